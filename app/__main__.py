@@ -1,0 +1,3 @@
+from qosdx.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""The `qosdx` command: the table of commands, and how each failure ends."""
+
+import errno
+import os
+import sys
+import warnings
+from typing import Annotated, NoReturn
+
+import typer
+
+from qosdx import __version__
+from qosdx.formats.errors import InputError
+from qosdx.terminal import note, say
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+reproduce = typer.Typer(
+    no_args_is_help=True, help="Rerun a paper's experiments, beside its claims."
+)
+
+app.add_typer(reproduce, name="reproduce")
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Simulate a QoS-aware real-time resource manager that diagnoses its own problems.
+
+    Start with: qosdx demo
+    """
+    if version:
+        say(f"qosdx {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command. Exits with 2 on bad input, 1 when the system fails us, 130 on Ctrl-C."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            app(arguments, prog_name="qosdx")
+    except InputError as error:
+        _fail(2, f"Error: {error}")
+    except OSError as error:
+        _fail(1, f"Error: {_explain(error)}")
+    except SystemExit as ending:
+        if ending.code == 130:
+            note("Interrupted. No file was left half-written.")
+        raise
+    sys.exit(0)
+
+
+def _explain(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"{os.strerror(error.errno)}. No file was left half-written. "
+            "Free some space, or choose another --out."
+        )
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+
+
+def _fail(code: int, message: str) -> NoReturn:
+    note(message)
+    sys.exit(code)

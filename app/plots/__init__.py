@@ -1,0 +1,1 @@
+"""Figures. Each function takes tables or results and returns a matplotlib `Figure`."""

@@ -1,0 +1,1 @@
+"""Reading users' tables and traces, and writing files safely."""
