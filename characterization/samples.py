@@ -1,0 +1,116 @@
+"""From a user's table to the paper's matrix X: checked, centred, and honest about gaps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from qosdx.formats.errors import InputError
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+FEWEST_SAMPLES = 3
+# A column that spans only a few units in the last place is a constant that met rounding.
+_ROUNDING = 8 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A time x server table, ready for analysis.
+
+    Each column of `deviations` is a server's distance from its mean, in its own `unit`s. A gap is
+    0 there, so it adds nothing to any sum, and `unit` is such that the column's energy is
+    proportional to the variance of the samples that the server does have.
+    """
+
+    deviations: Floats
+    present: Mask
+    unit: Floats
+    count: NDArray[np.int64]
+    mean: Floats
+    std: Floats
+    peak: Floats
+    global_index: Floats
+
+    @property
+    def known(self) -> Mask:
+        """The servers with enough samples to be classified."""
+        return self.count >= FEWEST_SAMPLES
+
+    @property
+    def energy(self) -> Floats:
+        return np.einsum("ij,ij->j", self.deviations, self.deviations)
+
+
+def as_table(values: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+    """`values` as a table of numbers with a distinct name for each column."""
+    table = values if isinstance(values, pd.DataFrame) else pd.DataFrame(values)
+    check_names(table.columns)
+    if not all(dtype.kind in "biuf" for dtype in set(table.dtypes)):
+        name, dtype = next(item for item in table.dtypes.items() if item[1].kind not in "biuf")
+        raise InputError(
+            f"Column {name!r} holds {dtype}, not numbers. Give one numeric column a server, "
+            "and move times into the index."
+        )
+    return table
+
+
+def check_names(servers: Iterable[object]) -> None:
+    names = pd.Index(servers)
+    if names.empty:
+        raise InputError("There are no servers. Give one column a server, one row a sample.")
+    if names.has_duplicates:
+        twice = names[names.duplicated()][0]
+        raise InputError(f"Two servers are called {twice!r}. Give each its own name.")
+
+
+def prepare(table: pd.DataFrame, *, unit_variance: bool = False) -> Samples:
+    """Centre each server on its mean, working in place on one copy of the table."""
+    x = np.array(table.to_numpy(dtype=float, na_value=np.nan), order="F")
+    present = ~np.isnan(x)
+    count = present.sum(axis=0)
+    low = np.fmin.reduce(x, axis=0, initial=np.nan)
+    peak = np.fmax.reduce(x, axis=0, initial=np.nan)
+    _refuse_infinity(table, np.isinf(low) | np.isinf(peak))
+
+    # Taking the minimum off first keeps small variation on a large level, and constants exact.
+    x -= low
+    np.copyto(x, 0.0, where=~present)
+    excess = x.sum(axis=0) / np.maximum(count, 1)
+    np.subtract(x, excess, out=x, where=present)
+    mean = low + excess
+    global_index = _global_index(x, present, mean)
+
+    # Squares are taken of values of at most 1, so no choice of unit overflows or underflows.
+    varies = (peak - low > _ROUNDING * np.abs(mean)) & (count >= FEWEST_SAMPLES)
+    span = np.where(varies, peak - low, np.inf)
+    x /= span
+    length = np.sqrt(np.einsum("ij,ij->j", x, x))
+    std = np.where(varies, span, 0.0) * length / np.sqrt(np.maximum(count, 1))
+
+    # Each column now gets the length that its weight in the analysis calls for.
+    wanted = varies * 1.0 if unit_variance else std / (std.max() or 1.0)
+    stretch = wanted / np.where(varies, length, 1.0)
+    x *= stretch
+    unit = np.divide(span, stretch, out=np.zeros_like(span), where=stretch > 0)
+    std[count < FEWEST_SAMPLES] = np.nan
+    return Samples(x, present, unit, count, mean, std, peak, global_index)
+
+
+def _refuse_infinity(table: pd.DataFrame, infinite: Mask) -> None:
+    if infinite.any():
+        column = table.iloc[:, int(infinite.argmax())]
+        raise InputError(
+            f"Server {column.name!r} is infinite at {column.abs().idxmax()}. "
+            "Give a finite value, or leave the sample empty."
+        )
+
+
+def _global_index(deviations: Floats, present: Mask, mean: Floats) -> Floats:
+    """The mean load. Averaging deviations keeps it from jumping when a server falls silent."""
+    reporting = present.sum(axis=1)
+    level = np.nanmean(mean) if reporting.any() else np.nan
+    return level + deviations.sum(axis=1) / np.where(reporting, reporting, np.nan)
