@@ -1,0 +1,85 @@
+"""A trained diagnoser that knows its features by name."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qosdx.diagnosis import storage
+from qosdx.diagnosis.diagnoser import as_row
+from qosdx.diagnosis.methods import Fitted, Progress, fit, method_name
+from qosdx.diagnosis.novelty import Novelty
+from qosdx.diagnosis.reasons import Diagnosis
+from qosdx.diagnosis.snapshots import Snapshots, feature_values
+
+
+class Model:
+    """What `train` and `load_model` return.
+
+    `method` names the method in use: for `auto`, the one it picked. `selection` then holds the
+    cross-validated macro-F1 of each one that it tried.
+    """
+
+    def __init__(self, fitted: Fitted, features: Sequence[str], novelty: Novelty | None) -> None:
+        self._fitted, self._novelty = fitted, novelty
+        self.method = fitted.method
+        self.selection = fitted.selection
+        self.features = tuple(features)
+        self.causes: tuple[str, ...] = tuple(fitted.diagnoser.classes_.tolist())
+
+    def __repr__(self) -> str:
+        return f"<Model {self.method}: {len(self.features)} features, {len(self.causes)} causes>"
+
+    def diagnose_one(self, row: Sequence[float] | np.ndarray | Mapping[str, float]) -> Diagnosis:
+        """Diagnose one unscaled row: values in the order of `features`, or a mapping by name."""
+        values = as_row(row, self.features)
+        guess = self._fitted.diagnoser.diagnose_one(values)
+        return self._novelty.judge(values, self.features, guess) if self._novelty else guess
+
+    def diagnose(self, table: pd.DataFrame, *, progress: Progress | None = None) -> pd.DataFrame:
+        """The cause, confidence and reason of each row. Features are found by name."""
+        diagnoses = []
+        for row in feature_values(table, self.features).to_numpy():
+            diagnoses.append(self.diagnose_one(row))
+            if progress:
+                progress(len(diagnoses), len(table))
+        return pd.DataFrame(diagnoses, columns=Diagnosis._fields, index=table.index)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model atomically, as JSON and arrays. Only our own methods can be stored."""
+        storage.write(Path(path), self._fitted, self.features, self._novelty)
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model that `Model.save` or `qosdx train` wrote. No code in the file is ever run."""
+    with storage.reading(Path(path)) as parts:
+        model = Model(*parts)
+        model.diagnose_one(np.zeros(len(model.features)))  # fail now, not in the middle of a run
+    return model
+
+
+def train(
+    table: pd.DataFrame,
+    method: Any = "auto",
+    *,
+    seed: int = 0,
+    unknown_pct: float | None = None,
+    label: str = "cause",
+    episode: str | None = None,
+    ignore: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Model:
+    """Learn to tell the `label` column from the numeric ones, except `meta_*` and `ignore`.
+
+    `method` is one of METHODS, "module:Class", or a scikit-learn classifier. With `unknown_pct`
+    the model answers "unknown" far from all labelled cases, and wrongly so for about that
+    percentage of snapshots of known causes.
+    """
+    known = Snapshots.of(table, label, episode, ignore)
+    if unknown_pct is not None or method_name(method) == "auto":
+        known.warn_if_ungrouped()
+    known.warn_if_one_cause()
+    novelty = None if unknown_pct is None else Novelty.calibrated(known, unknown_pct, seed)
+    return Model(fit(method, known, seed, progress), list(known.values), novelty)

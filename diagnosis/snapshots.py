@@ -1,0 +1,173 @@
+"""A labelled table, checked and taken apart into what a learner may and may not read."""
+
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from qosdx.formats.errors import InputError, suggest
+
+META = "meta_"
+_TRUTH = {"true": 1, "false": 0}
+_ROW_NUMBERS = re.compile(r"(Unnamed: \d+)?")
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """Rows of float features, each with its cause, its episode and its `meta_*` columns."""
+
+    values: pd.DataFrame
+    causes: np.ndarray
+    episodes: np.ndarray
+    meta: pd.DataFrame
+    grouped: bool  # False if the table names no episodes, and each row stands for one
+
+    @classmethod
+    def of(
+        cls,
+        table: pd.DataFrame,
+        label: str = "cause",
+        episode: str | None = None,
+        ignore: Collection[str] = (),
+        features: Sequence[str] | None = None,
+    ) -> Self:
+        """Take `table` apart. Without `features`, every other numeric column is one."""
+        table = _named(table)
+        if table.empty:
+            raise InputError(f"{source(table)} has no rows. Give it labelled snapshots.")
+        causes = _names(table, label, "--label")
+        grouped = episode is not None or ("episode" in table and label != "episode")
+        episode = episode or "episode"
+        episodes = _names(table, episode, "--episode") if grouped else np.arange(len(table))
+        if features is None:
+            for name in ignore:
+                _require_column(table, name, "--ignore")
+            features = _features(table, {label, episode, "cause", "episode", *ignore})
+        meta = table[[name for name in table if name.startswith(META)]]
+        return cls(feature_values(table, features), causes, episodes, meta, grouped)
+
+    def __len__(self) -> int:
+        return len(self.causes)
+
+    @property
+    def size(self) -> str:
+        """The size in words."""
+        episodes = f" of {len(set(self.episodes)):,} episodes" if self.grouped else ""
+        return f"{len(self):,} snapshots{episodes}"
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, by position."""
+        values, meta = self.values.iloc[rows], self.meta.iloc[rows]
+        return type(self)(values, self.causes[rows], self.episodes[rows], meta, self.grouped)
+
+    def warn_if_one_cause(self) -> None:
+        if len(causes := set(self.causes.tolist())) == 1:
+            warnings.warn(
+                f"{source(self.values)} has one cause only, {causes.pop()!r}, so every snapshot "
+                "will get that diagnosis.",
+                stacklevel=3,
+            )
+
+    def warn_if_ungrouped(self) -> None:
+        if not self.grouped:
+            warnings.warn(
+                f"{source(self.values)} has no 'episode' column, so it is split by row. Snapshots "
+                "of one fault then fall on both sides, and scores come out too high. Name the "
+                "column that tells runs apart with --episode.",
+                stacklevel=3,
+            )
+
+
+def source(table: pd.DataFrame) -> str:
+    """What messages call a table: `table.attrs["source"]`, if its reader left one."""
+    return str(table.attrs.get("source", "The table"))
+
+
+def feature_values(table: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+    """The `features` of `table` as floats, found by name. Other columns do not matter."""
+    table = _named(table)
+    if missing := [name for name in features if name not in table]:
+        raise InputError(
+            f"{source(table)} lacks {len(missing)} of the model's {len(features)} features: "
+            f"{listed(missing)}. Add or rename the columns, or train without them (--ignore)."
+        )
+    values = pd.DataFrame({name: _floats(table, name) for name in features}, index=table.index)
+    values.attrs["source"] = source(table)
+    return values
+
+
+def _named(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.rename(columns=str)
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"{source(table)} has two columns named {twice!r}. Rename or drop one.")
+    return table
+
+
+def _require_column(table: pd.DataFrame, name: str, flag: str) -> None:
+    if name not in table:
+        text_first = sorted(table, key=lambda column: table[column].dtype.kind in "iuf")
+        raise InputError(
+            f"{source(table)} has no column {name!r}. Name the right one with {flag}. "
+            f"{suggest(name, text_first)}"
+        )
+
+
+def _place(table: pd.DataFrame, wrong: pd.Series) -> str:
+    unit = "line" if "source" in table.attrs else "row"
+    return f"{source(table)}, {unit} {table.index[wrong.to_numpy().argmax()]}"
+
+
+def _names(table: pd.DataFrame, column: str, flag: str) -> np.ndarray:
+    _require_column(table, column, flag)
+    names = table[column].astype(object).map(str).str.strip()
+    if (empty := table[column].isna() | (names == "")).any():
+        raise InputError(f"{_place(table, empty)}: {column!r} is empty. Fill it, or drop the row.")
+    return names.to_numpy(dtype=str)
+
+
+def _parsed(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "iufb":
+        return column.astype(np.float64)
+    cells = column.astype(object).map(lambda cell: _TRUTH.get(str(cell).lower(), cell))
+    return pd.to_numeric(cells, errors="coerce").astype(np.float64)
+
+
+def _floats(table: pd.DataFrame, name: str) -> np.ndarray:
+    column, parsed = table[name], _parsed(table[name])
+    if parsed.hasnans and (wrong := parsed.isna() & column.notna() & (column != "")).any():
+        raise InputError(
+            f"{_place(table, wrong)}: {column[wrong].iloc[0]!r} in column {name!r} is not a "
+            "number. Correct it, or leave the cell empty."
+        )
+    return parsed.to_numpy()
+
+
+def _features(table: pd.DataFrame, excluded: set[str]) -> list[str]:
+    names = [name for name in table if name not in excluded and not name.startswith(META)]
+    unusable = [
+        name
+        for name in names
+        if _ROW_NUMBERS.fullmatch(name)
+        or (table[name].dtype.kind not in "iufb" and _parsed(table[name]).notna().mean() < 0.5)
+    ]
+    if len(unusable) == len(names):
+        raise InputError(
+            f"{source(table)} has no numeric column to learn from. Add the monitors' readings, "
+            f"under names that do not start with {META!r}."
+        )
+    if unusable:
+        warnings.warn(
+            f"{source(table)}: left out {listed(unusable)}; a feature needs a name and numbers.",
+            stacklevel=4,
+        )
+    return [name for name in names if name not in unusable]
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, quoted, for a message."""
+    return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "")

@@ -1,0 +1,48 @@
+"""One split of the snapshots with the methods trained on it, and scores pooled over splits."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from qosdx.diagnosis.methods import Fitted, Progress
+from qosdx.diagnosis.scores import Scores
+from qosdx.diagnosis.snapshots import Snapshots
+
+T = TypeVar("T")
+
+
+class Trial:
+    """Methods fitted on `seen`, and their answers for `unseen`."""
+
+    def __init__(self, seen: Snapshots, unseen: Snapshots, fitted: dict[str, Fitted]) -> None:
+        self.seen, self.unseen, self.fitted = seen, unseen, fitted
+        self.answers = {name: f.diagnoser.predict(unseen.values) for name, f in fitted.items()}
+
+
+def score(
+    trials: Sequence[Trial],
+    answers: Sequence[np.ndarray],
+    seed: int,
+    rows: np.ndarray | slice = slice(None),
+) -> Scores:
+    """The scores of one array of answers for each trial, all taken together, or of some `rows`."""
+    truth = np.concatenate([trial.unseen.causes for trial in trials])
+    episodes = np.concatenate([trial.unseen.episodes for trial in trials])
+    return Scores.of(truth[rows], np.concatenate(answers)[rows], episodes[rows], seed)
+
+
+class Steps:
+    """Counts finished steps for a progress callback. The total grows as more work turns up."""
+
+    def __init__(self, progress: Progress | None, expected: int = 0) -> None:
+        self._progress, self._done, self._total = progress, 0, expected
+
+    def over(self, items: Collection[T]) -> Iterator[T]:
+        self._total = max(self._total, self._done + len(items))
+        for item in items:
+            yield item
+            self._done += 1
+            self._total = max(self._total, self._done)
+            if self._progress:
+                self._progress(self._done, self._total)
