@@ -1,0 +1,10 @@
+"""The simulated cluster: nodes, schedulers, tasks, workloads, faults and monitors.
+
+The names here are what a scheduler or a fault of your own needs.
+"""
+
+from qosdx.sim.effect import Effect
+from qosdx.sim.schedulers import Scheduler
+from qosdx.sim.spec import Level, TaskSpec
+
+__all__ = ["Effect", "Level", "Scheduler", "TaskSpec"]

@@ -1,0 +1,22 @@
+"""The faults. The manager never imports this package: it sees only what monitors show."""
+
+from qosdx.sim.faults.bugs import MemoryLeak, Runaway
+from qosdx.sim.faults.fault import Fault
+from qosdx.sim.faults.hosts import CpuHog, Crash, Throttle
+from qosdx.sim.faults.inputs import Departure, GlobalSurge, HeavyInput, Lull, Surge
+
+FAULTS: dict[str, Fault] = {
+    fault.cause: fault
+    for fault in (
+        Surge(),
+        GlobalSurge(),
+        HeavyInput(),
+        Runaway(),
+        MemoryLeak(),
+        CpuHog(),
+        Throttle(),
+        Crash(),
+        Lull(),
+        Departure(),
+    )
+}

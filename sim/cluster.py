@@ -1,0 +1,203 @@
+"""The cluster: its nodes, its tasks, and the instant changes that can be made to them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from qosdx.sim.clock import Clock, Phase, Process
+from qosdx.sim.effect import Effect, combine
+from qosdx.sim.node import Node
+from qosdx.sim.processor import Processor
+from qosdx.sim.schedulers import SCHEDULERS, Scheduler
+from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+from qosdx.sim.task import Replica, Task
+from qosdx.sim.trace import Trace
+
+KILL_AT_MEMORY_LOAD = 1.3
+
+
+class Cluster:
+    def __init__(
+        self,
+        nodes: Sequence[NodeSpec],
+        tasks: Sequence[TaskSpec],
+        actions: Actions,
+        seed: int,
+        schedulers: Sequence[Scheduler],
+        trace_window_ns: tuple[int, int] | None = None,
+    ) -> None:
+        def make(spec: NodeSpec, index: int, scheduler: Scheduler) -> Node:
+            trace = Trace(spec.name, *trace_window_ns) if trace_window_ns else None
+            return Node(spec, index, Processor(scheduler, trace))
+
+        self.clock = Clock()
+        self.actions = actions
+        self.nodes = [make(spec, index, schedulers[index]) for index, spec in enumerate(nodes)]
+        self.tasks = [Task(spec, index, seed, actions) for index, spec in enumerate(tasks)]
+        self.task_named = {task.spec.name: task for task in self.tasks}
+        self.node_named = {node.spec.name: node for node in self.nodes}
+        # Tasks wait for admission on a node that is never up, so that their jobs are misses.
+        self.lobby = make(NodeSpec("(waiting)"), -1, SCHEDULERS["fifo"])
+        self.lobby.up = False
+        self.on_arrival: Callable[[Task], None] = self.place_at_home
+        self.on_departure: Callable[[Task], None] = lambda task: None
+        for task in self.tasks:
+            if task.spec.arrive_ns == 0:
+                self._enrol(task, True)
+            if task.spec.arrive_ns or task.spec.leave_ns is not None:
+                self.clock.process(self._lifetime(task))
+
+    def settle(self) -> None:
+        """Bring every node up to now."""
+        now_ns = self.clock.now_ns
+        for node in (*self.nodes, self.lobby):
+            node.settle(now_ns)
+
+    @contextmanager
+    def changing(self, task: Task, *others: Node) -> Iterator[None]:
+        """Wraps any change to a task, its replicas, or their presence on the `others`."""
+        replicas = [*task.replicas, task.starting] if task.starting else task.replicas
+        nodes = dict.fromkeys([*(replica.node for replica in replicas), *others])
+        for node in nodes:
+            node.settle(self.clock.now_ns)
+        yield
+        task.refresh(self.clock.now_ns)
+        for node in nodes:
+            node.refresh()
+
+    def set_workload(self, task: Task, size: float) -> None:
+        now_ns = self.clock.now_ns
+        for replica in task.replicas:
+            replica.node.processor.advance(now_ns)
+        task.workload = size
+        task.refresh(now_ns)
+
+    def set_level(self, task: Task, level: int) -> None:
+        with self.changing(task):
+            task.set_level(level, self.clock.now_ns)
+
+    def set_effect(self, victim: Task | Node, source: object, effect: Effect | None) -> None:
+        """Set, or with None lift, what `source` does to a task or a node."""
+        if effect is None:
+            victim.effects.pop(source, None)
+        else:
+            victim.effects[source] = effect
+        total = combine(victim.effects.values())
+        if isinstance(victim, Node):
+            self._affect_node(victim, total)
+        else:
+            with self.changing(victim):
+                victim.effect = total
+            self._enrol(victim, victim.enrolled)
+
+    def place_at_home(self, task: Task) -> None:
+        """Admit a waiting task on the nodes that the scenario gave it."""
+        first, *others = (self.nodes[index] for index in task.spec.nodes)
+        self.move(task.replicas[0], first)
+        for node in others:
+            self.put_to_work(self.reserve(task, node))
+
+    def reserve(self, task: Task, node: Node) -> Replica:
+        """A new replica, which holds memory on `node` and takes no work yet."""
+        with self.changing(task, node):
+            replica = task.starting = Replica(task, node)
+            node.replicas.append(replica)
+            node.asleep = False
+        return replica
+
+    def put_to_work(self, replica: Replica) -> None:
+        task = replica.task
+        with self.changing(task):
+            task.starting = None
+            task.replicas.append(replica)
+            replica.node.processor.attach(replica)
+
+    def move(self, replica: Replica, node: Node) -> None:
+        with self.changing(replica.task, node):
+            self._take_off(replica)
+            replica.node = node
+            node.replicas.append(replica)
+            node.processor.attach(replica)
+            node.asleep = False
+
+    def retire(self, replica: Replica, *, cancel: bool = False) -> None:
+        task = replica.task
+        with self.changing(task):
+            self._take_off(replica, cancel)
+            replica.retired = True
+            if replica is task.starting:
+                task.starting = None
+            else:
+                task.replicas.remove(replica)
+
+    def hold(self, replica: Replica, change: int) -> None:
+        """Add (+1) or remove (-1) one reason for the replica to be down."""
+        with self.changing(replica.task):
+            replica.holds += change
+
+    def restart(self, replica: Replica, *, cures: bool = True) -> Process:
+        """Start the replica's process anew, which ends the faults that live in it."""
+        self.hold(replica, +1)
+        if cures and replica.first:
+            for end_fault in list(replica.task.on_restart.values()):
+                end_fault()
+        yield self.clock.after(self.actions.restart_ns, Phase.ACTION)
+        self.hold(replica, -1)
+
+    def kill_if_out_of_memory(self, task: Task) -> None:
+        if task.effect.leak_mb and task.replicas:
+            leaking = task.replicas[0]
+            if leaking.node.memory_load >= KILL_AT_MEMORY_LOAD:
+                self.clock.process(self.restart(leaking))
+
+    def sleep(self, node: Node) -> bool:
+        """Put an empty node to sleep."""
+        node.settle(self.clock.now_ns)
+        node.asleep = not node.replicas
+        node.refresh()
+        return node.asleep
+
+    def _take_off(self, replica: Replica, cancel: bool = False) -> None:
+        node = replica.node
+        node.processor.discard_jobs(replica, cancel=cancel)
+        node.processor.detach(replica)
+        node.settle(self.clock.now_ns)
+        node.replicas.remove(replica)
+        # Its meters describe the node that it leaves.
+        replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
+
+    def _affect_node(self, node: Node, effect: Effect) -> None:
+        node.settle(self.clock.now_ns)
+        was_up = node.up
+        node.effect, node.up = effect, not effect.down
+        node.refresh()
+        if was_up and not node.up:
+            node.crashes += 1
+        elif node.up and not was_up:
+            for replica in node.replicas:
+                self.clock.process(self.restart(replica))
+
+    def _enrol(self, task: Task, enrolled: bool) -> None:
+        """Let the task arrive or depart, if it is not where it should be."""
+        task.enrolled = enrolled
+        wanted = enrolled and not task.effect.away
+        if wanted and not task.replicas:
+            for node in task.left:
+                del node.absent[task]
+            task.left = []
+            self.put_to_work(self.reserve(task, self.lobby))
+            self.on_arrival(task)
+        elif task.replicas and not wanted:
+            task.left = [replica.node for replica in task.replicas]
+            for node in task.left:
+                node.absent[task] = task.share
+            for replica in [*task.replicas, *([task.starting] if task.starting else [])]:
+                self.retire(replica, cancel=True)
+            self.on_departure(task)
+
+    def _lifetime(self, task: Task) -> Process:
+        if task.spec.arrive_ns:
+            yield self.clock.at(task.spec.arrive_ns, Phase.ARRIVAL)
+            self._enrol(task, True)
+        if task.spec.leave_ns is not None:
+            yield self.clock.at(task.spec.leave_ns, Phase.ARRIVAL)
+            self._enrol(task, False)

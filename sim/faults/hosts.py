@@ -1,0 +1,32 @@
+"""Faults of a node, which stay there when its tasks move."""
+
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.effect import Effect
+from qosdx.sim.faults.fault import Effects, Fault
+
+
+class CpuHog(Fault):
+    """A foreign process takes the share `size` of the node."""
+
+    cause, strikes, sizes, size_limit = "cpu_hog", "node", (0.3, 0.6), 1.0
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return {cluster.node_named[target]: Effect(foreign_cpu=size)}
+
+
+class Throttle(Fault):
+    """The node runs at the share `size` of its speed."""
+
+    cause, strikes, sizes, size_limit = "throttle", "node", (0.4, 0.7), 1.0
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return {cluster.node_named[target]: Effect(speed=size)}
+
+
+class Crash(Fault):
+    """The node stops. When it returns, the tasks still on it restart."""
+
+    cause, strikes = "crash", "node"
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return {cluster.node_named[target]: Effect(down=True)}

@@ -1,0 +1,59 @@
+"""Starts and ends the faults of a run."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from qosdx.sim.clock import NEVER, Phase, Process
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.faults.fault import Injection
+from qosdx.sim.node import Node
+from qosdx.sim.task import Task
+
+
+class Injector:
+    def __init__(self, cluster: Cluster, injections: Iterable[Injection]) -> None:
+        self.injections = sorted(injections, key=lambda injection: injection.start_ns)
+        self.struck: dict[Injection, set[int]] = {}  # the nodes that each one hit as it began
+        self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
+        self._cluster = cluster
+        self._victims: dict[Injection, dict[Task | Node, None]] = {}
+        for injection in self.injections:
+            cluster.clock.process(self._inject(injection))
+
+    def _inject(self, injection: Injection) -> Process:
+        clock = self._cluster.clock
+        yield clock.at(injection.start_ns, Phase.FAULT)
+        end_ns = injection.start_ns + injection.duration_ns
+        self._victims[injection], self.struck[injection] = {}, set()
+        while clock.now_ns < end_ns and injection not in self.ended:
+            self._apply(injection)
+            wait_ns = min(injection.fault.refresh_ns or NEVER, end_ns - clock.now_ns)
+            yield clock.after(wait_ns, Phase.FAULT)
+        self._end(injection, "time")
+
+    def _apply(self, injection: Injection) -> None:
+        cluster, fault, victims = self._cluster, injection.fault, self._victims[injection]
+        age_ns = cluster.clock.now_ns - injection.start_ns
+        effects = fault.effects(cluster, injection.target, injection.size, age_ns)
+        for victim, effect in effects.items():
+            if victim not in victims:
+                self._strike(injection, victim)
+            cluster.set_effect(victim, injection, effect)
+            if isinstance(victim, Task):
+                cluster.kill_if_out_of_memory(victim)
+
+    def _strike(self, injection: Injection, victim: Task | Node) -> None:
+        self._victims[injection][victim] = None
+        if isinstance(victim, Node):
+            self.struck[injection].add(victim.index)
+            return
+        self.struck[injection].update(r.node.index for r in victim.replicas if r.node.index >= 0)
+        if injection.fault.ends_on_restart:
+            victim.on_restart[injection] = partial(self._end, injection, "restart")
+
+    def _end(self, injection: Injection, how: str) -> None:
+        self.ended.setdefault(injection, (self._cluster.clock.now_ns, how))
+        for victim in self._victims.pop(injection, ()):
+            if isinstance(victim, Task):
+                victim.on_restart.pop(injection, None)
+            self._cluster.set_effect(victim, injection, None)

@@ -1,0 +1,49 @@
+"""Faults in what the tasks are asked to do."""
+
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.effect import Effect
+from qosdx.sim.faults.fault import Effects, Fault
+
+
+class Surge(Fault):
+    """One task's input grows `size` times."""
+
+    cause, strikes, sizes = "surge", "task", (3.0, 6.0)
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return {cluster.task_named[target]: Effect(input=size)}
+
+
+class GlobalSurge(Fault):
+    """Every task's input is multiplied by `size`."""
+
+    cause, strikes, sizes = "global_surge", "cluster", (1.25, 1.5)
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return dict.fromkeys(cluster.tasks, Effect(input=size))
+
+
+class Lull(GlobalSurge):
+    """Every task's input falls to the share `size`."""
+
+    cause, sizes = "lull", (0.5, 0.7)
+
+
+class HeavyInput(Fault):
+    """Each item of one task's input costs `size` times as much."""
+
+    cause, strikes, sizes = "heavy_input", "task", (3.0, 6.0)
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        return {cluster.task_named[target]: Effect(item_cost=size)}
+
+
+class Departure(Fault):
+    """All but one of the tasks that started on a node leave, wherever they run by now."""
+
+    cause, strikes = "departure", "node"
+
+    def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        home = cluster.node_named[target].index
+        residents = [task for task in cluster.tasks if task.spec.nodes[0] == home]
+        return dict.fromkeys(residents[1:], Effect(away=True))

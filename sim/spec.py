@@ -1,0 +1,84 @@
+"""What is known before a run: nodes, tasks and their QoS levels, and what actions cost."""
+
+from dataclasses import dataclass, field
+
+from qosdx.formats.schema import Count, Duration, NonNegative, Share, Table, written
+from qosdx.sim.costs import Cost
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """One quality at which a task can run."""
+
+    wcet_ns: int
+    period_ns: int
+    deadline_ns: int
+    memory_mb: float = 0.0
+    utility: float = 1.0
+
+    @property
+    def cpu(self) -> float:
+        """The share that it takes of a node of speed 1."""
+        return self.wcet_ns / self.period_ns
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TaskSpec:
+    """A task as declared. `levels` run from the lowest quality to the highest."""
+
+    name: str
+    levels: tuple[Level, ...]
+    nodes: tuple[int, ...]  # where its replicas start
+    level: int
+    weight: float = 1.0
+    offset_ns: int = 0
+    priority: int = 0
+    abort_on_miss: bool = True
+    hard: bool = False
+    cost: Cost = field(default_factory=Cost)
+    releases_ns: tuple[int, ...] | None = None  # given for a sporadic task
+    arrive_ns: int = 0
+    leave_ns: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class NodeSpec:
+    """A node as declared."""
+
+    name: str
+    scheduler: str = "edf"
+    speed: float = 1.0
+    memory_mb: float = 1024.0
+    idle_w: float = 100.0
+    busy_w: float = 200.0
+    sleep_w: float = 5.0
+
+
+class Actions(Table):
+    """What the manager's actions cost."""
+
+    qos_ns: Duration = written("100ms")
+    """Time until a new QoS level takes effect."""
+    migration_ns: Duration = written("3s")
+    """Time that a task is down while it moves."""
+    restart_ns: Duration = written("10s")
+    """Time that a task is down while it restarts, or starts anew after a crash."""
+    replication_ns: Duration = written("3s")
+    """Time that a new replica holds its memory before it takes work."""
+    wake_ns: Duration = written("10s")
+    """Extra time when the destination is asleep."""
+    max_replicas: Count = 3
+    """Most replicas of one task."""
+    replica_overhead: NonNegative = 0.12
+    """Work that each further replica adds, as a share of the task's."""
+    failure: Share = 0.0
+    """Probability that an action takes its time and then has no effect."""
+
+    def share(self, replicas: int) -> float:
+        """The part of a task's work that each of its replicas does."""
+        return (1 + self.replica_overhead * (replicas - 1)) / replicas
+
+
+def paging_slowness(memory_load: float) -> float:
+    """How many times as long work takes on a node that overcommits its memory."""
+    return 1 + 5 * max(0.0, memory_load - 1)
