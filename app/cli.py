@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from qosdx import __version__
+from qosdx.commands.characterize import characterize
 from qosdx.formats.errors import InputError
 from qosdx.terminal import note, say
 
@@ -17,6 +18,7 @@ reproduce = typer.Typer(
     no_args_is_help=True, help="Rerun a paper's experiments, beside its claims."
 )
 
+app.command()(characterize)
 app.add_typer(reproduce, name="reproduce")
 
 

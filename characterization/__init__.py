@@ -12,20 +12,26 @@ from qosdx.characterization.analysis import (
     reconstruct,
 )
 from qosdx.characterization.explanation import Change, Event
+from qosdx.characterization.groups import Hierarchy, characterize_groups
 from qosdx.characterization.settings import Settings
 from qosdx.characterization.stream import Stream, Window, characterize_windows, window_table
+from qosdx.characterization.synthetic import inject_change, planted_fleet
 
 __all__ = [
     "Change",
     "Characterization",
     "Energy",
     "Event",
+    "Hierarchy",
     "Settings",
     "Stream",
     "Window",
     "characterize",
+    "characterize_groups",
     "characterize_windows",
     "classify_each",
+    "inject_change",
+    "planted_fleet",
     "reconstruct",
     "window_table",
 ]

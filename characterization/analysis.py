@@ -73,7 +73,7 @@ def characterize(values: pd.DataFrame, settings: Settings = DEFAULTS) -> Charact
     wanted = table.shape[1] if settings.reading == "printed" else _FIDELITY_DIMENSIONS
     dimensions = decompose(samples.deviations, settings.energy_pct, at_least=wanted)
     relevant = dimensions.relevant
-    reporting = samples.present.any(axis=1, keepdims=True)
+    reporting = np.c_[samples.present.any(axis=1)]
     autocorrelation = autocorrelation_at(dimensions.series[:, :relevant], reporting, settings.lag)
     correlated = autocorrelation >= settings.cutoff
     return Characterization(
@@ -120,7 +120,7 @@ def check_length(samples: int, settings: Settings, what: str) -> None:
     if samples < fewest_samples(settings):
         raise InputError(
             f"{what} has {samples} sample{'s' * (samples != 1)} a server, and an autocorrelation "
-            f"at lag {settings.lag} needs {fewest_samples(settings)}. Give a longer stretch of time."
+            f"at lag {settings.lag} needs {fewest_samples(settings)}. Give a longer stretch."
         )
 
 
@@ -134,7 +134,7 @@ def _servers(
     if settings.reading == "printed":
         scores = classes.printed_scores(dimensions, correlated)
     else:
-        scores = classes.energy_scores(dimensions, correlated, samples.energy)
+        scores = classes.energy_scores(samples, dimensions, correlated, settings)
     found = np.where(samples.energy > 0, classes.highest(scores), "negligible")
     found = np.where(samples.known, found, UNKNOWN)
     scores[~samples.known] = np.nan

@@ -31,7 +31,7 @@ def autocorrelation_function(series: Floats) -> Floats:
 
 def lagged_products_fft(x: Floats) -> Floats:
     """sum(x[t] x[t + lag]) along the first axis for every lag, in O(n log n)."""
-    padded = 1 << (2 * len(x) - 1).bit_length()  # so that the ends do not wrap around
+    padded = 2 * len(x)  # so that the ends do not wrap around
     spectrum = np.fft.rfft(x, padded, axis=0)
     return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, padded, axis=0)[: len(x)]
 

@@ -3,27 +3,52 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qosdx.characterization.autocorrelation import autocorrelation_at
 from qosdx.characterization.dimensions import TIE, Dimensions
-from qosdx.characterization.samples import Floats, Mask
+from qosdx.characterization.samples import Floats, Mask, Samples
+from qosdx.characterization.settings import Settings
 
 CLASSES = ("deterministic", "random", "negligible")
 UNKNOWN = "unknown"
+_LIVELY = 0.5  # of the energy of the average server that varies
 
 
-def energy_scores(dimensions: Dimensions, correlated: Mask, energy: Floats) -> Floats:
-    """Each server's energy split over the three classes of dimension, in percent.
-
-    The third part is at least the average server's. Otherwise a server that barely moves, but in
-    step with the others, would count as relevant.
-    """
+def energy_split(dimensions: Dimensions, correlated: Mask, energy: Floats) -> Floats:
+    """Each server's energy in the correlated, low-correlated and not-relevant dimensions."""
     parts = dimensions.energy_by_server(dimensions.relevant)
     deterministic, random = parts @ correlated, parts @ ~correlated
-    rest = np.maximum(energy - deterministic - random, 0.0)
+    return np.column_stack([deterministic, random, np.maximum(energy - deterministic - random, 0)])
+
+
+def energy_scores(
+    samples: Samples, dimensions: Dimensions, correlated: Mask, settings: Settings
+) -> Floats:
+    """The energy split in percent, with the not-relevant part held to what is really minor."""
+    energy = samples.energy
     varies = energy > 0
-    floor = rest[varies].mean() if varies.any() else 0.0
-    scores = np.column_stack([deterministic, random, np.maximum(rest, floor)])
+    scores = energy_split(dimensions, correlated, energy)
+    if varies.any():
+        rest = scores[:, 2].copy()
+        # The cut at 90% can drop the one dimension of a lively server that moves on its own.
+        # Such a remainder is judged as a dimension itself.
+        lively = np.flatnonzero(rest > _LIVELY * energy[varies].mean())
+        smooth = _remainder_autocorrelation(samples, dimensions, lively, settings.lag)
+        scores[lively, np.where(smooth >= settings.cutoff, 0, 1)] += rest[lively]
+        scores[lively, 2] = 0.0
+        # A server that barely moves, but in step with others, lies wholly in their dimensions.
+        # To count, it must have more energy there than the average server has outside them.
+        scores[:, 2] = np.maximum(scores[:, 2], rest[varies].mean())
     scores[~varies] = (0.0, 0.0, 1.0)
     return 100 * scores / scores.sum(axis=1, keepdims=True)
+
+
+def _remainder_autocorrelation(
+    samples: Samples, dimensions: Dimensions, servers: NDArray[np.intp], lag: int
+) -> Floats:
+    """The autocorrelation of what the relevant dimensions leave of some servers."""
+    own, present = samples.deviations[:, servers], samples.present[:, servers]
+    relevant = dimensions.series[:, : dimensions.relevant]
+    return autocorrelation_at((own - relevant @ (relevant.T @ own)) * present, present, lag)
 
 
 def printed_scores(dimensions: Dimensions, correlated: Mask) -> Floats:

@@ -15,7 +15,6 @@ from qosdx.characterization.samples import Floats
 _LEAST_COUNT_SHARE = 0.1  # a class has grown when it gains a tenth, and at least one server
 _LEAST_STD_RATIO = 1.25
 _ACCOUNTED = 0.9
-_NAMED = 5
 _INDEX_NAMES = {
     "variation": "Sample-to-sample variation",
     "autocorrelation": "Energy-weighted autocorrelation",
@@ -74,7 +73,7 @@ class Change:
             text = f"{_INDEX_NAMES[self.index]} {way} from {self.before:.3g} to {self.after:.3g}"
         if self.events:
             text += ": " + "; ".join(event.summary for event in self.events)
-        return f"{text}. Mostly due to {_some(self.servers)}." if self.servers else f"{text}."
+        return f"{text}. Mostly due to {some(self.servers)}." if self.servers else f"{text}."
 
 
 def explain(window: int, shift: Shift, before: Observed, after: Observed) -> Change:
@@ -133,6 +132,7 @@ def _rms(values: pd.Series) -> float:
     return float(np.hypot.reduce(values.to_numpy()) / np.sqrt(len(values))) if len(values) else 0.0
 
 
-def _some(names: Sequence[str]) -> str:
-    listed = ", ".join(map(str, names[:_NAMED]))
-    return listed if len(names) <= _NAMED else f"{listed} and {len(names) - _NAMED} more"
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first names, and how many more there are."""
+    listed = ", ".join(map(str, names[:most]))
+    return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"

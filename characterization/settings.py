@@ -24,7 +24,7 @@ class Settings:
     """A negligible server is idle when its mean is below this, in the unit of the values."""
     change_rule: str = "robust"
     """`robust`, or `paper`: a change whenever the verdict differs from the last window's."""
-    change_threshold: float = 5.0
+    change_threshold: float = 6.0
     """How many usual deviations an index must move for the robust rule to signal."""
 
     def __post_init__(self) -> None:

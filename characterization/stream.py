@@ -51,13 +51,13 @@ class Stream:
         self._filled = 0
 
     def push(self, sample: Sequence[float]) -> Window | None:
-        """Add a value for each server, in order, NaN if missing. Returns the window it completes."""
+        """Add a value for each server, in order, NaN for a gap. Returns a completed window."""
         self._buffer[self._filled] = self._checked(sample)
         self._filled += 1
         return self.flush() if self._filled == len(self._buffer) else None
 
     def flush(self) -> Window | None:
-        """End the current window early. Returns None, and keeps them, if its samples are too few."""
+        """End the current window early. With too few samples, keeps them and returns None."""
         if self._filled < fewest_samples(self._windows.settings):
             return None
         rows = pd.RangeIndex(self._windows.start, self._windows.start + self._filled)

@@ -18,7 +18,7 @@ def planted_fleet(
     samples: int = 2016,
     seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """CPU percent every five minutes, and each server's true class. The defaults are the paper's."""
+    """CPU percent every five minutes, and the true classes. The default sizes are the paper's."""
     rng = np.random.default_rng(seed)
     days = np.arange(samples)[:, np.newaxis] / _SAMPLES_A_DAY
     loads = [

@@ -1,40 +1,188 @@
 """The figures of the characterization paper, for any table of servers."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qosdx.plots.style import BLUE, ORANGE, WIDTH_IN, styled
+from qosdx.characterization import Characterization
+from qosdx.plots.style import BLUE, GREEN, GREY, ORANGE, WIDTH_IN, label, styled
 
 _PALE = "#C8C8C8"
+_CLASSES = {"deterministic": (BLUE, "o"), "random": (ORANGE, "^"), "negligible": (GREY, "s")}
+_MOST_MARKS = 60
+_TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
 
 @styled
-def energy_by_window(windows: pd.DataFrame) -> Figure:
+def server_map(found: Characterization, metric: str) -> Figure:
+    """Each server by its mean and its variation: the idle ones gather at the bottom left."""
+    figure = Figure(figsize=(WIDTH_IN, 3.4))
+    axes = figure.subplots()
+    servers = found.servers
+    kinds = servers["class"].mask(servers["idle"], "idle")
+    for kind, (colour, marker) in {**_CLASSES, "idle": (GREEN, "D")}.items():
+        if len(chosen := servers[kinds == kind]):
+            name = f"{'negligible and idle' if kind == 'idle' else kind} ({len(chosen):,})"
+            _dots(axes, chosen["mean"], chosen["std"], colour, marker, name)
+    if servers["mean"].min() < found.settings.idle_below < servers["mean"].max():
+        axes.axvline(found.settings.idle_below, color=GREY, ls=":", label="idle limit")
+    axes.set(xlabel=f"Mean of {label(metric)}", ylabel=f"Standard deviation of {label(metric)}")
+    _legend(figure, axes)
+    return figure
+
+
+@styled
+def energy_by_dimension(found: Characterization) -> Figure:
+    """The paper's figures 1 and 3: cumulative energy, and the relevant dimensions by class."""
+    figure = Figure(figsize=(WIDTH_IN, 3.0))
+    left, right = figure.subplots(1, 2)
+    table = found.dimensions
+    marker = "." if len(table) <= _MOST_MARKS else ""
+    left.plot(table.index, table["cumulative_pct"], color="black", marker=marker)
+    left.axhline(found.settings.energy_pct, color=GREY, ls=":")
+    left.axvline(found.relevant_dimensions, color=GREY, ls=":")
+    left.set(xlabel="Dimensions", ylabel="Cumulative energy (%)", ylim=(0, 103))
+    for kind, colour, hatch in (("correlated", BLUE, ""), ("low-correlated", ORANGE, "//")):
+        if len(chosen := table[table["class"] == kind]):
+            hatch = hatch if found.relevant_dimensions <= 20 else ""
+            right.bar(chosen.index, chosen["energy_pct"], color=colour, hatch=hatch, label=kind)
+    right.set(xlabel="Relevant dimension", ylabel="Energy (%)")
+    right.legend(loc="upper right")
+    _whole_numbers(left, right)
+    return figure
+
+
+@styled
+def fidelity(found: Characterization) -> Figure:
+    """The paper's figure 2, for the median server of each class and the range around it."""
+    figure = Figure(figsize=(WIDTH_IN, 3.0))
+    axes = figure.subplots()
+    curves = found.fidelity.iloc[:, : max(20, found.relevant_dimensions + 5)].dropna()
+    for kind, (colour, marker) in _CLASSES.items():
+        if len(chosen := curves[found.servers["class"][curves.index] == kind]):
+            low, middle, high = np.quantile(chosen, [0.1, 0.5, 0.9], axis=0)
+            axes.fill_between(curves.columns, low, high, color=colour, alpha=0.15, lw=0)
+            axes.plot(curves.columns, middle, color=colour, marker=marker, ms=4, label=kind)
+    if found.relevant_dimensions in curves.columns:
+        axes.axvline(found.relevant_dimensions, color=GREY, ls=":", label="relevant dimensions")
+    axes.set(xlabel="Dimensions used", ylabel="Correlation with the original", ylim=(0, 1.03))
+    _whole_numbers(axes)
+    _legend(figure, axes)
+    return figure
+
+
+@styled
+def global_index(found: Characterization, step_s: float, metric: str) -> Figure:
+    """The paper's figure 4: the mean load of all servers, and its autocorrelation."""
+    figure = Figure(figsize=(WIDTH_IN, 2.8))
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    span_s = found.samples * step_s
+    unit, seconds = next((u for u in _TIME_UNITS if span_s >= 3 * u[1]), ("seconds", 1))
+    times = np.arange(found.samples) * step_s / seconds
+    left.plot(times, found.global_index.to_numpy(), lw=0.7)
+    left.set(xlabel=f"Time ({unit})", ylabel=f"Mean of {label(metric)}")
+    function = found.global_autocorrelation
+    right.axhline(0, color=_PALE, lw=0.8)
+    right.plot(times[: len(function)], function.to_numpy(), lw=1.0)
+    right.set(xlabel=f"Lag ({unit})", ylabel="Autocorrelation", ylim=(-1, 1.03))
+    return figure
+
+
+@styled
+def energy_by_window(windows: pd.DataFrame, xlabel: str = "Window") -> Figure:
     """The paper's figure 5: each window's energy split, with the change signals marked."""
     figure = Figure(figsize=(WIDTH_IN, 2.8))
     axes = figure.subplots()
     below = np.zeros(len(windows))
     for column, colour in (("deterministic", BLUE), ("random", ORANGE), ("not_relevant", _PALE)):
         share = windows[f"{column}_pct"].to_numpy(dtype=float)
-        width = 0.8 if len(windows) <= 60 else 1.0
-        name = column.replace("_", " ")
-        axes.bar(windows["window"], share, width, bottom=below, color=colour, label=name)
-        below += share
-    changed = _changed(windows)
-    if len(changed):
+        style: dict[str, Any] = {"color": colour, "label": column.replace("_", " ")}
+        if len(windows) <= _MOST_MARKS:
+            axes.bar(windows["window"], share, bottom=below, **style)
+        else:
+            axes.fill_between(windows["window"], below, below + share, step="mid", lw=0, **style)
+        below = below + share
+    if len(changed := _changed(windows)):
         axes.plot(changed, [105] * len(changed), "v", color="black", label="change signal")
-    axes.set(xlabel="Window", ylabel="Energy (%)", ylim=(0, 110))
+    axes.set(xlabel=xlabel, ylabel="Energy (%)", ylim=(0, 110))
     _whole_numbers(axes)
-    figure.legend(loc="outside upper left", ncols=4)
+    _legend(figure, axes)
     return figure
+
+
+@styled
+def indexes_by_window(windows: pd.DataFrame, metric: str, xlabel: str = "Window") -> Figure:
+    """The two indexes that the robust change test watches."""
+    figure = Figure(figsize=(WIDTH_IN, 2.6))
+    left, right = figure.subplots(1, 2)
+    marker = "." if len(windows) <= _MOST_MARKS else ""
+    for axes, index in ((left, "variation"), (right, "autocorrelation")):
+        axes.plot(windows["window"], windows[index].where(windows["compared"]), marker=marker)
+        for window in _changed(windows):
+            axes.axvline(window, color="black", ls=":", lw=1)
+    left.set(xlabel=xlabel, ylabel=f"Mean step of {label(metric, 20)}", ylim=(0, None))
+    left.set_title("Sample-to-sample variation")
+    right.set(xlabel=xlabel, ylabel="Autocorrelation", title="Energy-weighted autocorrelation")
+    _whole_numbers(left, right)
+    return figure
+
+
+@styled
+def classes_around_change(sides: Mapping[str, Characterization], metric: str) -> Figure:
+    """The paper's figure 6: the size of each class and its servers' variation, side by side."""
+    figure = Figure(figsize=(WIDTH_IN, 2.9))
+    panels = figure.subplots(1, len(sides), sharey=True, squeeze=False)[0]
+    for axes, (title, found) in zip(panels, sides.items(), strict=True):
+        servers, start, middles = found.servers, 0.0, []
+        gap = max(1.0, len(servers) / 2.5)
+        for kind, (colour, marker) in _CLASSES.items():
+            stds = np.sort(servers["std"][servers["class"] == kind])[::-1]
+            _dots(axes, start + np.arange(len(stds)), stds, colour, marker, kind)
+            middles.append(start + (len(stds) - 1) / 2)
+            start += len(stds) + gap
+        axes.set_xticks(middles, [f"{count:,}\n{kind}" for kind, count in found.counts.items()])
+        axes.set(title=title, xlim=(-gap / 2, start - gap / 2))
+    panels[0].set(ylabel=f"Standard deviation of {label(metric, 20)}")
+    return figure
+
+
+@styled
+def cost(timings: pd.DataFrame) -> Figure:
+    """The paper's figure 7, measured: CPU time against the number of servers."""
+    figure = Figure(figsize=(WIDTH_IN, 3.0))
+    kinds = timings["autocorrelation"].unique()
+    panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
+    for axes, kind in zip(panels, kinds, strict=True):
+        rows = timings[timings["autocorrelation"] == kind]
+        axes.loglog(rows["servers"], rows["pca_ms"], "o-", label="PCA")
+        axes.loglog(rows["servers"], rows["per_server_ms"], "s--", label="per-server analysis")
+        axes.set(title=f"Autocorrelation: {kind}", xlabel="Servers")
+    panels[0].set(ylabel="CPU time (ms)")
+    _legend(figure, panels[0])
+    return figure
+
+
+def _dots(axes: Axes, x: pd.Series, y: pd.Series, colour: str, marker: str, name: str) -> None:
+    many = len(x) > 500
+    size = 6 if many else 22
+    axes.scatter(x, y, size, colour, marker=marker, alpha=0.8, lw=0, label=name, rasterized=many)
 
 
 def _changed(windows: pd.DataFrame) -> pd.Series:
     return windows["window"][windows["change"].fillna("") != ""]
 
 
-def _whole_numbers(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+def _legend(figure: Figure, axes: Axes) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, names, loc="outside upper right", ncols=len(handles))
+
+
+def _whole_numbers(*panels: Axes) -> None:
+    for axes in panels:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,0 +1,75 @@
+"""The paper's cost comparison (section 6), measured: PCA against the analysis of each server."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from qosdx.characterization.autocorrelation import lagged_products_fft
+from qosdx.characterization.dimensions import decompose
+from qosdx.characterization.samples import Floats, prepare
+from qosdx.characterization.settings import DEFAULTS
+from qosdx.characterization.synthetic import planted_fleet
+
+SAMPLES = 1440  # five working days, as in the paper's figure 7
+_REPEATS = 3
+
+
+def _quadratic(x: Floats) -> object:
+    columns = np.ascontiguousarray(x.T)
+    return [np.correlate(column, column, "full") for column in columns]
+
+
+def _lag_one(x: Floats) -> object:
+    return np.einsum("ij,ij->j", x[1:], x[:-1])
+
+
+_AUTOCORRELATIONS = {"quadratic": _quadratic, "FFT": lagged_products_fft, "lag 1 only": _lag_one}
+
+
+def measure_cost(
+    sizes: Sequence[int], progress: Callable[[int, int], None] | None = None
+) -> pd.DataFrame:
+    """CPU time on one core for planted fleets, with each way to compute an autocorrelation.
+
+    Both sides start from centred samples. PCA is followed by the autocorrelations of its relevant
+    dimensions; the per-server analysis takes every server's variance and autocorrelation.
+    """
+    rows = []
+    with threadpool_limits(1):
+        for done, size in enumerate(sizes, start=1):
+            rows += _measure(size)
+            if progress:
+                progress(done, len(sizes))
+    return pd.DataFrame(rows)
+
+
+def _measure(size: int) -> list[dict[str, object]]:
+    deterministic, random = round(size * 17 / 50), round(size * 13 / 50)
+    values, _ = planted_fleet(deterministic, random, size - deterministic - random, samples=SAMPLES)
+    samples = prepare(values)
+    solve = partial(decompose, samples.deviations, DEFAULTS.energy_pct)
+    dimensions, solving_ms, variances_ms = solve(), cpu_ms(solve), cpu_ms(lambda: samples.energy)
+    return [
+        {
+            "autocorrelation": name,
+            "servers": size,
+            "relevant_dimensions": dimensions.relevant,
+            "pca_ms": solving_ms + cpu_ms(partial(compute, dimensions.series)),
+            "per_server_ms": variances_ms + cpu_ms(partial(compute, samples.deviations)),
+        }
+        for name, compute in _AUTOCORRELATIONS.items()
+    ]
+
+
+def cpu_ms(work: Callable[[], object]) -> float:
+    """The least CPU time of a few tries."""
+    tries = []
+    for _ in range(_REPEATS):
+        start = time.process_time()
+        work()
+        tries.append(time.process_time() - start)
+    return 1000 * min(tries)
