@@ -1,21 +1,52 @@
 """A table of snapshots: one row a record, numbers as numbers and text as text."""
 
-import io
+import warnings
+from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
-from qosdx.formats.files import unescape_cell
-from qosdx.formats.text import read_text
+from qosdx.formats.delimited import read_delimited
+from qosdx.formats.errors import InputError
+from qosdx.formats.json_exports import is_json
+from qosdx.formats.notes import listed, lookalikes
+from qosdx.formats.parquet import is_parquet, read_parquet
+from qosdx.formats.sheet import IsText, Sheet
+from qosdx.formats.text import decode, read_bytes
 
 
 def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """Numeric columns as float64, the others as text, indexed by the file's line numbers."""
-    table = pd.read_csv(io.StringIO(read_text(path)), dtype=str, keep_default_na=False)
-    table = table.map(unescape_cell).rename(columns=unescape_cell)
-    for name in table.columns.difference(list(text_columns)):
-        with suppress(ValueError):
-            table[name] = [float(cell or "nan") for cell in table[name]]
-    return table.set_axis(table.index + 2)
+    """A CSV or Parquet table, indexed by the file's line numbers (Parquet: rows, from 1).
+
+    Numeric columns are float64, and the others are text. So are `text_columns`, which are found
+    in any letter case and given the spelling asked for. Skipped lines are reported as warnings.
+    """
+    spellings = {name.casefold(): name for name in text_columns}
+    sheet = _read_sheet(Path(path), lambda name: name.casefold() in spellings)
+    if not any(sheet.names):
+        raise InputError(
+            f"{path}, line {sheet.lines[0]}: the table has no header. "
+            "Add a first line that names the columns."
+        )
+    notes, columns = list(sheet.notes), sheet.columns()
+    if not sheet.names[columns[0]]:  # as a feature, it would give away the order of the rows
+        notes.append(f"Left out {sheet.label(columns.pop(0))}, a row index without a name.")
+    names = [spellings.get(sheet.label(c).casefold(), sheet.label(c)) for c in columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path} has several columns called {listed(repeated)}. Rename them.")
+    notes += [note for cells in sheet.texts.values() for note in lookalikes(cells)]
+    for note in notes:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    cells = {name: sheet.column(column) for name, column in zip(names, columns, strict=True)}
+    return pd.DataFrame(cells, index=sheet.lines)
+
+
+def _read_sheet(path: Path, is_text: IsText) -> Sheet:
+    data = read_bytes(path)
+    if is_parquet(data):
+        return read_parquet(data, path, is_text)
+    text = decode(data, path)
+    if is_json(text):
+        raise InputError(f"{path} is JSON, not a table. Give a CSV or Parquet file.")
+    return read_delimited(text.split("\n"), path, is_text)

@@ -1,0 +1,148 @@
+"""Inputs of many files: which files there are, and what their names say."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from math import gcd
+from pathlib import Path
+
+from qosdx.formats.block import Block, Clock, Label
+from qosdx.formats.errors import InputError
+from qosdx.formats.metrics import resource_in
+from qosdx.formats.notes import listed
+
+_NOT_DATA = re.compile(
+    r"(?:readme|licen[cs]e|copying|notice|changelog)(?:\..*)?|thumbs\.db|desktop\.ini|_success"
+    r"|~\$.*|.*(?:~|\.(?:md|rst|html|pdf|png|jpe?g|svg|py|sh|ipynb|toml|ya?ml|bak|crc))",
+    re.IGNORECASE,
+)
+_EXTENSION = re.compile(r"(?:\.(?:csv|tsv|txt|dat|log|json|parquet))?(?:\.(?:gz|bz2|xz))?$", re.I)
+_DATE = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])"
+_DATED = re.compile(rf"(.+?)[-_. ]{_DATE}")
+# The extracts of Google's cluster trace: a job's id, and the day.
+_GOOGLE_DAY = re.compile(r"(vm_\d{6,})_(\d{1,3})")
+
+
+def list_files(paths: Sequence[Path], notes: list[str]) -> list[Path]:
+    """`paths`, each folder replaced by the data files below it, `_2` before `_10`."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        found = _files_below(path, notes) if path.is_dir() else [path]
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
+
+
+def _files_below(folder: Path, notes: list[str]) -> list[Path]:
+    def natural(path: Path) -> list[str | int]:
+        parts = re.split(r"(\d+)", path.as_posix())
+        return [int(part) if at % 2 else part for at, part in enumerate(parts)]
+
+    def hidden(path: Path) -> bool:
+        return any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+
+    files = sorted((p for p in folder.rglob("*") if p.is_file() and not hidden(p)), key=natural)
+    skipped = {p for p in files if _NOT_DATA.fullmatch(p.name) or p.stat().st_size == 0}
+    if len(skipped) == len(files):
+        raise InputError(f"{folder} holds no data files. Give a file, or a folder of them.")
+    if skipped:
+        names = listed(path.name for path in files if path in skipped)
+        notes.append(f"Skipped the files that hold no data: {names}.")
+    return [path for path in files if path not in skipped]
+
+
+def name_by_files(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Give every column a server, and a metric where the files' names tell it."""
+    paths = list(dict.fromkeys(block.path for block in blocks))
+    stems = {path: _EXTENSION.sub("", path.name) or path.name for path in paths}
+    blocks = _google_metrics(blocks, stems, notes)
+    resources = {path: resource_in(stem) for path, stem in stems.items()}
+    if None not in resources.values() and len(set(resources.values())) > 1:
+        blocks = [_labelled(block, None, resources[block.path]) for block in blocks]
+    blocks = _columns_as_metrics(blocks, notes)
+    servers, parts = _servers_and_parts(stems)
+    named = [_labelled(block, servers[block.path], None) for block in blocks]
+    return _in_sequence(named, parts, notes)
+
+
+def _labelled(block: Block, server: str | None, metric: str | None) -> Block:
+    labels = [Label(label.server or server, label.metric or metric) for label in block.labels]
+    return replace(block, labels=labels)
+
+
+def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str]) -> list[Block]:
+    unnamed = [Label("column 1", None), Label("column 2", None)]
+    if not all(b.labels == unnamed and _GOOGLE_DAY.fullmatch(stems[b.path]) for b in blocks):
+        return blocks
+    notes.append("Took the two columns for CPU and memory, as in Google's cluster trace.")
+    return [replace(b, labels=[Label(None, "cpu"), Label(None, "memory")]) for b in blocks]
+
+
+def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Files with the same columns over the same times are servers, so the columns are metrics."""
+    labels = blocks[0].labels
+    if len(blocks) < 2 or len({block.path for block in blocks}) < len(blocks):
+        return blocks
+    if any(label.metric or not label.server for label in labels):
+        return blocks
+    if any(set(block.labels) != set(labels) or not len(block.times) for block in blocks):
+        return blocks
+    first = blocks[0]
+    if first.clock is Clock.ROWS and any(_date_in(block.path) for block in blocks):
+        return blocks
+    low, high = first.times.min(), first.times.max()
+    if not any(((b.times >= low) & (b.times <= high)).mean() > 0.5 for b in blocks[1:]):
+        return blocks
+    notes.append("The files have the same columns and times, so each is read as one server.")
+    return [replace(b, labels=[Label(None, label.server) for label in b.labels]) for b in blocks]
+
+
+def _date_in(path: Path) -> int | None:
+    """The day that the name of the file, or else of its folder, ends with."""
+    for name in (_EXTENSION.sub("", path.name), path.parent.name):
+        if match := re.search(rf"(?<!\d){_DATE}$", name):
+            year, month, day = map(int, match.groups())
+            return date(year, month, 1).toordinal() + day
+    return None
+
+
+def _servers_and_parts(stems: dict[Path, str]) -> tuple[dict[Path, str], dict[Path, int | None]]:
+    """Each file's server, and its place in time if it is one of that server's several files."""
+    servers, parts = {}, {}
+    for path, stem in stems.items():
+        google, dated = _GOOGLE_DAY.fullmatch(stem), _DATED.fullmatch(stem)
+        servers[path] = google[1] if google else dated[1] if dated else stem
+        parts[path] = int(google[2]) if google else _date_in(path)
+        if re.fullmatch(_DATE, stem):
+            servers[path] = path.resolve().parent.name
+    namesakes = defaultdict(list)
+    for path in stems:
+        namesakes[servers[path], parts[path]].append(path)
+    for paths in (paths for paths in namesakes.values() if len(paths) > 1):
+        by_folder = len({path.parent.name for path in paths}) == len(paths)
+        for path in paths:
+            servers[path] = f"{path.parent.name}/{servers[path]}" if by_folder else path.as_posix()
+    return servers, parts
+
+
+def _in_sequence(
+    blocks: list[Block], parts: dict[Path, int | None], notes: list[str]
+) -> list[Block]:
+    """Place files without times by their day, so that a missing day is a gap."""
+    numbered = {
+        block.path: part
+        for block in blocks
+        if block.clock is Clock.ROWS and (part := parts[block.path]) is not None
+    }
+    if len(set(numbered.values())) < 2:
+        return blocks
+    first = min(numbered.values())
+    stride = gcd(*(part - first for part in numbered.values()))
+    rows = max(len(block.times) for block in blocks)
+    notes.append(f"Joined each server's files by the day in their names, at {rows:,} rows a file.")
+    return [
+        replace(b, times=b.times + (numbered.get(b.path, first) - first) // stride * rows)
+        for b in blocks
+    ]
