@@ -2,11 +2,13 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean, median
 from typing import Protocol
 
-from qosdx.characterization.dynamics import Dynamics
+from qosdx.characterization.dynamics import Dynamics, like_with_like
 from qosdx.characterization.settings import Settings
 
 _HISTORY = 14  # two weeks of daily windows, so that weekends are part of what is usual
@@ -16,6 +18,8 @@ _SMOOTHEST = 1e-12
 # However steady the past, an index is granted this much usual deviation.
 _LEAST_AUTOCORRELATION_SIGMA = 0.05
 _LEAST_VARIATION_SIGMA = 0.07  # of the variation's level
+
+_Pairs = list[tuple[Dynamics, Dynamics]]
 
 
 @dataclass(frozen=True)
@@ -46,53 +50,55 @@ class PaperRule:
 
 
 class RobustRule:
-    """Signal when an index leaves the level of the preceding windows by far more than usual."""
+    """Signal when an index leaves the level of the preceding windows by far more than usual.
+
+    The level starts afresh at each change; what is known of the usual moves carries on.
+    """
 
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
-        self._variation = _Track()
+        self._since_change: deque[Dynamics] = deque(maxlen=_HISTORY)
+        self._variation = _Index(attrgetter("variation"))
         # Autocorrelation is cramped near 1, so its usual moves are learnt as ratios of 1 - r.
-        self._log_roughness = _Track()
+        self._log_roughness = _Index(_log_roughness)
 
     def observe(self, verdict: str, dynamics: Dynamics) -> Shift | None:
-        variation, autocorrelation = dynamics.variation, dynamics.autocorrelation
-        log_roughness = math.log(max(1 - autocorrelation, _SMOOTHEST))
-        shift = self._variation_shift(variation) or self._autocorrelation_shift(log_roughness)
-        self._variation.add(variation, changed=shift is not None)
-        self._log_roughness.add(log_roughness, changed=shift is not None)
+        pairs = [like_with_like(past, dynamics) for past in self._since_change]
+        shift = self._variation_shift(pairs) or self._autocorrelation_shift(pairs)
+        for index in (self._variation, self._log_roughness):
+            index.learn(pairs[-1:], changed=shift is not None)
+        if shift:
+            self._since_change.clear()
+        self._since_change.append(dynamics)
         return shift
 
-    def _variation_shift(self, after: float) -> Shift | None:
-        track, before = self._variation, self._variation.level
+    def _variation_shift(self, pairs: _Pairs) -> Shift | None:
+        index = self._variation
+        before, after = index.levels(pairs)
         # The lower of the two levels, so that a doubling and a halving count alike.
-        sigma = max(track.sigma, _LEAST_VARIATION_SIGMA * min(before, after))
-        moved = abs(after - before) > self._threshold * track.caution * sigma
+        sigma = max(index.sigma, _LEAST_VARIATION_SIGMA * min(before, after))
+        moved = abs(after - before) > self._threshold * index.caution * sigma
         return Shift("variation", before, after) if moved else None
 
-    def _autocorrelation_shift(self, log_roughness: float) -> Shift | None:
-        track = self._log_roughness
-        before, after = 1 - math.exp(track.level), 1 - math.exp(log_roughness)
-        sigmas = self._threshold * track.caution
-        unusual = abs(log_roughness - track.level) > sigmas * track.sigma
+    def _autocorrelation_shift(self, pairs: _Pairs) -> Shift | None:
+        index = self._log_roughness
+        log_before, log_after = index.levels(pairs)
+        before, after = 1 - math.exp(log_before), 1 - math.exp(log_after)
+        sigmas = self._threshold * index.caution
+        unusual = abs(log_after - log_before) > sigmas * index.sigma
         large = abs(after - before) > sigmas * _LEAST_AUTOCORRELATION_SIGMA
         return Shift("autocorrelation", before, after) if unusual and large else None
 
 
-class _Track:
-    """One index's recent past. Its level starts afresh at a change; its restlessness carries on."""
+class _Index:
+    """One number that describes a window, and how far it usually moves from one to the next."""
 
-    def __init__(self) -> None:
-        self._since_change: deque[float] = deque(maxlen=_HISTORY)
+    def __init__(self, read: Callable[[Dynamics], float]) -> None:
+        self._read = read
         self._gaps: deque[float] = deque(maxlen=_HISTORY)
 
     @property
-    def level(self) -> float:
-        """NaN while there is none, which no comparison exceeds."""
-        return median(self._since_change) if self._since_change else math.nan
-
-    @property
     def sigma(self) -> float:
-        """The usual deviation, from the gaps between neighbouring windows."""
         return _GAP_TO_SIGMA * fmean(self._gaps) if self._gaps else 0.0
 
     @property
@@ -100,15 +106,22 @@ class _Track:
         """A short past says little about what is usual, so it takes up to twice the move."""
         return 1 + 1 / (1 + len(self._gaps))
 
-    def add(self, value: float, *, changed: bool) -> None:
-        if self._since_change and not math.isnan(value):
-            gap = abs(value - self._since_change[-1])
+    def levels(self, pairs: _Pairs) -> tuple[float, float]:
+        """The median before and after. NaN if undefined, which exceeds no threshold."""
+        values = [(self._read(before), self._read(after)) for before, after in pairs]
+        defined = [pair for pair in values if not math.isnan(sum(pair))] or [(math.nan, math.nan)]
+        return median(pair[0] for pair in defined), median(pair[1] for pair in defined)
+
+    def learn(self, neighbours: _Pairs, *, changed: bool) -> None:
+        before, after = self.levels(neighbours)
+        if not math.isnan(gap := abs(after - before)):
             # A change must not hide the next one, but a run of them is the system's nature.
             self._gaps.append(min(gap, _CHANGE_COUNTS_AS * self.sigma) if changed else gap)
-        if changed:
-            self._since_change.clear()
-        if not math.isnan(value):
-            self._since_change.append(value)
+
+
+def _log_roughness(dynamics: Dynamics) -> float:
+    roughness = 1 - dynamics.autocorrelation
+    return math.nan if math.isnan(roughness) else math.log(max(roughness, _SMOOTHEST))
 
 
 def make_rule(settings: Settings) -> ChangeRule:

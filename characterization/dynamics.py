@@ -1,6 +1,6 @@
 """Two continuous indexes of how a window's servers move, for comparing windows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ class Dynamics:
     """Both indexes are sums over servers, so a shift in either can be traced back to them."""
 
     steps: Floats
-    """Each server's mean absolute change from one sample to the next; NaN without a pair."""
+    """Each server's mean absolute change from one sample to the next; NaN if mostly silent."""
     stds: Floats
     """Each server's standard deviation; 0 where it has no autocorrelation."""
     autocorrelations: Floats
@@ -39,15 +39,29 @@ class Dynamics:
         return float(np.average(self.autocorrelations, weights=(self.stds / self.stds.max()) ** 2))
 
 
+def like_with_like(a: Dynamics, b: Dynamics) -> tuple[Dynamics, Dynamics]:
+    """Both windows without the servers that either lacks: a gap is no change of behaviour."""
+    silent = np.isnan(a.steps) | np.isnan(b.steps)
+
+    def without_silent(side: Dynamics) -> Dynamics:
+        steps, stds = np.where(silent, np.nan, side.steps), np.where(silent, 0.0, side.stds)
+        return replace(side, steps=steps, stds=stds)
+
+    return without_silent(a), without_silent(b)
+
+
 def measure(table: pd.DataFrame, lag: int) -> Dynamics:
     samples = prepare(table)
     pairs = samples.present[1:] & samples.present[:-1]
     moved = np.abs(np.diff(samples.deviations, axis=0)).sum(axis=0, where=pairs) * samples.unit
-    counted = np.where(pairs.any(axis=0) & samples.known, pairs.sum(axis=0), np.nan)
+    counted = pairs.sum(axis=0)
+    reporting = samples.present.any(axis=1)
+    # A few samples at the edge of a server's life are too noisy a measure of it.
+    measured = samples.known & (counted > 0) & (samples.count >= reporting.sum() / 2)
     own = autocorrelation_at(samples.deviations, samples.present, lag)
     return Dynamics(
-        steps=moved / counted,
-        stds=np.where(np.isnan(own), 0.0, samples.std),
+        steps=moved / np.where(measured, counted, np.nan),
+        stds=np.where(measured & ~np.isnan(own), samples.std, 0.0),
         autocorrelations=np.nan_to_num(own),
-        coverage=float(samples.present.any(axis=1).mean()),
+        coverage=float(reporting.mean()),
     )

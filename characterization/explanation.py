@@ -9,7 +9,7 @@ import pandas as pd
 
 from qosdx.characterization.analysis import Characterization
 from qosdx.characterization.changes import Shift
-from qosdx.characterization.dynamics import Dynamics
+from qosdx.characterization.dynamics import Dynamics, like_with_like
 from qosdx.characterization.samples import Floats
 
 _LEAST_COUNT_SHARE = 0.1  # a class has grown when it gains a tenth, and at least one server
@@ -79,8 +79,11 @@ class Change:
 def explain(window: int, shift: Shift, before: Observed, after: Observed) -> Change:
     """Compare the window that raised a signal with the last one before it."""
     old, new = before.characterization.servers, after.characterization.servers
+    parts = _parts(shift, *like_with_like(before.dynamics, after.dynamics))
+    servers = _accounting(new.index, parts)
+    both = old["std"].notna() & new["std"].notna()
+    old, new = old[both], new[both]
     events = [*_events(old, new, "random", 1), *_events(old, new, "deterministic", 3)]
-    servers = _accounting(new.index, _parts(shift, before.dynamics, after.dynamics))
     return Change(window, shift.index, shift.before, shift.after, tuple(events), servers)
 
 
@@ -97,8 +100,7 @@ def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Ite
     # Each server is compared with itself: those now in the class for a rise, those that were in it
     # for a fall. Comparing the class's two memberships would mistake a move for a change of size.
     for members, sign in ((now, 1), (was, -1)):
-        both = members & old["std"].notna() & new["std"].notna()
-        old_std, new_std = old["std"][both], new["std"][both]
+        old_std, new_std = old["std"][members], new["std"][members]
         low, high = (_rms(old_std), _rms(new_std))[::sign]
         if high > _LEAST_STD_RATIO * low:
             parts = sign * ((new_std / high) ** 2 - (old_std / high) ** 2)
@@ -110,11 +112,11 @@ def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Ite
 def _parts(shift: Shift, old: Dynamics, new: Dynamics) -> Floats:
     """Each server's part in the move, positive where it pushes the same way."""
     if shift.index == "variation":
-        parts = np.nan_to_num(new.steps) - np.nan_to_num(old.steps)
+        parts = np.nan_to_num(new.steps - old.steps)
         return parts if new.variation > old.variation else -parts
     # A server pulls on the index with its variance times its distance from the old index. The
     # changes in these pulls add up to the move, and a server that did not change has no part.
-    largest = max(old.stds.max(), new.stds.max())
+    largest = max(old.stds.max(), new.stds.max()) or 1.0
     old_pull, new_pull = (
         (side.stds / largest) ** 2 * (side.autocorrelations - old.autocorrelation)
         for side in (old, new)

@@ -10,13 +10,18 @@ from qosdx.characterization.settings import Settings
 from qosdx.formats.series import Series
 
 NOT_JUDGED = -math.inf
-_NOT_A_LOAD = re.compile(r"miss|mem|swap|disk|net|byte|latency|error|idle|wait|steal", re.I)
+_NOT_A_LOAD = re.compile(
+    r"idle|wait|steal|^(?!.*cpu).*(?<![a-z])(miss|mem|swap|disk|network|byte|latency|error)", re.I
+)
+_PERCENT = re.compile(r"%|percent|pct", re.I)
 
 
 def fit_idle_limit(series: Series, settings: Settings) -> tuple[Settings, list[str]]:
     """The default limit is in percent of a CPU. Adapt it where the series is clearly not."""
     if series.metric and _NOT_A_LOAD.search(series.metric):
         return replace(settings, idle_below=NOT_JUDGED), []
+    if series.metric and _PERCENT.search(series.metric):
+        return settings, []
     peak, limit = series.values.max().max(), settings.idle_below
     remedy = "Set the limit in your unit with --idle-below."
     if 0 < peak <= 1.05:  # rates overshoot 1 a little
@@ -42,8 +47,11 @@ def describe_idleness(found: Characterization, metric: str | None, most: int) ->
     lines = [] if servers["idle"].any() else [f"No server is idle ({meaning})."]
     for title, chosen in (
         (f"Idle ({meaning})", servers["idle"]),
-        ("Not idle (a low mean, but not negligible)", low & ~steady & servers["std"].notna()),
-        ("Not idle (negligible, but steadily loaded)", steady & ~low),
+        (
+            "Lightly loaded, but more active than the negligible ones",
+            low & ~steady & servers["std"].notna(),
+        ),
+        ("Negligible, but too loaded to be idle", steady & ~low),
     ):
         if names := list(servers.index[chosen]):
             lines.append(f"{title}, {len(names):,} of {len(servers):,}: {some(names, most)}.")

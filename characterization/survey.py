@@ -193,8 +193,12 @@ def _gap_notes(whole: Characterization, windows: list[Window], length: int) -> l
     unknown = servers["class"] == UNKNOWN
     if unknown.any():
         notes.append(f"Too few samples for a class: {some(list(servers.index[unknown]))}.")
-    if gapped := list(servers.index[~unknown & (servers["samples"] < whole.samples)]):
-        notes.append(f"Judged on the samples that they have, without their gaps: {some(gapped)}.")
+    counts = servers["samples"][~unknown]
+    if counts.min() < whole.samples:
+        notes.append(
+            "Gaps are not filled: each server is judged on the samples that it has. "
+            f"{counts.idxmin()} has the fewest, {counts.min():,} of {whole.samples:,}."
+        )
     skipped = [window for window in windows if not window.compared] if len(windows) > 1 else []
     if empty := [str(w.index) for w in skipped if w.characterization.samples == length]:
         notes.append(f"Windows that are mostly gaps, and not tested for a change: {some(empty)}.")

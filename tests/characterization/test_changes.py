@@ -127,6 +127,17 @@ def test_an_outage_of_the_monitors_is_no_change(fleet):
     assert not any(window.change for window in windows)
 
 
+@pytest.mark.parametrize("names", [["loud"], ["q1", "q2", "q3"]])
+def test_servers_that_come_and_go_are_no_change_and_hide_none(names):
+    steady = {"loud": (0, 20), "a": (3, 2), "q1": (0, 0.1), "q2": (0, 0.1), "q3": (0, 0.1)}
+    values = days(*[steady] * 5, steady | {"a": (3, 40)})
+    values.loc[2 * DAY : 4 * DAY - 1, names] = np.nan
+    values.loc[5 * DAY :, names] = np.nan
+    found = changes(values)
+    assert list(found) == [5]
+    assert found[5].servers == ("a",)
+
+
 def test_short_windows_of_a_steady_small_cluster_stay_quiet():
     rng = np.random.default_rng(1000)
     drift = lfilter([1], [1, -0.8], rng.normal(0, 2, (60 * 60, 8)), axis=0)
