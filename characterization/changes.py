@@ -18,6 +18,7 @@ _SMOOTHEST = 1e-12
 # However steady the past, an index is granted this much usual deviation.
 _LEAST_AUTOCORRELATION_SIGMA = 0.05
 _LEAST_VARIATION_SIGMA = 0.07  # of the variation's level
+_ENOUGH_SAMPLES = 50  # in shorter windows chance moves the indexes further, so both grow
 
 _Pairs = list[tuple[Dynamics, Dynamics]]
 
@@ -55,8 +56,9 @@ class RobustRule:
     The level starts afresh at each change; what is known of the usual moves carries on.
     """
 
-    def __init__(self, threshold: float) -> None:
+    def __init__(self, threshold: float, window: int) -> None:
         self._threshold = threshold
+        self._chance = math.sqrt(max(1, _ENOUGH_SAMPLES / window))
         self._since_change: deque[Dynamics] = deque(maxlen=_HISTORY)
         self._variation = _Index(attrgetter("variation"))
         # Autocorrelation is cramped near 1, so its usual moves are learnt as ratios of 1 - r.
@@ -76,7 +78,7 @@ class RobustRule:
         index = self._variation
         before, after = index.levels(pairs)
         # The lower of the two levels, so that a doubling and a halving count alike.
-        sigma = max(index.sigma, _LEAST_VARIATION_SIGMA * min(before, after))
+        sigma = max(index.sigma, self._chance * _LEAST_VARIATION_SIGMA * min(before, after))
         moved = abs(after - before) > self._threshold * index.caution * sigma
         return Shift("variation", before, after) if moved else None
 
@@ -86,7 +88,7 @@ class RobustRule:
         before, after = 1 - math.exp(log_before), 1 - math.exp(log_after)
         sigmas = self._threshold * index.caution
         unusual = abs(log_after - log_before) > sigmas * index.sigma
-        large = abs(after - before) > sigmas * _LEAST_AUTOCORRELATION_SIGMA
+        large = abs(after - before) > sigmas * self._chance * _LEAST_AUTOCORRELATION_SIGMA
         return Shift("autocorrelation", before, after) if unusual and large else None
 
 
@@ -124,5 +126,7 @@ def _log_roughness(dynamics: Dynamics) -> float:
     return math.nan if math.isnan(roughness) else math.log(max(roughness, _SMOOTHEST))
 
 
-def make_rule(settings: Settings) -> ChangeRule:
-    return PaperRule() if settings.change_rule == "paper" else RobustRule(settings.change_threshold)
+def make_rule(settings: Settings, window: int) -> ChangeRule:
+    if settings.change_rule == "paper":
+        return PaperRule()
+    return RobustRule(settings.change_threshold, window)

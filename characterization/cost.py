@@ -15,6 +15,7 @@ from qosdx.characterization.settings import DEFAULTS
 from qosdx.characterization.synthetic import planted_fleet
 
 SAMPLES = 1440  # five working days, as in the paper's figure 7
+SIZES = (50, 100, 200, 500, 1000)
 _REPEATS = 3
 
 
@@ -27,7 +28,11 @@ def _lag_one(x: Floats) -> object:
     return np.einsum("ij,ij->j", x[1:], x[:-1])
 
 
-_AUTOCORRELATIONS = {"quadratic": _quadratic, "FFT": lagged_products_fft, "lag 1 only": _lag_one}
+_AUTOCORRELATIONS = {
+    "by quadratic sums": _quadratic,
+    "by FFT": lagged_products_fft,
+    "at lag 1 only": _lag_one,
+}
 
 
 def measure_cost(
@@ -73,3 +78,20 @@ def cpu_ms(work: Callable[[], object]) -> float:
         work()
         tries.append(time.process_time() - start)
     return 1000 * min(tries)
+
+
+def cost_sentences(timings: pd.DataFrame) -> list[str]:
+    """Which side wins, for each way to compute an autocorrelation."""
+    lines = []
+    for name, rows in timings.groupby("autocorrelation", sort=False):
+        wins = rows["servers"][rows["pca_ms"] < rows["per_server_ms"]]
+        if wins.empty or len(wins) == len(rows):
+            winner = f"{'the per-server analysis' if wins.empty else 'PCA'} is faster at every size"
+        else:
+            winner = f"PCA is faster only at {', '.join(f'{size:,}' for size in wins)} servers"
+        largest = rows.iloc[-1]
+        lines.append(
+            f"Autocorrelation {name}: {winner}. At {largest['servers']:,}, PCA takes "
+            f"{largest['pca_ms'] / largest['per_server_ms']:.3g} times as long."
+        )
+    return lines

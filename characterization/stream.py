@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from qosdx.characterization.analysis import (
     Characterization,
@@ -50,7 +51,7 @@ class Stream:
         self._buffer = np.empty((window, len(servers)))
         self._filled = 0
 
-    def push(self, sample: Sequence[float]) -> Window | None:
+    def push(self, sample: ArrayLike) -> Window | None:
         """Add a value for each server, in order, NaN for a gap. Returns a completed window."""
         self._buffer[self._filled] = self._checked(sample)
         self._filled += 1
@@ -65,7 +66,7 @@ class Stream:
         self._filled = 0
         return self._windows.add(table)
 
-    def _checked(self, sample: Sequence[float]) -> np.ndarray:
+    def _checked(self, sample: ArrayLike) -> np.ndarray:
         remedy = f"Give {len(self._servers)} finite numbers, one a server, with NaN for a gap."
         where = f"Sample {self._windows.start + self._filled}"
         if isinstance(sample, pd.Series) and set(sample.index) == set(self._servers):
@@ -132,7 +133,7 @@ class _Windows:
         self.start = 0
         self._length = length
         self._index = 0
-        self._rule = make_rule(settings)
+        self._rule = make_rule(settings, length)
         self._previous: Observed | None = None
 
     def add(self, table: pd.DataFrame) -> Window:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pandas as pd
 
@@ -89,7 +90,8 @@ class Survey:
         """When a window begins: a date, or the time since the first sample."""
         seconds = window * self.window_samples * self.series.step_s
         if self.series.start is None:
-            return f"+{_duration(seconds)}"
+            days, rest = divmod(seconds, _DAY_S)
+            return f"+{days:.0f}d {timedelta(seconds=rest)}"
         return (self.series.start + pd.Timedelta(seconds=seconds)).isoformat(" ", "seconds")
 
     @property

@@ -161,7 +161,7 @@ def cost(timings: pd.DataFrame) -> Figure:
         rows = timings[timings["autocorrelation"] == kind]
         axes.loglog(rows["servers"], rows["pca_ms"], "o-", label="PCA")
         axes.loglog(rows["servers"], rows["per_server_ms"], "s--", label="per-server analysis")
-        axes.set(title=f"Autocorrelation: {kind}", xlabel="Servers")
+        axes.set(title=f"Autocorrelation {kind}", xlabel="Servers")
     panels[0].set(ylabel="CPU time (ms)")
     _legend(figure, panels[0])
     return figure

@@ -138,10 +138,11 @@ def test_servers_that_come_and_go_are_no_change_and_hide_none(names):
     assert found[5].servers == ("a",)
 
 
-def test_short_windows_of_a_steady_small_cluster_stay_quiet():
+@pytest.mark.parametrize(("servers", "window"), [(8, 60), (2, 8)])
+def test_short_windows_of_a_steady_small_cluster_stay_quiet(servers, window):
     rng = np.random.default_rng(1000)
-    drift = lfilter([1], [1, -0.8], rng.normal(0, 2, (60 * 60, 8)), axis=0)
-    assert changes(pd.DataFrame(70 + drift + rng.normal(0, 2, drift.shape)), window=60) == {}
+    drift = lfilter([1], [1, -0.8], rng.normal(0, 2, (60 * window, servers)), axis=0)
+    assert changes(pd.DataFrame(70 + drift + rng.normal(0, 2, drift.shape)), window=window) == {}
 
 
 @pytest.mark.parametrize("name", ["azure2017_28d_50", "bitbrains_rnd_aug_150"])
