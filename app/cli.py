@@ -10,6 +10,10 @@ import typer
 
 from qosdx import __version__
 from qosdx.commands.characterize import characterize
+from qosdx.commands.diagnose import diagnose
+from qosdx.commands.evaluate import evaluate
+from qosdx.commands.latency import latency
+from qosdx.commands.train import train
 from qosdx.formats.errors import InputError
 from qosdx.terminal import note, say
 
@@ -18,6 +22,10 @@ reproduce = typer.Typer(
     no_args_is_help=True, help="Rerun a paper's experiments, beside its claims."
 )
 
+app.command()(train)
+app.command()(diagnose)
+app.command()(evaluate)
+app.command()(latency)
 app.command()(characterize)
 app.add_typer(reproduce, name="reproduce")
 

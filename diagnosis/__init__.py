@@ -7,6 +7,7 @@ from qosdx.diagnosis.methods import METHODS
 from qosdx.diagnosis.model import Model, load_model, train
 from qosdx.diagnosis.reasons import Diagnosis
 from qosdx.diagnosis.rules import RuleDiagnoser
+from qosdx.diagnosis.timing import measure_latency
 from qosdx.diagnosis.tree import TreeDiagnoser
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "TreeDiagnoser",
     "evaluate",
     "load_model",
+    "measure_latency",
     "train",
 ]

@@ -1,12 +1,12 @@
 """Scores against training size, k, monitor noise and the time since the fault began."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from qosdx.diagnosis.folds import spread_sample
 from qosdx.diagnosis.knn import KnnDiagnoser
@@ -44,7 +44,7 @@ def all_curves(
     return {name: curve for name, curve in curves.items() if curve}
 
 
-def _curve(x: str, points: list[tuple[str, float, Scores]], note: str) -> Curve | None:
+def _curve(x: str, points: Sequence[tuple[str, float, Scores]], note: str) -> Curve | None:
     rows = [
         {"method": name, x: at, **s.figures(), "snapshots": int(s.per_cause["snapshots"].sum())}
         for name, at, s in points
@@ -78,16 +78,13 @@ def _by_k(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
     ks = [k for k in _KS if k <= min(len(trial.seen) for trial in trials)]
     points = []
     for name, k in steps.over(list(product(names, ks))):
-        answers = [_with_k(t.fitted[name].diagnoser, k).predict(t.unseen.values) for t in trials]
+        answers = [
+            cast(KnnDiagnoser, t.fitted[name].diagnoser)._with_k(k).predict(t.unseen.values)
+            for t in trials
+        ]
         points.append((name, k, score(trials, answers, seed)))
     note = "Scored on the held-out snapshots, so a k that is picked here needs a fresh test."
     return _curve("k", points, note)
-
-
-def _with_k(knn: Any, k: int) -> KnnDiagnoser:
-    other = clone(knn).set_params(k=k)
-    other.feature_names_in_ = knn.feature_names_in_
-    return other.restore(knn.classes_, knn.state_)
 
 
 def _by_noise(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:

@@ -5,19 +5,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from qosdx.diagnosis.curves import Curve, all_curves
-from qosdx.diagnosis.folds import grouped_folds
 from qosdx.diagnosis.methods import METHODS, Progress, fit, named_methods
 from qosdx.diagnosis.scores import Scores
-from qosdx.diagnosis.snapshots import Snapshots, listed, source
+from qosdx.diagnosis.snapshots import Snapshots
+from qosdx.diagnosis.splits import cross_validation, held_out
 from qosdx.diagnosis.trials import Steps, Trial, score
 from qosdx.diagnosis.unseen import leave_one_cause_out
-from qosdx.formats.errors import InputError
-
-_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +22,7 @@ class Evaluation:
 
     methods: dict[str, Scores]
     split: str
+    warnings: tuple[str, ...] = ()
     picked: tuple[str, ...] = ()  # what `auto` chose, in each fold
     curves: dict[str, Curve] = field(default_factory=dict)
     unknown: pd.DataFrame | None = None
@@ -34,6 +31,27 @@ class Evaluation:
     def summary(self) -> pd.DataFrame:
         """One row a method: accuracy and macro-F1, each with the ends of its 95% interval."""
         return pd.DataFrame([{"method": name, **s.figures()} for name, s in self.methods.items()])
+
+    @property
+    def f1_by_cause(self) -> pd.DataFrame:
+        """One row a cause: its test snapshots, and each method's F1."""
+        tables = {name: scores.per_cause for name, scores in self.methods.items()}
+        f1 = pd.DataFrame({name: table["f1"] for name, table in tables.items()})
+        snapshots = next(iter(tables.values()))["snapshots"].reindex(f1.index, fill_value=0)
+        return pd.concat([snapshots, f1], axis=1).reset_index()
+
+    @property
+    def finding(self) -> str:
+        """The result in two or three sentences."""
+        name, best = max(self.methods.items(), key=lambda item: item[1].macro_f1)
+        rivals = [n for n, s in self.methods.items() if s.macro_f1 >= best.macro_f1_interval[0]]
+        text = f"{name} scores {'best, with ' if len(self.methods) > 1 else ''}a macro-F1 of "
+        text += f"{best.macro_f1:.3f} and an accuracy of {best.accuracy:.3f}, after {self.split}."
+        if rivals := [rival for rival in rivals if rival != name]:
+            text += f" Within its 95% interval: {', '.join(rivals)}."
+        if self.picked:
+            text += f" auto picked {' or '.join(dict.fromkeys(self.picked))}."
+        return text
 
 
 def evaluate(
@@ -58,10 +76,16 @@ def evaluate(
     named = named_methods(methods)
     known = Snapshots.of(table, label, episode, ignore)
     if test is None:
-        pairs, split = _cross_validation(known, seed)
+        pairs, split, caveats = cross_validation(known, seed)
     else:
-        pairs, split = _held_out(known, test, label, episode)
-    steps = Steps(progress, len(named) * len(pairs))
+        pairs, split, caveats = held_out(
+            known, Snapshots.of(test, label, episode, features=list(known.values))
+        )
+    for caveat in caveats:
+        warnings.warn(caveat, stacklevel=2)
+    steps = Steps(progress)
+    unknown = None if unknown_pct is None else leave_one_cause_out(pairs, unknown_pct, seed, steps)
+    steps.expect(len(named) * len(pairs))
     trials = [
         Trial(seen, unseen, {name: fit(m, seen, seed) for name, m in steps.over(named.items())})
         for seen, unseen in pairs
@@ -69,65 +93,8 @@ def evaluate(
     return Evaluation(
         {name: score(trials, [trial.answers[name] for trial in trials], seed) for name in named},
         split,
+        tuple(caveats),
         tuple(trial.fitted["auto"].method for trial in trials if "auto" in named),
         all_curves(trials, named, seed, steps) if curves else {},
-        None if unknown_pct is None else leave_one_cause_out(pairs, unknown_pct, seed, steps),
+        unknown,
     )
-
-
-def _cross_validation(known: Snapshots, seed: int) -> tuple[list[tuple[Snapshots, Snapshots]], str]:
-    known.warn_if_ungrouped()
-    name, unit = source(known.values), "episode" if known.grouped else "row"
-    folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
-    if not folds:
-        raise InputError(
-            f"{name} has one {unit}, so none can be held out. Add more, or give a --test table."
-        )
-    known.warn_if_one_cause()
-    episodes = pd.Series(known.episodes).groupby(known.causes).nunique()
-    if lone := episodes.index[episodes == 1].tolist():
-        _warn(
-            f"{name} has only one {unit} of {listed(lone)}. Held out, it leaves nothing to learn "
-            "that cause from, so its F1 is 0."
-        )
-    pairs = [(known.take(seen), known.take(unseen)) for seen, unseen in folds]
-    return pairs, f"{len(folds)}-fold cross-validation by {unit} on {known.size}"
-
-
-def _held_out(
-    known: Snapshots, test: pd.DataFrame, label: str, episode: str | None
-) -> tuple[list[tuple[Snapshots, Snapshots]], str]:
-    unseen = Snapshots.of(test, label, episode, features=list(known.values))
-    name = source(test)
-    known.warn_if_one_cause()
-    if not (known.grouped and unseen.grouped):
-        _warn(
-            f"{source(unseen.values if known.grouped else known.values)} has no 'episode' column, "
-            "so its rows count as independent, and nothing shows whether the two tables share "
-            "runs. Name the column with --episode."
-        )
-    if new := np.setdiff1d(unseen.causes, known.causes).tolist():
-        _warn(f"{name} has causes that training lacks, and no method can find: {listed(new)}.")
-    if shared := _shared_episodes(known, unseen):
-        _warn(
-            f"{name} shares episodes with the training table ({listed(shared)}), so scores come "
-            "out too high. Test on other runs."
-        )
-    return [(known, unseen)], f"training on {known.size}, and testing on {unseen.size}"
-
-
-def _shared_episodes(known: Snapshots, unseen: Snapshots) -> list[str]:
-    """Episodes in both tables. Each may count its own from 0, so a number needs a copied row."""
-    if not (known.grouped and unseen.grouped):
-        return []
-    seen, tested = (
-        set(zip(s.episodes.tolist(), map(bytes, s.values.to_numpy()), strict=True))
-        for s in (known, unseen)
-    )
-    copied = {name for name, _ in seen & tested}
-    both = np.intersect1d(known.episodes, unseen.episodes).tolist()
-    return [name for name in both if name in copied or not name.isdigit()]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Self
 
@@ -93,7 +93,8 @@ def import_classifier(name: str) -> Any:
 def _blamed(what: str, remedy: str = "Correct it, or choose another --method") -> Iterator[None]:
     """Report a failure of the user's own code as bad input. Python callers keep its traceback."""
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # what it prints must not spoil a JSON result
+            yield
     except Exception as error:
         detail = str(error).strip().rstrip(".")
         raise InputError(f"{what} ({type(error).__name__}: {detail}). {remedy}.") from error

@@ -1,6 +1,8 @@
 """The paper's k-nearest-neighbour analysis."""
 
+from copy import copy
 from numbers import Integral
+from typing import Self
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -29,6 +31,10 @@ class KnnDiagnoser(Diagnoser):
         self.weighted = weighted
         self.random_state = random_state
 
+    def _with_k(self, k: int) -> Self:
+        """This fitted diagnoser with another k. The two share their index."""
+        return copy(self).set_params(k=k)
+
     def _learn(self, cases: Cases) -> State:
         scale = min_max_scale(cases.values)
         if self.weighted:
@@ -43,16 +49,26 @@ class KnnDiagnoser(Diagnoser):
     def _adopt(self, state: State) -> None:
         if not isinstance(self.k, Integral) or self.k < 1:
             raise InputError(f"k is {self.k!r}. Use a whole number from 1.")
-        self._codes = state["codes"]
+        self._codes: np.ndarray = state["codes"]
         require(state["records"].shape == (len(state["episodes"]), self.n_features_in_), "records")
         require(len(self._codes) == len(state["records"]), "records")
         require(np.isin(self._codes, range(len(self._causes))), "causes")
-        self._k = min(int(self.k), len(self._codes))
-        self._index = Index(state["records"], state["scale"])
-        self._spread = state["records"].std(axis=0)
+        self._index: Index = Index(state["records"], state["scale"])
+        self._varies: np.ndarray = state["scale"] > 0
+
+    @property
+    def _k(self) -> int:
+        return min(self.k, len(self._codes))
 
     def _code(self, row: list[float]) -> int:
-        return self._vote(*self._index.nearest(np.array(row), self._k))[0]
+        values, k = np.array(row), self._k
+        found = self._index.candidates(values, k)
+        if len(found) == k:
+            # These are the k nearest, and a clear majority among them needs no distances.
+            votes = np.bincount(self._codes[found]).tolist()
+            if votes.count(most := max(votes)) == 1:
+                return votes.index(most)
+        return self._vote(*self._index.measure(found, values, k))[0]
 
     def _shares(self, values: np.ndarray) -> np.ndarray:
         shares = np.empty((len(values), len(self._causes)))
@@ -95,7 +111,7 @@ class KnnDiagnoser(Diagnoser):
         case, episode = self.state_["records"][closest], self.state_["episodes"][closest]
         # What the two share that is unusual: far from the median, and near each other.
         telling = np.abs(row - self._columns.median) - np.abs(row - case)
-        telling = np.where(self._spread > 0, telling * self.state_["scale"], -np.inf)
+        telling = np.where(self._varies, telling * self.state_["scale"], -np.inf)
         likeness = ", ".join(
             "{} = {} (here {})".format(self._names[f], *numbers(case[f], row[f]))
             for f in np.argsort(-telling, kind="stable")[:_FEATURES_SHOWN]

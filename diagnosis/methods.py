@@ -42,8 +42,13 @@ class Fitted(NamedTuple):
 
 
 def method_name(method: Any) -> str:
-    """What results call a method: its name, or an estimator's class."""
-    return method if isinstance(method, str) else type(method).__name__
+    """What results call a method: its name, or the class of a classifier that is not ours."""
+    if isinstance(method, str):
+        return method
+    if type(method) is KnnDiagnoser and method.weighted:
+        return "weighted-knn"
+    ours = (name for name, learner in LEARNERS.items() if learner is type(method))
+    return next(ours, type(method).__name__)
 
 
 def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -53,7 +58,7 @@ def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
         single = isinstance(methods, str) or hasattr(methods, "fit")
         for method in [methods] if single else methods:
             name = method_name(method)
-            taken = name in named and not isinstance(method, str)
+            taken = name in named and named[name] != method
             named[f"{name} {len(named) + 1}" if taken else name] = method
     if not named:
         raise InputError(f"No method was given. Choose among {', '.join(METHODS)}.")

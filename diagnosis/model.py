@@ -1,5 +1,6 @@
 """A trained diagnoser that knows its features by name."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -78,8 +79,7 @@ def train(
     percentage of snapshots of known causes.
     """
     known = Snapshots.of(table, label, episode, ignore)
-    if unknown_pct is not None or method_name(method) == "auto":
-        known.warn_if_ungrouped()
-    known.warn_if_one_cause()
+    for caveat in known.caveats(split=unknown_pct is not None or method_name(method) == "auto"):
+        warnings.warn(caveat, stacklevel=2)
     novelty = None if unknown_pct is None else Novelty.calibrated(known, unknown_pct, seed)
     return Model(fit(method, known, seed, progress), list(known.values), novelty)

@@ -49,7 +49,7 @@ class Scores:
 
     def figures(self) -> dict[str, float]:
         """The two headline figures, each with the ends of its interval, as a row of a table."""
-        row = {}
+        row: dict[str, float] = {}
         for name in ("accuracy", "macro_f1"):
             low, high = getattr(self, f"{name}_interval")
             row |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
@@ -70,9 +70,8 @@ def _coded(truth: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _tallies(true: np.ndarray, said: np.ndarray, episode: np.ndarray, causes: int) -> np.ndarray:
     """Episodes x (hits, true cases, diagnoses) x causes."""
     tallies = np.zeros((episode.max() + 1, 3, causes))
-    np.add.at(tallies, (episode, 0, true), true == said)
-    np.add.at(tallies, (episode, 1, true), 1)
-    np.add.at(tallies, (episode, 2, said), 1)
+    for kind, (cause, count) in enumerate([(true, true == said), (true, 1), (said, 1)]):
+        np.add.at(tallies[:, kind], (episode, cause), count)
     return tallies
 
 

@@ -14,7 +14,7 @@ from qosdx.diagnosis.clusters import Clusters
 TIE = 1e-12  # squared distances this close, relatively, differ by rounding alone
 _FLOAT32_REACH = 1e30  # the squared length up to which a query cannot overflow the screen
 _FOLD = 16
-_FOLD_FROM = 4096
+_FOLD_FROM = 2048
 
 
 class Index:
@@ -39,7 +39,10 @@ class Index:
 
     def nearest(self, row: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The `k` nearest records and any tied with the last, and their squared distances."""
-        found = self._candidates((row - self._origin) * self._scale, k)
+        return self.measure(self.candidates(row, k), row, k)
+
+    def measure(self, found: np.ndarray, row: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """`nearest`, among the records that `candidates` found."""
         gaps = self._records.take(found, axis=0)
         gaps -= row
         gaps *= self._scale
@@ -49,8 +52,9 @@ class Index:
             order = order[squared[order] <= squared[order[k - 1]] * (1 + TIE)]
         return found[order], squared[order]
 
-    def _candidates(self, point: np.ndarray, k: int) -> np.ndarray:
+    def candidates(self, row: np.ndarray, k: int) -> np.ndarray:
         """The records that rounding allows to be among the `k` nearest, in ascending order."""
+        point = (row - self._origin) * self._scale
         length = float(point.dot(point))
         if length > _FLOAT32_REACH or k >= len(self._records):
             return np.arange(len(self._records))
@@ -80,9 +84,9 @@ class Index:
         A score errs by at most r (|x| + |q|)^2 <= r (8 |q|^2 + 2 d^2) at distance d, where r is
         `_rounding`. The margin covers that twice, once for the k-th score and once for a rival's.
         """
-        if len(scores) >= max(_FOLD_FROM, _FOLD * _FOLD * k):
+        if len(scores) >= max(_FOLD_FROM, 8 * _FOLD * k):
             # The k-th least of some groups' minima bounds the k-th least score, and is cheaper.
-            least = scores[: len(scores) // _FOLD * _FOLD].reshape(_FOLD, -1).min(axis=0)
+            least = np.minimum.reduce(scores[: len(scores) // _FOLD * _FOLD].reshape(_FOLD, -1))
         else:
             least = scores.copy()
         least.partition(k - 1)

@@ -64,22 +64,18 @@ class Snapshots:
         values, meta = self.values.iloc[rows], self.meta.iloc[rows]
         return type(self)(values, self.causes[rows], self.episodes[rows], meta, self.grouped)
 
-    def warn_if_one_cause(self) -> None:
+    def caveats(self, *, split: bool) -> list[str]:
+        """What to know before learning from these snapshots, and before one `split`s them."""
+        name, found = source(self.values), []
         if len(causes := set(self.causes.tolist())) == 1:
-            warnings.warn(
-                f"{source(self.values)} has one cause only, {causes.pop()!r}, so every snapshot "
-                "will get that diagnosis.",
-                stacklevel=3,
+            found.append(f"{name} has one cause only, {causes.pop()!r}, so all get that diagnosis.")
+        if split and not self.grouped:
+            found.append(
+                f"{name} has no 'episode' column, so it is split by row. Snapshots of one fault "
+                "then fall on both sides, and scores come out too high. Name the column that "
+                "tells runs apart with --episode."
             )
-
-    def warn_if_ungrouped(self) -> None:
-        if not self.grouped:
-            warnings.warn(
-                f"{source(self.values)} has no 'episode' column, so it is split by row. Snapshots "
-                "of one fault then fall on both sides, and scores come out too high. Name the "
-                "column that tells runs apart with --episode.",
-                stacklevel=3,
-            )
+        return found
 
 
 def source(table: pd.DataFrame) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from qosdx.diagnosis.diagnoser import Diagnoser, State, require
-from qosdx.diagnosis.methods import LEARNERS, Fitted
+from qosdx.diagnosis.methods import LEARNERS, Fitted, method_name
 from qosdx.diagnosis.novelty import Novelty
 from qosdx.formats.errors import InputError
 from qosdx.formats.files import atomic_path
@@ -21,8 +21,6 @@ from qosdx.formats.files import atomic_path
 FORMAT, VERSION = "qosdx-model", 1
 _HEADER = "model.json"
 _REMEDY = "Make a model with: qosdx train TABLE --out MODEL"
-# Each class under the first of its method names: "weighted-knn" is "knn" with a parameter.
-_KINDS = {type(create()): name for name, create in reversed(LEARNERS.items())}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, TokenError),
     *(ValueError, TypeError, LookupError, AttributeError, MemoryError),
@@ -31,7 +29,7 @@ _DAMAGE = (
 
 def check_storable(diagnoser: object, method: str) -> None:
     """Refuse a classifier that is not ours: storing it would take a pickle."""
-    if type(diagnoser) not in _KINDS:
+    if not isinstance(diagnoser, Diagnoser) or method_name(diagnoser) not in LEARNERS:
         raise InputError(
             f"{method} cannot be stored: a model file holds data, never code. Use it without one: "
             "evaluate, latency, run, compare and sweep all take --method module:Class."
@@ -46,8 +44,7 @@ def write(path: Path, fitted: Fitted, features: Sequence[str], novelty: Novelty 
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "method": fitted.method,
-        "kind": _KINDS[type(diagnoser)],
+        "method": method_name(diagnoser),
         "parameters": diagnoser.get_params(),
         "features": list(features),
         "causes": diagnoser.classes_.tolist(),
@@ -81,7 +78,7 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
         require([isinstance(name, str) for name in features + causes], "names")
         require(len(features) == len(state["median"]), "features")
         require(sorted(state["precedence"]) == list(range(len(causes))), "causes")
-        diagnoser = LEARNERS[header["kind"]]().set_params(**header["parameters"])
+        diagnoser = LEARNERS[header["method"]]().set_params(**header["parameters"])
         diagnoser.feature_names_in_ = np.array(features, dtype=object)
         diagnoser.restore(np.array(causes), state)
         fitted = Fitted(diagnoser, header["method"], header["selection"])

@@ -35,14 +35,16 @@ def score(
 class Steps:
     """Counts finished steps for a progress callback. The total grows as more work turns up."""
 
-    def __init__(self, progress: Progress | None, expected: int = 0) -> None:
-        self._progress, self._done, self._total = progress, 0, expected
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._done, self._total = progress, 0, 0
+
+    def expect(self, steps: int) -> None:
+        self._total = max(self._total, self._done + steps)
 
     def over(self, items: Collection[T]) -> Iterator[T]:
-        self._total = max(self._total, self._done + len(items))
+        self.expect(len(items))
         for item in items:
             yield item
             self._done += 1
-            self._total = max(self._total, self._done)
             if self._progress:
                 self._progress(self._done, self._total)

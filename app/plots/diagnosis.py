@@ -83,7 +83,7 @@ def confusion_matrices(evaluation: Evaluation) -> Figure:
     columns = min(len(evaluation.methods), 2 if len(causes) <= _MOST_WRITTEN else 1)
     rows = math.ceil(len(evaluation.methods) / columns)
     side_in = min((WIDTH_IN - 1.6) / columns, 1.5 + 0.3 * len(causes))
-    figure = Figure(figsize=(WIDTH_IN, rows * (side_in + 0.2) + 1.2))
+    figure = Figure(figsize=(WIDTH_IN, rows * side_in + 1.2), layout="compressed")
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for place, (name, result) in enumerate(evaluation.methods.items()):
         axes = panels[place]

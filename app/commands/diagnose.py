@@ -1,0 +1,42 @@
+"""`qosdx diagnose`: a cause, a confidence and a reason for each row of a table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qosdx.commands.options import Force, Json
+from qosdx.commands.snapshot_options import read_snapshots
+from qosdx.formats.files import check_output_file, write_csv
+from qosdx.terminal import note, progress, say, show_json, show_table
+
+
+def diagnose(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that qosdx train wrote.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="Snapshots with the model's features.")],
+    out: Annotated[
+        Path | None, Option("--out", metavar="FILE", help="Write the diagnoses here, as CSV.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Give a cause, a confidence and a reason for each row of a table."""
+    from qosdx.diagnosis import load_model
+
+    if out is not None:
+        check_output_file(out, force=force)
+    diagnoser = load_model(model)
+    with progress("Diagnosing") as advance:
+        diagnoses = diagnoser.diagnose(read_snapshots(table), progress=advance)
+    diagnoses = diagnoses.rename_axis("line").reset_index()
+    if out is not None:
+        write_csv(out, diagnoses)
+        note(f"Wrote {out}")
+    if json:
+        show_json({"method": diagnoser.method, "diagnoses": diagnoses.to_dict("records")})
+    elif out is not None:
+        show_table(["cause", "snapshots"], diagnoses["cause"].value_counts().to_dict().items())
+    else:
+        # Not a table: reasons are long, and a line each suits grep.
+        for line, cause, confidence, reason in diagnoses.itertuples(index=False):
+            say(f"line {line}: {cause} ({confidence:.0%}): {reason}")

@@ -1,0 +1,62 @@
+"""The report of `qosdx evaluate`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx.diagnosis import Evaluation
+from qosdx.formats.files import write_csv
+from qosdx.plots import diagnosis as plots
+from qosdx.reports.page import Report
+
+_CURVES = {
+    "training_size": "Against training size",
+    "k": "Against k",
+    "noise": "Against monitor noise",
+    "fault_age": "Against the time since the fault began",
+}
+
+
+def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
+    """Write report.html, its tables and its figures into `folder`."""
+    report = Report(folder, f"Diagnosis accuracy on {table_name}", evaluation.finding)
+    if evaluation.warnings:
+        report.section("Read with care")
+        report.bullets(evaluation.warnings)
+    caption = "Lines are 95% intervals, from resampling whole test episodes."
+    report.figure("scores", plots.scores(evaluation), caption)
+    report.table("scores", evaluation.summary)
+    _causes(report, folder, evaluation)
+    for name, curve in evaluation.curves.items():
+        report.section(_CURVES[name])
+        report.figure(name, plots.curve(curve), curve.note)
+        write_csv(folder / f"{name}.csv", curve.points)
+    if evaluation.unknown is not None:
+        _unknown(report, evaluation.unknown)
+    report.write()
+
+
+def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
+    report.section("Cause by cause")
+    caption = "F1 of each cause. Precision and recall are in per_cause.csv."
+    report.table(None, evaluation.f1_by_cause.round(2), caption)
+    caption = "Each row sums to 100%. The counts are in confusion.csv."
+    report.figure("confusion", plots.confusion_matrices(evaluation), caption)
+    per_cause = {name: scores.per_cause for name, scores in evaluation.methods.items()}
+    write_csv(folder / "per_cause.csv", pd.concat(per_cause, names=["method"]).reset_index())
+    counts = {name: scores.confusion.stack() for name, scores in evaluation.methods.items()}
+    confusion = pd.concat(counts, names=["method", "cause", "diagnosed_as"])
+    write_csv(folder / "confusion.csv", confusion.reset_index(name="snapshots"))
+
+
+def _unknown(report: Report, rates: pd.DataFrame) -> None:
+    flagged = rates["flagged_pct"]
+    report.section(
+        'How far "unknown" can be trusted',
+        f"A cause that was left out of training was flagged in {flagged.mean():.0f}% of its "
+        f"snapshots on average, from {flagged.min():.0f}% to {flagged.max():.0f}% by cause, and "
+        f"known causes in {rates['false_flag_pct'].mean():.1f}%. The other snapshots of a new "
+        "cause get the name of a known one, so a named cause does not rule out a new one.",
+    )
+    report.figure("unknown", plots.unknown_rates(rates), "Each cause was left out in turn.")
+    report.table("unknown", rates)

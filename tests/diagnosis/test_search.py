@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from qosdx.diagnosis.search import Index
+
+
+def assert_exact(records, queries, ks=(1, 9, 300)):
+    index = Index(records, np.ones(records.shape[1]))
+    for row, squared in zip(queries, cdist(queries, records, "sqeuclidean"), strict=True):
+        for k in ks:
+            found, distances = index.nearest(row, k)
+            expected = np.flatnonzero(squared <= np.partition(squared, k - 1)[k - 1] * (1 + 1e-12))
+            assert sorted(found) == expected.tolist()
+            np.testing.assert_allclose(distances, np.sort(squared[expected]), rtol=1e-12)
+    return index
+
+
+def test_clustered_records_are_pruned_and_the_search_stays_exact():
+    rng = np.random.default_rng(0)
+    centres = rng.random((40, 30))
+    records = centres[rng.integers(0, 40, 20_000)] + rng.normal(0, 0.01, (20_000, 30))
+    between = (centres[:10] + centres[10:20]) / 2
+    queries = np.vstack([records[:10], records[:10] + 0.01, between, 50 * centres[:3]])
+    assert assert_exact(records, queries).prunes
+
+
+def test_noise_falls_back_to_a_flat_scan():
+    rng = np.random.default_rng(1)
+    assert not assert_exact(rng.random((12_000, 30)), rng.random((20, 30))).prunes
+
+
+def test_copied_records_are_all_found_as_ties():
+    rng = np.random.default_rng(2)
+    originals = rng.random((100, 20))
+    assert_exact(np.tile(originals, (250, 1)), np.vstack([originals[:5], rng.random((5, 20))]))
+
+
+@pytest.mark.parametrize("spacing", [1e-3, 1e-5, 1e-9])
+def test_rounding_in_the_dot_product_form_cannot_reorder_near_neighbours(spacing):
+    rng = np.random.default_rng(3)
+    huddle = 1 + spacing * rng.random((400, 8))  # far from the origin, where |x|^2 - 2 q.x cancels
+    assert_exact(np.vstack([rng.random((3000, 8)) / 100, huddle]), huddle[:30] + spacing / 7)
+
+
+def test_a_query_too_far_for_float32_is_still_measured():
+    index = Index(np.array([[0.0], [1.0]]), np.ones(1))
+    assert index.nearest(np.array([1e60]), 1)[1][0] == pytest.approx(1e120)
