@@ -122,8 +122,9 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     table = table.copy()
     for column in text:
         table[column] = table[column].map(safe)
-    gzipped = {"method": "gzip", "mtime": 0} if path.suffix == ".gz" else None
-    with atomic_path(path) as temporary:
+    # Without a time and a name in gzip's header, the same table is always the same bytes.
+    gzipped = {"method": "gzip", "mtime": 0, "filename": ""} if path.suffix == ".gz" else None
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
         table.rename(columns=safe).to_csv(
-            temporary, index=False, lineterminator="\n", compression=gzipped
+            file, index=False, lineterminator="\n", compression=gzipped
         )

@@ -19,7 +19,8 @@ _UNITS = {
     "ns": 1,
 }
 _ALIASES = {"m": "min", "sec": "s", "\u00b5s": "us", "\u03bcs": "us"}
-_DURATION = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*([^\W\d]+)\s*")
+_NUMBER = r"[-+]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,2})?"
+_DURATION = re.compile(rf"\s*({_NUMBER})\s*([^\W\d]+)\s*")
 
 
 def parse_duration(text: str) -> int:
