@@ -21,9 +21,10 @@ class Phase(IntEnum):
     ACTION = 2  # SimPy's own priorities, 0 and 1, start and join processes
     MEASURE = 3
     DECIDE = 4
-    ARRIVAL = 5
-    FAULT = 6
-    WORKLOAD = 7
+    END = 5  # of the run
+    ARRIVAL = 6
+    FAULT = 7
+    WORKLOAD = 8
 
 
 class Clock(simpy.Environment):

@@ -55,8 +55,7 @@ class Cluster:
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
         """Wraps any change to a task, its replicas, or their presence on the `others`."""
-        replicas = [*task.replicas, task.starting] if task.starting else task.replicas
-        nodes = dict.fromkeys([*(replica.node for replica in replicas), *others])
+        nodes = dict.fromkeys([*(replica.node for replica in task.replicas), *others])
         for node in nodes:
             node.settle(self.clock.now_ns)
         yield
@@ -94,50 +93,36 @@ class Cluster:
         first, *others = (self.nodes[index] for index in task.spec.nodes)
         self.move(task.replicas[0], first)
         for node in others:
-            self.put_to_work(self.reserve(task, node))
+            self.add_replica(task, node)
 
-    def reserve(self, task: Task, node: Node) -> Replica:
-        """A new replica, which holds memory on `node` and takes no work yet."""
+    def add_replica(self, task: Task, node: Node) -> Replica:
+        replica = Replica(task, node)
         with self.changing(task, node):
-            replica = task.starting = Replica(task, node)
-            node.replicas.append(replica)
-            node.asleep = False
-        return replica
-
-    def put_to_work(self, replica: Replica) -> None:
-        task = replica.task
-        with self.changing(task):
-            task.starting = None
             task.replicas.append(replica)
-            replica.node.processor.attach(replica)
+            self._put_on(replica, node)
+        return replica
 
     def move(self, replica: Replica, node: Node) -> None:
         with self.changing(replica.task, node):
             self._take_off(replica)
-            replica.node = node
-            node.replicas.append(replica)
-            node.processor.attach(replica)
-            node.asleep = False
+            self._put_on(replica, node)
 
     def retire(self, replica: Replica, *, cancel: bool = False) -> None:
         task = replica.task
         with self.changing(task):
             self._take_off(replica, cancel)
             replica.retired = True
-            if replica is task.starting:
-                task.starting = None
-            else:
-                task.replicas.remove(replica)
+            task.replicas.remove(replica)
 
     def hold(self, replica: Replica, change: int) -> None:
         """Add (+1) or remove (-1) one reason for the replica to be down."""
         with self.changing(replica.task):
             replica.holds += change
 
-    def restart(self, replica: Replica, *, cures: bool = True) -> Process:
+    def restart(self, replica: Replica) -> Process:
         """Start the replica's process anew, which ends the faults that live in it."""
         self.hold(replica, +1)
-        if cures and replica.first:
+        if replica.first:
             for end_fault in list(replica.task.on_restart.values()):
                 end_fault()
         yield self.clock.after(self.actions.restart_ns, Phase.ACTION)
@@ -155,6 +140,12 @@ class Cluster:
         node.asleep = not node.replicas
         node.refresh()
         return node.asleep
+
+    def _put_on(self, replica: Replica, node: Node) -> None:
+        replica.node = node
+        node.replicas.append(replica)
+        node.processor.attach(replica)
+        node.asleep = False
 
     def _take_off(self, replica: Replica, cancel: bool = False) -> None:
         node = replica.node
@@ -184,13 +175,13 @@ class Cluster:
             for node in task.left:
                 del node.absent[task]
             task.left = []
-            self.put_to_work(self.reserve(task, self.lobby))
+            self.add_replica(task, self.lobby)
             self.on_arrival(task)
         elif task.replicas and not wanted:
             task.left = [replica.node for replica in task.replicas]
             for node in task.left:
                 node.absent[task] = task.share
-            for replica in [*task.replicas, *([task.starting] if task.starting else [])]:
+            for replica in list(task.replicas):
                 self.retire(replica, cancel=True)
             self.on_departure(task)
 

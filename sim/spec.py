@@ -60,11 +60,9 @@ class Actions(Table):
     qos_ns: Duration = written("100ms")
     """Time until a new QoS level takes effect."""
     migration_ns: Duration = written("3s")
-    """Time that a task is down while it moves."""
+    """Time that a replica is down while it moves, is added or is dropped."""
     restart_ns: Duration = written("10s")
     """Time that a task is down while it restarts, or starts anew after a crash."""
-    replication_ns: Duration = written("3s")
-    """Time that a new replica holds its memory before it takes work."""
     wake_ns: Duration = written("10s")
     """Extra time when the destination is asleep."""
     max_replicas: Count = 3

@@ -29,7 +29,6 @@ class Task:
         self.seed = seed
         self.level = spec.level
         self.replicas: list[Replica] = []  # empty while the task is not in the system
-        self.starting: Replica | None = None  # a new replica that takes no work yet
         self.enrolled = False  # between its arrival and its leaving
         self.left: list[Node] = []  # where it ran before it departed
         self.workload = 1.0  # the size of its input, faults aside

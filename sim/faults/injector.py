@@ -12,13 +12,17 @@ from qosdx.sim.task import Task
 
 class Injector:
     def __init__(self, cluster: Cluster, injections: Iterable[Injection]) -> None:
-        self.injections = sorted(injections, key=lambda injection: injection.start_ns)
+        self.injections: list[Injection] = []
         self.struck: dict[Injection, set[int]] = {}  # the nodes that each one hit as it began
         self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
         self._cluster = cluster
         self._victims: dict[Injection, dict[Task | Node, None]] = {}
-        for injection in self.injections:
-            cluster.clock.process(self._inject(injection))
+        for injection in sorted(injections, key=lambda injection: injection.start_ns):
+            self.add(injection)
+
+    def add(self, injection: Injection) -> None:
+        self.injections.append(injection)
+        self._cluster.clock.process(self._inject(injection))
 
     def _inject(self, injection: Injection) -> Process:
         clock = self._cluster.clock

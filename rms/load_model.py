@@ -1,0 +1,151 @@
+"""The planner's scratch copy of the cluster: what would each node carry, and earn, after an action?
+
+It knows measured amounts and no causes. It copies only the nodes that it is asked about.
+"""
+
+from qosdx.formats.units import SECOND
+from qosdx.rms.actions import Action
+from qosdx.rms.qram import Claim, Room, potential
+from qosdx.rms.repository import Repository
+from qosdx.rms.settings import Management
+from qosdx.sim.spec import paging_slowness
+
+HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
+
+
+class LoadModel:
+    def __init__(self, repository: Repository, settings: Management) -> None:
+        self.repository = repository
+        self.settings = settings
+        self.actions: list[Action] = []  # applied so far
+        self._hosts: dict[int, tuple[int, ...]] = {}
+        self._levels: dict[int, int] = {}
+        self._residents: dict[int, list[int]] = {}
+        self._restarted: set[int] = set()
+        self._claims: dict[tuple[int, int, int, bool, bool], Claim] = {}
+        self._rooms: dict[int, Room] = {}
+        self._potentials: dict[int, float] = {}
+
+    def hosts(self, task: int) -> tuple[int, ...]:
+        return self._hosts.get(task, self.repository.hosts[task])
+
+    def level(self, task: int) -> int:
+        return self._levels.get(task, self.repository.level[task])
+
+    def residents(self, node: int) -> list[int]:
+        return self._residents.get(node, self.repository.residents[node])
+
+    def is_free(self, task: int) -> bool:
+        """Whether no move or restart of the task is under way or planned."""
+        return task not in self.repository.busy and task not in self._hosts
+
+    def claim(self, task: int, node: int, after: Action | None = None) -> Claim:
+        """What the task's replica asks of `node`, now or after an action on the task."""
+        hosts = after.applied_to(self.hosts(task)) if after else self.hosts(task)
+        restarted = task in self._restarted or bool(after and after.kind in ("restart", "evacuate"))
+        key = (task, node, len(hosts), hosts[0] == node, restarted)
+        if key not in self._claims:
+            self._claims[key] = self._measure(*key)
+        return self._claims[key]
+
+    def claims(self, node: int, after: Action | None = None) -> list[Claim]:
+        moving = after.task if after else None
+        claims = [self.claim(task, node) for task in self.residents(node) if task != moving]
+        if after and node in after.applied_to(self.hosts(after.task)):
+            claims.append(self.claim(after.task, node, after))
+        return claims
+
+    def room(self, node: int) -> Room:
+        if node not in self._rooms:
+            known, full = self.repository, self.settings.overload - self.settings.headroom
+            cpu = full - known.cpu_margin[node] - known.estimates.foreign_cpu[node]
+            self._rooms[node] = Room(float(cpu), float(full - known.memory_margin[node]))
+        return self._rooms[node]
+
+    def free(self, node: int) -> Room:
+        """What is left of the node's room at the present levels. Negative if it is overfull."""
+        cpu, memory = self.room(node)
+        for task in self.residents(node):
+            claim, level = self.claim(task, node), self.level(task)
+            cpu -= claim.cpu[level]
+            memory -= claim.memory[level]
+        return Room(cpu, memory)
+
+    def has_room(self, task: int, level: int, besides: int = -1) -> bool:
+        """Whether the task's nodes, `besides` one, can carry it at a higher level."""
+        now = self.level(task)
+        for node in self.hosts(task):
+            if node != besides:
+                (cpu, memory, *_), free = self.claim(task, node), self.free(node)
+                if cpu[level] - cpu[now] > free.cpu or memory[level] - memory[now] > free.memory:
+                    return False
+        return True
+
+    def spare_cpu(self, node: int, after: Action, level: int) -> float:
+        """The CPU left after an action with every task at `level` (0 or -1); -1 without memory."""
+        claims, room = self.claims(node, after), self.room(node)
+        if sum(claim.memory[level] for claim in claims) > room.memory:
+            return -1.0
+        return room.cpu - sum(claim.cpu[level] for claim in claims)
+
+    def touched(self, action: Action) -> tuple[int, ...]:
+        """The nodes whose load the action changes."""
+        hosts = self.hosts(action.task)
+        if action.source >= 0 and action.target >= 0:
+            return action.source, action.target
+        return hosts if action.target < 0 else (*hosts, action.target)
+
+    def gain(self, action: Action) -> float:
+        """Utility per second won by moving or restarting a task, once levels have been refitted."""
+        gain = 0.0
+        for node in self.touched(action):
+            if not self.repository.lost[node]:
+                room = self.room(node)
+                if node not in self._potentials:
+                    self._potentials[node] = potential(self.claims(node), room)
+                gain += potential(self.claims(node, action), room) - self._potentials[node]
+        return gain
+
+    def apply(self, action: Action) -> None:
+        self.actions.append(action)
+        task = action.task
+        if action.level >= 0:
+            self._levels[task] = action.level
+        elif task >= 0:
+            hosts = action.applied_to(self.hosts(task))
+            for node in self.touched(action):
+                others = [other for other in self.residents(node) if other != task]
+                self._residents[node] = [*others, task] if node in hosts else others
+                self._potentials.pop(node, None)
+            self._hosts[task] = hosts
+            if action.kind in ("restart", "evacuate"):
+                self._restarted.add(task)
+
+    def stake(self, task: int) -> float:
+        """What is lost each second while the whole task is down."""
+        spec = self.repository.tasks[task]
+        return spec.weight * spec.levels[-1].utility * (HARD_STAKE if spec.hard else 1.0)
+
+    def _measure(self, task: int, node: int, replicas: int, first: bool, restarted: bool) -> Claim:
+        known, seen = self.repository, self.repository.estimates
+        spec, host = known.tasks[task], known.nodes[node]
+        work, spin, leak_mb = float(seen.work[task]), 0.0, 0.0
+        if first and not restarted:
+            spin = float(seen.spin_cpu[task])
+            ahead_s = self.settings.horizon_ns / SECOND
+            leak_mb = float(seen.leak_mb[task] + seen.leak_mb_per_s[task] * ahead_s)
+        if self.settings.load_model == "totals":
+            work += float(seen.spin_cpu[task] / known.declared_cpu[task]) / len(
+                known.hosts[task] or [0]
+            )
+            work, spin = min(work, 1.0) if restarted else work, 0.0
+        # Paging is left out of the node's slowness, since the memory limit answers for it.
+        slowness = float(seen.slowness.value[node])
+        slowness = max(min(1.0, slowness), slowness / paging_slowness(known.memory[node]))
+        scale = work * known.actions.share(replicas) * slowness / host.speed
+        return Claim(
+            cpu=tuple([level.cpu * scale + spin / host.speed for level in spec.levels]),
+            memory=tuple([(level.memory_mb + leak_mb) / host.memory_mb for level in spec.levels]),
+            utility=tuple([spec.weight * level.utility / replicas for level in spec.levels]),
+            stake=self.stake(task) / replicas,
+        )

@@ -1,0 +1,80 @@
+"""The manager's settings: the `[manager]` table of a scenario."""
+
+from typing import Annotated
+
+from pydantic import StrictBool
+
+from qosdx.formats.schema import (
+    Count,
+    Duration,
+    NonNegative,
+    Period,
+    Positive,
+    Share,
+    Table,
+    choice,
+    one_of,
+    written,
+)
+from qosdx.rms.actions import COUNTERMEASURES, KINDS
+from qosdx.rms.detectors import DETECTORS
+
+MANAGERS = ("none", "first-fit", "exhaustive", "blind", "diagnosed", "oracle", "wrong")
+
+Cause = Annotated[str, one_of(*COUNTERMEASURES)]
+Kind = Annotated[str, one_of(*KINDS)]
+
+
+class Management(Table):
+    """How the cluster is managed."""
+
+    policy: str = choice("blind", MANAGERS)
+    """The manager, unless a command names another."""
+    dry_run: StrictBool = False
+    """Raise alarms and plan, but enact nothing. For judging a detector."""
+
+    detector: str = choice("threshold", DETECTORS)
+    """How overload is detected."""
+    overload: Positive = 0.95
+    """CPU demand or memory use above which a node is overloaded."""
+    underload: Share = 0.5
+    """CPU demand below which it is underloaded."""
+    misses: Share = 0.01
+    """Share of missed deadlines above which it is overloaded."""
+    heartbeats: Count = 2
+    """Readings missed in a row before it counts as lost; more where monitors drop readings."""
+    forecast_ns: Period = written("10s")
+    """How far `trend` and `holt` look ahead."""
+    review_ns: Period = written("5s")
+    """Least time between a node's alarms, unless it is overloaded and the last plan acted."""
+
+    headroom: Share = 0.02
+    """How far below `overload` the planner fills a node."""
+    horizon_ns: Period = written("40s")
+    """Time over which an action must earn back its cost."""
+    dwell_ns: Duration = written("30s")
+    """Time that a task stays where it was put, unless its node is overloaded."""
+    shortlist: Count = 2
+    """How many of the emptiest, or busiest, nodes are tried."""
+    load_model: str = choice("itemised", ("itemised", "totals"))
+    """Whether the planner tells a task's CPU inside jobs from the rest, or sees only their sum."""
+    restart_belief: Share = 0.5
+    """With `totals`: how likely the planner thinks it that a restart removes a task's excess."""
+    watt_value: NonNegative = 0.0
+    """What a watt saved is worth, in units of task weight. Above 0, nodes are consolidated."""
+
+    countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
+    """For a cause, the kinds of action to try first, instead of the built-in ones."""
+    widen_after_ns: Duration = written("10s")
+    """How long a node's alarms may persist before the search is widened again."""
+    diagnosis_delay_ns: Duration = written("2ms")
+    """Simulated time that a diagnosis takes."""
+    oracle_accuracy: Share = 1.0
+    """How often `oracle` is told the true cause, and not a random false one."""
+
+    steer: StrictBool = False
+    """Let the characterization steer the detector and consolidation."""
+    sample_ns: Period = written("5s")
+    """The characterization averages readings over this time."""
+    window_ns: Period = written("5min")
+    """And analyses windows of this length, or of 12 samples if that is more."""

@@ -1,0 +1,70 @@
+"""Each fault's story: its first alarm, the diagnosis, what was done, and the recovery."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qosdx.formats.units import SECOND
+from qosdx.scenarios.schema import ScenarioFile
+from qosdx.scenarios.tables import table
+from qosdx.sim.faults.injector import Injector
+
+_QUIET_SAMPLES = 5
+_COLUMNS = {
+    **{"incident": int, "cause": str, "target": str, "size": float},
+    **{"start_s": float, "end_s": float, "ended_by": str},
+    **{"time_to_detect_s": float, "node": str, "alarm": str, "diagnosis": str, "reason": str},
+    **{"alarms": int, "candidates": int, "actions": str, "time_to_recover_s": float},
+}
+
+
+def incident_table(
+    injector: Injector, alarms: pd.DataFrame, over_time: pd.DataFrame, file: ScenarioFile
+) -> pd.DataFrame:
+    times_s = over_time["time_s"].unique()
+    missing = over_time["miss_pct"].to_numpy().reshape(len(times_s), -1) > 100 * file.manager.misses
+    column = {name: index for index, name in enumerate(over_time["node"][: missing.shape[1]])}
+    own: dict[float, list[Any]] = {}
+    for alarm in alarms.dropna(subset="incident").itertuples():
+        own.setdefault(alarm.incident, []).append(alarm)
+    rows = []
+    for number, injection in enumerate(injector.injections):
+        if injection not in injector.struck:
+            continue  # it was to begin after the end
+        raised = own.get(number, [])
+        start_s = injection.start_ns / SECOND
+        end_ns, ended_by = injector.ended.get(injection, (file.duration_ns, "end of run"))
+        nodes = sorted(injector.struck[injection] | {column[alarm.node] for alarm in raised})
+        first = [
+            (a.time_s - start_s, a.node, a.kind, a.diagnosis, a.reason) for a in raised[:1]
+        ] or [(math.nan, "", "", "", "")]
+        acted = [alarm.actions for alarm in raised if alarm.actions]
+        rows.append(
+            (
+                *(number, injection.fault.cause, injection.target, injection.size),
+                *(start_s, end_ns / SECOND, ended_by, *first[0]),
+                *(
+                    len(raised),
+                    sum(alarm.candidates for alarm in raised),
+                    acted[0] if acted else "",
+                ),
+                _recovery_s(times_s, missing[:, nodes].any(axis=1), start_s, end_ns / SECOND),
+            )
+        )
+    return table(rows, **_COLUMNS)
+
+
+def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s: float) -> float:
+    """From the fault's start to the end of its first spell of misses.
+
+    0 if its nodes missed nothing while it lasted; NaN if they still miss when the run ends.
+    """
+    first, last = np.searchsorted(times_s, start_s, "right"), np.searchsorted(times_s, end_s)
+    spell = np.flatnonzero(missing[first:]) + first
+    if not len(spell) or spell[0] > last:
+        return 0.0
+    breaks = np.flatnonzero(np.diff(spell) > _QUIET_SAMPLES)
+    final = spell[breaks[0]] if len(breaks) else spell[-1]
+    return math.nan if final == len(times_s) - 1 else float(times_s[final] - start_s)
