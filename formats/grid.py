@@ -49,7 +49,7 @@ def place(blocks: list[Block], step_s: float | None, source: str, notes: list[st
     servers = list(dict.fromkeys(str(label.server) for b in blocks for label in b.labels))
     origin_s = float(min(block.times.min() for block in blocks))
     _check_span(blocks, step_s, len(servers), source)
-    slots = [_slots(block.times - origin_s, min(own_s, step_s), step_s) for block in blocks]
+    slots = [_slots(block, origin_s, min(own_s, step_s), step_s) for block in blocks]
     shape = (max(rows.max() for rows in slots) + 1, len(servers))
     sums, counts = np.zeros(shape), np.zeros(shape, np.int32)
     position = {server: column for column, server in enumerate(servers)}
@@ -118,8 +118,11 @@ def _check_span(blocks: list[Block], step_s: float, servers: int, source: str) -
         raise too_large(what, limit, "Choose a longer --step")
 
 
-def _slots(elapsed_s: np.ndarray, own_s: float, step_s: float) -> np.ndarray:
+def _slots(block: Block, origin_s: float, own_s: float, step_s: float) -> np.ndarray:
     """Each sample's row. Removing the series' phase first keeps jitter from crossing a border."""
+    elapsed_s = block.times - origin_s
+    if (faster_s := block.step()) and faster_s < own_s / 1.5:
+        own_s = faster_s
     turns = np.angle(np.exp(2j * np.pi * elapsed_s / own_s).mean()) / (2 * np.pi)
     # Exactly half a step out of phase, every series must go the same way.
     phase_s = own_s * (turns if turns > -0.499 else turns + 1)
@@ -130,7 +133,9 @@ def _accumulate(
     sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, columns: list[int], values: np.ndarray
 ) -> None:
     present = ~np.isnan(values)
-    cells = np.ix_(rows, np.array(columns))
+    cells: tuple[np.ndarray, np.ndarray | slice] = (rows[:, None], np.array(columns))
+    if columns == list(range(columns[0], columns[0] + len(columns))):
+        cells = (rows, slice(columns[0], columns[-1] + 1))  # several times as fast
     if len(np.unique(rows)) == len(rows) and len(set(columns)) == len(columns):
         sums[cells] += np.where(present, values, 0)
         counts[cells] += present

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.cells import is_missing, is_stamp
+from qosdx.formats.cells import is_missing, is_stamp, parse_numbers
 from qosdx.formats.errors import InputError
 from qosdx.formats.metrics import is_generic, label_columns
 from qosdx.formats.notes import listed, quoted
@@ -18,7 +18,7 @@ from qosdx.formats.times import BadTime, Times, parse_times
 
 _SERVER_COLUMN = re.compile(
     r"(?:host|server|node|instance|machine|vm|pod|container|computer|series)(?:[ _.-]?(?:name|id))?"
-    r"|id",
+    r"|ip(?:[ _]?address)?|addr(?:ess)?",
     re.IGNORECASE,
 )
 _METRIC_COLUMN = re.compile(
@@ -36,6 +36,9 @@ def read_layout(sheet: Sheet, date_order: str | None, notes: list[str]) -> list[
     if 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
         return _transposed(sheet, date_order)
     times, used = find_times(sheet, date_order, notes)
+    if times.clock is Clock.ROWS and (np.diff(sheet.lines) > 1).any():
+        notes.append("Skipped lines without values. To mark a missing sample, write NaN.")
+    sheet = _loads_as_numbers(sheet, times)
     others = [column for column in sheet.columns() if column not in used]
     keys = _key_columns(sheet, others, times)
     values = [column for column in others if column not in keys and column not in sheet.texts]
@@ -44,7 +47,8 @@ def read_layout(sheet: Sheet, date_order: str | None, notes: list[str]) -> list[
         raise _no_numbers(sheet, unused)
     if unused:
         names = listed(map(sheet.label, unused))
-        notes.append(f"Left out the columns that do not hold numbers: {names}.")
+        example = quoted(sheet.texts[unused[0]][0])
+        notes.append(f"Left out {names}, for holding text such as {example} and not numbers.")
     if keys:
         return _long(sheet, times, keys, values, notes)
     return [_wide(sheet, times, values, notes)]
@@ -52,7 +56,23 @@ def read_layout(sheet: Sheet, date_order: str | None, notes: list[str]) -> list[
 
 def keeps_text(name: str) -> bool:
     """Whether a column of this name may hold names of servers, such as 007."""
-    return _SERVER_COLUMN.fullmatch(name) is not None and name.lower() != "id"
+    return _SERVER_COLUMN.fullmatch(name) is not None
+
+
+def _loads_as_numbers(sheet: Sheet, times: Times) -> Sheet:
+    """In a wide table, "node" or "host" may be a server's name, over its loads."""
+    wide = times.clock is not Clock.ROWS and len(pd.unique(times.seconds)) == len(times.seconds)
+    for column, cells in sheet.texts.items():
+        if not wide or not keeps_text(sheet.names[column]):
+            continue
+        decimal = "," if any("," in cell for cell in cells) else "."
+        loads, words = parse_numbers(cells, decimal)
+        if not words.any() and not _may_name_series(loads, most_at_once=len(loads)):
+            numbers = sheet.numbers.copy()
+            numbers[:, column] = loads
+            texts = {c: text for c, text in sheet.texts.items() if c != column}
+            sheet = replace(sheet, numbers=numbers, texts=texts)
+    return sheet
 
 
 def _no_numbers(sheet: Sheet, text_columns: list[int]) -> InputError:
@@ -82,7 +102,22 @@ def _key_columns(sheet: Sheet, columns: list[int], times: Times) -> list[int]:
         if refined.max() + 1 >= (samples.max() + 1) * _LEAST_GAIN:
             keys.append(column)
             samples = refined
-    return keys
+    if keys:
+        return keys
+    ids = [column for column in numeric if re.search(r"(?:\b|_)id$", sheet.names[column].lower())]
+    return [c for c in texts + ids if _interleaves(sheet.column(c), times.seconds)][:1]
+
+
+def _interleaves(cells: np.ndarray, seconds: np.ndarray) -> bool:
+    """Whether `cells` name series that are each sampled evenly, but never at the same instant."""
+    codes = pd.factorize(cells)[0]
+    order = np.lexsort((seconds, codes))
+    own = np.diff(seconds[order])[np.diff(codes[order]) == 0]
+    if 2 * len(own) <= len(cells):
+        return False
+    step = np.median(own)
+    even = np.mean(np.abs(own - step) < step / 10) > 0.8
+    return bool(even and step > 1.5 * np.ptp(seconds) / len(seconds))
 
 
 def _may_name_series(cells: np.ndarray, most_at_once: int) -> bool:
@@ -108,8 +143,11 @@ def _wide(sheet: Sheet, times: Times, columns: list[int], notes: list[str]) -> B
     elif len(columns) == 1:
         labels = [Label(None, None)]
     else:
+        notes.append(f"Found no header, so the {len(columns)} columns of values are numbered.")
         labels = [Label(f"column {n}", None) for n in range(1, len(columns) + 1)]
-    return Block(sheet.path, times.clock, times.seconds, labels, sheet.numbers[:, columns])
+    return Block(
+        sheet.path, times.clock, times.seconds, labels, sheet.numbers.take(columns, axis=1)
+    )
 
 
 def _numbered(names: list[str], notes: list[str]) -> list[str]:
@@ -134,6 +172,8 @@ def _long(
     measuring = [column for column in keys if column not in naming]
     servers = [_name(sheet, rows[0], naming) for rows in groups]
     metrics = [_name(sheet, rows[0], measuring) for rows in groups]
+    if measuring:  # the rows name the metrics, so other numbers are bookkeeping, as in InfluxDB
+        values = [column for column in values if is_generic(sheet.names[column])] or values
     if len(values) == 1 and not (naming and measuring):
         # Grafana calls its one key "Series" or "metric", whichever of the two it holds.
         labels = label_columns(servers if naming else metrics)
@@ -141,11 +181,12 @@ def _long(
         labels = [Label(s or None, m or None) for s, m in zip(servers, metrics, strict=True)]
     notes.append(f"Read one series for each {' and '.join(quoted(sheet.label(c)) for c in keys)}.")
     numbers = sheet.numbers[:, values]
+    unnumbered = times.clock is Clock.ROWS and times.seconds.max() == len(times.seconds) - 1
     blocks = []
     for rows, label in zip(groups, labels, strict=True):
         named = [_measured(label, sheet.names[c] or "value", len(values) == 1) for c in values]
         block = Block(sheet.path, times.clock, times.seconds[rows], named, numbers[rows])
-        if times.clock is Clock.ROWS:
+        if unnumbered:
             block = replace(block, times=np.arange(len(rows), dtype=float))
         blocks.append(block)
     return blocks

@@ -30,6 +30,7 @@ _WORD = re.compile(r"%|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
 _GENERIC = re.compile(r"_?val(?:ue)?s?|y|wert", re.IGNORECASE)
 _SELECTOR = re.compile(r'([\w:]*)\s*\{((?:\s*\w+="(?:[^"\\]|\\.)*",?)*)\s*\}')
 _PAIR = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+_WINDOWS_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
 _HOST_TAGS = ("instance", "host", "hostname", "node", "server", "pod")
 
 
@@ -61,13 +62,15 @@ def label_columns(names: Sequence[str]) -> list[Label]:
     metrics_of = defaultdict(set)
     for server, metric in parts:
         metrics_of[server].add(metric)
-    if all(metric for _, metric in parts) and 2 * len(metrics_of) <= len(names):
+    if all(metric for _, metric in parts) and max(map(len, metrics_of.values())) > 1:
         return parts
     return [Label(name, None) for name in names]
 
 
 def _split(name: str) -> Label:
     """Cut "web1 CPU [%]" or "cpu_web1" into a server and a metric."""
+    if counter := _WINDOWS_COUNTER.fullmatch(name):
+        return Label(counter[1], counter[2])
     if resource_in(name) is None:
         return Label(name, None)
     words = list(_WORD.finditer(name))
@@ -76,7 +79,12 @@ def _split(name: str) -> Label:
         return Label(None, name)
     start, end = own[0].start(), own[-1].end()
     metric = (name[:start] + name[end:]).strip(" _-.:/")
-    return Label(name[start:end], metric) if resource_in(metric) else Label(name, None)
+    numbered = name[start:end].isdigit()  # "cpu-01" is a server's whole name
+    return (
+        Label(name[start:end], metric)
+        if resource_in(metric) and not numbered
+        else Label(name, None)
+    )
 
 
 def label_tagged(series: Sequence[Mapping[str, str]]) -> list[Label]:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from qosdx.formats.cells import Kind, clean_text, kind_of
@@ -16,12 +16,14 @@ _SEPARATORS = ";\t|,"
 _SAMPLED_LINES = 60
 _SAMPLED_COLUMNS = 40
 _MOST_FOOTER_LINES = 8
-_DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
+_LONGEST_UNIT = 6
+_DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[,;\t ]*', re.IGNORECASE)
 _UNIT = re.compile(
     r"|[-%#1]|[(\[].*[)\]]|[mun\u00b5]?s|sec|min|h|utc|pct|percent|count|units?|bytes"
     r"|(?:[kmgt]i?)?(?:b|bit|hz)(?:/s|ps)?",
     re.IGNORECASE,
 )
+_DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?%?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):?", re.IGNORECASE)
 
@@ -64,11 +66,14 @@ def find_outline(lines: list[str], path: Path) -> Outline:
 
     header_at, start = _top(rows, comments, kinds, width)
     first = start if header_at is None else header_at
+    header = None if header_at is None else [clean_text(cell) for cell in rows[header_at]]
+    if header and (grouped := _grouped(header, rows.get(first - 1, []))):
+        header, first = grouped, first - 1
     notes = []
     if above := [line for i, line in sample.items() if i < first]:
         notes.append(f"Skipped {counted(len(above), 'line')} above the table: {quoted(above[0])}.")
     below = next((i for i in rows if i >= start), None)
-    if header_at is not None and below is not None and _is_units(rows[below], kinds):
+    if header_at is not None and below is not None and _may_be_units(rows[below], kinds):
         notes.append(f"Skipped the row of units below the header: {quoted(lines[below])}.")
         start = below + 1
     stop = _bottom(lines, start, separator, kinds)
@@ -76,12 +81,11 @@ def find_outline(lines: list[str], path: Path) -> Outline:
         notes.append(
             f"Skipped {counted(len(footer), 'line')} below the table: {quoted(footer[0])}."
         )
-    header = None if header_at is None else [clean_text(cell) for cell in rows[header_at]]
     return Outline(separator, header, len(header) if header else width, start, stop, notes)
 
 
 def _is_filled(line: str) -> bool:
-    return bool(line.strip(' \t,;|"\xa0')) and not line.startswith("```")
+    return bool(line.strip(' \t,;|"#\xa0')) and not line.startswith("```")
 
 
 def _uncommented(line: str) -> str:
@@ -101,6 +105,9 @@ def _separator(lines: list[str]) -> str:
         width = _commonest(widths)
         return widths.count(width) if width > 1 else 0
 
+    # One column with decimal commas: its header, or its whole numbers, have no comma.
+    if all(map(_DECIMAL_COMMA.fullmatch, lines[1:])) and not all("," in line for line in lines):
+        return ";"
     best = max(_SEPARATORS, key=agreement)
     if best == "\t" and lines[-1].count(",\t") == lines[-1].count("\t") > 0:
         return ","  # the tabs only align the columns
@@ -138,18 +145,25 @@ def _top(
     fits = {i: _fit(row, kinds) for i, row in rows.items()}
     sound = {i: fit for i, (fit, unfit) in fits.items() if fit and not unfit and i not in comments}
     if not sound:
-        full = [i for i, row in rows.items() if len(row) >= width]
+        full = [i for i, row in rows.items() if len(row) >= width] or list(rows)
         first = next((i for i in full if i not in comments and all(rows[i][1:width])), full[0])
         return first, first + 1
     data = min(i for i, fit in sound.items() if 2 * fit > max(sound.values()))
-    if data == min(rows) and _counts_columns(rows[data]):
+    untimed = kinds.get(0) is Kind.STAMP and not rows[data][0]
+    if data == min(rows) and (untimed or _counts_columns(rows[data])):
         return data, data + 1
+    before = max((i for i in rows if i < data), default=data)
+    if rows[before][:1] == ["Label"] and kinds.get(0) is Kind.STAMP:
+        return before, data  # the last of the rows that CloudWatch's console puts on top
 
-    def headerlike(i: int) -> tuple[bool, bool, int, int, int]:
+    def headerlike(i: int) -> tuple[int, ...]:
         names = [cell for cell in rows[i][:_SAMPLED_COLUMNS] if cell.strip()]
         words = {name for name in names if kind_of(name) is not Kind.NUMBER}
         wide = 2 * len(names) >= min(width, _SAMPLED_COLUMNS)
-        return wide, not _is_units(rows[i], kinds), len(words), len(names), i
+        # Of equals, the first is followed by a bad row; with two columns, it is "Source,ACME".
+        position = -i if width > 2 else i
+        plain = not _is_units(rows[i], kinds), i not in comments
+        return wide, *plain, len(words), -fits[i][0], len(names), position
 
     above = [i for i in rows if i < data and fits[i][1]]
     above = [i for i in above if i not in comments or (len(rows[i]) == width and width > 1)]
@@ -161,6 +175,18 @@ def _top(
     return header, header + 1
 
 
+def _grouped(header: list[str], above: list[str]) -> list[str] | None:
+    """Names that repeat, as "cpu, mem, cpu, mem" under "web, , db, ", each with its group."""
+    if len(above) != len(header):
+        return None
+    uses = Counter(filter(None, header))
+    groups = accumulate(map(clean_text, above), lambda left, group: group or left)
+    names = [
+        f"{g} {name}" if uses[name] > 1 else name for g, name in zip(groups, header, strict=True)
+    ]
+    return names if len(set(names)) > len(set(header)) else None
+
+
 def _counts_columns(row: list[str]) -> bool:
     """pandas calls unnamed columns 0, 1, 2, ..."""
     names = row if row[0] else row[1:]
@@ -170,6 +196,13 @@ def _counts_columns(row: list[str]) -> bool:
 def _is_units(row: list[str], kinds: dict[int, Kind]) -> bool:
     units = all(_UNIT.fullmatch(cell.strip()) for cell in row[:_SAMPLED_COLUMNS])
     return units and bool(kinds) and not _fit(row, kinds)[0]
+
+
+def _may_be_units(row: list[str], kinds: dict[int, Kind]) -> bool:
+    """Below the header, a row of short words and no number is one of units, known or not."""
+    fitting, others = _fit(row, kinds)
+    short = all(len(cell.strip()) <= _LONGEST_UNIT for cell in row[:_SAMPLED_COLUMNS])
+    return _is_units(row, kinds) or (short and not fitting and others > 0 and len(kinds) > 1)
 
 
 def _bottom(lines: list[str], start: int, separator: str, kinds: dict[int, Kind]) -> int:

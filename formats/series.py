@@ -71,7 +71,7 @@ def read_series(
     grid = place(_without_blanks(timed, source, notes), step_s, source, notes)
     if empty := set(servers) - set(grid.servers):
         notes.append(f"Left out the series without a value: {listed(sorted(empty))}.")
-    notes += lookalikes(servers) + _counters(grid)
+    notes += _empty_ends(timed, grid) + lookalikes(servers) + _counters(grid)
     fill_short_gaps(grid, notes)
     index = pd.Index(np.arange(len(grid.values)) * grid.step_s, name="time_s")
     values = pd.DataFrame(grid.values, index, grid.servers, copy=False)
@@ -159,6 +159,14 @@ def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[
     if not kept:
         raise InputError(f"{source} has no values: every sample is empty. Export it again.")
     return kept
+
+
+def _empty_ends(blocks: list[Block], grid: Grid) -> list[str]:
+    span_s = max(b.times.max() for b in blocks) - min(b.times.min() for b in blocks)
+    lost = int(span_s / grid.step_s + 1e-6) + 1 - len(grid.values)
+    if lost < 1:
+        return []
+    return [f"Left out {counted(lost, 'step')} without a value at the start or the end."]
 
 
 def _counters(grid: Grid) -> list[str]:

@@ -1,5 +1,6 @@
 """A table of snapshots: one row a record, numbers as numbers and text as text."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Collection
@@ -10,10 +11,12 @@ import pandas as pd
 from qosdx.formats.delimited import read_delimited
 from qosdx.formats.errors import InputError
 from qosdx.formats.json_exports import is_json
-from qosdx.formats.notes import listed, lookalikes
+from qosdx.formats.notes import listed, lookalikes, quoted
 from qosdx.formats.parquet import is_parquet, read_parquet
 from qosdx.formats.sheet import IsText, Sheet
 from qosdx.formats.text import decode, read_bytes
+
+_QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 
 
 def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFrame:
@@ -35,11 +38,21 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
     names = [spellings.get(sheet.label(c).casefold(), sheet.label(c)) for c in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has several columns called {listed(repeated)}. Rename them.")
+    notes += _units_in_cells(sheet, spellings)
     notes += [note for cells in sheet.texts.values() for note in lookalikes(cells)]
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
     cells = {name: sheet.column(column) for name, column in zip(names, columns, strict=True)}
     return pd.DataFrame(cells, index=sheet.lines)
+
+
+def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
+    return [
+        f"Column {quoted(sheet.label(column))} is text, since cells such as {quoted(cells[0])} "
+        "have a unit. To make it numeric, move the unit to the header."
+        for column, cells in sheet.texts.items()
+        if sheet.names[column].casefold() not in meant_as_text and _QUANTITY.fullmatch(cells[0])
+    ]
 
 
 def _read_sheet(path: Path, is_text: IsText) -> Sheet:

@@ -31,6 +31,7 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or compress it with gzip",
     b"\x96\xd5\x75\x21": "a binary sysstat file. Convert it with: sadf -d FILE -- -u",
+    b"<!DOCTYPE html": "a web page, perhaps one that asks to sign in. Download the data again",
     b"%PDF-": "a PDF document. Export the data as text",
 }
 
@@ -105,7 +106,7 @@ def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -
 def decode(data: bytes, path: Path) -> str:
     """`data` as text. `path` is for messages."""
     for magic, what in _NOT_TEXT.items():
-        if data.startswith(magic):
+        if data[: len(magic)].lower() == magic.lower():
             raise InputError(f"{path} is {what}.")
     encoding = _evident_encoding(data)
     try:

@@ -6,17 +6,23 @@ import numpy as np
 
 from qosdx.formats.block import Clock
 from qosdx.formats.cells import is_stamp
-from qosdx.formats.notes import quoted
+from qosdx.formats.errors import InputError
+from qosdx.formats.notes import listed, quoted
 from qosdx.formats.sheet import Sheet
 from qosdx.formats.times import BadTime, Times, epoch_unit, parse_times, unit_in
 
+_UNIT = r"(?:[ _]*[(\[].*[)\]]|[ _](?:[mun]?s|sec|min|h|utc))?"
 _TIME_NAME = re.compile(
-    r"[_@#]?(?:time(?:[ _]?stamp)?|date(?:[ _/]?time)?|ts|t|epoch|elapsed|unix(?:[ _]?time)?|zeit"
-    r"|datum|seconds?|minutes?|hours?|days?)(?:[ _]*[(\[].*[)\]]|[ _](?:[mun]?s|sec|min|h|utc))?",
+    r"[_@#]?(?:time(?:[ _]?stamp)?|date(?:[ _/]?time)?|epoch|elapsed|unix(?:[ _]?time)?|zeit|datum)"
+    + _UNIT,
     re.IGNORECASE,
 )
-_COUNTER_NAME = re.compile(r"|#|n|i|no\.?|index|row|sample|step|tick|unnamed: 0", re.IGNORECASE)
-_TIME_WORD = re.compile(r"time|date|stamp|epoch", re.IGNORECASE)
+# These could as well name a server, so their values must be in order too.
+_SHORT_NAME = re.compile(rf"(?:ts?|seconds?|minutes?|hours?|days?){_UNIT}", re.IGNORECASE)
+_COUNTER_NAME = re.compile(r"|#|n|id?|no\.?|index|row|sample|step|tick|unnamed: 0", re.IGNORECASE)
+_TIME_WORD = re.compile(
+    r"(?<![a-z])(?:time(?:stamp)?|date|epoch|ts)(?![a-z])|[a-z](?-i:Time)", re.I
+)
 _SAMPLED_ROWS = 20
 # Fewer evenly rising values than this may well be a server's load.
 _LEAST_EVEN_ROWS = 8
@@ -25,10 +31,12 @@ _LEAST_EVEN_ROWS = 8
 def find_times(sheet: Sheet, date_order: str | None, notes: list[str]) -> tuple[Times, set[int]]:
     """The time of each row, and the columns that hold times or row numbers rather than data."""
     columns = sheet.columns()
+    if not columns:
+        raise InputError(f"{sheet.path} has no values: every sample is empty. Export it again.")
     counters = {c for c in columns if _COUNTER_NAME.fullmatch(sheet.names[c]) and _counts(sheet, c)}
     counters &= {columns[0], columns[-1]} if len(columns) > 1 else set()
     others = [column for column in columns if column not in counters]
-    named = [c for c in others if _TIME_NAME.fullmatch(sheet.names[c])]
+    named = [c for c in others if _is_named_time(sheet, c)]
     stamps = [c for c in others if c in sheet.texts and _holds_stamps(sheet.texts[c])]
     epochs = [c for c in others if _holds_epochs(sheet, c, first=c == others[0])]
     candidates = [c for c in named if c in stamps + epochs] or stamps or named or epochs
@@ -37,16 +45,37 @@ def find_times(sheet: Sheet, date_order: str | None, notes: list[str]) -> tuple[
         notes.append(f"Took {quoted(sheet.label(others[0]))} for the time, since it rises evenly.")
     if counters:
         notes.append(f"Left out {quoted(sheet.label(min(counters)))}, which numbers the rows.")
+    if not candidates and _numbers_samples(sheet, columns[0]):
+        numbers = sheet.numbers[:, columns[0]]
+        return Times(numbers - numbers.min(), Clock.ROWS), {*counters, columns[0]}
     if not candidates:
         return Times(np.arange(len(sheet.lines), dtype=float), Clock.ROWS), counters
 
-    column, cells = _with_time_of_day(sheet, candidates[0], stamps)
+    used, cells = _with_time_of_day(sheet, candidates[0], stamps)
+    column = used[0]
     try:
         times = parse_times(cells, sheet.names[column], date_order)
     except BadTime as bad:
         raise sheet.error(bad.row, column, bad.problem) from None
     notes += [times.note] if times.note else []
-    return times, {*counters, *named, *stamps, *epochs, column}
+    if spare := sorted({*named, *stamps, *epochs} - set(used)):
+        names = listed(map(sheet.label, spare))
+        notes.append(f"Took the time from {quoted(sheet.label(column))}, and left out {names}.")
+    return times, {*counters, *used, *spare}
+
+
+def _is_named_time(sheet: Sheet, column: int) -> bool:
+    if _SHORT_NAME.fullmatch(sheet.names[column]) and len(steps := _steps(sheet, column)):
+        return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > 0.8)
+    return _TIME_NAME.fullmatch(sheet.names[column]) is not None
+
+
+def _numbers_samples(sheet: Sheet, column: int) -> bool:
+    """Whether the column counts samples from 0 or 1, once for each of several servers."""
+    distinct = np.unique(sheet.numbers[:, column])
+    counts = distinct[0] in (0, 1) and 1 < len(distinct) < len(sheet.lines)
+    named = sheet.names[column].lower() in ("sample", "step", "tick")
+    return bool(named and counts and (np.diff(distinct) == 1).all())
 
 
 def _holds_stamps(cells: np.ndarray) -> bool:
@@ -63,7 +92,7 @@ def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
     numbers = sheet.numbers[:, column]
     if epoch_unit(numbers[0]) is None:
         return False
-    steps = np.diff(np.unique(numbers))
+    steps = np.diff(np.unique(numbers[np.isfinite(numbers)]))
     even = len(steps) > 1 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
     return bool(named or (even and len(sheet.names) > 1))
 
@@ -89,12 +118,12 @@ def _rises_evenly(sheet: Sheet, column: int) -> bool:
     return bool(np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) > 0.9)
 
 
-def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[int, np.ndarray]:
+def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[list[int], np.ndarray]:
     """Join a column of dates and a column of times of day."""
     dates = [c for c in stamps if not any(":" in cell for cell in sheet.texts[c][:_SAMPLED_ROWS])]
     hours = [c for c in stamps if re.match(r"\d+:", sheet.texts[c][0])]
     if dates and hours and column in dates + hours:
-        return dates[0], sheet.texts[dates[0]] + " " + sheet.texts[hours[0]]
+        return [dates[0], hours[0]], sheet.texts[dates[0]] + " " + sheet.texts[hours[0]]
     if column in dates + hours:
         column = next((c for c in stamps if c not in dates + hours), column)
-    return column, sheet.column(column)
+    return [column], sheet.column(column)

@@ -93,7 +93,7 @@ def _from_numbers(numbers: np.ndarray, name: str) -> Times:
     unit = epoch_unit(float(np.median(numbers)))
     if unit and not (unit_s and numbers.min() < numbers.max() / 2):
         return _from_epoch(numbers, unit, name)
-    if unit_s is None and _are_serial_dates(numbers):
+    if unit_s is None and _are_serial_dates(numbers, name):
         seconds = np.round((numbers - _SERIAL_1970) * _DAY_S)
         return Times(seconds, Clock.LOCAL, "Read the times as a spreadsheet's day numbers.")
     note = None if unit_s else "The times name no unit, so they are read as seconds."
@@ -107,7 +107,7 @@ def _from_epoch(numbers: np.ndarray, unit: str, name: str) -> Times:
         raise BadTime(
             int(outside.argmax()),
             f"{numbers[outside][0]:.15g} is not a Unix time in {unit} like the others. "
-            "Correct it, or delete the row.",
+            "Correct it; or, if these are elapsed times, name their unit, as in 'time_us'.",
         )
     note = None
     if unit_in(name) not in (None, 1 / _EPOCH_UNITS[unit]):
@@ -127,7 +127,10 @@ def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
     return None if np.isnan(seconds).any() else seconds
 
 
-def _are_serial_dates(numbers: np.ndarray) -> bool:
+def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
+    # Round numbers of this size are as likely to be seconds since boot.
+    if np.array_equal(numbers, numbers.round(3)) and not re.search("dat[eu]", name.lower()):
+        return False
     seconds = (np.unique(numbers) - _SERIAL_1970) * _DAY_S
     recent = _EPOCH_RANGE_S[0] <= seconds[0] and seconds[-1] < _EPOCH_RANGE_S[1]
     return bool(recent and len(seconds) > 1 and np.median(np.diff(seconds)) <= _DAY_S)
@@ -139,7 +142,7 @@ def _from_text(texts: list[str], date_order: str | None) -> Times:
             raise BadTime(row, _unreadable(text))
     if all(_TIME_OF_DAY.fullmatch(text) for text in texts):
         return Times(np.array([_time_of_day_s(text) for text in texts]), Clock.ELAPSED)
-    spelled, note = _year_first([_numeric_zone(text) for text in texts], date_order)
+    spelled, note = _year_first([_tidied(text) for text in texts], date_order)
     seconds = _parse(spelled, "ISO8601")
     others = [row for row in np.flatnonzero(np.isnan(seconds)) if _is_safe(spelled[row])]
     seconds[others] = _parse([spelled[row] for row in others], "mixed")
@@ -180,11 +183,13 @@ def _is_safe(text: str) -> bool:
     return re.search(r"\d{4}|^\d+[-/ ][a-z]+[-/ ]\d\d\b(?!:)", text, re.IGNORECASE) is not None
 
 
-def _numeric_zone(text: str) -> str:
+def _tidied(text: str) -> str:
+    """Zones as offsets, and the punctuation that the parsers expect."""
     if ":" not in text:
         return text
     text = _AFTER_OFFSET.sub(r"\1", text)
     text = _ZONE_NAME.sub(lambda name: _ZONES.get(name[1], ""), text)
+    text = re.sub(r"(/\d{4}):", r"\1 ", text)  # web servers' logs
     return re.sub(r"(:\d\d),(?=\d)", r"\1.", text)
 
 

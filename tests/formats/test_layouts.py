@@ -1,0 +1,313 @@
+"""Wide and long tables, sysstat, JSON exports, and the choice of metric."""
+
+import json
+import random
+
+import pandas as pd
+import pytest
+
+from qosdx.formats.errors import InputError
+from qosdx.formats.series import read_series
+
+EPOCHS = [1_710_459_000, 1_710_459_300, 1_710_459_600]
+STAMPS = ["2024-03-14T23:30:00Z", "2024-03-14T23:35:00Z", "2024-03-14T23:40:00Z"]
+LOADS = {"web": [7.5, 1.25, 9.0], "db": [40.0, 62.5, 51.0]}
+
+
+def wide(header, row):
+    rows = zip(STAMPS, EPOCHS, *LOADS.values(), strict=True)
+    lines = (row.format(t=t, e=e, web=web, db=db, n=n) for n, (t, e, web, db) in enumerate(rows))
+    return "\n".join([header, *lines])
+
+
+def long(header, *rows):
+    lines = (
+        row.format(t=t, host=host, v=v, id=len(host))
+        for host, loads in LOADS.items()
+        for t, v in zip(STAMPS, loads, strict=True)
+        for row in rows
+    )
+    return "\n".join([header, *lines])
+
+
+def prometheus(*metrics):
+    result = [
+        {
+            "metric": {"__name__": metric, "job": "node", "instance": host},
+            "values": [[t, str(v + shift)] for t, v in zip(EPOCHS, loads, strict=True)],
+        }
+        for metric, shift in metrics
+        for host, loads in LOADS.items()
+    ]
+    return json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}})
+
+
+def cloudwatch(**extra):
+    results = [
+        {"Id": f"m{n}", "Label": host, "Timestamps": STAMPS[::-1], "Values": loads[::-1]}
+        for n, (host, loads) in enumerate(LOADS.items())
+    ]
+    return json.dumps({"MetricDataResults": results, **extra})
+
+
+def grafana_frames():
+    frames = [
+        {
+            "schema": {
+                "fields": [
+                    {"name": "Time", "type": "time"},
+                    {"name": "Value", "type": "number", "labels": {"instance": host}},
+                ]
+            },
+            "data": {"values": [[t * 1000 for t in EPOCHS], loads]},
+        }
+        for host, loads in LOADS.items()
+    ]
+    return json.dumps({"results": {"A": {"frames": frames}}})
+
+
+SADF = """\
+# hostname;interval;timestamp;CPU;%user;%idle
+web;300;2024-03-14 23:30:00 UTC;-1;5,00;92,50
+web;300;2024-03-14 23:30:00 UTC;0;9,00;11,00
+web;300;2024-03-14 23:35:00 UTC;-1;1,00;98,75
+web;-1;2024-03-14 23:36:00 UTC;LINUX-RESTART\t(2 CPU)
+web;-1;2024-03-14 23:37:00 UTC;COM back; at last
+# hostname;interval;timestamp;kbmemfree;%memused
+web;300;2024-03-14 23:30:00 UTC;1000;20,00
+web;300;2024-03-14 23:35:00 UTC;900;28,00
+# hostname;interval;timestamp;CPU;%user;%idle
+web;300;2024-03-14 23:40:00 UTC;-1;8,00;91,00
+db;300;2024-03-14 23:30:00 UTC;-1;30,00;60,00
+db;300;2024-03-14 23:35:00 UTC;-1;30,00;37,50
+db;300;2024-03-14 23:40:00 UTC;-1;30,00;49,00
+"""
+FORMS = {
+    "wide": wide("time,web,db", "{t},{web},{db}"),
+    "time last": wide("db,web,when", "{db},{web},{t}"),
+    "aligned with spaces": wide("# time   web  db", "  {e}  {web}   {db} "),
+    "pandas index": wide(",time,web,db", "{n},{t},{web},{db}"),
+    "two time columns": wide("time,epoch,web,db", "{t},{e},{web},{db}"),
+    "remarks and a total": wide("time,web,db,Total,Remarks", "{t},{web},{db},1,checked"),
+    "Grafana selectors": wide(
+        'Time,"{instance=""web"", job=""a""}","{instance=""db"", job=""a""}"', "{e}000,{web}%,{db}%"
+    ),
+    "server and metric in each name": wide(
+        "time,web_mem,web_cpu,db_mem,db_cpu", "{t},1,{web},2,{db}"
+    ),
+    "a row a server": f"host,{','.join(STAMPS)}\nweb,7.5,1.25,9\ndb,40,62.5,51\n",
+    "long": long("time,host,value", "{t},{host},{v}"),
+    "long, reordered": long("load,box,at", "{v},{host},{t}"),
+    "long, no header": long("", "{t},{host},{v}"),
+    "old Grafana": long("Series;Time;Value", '"{host}";{t};{v}'),
+    "Grafana SQL": long("time,metric,value", "{t},{host},{v}"),
+    "long, a column a metric": long("time,host,zone,mem_pct,cpu_pct", "{t},{host},eu,3,{v}"),
+    "long, a row a metric": long(
+        "time,host,metric,value", "{t},{host},mem,3", "{t},{host},cpu,{v}"
+    ),
+    "sadf": SADF,
+    "two header rows": wide(",web,,db,\ntime,cpu,mem,cpu,mem", "{t},{web},1,{db},2"),
+    "a metric that one server lacks": wide("time,web_cpu,db_cpu,db_mem", "{t},{web},{db},2"),
+    "CloudWatch console": wide(
+        "Id,m1,m2\nStatusCode,Complete,Complete\nMessages,,\nLabel,web,db", "{t},{web},{db}"
+    ),
+    "InfluxDB": long(
+        "#group,false,true,false,false,true,true\n,table,_start,_time,_value,_field,host",
+        ",{id},2024-03-14T00:00:00Z,{t},{v},cpu,{host}",
+    ),
+    "Windows counters": wide(
+        r"(PDH-CSV 4.0),\\web\% Processor Time,\\db\% Processor Time,\\db\Memory\Pages",
+        "{t},{web},{db},5",
+    ),
+    "Prometheus": prometheus(("node_memory_bytes", 100), ("node_cpu_percent", 0)),
+    "Prometheus in a code fence": f"```json\n{prometheus(('load', 0))}\n```",
+    "CloudWatch": cloudwatch(),
+    "Grafana frames": grafana_frames(),
+}
+
+
+@pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_same_series_without_flags(series, content):
+    read = series(content)
+    assert read.values.to_dict("list") == LOADS
+    assert (read.start, read.step_s) == (pd.Timestamp(STAMPS[0]), 300)
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_parquet_gives_the_same_series(tmp_path, layout):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame(LOADS, pd.to_datetime(STAMPS).tz_convert("Asia/Tokyo"))
+    if layout == "long":
+        frame = frame.reset_index(names="time").melt("time", var_name="host")
+    frame.to_parquet(tmp_path / "loads.parquet")
+    read = read_series([tmp_path / "loads.parquet"])
+    assert (read.values.to_dict("list"), read.start) == (LOADS, pd.Timestamp(STAMPS[0]))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["101", "102"],
+        ["cpu-01", "mem-01"],
+        ["net", "memcache"],
+        ["node", "host"],
+        ["<b>x</b>", "=1+1"],
+        ["$\\frac{$", "Größe"],
+        ["NA", "None"],
+        ["t", "day"],
+    ],
+)
+def test_odd_names_of_servers_are_kept(series, names):
+    values = series(wide(",".join(["time", *names]), "{t},{web},{db}")).values
+    assert values.to_dict("list") == dict(zip(names, LOADS.values(), strict=True))
+    content = long("time,host,value", "{t},{host},{v}")
+    assert list(series(content.replace("web", names[0]).replace("db", names[1])).values) == names
+
+
+def test_numbers_can_name_the_servers_of_a_long_table(series):
+    values = series(long("time,box,value", "{t},{id},{v}")).values
+    assert values.to_dict("list") == {"3": LOADS["web"], "2": LOADS["db"]}
+
+
+def test_a_long_table_without_times_counts_each_servers_rows(series):
+    assert series(long("host,cpu", "{host},{v}")).values.to_dict("list") == LOADS
+
+
+def test_a_column_of_sample_numbers_aligns_a_long_table(series):
+    values = series("step,host,v\n0,a,1\n1,a,2\n1,b,5\n2,a,3\n2,b,6\n").values
+    assert values.fillna(-1).to_dict("list") == {"a": [1, 2, 3], "b": [-1, 5, 6]}
+
+
+@pytest.mark.parametrize(("key", "a", "b"), [("box", "a", "b"), ("id", "1", "2")])
+def test_servers_that_never_report_at_one_instant_are_told_apart(series, key, a, b):
+    rows = "".join(f"{60 * n},{a},{n % 2}\n{60 * n + 7},{b},9\n" for n in range(4))
+    assert series(f"time,{key},value\n{rows}").values.to_dict("list") == {a: [0, 1] * 2, b: [9] * 4}
+
+
+@pytest.mark.parametrize("content", ["cpu\n1,5\n3,0\n2,25\n", "1,5\n3\n2,25\n"])
+def test_one_column_with_decimal_commas_is_not_two(series, content):
+    assert series(content).values.to_dict("list") == {"input": [1.5, 3, 2.25]}
+
+
+def test_numbers_can_head_the_columns_beside_an_unnamed_time(series):
+    assert list(series(wide(",101,102", "{t},{web},{db}")).values) == ["101", "102"]
+
+
+def test_large_values_are_not_taken_for_unix_times(series):
+    values = series("update-1,b\n2000000007,1\n2000000001,2\n2000000099,3\n").values
+    assert list(values) == ["update-1", "b"]
+
+
+def test_an_unnamed_matrix_has_a_server_a_column_and_perhaps_a_time(series):
+    assert series("1 2\n4 3\n").values.to_dict("list") == {"column 1": [1, 4], "column 2": [2, 3]}
+    read = series("".join(f"{60 * n},{n % 3}\n" for n in range(10)))
+    assert (read.step_s, list(read.values)) == (60, ["input"])
+
+
+def test_dropped_columns_are_named(series):
+    notes = " ".join(series(FORMS["remarks and a total"]).notes)
+    assert "Left out 'Remarks'" in notes
+    assert "Left out 'Total'" in notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [wide("time,web,web", "{t},{web},{db}"), grafana_frames().replace("db", "web")],
+    ids=["CSV", "JSON"],
+)
+def test_series_with_one_name_stay_apart(series, content):
+    assert list(series(content).values.to_dict("list").values()) == list(LOADS.values())
+
+
+METRICS = wide(
+    "time;CPU cores;CPU usage [MHZ];CPU usage [%];Memory capacity [KB];Memory usage [KB];missRate",
+    "{t};2;900;{web};800;{db};0",
+)
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        (None, "CPU usage [%]"),
+        ("cpu", "CPU usage [%]"),
+        ("memory", "Memory usage [KB]"),
+        ("misses", "missRate"),
+        ("cpu CORES", "CPU cores"),
+        ("mhz", "CPU usage [MHZ]"),
+    ],
+)
+def test_a_metric_is_chosen_by_resource_or_by_name(series, asked, found):
+    read = series(METRICS, metric=asked)
+    assert read.metric == found
+    assert f"Read the metric {found!r}" in " ".join(read.notes)
+
+
+def test_sadf_has_memory_in_a_section_of_its_own(series):
+    assert series(SADF, metric="memory").values.to_dict("list") == {"web": [20, 28]}
+
+
+def test_a_bad_sadf_cell_is_named_by_its_true_line(series):
+    with pytest.raises(InputError, match="line 13, column '%idle': 'oops'"):
+        series(SADF.replace("37,50", "oops"))
+
+
+def test_a_metric_is_never_guessed(series):
+    with pytest.raises(InputError, match=r"no metric 'disk'.*CPU cores"):
+        series(METRICS, metric="disk")
+    with pytest.raises(InputError, match="several metrics like 'usage'"):
+        series(METRICS, metric="usage")
+    with pytest.raises(InputError, match=r"--metric.*'requests', 'errors'"):
+        series(prometheus(("requests", 0), ("errors", 1)))
+
+
+def test_tags_beyond_the_host_tell_series_apart(series):
+    header = "time," + ",".join(f'"c{{instance=""a"", mode=""{mode}""}}"' for mode in "xy")
+    assert list(series(wide(header, "{t},{web},{db}")).values) == ["a/x", "a/y"]
+
+
+def test_cloudwatch_statistics_are_one_server_named_after_the_file(series):
+    points = [{"Timestamp": t, "Average": v} for t, v in zip(STAMPS, LOADS["db"], strict=True)]
+    read = series(json.dumps({"Label": "CPUUtilization", "Datapoints": points[::-1]}))
+    assert (read.values.to_dict("list"), read.metric) == ({"input": LOADS["db"]}, "CPUUtilization")
+
+
+def test_a_truncated_cloudwatch_response_is_pointed_out(series):
+    assert "incomplete" in series(cloudwatch(NextToken="abc")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"status": "error", "error": "too many points"}', "server's error .*too many points"),
+        ('{"data": {"resultType": "matrix", "result": []}}', "matched nothing"),
+        ('{"data": {"resultType": "vector", "result": []}}', "instant vector.*query_range"),
+        ('{"name": "other"}', "not in a known form"),
+        ('{"data": {"result": [{"metric": {}}]}}', "it lacks 'values'"),
+        (prometheus(("c", 0))[:-9], "line 1, column .*not valid JSON"),
+        (prometheus(("c", 0)).replace("1.25", "x"), "series 'web', sample 2: 'x' is not a number"),
+        (cloudwatch().replace("1.25, ", ""), "series 'web' has 3 times but 2 values"),
+        ("<!DOCTYPE html>\n<html><body>Sign in</body></html>", "web page"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_responses_without_series_say_what_they_are(series, content, message):
+    with pytest.raises(InputError, match=rf"input\.csv.*{message}"):
+        series(content)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", FORMS)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(series, form):
+    draw = random.Random(form)
+    pieces = ["", ",", ";", "\n", '"', "#", " ", "-", "9999", "1e999", "null", "x", ":", "[]", "."]
+    for _ in range(25):
+        content = FORMS[form]
+        for _ in range(draw.randint(1, 3)):
+            at = draw.randrange(len(content) + 1)
+            content = (
+                content[:at] + draw.choice(pieces) + content[at + draw.choice([0, 1, 4, 30]) :]
+            )
+        try:
+            assert series(content).values.notna().any().all()
+        except InputError as error:
+            assert "input.csv" in str(error)
