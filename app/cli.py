@@ -13,6 +13,8 @@ from qosdx.commands.characterize import characterize
 from qosdx.commands.diagnose import diagnose
 from qosdx.commands.evaluate import evaluate
 from qosdx.commands.latency import latency
+from qosdx.commands.reproduce_characterization import reproduce_characterization
+from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
 from qosdx.commands.train import train
 from qosdx.formats.errors import InputError
 from qosdx.terminal import note, say
@@ -27,6 +29,8 @@ app.command()(diagnose)
 app.command()(evaluate)
 app.command()(latency)
 app.command()(characterize)
+reproduce.command("diagnosis")(reproduce_diagnosis)
+reproduce.command("characterization")(reproduce_characterization)
 app.add_typer(reproduce, name="reproduce")
 
 

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from qosdx.diagnosis.folds import grouped_folds
 from qosdx.diagnosis.methods import LEARNERS, Progress, fit, method_name, named_methods
@@ -19,6 +20,7 @@ from qosdx.formats.errors import InputError
 JITTER_PCT = 5
 _WARM_UP = 10
 _FOLDS = 5
+_thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 
 
 def measure_latency(
@@ -85,7 +87,7 @@ def _timed(method: Any, known: Snapshots, rows: np.ndarray, seed: int) -> dict[s
 def times_ms(answer: Callable[[np.ndarray], object], rows: np.ndarray) -> np.ndarray:
     """How long `answer` takes for each row, on one thread, after a short warm-up."""
     elapsed_ns = []
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         for row in [*rows[:_WARM_UP], *rows]:
             started = time.perf_counter_ns()
             answer(row)

@@ -46,16 +46,19 @@ def log_axis(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
-    plain = FuncFormatter(lambda value, _: f"{value:,.10g}")
-    sparse = FuncFormatter(lambda v, _: f"{v:,.10g}" if f"{v:e}"[0] in "25" else "")
-    axis.set_major_formatter(plain)
+    sparse = FuncFormatter(lambda value, _: _short(value) if f"{value:e}"[0] in "25" else "")
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
     axis.set_minor_formatter(sparse if high < 100 * low else NullFormatter())
+
+
+def _short(value: float) -> str:
+    return f"{value / 1000:g}k" if value >= 1000 else f"{value:g}"
 
 
 def legend_below(figure: Figure, axes: Axes) -> None:
     """One legend for all panels, from the lines of `axes`."""
     handles, names = axes.get_legend_handles_labels()
-    columns = 3 if max(map(len, names), default=0) > 14 else 7
+    columns = 3 if max(map(len, names), default=0) > 14 else 8
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 

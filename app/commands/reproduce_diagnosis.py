@@ -1,0 +1,81 @@
+"""`qosdx reproduce diagnosis`: the diagnosis paper's experiments, beside its claims."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from qosdx.commands.options import Force, Json, OutFolder, Seed, results_folder
+from qosdx.commands.snapshot_options import Episode, Ignore, Label, read_snapshots
+from qosdx.terminal import note, progress, say, show_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE = "Labelled snapshots. Without them, the reference scenario is simulated."
+_MOST_RECORDS = "The largest training set to time."
+
+
+def reproduce_diagnosis(
+    table: Annotated[Path | None, Argument(metavar="[TABLE]", help=_TABLE)] = None,
+    episodes: Annotated[
+        int, Option("--episodes", min=1, metavar="N", help="Episodes to simulate, without TABLE.")
+    ] = 100,
+    most_records: Annotated[
+        int, Option("--most-records", min=1000, max=100_000, metavar="N", help=_MOST_RECORDS)
+    ] = 100_000,
+    draws: Annotated[
+        int, Option("--draws", min=1, metavar="N", help="Training sets of each size to score.")
+    ] = 5,
+    label: Label = "cause",
+    episode: Episode = None,
+    ignore: Ignore = None,
+    seed: Seed = 1000,
+    out: OutFolder = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Rerun Beck and Marx Gomez's experiments on accuracy and time, and judge their claims."""
+    from qosdx.diagnosis.claims import finding, judge
+    from qosdx.diagnosis.experiments import run_experiments
+    from qosdx.diagnosis.snapshots import Snapshots
+
+    origin = table.name if table else f"the reference scenario, seed {seed}"
+    with results_folder(out, force) as folder:
+        rows = read_snapshots(table, label, episode, ignore) if table else _simulate(episodes, seed)
+        known = Snapshots.of(rows, label, episode, ignore or ())
+        for caveat in known.caveats(split=True):
+            note(f"Warning: {caveat}")
+        with progress("Experimenting") as advance:
+            experiments = run_experiments(
+                known, most_records=most_records, draws=draws, seed=seed, progress=advance
+            )
+        claims = judge(experiments)
+        if folder is not None:
+            from qosdx.reports.diagnosis_paper import write_report
+
+            write_report(folder, experiments, claims, origin)
+    if json:
+        tables = {
+            name: getattr(experiments, name).to_dict("records")
+            for name in ("accuracy", "prediction", "discovery")
+        }
+        verdicts = [claim._asdict() for claim in claims]
+        show_json({"origin": origin, "setting": experiments.setting, "claims": verdicts, **tables})
+        return
+    say(f"From {origin}: {experiments.setting}\n")
+    for claim in claims:
+        say(f"{'holds' if claim.holds else 'FAILS'}  {claim.claim}")
+        say(f"       Test: {claim.test}. Measured: {claim.measured}.")
+    say(f"\n{finding(claims)}")
+
+
+def _simulate(episodes: int, seed: int) -> pd.DataFrame:
+    from qosdx.scenarios import generate, load_scenario
+
+    with progress("Simulating") as advance:
+        table = generate(load_scenario("reference"), episodes=episodes, seed=seed, progress=advance)
+    table.attrs["source"] = f"--episodes {episodes}"
+    return table

@@ -1,0 +1,38 @@
+"""The report of `qosdx reproduce diagnosis`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx.diagnosis.claims import Claim, finding
+from qosdx.diagnosis.experiments import Experiments
+from qosdx.formats.files import write_csv
+from qosdx.plots import diagnosis_paper as plots
+from qosdx.reports.page import Report
+
+_TITLE = (
+    "Beck and Marx Gómez, \u201cData Mining Based Diagnosis in Resource Management\u201d, rerun"
+)
+
+
+def write_report(folder: Path, experiments: Experiments, claims: list[Claim], origin: str) -> None:
+    """Write report.html, its tables and its figures into `folder`."""
+    report = Report(folder, _TITLE, finding(claims))
+    report.paragraph(f"From {origin}: {experiments.setting}")
+    verdicts = pd.DataFrame(claims).assign(holds=["yes" if c.holds else "no" for c in claims])
+    write_csv(folder / "claims.csv", verdicts)
+    report.section("Accuracy", "The paper prints no accuracy figure, so the tests are ours.")
+    report.table(None, verdicts[verdicts["topic"] == "accuracy"].drop(columns="topic"))
+    caption = "The paper's decision tree is rules. The pruned tree is ours, for comparison."
+    report.figure("accuracy", plots.accuracy_by_size(experiments.accuracy), caption)
+    report.section("Time")
+    report.table(None, verdicts[verdicts["topic"] == "time"].drop(columns="topic"))
+    caption = "The paper's figure 1, on logarithmic axes. Both searches are exact."
+    report.figure("knn_time", plots.knn_time(experiments.prediction), caption)
+    caption = "Left, the paper's figures 2 and 3. Copies add no rules, but new records can."
+    report.figure(
+        "rule_time", plots.rule_time(experiments.prediction, experiments.discovery), caption
+    )
+    for name in ("accuracy", "prediction", "discovery"):
+        write_csv(folder / f"{name}.csv", getattr(experiments, name))
+    report.write()
