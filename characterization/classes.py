@@ -31,7 +31,7 @@ def energy_scores(
         rest = scores[:, 2].copy()
         # The cut at 90% can drop the one dimension of a lively server that moves on its own.
         # Such a remainder is judged as a dimension itself.
-        lively = np.flatnonzero(rest > _LIVELY * energy[varies].mean())
+        lively = np.flatnonzero(rest > _LIVELY * energy[varies].mean() * (1 + TIE))
         smooth = _remainder_autocorrelation(samples, dimensions, lively, settings.lag)
         scores[lively, np.where(smooth >= settings.cutoff, 0, 1)] += rest[lively]
         scores[lively, 2] = 0.0

@@ -14,6 +14,7 @@ from qosdx.characterization.samples import Floats, prepare
 from qosdx.characterization.settings import DEFAULTS
 from qosdx.characterization.synthetic import planted_fleet
 
+CLAIM = "The paper finds PCA cheaper than the per-server analysis up to 1,000 servers."
 SAMPLES = 1440  # five working days, as in the paper's figure 7
 SIZES = (50, 100, 200, 500, 1000)
 _REPEATS = 3
@@ -87,6 +88,8 @@ def cost_sentences(timings: pd.DataFrame) -> list[str]:
         wins = rows["servers"][rows["pca_ms"] < rows["per_server_ms"]]
         if wins.empty or len(wins) == len(rows):
             winner = f"{'the per-server analysis' if wins.empty else 'PCA'} is faster at every size"
+        elif wins.equals(rows["servers"].head(len(wins))):
+            winner = f"PCA is faster up to {wins.max():,} servers"
         else:
             winner = f"PCA is faster only at {', '.join(f'{size:,}' for size in wins)} servers"
         largest = rows.iloc[-1]

@@ -91,7 +91,7 @@ class Survey:
         seconds = window * self.window_samples * self.series.step_s
         if self.series.start is None:
             days, rest = divmod(seconds, _DAY_S)
-            return f"+{days:.0f}d {timedelta(seconds=rest)}"
+            return f"+{days:.0f}d {timedelta(seconds=rest)}".removesuffix(" 0:00:00")
         return (self.series.start + pd.Timedelta(seconds=seconds)).isoformat(" ", "seconds")
 
     @property

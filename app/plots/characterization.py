@@ -32,6 +32,7 @@ def server_map(found: Characterization, metric: str) -> Figure:
     if servers["mean"].min() < found.settings.idle_below < servers["mean"].max():
         axes.axvline(found.settings.idle_below, color=GREY, ls=":", label="idle limit")
     axes.set(xlabel=f"Mean of {label(metric)}", ylabel=f"Standard deviation of {label(metric)}")
+    _span(axes, 0)
     _legend(figure, axes)
     return figure
 
@@ -51,7 +52,8 @@ def energy_by_dimension(found: Characterization) -> Figure:
         if len(chosen := table[table["class"] == kind]):
             hatch = hatch if found.relevant_dimensions <= 20 else ""
             right.bar(chosen.index, chosen["energy_pct"], color=colour, hatch=hatch, label=kind)
-    right.set(xlabel="Relevant dimension", ylabel="Energy (%)")
+    scale = "linear" if found.relevant_dimensions <= _MOST_MARKS else "log"
+    right.set(xlabel="Relevant dimension", ylabel="Energy (%)", yscale=scale)
     right.legend(loc="upper right")
     _whole_numbers(left, right)
     return figure
@@ -107,6 +109,8 @@ def energy_by_window(windows: pd.DataFrame, xlabel: str = "Window") -> Figure:
         else:
             axes.fill_between(windows["window"], below, below + share, step="mid", lw=0, **style)
         below = below + share
+    if "compared" in windows and len(skipped := windows["window"][~windows["compared"]]):
+        axes.plot(skipped, [105] * len(skipped), "x", color=GREY, label="short or gaps: not tested")
     if len(changed := _changed(windows)):
         axes.plot(changed, [105] * len(changed), "v", color="black", label="change signal")
     axes.set(xlabel=xlabel, ylabel="Energy (%)", ylim=(0, 110))
@@ -125,7 +129,9 @@ def indexes_by_window(windows: pd.DataFrame, metric: str, xlabel: str = "Window"
         axes.plot(windows["window"], windows[index].where(windows["compared"]), marker=marker)
         for window in _changed(windows):
             axes.axvline(window, color="black", ls=":", lw=1)
-    left.set(xlabel=xlabel, ylabel=f"Mean step of {label(metric, 20)}", ylim=(0, None))
+    left.set(xlabel=xlabel, ylabel=f"Mean step of {label(metric, 20)}")
+    _span(left, 0)
+    _span(right, 0, 1)
     left.set_title("Sample-to-sample variation")
     right.set(xlabel=xlabel, ylabel="Autocorrelation", title="Energy-weighted autocorrelation")
     _whole_numbers(left, right)
@@ -148,6 +154,7 @@ def classes_around_change(sides: Mapping[str, Characterization], metric: str) ->
         axes.set_xticks(middles, [f"{count:,}\n{kind}" for kind, count in found.counts.items()])
         axes.set(title=title, xlim=(-gap / 2, start - gap / 2))
     panels[0].set(ylabel=f"Standard deviation of {label(metric, 20)}")
+    _span(panels[0], 0)
     return figure
 
 
@@ -171,6 +178,12 @@ def _dots(axes: Axes, x: pd.Series, y: pd.Series, colour: str, marker: str, name
     many = len(x) > 500
     size = 6 if many else 22
     axes.scatter(x, y, size, colour, marker=marker, alpha=0.8, lw=0, label=name, rasterized=many)
+
+
+def _span(axes: Axes, *values: float) -> None:
+    """Stretch the vertical axis over `values`, so that a small difference looks small."""
+    axes.update_datalim([(0, value) for value in values], updatex=False)
+    axes.autoscale_view()
 
 
 def _changed(windows: pd.DataFrame) -> pd.Series:

@@ -11,7 +11,8 @@ from qosdx.formats.files import write_csv
 from qosdx.plots import characterization as plots
 from qosdx.reports.page import Report
 
-_MOST_EXPLAINED = 5
+_MOST_EXPLAINED = 3
+_YES_NO = {True: "yes", False: "no"}
 
 
 def write_report(folder: Path, found: Survey, source: str, notes: Sequence[str]) -> None:
@@ -45,7 +46,7 @@ def add_servers(report: Report, found: Survey) -> None:
         "Each mark is a server. Check an idle server's peak before you retire it.",
     )
     table = found.servers.round({f"{kind}_score": 4 for kind in found.whole.counts})
-    table["idle"] = table["idle"].map({True: "yes", False: "no"})
+    table["idle"] = table["idle"].map(_YES_NO)
     report.table(
         "servers",
         table.reset_index(),
@@ -106,7 +107,14 @@ def add_changes(report: Report, found: Survey, unit: str = "Window", first: int 
     )
     for change in found.changes[:_MOST_EXPLAINED]:
         _add_explanation(report, found, change, unit, first)
-    report.table("windows", table.rename(columns={"window": unit.lower()}), "Every window.")
+    table = table.rename(columns={"window": unit.lower()})
+    if len(found.changes) > 1:
+        signals = table.loc[table["change"] != "", [unit.lower(), "start", "change"]]
+        report.table("changes", signals, "Every signal.")
+    table["change"] = table["change"] != ""
+    for flag in ("compared", "change"):
+        table[flag] = table[flag].map(_YES_NO)
+    report.table("windows", table, "Every window.")
 
 
 def _add_explanation(report: Report, found: Survey, change: Change, unit: str, first: int) -> None:

@@ -1,0 +1,79 @@
+"""The report of `qosdx reproduce characterization`."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx.characterization import window_table
+from qosdx.characterization.claims import CRITERIA, Experiment, claims_sentence, readable
+from qosdx.characterization.cost import CLAIM, SAMPLES, cost_sentences
+from qosdx.plots import characterization as plots
+from qosdx.reports.characterization import add_changes, add_servers, add_system
+from qosdx.reports.page import Report
+
+
+def write_report(
+    folder: Path,
+    experiments: dict[str, Experiment],
+    claims: pd.DataFrame,
+    timings: pd.DataFrame,
+    seed: int,
+) -> None:
+    ours = experiments["ours"]
+    finding = " ".join([claims_sentence(claims), *cost_sentences(timings)[:2]])
+    report = Report(folder, "Selective resource characterization, reproduced", finding)
+    report.paragraph(
+        "The paper is by Casolari, Colajanni and Tosi. Its traces are not at hand, so this is the "
+        f"bundled datacenter scenario with seed {seed}: {ours.days.input_sentence} The scenario "
+        "was built to resemble the paper's testbed. It shows what each reading of the method can "
+        "recover, and is no independent evidence about real data centres. Classes and dimensions "
+        "are those of the first week, and figures show our reading unless they say otherwise."
+    )
+    report.table("claims", readable(claims), f"Does each claim hold? {CRITERIA}")
+    add_system(report, ours.week)
+    add_servers(report, ours.week)
+    add_changes(report, ours.days, unit="Day", first=1)
+    _add_paper_rule(report, ours)
+    _add_printed(report, experiments["printed"])
+    _add_cost(report, timings)
+    report.write()
+
+
+def _add_paper_rule(report: Report, ours: Experiment) -> None:
+    swaps = [
+        str(after.index + 1)
+        for before, after in pairwise(ours.days.windows)
+        if before.characterization.verdict != after.characterization.verdict
+    ]
+    when = f"on day {', '.join(swaps)}" if swaps else "on no day"
+    report.paragraph(f"On these centred samples, the paper's own change rule signals {when}.")
+
+
+def _add_printed(report: Report, printed: Experiment) -> None:
+    report.section(
+        "The formulas as printed",
+        "Scaling every server to unit variance erases what makes a server negligible, and the "
+        "scores add loadings whose signs are arbitrary. Here each eigenvector's largest loading "
+        "is made positive; another choice gives other classes.",
+    )
+    servers = printed.week.servers.drop(columns=["idle", "peak", "samples"]).reset_index()
+    report.table("printed_servers", servers, "The paper's table 1, as printed.")
+    days = window_table(printed.days.windows).assign(window=lambda table: table["window"] + 1)
+    report.figure(
+        "printed_windows",
+        plots.energy_by_window(days, "Day"),
+        "The paper's figure 5 with unit variance, and the signals of its own rule.",
+    )
+
+
+def _add_cost(report: Report, timings: pd.DataFrame) -> None:
+    report.section(
+        "Cost",
+        f"{CLAIM} It counts operations, and "
+        "assumes a quadratic autocorrelation. These are CPU times on one core, for planted fleets "
+        f"of {SAMPLES:,} samples. Neither side filters its input. Classes need only lag 1.",
+    )
+    report.bullets(cost_sentences(timings))
+    report.figure("cost", plots.cost(timings), "The paper's figure 7, measured.")
+    report.table("cost", timings, "The paper's table 3, measured.")
