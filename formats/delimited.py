@@ -118,7 +118,7 @@ class _Reading:
         ]
         if new:
             for at, cells in zip(new, chunk.cells([columns[at] for at in new]).T, strict=True):
-                row = words[:, at].argmax()
+                row = int(words[:, at].argmax())
                 self.first_words[columns[at]] = (chunk.lines[row], cells[row])
         return numbers
 

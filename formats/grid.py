@@ -5,6 +5,7 @@ them, and smoothing makes a random server look deterministic.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,7 +134,7 @@ def _accumulate(
     sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, columns: list[int], values: np.ndarray
 ) -> None:
     present = ~np.isnan(values)
-    cells: tuple[np.ndarray, np.ndarray | slice] = (rows[:, None], np.array(columns))
+    cells: Any = (rows[:, None], np.array(columns))
     if columns == list(range(columns[0], columns[0] + len(columns))):
         cells = (rows, slice(columns[0], columns[-1] + 1))  # several times as fast
     if len(np.unique(rows)) == len(rows) and len(set(columns)) == len(columns):

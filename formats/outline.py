@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from qosdx.formats.notes import counted, quoted
 # By preference: a comma beside semicolons is a decimal one.
 _SEPARATORS = ";\t|,"
 _SAMPLED_LINES = 60
-_SAMPLED_COLUMNS = 40
+_SAMPLED_COLUMNS = 40  # and the last, which may hold the time
 _MOST_FOOTER_LINES = 8
 _LONGEST_UNIT = 6
 _DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[,;\t ]*', re.IGNORECASE)
@@ -40,7 +41,7 @@ class Outline:
     notes: list[str]
 
 
-def split(line: str, separator: str) -> list[str]:
+def _split(line: str, separator: str) -> list[str]:
     """The cells of one line."""
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -60,8 +61,8 @@ def find_outline(lines: list[str], path: Path) -> Outline:
         raise InputError(f"{path} is empty. Export it again.")
     plain = [line for i, line in sample.items() if i not in comments] or list(sample.values())
     separator = declared[1] if declared else _separator(plain)
-    rows = {i: split(_uncommented(line).strip(" "), separator) for i, line in sample.items()}
-    width = _commonest([len(split(line.strip(" "), separator)) for line in plain])
+    rows = {i: _split(_uncommented(line).strip(" "), separator) for i, line in sample.items()}
+    width = _commonest([len(_split(line.strip(" "), separator)) for line in plain])
     kinds = _column_kinds([row for i, row in rows.items() if i not in comments], width)
 
     header_at, start = _top(rows, comments, kinds, width)
@@ -101,7 +102,7 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into equally many cells."""
 
     def agreement(separator: str) -> int:
-        widths = [len(split(line.strip(" "), separator)) for line in lines]
+        widths = [len(_split(line.strip(" "), separator)) for line in lines]
         width = _commonest(widths)
         return widths.count(width) if width > 1 else 0
 
@@ -123,7 +124,7 @@ def _column_kinds(rows: list[list[str]], width: int) -> dict[int, Kind]:
     """The columns that hold numbers or times, judged by the later rows."""
     rows = [row for row in rows if len(row) == width]
     kinds: dict[int, Kind] = {}
-    for column in range(min(width, _SAMPLED_COLUMNS)):
+    for column in {*range(min(width, _SAMPLED_COLUMNS)), width - 1} - {-1}:
         seen = Counter(kind_of(row[column]) for row in rows[len(rows) // 2 :])
         kind = max((Kind.NUMBER, Kind.STAMP, Kind.WORD), key=lambda kind: seen[kind])
         if seen[kind] and kind is not Kind.WORD:
@@ -180,7 +181,7 @@ def _grouped(header: list[str], above: list[str]) -> list[str] | None:
     if len(above) != len(header):
         return None
     uses = Counter(filter(None, header))
-    groups = accumulate(map(clean_text, above), lambda left, group: group or left)
+    groups: Iterable[str] = accumulate(map(clean_text, above), lambda left, group: group or left)
     names = [
         f"{g} {name}" if uses[name] > 1 else name for g, name in zip(groups, header, strict=True)
     ]
@@ -211,7 +212,7 @@ def _bottom(lines: list[str], start: int, separator: str, kinds: dict[int, Kind]
     while stop > start and footers < _MOST_FOOTER_LINES:
         line = lines[stop - 1]
         if _is_filled(line):
-            if line.count('"') % 2 or not _is_footer(split(line, separator), kinds):
+            if line.count('"') % 2 or not _is_footer(_split(line, separator), kinds):
                 break
             footers += 1
         stop -= 1

@@ -33,24 +33,36 @@ def find_times(sheet: Sheet, date_order: str | None, notes: list[str]) -> tuple[
     columns = sheet.columns()
     if not columns:
         raise InputError(f"{sheet.path} has no values: every sample is empty. Export it again.")
-    counters = {c for c in columns if _COUNTER_NAME.fullmatch(sheet.names[c]) and _counts(sheet, c)}
-    counters &= {columns[0], columns[-1]} if len(columns) > 1 else set()
-    others = [column for column in columns if column not in counters]
-    named = [c for c in others if _is_named_time(sheet, c)]
-    stamps = [c for c in others if c in sheet.texts and _holds_stamps(sheet.texts[c])]
-    epochs = [c for c in others if _holds_epochs(sheet, c, first=c == others[0])]
-    candidates = [c for c in named if c in stamps + epochs] or stamps or named or epochs
-    if not candidates and len(others) > 1 and _rises_evenly(sheet, others[0]):
-        candidates = others[:1]
-        notes.append(f"Took {quoted(sheet.label(others[0]))} for the time, since it rises evenly.")
+    ends = {columns[0], columns[-1]} if len(columns) > 1 else set()
+    counters = {c for c in ends if _COUNTER_NAME.fullmatch(sheet.names[c]) and _counts(sheet, c)}
     if counters:
         notes.append(f"Left out {quoted(sheet.label(min(counters)))}, which numbers the rows.")
-    if not candidates and _numbers_samples(sheet, columns[0]):
+    others = [column for column in columns if column not in counters] or columns
+    stamps = [c for c in others if c in sheet.texts and _holds_stamps(sheet.texts[c])]
+    if candidates := _candidates(sheet, others, stamps, notes):
+        times = _parsed(sheet, candidates, stamps, date_order, notes)
+        return times, {*counters, *candidates}
+    if _numbers_samples(sheet, columns[0]):
         numbers = sheet.numbers[:, columns[0]]
         return Times(numbers - numbers.min(), Clock.ROWS), {*counters, columns[0]}
-    if not candidates:
-        return Times(np.arange(len(sheet.lines), dtype=float), Clock.ROWS), counters
+    return Times(np.arange(len(sheet.lines), dtype=float), Clock.ROWS), counters
 
+
+def _candidates(sheet: Sheet, columns: list[int], stamps: list[int], notes: list[str]) -> list[int]:
+    """The columns that hold times, the likeliest first."""
+    named = [c for c in columns if _is_named_time(sheet, c)]
+    epochs = [c for c in columns if _holds_epochs(sheet, c, first=c == columns[0])]
+    if found := [c for c in named if c in stamps + epochs] + stamps + named + epochs:
+        return list(dict.fromkeys(found))
+    if len(columns) > 1 and _rises_evenly(sheet, columns[0]):
+        notes.append(f"Took {quoted(sheet.label(columns[0]))} for the time, since it rises evenly.")
+        return columns[:1]
+    return []
+
+
+def _parsed(
+    sheet: Sheet, candidates: list[int], stamps: list[int], date_order: str | None, notes: list[str]
+) -> Times:
     used, cells = _with_time_of_day(sheet, candidates[0], stamps)
     column = used[0]
     try:
@@ -58,10 +70,10 @@ def find_times(sheet: Sheet, date_order: str | None, notes: list[str]) -> tuple[
     except BadTime as bad:
         raise sheet.error(bad.row, column, bad.problem) from None
     notes += [times.note] if times.note else []
-    if spare := sorted({*named, *stamps, *epochs} - set(used)):
+    if spare := sorted(set(candidates) - set(used)):
         names = listed(map(sheet.label, spare))
         notes.append(f"Took the time from {quoted(sheet.label(column))}, and left out {names}.")
-    return times, {*counters, *used, *spare}
+    return times
 
 
 def _is_named_time(sheet: Sheet, column: int) -> bool:

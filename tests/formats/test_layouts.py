@@ -193,6 +193,11 @@ def test_numbers_can_head_the_columns_beside_an_unnamed_time(series):
     assert list(series(wide(",101,102", "{t},{web},{db}")).values) == ["101", "102"]
 
 
+def test_many_numbered_servers_can_precede_the_time(series):
+    names = [str(n) for n in range(100, 200)]
+    assert list(series(wide(",".join([*names, "time"]), "{web}," * 100 + "{t}")).values) == names
+
+
 def test_large_values_are_not_taken_for_unix_times(series):
     values = series("update-1,b\n2000000007,1\n2000000001,2\n2000000099,3\n").values
     assert list(values) == ["update-1", "b"]

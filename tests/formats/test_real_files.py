@@ -71,7 +71,8 @@ def test_responses_without_series_are_explained(export, name, message):
     "name", ["de_locale", "localtime", "two_sections", "uALL_percpu_comment", "u_restart"]
 )
 def test_every_sadf_spelling_gives_the_same_busy_share(export, data, name):
-    rows = [line.split(";") for line in (data / "exports/sadf/produced_epoch.csv").open()]
+    lines = (data / "exports/sadf/produced_epoch.csv").read_text().splitlines()
+    rows = [line.split(";") for line in lines]
     busy = [100 - float(row[9]) for row in rows if row[3] == "-1"]
     for read in (export(f"sadf/produced_{name}.csv"), export("sadf/produced_epoch.csv")):
         assert (read.step_s, list(read.values["vm"])) == (2, pytest.approx(busy))
