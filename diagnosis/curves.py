@@ -10,7 +10,7 @@ import pandas as pd
 
 from qosdx.diagnosis.folds import spread_sample
 from qosdx.diagnosis.knn import KnnDiagnoser
-from qosdx.diagnosis.methods import fit
+from qosdx.diagnosis.methods import fit, method_name
 from qosdx.diagnosis.scores import Scores
 from qosdx.diagnosis.trials import Steps, Trial, score
 from qosdx.formats.errors import InputError
@@ -58,7 +58,7 @@ def _by_size(trial: Trial, methods: dict[str, Any], seed: int, steps: Steps) -> 
     smaller = {len(rows): rows for rows in samples if 0 < len(rows) < len(seen)}
     points = [(name, len(seen), score([trial], [trial.answers[name]], seed)) for name in methods]
     for rows, (name, method) in steps.over(list(product(smaller.values(), methods.items()))):
-        method = trial.fitted[name].method if trial.fitted[name].selection else method
+        method = trial.fitted[name].method if method_name(method) == "auto" else method
         try:
             answers = fit(method, seen.take(rows), seed).diagnoser.predict(trial.unseen.values)
         except InputError:  # a user's classifier may need more records than this point has

@@ -1,5 +1,7 @@
 """A random forest."""
 
+import math
+
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
@@ -9,18 +11,30 @@ from qosdx.diagnosis.reasons import condition
 
 _FEATURES_SHOWN = 3
 _CHUNK = 256
+_TREES, _TREES_IF_LARGE, _LARGE = 300, 100, 2000
+_FEATURES_TRIED = 0.3  # cross-validated better than the usual square root, where many are noise
+_MOST_ROWS_A_TREE = 4000
 
 
 class ForestDiagnoser(Diagnoser):
-    """scikit-learn's random forest, with all its `trees` walked in step for one snapshot."""
+    """scikit-learn's random forest, with all its `trees` walked in step for one snapshot.
 
-    def __init__(self, trees: int = 100, *, random_state: int = 0) -> None:
+    By default a small table gets more trees than a large one: they are cheap, and steady it.
+    """
+
+    def __init__(self, trees: int | None = None, *, random_state: int = 0) -> None:
         self.trees = trees
         self.random_state = random_state
 
     def _learn(self, cases: Cases) -> State:
-        ranks = Ranks(cases.values)
-        forest = RandomForestClassifier(self.trees, random_state=self.random_state)
+        ranks, (rows, features) = Ranks(cases.values), cases.values.shape
+        usual = _TREES_IF_LARGE if rows > _LARGE else _TREES
+        forest = RandomForestClassifier(
+            usual if self.trees is None else self.trees,
+            max_features=math.ceil(_FEATURES_TRIED * features),
+            max_samples=min(rows, _MOST_ROWS_A_TREE),
+            random_state=self.random_state,
+        )
         trees = [tree.tree_ for tree in forest.fit(ranks.table, cases.codes).estimators_]
         shares = np.vstack([tree.value[:, 0] for tree in trees], dtype=np.float32)
         return {**Nodes.grown(trees, ranks)._asdict(), "shares": shares}

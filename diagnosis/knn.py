@@ -126,7 +126,10 @@ class KnnDiagnoser(Diagnoser):
 def _weights(cases: Cases, seed: int) -> np.ndarray:
     """Each feature's weight, at most 1, from its importance in a small random forest."""
     forest = RandomForestClassifier(
-        _WEIGHING_TREES, max_samples=min(len(cases.codes), _WEIGHING_ROWS), random_state=seed
+        _WEIGHING_TREES,
+        class_weight="balanced",  # or the features that show a rare cause would count for nothing
+        max_samples=min(len(cases.codes), _WEIGHING_ROWS),
+        random_state=seed,
     )
     importance = forest.fit(Ranks(cases.values).table, cases.codes).feature_importances_
     return importance / importance.max() if importance.any() else np.ones_like(importance)

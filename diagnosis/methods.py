@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from qosdx.diagnosis.diagnoser import Diagnoser
-from qosdx.diagnosis.folds import grouped_folds
+from qosdx.diagnosis.folds import Split, grouped_folds
 from qosdx.diagnosis.foreign import ForeignDiagnoser, import_classifier
 from qosdx.diagnosis.forest import ForestDiagnoser
 from qosdx.diagnosis.knn import KnnDiagnoser
@@ -29,8 +29,10 @@ LEARNERS: dict[str, Callable[[], Diagnoser]] = {
 }
 METHODS = (*LEARNERS, "auto")
 
-_CANDIDATES = ("forest", "weighted-knn", "tree")
+_CANDIDATES = ("forest", "knn", "weighted-knn", "tree")
 _FOLDS = 3
+_TRIAL_TREES = 50  # enough to rank the forest, in a fraction of the time
+_SEEDS = 2**32  # the most that scikit-learn takes
 
 
 class Fitted(NamedTuple):
@@ -70,7 +72,7 @@ def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
 
 def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
     """An unfitted diagnoser for any method but `auto`."""
-    seed %= 2**32  # the most that scikit-learn takes
+    seed %= _SEEDS
     if isinstance(method, str) and method in LEARNERS:
         learner = LEARNERS[method]()
         seeded = "random_state" in learner.get_params()
@@ -88,24 +90,33 @@ def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
 
 def fit(method: Any, known: Snapshots, seed: int, progress: Progress | None = None) -> Fitted:
     """Train a method: one of METHODS, "module:Class", or a classifier."""
-    selection = {}
+    selection: dict[str, float] = {}
     if method_name(method) == "auto":
-        selection = _cross_validate(known, seed, progress)
-        method = max(selection, key=selection.__getitem__, default=_CANDIDATES[0])
+        method, selection = _pick(known, seed, progress)
     groups = known.episodes if known.grouped else None
     diagnoser = create(method, seed).fit(known.values, known.causes, groups)
     return Fitted(diagnoser, method_name(method), selection)
 
 
-def _cross_validate(known: Snapshots, seed: int, progress: Progress | None) -> dict[str, float]:
+def _pick(known: Snapshots, seed: int, progress: Progress | None) -> tuple[str, dict[str, float]]:
+    """The best method by cross-validation over episodes, and each one's mean macro-F1.
+
+    On a few episodes some method leads by luck, so a rival must beat the forest in every fold.
+    """
     folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
-    scores = {}
-    for done, name in enumerate(_CANDIDATES if folds else ()):
-        answers = np.empty_like(known.causes)
-        for seen, unseen in folds:
-            diagnoser = fit(name, known.take(seen), seed).diagnoser
-            answers[unseen] = diagnoser.predict(known.values.iloc[unseen])
-        scores[name] = macro_f1(known.causes, answers)
+    if not folds:
+        return "forest", {}
+    scores, small_forest = {}, ForestDiagnoser(_TRIAL_TREES, random_state=seed % _SEEDS)
+    for name in _CANDIDATES:
+        learner = small_forest if name == "forest" else name
+        scores[name] = np.array([_fold_score(learner, known, fold, seed) for fold in folds])
         if progress:
-            progress(done + 1, len(_CANDIDATES) + 1)
-    return scores
+            progress(len(scores), len(_CANDIDATES) + 1)
+    means = {name: float(by_fold.mean()) for name, by_fold in scores.items()}
+    rivals = [name for name in scores if (scores[name] > scores["forest"]).all()]
+    return max(rivals, key=means.__getitem__, default="forest"), means
+
+
+def _fold_score(method: Any, known: Snapshots, fold: Split, seed: int) -> float:
+    seen, unseen = map(known.take, fold)
+    return macro_f1(unseen.causes, fit(method, seen, seed).diagnoser.predict(unseen.values))

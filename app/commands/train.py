@@ -65,6 +65,7 @@ def train(
         return
     if model.selection:
         show_table(["method", "cross-validated macro-F1"], model.selection.items())
+        say("The forest is kept unless another method beats it in every fold.\n")
     say(
         f"Wrote {out}: {model.method}, trained on {len(snapshots):,} snapshots with "
         f"{len(model.features)} features and {len(model.causes)} causes."

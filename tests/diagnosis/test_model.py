@@ -58,12 +58,18 @@ def test_one_cause_only_trains_with_a_warning():
 
 
 def test_auto_picks_the_method_that_cross_validates_best():
-    # A diagonal border suits neighbours, and not tests on one feature at a time.
-    values = np.random.default_rng(0).random((300, 4))
-    cause = np.where(values @ [1, -1, 1, -1] > 0, "a", "b")
-    model = train(pd.DataFrame(values).assign(cause=cause, episode=range(300)))
+    # Diagonal stripes suit neighbours, and not tests on one feature at a time.
+    values = np.random.default_rng(0).random((450, 2))
+    cause = np.where(values.sum(axis=1) * 3 // 1 % 2 == 0, "a", "b")
+    model = train(pd.DataFrame(values).assign(cause=cause, episode=range(450)))
     assert model.selection[model.method] == max(model.selection.values())
-    assert model.selection["tree"] < model.selection[model.method] - 0.03
+    assert model.method.endswith("knn")
+
+
+def test_auto_keeps_the_forest_unless_a_rival_wins_every_fold():
+    model = train(snapshots(9))
+    assert model.selection["knn"] == model.selection["forest"] == 1
+    assert model.method == "forest"
 
 
 @pytest.mark.parametrize("method", ["knn", "tree", GaussianNB()])
