@@ -1,3 +1,55 @@
-"""A QoS-aware real-time resource manager, simulated, that diagnoses its own problems."""
+"""A QoS-aware real-time resource manager, simulated, that diagnoses its own problems.
+
+The names load on first use, so that the command line starts at once. docs/python.md describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qosdx.formats.errors import InputError
+    from qosdx.reports.run import save_run
+    from qosdx.scenarios import (
+        Comparison,
+        Result,
+        Scenario,
+        Simulation,
+        Sweep,
+        check,
+        compare,
+        generate,
+        load_run,
+        load_scenario,
+        run,
+        sweep,
+    )
 
 __version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Result",
+    "Scenario",
+    "Simulation",
+    "Sweep",
+    "check",
+    "compare",
+    "generate",
+    "load_run",
+    "load_scenario",
+    "run",
+    "save_run",
+    "sweep",
+]
+
+_HOMES = {"InputError": "qosdx.formats.errors", "save_run": "qosdx.reports.run"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'qosdx' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "qosdx.scenarios")), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -4,19 +4,25 @@ import errno
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
 
 from qosdx import __version__
 from qosdx.commands.characterize import characterize
+from qosdx.commands.compare import compare, sweep
+from qosdx.commands.demo import demo
 from qosdx.commands.diagnose import diagnose
 from qosdx.commands.evaluate import evaluate
+from qosdx.commands.generate import generate
 from qosdx.commands.latency import latency
 from qosdx.commands.reproduce_characterization import reproduce_characterization
 from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
+from qosdx.commands.run import run
+from qosdx.commands.scenarios import check, convert, scenarios
 from qosdx.commands.train import train
-from qosdx.formats.errors import InputError
+from qosdx.formats.errors import InputError, Notice
 from qosdx.terminal import note, say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -24,14 +30,17 @@ reproduce = typer.Typer(
     no_args_is_help=True, help="Rerun a paper's experiments, beside its claims."
 )
 
-app.command()(train)
-app.command()(diagnose)
-app.command()(evaluate)
-app.command()(latency)
-app.command()(characterize)
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Simulate": [demo, scenarios, check, convert, run],
+    "Diagnose": [generate, train, diagnose, evaluate, latency],
+    "Experiment": [compare, sweep, characterize],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 reproduce.command("diagnosis")(reproduce_diagnosis)
 reproduce.command("characterization")(reproduce_characterization)
-app.add_typer(reproduce, name="reproduce")
+app.add_typer(reproduce, name="reproduce", rich_help_panel="Experiment")
 
 
 @app.callback(invoke_without_command=True)
@@ -53,7 +62,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            warnings.showwarning = _show_warning
             app(arguments, prog_name="qosdx")
     except InputError as error:
         _fail(2, f"Error: {error}")
@@ -64,6 +73,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             note("Interrupted. No file was left half-written.")
         raise
     sys.exit(0)
+
+
+def _show_warning(message: object, category: type, *_: object, **__: object) -> None:
+    note(f"{'Note' if issubclass(category, Notice) else 'Warning'}: {message}")
 
 
 def _explain(error: OSError) -> str:

@@ -59,6 +59,17 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console(width=None if sys.stdout.isatty() else _UNFOLDED).print(make_table(header, rows))
 
 
+def heading(column: object) -> str:
+    """A column's name as people read it: `miss_pct` is "miss %". Scenario keys stay as they are."""
+    name = str(column)
+    return name if "." in name else name.replace("_pct", " %").replace("_", " ")
+
+
+def show_frame(table: Any) -> None:
+    """Print a pandas table of the result."""
+    show_table([heading(column) for column in table], table.astype(object).to_numpy().tolist())
+
+
 def jsonable(value: Any) -> Any:
     """`value` in JSON's own types, with None for NaN and infinity."""
     if isinstance(value, dict):

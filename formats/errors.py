@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the place, the value and the remedy."""
 
 
+class Notice(UserWarning):
+    """Something that a user should know, and that is not wrong."""
+
+
 def suggest(value: str, choices: Iterable[str]) -> str:
     """The remedy for a name that is not among `choices`: the nearest one, and the valid ones."""
     names = list(choices)

@@ -81,7 +81,7 @@ def one_of(*choices: str) -> AfterValidator:
 
 def choice(default: str, choices: Any) -> Any:
     """The field of a key whose value is one of the names in `choices`."""
-    field = Field(default, json_schema_extra={"enum": list(choices)})
+    field: Any = Field(default, json_schema_extra={"enum": list(choices)})
     field.metadata.append(one_of(*choices))
     return field
 

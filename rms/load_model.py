@@ -3,6 +3,8 @@
 It knows measured amounts and no causes. It copies only the nodes that it is asked about.
 """
 
+import math
+
 from qosdx.formats.units import SECOND
 from qosdx.rms.actions import Action
 from qosdx.rms.qram import Claim, Room, potential
@@ -24,7 +26,8 @@ class LoadModel:
         self._restarted: set[int] = set()
         self._claims: dict[tuple[int, int, int, bool, bool], Claim] = {}
         self._rooms: dict[int, Room] = {}
-        self._potentials: dict[int, float] = {}
+        self._on_node: dict[int, dict[int, Claim]] = {}
+        self._potentials: dict[int, dict[object, float]] = {}
 
     def hosts(self, task: int) -> tuple[int, ...]:
         return self._hosts.get(task, self.repository.hosts[task])
@@ -41,16 +44,16 @@ class LoadModel:
 
     def claim(self, task: int, node: int, after: Action | None = None) -> Claim:
         """What the task's replica asks of `node`, now or after an action on the task."""
-        hosts = after.applied_to(self.hosts(task)) if after else self.hosts(task)
-        restarted = task in self._restarted or bool(after and after.kind in ("restart", "evacuate"))
-        key = (task, node, len(hosts), hosts[0] == node, restarted)
+        key = self._key(task, node, after)
         if key not in self._claims:
             self._claims[key] = self._measure(*key)
         return self._claims[key]
 
     def claims(self, node: int, after: Action | None = None) -> list[Claim]:
+        if node not in self._on_node:
+            self._on_node[node] = {task: self.claim(task, node) for task in self.residents(node)}
         moving = after.task if after else None
-        claims = [self.claim(task, node) for task in self.residents(node) if task != moving]
+        claims = [claim for task, claim in self._on_node[node].items() if task != moving]
         if after and node in after.applied_to(self.hosts(after.task)):
             claims.append(self.claim(after.task, node, after))
         return claims
@@ -65,8 +68,8 @@ class LoadModel:
     def free(self, node: int) -> Room:
         """What is left of the node's room at the present levels. Negative if it is overfull."""
         cpu, memory = self.room(node)
-        for task in self.residents(node):
-            claim, level = self.claim(task, node), self.level(task)
+        for task, claim in zip(self.residents(node), self.claims(node), strict=True):
+            level = self.level(task)
             cpu -= claim.cpu[level]
             memory -= claim.memory[level]
         return Room(cpu, memory)
@@ -95,16 +98,36 @@ class LoadModel:
             return action.source, action.target
         return hosts if action.target < 0 else (*hosts, action.target)
 
-    def gain(self, action: Action) -> float:
-        """Utility per second won by moving or restarting a task, once levels have been refitted."""
-        gain = 0.0
+    def gain(self, action: Action, least: float = -math.inf) -> float:
+        """Utility per second won by moving or restarting a task, once levels have been refitted.
+
+        The target is looked at only if the gain could still reach `least`.
+        """
+        gain, lost, target = 0.0, self.repository.lost, action.target
         for node in self.touched(action):
-            if not self.repository.lost[node]:
-                room = self.room(node)
-                if node not in self._potentials:
-                    self._potentials[node] = potential(self.claims(node), room)
-                gain += potential(self.claims(node, action), room) - self._potentials[node]
-        return gain
+            if node != target and not lost[node]:
+                gain += self._potential(node, action) - self._potential(node)
+        if target < 0:
+            return gain
+        spec, replicas = self.repository.tasks[action.task], len(self.hosts(action.task))
+        at_best = gain + spec.weight * spec.levels[-1].utility / (replicas + (action.source < 0))
+        if at_best <= least:
+            return at_best
+        return gain + self._potential(target, action) - self._potential(target)
+
+    def _potential(self, node: int, after: Action | None = None) -> float:
+        stays = after and node in after.applied_to(self.hosts(after.task))
+        key = self._key(after.task, node, after) if after and stays else after and after.task
+        known = self._potentials.setdefault(node, {})
+        if key not in known:
+            known[key] = potential(self.claims(node, after), self.room(node))
+        return known[key]
+
+    def _key(self, task: int, node: int, after: Action | None) -> tuple[int, int, int, bool, bool]:
+        """All that a claim depends on."""
+        hosts = after.applied_to(self.hosts(task)) if after else self.hosts(task)
+        restarted = task in self._restarted or bool(after and after.kind in ("restart", "evacuate"))
+        return task, node, len(hosts), hosts[0] == node, restarted
 
     def apply(self, action: Action) -> None:
         self.actions.append(action)
@@ -117,6 +140,7 @@ class LoadModel:
                 others = [other for other in self.residents(node) if other != task]
                 self._residents[node] = [*others, task] if node in hosts else others
                 self._potentials.pop(node, None)
+                self._on_node.pop(node, None)
             self._hosts[task] = hosts
             if action.kind in ("restart", "evacuate"):
                 self._restarted.add(task)

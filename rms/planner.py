@@ -5,6 +5,7 @@ tasks, greedily, while an action earns more over the horizon than its downtime c
 refits the QoS levels of the nodes involved.
 """
 
+import math
 from collections.abc import Collection
 from typing import Protocol
 
@@ -71,8 +72,11 @@ class _Search:
         while True:
             actions = list(self._candidates.for_alarm(alarm, kinds))
             self.scored.update(actions)
-            net, best = max(((self._net(a, trusted), a) for a in actions), default=(0.0, None))
-            if best is None or net <= _TINY:
+            best, most = None, _TINY
+            for action in actions:
+                if (net := self._net(action, most, trusted)) > most:
+                    best, most = action, net
+            if best is None:
                 break
             self._take(best)
         if "consolidate" in kinds and alarm.kind == "underload" and not self._model.actions:
@@ -118,19 +122,20 @@ class _Search:
         self._involved.update(dict.fromkeys(self._model.touched(action)))
         self._model.apply(action)
 
-    def _net(self, action: Action, trusted: bool = False) -> float:
+    def _net(self, action: Action, to_beat: float = -math.inf, trusted: bool = False) -> float:
         """The utility that an action wins over the horizon, less what it costs."""
         model, settings = self._model, self._settings
-        gain = model.gain(action)
         if action.kind == "drop_replica" and self._has_spare(action):
             return 2 * _TINY  # the cause has passed; the cost was counted when it was replicated
+        horizon_s = settings.horizon_ns / SECOND
+        cost = model.stake(action.task) * self._down_ns(action) / SECOND
+        target = action.target
+        if target >= 0 and self._known.asleep[target] and target not in self._involved:
+            cost += self._sleep_value(target) * horizon_s
+        gain = model.gain(action, least=(to_beat + cost) / horizon_s)
         if action.kind == "restart" and settings.load_model == "totals" and not trusted:
             gain *= 1.0 if self._known.estimates.leak_mb[action.task] else settings.restart_belief
-        if action.target >= 0 and self._known.asleep[action.target]:
-            gain -= 0.0 if action.target in self._involved else self._sleep_value(action.target)
-        return (
-            gain * settings.horizon_ns - model.stake(action.task) * self._down_ns(action)
-        ) / SECOND
+        return gain * horizon_s - cost
 
     def _down_ns(self, action: Action) -> float:
         """How long the action takes the task down, counting a replica as its share."""

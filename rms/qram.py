@@ -34,21 +34,20 @@ def potential(claims: Sequence[Claim], room: Room) -> float:
         utility += claim.utility[-1]
     if cpu <= 0 and memory <= 0:
         return utility
-    cpu_loss, cpu = _shed(cpu, [(claim.cpu, claim.utility) for claim in claims])
-    memory_loss, memory = _shed(memory, [(claim.memory, claim.utility) for claim in claims])
-    utility -= max(cpu_loss, memory_loss)
-    missed = 1 - (1 + cpu) ** -2 * (1 + memory) ** -4
-    return (
-        utility
-        - missed * sum(claim.stake - claim.utility[-1] for claim in claims)
-        - missed * utility
-    )
+    loss = 0.0
+    if cpu > 0:
+        loss, cpu = _shed(cpu, [(claim.cpu, claim.utility) for claim in claims])
+    if memory > 0:
+        memory_loss, memory = _shed(memory, [(claim.memory, claim.utility) for claim in claims])
+        loss = max(loss, memory_loss)
+    if cpu <= 0 and memory <= 0:
+        return utility - loss
+    missed = 1 - (1 + max(0, cpu)) ** -2 * (1 + max(0, memory)) ** -4
+    return utility - loss - missed * (sum(claim.stake for claim in claims) - loss)
 
 
 def _shed(excess: float, curves: list[tuple[tuple[float, ...], ...]]) -> tuple[float, float]:
     """The least utility that frees `excess` of a resource, and the excess that remains."""
-    if excess <= 0:
-        return 0.0, 0.0
     steps = [
         ((utility[level] - utility[level - 1]) / freed, freed)
         for use, utility in curves

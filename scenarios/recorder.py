@@ -67,6 +67,11 @@ class Recorder:
             }
         )
 
+    def latest_miss_pct(self) -> list[float]:
+        """Of each node, in the last interval sampled."""
+        _, released, missed = (self._nodes[-1] - self._nodes[-2:][0])[:, :3].T
+        return (100 * np.minimum(1, missed / np.maximum(1, released))).tolist()
+
     def utility_over_time(self) -> pd.DataFrame:
         earned, best = np.diff(self._utility, axis=0).T
         share = np.divide(earned, best, out=np.full(len(best), np.nan), where=best > 0)
@@ -83,10 +88,10 @@ class Recorder:
 
 def _state(node: Node) -> tuple[float, ...]:
     counters = node.cpu_ns, node.released, node.missed + node.dropped, node.energy_j
-    return *counters, node.memory_load, quality(node)
+    return *counters, node.memory_load, _quality(node)
 
 
-def quality(node: Node) -> float:
+def _quality(node: Node) -> float:
     """The mean utility of its tasks' levels, relative to their top ones."""
     total = 0.0
     for replica in node.replicas:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from qosdx.formats.errors import InputError, suggest
+from qosdx.formats.errors import InputError, Notice, suggest
 from qosdx.formats.series import read_series
 from qosdx.formats.text import read_text
 from qosdx.scenarios.mistakes import validate
@@ -106,12 +106,17 @@ def _read(path: Path) -> dict[str, Any]:
     if text.lstrip().startswith("<"):
         return from_simso(text, str(path))
     data = _parse_toml(text, str(path))
+    _anchor_traces(data, path.parent)
+    return data
+
+
+def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
+    """Make the paths of traces absolute, counting from `folder`."""
     tasks = data.get("tasks")
     for table in (data, *(tasks if isinstance(tasks, list) else ())):
         workload = table.get("workload") if isinstance(table, dict) else None
-        if isinstance(workload, dict) and isinstance(workload.get("trace"), str):
-            workload["trace"] = str(path.parent / Path(workload["trace"]).expanduser())
-    return data
+        if isinstance(workload, dict) and isinstance(workload.get("trace"), str | Path):
+            workload["trace"] = str((folder / Path(workload["trace"]).expanduser()).resolve())
 
 
 def _parse_toml(text: str, place: str) -> dict[str, Any]:
@@ -152,17 +157,14 @@ def _build(
     inputs: Mapping[str, str],
 ) -> Scenario:
     for key, value in settings.items():
-        set_key(data, key, str(value) if isinstance(value, Path) else copy.deepcopy(value))
+        set_key(data, key, copy.deepcopy(value))
+    _anchor_traces(data, Path())
     file = validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place)
-    traces, inputs = {}, dict(inputs)
+    traces, inputs = dict(known), dict(inputs)
     for workload in (file.workload, *(task.workload for task in file.tasks if task.workload)):
-        if workload.trace is not None and (key_ := _trace_key(workload)) not in traces:
-            path = Path(workload.trace).expanduser().resolve()
-            if key_ in known:
-                traces[key_] = known[key_]
-            else:
-                traces[key_] = _read_trace(Path(workload.trace).expanduser(), workload)
-                inputs[str(path)] = sha256(path)
+        if workload.trace is not None and _trace_key(workload) not in traces:
+            traces[_trace_key(workload)] = _read_trace(Path(workload.trace), workload)
+            inputs[workload.trace] = sha256(Path(workload.trace))
     return Scenario(name, file, traces, inputs)
 
 
@@ -184,5 +186,5 @@ def _read_trace(path: Path, workload: Workload) -> np.ndarray:
     if gaps := int(values.isna().sum(axis=None)):
         notes.append(f"For {gaps:,} missing samples, the task's input is its mean.")
     for note in notes:
-        warnings.warn(f"{path.name}: {note}", stacklevel=1)
+        warnings.warn(f"{path.name}: {note}", Notice, stacklevel=1)
     return (values / means).fillna(1.0).to_numpy()

@@ -1,6 +1,6 @@
 """The keys of a scenario file. Their descriptions here are the scenario reference."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -261,6 +261,12 @@ class ScenarioFile(Table):
             return self.nodes
         keys = self.cluster.model_dump(exclude={"nodes"})
         return (*self.nodes, NodeTable(name="n", count=self.cluster.nodes, **keys))
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. It checks keys and types; `qosdx check` knows the rest."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | ScenarioFile.model_json_schema()
 
 
 def names(name: str, count: int | None) -> list[str]:

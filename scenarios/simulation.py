@@ -135,7 +135,7 @@ class Simulation:
     def nodes(self) -> pd.DataFrame:
         """The true state of each node now."""
         self._cluster.settle()
-        return tables.node_states(self._cluster)
+        return tables.node_states(self._cluster, self._recorder.latest_miss_pct())
 
     def tasks(self) -> pd.DataFrame:
         """Each task's place and level now, and its jobs so far."""

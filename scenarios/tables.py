@@ -14,7 +14,6 @@ from qosdx.rms.enactor import Enactment
 from qosdx.rms.service import Case
 from qosdx.rms.snapshot import FEATURES
 from qosdx.scenarios.labels import Truth, truth
-from qosdx.scenarios.recorder import quality
 from qosdx.scenarios.schema import ScenarioFile
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
@@ -64,20 +63,18 @@ def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
     return 100 * (1 - sum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
 
 
-def node_states(cluster: Cluster) -> pd.DataFrame:
+def node_states(cluster: Cluster, miss_pct: Sequence[float]) -> pd.DataFrame:
     rows = [
         (
             node.spec.name,
             "down" if not node.up else "asleep" if node.asleep else "up",
-            100 * truth(node).cpu * node.up,
-            100 * node.memory_load,
-            100 * quality(node),
-            len(node.replicas),
+            *(100 * truth(node).cpu * node.up, 100 * node.memory_load, missed),
+            " ".join(str(replica.task.level + 1) for replica in node.replicas),
         )
-        for node in cluster.nodes
+        for node, missed in zip(cluster.nodes, miss_pct, strict=True)
     ]
     return table(
-        rows, node=str, state=str, demand_pct=float, memory_pct=float, qos_pct=float, tasks=int
+        rows, node=str, state=str, demand_pct=float, memory_pct=float, miss_pct=float, levels=str
     )
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from qosdx import __version__
 from qosdx.formats.files import write_csv, write_text
 from qosdx.plots.style import save
-from qosdx.terminal import cell
+from qosdx.terminal import cell, heading
 
 _MOST_ROWS = 300
 
@@ -30,8 +30,8 @@ class Report:
         self._finding = finding
         self._blocks: list[dict[str, Any]] = []
 
-    def section(self, heading: str, text: str = "") -> None:
-        self._blocks.append({"kind": "heading", "text": heading})
+    def section(self, title: str, text: str = "") -> None:
+        self._blocks.append({"kind": "heading", "text": title})
         if text:
             self.paragraph(text)
 
@@ -51,7 +51,7 @@ class Report:
             {
                 "kind": "table",
                 "caption": caption,
-                "header": [str(column).replace("_pct", " %").replace("_", " ") for column in shown],
+                "header": [heading(column) for column in shown],
                 "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
                 "rows": [[cell(value) for value in row] for row in values],
                 "hidden": len(table) - len(shown),

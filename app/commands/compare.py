@@ -1,0 +1,130 @@
+"""`qosdx compare` and `sweep`: managers on paired seeds, once or over a grid."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from qosdx.commands import scenario_options as shared
+from qosdx.commands.options import Force, Json, OutFolder, results_folder
+from qosdx.terminal import note, progress, say, show_frame, show_json
+
+_SHOWN = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
+
+
+def compare(
+    scenario: shared.Source,
+    managers: shared.Managers = None,
+    seeds: shared.Seeds = 10,
+    first_seed: shared.FirstSeed = 1000,
+    settings: shared.Settings = None,
+    model: shared.ModelFile = None,
+    method: shared.Method = None,
+    train: shared.TrainTable = None,
+    episodes: shared.TrainEpisodes = None,
+    jobs: shared.Jobs = -1,
+    cluster: shared.Cluster = None,
+    out: OutFolder = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Compare managers on paired seeds, with intervals on the differences."""
+    from qosdx import findings, scenarios
+    from qosdx.scenarios.workers import Workers
+
+    loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
+    source = shared.model_source(names, model, method, train, episodes)
+    with results_folder(out, force) as folder:
+        fitted = shared.fitted(names, source, loaded, Workers(jobs, cluster))
+        with progress("Runs") as advance:
+            found = scenarios.compare(
+                loaded,
+                names,
+                seeds=seeds,
+                first_seed=first_seed,
+                model=fitted,
+                jobs=jobs,
+                cluster=cluster,
+                progress=advance,
+            )
+        if folder:
+            from qosdx.reports.comparison import write_report
+
+            write_report(folder, found, loaded, fitted)
+        if json:
+            show_json(
+                {
+                    "scenario": loaded.name,
+                    "managers": found.means.set_index("manager").to_dict("index"),
+                    "differences": found.differences.to_dict("records"),
+                    "runs": found.runs.to_dict("records"),
+                }
+            )
+            return
+        show_frame(found.means[[*_SHOWN, "hard_failures", "energy_kj"]])
+        if len(names) > 1:
+            say()
+            show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
+        say()
+        say(findings.of_comparison(found, loaded.name))
+
+
+def sweep(
+    scenario: shared.Source,
+    vary: Annotated[
+        list[str], Option(metavar="KEY=A,B,...", help="A key and its values. Repeat for a grid.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Results; repeat the command to resume.")],
+    managers: shared.Managers = None,
+    seeds: shared.Seeds = 10,
+    first_seed: shared.FirstSeed = 1000,
+    settings: shared.Settings = None,
+    model: shared.ModelFile = None,
+    method: shared.Method = None,
+    train: shared.TrainTable = None,
+    episodes: shared.TrainEpisodes = None,
+    jobs: shared.Jobs = -1,
+    cluster: shared.Cluster = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Compare managers over a grid of settings. Interrupted, it resumes."""
+    from qosdx import findings, scenarios
+    from qosdx.reports.sweep import write_report
+
+    loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
+    with progress("Runs") as advance:
+        found = scenarios.sweep(
+            loaded,
+            shared.parse_grid(vary),
+            out,
+            names,
+            seeds=seeds,
+            first_seed=first_seed,
+            model=shared.model_source(names, model, method, train, episodes),
+            jobs=jobs,
+            cluster=cluster,
+            force=force,
+            progress=advance,
+        )
+    if found.resumed:
+        note(f"Resumed: {found.resumed:,} runs were finished already.")
+    with results_folder(out, force=True) as folder:  # the journal has shown that it is this sweep's
+        assert folder is not None
+        write_report(folder, found, loaded)
+    if json:
+        tables = ("means", "differences", "runs", "failures")
+        records = {name: getattr(found, name).to_dict("records") for name in tables}
+        show_json(
+            {"scenario": loaded.name, "keys": found.keys, "resumed": found.resumed, **records}
+        )
+    else:
+        show_frame(found.means[[*found.keys, *_SHOWN]])
+        say()
+        say(findings.of_sweep(found, loaded.name))
+    if len(found.failures):
+        note(
+            f"{len(found.failures):,} runs failed, the first with {found.failures['error'][0]}\n"
+            f"They are listed in {out / 'failures.csv'}. Repeat the command to try them again."
+        )
+        raise Exit(1)

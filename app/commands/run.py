@@ -1,0 +1,153 @@
+"""`qosdx run`: one run of a scenario."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from qosdx.commands import scenario_options as shared
+from qosdx.commands.options import Force, Json, OutFolder, results_folder
+from qosdx.formats.errors import InputError
+from qosdx.formats.units import format_duration
+from qosdx.terminal import progress, say, show_frame, show_json
+
+if TYPE_CHECKING:
+    from qosdx.scenarios import Result, Scenario
+    from qosdx.scenarios.run_folder import Recipe
+
+_FEW_JOBS = 1500  # a run with no more is traced whole, unasked
+_MOST_ROWS = 12
+_SOURCE = "A bundled name, a TOML or SimSo XML file, or the folder of an earlier run."
+_TRACE = "Record single jobs, for a Gantt chart and Perfetto, such as 60s..62s. Needs --out."
+
+
+def run(
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help=_SOURCE)],
+    seed: Annotated[
+        int | None, Option(min=0, metavar="N", show_default="0", help="Seed of all randomness.")
+    ] = None,
+    manager: Annotated[
+        str | None,
+        Option(metavar="M", show_default="the scenario's", help=f"{shared.MANAGER_NAMES}."),
+    ] = None,
+    settings: shared.Settings = None,
+    trace: Annotated[str | None, Option("--trace-jobs", metavar="FROM..TO", help=_TRACE)] = None,
+    live: Annotated[bool, Option("--live", help="Watch the cluster as it runs.")] = False,
+    speed: Annotated[
+        float, Option(min=0.001, metavar="X", help="With --live: simulated seconds per second.")
+    ] = 10.0,
+    model: shared.ModelFile = None,
+    method: shared.Method = None,
+    train: shared.TrainTable = None,
+    episodes: shared.TrainEpisodes = None,
+    jobs: shared.Jobs = -1,
+    out: OutFolder = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Run a scenario once."""
+    from qosdx.scenarios import Simulation
+    from qosdx.scenarios.workers import Workers
+
+    recipe = _recipe(scenario, settings)
+    [manager] = shared.chosen_managers([manager or recipe.manager])
+    source = shared.model_source([manager], model, method, train, episodes)
+    if recipe.model and not (model or method or train or episodes):
+        source = recipe.model
+    window = _window(trace, out) or recipe.trace or (_whole(recipe.scenario) if out else None)
+    with results_folder(out, force) as folder:
+        simulation = Simulation(
+            recipe.scenario,
+            seed=recipe.seed if seed is None else seed,
+            manager=manager,
+            model=shared.fitted([manager], source, recipe.scenario, Workers(jobs)),
+            trace=window,
+        )
+        if live:
+            from qosdx.commands.live import watch
+
+            watch(simulation, speed)
+        with progress("Simulated seconds") as advance:
+            result = simulation.finish(advance)
+        if folder:
+            from qosdx.reports.run import write_report
+
+            write_report(folder, result)
+        if json:
+            show_json(_document(result))
+        else:
+            _show(result)
+
+
+def _recipe(source: str, settings: list[str] | None) -> Recipe:
+    from qosdx.scenarios.run_folder import Recipe, load_recipe
+    from qosdx.scenarios.scenario import bundled_names
+
+    # A bundled name stays one even if results were put in a folder of that name.
+    if Path(source).is_dir() and source not in bundled_names():
+        return load_recipe(Path(source), shared.parse_settings(settings))
+    scenario = shared.load(source, settings)
+    return Recipe(scenario, 0, scenario.file.manager.policy, None, None)
+
+
+def _window(trace: str | None, out: Path | None) -> tuple[str, str] | None:
+    if trace is None:
+        return None
+    start, dots, end = trace.partition("..")
+    if not dots:
+        raise InputError(f"--trace-jobs {trace}: write FROM..TO, such as 60s..62s.")
+    if out is None:
+        raise InputError("--trace-jobs writes files. Add --out DIR.")
+    return "0s" if start in ("", "0") else start, end
+
+
+def _whole(scenario: Scenario) -> tuple[str, str] | None:
+    from qosdx.scenarios.limits import projected_jobs
+
+    duration_ns = scenario.file.duration_ns
+    few = projected_jobs(scenario.file, duration_ns) <= _FEW_JOBS
+    return ("0s", format_duration(duration_ns)) if few else None
+
+
+def _document(result: Result) -> dict[str, object]:
+    return {
+        "scenario": result.name,
+        "seed": result.seed,
+        "manager": result.manager,
+        "totals": result.totals,
+        "tasks": result.tasks.set_index("task").to_dict("index"),
+        "nodes": result.nodes.set_index("node").to_dict("index"),
+        "incidents": result.incidents.to_dict("records"),
+        "windows": result.windows.to_dict("records"),
+    }
+
+
+def _show(result: Result) -> None:
+    from qosdx.findings import of_run
+
+    columns = ["task", "released", "completed", "deadline_misses", "worst_response_ms"]
+    tasks = result.tasks[[*columns, "utility_lost_pct"]]
+    if len(tasks) > _MOST_ROWS:
+        say(f"The {_MOST_ROWS} of {len(tasks):,} tasks that lost most:")
+        tasks = tasks.nlargest(_MOST_ROWS, "utility_lost_pct")
+    show_frame(tasks)
+    if len(result.incidents):
+        columns = [
+            "start_s",
+            "cause",
+            "target",
+            "diagnosis",
+            "time_to_detect_s",
+            "time_to_recover_s",
+        ]
+        incidents = result.incidents[columns].head(_MOST_ROWS)
+        say()
+        if len(result.incidents) > _MOST_ROWS:
+            say(f"The first {_MOST_ROWS} of {len(result.incidents):,} faults:")
+        show_frame(
+            incidents if incidents["diagnosis"].any() else incidents.drop(columns="diagnosis")
+        )
+    say()
+    say(of_run(result))

@@ -1,0 +1,117 @@
+"""What the commands that run scenarios have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from qosdx.commands.snapshot_options import METHOD_NAMES, read_snapshots
+from qosdx.formats.errors import InputError
+from qosdx.terminal import note, progress
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
+    from qosdx.scenarios import Scenario
+    from qosdx.scenarios.training import Training
+    from qosdx.scenarios.workers import Workers
+
+MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle or wrong"
+
+
+def _learning(flag: str, metavar: str, text: str, **more: Any) -> Any:
+    return Option(flag, metavar=metavar, help=text, rich_help_panel="The diagnosed manager", **more)
+
+
+Source = Annotated[
+    str, Argument(metavar="SCENARIO", help="A bundled name, a TOML file or a SimSo XML file.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeat for more."),
+]
+Managers = Annotated[
+    list[str] | None,
+    Option("--manager", metavar="M", help=f"{MANAGER_NAMES}. Repeat for more.", show_default="all"),
+]
+Seeds = Annotated[int, Option("--seeds", min=1, metavar="N", help="How many paired seeds.")]
+FirstSeed = Annotated[int, Option("--first-seed", min=0, metavar="N", help="The first of them.")]
+Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes to use; -1 for all cores.")]
+Cluster = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler instead.")
+]
+ModelFile = Annotated[Path | None, _learning("--model", "FILE", "A model from `qosdx train`.")]
+Method = Annotated[
+    str | None,
+    _learning("--method", "M", f"Train with {METHOD_NAMES} or module:Class.", show_default="auto"),
+]
+TrainTable = Annotated[Path | None, _learning("--train", "TABLE", "Train on these snapshots.")]
+TrainEpisodes = Annotated[
+    int | None,
+    _learning("--episodes", "N", "Or on this many episodes.", min=1, show_default="200"),
+]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    from qosdx.scenarios.overrides import parse_value, split_setting
+
+    pairs = (split_setting(setting, "--set") for setting in settings or ())
+    return {key: parse_value(key, text) for key, text in pairs}
+
+
+def parse_grid(vary: list[str]) -> dict[str, list[Any]]:
+    from qosdx.scenarios.overrides import parse_value, split_list, split_setting
+
+    grid: dict[str, list[Any]] = {}
+    for key, text in (split_setting(setting, "--vary") for setting in vary):
+        grid.setdefault(key, []).extend(parse_value(key, item) for item in split_list(text))
+    return grid
+
+
+def load(source: str, settings: list[str] | None) -> Scenario:
+    from qosdx.scenarios import load_scenario
+
+    return load_scenario(source, parse_settings(settings))
+
+
+def chosen_managers(managers: list[str] | None) -> list[str]:
+    from qosdx.rms.settings import MANAGERS
+    from qosdx.scenarios.simulation import check_manager
+
+    return [check_manager(name) for name in dict.fromkeys(managers or MANAGERS)]
+
+
+def model_source(
+    managers: Collection[str],
+    model: Path | None,
+    method: str | None,
+    train: Path | None,
+    episodes: int | None,
+) -> Model | Training:
+    """The stored model, or how to train one."""
+    from qosdx.diagnosis import load_model
+    from qosdx.scenarios.training import Training
+
+    if model and (method or train or episodes):
+        raise InputError(
+            "--model is trained already. Drop it, or --method, --train and --episodes."
+        )
+    if train and episodes:
+        raise InputError("--train and --episodes both say what to learn from. Drop one.")
+    if (model or method or train or episodes) and "diagnosed" not in managers:
+        note("Note: only the diagnosed manager uses a model. Add --manager diagnosed.")
+    if model:
+        return load_model(model)
+    table = read_snapshots(train) if train else None
+    return Training(method or "auto", table, episodes or Training.episodes)
+
+
+def fitted(
+    managers: Collection[str], source: Model | Training, scenario: Scenario, workers: Workers
+) -> Model | None:
+    from qosdx.scenarios.training import model_for
+
+    with progress("Training") as advance:
+        return model_for(managers, source, scenario, workers, advance)

@@ -1,0 +1,87 @@
+"""`qosdx scenarios`, `check` and `convert`: scenarios without running them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qosdx.commands import scenario_options as shared
+from qosdx.commands.options import Force, Json, Seed
+from qosdx.formats.files import check_output_file, write_text
+from qosdx.terminal import note, say, show_frame, show_json, show_table
+
+_MOST_ROWS = 40
+
+
+def scenarios(
+    name: Annotated[str | None, Argument(metavar="NAME", help="Print this one, to edit.")] = None,
+    schema: Annotated[bool, Option("--schema", help="Print the JSON Schema, for editors.")] = False,
+    json: Json = False,
+) -> None:
+    """List the bundled scenarios, or print one to edit."""
+    import tomllib
+
+    from qosdx.scenarios.scenario import bundled_names, bundled_text
+    from qosdx.scenarios.schema import json_schema
+
+    if schema:
+        show_json(json_schema())
+    elif name and json:
+        show_json(tomllib.loads(bundled_text(name)))
+    elif name:
+        say(bundled_text(name).rstrip())
+    else:
+        about = {each: tomllib.loads(bundled_text(each))["description"] for each in bundled_names()}
+        if json:
+            show_json({"scenarios": {each: {"description": text} for each, text in about.items()}})
+        else:
+            show_table(["name", "description"], about.items())
+            note("To edit one: qosdx scenarios first-look > mine.toml")
+
+
+def check(
+    scenario: shared.Source, seed: Seed = 0, settings: shared.Settings = None, json: Json = False
+) -> None:
+    """Validate a scenario, and say whether each node is schedulable, without running it."""
+    from qosdx.findings import of_check
+    from qosdx.scenarios import verdicts
+    from qosdx.scenarios.limits import projected_jobs
+
+    loaded = shared.load(scenario, settings)
+    nodes, tasks = verdicts.check(loaded, seed)
+    jobs = round(projected_jobs(loaded.file, loaded.file.duration_ns))
+    verdict, left_out = verdicts.overall(nodes), verdicts.caveats(loaded)
+    if json:
+        tables = {
+            "nodes": nodes.set_index("node").to_dict("index"),
+            "tasks": tasks.to_dict("records"),
+        }
+        show_json({"verdict": verdict, "left_out": left_out, "projected_jobs": jobs, **tables})
+        return
+    show_frame(nodes if len(nodes) <= _MOST_ROWS else nodes.nlargest(_MOST_ROWS, "cpu_pct"))
+    if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
+        say()
+        show_frame(tasks)
+    say()
+    say(of_check(loaded.name, nodes, jobs, left_out))
+
+
+def convert(
+    scenario: shared.Source,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write it here.")] = None,
+    settings: shared.Settings = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Print a SimSo file, or any scenario with --set applied, as TOML."""
+    import tomllib
+
+    text = shared.load(scenario, settings).to_toml()
+    if out:
+        check_output_file(out, force=force)
+        write_text(out, text)
+        note(f"Wrote {out}")
+    if json:
+        show_json(tomllib.loads(text))
+    elif not out:
+        say(text.rstrip())

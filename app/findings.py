@@ -1,0 +1,126 @@
+"""Results in a few sentences, for the terminal and the top of each report."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from qosdx.scenarios import Comparison, Result, Sweep
+from qosdx.scenarios.paired import baseline_of
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
+def of_run(result: Result) -> str:
+    totals = result.totals
+    managed = "no manager" if result.manager == "none" else f"the {result.manager} manager"
+    text = (
+        f"With {managed} and seed {result.seed}, {result.name} lost "
+        f"{totals['utility_lost_pct']:.2f}% of its utility, and missed {totals['deadline_misses']:,} "
+        f"of {_count(totals['released'], 'deadline')} ({totals['miss_pct']:.2f}%)."
+    )
+    if totals["hard_failures"]:
+        text = (
+            f"SYSTEM FAILURE at {totals['system_failure_s']:,.3f} s: hard tasks missed "
+            f"{_count(totals['hard_failures'], 'deadline')}. {text}"
+        )
+    if totals["alarms"]:
+        text += (
+            f" {_count(len(result.incidents), 'fault')} and {_count(totals['alarms'], 'alarm')} "
+            f"led to {_count(totals['actions'], 'action')}."
+        )
+    if totals["diagnosis_accuracy"] is not None:
+        text += f" {totals['diagnosis_accuracy']:.0%} of the diagnoses were right."
+    return text
+
+
+def of_characterization(result: Result) -> str:
+    windows = result.windows
+    if windows.empty:
+        return "The run is shorter than one window of the characterization."
+    mean = windows[["deterministic_pct", "random_pct"]].mean()
+    return (
+        f"Over {_count(len(windows), 'window')}, {mean.iloc[0]:.0f}% of the variation in the nodes' "
+        f"load was deterministic and {mean.iloc[1]:.0f}% random, with "
+        f"{_count((windows['change'] != '').sum(), 'change')} of dynamics signalled."
+    )
+
+
+def of_check(name: str, nodes: pd.DataFrame, jobs: int, left_out: Sequence[str]) -> str:
+    counts = nodes["verdict"].value_counts()
+    verdicts = ", ".join(f"{_count(count, 'node')} {verdict}" for verdict, count in counts.items())
+    text = f"{name} is valid, and releases about {_count(jobs, 'job')}. Verdict: {verdicts}."
+    if "not proven" in counts:
+        text += " Not proven: the worst case misses a deadline, but it may never occur; run it."
+    return text + (f" This leaves out {', '.join(left_out)}." if left_out else "")
+
+
+def _against(differences: pd.DataFrame, manager: str, baseline: str) -> Any:
+    table = differences.set_index(["manager", "baseline", "metric"]).sort_index()
+    return table.loc[manager, baseline, "utility_lost_pct"]
+
+
+def _relative(row: Any) -> str:
+    if math.isnan(row.relative_pct):
+        return f"{row.difference:.2f} points more"
+    text = f"{abs(row.relative_pct):.1f}% {'less' if row.relative_pct < 0 else 'more'}"
+    if math.isnan(row.low):
+        return f"{text} (one seed gives no interval)"
+    sure = "" if row.low > 0 or row.high < 0 else ", so no clear difference"
+    return (
+        f"{text} (95% interval {row.relative_low_pct:+.1f}% to {row.relative_high_pct:+.1f}%{sure})"
+    )
+
+
+def of_comparison(comparison: Comparison, name: str) -> str:
+    means = comparison.means.set_index("manager")
+    lost, managers = means["utility_lost_pct"], list(means.index)
+    text = f"On {_count(means['seeds'].max(), 'seed')} of {name}, "
+    if len(managers) == 1 or lost.nunique() == 1:
+        return text + f"{' and '.join(managers)} lost {lost.iloc[0]:.2f}% of the utility."
+    text += f"{lost.idxmin()} lost the least utility, {lost.min():.2f}%, and {lost.idxmax()} "
+    text += f"the most, {lost.max():.2f}%."
+    baseline = baseline_of(managers)
+    others = [manager for manager in managers if manager != baseline]
+    rival = "diagnosed" if "diagnosed" in others else lost[others].idxmin()
+    row = _against(comparison.differences, rival, baseline)
+    text += f" Against {baseline}, {rival} lost {_relative(row)}"
+    scored = means["candidates_per_alarm"][[rival, baseline]]
+    if scored.notna().all():
+        text += f", and scored {scored.iloc[0]:.0f} candidates an alarm to its {scored.iloc[1]:.0f}"
+    return text + "."
+
+
+def against_baseline(comparison: Comparison, metrics: Sequence[str]) -> pd.DataFrame:
+    """The differences from the baseline, with their intervals."""
+    table = comparison.differences
+    baseline = baseline_of(list(comparison.means["manager"]))
+    table = table[(table["baseline"] == baseline) & table["metric"].isin(metrics)]
+    table = table[["metric", "manager", "difference", "low", "high", "relative_pct"]]
+    return table.rename(columns={"difference": f"less {baseline}", "low": "95% from", "high": "to"})
+
+
+def of_sweep(sweep: Sweep, name: str) -> str:
+    means = sweep.means
+
+    def cell(row: Any) -> str:
+        return ", ".join(f"{key} = {row[key]}" for key in sweep.keys)
+
+    lost = means["utility_lost_pct"]
+    least, most = means.loc[lost.idxmin()], means.loc[lost.idxmax()]
+    text = (
+        f"On {name}, lost utility ranges from {lost.min():.2f}% ({least['manager']}, {cell(least)}) "
+        f"to {lost.max():.2f}% ({most['manager']}, {cell(most)})."
+    )
+    gaps = sweep.differences
+    gaps = gaps[(gaps["metric"] == "utility_lost_pct") & (gaps["baseline"] == "blind")]
+    for manager in ("diagnosed", "oracle"):
+        if len(own := gaps[gaps["manager"] == manager].dropna(subset="high")):
+            text += (
+                f" {manager} clearly beats blind in {(own['high'] < 0).sum()} of "
+                f"{_count(len(own), 'setting')}, and clearly loses in {(own['low'] > 0).sum()}."
+            )
+    return text

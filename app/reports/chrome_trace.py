@@ -1,0 +1,64 @@
+"""A run's traced window in Chrome's trace event format, which ui.perfetto.dev opens.
+
+Each node is a process and each task a thread of it. Faults, alarms and actions have their own.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from qosdx.formats.units import SECOND
+from qosdx.scenarios import Result
+
+Event = dict[str, Any]
+_CONTROL = 1  # process
+
+
+def chrome_trace(result: Result, start_ns: int, end_ns: int) -> dict[str, Any]:
+    events = [*_jobs(result), *_control(result, start_ns / SECOND, end_ns / SECOND)]
+    return {"traceEvents": events, "displayTimeUnit": "ms"}
+
+
+def _name(what: str, pid: int, tid: int, name: str) -> Event:
+    return {"ph": "M", "name": f"{what}_name", "pid": pid, "tid": tid, "args": {"name": name}}
+
+
+def _jobs(result: Result) -> Iterator[Event]:
+    rows = list(dict.fromkeys(zip(result.jobs["node"], result.jobs["task"], strict=True)))
+    pids = {node: pid for pid, node in enumerate(dict(rows), _CONTROL + 1)}
+    # Perfetto takes thread numbers to be unique across processes.
+    where = {row: {"pid": pids[row[0]], "tid": tid} for tid, row in enumerate(rows, len(pids) + 2)}
+    for node, pid in pids.items():
+        yield _name("process", pid, pid, node)
+    for (_, task), ids in where.items():
+        yield _name("thread", ids["pid"], ids["tid"], task)
+    for ran in result.slices.itertuples():
+        span = {"ts": ran.start_ns / 1000, "dur": (ran.end_ns - ran.start_ns) / 1000}
+        args = {"release_ms": ran.release_ns / 1e6}
+        yield {"ph": "X", "name": ran.task, **span, **where[ran.node, ran.task], "args": args}
+    for job in result.jobs[result.jobs["outcome"].isin(["late", "aborted"])].itertuples():
+        mark = {"ph": "i", "s": "t", "name": f"miss ({job.outcome})", "ts": job.deadline_ns / 1000}
+        yield {**mark, **where[job.node, job.task]}
+
+
+def _control(result: Result, start_s: float, end_s: float) -> Iterator[Event]:
+    ids = {"pid": _CONTROL, "tid": _CONTROL}
+    yield _name("process", _CONTROL, _CONTROL, "faults and manager")
+    yield _name("thread", _CONTROL, _CONTROL, "alarms")
+    spans = [
+        ("fault", f"{f.cause} {f.target}", f.start_s, f.end_s)
+        for f in result.incidents.itertuples()
+    ]
+    spans += [
+        ("action", f"{a.action} {a.task}", a.time_s, a.end_s) for a in result.actions.itertuples()
+    ]
+    for number, (category, name, begin_s, until_s) in enumerate(spans):
+        until_s = end_s if math.isnan(until_s) else until_s
+        if begin_s < end_s and until_s >= start_s:  # these overlap, so they are asynchronous events
+            span = {"cat": category, "name": name.strip(), "id": number, **ids}
+            yield {"ph": "b", "ts": 1e6 * max(begin_s, start_s), **span}
+            yield {"ph": "e", "ts": 1e6 * min(until_s, end_s), **span}
+    for alarm in result.alarms[result.alarms["time_s"].between(start_s, end_s)].itertuples():
+        args = {"diagnosis": alarm.diagnosis, "reason": alarm.reason, "true cause": alarm.cause}
+        name = f"{alarm.kind} {alarm.node}"
+        yield {"ph": "i", "s": "t", "name": name, "ts": 1e6 * alarm.time_s, **ids, "args": args}

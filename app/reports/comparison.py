@@ -1,0 +1,49 @@
+"""The folder of a comparison of managers."""
+
+import json
+from pathlib import Path
+
+from qosdx import findings
+from qosdx.diagnosis import Model
+from qosdx.formats.files import write_csv, write_text
+from qosdx.plots.managers import paired_differences, side_by_side
+from qosdx.reports.page import Report
+from qosdx.scenarios import Comparison, Scenario
+from qosdx.scenarios.paired import METRICS, baseline_of
+from qosdx.scenarios.run_folder import versions
+
+
+def write_report(folder: Path, found: Comparison, scenario: Scenario, model: Model | None) -> None:
+    finding = findings.of_comparison(found, scenario.name)
+    report = Report(folder, f"Managers on {scenario.name}", finding)
+    add_managers(report, found)
+    if model:
+        report.paragraph(f"The diagnosed manager used a model of the method {model.method}.")
+    managers = list(found.means["manager"])
+    if len(managers) > 1:
+        baseline = baseline_of(managers)
+        report.section(
+            f"Against {baseline}",
+            "Under one seed all managers meet the same inputs, job costs and faults, so differences "
+            "are taken seed by seed. Their intervals are much narrower than those of the means.",
+        )
+        figure = paired_differences(found, baseline)
+        report.figure("differences", figure, "Each seed, and the mean with its 95% interval.")
+        table = findings.against_baseline(found, METRICS)
+        report.table(None, table, "Every pair of managers: differences.csv. Each run: runs.csv.")
+    write_csv(folder / "differences.csv", found.differences)
+    write_csv(folder / "runs.csv", found.runs)
+    write_provenance(folder, scenario)
+    report.write()
+
+
+def add_managers(report: Report, found: Comparison) -> None:
+    report.section("The managers side by side")
+    report.figure("managers", side_by_side(found), "Means over the seeds, with 95% intervals.")
+    report.table("managers", found.means, "Means over the seeds.")
+
+
+def write_provenance(folder: Path, scenario: Scenario) -> None:
+    write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
+    facts = {"versions": versions(), "inputs": dict(scenario.inputs)}
+    write_text(folder / "provenance.json", json.dumps(facts, indent=1))

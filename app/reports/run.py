@@ -1,0 +1,98 @@
+"""The folder of one run."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx import findings
+from qosdx.formats.errors import InputError
+from qosdx.formats.files import output_folder, write_text
+from qosdx.formats.units import parse_duration
+from qosdx.plots.characterization import energy_by_window
+from qosdx.plots.gantt import MOST_ROWS, gantt
+from qosdx.plots.timeline import timeline
+from qosdx.reports.chrome_trace import chrome_trace
+from qosdx.reports.page import Report
+from qosdx.scenarios import Result
+from qosdx.scenarios.run_folder import write_run
+
+_INCIDENT = ["start_s", "cause", "target", "time_to_detect_s", "diagnosis", "actions"]
+_TASK = ["task", "nodes", "level", "released", "completed", "deadline_misses", "utility_lost_pct"]
+_RESPONSES = ["p50_response_ms", "p99_response_ms", "worst_response_ms"]
+
+
+def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None:
+    """Write what `qosdx run --out` writes. A folder that holds files needs `force`."""
+    if result.origin is None:
+        raise InputError("This result was loaded from a folder. Copy that folder instead.")
+    with output_folder(Path(folder), force=force) as staging:
+        write_report(staging, result)
+
+
+def write_report(folder: Path, result: Result) -> None:
+    write_run(result, folder)
+    report = Report(folder, f"Run of {result.name}", findings.of_run(result))
+    _add_jobs(report, folder, result)
+    if len(result.utility_over_time) > 2:
+        add_timeline(report, result)
+    report.section("Tasks")
+    tasks = result.tasks[[*_TASK, *_RESPONSES]]
+    report.table(None, tasks, "Where each task ended, and its jobs. All columns: tasks.csv.")
+    report.section("Nodes")
+    report.table(None, result.nodes, "Means over time. Each sample: nodes_over_time.csv.")
+    add_characterization(report, result)
+    report.section("Totals", "To get these numbers again, give this folder to qosdx run.")
+    totals = pd.DataFrame(result.totals.items(), columns=["total", "value"], dtype=object)
+    report.table(None, totals, "run.json has these, the seed, versions and hashes of the inputs.")
+    report.write()
+
+
+def add_timeline(report: Report, result: Result) -> None:
+    report.section("Timeline")
+    report.figure(
+        "timeline",
+        timeline(result),
+        f"The run with seed {result.seed}, as it really went; the manager saw only its monitors.",
+    )
+    if len(result.incidents):
+        report.section("Incidents")
+        incidents = result.incidents[[*_INCIDENT, "time_to_recover_s"]]
+        if not incidents["diagnosis"].any():
+            incidents = incidents.drop(columns="diagnosis")
+        report.table(
+            None,
+            incidents,
+            "Each fault, the diagnosis at its first alarm, and the first actions. Recovery is the "
+            "end of the first spell of misses on its nodes; 0 means that there was none.",
+        )
+
+
+def add_characterization(report: Report, result: Result) -> None:
+    if result.windows.empty:
+        return
+    report.section("Characterization", findings.of_characterization(result))
+    report.figure(
+        "energy",
+        energy_by_window(result.windows),
+        "The variation of the nodes' measured CPU load, by class, window by window.",
+    )
+    changed = result.windows[result.windows["change"] != ""]
+    report.bullets(f"Window {row.window}: {row.change}" for row in changed.itertuples())
+
+
+def _add_jobs(report: Report, folder: Path, result: Result) -> None:
+    assert result.origin is not None
+    if result.origin.trace is None:
+        return
+    start_ns, end_ns = map(parse_duration, result.origin.trace)
+    end_ns = min(end_ns, result.origin.scenario.file.duration_ns)
+    write_text(folder / "trace.json", json.dumps(chrome_trace(result, start_ns, end_ns)))
+    rows = len(result.jobs[["node", "task"]].drop_duplicates())
+    cut = f" Only the first {MOST_ROWS} of {rows:,} rows are drawn." * (rows > MOST_ROWS)
+    report.section("Schedule")
+    report.figure(
+        "gantt",
+        gantt(result, start_ns, end_ns),
+        f"Job by job.{cut} To zoom in, open trace.json at ui.perfetto.dev.",
+    )

@@ -1,0 +1,68 @@
+"""Means and differences of managers that ran on the same seeds, with 95% intervals."""
+
+import math
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+METRICS = (
+    "utility_lost_pct",
+    "miss_pct",
+    "hard_failures",
+    "actions",
+    "candidates_per_alarm",
+    "energy_kj",
+    "alarms",
+    "false_alarms",
+    "diagnosis_accuracy",
+)
+_DIFFERENCE = ("difference", "low", "high", "relative_pct", "relative_low_pct", "relative_high_pct")
+
+
+def half_width(values: np.ndarray) -> float:
+    """Of Student's 95% interval for the mean; NaN for fewer than two values."""
+    if len(values) < 2:
+        return math.nan
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+
+
+def means(runs: pd.DataFrame) -> pd.DataFrame:
+    """One row a manager: its mean of each metric, and the interval of its lost utility."""
+    grouped = runs.astype(dict.fromkeys(METRICS, float)).groupby("manager", sort=False)
+    table = grouped[list(METRICS)].mean()
+    half = grouped["utility_lost_pct"].apply(lambda lost: half_width(lost.to_numpy()))
+    table.insert(0, "seeds", grouped.size())
+    table.insert(2, "utility_lost_low_pct", table["utility_lost_pct"] - half)
+    table.insert(3, "utility_lost_high_pct", table["utility_lost_pct"] + half)
+    return table.reset_index()
+
+
+def differences(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each manager less each other one, seed by seed, for each metric that both have."""
+    managers = list(runs["manager"].unique())
+    rows = []
+    for metric in METRICS:
+        by_seed = runs.pivot(index="seed", columns="manager", values=metric).astype(float)
+        for manager, baseline in permutations(managers, 2):
+            pairs = by_seed[[manager, baseline]].dropna().to_numpy()
+            if len(pairs):
+                rows.append((manager, baseline, metric, *_difference(*pairs.T)))
+    return pd.DataFrame(rows, columns=["manager", "baseline", "metric", *_DIFFERENCE])
+
+
+def _difference(own: np.ndarray, baseline: np.ndarray) -> tuple[float, ...]:
+    """The relative one is the ratio of the means, less 1, with its interval by the delta method."""
+    mean, half = float((own - baseline).mean()), half_width(own - baseline)
+    relative = relative_half = math.nan
+    if scale := baseline.mean():
+        relative = 100 * mean / scale
+        relative_half = 100 * half_width(own - baseline * own.mean() / scale) / abs(scale)
+    absolute = mean, mean - half, mean + half
+    return *absolute, relative, relative - relative_half, relative + relative_half
+
+
+def baseline_of(managers: list[str]) -> str:
+    """The manager that the others are shown against."""
+    return "blind" if "blind" in managers else managers[0]

@@ -1,0 +1,128 @@
+"""A run on disk: its tables, and all that it takes to run it again."""
+
+import json
+import platform
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from qosdx.diagnosis import Model, load_model
+from qosdx.formats.errors import InputError
+from qosdx.formats.files import unescape_cell, write_csv, write_text
+from qosdx.scenarios.result import TABLES, Result
+from qosdx.scenarios.scenario import Scenario, load_scenario
+
+FORMAT = 1
+_PACKAGES = ("qosdx", "numpy", "scipy", "pandas", "scikit-learn", "simpy")
+_MODEL = "model.qosdx"
+
+
+class Recipe(NamedTuple):
+    """A stored run's inputs."""
+
+    scenario: Scenario
+    seed: int
+    manager: str
+    model: Model | None
+    trace: tuple[str, str] | None
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def write_run(result: Result, folder: Path) -> None:
+    assert result.origin is not None
+    scenario, model, trace, custom = result.origin
+    write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
+    for name, table in result.tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    record = {
+        "format": FORMAT,
+        **{"name": result.name, "seed": result.seed, "manager": result.manager},
+        **{"trace": trace, "custom": custom, "model": model and _write_model(model, folder)},
+        **{"versions": versions(), "inputs": dict(scenario.inputs), "totals": result.totals},
+        "tables": {
+            name: {column: dtype.kind for column, dtype in table.dtypes.items()}
+            for name, table in result.tables.items()
+        },
+    }
+    write_text(folder / "run.json", json.dumps(record, indent=1, ensure_ascii=False))
+
+
+def _write_model(model: Model, folder: Path) -> dict[str, Any]:
+    try:
+        model.save(folder / _MODEL)
+    except InputError:  # a user's classifier, which only a pickle could hold
+        return {"method": model.method, "file": None}
+    return {"method": model.method, "file": _MODEL}
+
+
+def load_run(folder: str | Path) -> Result:
+    """The result in a folder that `qosdx run --out` or `save_run` wrote."""
+    folder = Path(folder)
+    record = _record(folder)
+    tables = {name: _read(folder / f"{name}.csv", record["tables"][name]) for name in TABLES}
+    return Result(record["name"], record["seed"], record["manager"], record["totals"], **tables)
+
+
+def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
+    """Warns of whatever could make the numbers differ from the stored ones."""
+    record = _record(folder)
+    scenario = load_scenario(folder / "scenario.toml", settings)
+    scenario = Scenario(record["name"], scenario.file, scenario.traces, scenario.inputs)
+    if record["custom"]:
+        raise InputError(f"{folder} was run with parts from Python. Run its script again instead.")
+    for path, _, _ in scenario.traces:
+        if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
+            warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
+    for name in ("qosdx", "numpy"):
+        if (then := record["versions"][name]) != version(name):
+            warnings.warn(f"This run used {name} {then}; the numbers may differ.", stacklevel=1)
+    stored = record["model"] or {}
+    if stored and not stored["file"]:
+        text = (
+            f"Its model, {stored['method']}, is not stored. Repeat its --method for equal numbers."
+        )
+        warnings.warn(text, stacklevel=1)
+    model = load_model(folder / _MODEL) if stored.get("file") else None
+    trace = record["trace"] and (record["trace"][0], record["trace"][1])
+    return Recipe(scenario, record["seed"], record["manager"], model, trace)
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    path = folder / "run.json"
+    if not path.is_file():
+        raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")
+    keys = ("name", "seed", "manager", "trace", "custom", "model", "versions", "inputs", "totals")
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format"] > FORMAT
+        whole = newer or (record.keys() >= set(keys) and record["tables"].keys() >= set(TABLES))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        whole = newer = False
+    if newer:
+        raise InputError(f"{path} has format {record['format']}. Upgrade qosdx to read it.")
+    if not whole:
+        raise InputError(f"{path} is damaged. Run {folder / 'scenario.toml'} again.")
+    return dict(record)
+
+
+def _read(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
+    types = {"f": float, "i": "int64", "b": bool}
+    try:
+        table = pd.read_csv(
+            path,
+            dtype={column: types.get(kind, str) for column, kind in kinds.items()},
+            na_values={column: [""] for column, kind in kinds.items() if kind == "f"},
+            keep_default_na=False,
+            float_precision="round_trip",
+        )[list(kinds)]
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is missing or was changed ({error}). Run it again.") from None
+    for column in (column for column, kind in kinds.items() if kind not in types):
+        table[column] = table[column].map(unescape_cell).astype(str)
+    return table
