@@ -34,6 +34,11 @@ _ZONES = {
     **{"EST": "-05:00", "EDT": "-04:00", "MST": "-07:00", "MDT": "-06:00"},
     **{"PST": "-08:00", "PDT": "-07:00", "JST": "+09:00", "AEST": "+10:00", "AEDT": "+11:00"},
 }
+_ISO_WALL = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?"
+_ISO = {
+    Clock.LOCAL: re.compile(_ISO_WALL),
+    Clock.UTC: re.compile(rf"{_ISO_WALL}(?:Z|[-+]\d\d:\d\d)"),
+}
 _ZONE_NAME = re.compile(r"\s+(?![AP]M\b)([A-Z]{3,4})\b(?=(?: \d{4})?$)")
 _AFTER_OFFSET = re.compile(r"\s*(?:GMT|UTC)?([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\))?$")
 _OFFSET = re.compile(r"\d:\d\d.*(?:Z|[-+]\d\d(?::?\d\d)?)(?: \d{4})?$|T\d+(?:Z|[-+]\d+)$")
@@ -137,6 +142,16 @@ def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
 
 
 def _from_text(texts: list[str], date_order: str | None) -> Times:
+    # The commonest spelling needs none of the work below, which adds up over a thousand files.
+    for clock, spelling in _ISO.items():
+        if all(map(spelling.fullmatch, texts)):
+            seconds = _parse(texts, "ISO8601")
+            if not np.isnan(seconds).any():
+                return Times(seconds, clock)
+    return _from_any_text(texts, date_order)
+
+
+def _from_any_text(texts: list[str], date_order: str | None) -> Times:
     for row, text in enumerate(texts):
         if not is_stamp(text):
             raise BadTime(row, _unreadable(text))
