@@ -14,6 +14,7 @@ from qosdx.characterization.settings import Settings
 _HISTORY = 14  # two weeks of daily windows, so that weekends are part of what is usual
 _GAP_TO_SIGMA = math.sqrt(math.pi) / 2  # for the mean gap between two normal draws
 _CHANGE_COUNTS_AS = 3.0  # usual deviations, at most, when learning what is usual
+_FIRST_CHANGE_COUNTS_AS = 1 / 6  # of itself, where nothing has moved before
 _SMOOTHEST = 1e-12
 # However steady the past, an index is granted this much usual deviation.
 _LEAST_AUTOCORRELATION_SIGMA = 0.05
@@ -60,6 +61,7 @@ class RobustRule:
         self._threshold = threshold
         self._chance = math.sqrt(max(1, _ENOUGH_SAMPLES / window))
         self._since_change: deque[Dynamics] = deque(maxlen=_HISTORY)
+        self._just_changed = False
         self._variation = _Index(attrgetter("variation"))
         # Autocorrelation is cramped near 1, so its usual moves are learnt as ratios of 1 - r.
         self._log_roughness = _Index(_log_roughness)
@@ -67,8 +69,10 @@ class RobustRule:
     def observe(self, verdict: str, dynamics: Dynamics) -> Shift | None:
         pairs = [like_with_like(past, dynamics) for past in self._since_change]
         shift = self._variation_shift(pairs) or self._autocorrelation_shift(pairs)
+        # A change must not hide the next one, but two in a row are a blip: the system's nature.
         for index in (self._variation, self._log_roughness):
-            index.learn(pairs[-1:], changed=shift is not None)
+            index.learn(pairs[-1:], discount=shift is not None and not self._just_changed)
+        self._just_changed = shift is not None
         if shift:
             self._since_change.clear()
         self._since_change.append(dynamics)
@@ -114,11 +118,11 @@ class _Index:
         defined = [pair for pair in values if not math.isnan(sum(pair))] or [(math.nan, math.nan)]
         return median(pair[0] for pair in defined), median(pair[1] for pair in defined)
 
-    def learn(self, neighbours: _Pairs, *, changed: bool) -> None:
+    def learn(self, neighbours: _Pairs, *, discount: bool) -> None:
         before, after = self.levels(neighbours)
         if not math.isnan(gap := abs(after - before)):
-            # A change must not hide the next one, but a run of them is the system's nature.
-            self._gaps.append(min(gap, _CHANGE_COUNTS_AS * self.sigma) if changed else gap)
+            most = _CHANGE_COUNTS_AS * self.sigma or _FIRST_CHANGE_COUNTS_AS * gap
+            self._gaps.append(min(gap, most) if discount else gap)
 
 
 def _log_roughness(dynamics: Dynamics) -> float:

@@ -119,6 +119,12 @@ def test_flat_windows_differ_only_from_lively_ones():
     assert changes(days(flat, lively, flat), PAPER) == {}
 
 
+def test_rare_blips_in_a_metric_that_is_mostly_zero_become_usual():
+    misses = np.zeros(20 * DAY)
+    misses[3 * DAY + 9 :: 3 * DAY] = 100
+    assert max(changes(pd.DataFrame({"a": misses}))) <= 7
+
+
 def test_an_outage_of_the_monitors_is_no_change(fleet):
     values = fleet.copy()
     values.iloc[2 * DAY + 20 : 4 * DAY] = np.nan
