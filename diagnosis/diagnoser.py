@@ -1,6 +1,9 @@
 """What all our diagnosers share: the scikit-learn contract, and the path for one snapshot."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import hypot
 from typing import Any, NamedTuple, Self
 
@@ -54,7 +57,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from unscaled rows `X` and causes `y`. `groups` names each row's episode."""
         values, causes = validate_data(self, X, y, **_FLOATS)
-        check_classification_targets(causes[np.unique(causes, return_index=True)[1]])
+        with _many_causes_allowed():
+            check_classification_targets(causes)
         check_consistent_length(values, groups)
         episodes = np.arange(len(values)) if groups is None else np.asarray(groups).astype(str)
         classes, labels = np.unique(causes, return_inverse=True)
@@ -64,9 +68,9 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         values = np.where(varies(values.min(axis=0), values.max(axis=0)), values, columns.median)
         rows, precedence = _canonical_order(values, labels)
         cases = Cases(values[rows], np.argsort(precedence)[labels[rows]], episodes[rows])
-        return self.restore(
-            classes, {**vars(columns), "precedence": precedence, **self._learn(cases)}
-        )
+        with _many_causes_allowed():
+            learned = self._learn(cases)
+        return self.restore(classes, {**vars(columns), "precedence": precedence, **learned})
 
     def restore(self, classes: np.ndarray, state: State) -> Self:
         """Become the fitted diagnoser that had these `classes_` and this `state_`."""
@@ -141,6 +145,14 @@ def as_row(row: Any, names: Any) -> np.ndarray:
             raise InputError(f"The row lacks {', '.join(missing)}. Add it, as NaN if unmeasured.")
         row = [row[name] for name in names]
     return np.asarray(row, dtype=np.float64).ravel()
+
+
+@contextmanager
+def _many_causes_allowed() -> Iterator[None]:
+    """scikit-learn takes many causes in few rows for a regression, and says so once a tree."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
 
 
 def _canonical_order(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -116,7 +116,7 @@ class KnnDiagnoser(Diagnoser):
             "{} = {} (here {})".format(self._names[f], *numbers(case[f], row[f]))
             for f in np.argsort(-telling, kind="stable")[:_FEATURES_SHOWN]
         )
-        origin = f"episode {episode}" if isinstance(episode, str) else f"row {episode}"
+        origin = f"episode {episode}" if isinstance(episode, str) else f"training row {episode}"
         return (
             f"{votes:.3g} of the {self._k} nearest labelled cases are {self._causes[code]}; the "
             f"closest {self._causes[self._codes[closest]]} ({origin}) had {likeness}"

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from qosdx.formats.notes import counted
+
 
 class Diagnosis(NamedTuple):
     """A cause, the confidence in it from 0 to 1, and why."""
@@ -37,4 +39,4 @@ def condition(name: str, value: float, above: float = -math.inf, up_to: float = 
 
 def support(agreeing: int, total: int) -> str:
     """How many labelled cases stand behind a rule or a leaf."""
-    return f"{agreeing} of {total} such labelled {'case' if total == 1 else 'cases'}"
+    return f"{agreeing:,} of {counted(total, 'such labelled case')}"

@@ -21,7 +21,7 @@ class Index:
     """Euclidean distance (equation 1) between records whose features are multiplied by `scale`."""
 
     def __init__(self, records: np.ndarray, scale: np.ndarray) -> None:
-        self._records, self._scale = records, scale
+        self._records, self._scale = np.ascontiguousarray(records), scale
         # No distance depends on the origin, and the median keeps the screen's rounding small.
         self._origin = np.median(records, axis=0)
         points = (records - self._origin) * scale

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from qosdx.formats.errors import InputError, suggest
+from qosdx.formats.notes import counted, listed
 
 META = "meta_"
+_MOST_CAUSES = 1000
 _TRUTH = {"true": 1, "false": 0}
 _ROW_NUMBERS = re.compile(r"(Unnamed: \d+)?")
 
@@ -40,6 +42,11 @@ class Snapshots:
         if table.empty:
             raise InputError(f"{source(table)} has no rows. Give it labelled snapshots.")
         causes = _names(table, label, "--label")
+        if (distinct := len(set(causes.tolist()))) > _MOST_CAUSES:
+            raise InputError(
+                f"{source(table)} has {distinct:,} different values in {label!r}, too many for "
+                f"causes (at most {_MOST_CAUSES:,}). Name the right column with --label."
+            )
         grouped = episode is not None or ("episode" in table and label != "episode")
         episode = episode or "episode"
         episodes = _names(table, episode, "--episode") if grouped else np.arange(len(table))
@@ -56,8 +63,8 @@ class Snapshots:
     @property
     def size(self) -> str:
         """The size in words."""
-        episodes = f" of {len(set(self.episodes)):,} episodes" if self.grouped else ""
-        return f"{len(self):,} snapshots{episodes}"
+        episodes = f" of {counted(len(set(self.episodes)), 'episode')}" if self.grouped else ""
+        return counted(len(self), "snapshot") + episodes
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows, by position."""
@@ -162,8 +169,3 @@ def _features(table: pd.DataFrame, excluded: set[str]) -> list[str]:
             stacklevel=4,
         )
     return [name for name in names if name not in unusable]
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """The first few names, quoted, for a message."""
-    return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "")

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qosdx.diagnosis.folds import grouped_folds
-from qosdx.diagnosis.snapshots import Snapshots, listed, source
+from qosdx.diagnosis.snapshots import Snapshots, source
 from qosdx.formats.errors import InputError
+from qosdx.formats.notes import listed
 
 _FOLDS = 5
 

@@ -107,7 +107,8 @@ def _matrix(axes: Axes, counts: pd.DataFrame) -> Any:
     image = axes.imshow(pct, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     ticks = range(0, len(counts), math.ceil(len(counts) / _MOST_NAMED))
     names = [label(counts.index[tick], 26) for tick in ticks]
-    axes.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor")
+    slant = 45 if len(counts) <= _MOST_WRITTEN else 90
+    axes.set_xticks(ticks, names, rotation=slant, ha="right", rotation_mode="anchor")
     axes.set_yticks(ticks, names)
     if len(counts) <= _MOST_WRITTEN:
         for row, column in np.argwhere(pct >= 0.5):
@@ -133,6 +134,7 @@ def curve(measured: Curve) -> Figure:
         axes.grid(axis="y", alpha=0.3)
         if measured.x in ("training_snapshots", "k"):
             log_axis(axes, "x")
+    axes.set_ylim(top=min(axes.get_ylim()[1], 1.01))
     legend_below(figure, axes)
     return figure
 

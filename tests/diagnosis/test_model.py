@@ -42,6 +42,7 @@ def test_text_columns_and_row_numbers_are_left_out_with_a_warning():
         (lambda t: t.assign(cause=t["cause"].mask(t.index == 5)), "row 5: 'cause' is empty"),
         (lambda t: t.assign(episode=""), "row 0: 'episode' is empty"),
         (lambda t: t.assign(cpu_pct=["high"] + ["1"] * 71), "row 0: 'high' in column 'cpu_pct'"),
+        (lambda t: snapshots(251).assign(cause=range(1004)), "1,004 different values in 'cause'"),
         (lambda t: t[["cause", "episode"]], "no numeric column"),
         (lambda t: t.rename(columns={"wait_ms": "cpu_pct"}), "two columns named 'cpu_pct'"),
     ],
@@ -55,6 +56,12 @@ def test_one_cause_only_trains_with_a_warning():
     with pytest.warns(UserWarning, match="one cause only, 'hog'"):
         model = train(snapshots(episodes=1))
     assert model.diagnose_one([0, 0, 0]).cause == "hog"
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_causes_in_few_rows_are_no_reason_for_a_warning():
+    table = snapshots(30, rows=1, causes=[f"c{number}" for number in range(30)])
+    assert len(train(table, "tree").causes) == 30
 
 
 def test_auto_picks_the_method_that_cross_validates_best():
