@@ -28,11 +28,7 @@ class ForeignDiagnoser:
                 f"{self._name} lacks fit or predict. Name a scikit-learn classifier, such as "
                 "sklearn.naive_bayes:GaussianNB."
             )
-        self.classifier = clone(classifier, safe=False)
-        settings = self.classifier.get_params() if hasattr(classifier, "get_params") else {}
-        for name, value in settings.items():
-            if name.split("__")[-1] == "random_state" and value is None:
-                self.classifier.set_params(**{name: seed})
+        self.classifier = seeded(classifier, seed)
 
     def fit(self, X: Any, y: np.ndarray, groups: Any = None) -> Self:
         self._cases = KnnDiagnoser().fit(X, y, groups)
@@ -70,6 +66,16 @@ class ForeignDiagnoser:
                 "Use a classifier that returns the labels it was given."
             )
         return causes
+
+
+def seeded(classifier: Any, seed: int, unset: int | None = None) -> Any:
+    """An unfitted copy, with `seed` for each `random_state` that is `unset`, nested ones too."""
+    copy = clone(classifier, safe=False)
+    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    for name, value in settings.items():
+        if name.split("__")[-1] == "random_state" and value == unset:
+            copy.set_params(**{name: seed})
+    return copy
 
 
 def import_classifier(name: str) -> Any:

@@ -26,7 +26,7 @@ class KnnDiagnoser(Diagnoser):
     well it tells causes apart; the paper weighs all alike.
     """
 
-    def __init__(self, k: int = 9, *, weighted: bool = False, random_state: int = 0) -> None:
+    def __init__(self, k: int = 9, *, weighted: bool = False, random_state: int | None = 0) -> None:
         self.k = k
         self.weighted = weighted
         self.random_state = random_state
@@ -123,7 +123,7 @@ class KnnDiagnoser(Diagnoser):
         )
 
 
-def _weights(cases: Cases, seed: int) -> np.ndarray:
+def _weights(cases: Cases, seed: int | None) -> np.ndarray:
     """Each feature's weight, at most 1, from its importance in a small random forest."""
     forest = RandomForestClassifier(
         _WEIGHING_TREES,

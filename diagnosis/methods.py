@@ -5,11 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from qosdx.diagnosis.diagnoser import Diagnoser
 from qosdx.diagnosis.folds import Split, grouped_folds
-from qosdx.diagnosis.foreign import ForeignDiagnoser, import_classifier
+from qosdx.diagnosis.foreign import ForeignDiagnoser, import_classifier, seeded
 from qosdx.diagnosis.forest import ForestDiagnoser
 from qosdx.diagnosis.knn import KnnDiagnoser
 from qosdx.diagnosis.rules import RuleDiagnoser
@@ -74,9 +73,7 @@ def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
     """An unfitted diagnoser for any method but `auto`."""
     seed %= _SEEDS
     if isinstance(method, str) and method in LEARNERS:
-        learner = LEARNERS[method]()
-        seeded = "random_state" in learner.get_params()
-        return learner.set_params(random_state=seed) if seeded else learner
+        return seeded(LEARNERS[method](), seed, unset=0)
     if isinstance(method, str) and ":" not in method:
         choices = suggest(method, [*METHODS, "module:Class"])
         raise InputError(f"There is no method {method!r}. {choices}")
@@ -84,7 +81,7 @@ def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
     if isinstance(classifier, type):
         raise InputError(f"{classifier.__name__} is a class. Pass {classifier.__name__}().")
     if isinstance(classifier, Diagnoser):
-        return clone(classifier)
+        return seeded(classifier, seed)
     return ForeignDiagnoser(classifier, seed)
 
 

@@ -59,7 +59,7 @@ def read_snapshots(
 
 
 def with_k(methods: Iterable[str], k: int | None) -> dict[str, Any]:
-    """The methods by name, the kNN ones set to `k`."""
+    """The methods by name, the kNN ones set to `k` and left for --seed to seed."""
     from qosdx.diagnosis import KnnDiagnoser
 
     named: dict[str, Any] = {name: name for name in methods}
@@ -67,4 +67,6 @@ def with_k(methods: Iterable[str], k: int | None) -> dict[str, Any]:
         return named
     if not (neighbourly := named.keys() & {"knn", "weighted-knn"}):
         raise InputError(f"--k {k} is for kNN only. Add --method knn, or drop --k.")
-    return named | {name: KnnDiagnoser(k, weighted=name != "knn") for name in neighbourly}
+    return named | {
+        name: KnnDiagnoser(k, weighted=name != "knn", random_state=None) for name in neighbourly
+    }

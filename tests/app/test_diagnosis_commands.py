@@ -78,6 +78,14 @@ def test_k_reaches_knn_and_nothing_else(qosdx, table):
     assert "for kNN only" in qosdx("evaluate", table, "--method", "tree", "--k", 3).err
 
 
+def test_the_seed_decides_the_model_with_or_without_k(qosdx, table, tmp_path):
+    flags = {"a": ("--seed", 1), "b": ("--seed", 1, "--k", 9), "c": ("--seed", 2)}
+    for name, extra in flags.items():
+        qosdx("train", table, "--method", "weighted-knn", "--out", name, *extra)
+    a, b, c = ((tmp_path / name).read_bytes() for name in flags)
+    assert a == b != c
+
+
 @pytest.mark.filterwarnings("always")
 def test_the_evaluation_report_keeps_names_as_text_and_shows_its_warnings(qosdx, tmp_path):
     table = snapshots(15, causes=AWKWARD).drop(columns="episode").assign(meta_fault_age_s=range(60))
