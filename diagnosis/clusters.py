@@ -11,6 +11,7 @@ from scipy.cluster.vq import kmeans2, vq
 # Costs, counted in the matrix cells that a flat scan reads in the same time.
 _QUERY_COST = 250_000
 _SPAN_COST = 25_000
+_LEAST_GAIN = 3
 
 _SAMPLE_PER_CLUSTER = 30
 _PROBES, _PROBE_K = 32, 10
@@ -33,13 +34,14 @@ class Clusters:
 
     @classmethod
     def if_useful(cls, points: np.ndarray) -> Self | None:
-        """The clusters, or None if trial queries show that a flat scan is as fast."""
-        if points.size < 1.25 * _QUERY_COST or len(points) < _PROBES * _PROBE_K:
+        """The clusters, or None if trial queries show that a flat scan may be as fast."""
+        if points.size < _LEAST_GAIN * _QUERY_COST or len(points) < _PROBES * _PROBE_K:
             return None
         clusters = cls(points)
         probes = points[:: len(points) // _PROBES]
         cost = np.mean([clusters._cost(points, probe) for probe in probes])
-        return clusters if cost < points.size else None
+        # The probes are records, and new snapshots lie further out: insist on a clear gain.
+        return clusters if _LEAST_GAIN * cost < points.size else None
 
     def distances(self, point: np.ndarray) -> np.ndarray:
         """From `point` to each centre."""

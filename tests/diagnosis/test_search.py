@@ -18,8 +18,8 @@ def assert_exact(records, queries, ks=(1, 9, 300)):
 
 def test_clustered_records_are_pruned_and_the_search_stays_exact():
     rng = np.random.default_rng(0)
-    centres = rng.random((40, 30))
-    records = centres[rng.integers(0, 40, 20_000)] + rng.normal(0, 0.01, (20_000, 30))
+    centres = rng.random((40, 60))
+    records = centres[rng.integers(0, 40, 20_000)] + rng.normal(0, 0.01, (20_000, 60))
     between = (centres[:10] + centres[10:20]) / 2
     queries = np.vstack([records[:10], records[:10] + 0.01, between, 50 * centres[:3]])
     assert assert_exact(records, queries).prunes
@@ -27,13 +27,14 @@ def test_clustered_records_are_pruned_and_the_search_stays_exact():
 
 def test_noise_falls_back_to_a_flat_scan():
     rng = np.random.default_rng(1)
-    assert not assert_exact(rng.random((12_000, 30)), rng.random((20, 30))).prunes
+    assert not assert_exact(rng.random((13_000, 60)), rng.random((20, 60))).prunes
 
 
 def test_copied_records_are_all_found_as_ties():
     rng = np.random.default_rng(2)
-    originals = rng.random((100, 20))
-    assert_exact(np.tile(originals, (250, 1)), np.vstack([originals[:5], rng.random((5, 20))]))
+    originals = rng.random((100, 40))
+    queries = np.vstack([originals[:5], rng.random((5, 40))])
+    assert assert_exact(np.tile(originals, (250, 1)), queries).prunes
 
 
 @pytest.mark.parametrize("spacing", [1e-3, 1e-5, 1e-9])
