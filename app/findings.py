@@ -11,7 +11,7 @@ from qosdx.scenarios.paired import baseline_of
 
 
 def _count(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def of_run(result: Result) -> str:
@@ -19,8 +19,8 @@ def of_run(result: Result) -> str:
     managed = "no manager" if result.manager == "none" else f"the {result.manager} manager"
     text = (
         f"With {managed} and seed {result.seed}, {result.name} lost "
-        f"{totals['utility_lost_pct']:.2f}% of its utility, and missed {totals['deadline_misses']:,} "
-        f"of {_count(totals['released'], 'deadline')} ({totals['miss_pct']:.2f}%)."
+        f"{totals['utility_lost_pct']:.2f}% of its utility, and missed "
+        f"{totals['deadline_misses']:,} of {_count(totals['released'], 'deadline')} ({totals['miss_pct']:.2f}%)."
     )
     if totals["hard_failures"]:
         text = (
@@ -43,8 +43,8 @@ def of_characterization(result: Result) -> str:
         return "The run is shorter than one window of the characterization."
     mean = windows[["deterministic_pct", "random_pct"]].mean()
     return (
-        f"Over {_count(len(windows), 'window')}, {mean.iloc[0]:.0f}% of the variation in the nodes' "
-        f"load was deterministic and {mean.iloc[1]:.0f}% random, with "
+        f"Over {_count(len(windows), 'window')}, {mean.iloc[0]:.0f}% of the variation in the "
+        f"nodes' load was deterministic and {mean.iloc[1]:.0f}% random, with "
         f"{_count((windows['change'] != '').sum(), 'change')} of dynamics signalled."
     )
 
@@ -112,8 +112,8 @@ def of_sweep(sweep: Sweep, name: str) -> str:
     lost = means["utility_lost_pct"]
     least, most = means.loc[lost.idxmin()], means.loc[lost.idxmax()]
     text = (
-        f"On {name}, lost utility ranges from {lost.min():.2f}% ({least['manager']}, {cell(least)}) "
-        f"to {lost.max():.2f}% ({most['manager']}, {cell(most)})."
+        f"On {name}, lost utility ranges from {lost.min():.2f}% ({least['manager']}, "
+        f"{cell(least)}) to {lost.max():.2f}% ({most['manager']}, {cell(most)})."
     )
     gaps = sweep.differences
     gaps = gaps[(gaps["metric"] == "utility_lost_pct") & (gaps["baseline"] == "blind")]

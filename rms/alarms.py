@@ -14,13 +14,15 @@ from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
 # In order of precedence. `forecast`: only the detector's margin takes the node past the threshold.
-# `slack`: it has room, and a task that is degraded or has extra replicas.
-KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "slack")
+# `slack`: it has room, and a task that is lowered or has extra replicas. `degraded`: it has such a
+# task and no room, and has not been looked at for a while.
+KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "slack", "degraded")
 URGENT = frozenset(KINDS[:4])
 
+_DEGRADED_REVIEWS = 3  # how many more review periods such a node waits
 _SLACK = 0.02  # least free CPU that is worth a look
 _FALSE_LOSSES = 1e-5  # tolerated chance, per reading, of taking dropped readings for a crash
-_CAUTION_STEP, _MOST_CAUTION, _CAUTION_FADES_NS = 0.03, 0.5, 1000 * SECOND
+_CAUTION_STEP, _MOST_CAUTION, _CAUTION_FADES_NS = 0.03, 0.5, 3000 * SECOND
 _SMOOTHED = 4  # readings averaged on a random node
 
 
@@ -72,6 +74,8 @@ class Watch:
         live = ~repository.lost
         urgent = self._urgent_from_ns <= repository.now_ns
         calm = (self._calm_from_ns <= repository.now_ns) & live & ~repository.asleep
+        makeshift = repository.makeshift
+        long_ago_ns = repository.now_ns - _DEGRADED_REVIEWS * settings.review_ns
         raised = np.array(
             [
                 urgent & repository.lost,
@@ -79,7 +83,8 @@ class Watch:
                 urgent & live & ((cpu > full) | (memory > full)),
                 urgent & live & ((expected > full) | (memory + margins[1] > full)),
                 calm & (cpu < settings.underload),
-                calm & (expected < full - settings.headroom - _SLACK) & repository.makeshift,
+                calm & (expected < full - settings.headroom - _SLACK) & makeshift,
+                calm & (self._calm_from_ns <= long_ago_ns) & makeshift,
             ]
         )
         found = sorted(

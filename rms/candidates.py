@@ -22,7 +22,7 @@ class Candidates:
         most = self._most + more
         ranked = self._ranked()[: most + len(besides) + len(targets)]
         if targets:
-            ranked.sort(key=lambda node: -min(self._model.free(node)))
+            ranked.sort(key=lambda node: -min(self._model.left(node, level=-1)))
         sleeping = np.flatnonzero(self._known.asleep & ~self._known.lost)[: self._most].tolist()
         awake = [node for node in ranked if node not in besides][:most]
         return [*awake, *(node for node in sleeping if node not in besides)]
@@ -57,8 +57,7 @@ class Candidates:
         """The live, awake nodes, from the emptiest to the fullest."""
         if self._by_load is None:
             known = self._known
-            load = np.maximum(known.cpu + known.cpu_margin, known.memory)
-            order = np.argsort(load * known.estimates.slowness.value, kind="stable")
+            order = np.argsort(known.pressure, kind="stable")
             self._by_load = order[~(known.lost | known.asleep)[order]].tolist()
         return self._by_load
 

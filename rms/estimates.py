@@ -7,7 +7,7 @@ import numpy as np
 from qosdx.formats.units import SECOND
 from qosdx.sim.monitors import Monitoring, Readings
 
-_JUMP_SIGMAS = 3.5
+_JUMP_SIGMAS = 4.0
 _JOB_VARIATION = 0.07  # how much a period's mean job cost varies, even with perfect monitors
 _OUTLIER = 1.7  # a task this much dearer than its node's cheapest says nothing about the node
 _FORGET_NS = 120 * SECOND  # an empty node's speed cannot be measured, so it is slowly presumed well
@@ -18,22 +18,25 @@ class Smoother:
 
     def __init__(self, size: int, start: float, memory: float) -> None:
         self.value = np.full(size, start)
-        self._count = np.ones(size)
+        self.memory = memory
+        self.count = np.ones(size)
+        self.surprise = np.zeros(size)  # the last errors, in standard errors; 0 at a jump
         self._sigma = np.zeros(size)
-        self._memory = memory
 
     def update(self, reading: np.ndarray, sigma: np.ndarray) -> None:
         """Take readings with these standard errors; NaN leaves a value as it is."""
         seen = reading == reading
         error = np.where(seen, reading - self.value, 0.0)
         self._sigma = np.where(seen, sigma, self._sigma)
-        self._count = np.minimum(self._count + seen, self._memory)
-        self._count[abs(error) > _JUMP_SIGMAS * self._sigma] = 1
-        self.value = self.value + error / self._count
+        self.count = np.minimum(np.maximum(self.count + seen, 1), self.memory)
+        self.surprise = error / (self._sigma + 1e-9)
+        jumped = abs(self.surprise) > _JUMP_SIGMAS
+        self.count[jumped], self.surprise[jumped] = 1, 0
+        self.value = self.value + error / self.count
 
     def significant(self, least: float | np.ndarray) -> np.ndarray:
         """The values, with zero for those that noise explains or that are below `least`."""
-        bar = np.maximum(least, 3 * self._sigma / np.sqrt(2 * self._count - 1))
+        bar = np.maximum(least, _JUMP_SIGMAS * self._sigma / np.sqrt(2 * self.count - 1))
         return np.where(self.value > bar, self.value, 0.0)
 
 
@@ -46,7 +49,7 @@ class Estimates:
         self._noise = noise
         self._cost_noise = math.hypot(noise, _JOB_VARIATION)
         self._period_ns = monitoring.period_ns
-        # Noisier monitors need longer memories. Inputs drift, so theirs is the shortest.
+        # Noisier monitors need longer memories.
         self.input = Smoother(tasks, 1.0, 1 + 20 * noise)
         self.cluster_input = Smoother(1, 1.0, 1 + 20 * noise)
         self.item_cost = Smoother(tasks, 1.0, 1 + 80 * self._cost_noise)
@@ -59,13 +62,7 @@ class Estimates:
         self._publish()
 
     def update(self, seen: Readings) -> None:
-        input_noise = math.hypot(self._noise, 0.03)
-        self.input.update(seen.input, input_noise * np.maximum(self.input.value, 0.05))
-        known = np.sort(seen.input[seen.input == seen.input])
-        if len(known):
-            middle = known[len(known) // 4 : len(known) - len(known) // 4].mean(keepdims=True)
-            sigma = input_noise / math.sqrt(len(known)) * self.cluster_input.value
-            self.cluster_input.update(middle, sigma)
+        self._update_inputs(seen.input)
         self._update_costs(seen)
         self._update_overheads(seen)
         self._publish()
@@ -74,6 +71,23 @@ class Estimates:
         """The task's process is new: what it wasted before says nothing about it."""
         self.spin.value[task] = self.extra_mb.value[task] = 0.0
         self.spin_cpu[task] = self.leak_mb[task] = self.leak_mb_per_s[task] = 0.0
+
+    def _update_inputs(self, sizes: np.ndarray) -> None:
+        noise, inputs, cluster = math.hypot(self._noise, 0.03), self.input, self.cluster_input
+        known = np.sort(sizes[sizes == sizes])
+        if len(known):
+            middle = known[len(known) // 4 : len(known) - len(known) // 4]
+            sigma = 1.3 * noise / math.sqrt(len(known)) * cluster.value
+            cluster.update(middle.sum(keepdims=True) / len(middle), sigma)
+            if cluster.count[0] == 1:  # a step too small to show in one task shows in all
+                inputs.count[:] = 0
+        before = inputs.surprise
+        inputs.update(sizes, noise * np.maximum(inputs.value, 0.05))
+        # A memory that is too long errs in the same direction again; too short, in the opposite.
+        # So it follows drifting inputs closely, and does not chase the noise on steady ones.
+        lagging = max(-1.0, min(1.0, float(before @ inputs.surprise) / len(sizes)))
+        memory = inputs.memory * math.exp(-0.3 * lagging) * 1.01
+        inputs.memory = min(max(memory, 1 + 15 * self._noise), 1 + 200 * self._noise)
 
     def _update_costs(self, seen: Readings) -> None:
         """What all of a node's tasks cost more is the node's slowness; the rest is their own."""

@@ -84,12 +84,18 @@ class LoadModel:
                     return False
         return True
 
+    def left(self, node: int, level: int, after: Action | None = None) -> Room:
+        """What would be left of the node's room with every task at its lowest (0) or top (-1)."""
+        cpu, memory = self.room(node)
+        for claim in self.claims(node, after):
+            cpu -= claim.cpu[level]
+            memory -= claim.memory[level]
+        return Room(cpu, memory)
+
     def spare_cpu(self, node: int, after: Action, level: int) -> float:
-        """The CPU left after an action with every task at `level` (0 or -1); -1 without memory."""
-        claims, room = self.claims(node, after), self.room(node)
-        if sum(claim.memory[level] for claim in claims) > room.memory:
-            return -1.0
-        return room.cpu - sum(claim.cpu[level] for claim in claims)
+        """The CPU that would be left after an action; -1 if memory would run out."""
+        cpu, memory = self.left(node, level, after)
+        return cpu if memory >= 0 else -1.0
 
     def touched(self, action: Action) -> tuple[int, ...]:
         """The nodes whose load the action changes."""

@@ -65,6 +65,8 @@ class Repository:
         self._hosts = np.full((len(tasks), actions.max_replicas), len(nodes))
         self.declared_cpu = np.zeros(len(tasks))  # of one replica, at its level
         self._declared_mb = np.zeros(len(tasks))
+        self._top_cpu = np.zeros(len(tasks))
+        self._top_mb = np.array([task.levels[-1].memory_mb for task in tasks])
         self._reduced = np.zeros(len(tasks))
         self._loads: tuple[np.ndarray, np.ndarray] | None = None
 
@@ -80,7 +82,9 @@ class Repository:
         levels = self.tasks[task].levels
         self._hosts[task] = len(self.nodes)
         self._hosts[task, : len(hosts)] = hosts
-        self.declared_cpu[task] = levels[level].cpu * self.actions.share(len(hosts) or 1)
+        share = self.actions.share(len(hosts) or 1)
+        self.declared_cpu[task] = levels[level].cpu * share
+        self._top_cpu[task] = levels[-1].cpu * share
         self._declared_mb[task] = levels[level].memory_mb
         self._reduced[task] = level < len(levels) - 1 or len(hosts) > len(self.tasks[task].nodes)
         self._loads = None
@@ -113,14 +117,23 @@ class Repository:
         """The nodes with a task below its top level, or with more replicas than it came with."""
         return self._by_node(self._reduced) > 0
 
+    @property
+    def pressure(self) -> np.ndarray:
+        """The larger of each node's CPU and memory load, were all its tasks at their top levels."""
+        cpu, memory = self._loads_at(self._top_cpu, self._top_mb)
+        return np.maximum(cpu + self.cpu_margin, memory)
+
     def _load(self) -> tuple[np.ndarray, np.ndarray]:
         if self._loads is None:
-            seen, first, size = self.estimates, self._hosts[:, 0], len(self.nodes) + 1
-            work = self._by_node(self.declared_cpu * seen.work) * seen.slowness.value
-            spin = np.bincount(first, seen.spin_cpu, size)[:-1]
-            memory = self._by_node(self._declared_mb) + np.bincount(first, seen.leak_mb, size)[:-1]
-            self._loads = (work + spin) / self.speeds + seen.foreign_cpu, memory / self.capacity_mb
+            self._loads = self._loads_at(self.declared_cpu, self._declared_mb)
         return self._loads
+
+    def _loads_at(self, cpu: np.ndarray, memory_mb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seen, first, size = self.estimates, self._hosts[:, 0], len(self.nodes) + 1
+        work = self._by_node(cpu * seen.work) * seen.slowness.value
+        spin = np.bincount(first, seen.spin_cpu, size)[:-1]
+        memory = self._by_node(memory_mb) + np.bincount(first, seen.leak_mb, size)[:-1]
+        return (work + spin) / self.speeds + seen.foreign_cpu, memory / self.capacity_mb
 
     def _by_node(self, amounts: np.ndarray) -> np.ndarray:
         each = amounts.repeat(self._hosts.shape[1])

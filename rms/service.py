@@ -120,20 +120,16 @@ class Service:
         """The diagnosed cause's countermeasures, or None when the search is to be wide."""
         if case.finding is None:
             return None
-        now_ns, node, _ = case.alarm
-        settings = self._settings
-        persists = (
-            now_ns - self._last_alarm_ns.get(node, now_ns)
-            <= settings.widen_after_ns + settings.review_ns
-        )
+        (now_ns, node, _), patience_ns = case.alarm, self._settings.widen_after_ns
+        recent = now_ns - self._last_alarm_ns.get(node, -patience_ns) < patience_ns
         self._last_alarm_ns[node] = now_ns
-        since_ns = self._narrow_since_ns.setdefault(node, now_ns)
-        overdue = now_ns - since_ns >= settings.widen_after_ns
-        if overdue:
+        if not recent and not self.repository.makeshift[node]:
+            self._narrow_since_ns[node] = now_ns  # the last trouble is over, so this one is new
+        if now_ns - self._narrow_since_ns.setdefault(node, now_ns) >= patience_ns:
             self._narrow_since_ns[node] = now_ns
-        if (overdue and persists) or case.finding.cause not in self._countermeasures:
             return None
-        return RESTORING.union(self._countermeasures[case.finding.cause])
+        fitting = self._countermeasures.get(case.finding.cause)
+        return None if fitting is None else RESTORING.union(fitting)
 
     def _enact(self, plan: Plan) -> list[Enactment]:
         started = () if self._settings.dry_run else map(self.enactor.start, plan.actions)

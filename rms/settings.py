@@ -65,7 +65,7 @@ class Management(Table):
 
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
     """For a cause, the kinds of action to try first, instead of the built-in ones."""
-    widen_after_ns: Duration = written("10s")
+    widen_after_ns: Duration = written("30s")
     """How long a node's alarms may persist before the search is widened again."""
     diagnosis_delay_ns: Duration = written("2ms")
     """Simulated time that a diagnosis takes."""

@@ -1,6 +1,7 @@
 """SimSo's saved XML files as scenarios. What we do not model is refused by name."""
 
 import re
+import warnings
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -80,6 +81,9 @@ def _convert(root: ElementTree.Element) -> dict[str, Any]:
         {"name": label, "scheduler": scheduler, "speed": float(_number(element, "speed", "1"))}
         for element, label in zip(processors, _unique_names(processors), strict=True)
     ]
+    if any(_number(element, "speed", "1") > 1 for element in processors):
+        text = "A speed above 1 shortens jobs here, but hardly in SimSo, so results will differ."
+        warnings.warn(text, stacklevel=1)
     placed: list[int] | None = [0] * len(tasks)
     if packer:
         sizes = [(float(_positive(t, "WCET")), float(_positive(t, "period"))) for t in tasks]

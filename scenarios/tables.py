@@ -18,7 +18,7 @@ from qosdx.scenarios.schema import ScenarioFile
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Injection
-from qosdx.sim.processor import BEST, DEADLINE, ORDER, RELEASE
+from qosdx.sim.processor import BEST, DEADLINE
 from qosdx.sim.task import Task
 
 Cases = Sequence[tuple[Case, Truth]]
@@ -182,17 +182,17 @@ def characterization_tables(characterizer: Characterizer) -> dict[str, pd.DataFr
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
     nodes = [*cluster.nodes, cluster.lobby]
     for node in nodes:
-        unfinished = (job for replica in node.replicas for job in replica.unfinished())
-        for job in sorted(unfinished, key=lambda job: (job[RELEASE], job[ORDER])):
-            node.processor.record(job, cluster.clock.now_ns, "pending")
+        for replica in node.replicas:
+            for job in replica.unfinished():
+                node.processor.record(job, cluster.clock.now_ns, "pending")
     traces = [node.processor.trace for node in nodes if node.processor.trace]
-    job = {"node": str, "task": str, "release_ns": "int64"}
-    outcomes = sorted((each for t in traces for each in t.outcomes), key=lambda o: (o[2], o))
+    outcomes = [outcome for trace in traces for outcome in trace.outcomes]
+    outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
+    slices = [ran for trace in traces for ran in trace.slices]
+    which = {"node": str, "task": str, "release_ns": "int64"}
     return {
-        "jobs": table(outcomes, **job, deadline_ns="int64", end_ns="int64", outcome=str),
-        "slices": table(
-            [s for t in traces for s in t.slices], **job, start_ns="int64", end_ns="int64"
-        ),
+        "jobs": table(outcomes, **which, deadline_ns="int64", end_ns="int64", outcome=str),
+        "slices": table(slices, **which, start_ns="int64", end_ns="int64"),
     }
 
 

@@ -1,4 +1,4 @@
-"""What can be said of a scenario before any run: each node's load, and whether it is schedulable."""
+"""Before any run: each node's load, and whether it is schedulable."""
 
 import math
 from itertools import pairwise

@@ -4,7 +4,8 @@ The names here are what a scheduler or a fault of your own needs.
 """
 
 from qosdx.sim.effect import Effect
+from qosdx.sim.faults.fault import Fault
 from qosdx.sim.schedulers import Scheduler
 from qosdx.sim.spec import Level, TaskSpec
 
-__all__ = ["Effect", "Level", "Scheduler", "TaskSpec"]
+__all__ = ["Effect", "Fault", "Level", "Scheduler", "TaskSpec"]

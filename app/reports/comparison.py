@@ -24,8 +24,8 @@ def write_report(folder: Path, found: Comparison, scenario: Scenario, model: Mod
         baseline = baseline_of(managers)
         report.section(
             f"Against {baseline}",
-            "Under one seed all managers meet the same inputs, job costs and faults, so differences "
-            "are taken seed by seed. Their intervals are much narrower than those of the means.",
+            "Under one seed all managers meet the same inputs, job costs and faults, so "
+            "differences are taken seed by seed. That makes their intervals much narrower.",
         )
         figure = paired_differences(found, baseline)
         report.figure("differences", figure, "Each seed, and the mean with its 95% interval.")

@@ -1,0 +1,84 @@
+"""Small scenarios for tests."""
+
+from pathlib import Path
+
+from qosdx import load_scenario
+from qosdx.rms import Plan
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+LEVELS = [
+    {"wcet": "10ms", "utility": 0.5},
+    {"wcet": "17ms", "utility": 0.8},
+    {"wcet": "24ms", "utility": 1.0},
+]
+
+
+def scenario(tasks, duration="1s", nodes=1, policy="none", settings=None, **keys):
+    """`nodes` is a number of equal ones, or their tables."""
+    hosts = {"cluster": {"nodes": nodes}} if isinstance(nodes, int) else {"nodes": nodes}
+    data = {"format": 1, "duration": duration, "manager": {"policy": policy}, "tasks": tasks}
+    return load_scenario({**data, **hosts, **keys}, settings)
+
+
+def task(name="a", period="100ms", wcet="20ms", **keys):
+    return {"name": name, "period": period, **({} if "levels" in keys else {"wcet": wcet}), **keys}
+
+
+def fault(cause, target=None, at="10s", **keys):
+    return {"cause": cause, "at": at, **({"target": target} if target else {}), **keys}
+
+
+def in_ticks(scheduler, tasks, duration, **keys):
+    """One node, with tasks whose times are whole milliseconds."""
+    times = ("period", "wcet", "deadline", "offset")
+    tables = [
+        {key: f"{value}ms" if key in times else value for key, value in each.items()}
+        | ({"releases": [f"{t}ms" for t in each["releases"]]} if "releases" in each else {})
+        for each in tasks
+    ]
+    return scenario(tables, f"{duration}ms", [{"name": "n", "scheduler": scheduler}], **keys)
+
+
+def random_tasks(rng, *, load=None, implicit=False, plain=False):
+    """Small numbers, so that ties are common. `plain` tasks are periodic and start together."""
+    count = int(rng.integers(2, 6))
+    shares = rng.dirichlet([1] * count) * (load or rng.uniform(0.5, 1.6))
+    tasks = []
+    for index, share in enumerate(shares):
+        period = int(rng.integers(3, 25))
+        each = {
+            "name": f"t{index}",
+            "period": period,
+            "wcet": max(1, int(share * period)),
+            "deadline": period if implicit else int(rng.integers(1, 3 * period)),
+            "offset": 0 if plain else int(rng.integers(0, 6)),
+            "priority": int(rng.integers(0, 3)),
+            "on_miss": "continue" if plain else str(rng.choice(["abort", "continue"])),
+        }
+        if not plain and not implicit and rng.random() < 0.3:
+            each |= {"offset": 0, "releases": sorted(rng.integers(0, 200, 15).tolist())}
+        tasks.append(each)
+    return tasks
+
+
+class Idle:
+    """A manager that is called, and does nothing."""
+
+    def plan(self, repository, alarm, first):
+        return Plan()
+
+    def admit(self, repository, task):
+        return Plan()
+
+
+def enact(simulation, time, action):
+    """Order one action at a given time, as a manager would."""
+    simulation.run_until(time)
+    return simulation._service.enactor.start(action)
+
+
+def between(result, node, start_s, end_s):
+    """The node's means over the samples of (start_s, end_s]."""
+    table = result.nodes_over_time
+    inside = (table["node"] == node) & (table["time_s"] > start_s) & (table["time_s"] <= end_s)
+    return table[inside].drop(columns="node").mean()
