@@ -149,7 +149,7 @@ def _on_rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> list[Cla
     )
     quadratic = Claim(
         "Rule discovery is quadratic on small sets",
-        "it grows as n^1.7 at least, from 100 to 1,000 records",
+        "it grows as n^1.7 at least, up to 1,000 records",
         f"n^{small:.2f}, with each feature sorted once",
         small >= 1.7,
     )
@@ -157,6 +157,6 @@ def _on_rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> list[Cla
 
 
 def _exponent(time_by_size: pd.Series) -> float:
-    """The slope of log time against log size, over the last factor of ten."""
-    points = time_by_size[time_by_size.index >= time_by_size.index.max() / 10]
+    """The slope of log time against log size, over the last factor of 100."""
+    points = time_by_size[time_by_size.index >= time_by_size.index.max() / 100]
     return float(np.polyfit(np.log(points.index), np.log(points), 1)[0])

@@ -27,8 +27,9 @@ class Clusters:
         self._centres = centres[used]
         self.order = np.argsort(member_of, kind="stable")
         starts = np.searchsorted(member_of[self.order], np.arange(len(used) + 1))
-        offsets = np.linalg.norm(points - self._centres[member_of], axis=1)
-        self._radii = np.maximum.reduceat(offsets[self.order], starts[:-1]) * (1 + _SAFETY)
+        offsets = np.split((points - self._centres[member_of])[self.order], starts[1:-1])
+        self._radii = np.sqrt([np.vecdot(o, o).max() for o in offsets]) * (1 + _SAFETY)
+        self._leans = np.column_stack([self._lean(*cluster) for cluster in enumerate(offsets)])
         self._starts: list[int] = starts.tolist()
         self._gap = _SPAN_COST // points.shape[1]
 
@@ -59,7 +60,7 @@ class Clusters:
     def within(self, to_centres: np.ndarray, reach: float) -> list[list[int]]:
         """Spans of `order` that hold every record within `reach` of the query."""
         spans: list[list[int]] = []
-        for cluster in (to_centres - self._radii <= reach * (1 + _SAFETY)).nonzero()[0].tolist():
+        for cluster in self._reachable(to_centres, reach * (1 + _SAFETY)).nonzero()[0].tolist():
             start, stop = self._starts[cluster], self._starts[cluster + 1]
             # Reading through a short gap is cheaper than starting another matrix product.
             if spans and start - spans[-1][1] <= self._gap:
@@ -67,6 +68,26 @@ class Clusters:
             else:
                 spans.append([start, stop])
         return spans
+
+    def _reachable(self, to_centres: np.ndarray, reach: float) -> np.ndarray:
+        """Which clusters pass two lower bounds on the distance from query q to their records.
+
+        A record is c + o, with |o| <= r. The triangle inequality gives |q - c| - r. And with n
+        the centre nearest to q, the squared distance is
+        |q - c|^2 + (|o|^2 - 2 (n - c).o) - 2 (q - n).o >= |q - c|^2 + lean - 2 |q - n| r,
+        which is tighter in many dimensions, where few records lie on the side that faces q.
+        """
+        nearest = to_centres.argmin()
+        squared = (1 - _SAFETY) * to_centres**2 + self._leans[nearest]
+        squared -= 2 * to_centres[nearest] * self._radii
+        return (to_centres - self._radii <= reach) & (squared <= reach**2)
+
+    def _lean(self, cluster: int, offsets: np.ndarray) -> np.ndarray:
+        """For each centre n, the least |o|^2 - 2 (n - c).o of this cluster's records."""
+        least = (
+            np.vecdot(offsets, offsets) - 2 * (self._centres - self._centres[cluster]) @ offsets.T
+        )
+        return least.min(axis=1) - _SAFETY * self._radii[cluster] ** 2
 
     def _cost(self, points: np.ndarray, probe: np.ndarray) -> int:
         to_centres = self.distances(probe)

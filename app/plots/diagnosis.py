@@ -58,7 +58,7 @@ def _short(value: float) -> str:
 def legend_below(figure: Figure, axes: Axes) -> None:
     """One legend for all panels, from the lines of `axes`."""
     handles, names = axes.get_legend_handles_labels()
-    columns = 3 if max(map(len, names), default=0) > 14 else 8
+    columns = 3 if max(map(len, names), default=0) > 14 else 4 if len(names) > 6 else 6
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 

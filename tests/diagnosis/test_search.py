@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from qosdx.diagnosis.clusters import Clusters
 from qosdx.diagnosis.search import Index
 
 
@@ -47,3 +48,17 @@ def test_rounding_in_the_dot_product_form_cannot_reorder_near_neighbours(spacing
 def test_a_query_too_far_for_float32_is_still_measured():
     index = Index(np.array([[0.0], [1.0]]), np.ones(1))
     assert index.nearest(np.array([1e60]), 1)[1][0] == pytest.approx(1e120)
+
+
+@pytest.mark.parametrize("features", [1, 2, 8])
+def test_no_record_within_reach_is_ever_pruned(features):
+    rng = np.random.default_rng(features)
+    points = rng.standard_t(3, (2000, features))
+    clusters = Clusters(points)
+    clusters._gap = 0  # reading through gaps would hide a wrong bound
+    for query in rng.standard_t(3, (150, features)):
+        distances = np.linalg.norm(points[clusters.order] - query, axis=1)
+        reach = np.sort(distances)[rng.integers(200)]
+        spans = clusters.within(clusters.distances(query), reach)
+        kept = np.concatenate([distances[start:stop] for start, stop in spans])
+        assert (kept <= reach).sum() == (distances <= reach).sum()
