@@ -94,7 +94,7 @@ def _by_noise(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
         return _curve("noise_pct", _grouped(trials, noise, seed), note)
     rng = np.random.default_rng(seed)
     draws = [rng.standard_normal(trial.unseen.values.shape) for trial in trials]
-    points = _grouped(trials, pd.Series(np.zeros(len(noise))), seed)
+    points = [(n, 0, score(trials, [t.answers[n] for t in trials], seed)) for n in trials[0].fitted]
     for name, pct in steps.over(list(product(trials[0].fitted, _ADDED_NOISE_PCT))):
         answers = [
             trial.fitted[name].diagnoser.predict(trial.unseen.values * (1 + pct / 100 * draw))
@@ -112,7 +112,7 @@ def _by_noise(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
 def _by_age(trials: list[Trial], seed: int) -> Curve | None:
     note = (
         f"Held-out snapshots in groups of similar {_AGE}, each drawn at its median. Snapshots "
-        "without a fault are left out, and the mix of causes differs between groups."
+        "without a fault are left out, and macro-F1 is over the causes that a group has."
     )
     return _curve("fault_age_s", _grouped(trials, _meta(trials, _AGE), seed), note)
 

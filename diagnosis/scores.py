@@ -26,9 +26,20 @@ class Scores:
     confusion: pd.DataFrame
 
     @classmethod
-    def of(cls, truth: np.ndarray, answers: np.ndarray, episodes: np.ndarray, seed: int) -> Self:
+    def of(
+        cls,
+        truth: np.ndarray,
+        answers: np.ndarray,
+        episodes: np.ndarray,
+        seed: int,
+        *,
+        true_causes_only: bool = False,
+    ) -> Self:
+        """With `true_causes_only`, a cause that is diagnosed but never true adds no F1 of 0."""
         causes, true, said = _coded(truth, answers)
         tallies = _tallies(true, said, pd.factorize(episodes)[0], len(causes))
+        if true_causes_only:
+            tallies *= np.isin(causes, truth)
         hits, actual, claimed = total = tallies.sum(axis=0)
         with np.errstate(invalid="ignore"):
             per_cause = {"precision": hits / claimed, "recall": hits / actual, "f1": _f1(total)}

@@ -24,12 +24,19 @@ def score(
     trials: Sequence[Trial],
     answers: Sequence[np.ndarray],
     seed: int,
-    rows: np.ndarray | slice = slice(None),
+    rows: np.ndarray | None = None,
 ) -> Scores:
-    """The scores of one array of answers for each trial, all taken together, or of some `rows`."""
+    """The scores of one array of answers for each trial, all taken together, or of some `rows`.
+
+    Some rows may lack a cause by design, as those with a fault lack "healthy", so their macro-F1
+    is over the causes that they have.
+    """
     truth = np.concatenate([trial.unseen.causes for trial in trials])
     episodes = np.concatenate([trial.unseen.episodes for trial in trials])
-    return Scores.of(truth[rows], np.concatenate(answers)[rows], episodes[rows], seed)
+    said = np.concatenate(answers)
+    if rows is None:
+        return Scores.of(truth, said, episodes, seed)
+    return Scores.of(truth[rows], said[rows], episodes[rows], seed, true_causes_only=True)
 
 
 class Steps:

@@ -96,6 +96,12 @@ def test_curves_group_test_rows_by_their_noise_and_their_faults_age():
     assert age[["fault_age_s", "snapshots"]].to_numpy().tolist() == [[1, 36], [30, 72]]
 
 
+def test_a_cause_that_an_age_group_cannot_have_does_not_drag_its_macro_f1_down():
+    test = snapshots(2, causes=("hog", "hog"), seed=1).assign(meta_fault_age_s=5)  # half look leaky
+    points = evaluate(snapshots(), test, "knn", curves=True).curves["fault_age"].points
+    assert points[["accuracy", "macro_f1"]].to_numpy().tolist() == [[1 / 2, 2 / 3]]
+
+
 def test_without_varied_noise_the_features_are_perturbed_and_the_curve_says_so():
     curves = evaluate(snapshots(48), snapshots(48, seed=1), "knn", curves=True).curves
     accuracy = curves["noise"].points.set_index("added_noise_pct")["accuracy"]
