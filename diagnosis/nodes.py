@@ -72,7 +72,7 @@ class Nodes(NamedTuple):
             yield node
             above = cells.take(row_starts + self.feature.take(node)) > self.threshold.take(node)
             node, last = children.take(2 * node + above), node
-            if (node == last).all():
+            if node.tobytes() == last.tobytes():  # several times as fast as comparing values
                 return
 
     def leaves(self, values: np.ndarray) -> np.ndarray:

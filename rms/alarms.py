@@ -7,22 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.formats.units import SECOND
 from qosdx.rms.characterizer import Steering
 from qosdx.rms.detectors import Detector
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
 # In order of precedence. `forecast`: only the detector's margin takes the node past the threshold.
-# `slack`: it has room, and a task that is lowered or has extra replicas. `degraded`: it has such a
-# task and no room, and has not been looked at for a while.
-KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "slack", "degraded")
+# `degraded`: it has a task that is lowered or has extra replicas, and is due for a review.
+# `slack`: it has room to raise a level.
+KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "degraded", "slack")
 URGENT = frozenset(KINDS[:4])
 
-_DEGRADED_REVIEWS = 3  # how many more review periods such a node waits
-_SLACK = 0.02  # least free CPU that is worth a look
 _FALSE_LOSSES = 1e-5  # tolerated chance, per reading, of taking dropped readings for a crash
-_CAUTION_STEP, _MOST_CAUTION, _CAUTION_FADES_NS = 0.03, 0.5, 3000 * SECOND
+_CAUTION_STEP, _MOST_CAUTION = 0.03, 0.5
+_CAUTION_LASTS = 10  # readings, at first
 _SMOOTHED = 4  # readings averaged on a random node
 
 
@@ -49,8 +47,7 @@ class Watch:
         needed = math.ceil(math.log(_FALSE_LOSSES, dropout)) if dropout else 0
         self._heartbeats = max(settings.heartbeats, needed)
         size = len(repository.nodes)
-        self._urgent_from_ns = np.zeros(size, np.int64)
-        self._calm_from_ns = np.zeros(size, np.int64)
+        self._next_ns = np.zeros((3, size), np.int64)  # earliest urgent, review and slack alarm
         self._surprises = np.zeros(size, int)
         self.recalibrate()
 
@@ -58,6 +55,7 @@ class Watch:
         """Forget what was learned about how the load behaves."""
         self._detector = self._new_detector()
         self._caution = np.zeros(len(self._repository.nodes))
+        self._lasts = np.full(len(self._caution), _CAUTION_LASTS)
 
     def alarms(self) -> list[Alarm]:
         repository, settings = self._repository, self._settings
@@ -72,39 +70,38 @@ class Watch:
 
         expected = cpu + repository.cpu_margin
         live = ~repository.lost
-        urgent = self._urgent_from_ns <= repository.now_ns
-        calm = (self._calm_from_ns <= repository.now_ns) & live & ~repository.asleep
-        makeshift = repository.makeshift
-        long_ago_ns = repository.now_ns - _DEGRADED_REVIEWS * settings.review_ns
+        urgent, review, slack = self._next_ns <= repository.now_ns
+        review &= live & ~repository.asleep
         raised = np.array(
             [
                 urgent & repository.lost,
                 urgent & live & missing,
-                urgent & live & ((cpu > full) | (memory > full)),
+                urgent & live & ((cpu + self._caution > full) | (memory > full)),
                 urgent & live & ((expected > full) | (memory + margins[1] > full)),
-                calm & (cpu < settings.underload),
-                calm & (expected < full - settings.headroom - _SLACK) & makeshift,
-                calm & (self._calm_from_ns <= long_ago_ns) & makeshift,
+                review & (cpu < settings.underload),
+                review & repository.makeshift,
+                slack & live & (expected + repository.smallest_raise < full - settings.headroom),
             ]
         )
-        found = sorted(
-            (raised[:, node].argmax(), node) for node in np.flatnonzero(raised.any(axis=0))
-        )
+        nodes = np.flatnonzero(raised.any(axis=0))
+        found = sorted(zip(raised[:, nodes].argmax(axis=0).tolist(), nodes.tolist(), strict=True))
         return [
-            Alarm(repository.now_ns, int(node), KINDS[kind])
+            Alarm(repository.now_ns, node, KINDS[kind])
             for kind, node in found
             if repository.residents[node] or KINDS[kind] not in URGENT
         ]
 
     def hold(self, alarm: Alarm, until_ns: int) -> None:
         """Raise no alarm for the node while this one is being diagnosed."""
-        self._urgent_from_ns[alarm.node] = self._calm_from_ns[alarm.node] = until_ns
+        self._next_ns[:, alarm.node] = np.maximum(self._next_ns[:, alarm.node], until_ns)
 
     def answered(self, alarm: Alarm, acted: bool) -> None:
-        again_ns = alarm.time_ns + self._settings.review_ns
-        self._calm_from_ns[alarm.node] = again_ns
+        settled_ns = alarm.time_ns + self._settings.settle_ns
         if alarm.urgent and not acted:
-            self._urgent_from_ns[alarm.node] = again_ns
+            self._next_ns[0, alarm.node] = settled_ns
+        if alarm.kind != "slack":
+            self._next_ns[1, alarm.node] = alarm.time_ns + self._settings.review_ns
+        self._next_ns[2, alarm.node] = settled_ns
 
     def _cpu(self) -> np.ndarray:
         cpu = self._repository.cpu
@@ -117,15 +114,22 @@ class Watch:
         """The nodes that miss deadlines under their present allocation.
 
         Some do so below the threshold, as under rate-monotonic scheduling or tight deadlines.
-        Each time that this repeats, the node's margin grows; it fades again slowly.
+        Then the node gets a margin, which fades; the more often it is needed, the more slowly.
         """
         repository, settings = self._repository, self._settings
         readings, period_ns = repository.readings, repository.monitoring.period_ns
         assert readings is not None
         current = repository.changed_ns <= readings.time_ns - period_ns
         missing = current & (readings.node_misses > settings.misses)
+        if not missing.any() and not self._caution.any():
+            self._surprises.fill(0)
+            return missing
         room = settings.overload - settings.headroom - np.maximum(repository.cpu, repository.memory)
         self._surprises = np.where(missing & (room > 0), self._surprises + 1, 0)
-        wanted = np.minimum(_MOST_CAUTION, room + _CAUTION_STEP) * (self._surprises >= 2)
-        self._caution = np.maximum(wanted, self._caution - period_ns / _CAUTION_FADES_NS)
+        repeated = self._surprises >= 2
+        self._lasts = np.where(self._caution > 0, self._lasts * (1 + repeated), _CAUTION_LASTS)
+        self._lasts = np.minimum(self._lasts, 100 * _CAUTION_LASTS)
+        wanted = np.minimum(_MOST_CAUTION, room + _CAUTION_STEP) * repeated
+        self._caution = np.maximum(wanted, self._caution * (1 - 1 / self._lasts))
+        self._caution[self._caution < 0.005] = 0
         return missing

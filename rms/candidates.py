@@ -57,7 +57,7 @@ class Candidates:
         """The live, awake nodes, from the emptiest to the fullest."""
         if self._by_load is None:
             known = self._known
-            order = np.argsort(known.pressure, kind="stable")
+            order = np.argsort(known.pressure + known.cpu_margin, kind="stable")
             self._by_load = order[~(known.lost | known.asleep)[order]].tolist()
         return self._by_load
 
@@ -72,7 +72,7 @@ class Candidates:
 
     def _may_restart(self, task: int) -> bool:
         """A restart that did not help is not tried again soon."""
-        long_ago_ns = self._known.now_ns - 3 * self._model.settings.horizon_ns
+        long_ago_ns = self._known.now_ns - self._model.settings.cure_horizon_ns
         if self._known.acted_ns.get((task, "restart"), long_ago_ns) <= long_ago_ns:
             return True
         seen = self._known.estimates

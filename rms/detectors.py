@@ -67,8 +67,7 @@ class Forecast:
         self._path: np.ndarray | float = 0.0  # load over time, without jumps and actions
 
     def margins(self, repository: Repository, settings: Management) -> np.ndarray:
-        latest = repository.history[-1]
-        change = np.array([latest.cpu_change, latest.memory_change])
+        change = repository.history[-1].change
         path = self._path = self._path + change.clip(-_LARGEST_STEP, _LARGEST_STEP)
         steps = settings.forecast_ns / repository.monitoring.period_ns
         return np.maximum(0, self._slope(path) * steps)

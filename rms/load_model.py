@@ -5,7 +5,6 @@ It knows measured amounts and no causes. It copies only the nodes that it is ask
 
 import math
 
-from qosdx.formats.units import SECOND
 from qosdx.rms.actions import Action
 from qosdx.rms.qram import Claim, Room, potential
 from qosdx.rms.repository import Repository
@@ -159,23 +158,24 @@ class LoadModel:
     def _measure(self, task: int, node: int, replicas: int, first: bool, restarted: bool) -> Claim:
         known, seen = self.repository, self.repository.estimates
         spec, host = known.tasks[task], known.nodes[node]
-        work, spin, leak_mb = float(seen.work[task]), 0.0, 0.0
-        if first and not restarted:
-            spin = float(seen.spin_cpu[task])
-            ahead_s = self.settings.horizon_ns / SECOND
-            leak_mb = float(seen.leak_mb[task] + seen.leak_mb_per_s[task] * ahead_s)
-        if self.settings.load_model == "totals":
-            work += float(seen.spin_cpu[task] / known.declared_cpu[task]) / len(
-                known.hosts[task] or [0]
-            )
+        work, spin, leak_mb = seen.work.item(task), seen.spin_cpu.item(task), 0.0
+        if self.settings.load_model == "totals":  # all of its CPU is taken to follow its level
+            work += spin / known.declared_cpu.item(task) / (len(known.hosts[task]) or 1)
             work, spin = min(work, 1.0) if restarted else work, 0.0
-        # Paging is left out of the node's slowness, since the memory limit answers for it.
-        slowness = float(seen.slowness.value[node])
-        slowness = max(min(1.0, slowness), slowness / paging_slowness(known.memory[node]))
-        scale = work * known.actions.share(replicas) * slowness / host.speed
-        return Claim(
-            cpu=tuple([level.cpu * scale + spin / host.speed for level in spec.levels]),
-            memory=tuple([(level.memory_mb + leak_mb) / host.memory_mb for level in spec.levels]),
-            utility=tuple([spec.weight * level.utility / replicas for level in spec.levels]),
-            stake=self.stake(task) / replicas,
-        )
+        if first and not restarted:
+            leak_mb = seen.leak_mb_after(task, self.settings.horizon_ns)
+        fixed = spin / host.speed if first and not restarted else 0.0
+        scale = work * known.actions.share(replicas) * self._slowness(node) / host.speed
+        cpu, memory, utility = [], [], []
+        for level in spec.levels:
+            cpu.append(level.wcet_ns / level.period_ns * scale + fixed)
+            memory.append((level.memory_mb + leak_mb) / host.memory_mb)
+            utility.append(spec.weight * level.utility / replicas)
+        return Claim(cpu, memory, utility, self.stake(task) / replicas)
+
+    def _slowness(self, node: int) -> float:
+        """Paging is left out, since the memory limit answers for it."""
+        slowness = self.repository.estimates.slowness.item(node)
+        if slowness <= 1:
+            return slowness
+        return max(1.0, slowness / paging_slowness(self.repository.memory.item(node)))

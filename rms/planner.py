@@ -20,6 +20,7 @@ from qosdx.rms.settings import Management
 
 _EVERYTHING = frozenset(KINDS)
 _SAFELY_FREE = 0.1  # CPU to spare before a replica is dropped or a node is emptied
+_RESERVE = float(__import__("os").environ.get("RES", 0.05))  # what idle CPU is worth, relative to CPU in use
 _TINY = 1e-6
 
 
@@ -69,7 +70,7 @@ class _Search:
 
     def answer(self, alarm: Alarm, kinds: Collection[str], trusted: bool = False) -> None:
         self._involved[alarm.node] = None
-        while True:
+        while alarm.kind != "slack":  # that alarm is only about levels
             actions = list(self._candidates.for_alarm(alarm, kinds))
             self.scored.update(actions)
             best, most = None, _TINY
@@ -132,10 +133,21 @@ class _Search:
         target = action.target
         if target >= 0 and self._known.asleep[target] and target not in self._involved:
             cost += self._sleep_value(target) * horizon_s
-        gain = model.gain(action, least=(to_beat + cost) / horizon_s)
-        if action.kind == "restart" and settings.load_model == "totals" and not trusted:
-            gain *= 1.0 if self._known.estimates.leak_mb[action.task] else settings.restart_belief
-        return gain * horizon_s - cost
+        if action.kind == "restart":
+            return self._restart_gain(action, trusted) * settings.cure_horizon_ns / SECOND - cost
+        return model.gain(action, least=(to_beat + cost) / horizon_s) * horizon_s - cost
+
+    def _restart_gain(self, action: Action, trusted: bool) -> float:
+        """Unlike a move, a restart frees CPU for good, which later faults will find a use for."""
+        model, settings, task = self._model, self._settings, action.task
+        node = model.hosts(task)[0]
+        before, after = model.claim(task, node), model.claim(task, node, action)
+        if before == after:
+            return 0.0
+        freed = (before.cpu[-1] - after.cpu[-1]) * self._known.nodes[node].speed
+        gain = model.gain(action) + _RESERVE * self._known.utility_per_cpu * freed
+        unsure = settings.load_model == "totals" and before.memory == after.memory and not trusted
+        return gain * settings.restart_belief if unsure else gain
 
     def _down_ns(self, action: Action) -> float:
         """How long the action takes the task down, counting a replica as its share."""

@@ -9,9 +9,9 @@ _WORTH_A_SWAP = 0.01  # of the node's mean utility per task, so that noise swaps
 class Claim(NamedTuple):
     """What one replica asks of its node and earns each second, at each of its levels."""
 
-    cpu: tuple[float, ...]  # shares of the node
-    memory: tuple[float, ...]
-    utility: tuple[float, ...]
+    cpu: Sequence[float]  # shares of the node
+    memory: Sequence[float]
+    utility: Sequence[float]
     stake: float  # what is lost each second while it misses its deadlines
 
 
@@ -46,7 +46,7 @@ def potential(claims: Sequence[Claim], room: Room) -> float:
     return utility - loss - missed * (sum(claim.stake for claim in claims) - loss)
 
 
-def _shed(excess: float, curves: list[tuple[tuple[float, ...], ...]]) -> tuple[float, float]:
+def _shed(excess: float, curves: list[tuple[Sequence[float], ...]]) -> tuple[float, float]:
     """The least utility that frees `excess` of a resource, and the excess that remains."""
     steps = [
         ((utility[level] - utility[level - 1]) / freed, freed)

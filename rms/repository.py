@@ -21,8 +21,7 @@ class Sample(NamedTuple):
 
     measured_cpu: np.ndarray
     cpu: np.ndarray  # estimated demand
-    cpu_change: np.ndarray  # since the last reading, the manager's own actions aside
-    memory_change: np.ndarray
+    change: np.ndarray  # of CPU and memory since the last reading, the manager's actions aside
 
 
 class Repository:
@@ -36,6 +35,8 @@ class Repository:
         self.nodes, self.tasks, self.actions, self.monitoring = nodes, tasks, actions, monitoring
         self.speeds = np.array([node.speed for node in nodes])
         self.capacity_mb = np.array([node.memory_mb for node in nodes])
+        tops = [(task.weight * task.levels[-1].utility, task.levels[-1].cpu) for task in tasks]
+        self.utility_per_cpu = sum(worth for worth, _ in tops) / sum(cpu for _, cpu in tops)
         self.now_ns = 0
 
         # The allocation, as it will be when the actions in flight have ended:
@@ -61,47 +62,68 @@ class Repository:
         self.memory_margin = np.zeros(len(nodes))
         self.may_consolidate = np.ones(len(nodes), bool)
 
-        # Column 0 of the tables by replica is each task's first; len(nodes) stands for none.
+        # For sums by node. Column 0 holds each task's first replica; len(nodes) stands for none.
         self._hosts = np.full((len(tasks), actions.max_replicas), len(nodes))
+        self._host_list = self._hosts.reshape(-1)
         self.declared_cpu = np.zeros(len(tasks))  # of one replica, at its level
-        self._declared_mb = np.zeros(len(tasks))
         self._top_cpu = np.zeros(len(tasks))
-        self._top_mb = np.array([task.levels[-1].memory_mb for task in tasks])
-        self._reduced = np.zeros(len(tasks))
-        self._loads: tuple[np.ndarray, np.ndarray] | None = None
+        self._step_cpu = np.full(len(tasks), np.inf)  # up to the next level
+        self._declared_mb = np.zeros(len(nodes))
+        self._top_mb = np.zeros(len(nodes))
+        self.makeshift = np.zeros(len(nodes), bool)  # with a lowered task, or an extra replica
+        self._loads: np.ndarray | None = None
+        self._pressure: np.ndarray | None = None
 
     def allocate(self, task: int, level: int, hosts: tuple[int, ...]) -> None:
-        for node in self.hosts[task]:
+        before = self.hosts[task]
+        if (level, hosts) == (self.level[task], before):
+            for node in hosts:
+                self.changed_ns[node] = self.now_ns
+            return
+        for node in before:
             self.residents[node].remove(task)
-            self.changed_ns[node] = self.now_ns
         for node in hosts:
             self.residents[node].append(task)
-            self.changed_ns[node] = self.now_ns
             self.asleep[node] = False
         self.level[task], self.hosts[task] = level, hosts
-        levels = self.tasks[task].levels
-        self._hosts[task] = len(self.nodes)
-        self._hosts[task, : len(hosts)] = hosts
-        share = self.actions.share(len(hosts) or 1)
+        self._hosts[task] = hosts + (len(self.nodes),) * (self._hosts.shape[1] - len(hosts))
+        levels, share = self.tasks[task].levels, self.actions.share(len(hosts) or 1)
+        higher = levels[level + 1].cpu if level + 1 < len(levels) else np.inf
         self.declared_cpu[task] = levels[level].cpu * share
+        self._step_cpu[task] = (higher - levels[level].cpu) * share
         self._top_cpu[task] = levels[-1].cpu * share
-        self._declared_mb[task] = levels[level].memory_mb
-        self._reduced[task] = level < len(levels) - 1 or len(hosts) > len(self.tasks[task].nodes)
-        self._loads = None
+        for node in {*before, *hosts}:
+            self._recount(node)
+        self._loads = self._pressure = None
+
+    def _recount(self, node: int) -> None:
+        declared_mb, top_mb, makeshift = 0.0, 0.0, False
+        for task in self.residents[node]:
+            spec, level = self.tasks[task], self.level[task]
+            declared_mb += spec.levels[level].memory_mb
+            top_mb += spec.levels[-1].memory_mb
+            makeshift |= level + 1 < len(spec.levels) or len(self.hosts[task]) > len(spec.nodes)
+        self._declared_mb[node], self._top_mb[node] = declared_mb, top_mb
+        self.makeshift[node], self.changed_ns[node] = makeshift, self.now_ns
 
     def record(self, readings: Readings) -> None:
-        cpu, memory = self.cpu, self.memory
+        before = self._load()
         self.readings = readings
-        self.silence = np.where(readings.heard, 0, self.silence + 1)
-        self.estimates.update(readings)
-        self._loads = None
-        self.history.append(
-            Sample(readings.node_cpu, self.cpu, self.cpu - cpu, self.memory - memory)
-        )
+        self.silence = (self.silence + 1) * ~readings.heard
+        if readings.tasks is not None:
+            self.estimates.update(readings.node_cpu, readings.tasks)
+            self._loads = self._pressure = None
+        after = self._load()
+        self.history.append(Sample(readings.node_cpu, after[0], after - before))
+
+    def queue(self) -> list[int]:
+        """The waiting tasks, those that earn most first."""
+        tasks = self.tasks
+        return sorted(self.waiting, key=lambda t: -tasks[t].weight * tasks[t].levels[0].utility)
 
     def note_restart(self, task: int) -> None:
         self.estimates.forget(task)
-        self._loads = None
+        self._loads = self._pressure = None
 
     @property
     def cpu(self) -> np.ndarray:
@@ -113,28 +135,31 @@ class Repository:
         return self._load()[1]
 
     @property
-    def makeshift(self) -> np.ndarray:
-        """The nodes with a task below its top level, or with more replicas than it came with."""
-        return self._by_node(self._reduced) > 0
+    def smallest_raise(self) -> np.ndarray:
+        """The least CPU that a higher level for one of the node's tasks would take."""
+        smallest = np.full(len(self.nodes) + 1, np.inf)
+        steps = self._step_cpu * (self.estimates.work + 1e-9)
+        np.minimum.at(smallest, self._host_list, steps.repeat(self._hosts.shape[1]))
+        return smallest[:-1] * self.estimates.slowness / self.speeds
 
     @property
     def pressure(self) -> np.ndarray:
         """The larger of each node's CPU and memory load, were all its tasks at their top levels."""
-        cpu, memory = self._loads_at(self._top_cpu, self._top_mb)
-        return np.maximum(cpu + self.cpu_margin, memory)
+        if self._pressure is None:
+            self._pressure = self._loads_at(self._top_cpu, self._top_mb).max(axis=0)
+        return self._pressure
 
-    def _load(self) -> tuple[np.ndarray, np.ndarray]:
+    def _load(self) -> np.ndarray:
         if self._loads is None:
             self._loads = self._loads_at(self.declared_cpu, self._declared_mb)
         return self._loads
 
-    def _loads_at(self, cpu: np.ndarray, memory_mb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _loads_at(self, task_cpu: np.ndarray, node_mb: np.ndarray) -> np.ndarray:
+        """Two rows: CPU and memory."""
         seen, first, size = self.estimates, self._hosts[:, 0], len(self.nodes) + 1
-        work = self._by_node(cpu * seen.work) * seen.slowness.value
+        each = (task_cpu * seen.work).repeat(self._hosts.shape[1])
+        work = np.bincount(self._host_list, each, size)[:-1] * seen.slowness
         spin = np.bincount(first, seen.spin_cpu, size)[:-1]
-        memory = self._by_node(memory_mb) + np.bincount(first, seen.leak_mb, size)[:-1]
-        return (work + spin) / self.speeds + seen.foreign_cpu, memory / self.capacity_mb
-
-    def _by_node(self, amounts: np.ndarray) -> np.ndarray:
-        each = amounts.repeat(self._hosts.shape[1])
-        return np.bincount(self._hosts.ravel(), each, len(self.nodes) + 1)[:-1]
+        memory_mb = node_mb + np.bincount(first, seen.leak_mb, size)[:-1]
+        cpu = (work + spin) / self.speeds + seen.foreign_cpu
+        return np.array([cpu, memory_mb / self.capacity_mb])

@@ -88,7 +88,7 @@ class Service:
                 case.finding = self._diagnoser(case.alarm, case.snapshot)
             self._clock.process(self._answer(case, self._manager))
         if self.repository.waiting:
-            self._clock.process(self._admit(self._manager, list(self.repository.waiting)))
+            self._clock.process(self._admit(self._manager, self.repository.queue()))
 
     def stand_down(self) -> None:
         """From now on only monitor and characterize."""

@@ -45,13 +45,17 @@ class Management(Table):
     """Readings missed in a row before it counts as lost; more where monitors drop readings."""
     forecast_ns: Period = written("10s")
     """How far `trend` and `holt` look ahead."""
-    review_ns: Period = written("5s")
-    """Least time between a node's alarms, unless it is overloaded and the last plan acted."""
+    review_ns: Period = written("15s")
+    """Time between the alarms of a node that is underloaded or has lowered tasks."""
+    settle_ns: Period = written("2s")
+    """Time after an alarm until a level may rise, or an alarm that led to nothing may repeat."""
 
     headroom: Share = 0.02
     """How far below `overload` the planner fills a node."""
     horizon_ns: Period = written("40s")
     """Time over which an action must earn back its cost."""
+    cure_horizon_ns: Period = written("120s")
+    """The same for a restart, whose gain does not drift away."""
     dwell_ns: Duration = written("30s")
     """Time that a task stays where it was put, unless its node is overloaded."""
     shortlist: Count = 2

@@ -62,17 +62,17 @@ class Camera:
     def update(self) -> None:
         """Call after each reading."""
         seen = self._repository.estimates
-        cluster_input = max(1e-6, float(seen.cluster_input.value[0]))
+        cluster_input = max(1e-6, float(seen.cluster_input[0]))
         self._cluster_inputs = [*self._cluster_inputs[-_RECENT:], cluster_input]
         age_s = self._unusual_s + self._repository.monitoring.period_ns / SECOND
-        self._unusual_s = np.where(seen.input.value > _UNUSUAL * cluster_input, age_s, 0.0)
+        self._unusual_s = np.where(seen.input > _UNUSUAL * cluster_input, age_s, 0.0)
 
     def take(self, node: int) -> tuple[Snapshot, int | None]:
         """The node's snapshot, and its most suspect task if any is unusual."""
         repository, seen = self._repository, self._repository.estimates
         to_pct = 100 / repository.nodes[node].speed
         cluster = self._cluster_inputs[-1]
-        slowness = float(seen.slowness.value[node])
+        slowness = float(seen.slowness[node])
         signs = {task: self._signs(task, node) for task in repository.residents[node]}
         suspect = max(signs, key=lambda task: max(signs[task]), default=None)
         if suspect is not None and not any(signs[suspect]):
@@ -115,13 +115,13 @@ class Camera:
             lost,
             100 * repository.cpu[node],
             100 * repository.memory[node],
-            100 * sum(history[back].cpu_change[node] for back in recent),
+            100 * sum(history[back].change.item(0, node) for back in recent),
             excess,
             slowness,
             foreign,
             departed,
-            1.0 if suspect is None else seen.input.value[suspect] / cluster,
-            1.0 if suspect is None else seen.item_cost.value[suspect],
+            1.0 if suspect is None else seen.input[suspect] / cluster,
+            1.0 if suspect is None else seen.item_cost[suspect],
             spin,
             memory,
             0.0 if suspect is None else min(_LONG_S, self._unusual_s[suspect]),
@@ -136,8 +136,8 @@ class Camera:
         repository, seen = self._repository, self._repository.estimates
         spec = repository.nodes[node]
         declared = 100 * repository.declared_cpu[task] / spec.speed
-        size = seen.input.value[task] / self._cluster_inputs[-1]
-        cost = seen.item_cost.value[task]
+        size = seen.input[task] / self._cluster_inputs[-1]
+        cost = seen.item_cost[task]
         first = repository.hosts[task][0] == node
         return (
             declared * (size - 1) if size > _UNUSUAL else 0.0,

@@ -1,15 +1,19 @@
 """The true cause of an alarm. Only labels, scores and the control managers see it."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple, cast
 
-from qosdx.sim.effect import combine
+from qosdx.sim.effect import Effect, combine
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.node import Node
 from qosdx.sim.task import Task
 
 HEALTHY = "healthy"
 _NOTABLE = 0.05  # of the node's capacity
+
+
+Share = tuple[dict[object, Effect], float, float, bool]  # effects, work, memory, first replica
 
 
 class Truth(NamedTuple):
@@ -35,13 +39,13 @@ def truth(node: Node) -> Truth:
         *node.absent,
     )
     live = cast(list[Injection], list({source: None for v in victims for source in v.effects}))
-    free = _load(node, ())
-    actual = _load(node, live) if live else free
+    shares = _shares(node)
+    load = cache(lambda faults: _load(node, shares, faults))
+    free, actual = load(()), load(tuple(live))
     parts = {}
     for injection in live:
-        alone = _load(node, [injection]) if len(live) > 1 else actual
-        without = _load(node, [i for i in live if i is not injection]) if len(live) > 1 else free
-        parts[injection] = max(map(_part, free, alone, without, actual))
+        without = load(tuple(other for other in live if other is not injection))
+        parts[injection] = max(map(_part, free, load((injection,)), without, actual))
     crashes = [injection for injection in live if getattr(node.effects.get(injection), "down", 0)]
     notable = [injection for injection in live if parts[injection] >= _NOTABLE]
     main = crashes[0] if crashes else max(notable, key=parts.__getitem__, default=None)
@@ -55,25 +59,27 @@ def _part(free: float, alone: float, without: float, actual: float) -> float:
     return min(part, abs(actual - free) + 1e-6 * part)
 
 
-def _load(node: Node, faults: Collection[Injection]) -> tuple[float, float]:
-    """The node's CPU demand, paging aside, and memory use if only `faults` were live."""
-    work = spin = memory_mb = 0.0
+def _shares(node: Node) -> list[Share]:
+    """The node's replicas, and those that would be there but for a departure."""
     present = [(replica.task, replica.task.share, replica.first) for replica in node.replicas]
     absent = [(task, share, False) for task, share in node.absent.items() if task.enrolled]
+    shares = []
     for task, share, first in (*present, *absent):
-        effect = combine(task.effects[fault] for fault in faults if fault in task.effects)
+        level = task.spec.levels[task.level]
+        work = level.cpu * task.spec.cost.mean * share * task.workload
+        shares.append((task.effects, work, level.memory_mb, first))
+    return shares
+
+
+def _load(node: Node, shares: list[Share], faults: Collection[Injection]) -> tuple[float, float]:
+    """The node's CPU demand, paging aside, and memory use if only `faults` were live."""
+    work = spin = memory_mb = 0.0
+    for effects, usual_work, usual_mb, first in shares:
+        effect = combine([effects[fault] for fault in faults if fault in effects])
         if not effect.away:
-            level = task.spec.levels[task.level]
-            work += (
-                level.cpu
-                * task.spec.cost.mean
-                * share
-                * task.workload
-                * effect.input
-                * effect.item_cost
-            )
+            work += usual_work * effect.input * effect.item_cost
             spin += effect.spin_cpu * first
-            memory_mb += level.memory_mb + effect.leak_mb * first
-    effect = combine(node.effects[fault] for fault in faults if fault in node.effects)
+            memory_mb += usual_mb + effect.leak_mb * first
+    effect = combine([node.effects[fault] for fault in faults if fault in node.effects])
     cpu = (work / effect.speed + spin) / node.spec.speed + effect.foreign_cpu
     return cpu, memory_mb / node.spec.memory_mb

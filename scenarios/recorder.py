@@ -95,6 +95,6 @@ def _quality(node: Node) -> float:
     """The mean utility of its tasks' levels, relative to their top ones."""
     total = 0.0
     for replica in node.replicas:
-        *_, worth, best = replica.task.terms
-        total += worth / best
+        levels = replica.task.spec.levels
+        total += levels[replica.task.level].utility / levels[-1].utility
     return total / len(node.replicas) if node.replicas else np.nan

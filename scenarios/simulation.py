@@ -98,9 +98,8 @@ class Simulation:
             diagnoser=self._diagnoser(),
             on_alarm=lambda case: self._cases.append((case, truth(cluster.nodes[case.alarm.node]))),
         )
-        cluster.clock.process(
-            Monitors(cluster, file.monitors, seed).report_to(self._service.receive)
-        )
+        monitors = Monitors(cluster, file.monitors, seed, of_tasks=manager is not None)
+        cluster.clock.process(monitors.report_to(self._service.receive))
         self._recorder = Recorder(cluster, file.duration_ns, file.monitors.period_ns)
         cluster.clock.process(self._recorder.record(self._report_progress))
         if file.warmup_ns:

@@ -31,6 +31,7 @@ class Cluster:
 
         self.clock = Clock()
         self.actions = actions
+        self._settled_ns = 0
         self.nodes = [make(spec, index, schedulers[index]) for index, spec in enumerate(nodes)]
         self.tasks = [Task(spec, index, seed, actions) for index, spec in enumerate(tasks)]
         self.task_named = {task.spec.name: task for task in self.tasks}
@@ -49,8 +50,10 @@ class Cluster:
     def settle(self) -> None:
         """Bring every node up to now."""
         now_ns = self.clock.now_ns
-        for node in (*self.nodes, self.lobby):
-            node.settle(now_ns)
+        if now_ns > self._settled_ns:
+            self._settled_ns = now_ns
+            for node in (*self.nodes, self.lobby):
+                node.settle(now_ns)
 
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
@@ -63,12 +66,13 @@ class Cluster:
         for node in nodes:
             node.refresh()
 
-    def set_workload(self, task: Task, size: float) -> None:
+    def set_workloads(self, tasks: Sequence[Task], sizes: Sequence[float]) -> None:
         now_ns = self.clock.now_ns
-        for replica in task.replicas:
-            replica.node.processor.advance(now_ns)
-        task.workload = size
-        task.refresh(now_ns)
+        for task, size in zip(tasks, sizes, strict=True):
+            if now_ns > self._settled_ns:
+                for replica in task.replicas:
+                    replica.node.processor.advance(now_ns)
+            task.set_workload(size, now_ns)
 
     def set_level(self, task: Task, level: int) -> None:
         with self.changing(task):
@@ -123,8 +127,7 @@ class Cluster:
         """Start the replica's process anew, which ends the faults that live in it."""
         self.hold(replica, +1)
         if replica.first:
-            for end_fault in list(replica.task.on_restart.values()):
-                end_fault()
+            replica.task.new_process()
         yield self.clock.after(self.actions.restart_ns, Phase.ACTION)
         self.hold(replica, -1)
 
@@ -176,6 +179,7 @@ class Cluster:
                 del node.absent[task]
             task.left = []
             self.add_replica(task, self.lobby)
+            task.new_process()
             self.on_arrival(task)
         elif task.replicas and not wanted:
             task.left = [replica.node for replica in task.replicas]

@@ -26,6 +26,9 @@ def combine(effects: Iterable[Effect]) -> Effect:
     """Several effects at once: factors multiply and amounts add."""
     total = NO_EFFECT
     for effect in effects:
+        if total is NO_EFFECT:
+            total = effect
+            continue
         total = Effect(
             total.input * effect.input,
             total.item_cost * effect.item_cost,

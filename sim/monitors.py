@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from qosdx.formats.schema import Duration, Period, Share, Table, written
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.processor import DEADLINE
 from qosdx.sim.streams import stream
 
 
@@ -26,18 +26,8 @@ class Monitoring(Table):
     """Age of a reading when it reaches the repository."""
 
 
-@dataclass(frozen=True, slots=True)
-class Readings:
-    """One period as the monitors saw it. CPU is a share of the node; NaN means not seen."""
-
-    time_ns: int
-    # By node:
-    heard: np.ndarray
-    node_cpu: np.ndarray
-    node_memory: np.ndarray  # share of the node's
-    node_misses: np.ndarray  # share of the jobs of replicas that were up
-    # By task:
-    input: np.ndarray  # relative to the declared size
+class TaskReadings(NamedTuple):
+    input: np.ndarray  # by task, relative to the declared size
     # By replica that was up on a node that was heard:
     task: np.ndarray
     node: np.ndarray
@@ -45,87 +35,95 @@ class Readings:
     cpu: np.ndarray  # of its process
     job_cpu: np.ndarray  # inside its jobs
     item_cost: np.ndarray  # CPU time per item of input, relative to the declared one
-    extra_memory_mb: np.ndarray  # beyond what its level declares
     memory_mb: np.ndarray
+    declared_mb: np.ndarray  # for its level
+
+
+class Readings(NamedTuple):
+    """One period as the monitors saw it. CPU is a share of the node; NaN means not seen."""
+
+    time_ns: int
+    heard: np.ndarray
+    node_cpu: np.ndarray
+    node_misses: np.ndarray  # share of the jobs of replicas that were up
+    tasks: TaskReadings | None
 
 
 class Monitors:
-    def __init__(self, cluster: Cluster, settings: Monitoring, seed: int) -> None:
+    """Reads the nodes, and with `of_tasks` each task too, which only a manager needs."""
+
+    def __init__(self, cluster: Cluster, settings: Monitoring, seed: int, of_tasks: bool) -> None:
         self._cluster = cluster
         self._settings = settings
-        self._noise = stream(seed, "monitor noise")
+        self._of_tasks = of_tasks
+        self._node_noise = stream(seed, "node monitors")
+        self._task_noise = stream(seed, "task monitors")
         self._dropouts = stream(seed, "monitor dropouts")
-        self._node_counters = np.zeros((len(cluster.nodes), 4))
-        self._input_area = np.zeros(len(cluster.tasks))
+        self._counters = [(0.0, 0, 0)] * len(cluster.nodes)
+        self._input_areas = [0.0] * len(cluster.tasks)
 
     def report_to(self, receive: Callable[[Readings], None]) -> Process:
         clock = self._cluster.clock
         while True:
             yield clock.after(self._settings.period_ns, Phase.MEASURE)
-            readings = self._read()
             arrival = clock.after(self._settings.delay_ns, Phase.DECIDE)
-            arrival.callbacks.append(lambda _, readings=readings: receive(readings))  # type: ignore[misc]
+            arrival.callbacks.append(partial(_deliver, receive, self._read()))
 
     def _read(self) -> Readings:
-        cluster, period_ns = self._cluster, self._settings.period_ns
-        now_ns = cluster.clock.now_ns
+        cluster, settings = self._cluster, self._settings
         cluster.settle()
-        nodes, tasks = cluster.nodes, cluster.tasks
-        heard = np.array([node.up for node in nodes])
-        heard &= self._dropouts.random(len(nodes)) >= self._settings.dropout
-        node_noise = np.where(heard, self._factors(2, len(nodes)), np.nan)
+        nodes, now_ns = cluster.nodes, cluster.clock.now_ns
+        heard = [node.up for node in nodes]
+        if settings.dropout:
+            heard = (heard & (self._dropouts.random(len(nodes)) >= settings.dropout)).tolist()
+        rows = []
+        for node, seen in zip(nodes, heard, strict=True):
+            cpu_ns, tried, missed = self._counters[node.index]
+            self._counters[node.index] = node.cpu_ns, node.released - node.dropped, node.missed
+            if seen:
+                late = node.missed - missed or node.processor.overdue()
+                misses = min(1.0, late / max(1, node.released - node.dropped - tried))
+                rows.append(((node.cpu_ns - cpu_ns) / settings.period_ns, misses))
+            else:
+                rows.append((math.nan, math.nan))
+        cpu, miss_shares = np.array(rows).T
+        cpu *= self._factors(self._node_noise, len(nodes))
+        tasks = self._read_tasks(heard, now_ns) if self._of_tasks else None
+        return Readings(now_ns, np.array(heard), cpu, miss_shares, tasks)
 
-        counters = np.array([(n.cpu_ns, n.released, n.dropped, n.missed) for n in nodes])
-        cpu_ns, released, dropped, missed = (counters - self._node_counters).T
-        self._node_counters = counters
-        rows, overdue = self._read_replicas(heard.tolist(), now_ns)
-        misses = np.minimum(1, np.maximum(missed, overdue) / np.maximum(1, released - dropped))
-
-        # The noise has one shape whatever the placement, so that every manager meets the same.
-        noise = self._factors(len(tasks), cluster.actions.max_replicas, 5)
-        task, rank, node = rows[:, :3].T.astype(int)
-        cpu, job_cpu, item_cost, memory_mb = (rows[:, 3:7] * noise[task, rank, :4]).T
-        area = np.array([each.input_area(now_ns) for each in tasks])
-        size = np.full(len(tasks), np.nan)
-        size[task] = ((area - self._input_area) / period_ns * noise[:, 0, 4])[task]
-        self._input_area = area
-        return Readings(
-            time_ns=now_ns,
-            heard=heard,
-            node_cpu=cpu_ns / period_ns * node_noise[0],
-            node_memory=np.array([each.memory_load for each in nodes]) * node_noise[1],
-            node_misses=np.where(heard, misses, np.nan),
-            input=size,
-            task=task,
-            node=node,
-            first=rank == 0,
-            cpu=cpu / period_ns,
-            job_cpu=job_cpu / period_ns,
-            item_cost=item_cost,
-            extra_memory_mb=memory_mb - rows[:, 7],
-            memory_mb=memory_mb,
-        )
-
-    def _read_replicas(self, heard: list[bool], now_ns: int) -> tuple[np.ndarray, list[int]]:
-        """Each visible replica's meters, which are reset; and each node's overdue jobs."""
+    def _read_tasks(self, heard: list[bool], now_ns: int) -> TaskReadings:
+        """Reads each visible replica's meters, and resets them."""
+        tasks, period_ns = self._cluster.tasks, self._settings.period_ns
+        places: list[int] = []
         rows: list[float] = []
-        overdue = [0] * len(heard)
-        for task in self._cluster.tasks:
-            declared_mb = task.spec.levels[task.level].memory_mb
+        sizes = [math.nan] * len(tasks)
+        for task in tasks:
+            index, area = task.index, task.input_area(now_ns)
+            declared_mb, leak_mb = task.spec.levels[task.level].memory_mb, task.effect.leak_mb
             for rank, replica in enumerate(task.replicas):
-                node = replica.node.index
+                node, job_cpu_ns = replica.node.index, replica.job_cpu_ns
                 if replica.up and heard[node]:
                     # Cost per item can be timed only if some items were processed.
-                    timed = replica.job_cpu_ns and replica.declared_ns
+                    timed = job_cpu_ns and replica.declared_ns
                     item_cost = replica.cost_ns / replica.declared_ns if timed else math.nan
-                    rows += (task.index, rank, node, replica.cpu_ns, replica.job_cpu_ns, item_cost)
-                    rows += (replica.memory_mb, declared_mb)
-                    if replica.job and replica.job[DEADLINE] <= now_ns:
-                        overdue[node] += 1
+                    places += index, rank, node
+                    rows += replica.cpu_ns / period_ns, job_cpu_ns / period_ns, item_cost
+                    rows += declared_mb + leak_mb * (rank == 0), declared_mb
+                    sizes[index] = (area - self._input_areas[index]) / period_ns
                 replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
-        return np.array(rows).reshape(-1, 8), overdue
+            self._input_areas[index] = area
+        of_task, ranks, on_node = np.array(places, int).reshape(-1, 3).T
+        values = np.array(rows).reshape(-1, 5).T
+        # The noise has one shape whatever the placement, so that every manager meets the same.
+        noise = self._factors(self._task_noise, 5, len(tasks), self._cluster.actions.max_replicas)
+        values[:4] *= noise[:4, of_task, ranks]
+        return TaskReadings(noise[4, :, 0] * sizes, of_task, on_node, ranks == 0, *values)
 
-    def _factors(self, *shape: int) -> np.ndarray:
+    def _factors(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         if not self._settings.noise:
             return np.ones(shape)
-        return np.maximum(0.01, self._noise.normal(1, self._settings.noise, shape))
+        return np.maximum(0.01, rng.normal(1, self._settings.noise, shape))
+
+
+def _deliver(receive: Callable[[Readings], None], readings: Readings, _: object) -> None:
+    receive(readings)

@@ -40,17 +40,16 @@ class Node:
         available, speed = 1 - self._stolen, self.spec.speed
         cpu_ns = self._stolen * elapsed_ns
         for replica in self.replicas:
-            job_cpu_ns = replica.ran_ns * available
+            replica.cost_ns += replica.needed_ns * available * speed
+            job_cpu_ns = Processor.take_time_run(replica) * available
             cpu_ns += job_cpu_ns
             replica.job_cpu_ns += job_cpu_ns
             replica.cpu_ns += job_cpu_ns + replica.spin_cpu * elapsed_ns
-            replica.cost_ns += replica.needed_ns * available * speed
-            replica.task.tally.released += replica.released
+            replica.task.tally.book(replica.released)
             self.released += replica.released
             self.missed += replica.missed
             self.dropped += replica.dropped
             replica.released = replica.missed = replica.dropped = 0
-            replica.ran_ns = replica.needed_ns = 0
         self.cpu_ns += cpu_ns
         if self.up:
             spec = self.spec

@@ -5,25 +5,24 @@ dense on purpose; tests/support/naive.py says the same thing plainly, and must a
 """
 
 from heapq import heapify, heappop, heappush, heapreplace
+from math import floor
 from typing import Any
 
 from qosdx.sim.clock import NEVER
-from qosdx.sim.costs import BLOCK
-from qosdx.sim.schedulers import Scheduler
-from qosdx.sim.tally import BUFFER
+from qosdx.sim.schedulers import Scheduler, earliest_deadline_first
 from qosdx.sim.task import Job, Replica
 from qosdx.sim.trace import Trace
 
 # A job is a list, whose first three items order it in the heap. LEFT is the time that it still
 # needs at the processor's present speed; at EXPIRY it is aborted.
-RANK, RELEASE, ORDER, LEFT, EXPIRY, DEADLINE, REPLICA, WORTH, BEST = range(9)
+RANK, RELEASE, ORDER, LEFT, EXPIRY, DEADLINE, REPLICA, TALLY, WORTH, BEST = range(10)
 
 
 class Processor:
     def __init__(self, scheduler: Scheduler, trace: Trace | None) -> None:
         self.now_ns = 0
         self.trace = trace
-        self._rank = scheduler
+        self._rank = None if scheduler is earliest_deadline_first else scheduler  # EDF is inlined
         self._slowness = 1.0  # time per unit of work
         self._ready: list[Job] = []  # the oldest unfinished job of each replica
         # Each replica's next release. Without a replica: a time to look for expired jobs.
@@ -41,35 +40,28 @@ class Processor:
             stop = at if at < until_ns else until_ns
 
             while ready:  # run jobs until `stop`
-                job = ready[0]
-                _, release, _, left, expiry, deadline, owner, worth, best = job
-                end = finish = now + left
-                if end > expiry:  # a job that expired while it waited is noticed only here
-                    end = expiry if expiry > now else now
+                _, release, _, left, expiry, deadline, owner, tally, worth, best = job = ready[0]
+                end = now + left
                 if trace:
-                    trace.ran(owner.task.spec.name, release, now, min(end, stop))
-                if end > stop:
-                    job[LEFT] = finish - stop
-                    owner.ran_ns += stop - now
+                    trace.ran(owner.task.spec.name, release, now, min(end, stop, expiry))
+                if end > stop and expiry > stop:
+                    job[LEFT] = end - stop
                     break
-                owner.ran_ns += end - now
-                now = end
                 heappop(ready)
-                if end < finish:
+                if end <= deadline:
+                    tally.responses_ns.append(end - release)
+                    tally.utility_ns += worth
+                    tally.best_utility_ns += best
+                    if trace:
+                        self.record(job, end, "on_time")
+                elif end <= expiry:
+                    tally.responses_ns.append(end - release)
+                    self._fail(job, end, "late")
+                else:  # a job that expired while it waited is noticed only here
+                    owner.unrun_ns += left - max(0, expiry - now)
+                    end = max(now, expiry)
                     self._fail(job, expiry, "aborted")
-                else:
-                    tally = owner.task.tally
-                    responses = tally.responses_ns
-                    responses.append(end - release)
-                    if len(responses) >= BUFFER:
-                        tally.flush()
-                    if end > deadline:
-                        self._fail(job, end, "late")
-                    else:
-                        tally.utility_ns += worth
-                        tally.best_utility_ns += best
-                        if trace:
-                            trace.ended(owner.task.spec.name, release, deadline, end, "on_time")
+                now = end
                 owner.job = None
                 if owner.backlog:
                     self._promote(owner, now)
@@ -82,18 +74,13 @@ class Processor:
                 self._expire(now)
                 continue
 
-            task = replica.task  # release its job
-            spec = task.spec
-            level, declared, work, worth, best = task.terms
-            following = next(replica.dates, NEVER) if replica.dates else now + level.period_ns
-            heapreplace(timers, (following, order, replica))
-            place = now // task.slot_ns - replica.first_slot
-            if place >= BLOCK:
-                place = replica.load_factors(now // task.slot_ns)
-            left = int(work * replica.factors[place] * slowness + 0.5) or 1
-            deadline = now + level.deadline_ns
-            expiry = deadline if spec.abort_on_miss else NEVER
-            job = [rank(spec, level, now), now, order, left, expiry, deadline, replica, worth, best]
+            heapreplace(timers, (next(replica.releases), order, replica))  # release its job
+            level, due, aborts, declared, work, tally, worth, best = replica.task.terms
+            left = floor(work * next(replica.factors) * slowness + 0.5) or 1
+            deadline = now + due
+            key = rank(replica.task.spec, level, now) if rank else deadline
+            expiry = deadline if aborts else NEVER
+            job = [key, now, order, left, expiry, deadline, replica, tally, worth, best]
             replica.released += 1
             if not replica.up:
                 self._fail(job, now, "dropped")
@@ -113,10 +100,9 @@ class Processor:
     def attach(self, replica: Replica) -> None:
         """Release the replica's jobs here from now on."""
         task = replica.task
-        if task.spec.releases_ns is not None:
-            replica.dates = task.releases_from(self.now_ns)
-            next(replica.dates, None)
-        heappush(self._timers, (task.next_release_ns(self.now_ns), task.index, replica))
+        replica.releases = task.releases_from(self.now_ns)
+        replica.factors = task.factors_from(self.now_ns)
+        heappush(self._timers, (next(replica.releases), task.index, replica))
 
     def detach(self, replica: Replica) -> None:
         self._timers[:] = [timer for timer in self._timers if timer[2] is not replica]
@@ -130,6 +116,7 @@ class Processor:
                 self.record(job, self.now_ns, "cancelled")
             else:
                 self._fail(job, self.now_ns, "dropped")
+        replica.unrun_ns += replica.job[LEFT] if replica.job else 0
         replica.job = None
         replica.backlog.clear()
         self._ready[:] = [job for job in self._ready if job[REPLICA] is not replica]
@@ -139,9 +126,26 @@ class Processor:
         """From now on, work takes this long. Work already done stays done."""
         if slowness != self._slowness:
             for oldest in self._ready:
-                for job in oldest[REPLICA].unfinished():
+                replica, left = oldest[REPLICA], oldest[LEFT]
+                for job in replica.unfinished():
                     job[LEFT] = round(job[LEFT] * slowness / self._slowness) or 1
+                replica.unrun_ns += left - oldest[LEFT]
             self._slowness = slowness
+
+    def overdue(self) -> int:
+        """How many replicas have a job that is past its deadline and still unfinished."""
+        return sum([job[DEADLINE] <= self.now_ns for job in self._ready])
+
+    @staticmethod
+    def take_time_run(replica: Replica) -> int:
+        """How long its jobs ran since the last call: what they needed, less what they did not get.
+
+        Counting the exceptions keeps two additions a job out of the loop.
+        """
+        left = replica.job[LEFT] if replica.job else 0
+        ran_ns = replica.needed_ns - replica.unrun_ns - left
+        replica.needed_ns, replica.unrun_ns = 0, -left
+        return int(ran_ns)
 
     def record(self, job: Job, end_ns: int, how: str) -> None:
         if self.trace:
@@ -149,7 +153,7 @@ class Processor:
 
     def _fail(self, job: Job, end_ns: int, how: str) -> None:
         replica = job[REPLICA]
-        tally = replica.task.tally
+        tally = job[TALLY]
         tally.best_utility_ns += job[BEST]
         tally.first_miss_ns = min(tally.first_miss_ns, job[DEADLINE], end_ns)
         if how == "late":
@@ -166,6 +170,7 @@ class Processor:
         """`job` waits for its task's earlier ones, and must not wait for one that has expired."""
         ahead = replica.backlog[-1] if replica.backlog else replica.job
         replica.backlog.append(job)
+        replica.unrun_ns += job[LEFT]
         if ahead and ahead[EXPIRY] < NEVER:
             heappush(self._timers, (max(now, ahead[EXPIRY]), -1, None))
 
@@ -174,6 +179,7 @@ class Processor:
             job = replica.backlog.popleft()
             if job[EXPIRY] > now:
                 replica.job = job
+                replica.unrun_ns -= job[LEFT]
                 heappush(self._ready, job)
                 return
             self._fail(job, job[EXPIRY], "aborted")
@@ -186,4 +192,5 @@ class Processor:
             for job in expired:
                 self._fail(job, job[EXPIRY], "aborted")
                 job[REPLICA].job = None
+                job[REPLICA].unrun_ns += job[LEFT]
                 self._promote(job[REPLICA], now)

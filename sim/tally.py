@@ -7,7 +7,7 @@ import numpy as np
 
 from qosdx.sim.clock import NEVER
 
-BUFFER = 1024
+_BUFFER = 4096
 _BINS_PER_E = 1 / math.log(1.01)
 
 
@@ -28,6 +28,11 @@ class Tally:
         self.first_miss_ns = NEVER
         self.responses_ns = array("q")  # not yet in the histogram
         self._bins: dict[int, tuple[int, int]] = {}  # count, and the longest response seen
+
+    def book(self, released: int) -> None:
+        self.released += released
+        if len(self.responses_ns) >= _BUFFER:
+            self.flush()
 
     def flush(self) -> None:
         """Move the buffered response times into the histogram."""

@@ -5,11 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import chain, count, islice, repeat
 from typing import TYPE_CHECKING, Any
 
 from qosdx.sim.clock import NEVER
-from qosdx.sim.costs import BLOCK
 from qosdx.sim.effect import NO_EFFECT, Effect
 from qosdx.sim.spec import Actions, TaskSpec
 from qosdx.sim.tally import Tally
@@ -36,33 +35,32 @@ class Task:
         self.effect = NO_EFFECT
         self.on_restart: dict[object, Callable[[], None]] = {}
         self.tally = Tally()
-        self.slot_ns = _shortest_gap_ns(spec)  # each release has a slot, and its cost, to itself
         self._actions = actions
         self._anchor_ns = spec.arrive_ns + spec.offset_ns
+        self._anchor_job = 0  # the number of the job released then
         self._input = 1.0
         self._input_area = 0.0
         self._input_since_ns = 0
         self.refresh(0)
 
-    @property
-    def share(self) -> float:
-        return self._actions.share(len(self.replicas) or 1)
-
     def refresh(self, now_ns: int) -> None:
         """Work out the terms of the jobs released from now on."""
-        self._input_area = self.input_area(now_ns)
+        spec, replicas = self.spec, len(self.replicas) or 1
+        level = spec.levels[self.level]
+        stake = spec.weight * level.period_ns / replicas
+        self.share = self._actions.share(replicas)
+        self._timing = level, level.deadline_ns, spec.abort_on_miss
+        self._booking = self.tally, stake * level.utility, stake * spec.levels[-1].utility
+        self._cost_ns = level.wcet_ns * self.share
+        self.set_workload(self.workload, now_ns)
+
+    def set_workload(self, size: float, now_ns: int) -> None:
+        self._input_area += self._input * (now_ns - self._input_since_ns)
         self._input_since_ns = now_ns
-        self._input = self.workload * self.effect.input
-        spec, level = self.spec, self.spec.levels[self.level]
-        declared_ns = level.wcet_ns * self.share * self._input
-        stake = spec.weight * level.period_ns / (len(self.replicas) or 1)
-        self.terms = (
-            level,
-            declared_ns,
-            declared_ns * self.effect.item_cost,
-            stake * level.utility,
-            stake * spec.levels[-1].utility,
-        )
+        self.workload = size
+        self._input = size * self.effect.input
+        declared_ns = self._cost_ns * self._input
+        self.terms = (*self._timing, declared_ns, declared_ns * self.effect.item_cost, *self._booking)
 
     def input_area(self, now_ns: int) -> float:
         """The size of its input, integrated over time: a counter of items received."""
@@ -70,29 +68,36 @@ class Task:
 
     def set_level(self, level: int, now_ns: int) -> None:
         """The next release keeps its time; a new period counts from there."""
-        self._anchor_ns = self.next_release_ns(now_ns)
+        self._anchor_job, self._anchor_ns = self._next_job(now_ns)
         self.level = level
-
-    def next_release_ns(self, now_ns: int) -> int:
-        if self.spec.releases_ns is not None:
-            return next(self.releases_from(now_ns), NEVER)
-        behind_ns = now_ns - self._anchor_ns
-        period_ns = self.spec.levels[self.level].period_ns
-        return self._anchor_ns if behind_ns <= 0 else now_ns + -behind_ns % period_ns
+        for replica in self.replicas:
+            replica.releases = self.releases_from(now_ns)
+            next(replica.releases)  # its timer is set already
 
     def releases_from(self, now_ns: int) -> Iterator[int]:
-        """The remaining releases of a sporadic task."""
-        times = self.spec.releases_ns or ()
-        return iter(times[bisect_left(times, now_ns) :])
+        number, release_ns = self._next_job(now_ns)
+        if self.spec.releases_ns is None:
+            return count(release_ns, self.spec.levels[self.level].period_ns)
+        return chain(islice(self.spec.releases_ns, number, None), repeat(NEVER))
+
+    def factors_from(self, now_ns: int) -> Iterator[float]:
+        return self.spec.cost.factors(self.seed, self.spec.name, self._next_job(now_ns)[0])
+
+    def _next_job(self, now_ns: int) -> tuple[int, int]:
+        """The number of the first job not yet released and, if it is periodic, its time."""
+        if self.spec.releases_ns is not None:
+            return bisect_left(self.spec.releases_ns, now_ns), NEVER
+        period_ns = self.spec.levels[self.level].period_ns
+        periods = max(0, -((self._anchor_ns - now_ns) // period_ns))
+        return self._anchor_job + periods, self._anchor_ns + periods * period_ns
+
+    def new_process(self) -> None:
+        """Ends the faults that lived in the old one."""
+        for end_fault in list(self.on_restart.values()):
+            end_fault()
 
     def unfinished(self) -> list[Job]:
         return [job for replica in self.replicas for job in replica.unfinished()]
-
-
-def _shortest_gap_ns(spec: TaskSpec) -> int:
-    if spec.releases_ns is None:
-        return min(level.period_ns for level in spec.levels)
-    return min((b - a for a, b in pairwise(spec.releases_ns) if b > a), default=1)
 
 
 class Replica:
@@ -106,12 +111,11 @@ class Replica:
         self.retired = False
         self.job: Job | None = None
         self.backlog: deque[Job] = deque()  # released while `job` was unfinished
-        self.dates: Iterator[int] | None = None  # the releases of a sporadic task
-        self.factors = memoryview(b"")
-        self.first_slot = -BLOCK
+        self.releases: Iterator[int] = iter(())
+        self.factors: Iterator[float] = iter(())  # on the cost of each job
         self.spin_cpu = 0.0  # share of its node
         # Counted by the processor, until its node books them:
-        self.released = self.missed = self.dropped = self.ran_ns = self.needed_ns = 0
+        self.released = self.missed = self.dropped = self.needed_ns = self.unrun_ns = 0
         # Meters, until a monitor reads them:
         self.cpu_ns = 0.0  # of its whole process
         self.job_cpu_ns = 0.0  # of its jobs
@@ -129,12 +133,3 @@ class Replica:
 
     def unfinished(self) -> list[Job]:
         return [self.job, *self.backlog] if self.job else []
-
-    def load_factors(self, slot: int) -> int:
-        """Fetch the cost factors around `slot`, and return its place among them."""
-        block, place = divmod(slot, BLOCK)
-        spec = self.task.spec
-        if spec.cost.spread or not self.factors:
-            self.factors = spec.cost.factors(self.task.seed, spec.name, block)
-        self.first_slot = slot - place
-        return place

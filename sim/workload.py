@@ -101,8 +101,7 @@ class Inputs:
         sizes = self._workload.scale * self._smooth * self._traced
         for task, size in self._bursts:
             sizes[task] *= size
-        for member, size in zip(self._tasks, sizes.tolist(), strict=True):
-            self._cluster.set_workload(member, size)
+        self._cluster.set_workloads(self._tasks, sizes.tolist())
 
     def _drift(self, rng: np.random.Generator, tick_ns: int) -> Process:
         """An Ornstein-Uhlenbeck process in the logarithm, stationary from the start."""

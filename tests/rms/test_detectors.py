@@ -17,7 +17,7 @@ def margin_after(name, cpu):
     detector, changes = DETECTORS[name](), np.diff(cpu, prepend=cpu[0])
     known = SimpleNamespace(nodes=[0], history=[], monitoring=SimpleNamespace(period_ns=10**9))
     for level, change in zip(cpu, changes, strict=True):
-        known.history.append(Sample(*np.array([[level], [level], [change], [0.0]])))
+        known.history.append(Sample(*np.array([[level], [level]]), np.array([[change], [0]])))
         margins = detector.margins(known, Management())
     return margins[0, 0]
 
@@ -46,7 +46,7 @@ def ramp(detector, policy="blind", **settings):
 @pytest.mark.parametrize("name", ["trend", "holt"])
 def test_a_forecast_alarm_comes_early_and_is_diagnosed_like_any_other(name):
     def first_alarm_s(result):
-        return result.alarms[~result.alarms["kind"].isin(["underload", "slack"])]["time_s"].min()
+        return result.alarms[~result.alarms["kind"].isin(["underload", "degraded", "slack"])]["time_s"].min()
 
     lead_s = first_alarm_s(ramp("threshold", dry_run=True)) - first_alarm_s(ramp(name, dry_run=True))
     assert 3 <= lead_s <= 10
