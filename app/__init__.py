@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qosdx.formats.errors import InputError
+    from qosdx.plots.gantt import plot_gantt
+    from qosdx.plots.timeline import plot_timeline
     from qosdx.reports.run import save_run
     from qosdx.scenarios import (
         Comparison,
@@ -37,12 +39,19 @@ __all__ = [
     "generate",
     "load_run",
     "load_scenario",
+    "plot_gantt",
+    "plot_timeline",
     "run",
     "save_run",
     "sweep",
 ]
 
-_HOMES = {"InputError": "qosdx.formats.errors", "save_run": "qosdx.reports.run"}
+_HOMES = {
+    "InputError": "qosdx.formats.errors",
+    "plot_gantt": "qosdx.plots.gantt",
+    "plot_timeline": "qosdx.plots.timeline",
+    "save_run": "qosdx.reports.run",
+}
 
 
 def __getattr__(name: str) -> Any:

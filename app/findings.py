@@ -86,6 +86,9 @@ def of_comparison(comparison: Comparison, name: str) -> str:
     baseline = baseline_of(managers)
     others = [manager for manager in managers if manager != baseline]
     rival = "diagnosed" if "diagnosed" in others else lost[others].idxmin()
+    learned = [manager for manager in managers if manager.startswith("diagnosed (")]
+    if len(learned) > 1:
+        baseline, rival = learned[0], lost[learned[1:]].idxmin()
     row = _against(comparison.differences, rival, baseline)
     text += f" Against {baseline}, {rival} lost {_relative(row)}"
     scored = means["candidates_per_alarm"][[rival, baseline]]

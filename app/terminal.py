@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNITS = {"pct": "%", "s": "s", "ms": "ms", "us": "\u00b5s", "w": "W", "kj": "kJ", "mb": "MB"}
 _UNFOLDED = 10_000  # piped tables keep one row a line
 
 
@@ -60,9 +61,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def heading(column: object) -> str:
-    """A column's name as people read it: `miss_pct` is "miss %". Scenario keys stay as they are."""
+    """A column's name as people read it: `miss_pct` is "miss (%)". Scenario keys stay as they are."""
     name = str(column)
-    return name if "." in name else name.replace("_pct", " %").replace("_", " ")
+    if "." in name:
+        return name
+    stem, _, unit = name.rpartition("_")
+    name = f"{stem} ({_UNITS[unit]})" if stem and unit in _UNITS else name
+    return name.replace("_", " ")
 
 
 def show_frame(table: Any) -> None:

@@ -1,6 +1,6 @@
 """The planner as an allocator, against scipy's exact MILP and the LP bound.
 
-Tasks arrive one by one and the planner admits them; then it revisits every node until it has
+All tasks wait at the start, and the planner admits them; then it revisits every node until it has
 nothing to change. Actions are free and monitors exact, so only the search is on trial.
 """
 
@@ -57,10 +57,11 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
         return bool(plan.actions)
 
     for _ in range(10):
-        changes = [apply(planner.admit(known, t)) for t in range(len(tasks)) if not known.hosts[t]]
+        known.waiting = [task for task in range(len(tasks)) if not known.hosts[task]]
+        changes = [apply(planner.admit(known, task)) for task in known.queue()]
         for node in range(len(nodes)):
             full = max(known.cpu[node], known.memory[node]) > 1
-            alarm = Alarm(0, node, "overload" if full else "slack")
+            alarm = Alarm(0, node, "overload" if full else "degraded")
             changes.append(apply(planner.plan(known, alarm, None)))
         if not any(changes):
             break
@@ -73,7 +74,12 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
 def bound(problem: Instance, exact: bool) -> float:
     """The optimum, or the LP relaxation's: one variable for each task, level and node."""
     nodes, tasks = problem
-    choices = [(t, level, n) for t, task in enumerate(tasks) for level in task.levels for n in range(len(nodes))]
+    choices = [
+        (t, level, n)
+        for t, task in enumerate(tasks)
+        for level in task.levels
+        for n in range(len(nodes))
+    ]
     rows = sparse.lil_array((len(tasks) + 2 * len(nodes), len(choices)))
     for column, (t, level, n) in enumerate(choices):
         rows[t, column] = 1

@@ -15,10 +15,11 @@ KINDS = (
 )
 RESTORING = frozenset({"raise_qos", "drop_replica"})  # these undo earlier actions, for any cause
 
+# Migration cures no surge, but spreading the load first lets fewer levels fall.
 COUNTERMEASURES: dict[str, tuple[str, ...]] = {
-    "surge": ("replicate", "lower_qos"),
-    "global_surge": ("lower_qos",),
-    "heavy_input": ("replicate", "lower_qos"),
+    "surge": ("replicate", "migrate", "lower_qos"),
+    "global_surge": ("lower_qos", "migrate"),
+    "heavy_input": ("replicate", "migrate", "lower_qos"),
     "runaway": ("restart",),
     "memory_leak": ("restart",),
     "cpu_hog": ("migrate", "lower_qos"),

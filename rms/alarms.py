@@ -80,7 +80,7 @@ class Watch:
                 urgent & live & ((expected > full) | (memory + margins[1] > full)),
                 review & (cpu < settings.underload),
                 review & repository.makeshift,
-                slack & live & (expected + repository.smallest_raise < full - settings.headroom),
+                slack & live & repository.can_raise(full - settings.headroom - expected),
             ]
         )
         nodes = np.flatnonzero(raised.any(axis=0))

@@ -31,8 +31,10 @@ class Candidates:
         last = self._ranked()[: -self._most - 2 : -1]
         return [node for node in last if node != besides][: self._most]
 
-    def for_alarm(self, alarm: Alarm, kinds: Collection[str]) -> Iterator[Action]:
+    def for_alarm(self, alarm: Alarm, kinds: Collection[str], narrowed: bool) -> Iterator[Action]:
+        """A cause that calls for replicas also says of which task: the one that has grown most."""
         node, model = alarm.node, self._model
+        grown = max(model.residents(node), key=self._known.estimates.work.item, default=None)
         move = "evacuate" if alarm.kind == "heartbeat" else "migrate"
         for task in self._movable(node, alarm):
             hosts = model.hosts(task)
@@ -40,7 +42,9 @@ class Candidates:
                 yield from (Action("drop_replica", task, source=host) for host in hosts)
             if "restart" in kinds and move == "migrate" and self._may_restart(task):
                 yield Action("restart", task)
-            replicate = "replicate" in kinds and move == "migrate"
+            replicate = (
+                "replicate" in kinds and move == "migrate" and (task == grown or not narrowed)
+            )
             replicate &= len(hosts) < self._known.actions.max_replicas
             for target in self.emptiest(hosts) if replicate or move in kinds else ():
                 if move in kinds:
@@ -72,7 +76,7 @@ class Candidates:
 
     def _may_restart(self, task: int) -> bool:
         """A restart that did not help is not tried again soon."""
-        long_ago_ns = self._known.now_ns - self._model.settings.cure_horizon_ns
+        long_ago_ns = self._known.now_ns - 2 * self._model.settings.fault_horizon_ns
         if self._known.acted_ns.get((task, "restart"), long_ago_ns) <= long_ago_ns:
             return True
         seen = self._known.estimates

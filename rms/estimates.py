@@ -66,7 +66,15 @@ class Estimates:
         self._all = Smoother(np.repeat(starts, sizes), 1 + np.repeat(memories, sizes))
         ends = np.cumsum(sizes).tolist()
         parts = [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
-        self._input, self._cluster, self._cost, self._slow, self._foreign, self._spin, self._extra = parts
+        (
+            self._input,
+            self._cluster,
+            self._cost,
+            self._slow,
+            self._foreign,
+            self._spin,
+            self._extra,
+        ) = parts
         value = self._all.value
         self.input, self.cluster_input = value[self._input], value[self._cluster]
         self.item_cost, self.slowness = value[self._cost], value[self._slow]
@@ -94,7 +102,9 @@ class Estimates:
     def leak_mb_after(self, task: int, ahead_ns: int) -> float:
         """The task's extra memory, if it goes on growing as it has."""
         leak_mb = self.leak_mb.item(task)
-        return leak_mb and leak_mb * (1 + ahead_ns / self._period_ns / (self._leaking.item(task) + 10))
+        return leak_mb and leak_mb * (
+            1 + ahead_ns / self._period_ns / (self._leaking.item(task) + 10)
+        )
 
     def forget(self, task: int) -> None:
         """The task's process is new: what it wasted before says nothing about it."""
@@ -119,7 +129,9 @@ class Estimates:
         So it follows drifting inputs closely, and does not chase the noise on steady ones.
         """
         memory = self._all.memory.item(0) * 1.01 * math.exp(-0.3 * max(-1, min(1, lagging)))
-        self._all.memory[self._input] = min(max(memory, 1 + 15 * self._noise), 1 + 200 * self._noise)
+        self._all.memory[self._input] = min(
+            max(memory, 1 + 15 * self._noise), 1 + 200 * self._noise
+        )
 
     def _read_costs(self, seen: TaskReadings) -> None:
         """What all of a node's tasks cost more is the node's slowness; the rest is their own."""

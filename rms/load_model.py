@@ -159,7 +159,7 @@ class LoadModel:
         known, seen = self.repository, self.repository.estimates
         spec, host = known.tasks[task], known.nodes[node]
         work, spin, leak_mb = seen.work.item(task), seen.spin_cpu.item(task), 0.0
-        if self.settings.load_model == "totals":  # all of its CPU is taken to follow its level
+        if self.settings.load_model == "totals":  # any excess may be work, or go with a restart
             work += spin / known.declared_cpu.item(task) / (len(known.hosts[task]) or 1)
             work, spin = min(work, 1.0) if restarted else work, 0.0
         if first and not restarted:

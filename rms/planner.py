@@ -20,7 +20,6 @@ from qosdx.rms.settings import Management
 
 _EVERYTHING = frozenset(KINDS)
 _SAFELY_FREE = 0.1  # CPU to spare before a replica is dropped or a node is emptied
-_RESERVE = float(__import__("os").environ.get("RES", 0.05))  # what idle CPU is worth, relative to CPU in use
 _TINY = 1e-6
 
 
@@ -41,7 +40,7 @@ class Planner:
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         search = _Search(LoadModel(repository, self._settings), self._exhaustive)
-        search.answer(alarm, _EVERYTHING if first is None else first, trusted=first is not None)
+        search.answer(alarm, _EVERYTHING if first is None else first, narrowed=first is not None)
         widened = first is not None and alarm.urgent and not search.relieved(alarm)
         if widened:
             scored = search.scored
@@ -68,14 +67,14 @@ class _Search:
         self._candidates = Candidates(model, exhaustive)
         self._involved: dict[int, None] = {}
 
-    def answer(self, alarm: Alarm, kinds: Collection[str], trusted: bool = False) -> None:
+    def answer(self, alarm: Alarm, kinds: Collection[str], narrowed: bool = False) -> None:
         self._involved[alarm.node] = None
         while alarm.kind != "slack":  # that alarm is only about levels
-            actions = list(self._candidates.for_alarm(alarm, kinds))
+            actions = list(self._candidates.for_alarm(alarm, kinds, narrowed))
             self.scored.update(actions)
             best, most = None, _TINY
             for action in actions:
-                if (net := self._net(action, most, trusted)) > most:
+                if (net := self._net(action, most, narrowed)) > most:
                     best, most = action, net
             if best is None:
                 break
@@ -123,31 +122,18 @@ class _Search:
         self._involved.update(dict.fromkeys(self._model.touched(action)))
         self._model.apply(action)
 
-    def _net(self, action: Action, to_beat: float = -math.inf, trusted: bool = False) -> float:
+    def _net(self, action: Action, to_beat: float = -math.inf, narrowed: bool = False) -> float:
         """The utility that an action wins over the horizon, less what it costs."""
         model, settings = self._model, self._settings
         if action.kind == "drop_replica" and self._has_spare(action):
             return 2 * _TINY  # the cause has passed; the cost was counted when it was replicated
-        horizon_s = settings.horizon_ns / SECOND
+        lasting = narrowed or action.kind == "restart"
+        horizon_s = (settings.fault_horizon_ns if lasting else settings.horizon_ns) / SECOND
         cost = model.stake(action.task) * self._down_ns(action) / SECOND
         target = action.target
         if target >= 0 and self._known.asleep[target] and target not in self._involved:
             cost += self._sleep_value(target) * horizon_s
-        if action.kind == "restart":
-            return self._restart_gain(action, trusted) * settings.cure_horizon_ns / SECOND - cost
         return model.gain(action, least=(to_beat + cost) / horizon_s) * horizon_s - cost
-
-    def _restart_gain(self, action: Action, trusted: bool) -> float:
-        """Unlike a move, a restart frees CPU for good, which later faults will find a use for."""
-        model, settings, task = self._model, self._settings, action.task
-        node = model.hosts(task)[0]
-        before, after = model.claim(task, node), model.claim(task, node, action)
-        if before == after:
-            return 0.0
-        freed = (before.cpu[-1] - after.cpu[-1]) * self._known.nodes[node].speed
-        gain = model.gain(action) + _RESERVE * self._known.utility_per_cpu * freed
-        unsure = settings.load_model == "totals" and before.memory == after.memory and not trusted
-        return gain * settings.restart_belief if unsure else gain
 
     def _down_ns(self, action: Action) -> float:
         """How long the action takes the task down, counting a replica as its share."""

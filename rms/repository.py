@@ -35,8 +35,6 @@ class Repository:
         self.nodes, self.tasks, self.actions, self.monitoring = nodes, tasks, actions, monitoring
         self.speeds = np.array([node.speed for node in nodes])
         self.capacity_mb = np.array([node.memory_mb for node in nodes])
-        tops = [(task.weight * task.levels[-1].utility, task.levels[-1].cpu) for task in tasks]
-        self.utility_per_cpu = sum(worth for worth, _ in tops) / sum(cpu for _, cpu in tops)
         self.now_ns = 0
 
         # The allocation, as it will be when the actions in flight have ended:
@@ -134,13 +132,11 @@ class Repository:
     def memory(self) -> np.ndarray:
         return self._load()[1]
 
-    @property
-    def smallest_raise(self) -> np.ndarray:
-        """The least CPU that a higher level for one of the node's tasks would take."""
-        smallest = np.full(len(self.nodes) + 1, np.inf)
-        steps = self._step_cpu * (self.estimates.work + 1e-9)
-        np.minimum.at(smallest, self._host_list, steps.repeat(self._hosts.shape[1]))
-        return smallest[:-1] * self.estimates.slowness / self.speeds
+    def can_raise(self, free_cpu: np.ndarray) -> np.ndarray:
+        """The nodes whose first replica of some task has room for a higher level, as do the rest."""
+        free = np.append(free_cpu * self.speeds / self.estimates.slowness, np.inf)
+        fits = self._step_cpu * (self.estimates.work + 1e-9) < free[self._hosts].min(axis=1)
+        return np.bincount(self._hosts[:, 0], fits, len(free))[:-1] > 0
 
     @property
     def pressure(self) -> np.ndarray:

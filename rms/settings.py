@@ -45,31 +45,29 @@ class Management(Table):
     """Readings missed in a row before it counts as lost; more where monitors drop readings."""
     forecast_ns: Period = written("10s")
     """How far `trend` and `holt` look ahead."""
-    review_ns: Period = written("15s")
+    review_ns: Period = written("20s")
     """Time between the alarms of a node that is underloaded or has lowered tasks."""
     settle_ns: Period = written("2s")
     """Time after an alarm until a level may rise, or an alarm that led to nothing may repeat."""
 
-    headroom: Share = 0.02
+    headroom: Share = 0.01
     """How far below `overload` the planner fills a node."""
-    horizon_ns: Period = written("40s")
+    horizon_ns: Period = written("30s")
     """Time over which an action must earn back its cost."""
-    cure_horizon_ns: Period = written("120s")
-    """The same for a restart, whose gain does not drift away."""
-    dwell_ns: Duration = written("30s")
+    fault_horizon_ns: Period = written("45s")
+    """The same for a restart, or a diagnosed cause's countermeasure: faults outlast drift."""
+    dwell_ns: Duration = written("15s")
     """Time that a task stays where it was put, unless its node is overloaded."""
     shortlist: Count = 2
     """How many of the emptiest, or busiest, nodes are tried."""
     load_model: str = choice("itemised", ("itemised", "totals"))
     """Whether the planner tells a task's CPU inside jobs from the rest, or sees only their sum."""
-    restart_belief: Share = 0.5
-    """With `totals`: how likely the planner thinks it that a restart removes a task's excess."""
     watt_value: NonNegative = 0.0
     """What a watt saved is worth, in units of task weight. Above 0, nodes are consolidated."""
 
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
     """For a cause, the kinds of action to try first, instead of the built-in ones."""
-    widen_after_ns: Duration = written("30s")
+    widen_after_ns: Duration = written("15s")
     """How long a node's alarms may persist before the search is widened again."""
     diagnosis_delay_ns: Duration = written("2ms")
     """Simulated time that a diagnosis takes."""

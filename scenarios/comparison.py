@@ -1,6 +1,6 @@
 """Managers on paired seeds: under one seed, all meet the same inputs, job costs and faults."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,13 +52,28 @@ def compare(
     *,
     seeds: int = 10,
     first_seed: int = FIRST_SEED,
-    model: Model | None = None,
+    model: Model | Mapping[str, Model] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Run each manager on each seed. `diagnosed` without a model trains one, and warns of it."""
+    """Run each manager on each seed. `diagnosed` without a model trains one, and warns of it.
+
+    Given several models by name, each gets a manager of its own: "diagnosed (NAME)".
+    """
     workers, wanted = Workers(jobs, cluster), pairs(managers, seeds, first_seed)
-    model = model_for(dict(wanted), model or Training(), scenario, workers)
-    calls = [(scenario, m, seed, model if m == "diagnosed" else None) for m, seed in wanted]
-    return Comparison(pd.DataFrame(workers.map(totals_of, calls, progress)))
+    sources = (
+        {f" ({name})": m for name, m in model.items()}
+        if isinstance(model, Mapping)
+        else {"": model}
+    )
+    models = {
+        suffix: model_for(dict(wanted), source or Training(), scenario, workers)
+        for suffix, source in sources.items()
+    }
+    calls, names = [], []
+    for manager, seed in wanted:
+        for suffix, fitted in (models if manager == "diagnosed" else {"": None}).items():
+            calls.append((scenario, manager, seed, fitted))
+            names.append(manager + suffix)
+    return Comparison(pd.DataFrame(workers.map(totals_of, calls, progress)).assign(manager=names))

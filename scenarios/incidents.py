@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from qosdx.formats.units import SECOND
+from qosdx.rms.alarms import URGENT
+from qosdx.scenarios.foresight import spells
 from qosdx.scenarios.schema import ScenarioFile
 from qosdx.scenarios.tables import table
 from qosdx.sim.faults.injector import Injector
 
-_QUIET_SAMPLES = 5
 _COLUMNS = {
     **{"incident": int, "cause": str, "target": str, "size": float},
     **{"start_s": float, "end_s": float, "ended_by": str},
@@ -40,6 +41,10 @@ def incident_table(
         first = [
             (a.time_s - start_s, a.node, a.kind, a.diagnosis, a.reason) for a in raised[:1]
         ] or [(math.nan, "", "", "", "")]
+        late = missing[:, nodes].any(axis=1)
+        if len(alarms):  # the labels tell this fault's misses from those of others
+            urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)
+            late &= times_s >= urgent_s
         acted = [alarm.actions for alarm in raised if alarm.actions]
         rows.append(
             (
@@ -50,7 +55,7 @@ def incident_table(
                     sum(alarm.candidates for alarm in raised),
                     acted[0] if acted else "",
                 ),
-                _recovery_s(times_s, missing[:, nodes].any(axis=1), start_s, end_ns / SECOND),
+                _recovery_s(times_s, late, start_s, end_ns / SECOND),
             )
         )
     return table(rows, **_COLUMNS)
@@ -62,9 +67,8 @@ def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s:
     0 if its nodes missed nothing while it lasted; NaN if they still miss when the run ends.
     """
     first, last = np.searchsorted(times_s, start_s, "right"), np.searchsorted(times_s, end_s)
-    spell = np.flatnonzero(missing[first:]) + first
-    if not len(spell) or spell[0] > last:
+    found = spells(missing[first:])
+    if not found or first + found[0][0] > last:
         return 0.0
-    breaks = np.flatnonzero(np.diff(spell) > _QUIET_SAMPLES)
-    final = spell[breaks[0]] if len(breaks) else spell[-1]
+    final = first + found[0][-1]
     return math.nan if final == len(times_s) - 1 else float(times_s[final] - start_s)

@@ -16,6 +16,7 @@ METRICS = (
     "energy_kj",
     "alarms",
     "false_alarms",
+    "lead_time_s",
     "diagnosis_accuracy",
 )
 _DIFFERENCE = ("difference", "low", "high", "relative_pct", "relative_low_pct", "relative_high_pct")

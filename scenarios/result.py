@@ -14,7 +14,6 @@ class Origin(NamedTuple):
 
     scenario: Scenario
     model: Model | None
-    trace: tuple[str, str] | None
     custom: bool  # parts were passed in from Python, so no file describes it whole
 
 
@@ -38,6 +37,7 @@ class Result:
     node_classes: pd.DataFrame
     jobs: pd.DataFrame
     slices: pd.DataFrame
+    traced_ns: tuple[int, int] | None  # the window that `jobs` and `slices` cover
     origin: Origin | None = None
 
     def __repr__(self) -> str:

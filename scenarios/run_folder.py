@@ -12,6 +12,7 @@ import pandas as pd
 from qosdx.diagnosis import Model, load_model
 from qosdx.formats.errors import InputError
 from qosdx.formats.files import unescape_cell, write_csv, write_text
+from qosdx.formats.units import format_duration
 from qosdx.scenarios.result import TABLES, Result
 from qosdx.scenarios.scenario import Scenario, load_scenario
 
@@ -36,14 +37,18 @@ def versions() -> dict[str, str]:
 
 def write_run(result: Result, folder: Path) -> None:
     assert result.origin is not None
-    scenario, model, trace, custom = result.origin
+    scenario, model, custom = result.origin
     write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
     for name, table in result.tables.items():
         write_csv(folder / f"{name}.csv", table)
     record = {
         "format": FORMAT,
         **{"name": result.name, "seed": result.seed, "manager": result.manager},
-        **{"trace": trace, "custom": custom, "model": model and _write_model(model, folder)},
+        **{
+            "traced_ns": result.traced_ns,
+            "custom": custom,
+            "model": model and _write_model(model, folder),
+        },
         **{"versions": versions(), "inputs": dict(scenario.inputs), "totals": result.totals},
         "tables": {
             name: {column: dtype.kind for column, dtype in table.dtypes.items()}
@@ -66,7 +71,8 @@ def load_run(folder: str | Path) -> Result:
     folder = Path(folder)
     record = _record(folder)
     tables = {name: _read(folder / f"{name}.csv", record["tables"][name]) for name in TABLES}
-    return Result(record["name"], record["seed"], record["manager"], record["totals"], **tables)
+    facts = {key: record[key] for key in ("name", "seed", "manager", "totals")}
+    return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
 
 
 def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
@@ -89,7 +95,7 @@ def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
         )
         warnings.warn(text, stacklevel=1)
     model = load_model(folder / _MODEL) if stored.get("file") else None
-    trace = record["trace"] and (record["trace"][0], record["trace"][1])
+    trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
     return Recipe(scenario, record["seed"], record["manager"], model, trace)
 
 
@@ -97,7 +103,17 @@ def _record(folder: Path) -> dict[str, Any]:
     path = folder / "run.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")
-    keys = ("name", "seed", "manager", "trace", "custom", "model", "versions", "inputs", "totals")
+    keys = (
+        "name",
+        "seed",
+        "manager",
+        "traced_ns",
+        "custom",
+        "model",
+        "versions",
+        "inputs",
+        "totals",
+    )
     try:
         record = json.loads(path.read_bytes())
         newer = record["format"] > FORMAT

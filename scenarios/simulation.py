@@ -17,6 +17,7 @@ from qosdx.rms.settings import MANAGERS, Management
 from qosdx.scenarios import tables
 from qosdx.scenarios.diagnosers import informed, learned
 from qosdx.scenarios.fault_plan import plan_faults
+from qosdx.scenarios.foresight import foresight
 from qosdx.scenarios.incidents import incident_table
 from qosdx.scenarios.labels import Truth, truth
 from qosdx.scenarios.layout import Layout, lay_out
@@ -68,7 +69,7 @@ class Simulation:
     ) -> None:
         file = scenario.file
         self.scenario, self.seed = scenario, seed
-        self._model, self._trace = model, trace
+        self._model, self._traced_ns = model, _window_ns(scenario, trace) if trace else None
         self._custom = bool(scheduler or detector) or not isinstance(manager, str | None)
         self._progress: Progress | None = None
         self._result: Result | None = None
@@ -77,7 +78,7 @@ class Simulation:
         layout = self._layout()
         schedulers = _schedulers(layout, scheduler)
         self._cluster = cluster = Cluster(
-            layout.nodes, layout.tasks, file.actions, seed, schedulers, self._trace_window_ns()
+            layout.nodes, layout.tasks, file.actions, seed, schedulers, self._traced_ns
         )
         self._start_workloads(layout)
         self._injector = Injector(cluster, self._faults(layout))
@@ -175,7 +176,8 @@ class Simulation:
             name=self.scenario.name,
             seed=self.seed,
             manager=self.manager,
-            totals=tables.totals(file, cluster, tasks, alarms, actions, energy_j),
+            totals=tables.totals(file, cluster, tasks, alarms, actions, energy_j)
+            | foresight(alarms, over_time, file),
             tasks=tasks,
             nodes=tables.node_table(cluster, over_time, file.warmup_ns),
             nodes_over_time=over_time,
@@ -186,7 +188,8 @@ class Simulation:
             snapshots=tables.snapshot_table(cluster, self._cases, file, f"seed {self.seed}"),
             **tables.characterization_tables(service.characterizer),
             **tables.trace_tables(cluster),
-            origin=Origin(self.scenario, self._model, self._trace, self._custom),
+            traced_ns=self._traced_ns,
+            origin=Origin(self.scenario, self._model, self._custom),
         )
 
     def _layout(self) -> Layout:
@@ -221,23 +224,21 @@ class Simulation:
             self._model = None
         return learned(self._model) if self._model else None
 
-    def _trace_window_ns(self) -> tuple[int, int] | None:
-        if self._trace is None:
-            return None
-        file = self.scenario.file
-        start_ns, end_ns = map(parse_duration, self._trace)
-        if not 0 <= start_ns < min(end_ns, file.duration_ns):
-            raise InputError(
-                f"The trace window {self._trace[0]}..{self._trace[1]} holds no part of the run. "
-                f"Choose one within 0s..{format_duration(file.duration_ns)}."
-            )
-        jobs = projected_jobs(file, min(end_ns, file.duration_ns) - start_ns)
-        check_limit(file, self.scenario.name, "traced_jobs", jobs)
-        return start_ns, end_ns
-
     def _report_progress(self, now_ns: int) -> None:
         if self._progress:
             self._progress(now_ns // SECOND, self.scenario.file.duration_ns // SECOND)
+
+
+def _window_ns(scenario: Scenario, trace: tuple[str, str]) -> tuple[int, int]:
+    file = scenario.file
+    start_ns, end_ns = parse_duration(trace[0]), min(parse_duration(trace[1]), file.duration_ns)
+    if not 0 <= start_ns < end_ns:
+        raise InputError(
+            f"The trace window {trace[0]}..{trace[1]} holds no part of the run. "
+            f"Choose one within 0s..{format_duration(file.duration_ns)}."
+        )
+    check_limit(file, scenario.name, "traced_jobs", projected_jobs(file, end_ns - start_ns))
+    return start_ns, end_ns
 
 
 def _schedulers(layout: Layout, own: Scheduler | Mapping[str, Scheduler] | None) -> list[Scheduler]:

@@ -208,7 +208,6 @@ def totals(
     released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
     failed = tasks[tasks["hard"] & (tasks["deadline_misses"] > 0)]
     diagnosed = alarms[alarms["diagnosis"] != ""]
-    warned = alarms[alarms["kind"].isin(["overload", "forecast"]) & alarms["incident"].isna()]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {
         "released": released,
@@ -220,7 +219,6 @@ def totals(
         "system_failure_s": float(failed["first_miss_s"].min()) if len(failed) else None,
         "energy_kj": energy_j / 1000,
         "alarms": len(alarms),
-        "false_alarms": int((warned["true_load_pct"] <= 100 * file.manager.overload).sum()),
         "diagnosis_accuracy": float(right) if len(diagnosed) else None,
         "candidates": int(alarms["candidates"].sum()),
         "candidates_per_alarm": float(alarms["candidates"].mean()) if len(alarms) else None,

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from qosdx.diagnosis import Model, train
-from qosdx.diagnosis.methods import method_name, named_methods
+from qosdx.diagnosis.methods import named_methods
 from qosdx.formats.errors import InputError, Notice
 from qosdx.scenarios.diagnosers import check_features
 from qosdx.scenarios.episodes import generate
@@ -27,23 +27,22 @@ class Training:
     def __post_init__(self) -> None:
         named_methods([self.method])  # refuses a wrong name before any long work
 
-    def fit(self, scenario: Scenario, workers: Workers, progress: Progress | None) -> Model:
-        table = self.table
-        if table is None:
-            warnings.warn(
-                f"Training a model ({method_name(self.method)}) on {self.episodes} episodes of "
-                f"{scenario.name}, whose seeds no run uses.",
-                Notice,
-                stacklevel=1,
+    def with_table(
+        self, scenario: Scenario, workers: Workers, progress: Progress | None
+    ) -> "Training":
+        """The same, with its episodes run, so that several methods can share them."""
+        if self.table is not None:
+            return self
+        text = f"Training on {self.episodes} episodes of {scenario.name}, whose seeds no run uses."
+        warnings.warn(text, Notice, stacklevel=1)
+        jobs, cluster = workers.jobs, workers.cluster
+        table = generate(scenario, self.episodes, jobs=jobs, cluster=cluster, progress=progress)
+        if table.empty:
+            raise InputError(
+                f"{scenario.name}: its episodes raised no alarm, so there is nothing to learn "
+                "from. Give it more load or other faults.causes, or pass --model."
             )
-            jobs, cluster = workers.jobs, workers.cluster
-            table = generate(scenario, self.episodes, jobs=jobs, cluster=cluster, progress=progress)
-            if table.empty:
-                raise InputError(
-                    f"{scenario.name}: its episodes raised no alarm, so there is nothing to learn "
-                    "from. Give it more load or other faults.causes, or pass --model."
-                )
-        return train(table, self.method)
+        return replace(self, table=table)
 
 
 def model_for(
@@ -56,6 +55,7 @@ def model_for(
     """The model that the managers need, if any does."""
     if "diagnosed" not in managers:
         return None
-    model = source.fit(scenario, workers, progress) if isinstance(source, Training) else source
-    check_features(model.features)
-    return model
+    if isinstance(source, Training):
+        source = train(source.with_table(scenario, workers, progress).table, source.method)
+    check_features(source.features)
+    return source

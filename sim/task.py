@@ -60,7 +60,12 @@ class Task:
         self.workload = size
         self._input = size * self.effect.input
         declared_ns = self._cost_ns * self._input
-        self.terms = (*self._timing, declared_ns, declared_ns * self.effect.item_cost, *self._booking)
+        self.terms = (
+            *self._timing,
+            declared_ns,
+            declared_ns * self.effect.item_cost,
+            *self._booking,
+        )
 
     def input_area(self, now_ns: int) -> float:
         """The size of its input, integrated over time: a counter of items received."""

@@ -132,8 +132,7 @@ def _show(found: Survey) -> None:
     grouped = ["group", "class_in_group"] if found.hierarchy else []
     shown = servers[["class", "idle", "mean", "std", "peak", *grouped]].reset_index()
     for table in [shown, found.groups] if found.hierarchy else [shown]:
-        header = [name.replace("_pct", " %").replace("_", " ") for name in table]
-        terminal.show_table(header, table.astype(object).to_numpy().tolist())
+        terminal.show_frame(table)
         terminal.say()
     lines = [found.input_sentence, found.system_sentence, "", *found.idle_sentences(), ""]
     for line in [*lines, found.changes_sentence, *found.change_lines]:

@@ -19,7 +19,7 @@ def compare(
     first_seed: shared.FirstSeed = 1000,
     settings: shared.Settings = None,
     model: shared.ModelFile = None,
-    method: shared.Method = None,
+    methods: shared.Methods = None,
     train: shared.TrainTable = None,
     episodes: shared.TrainEpisodes = None,
     jobs: shared.Jobs = -1,
@@ -30,12 +30,18 @@ def compare(
 ) -> None:
     """Compare managers on paired seeds, with intervals on the differences."""
     from qosdx import findings, scenarios
+    from qosdx.scenarios.training import Training
     from qosdx.scenarios.workers import Workers
 
     loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
-    source = shared.model_source(names, model, method, train, episodes)
+    methods, workers = list(dict.fromkeys(methods or ())), Workers(jobs, cluster)
+    source = shared.model_source(names, model, next(iter(methods), None), train, episodes)
     with results_folder(out, force) as folder:
-        fitted = shared.fitted(names, source, loaded, Workers(jobs, cluster))
+        fitted = (
+            shared.fitted_each(methods, source, loaded, workers)
+            if methods[1:] and isinstance(source, Training) and "diagnosed" in names
+            else shared.fitted(names, source, loaded, workers)
+        )
         with progress("Runs") as advance:
             found = scenarios.compare(
                 loaded,
@@ -50,7 +56,7 @@ def compare(
         if folder:
             from qosdx.reports.comparison import write_report
 
-            write_report(folder, found, loaded, fitted)
+            write_report(folder, found, loaded, getattr(fitted, "method", None))
         if json:
             show_json(
                 {
@@ -61,8 +67,8 @@ def compare(
                 }
             )
             return
-        show_frame(found.means[[*_SHOWN, "hard_failures", "energy_kj"]])
-        if len(names) > 1:
+        show_frame(found.means[[*_SHOWN, "diagnosis_accuracy", "hard_failures", "energy_kj"]])
+        if len(found.means) > 1:
             say()
             show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
         say()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qosdx.scenarios.training import Training
     from qosdx.scenarios.workers import Workers
 
+_METHOD = f"Train with {METHOD_NAMES} or module:Class."
 MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle or wrong"
 
 
@@ -45,7 +46,11 @@ Cluster = Annotated[
 ModelFile = Annotated[Path | None, _learning("--model", "FILE", "A model from `qosdx train`.")]
 Method = Annotated[
     str | None,
-    _learning("--method", "M", f"Train with {METHOD_NAMES} or module:Class.", show_default="auto"),
+    _learning("--method", "M", _METHOD, show_default="auto"),
+]
+Methods = Annotated[
+    list[str] | None,
+    _learning("--method", "M", f"{_METHOD} Repeat to compare several.", show_default="auto"),
 ]
 TrainTable = Annotated[Path | None, _learning("--train", "TABLE", "Train on these snapshots.")]
 TrainEpisodes = Annotated[
@@ -115,3 +120,18 @@ def fitted(
 
     with progress("Training") as advance:
         return model_for(managers, source, scenario, workers, advance)
+
+
+def fitted_each(
+    methods: list[str], source: Training, scenario: Scenario, workers: Workers
+) -> dict[str, Model]:
+    """A model for each method, all trained on the same snapshots."""
+    from qosdx.diagnosis import train
+    from qosdx.diagnosis.methods import named_methods
+
+    named_methods(methods)  # refuses a wrong one before the long work
+    with progress("Episodes") as advance:
+        table = source.with_table(scenario, workers, advance).table
+    short = [method.rpartition(":")[2] for method in methods]
+    names = short if len(set(short)) == len(short) else methods
+    return {name: train(table, method) for name, method in zip(names, methods, strict=True)}

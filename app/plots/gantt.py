@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from qosdx.formats.errors import InputError
 from qosdx.formats.units import MS, SECOND
 from qosdx.plots.style import BLUE, GREEN, GREY, RED, SKY, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
@@ -14,8 +15,11 @@ _MANY = 3000  # slices, beyond which a vector drawing gets heavy
 
 
 @styled
-def gantt(result: Result, start_ns: int, end_ns: int) -> Figure:
-    """One row for each task on each node, up to `MOST_ROWS`."""
+def plot_gantt(result: Result) -> Figure:
+    """The traced window, with one row for each task on each node, up to `MOST_ROWS`."""
+    if result.traced_ns is None:
+        raise InputError('This run has no traced jobs. Use Simulation(..., trace=("0s", "2s")).')
+    start_ns, end_ns = result.traced_ns
     unit_ns, unit = (MS, "ms") if end_ns <= 5 * SECOND else (SECOND, "s")
     nodes = {name: index for index, name in enumerate(result.nodes["node"])}
     tasks = {name: index for index, name in enumerate(result.tasks["task"])}
@@ -35,7 +39,9 @@ def gantt(result: Result, start_ns: int, end_ns: int) -> Figure:
         jobs = groups[key]
         releases = jobs["release_ns"] / unit_ns
         axes.vlines(releases, row - 0.42, row + 0.35, "black", linewidth=0.5, rasterized=heavy)
-        missed = jobs["outcome"].isin(["late", "aborted"]) | (jobs["deadline_ns"] < jobs["end_ns"])
+        missed = jobs["outcome"].isin(["late", "aborted"]) | (
+            (jobs["outcome"] == "pending") & (jobs["deadline_ns"] <= jobs["end_ns"])
+        )
         deadlines = jobs["deadline_ns"][missed] / unit_ns
         axes.plot(deadlines, [row - 0.3] * len(deadlines), "x", color=RED, markersize=5, mew=1.4)
     _control(axes, result, start_ns / SECOND, end_ns / SECOND, SECOND / unit_ns)

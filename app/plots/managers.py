@@ -37,7 +37,7 @@ def side_by_side(comparison: Comparison) -> Figure:
     for axes, (metric, title) in zip(panels, AXIS_LABELS.items(), strict=True):
         values = comparison.runs.astype({metric: float}).groupby("manager", sort=False)[metric]
         means, halves = values.mean(), values.apply(lambda v: half_width(v.dropna().to_numpy()))
-        colours = [_COLOURS[manager] for manager in managers]
+        colours = [_COLOURS[manager.partition(" ")[0]] for manager in managers]
         bars = axes.barh(range(len(managers)), means, 0.65, xerr=halves.fillna(0), color=colours)
         texts = ["" if np.isnan(v) else f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in means]
         axes.bar_label(bars, texts, padding=2, fontsize=8)

@@ -14,7 +14,8 @@ _UNITS = ((3 * 86_400, 86_400, "days"), (3 * 3_600, 3_600, "hours"), (0, 1, "s")
 
 
 @styled
-def timeline(result: Result) -> Figure:
+def plot_timeline(result: Result) -> Figure:
+    """Faults, node load, alarms and actions, and the utility earned, over time."""
     end_s = float(result.utility_over_time["time_s"].iloc[-1])
     unit_s, unit = next((size, name) for least, size, name in _UNITS if end_s >= least)
     alarms, actions = result.alarms, result.actions
@@ -45,7 +46,7 @@ def timeline(result: Result) -> Figure:
 def name_rows(axes: Axes, names: list[str], most: int = _MOST_LABELS) -> None:
     """Label rows 0, 1, ... from the top, leaving some out where there are many."""
     rows = range(0, len(names), -(-len(names) // most))
-    axes.set_yticks(rows, [label(names[row], 24) for row in rows])
+    axes.set_yticks(rows, [label(names[row], 30) for row in rows])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, labelsize=8)
 

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from qosdx import findings
-from qosdx.diagnosis import Model
 from qosdx.formats.files import write_csv, write_text
 from qosdx.plots.managers import paired_differences, side_by_side
 from qosdx.reports.page import Report
@@ -13,12 +12,12 @@ from qosdx.scenarios.paired import METRICS, baseline_of
 from qosdx.scenarios.run_folder import versions
 
 
-def write_report(folder: Path, found: Comparison, scenario: Scenario, model: Model | None) -> None:
+def write_report(folder: Path, found: Comparison, scenario: Scenario, method: str | None) -> None:
     finding = findings.of_comparison(found, scenario.name)
     report = Report(folder, f"Managers on {scenario.name}", finding)
     add_managers(report, found)
-    if model:
-        report.paragraph(f"The diagnosed manager used a model of the method {model.method}.")
+    if method:
+        report.paragraph(f"The diagnosed manager used a model of the method {method}.")
     managers = list(found.means["manager"])
     if len(managers) > 1:
         baseline = baseline_of(managers)

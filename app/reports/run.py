@@ -8,10 +8,9 @@ import pandas as pd
 from qosdx import findings
 from qosdx.formats.errors import InputError
 from qosdx.formats.files import output_folder, write_text
-from qosdx.formats.units import parse_duration
 from qosdx.plots.characterization import energy_by_window
-from qosdx.plots.gantt import MOST_ROWS, gantt
-from qosdx.plots.timeline import timeline
+from qosdx.plots.gantt import MOST_ROWS, plot_gantt
+from qosdx.plots.timeline import plot_timeline
 from qosdx.reports.chrome_trace import chrome_trace
 from qosdx.reports.page import Report
 from qosdx.scenarios import Result
@@ -52,7 +51,7 @@ def add_timeline(report: Report, result: Result) -> None:
     report.section("Timeline")
     report.figure(
         "timeline",
-        timeline(result),
+        plot_timeline(result),
         f"The run with seed {result.seed}, as it really went; the manager saw only its monitors.",
     )
     if len(result.incidents):
@@ -82,17 +81,14 @@ def add_characterization(report: Report, result: Result) -> None:
 
 
 def _add_jobs(report: Report, folder: Path, result: Result) -> None:
-    assert result.origin is not None
-    if result.origin.trace is None:
+    if result.traced_ns is None:
         return
-    start_ns, end_ns = map(parse_duration, result.origin.trace)
-    end_ns = min(end_ns, result.origin.scenario.file.duration_ns)
-    write_text(folder / "trace.json", json.dumps(chrome_trace(result, start_ns, end_ns)))
+    write_text(folder / "trace.json", json.dumps(chrome_trace(result, *result.traced_ns)))
     rows = len(result.jobs[["node", "task"]].drop_duplicates())
     cut = f" Only the first {MOST_ROWS} of {rows:,} rows are drawn." * (rows > MOST_ROWS)
     report.section("Schedule")
     report.figure(
         "gantt",
-        gantt(result, start_ns, end_ns),
+        plot_gantt(result),
         f"Job by job.{cut} To zoom in, open trace.json at ui.perfetto.dev.",
     )

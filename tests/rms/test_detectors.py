@@ -23,7 +23,8 @@ def margin_after(name, cpu):
 
 
 @pytest.mark.parametrize(
-    ("name", "safety", "spread"), [("mad", 2.5, stats.median_abs_deviation), ("iqr", 1.5, stats.iqr)]
+    ("name", "safety", "spread"),
+    [("mad", 2.5, stats.median_abs_deviation), ("iqr", 1.5, stats.iqr)],
 )
 def test_an_adaptive_threshold_is_one_less_safety_times_spread(name, safety, spread):
     cpu = np.random.default_rng(0).normal(0.6, 0.1, 50)
@@ -40,15 +41,21 @@ def ramp(detector, policy="blind", **settings):
     workload = {"daily": 0.6, "day": "120s", "peak": "60s"}
     settings = {f"manager.{key}": value for key, value in settings.items()}
     settings["manager.detector"] = detector
-    return run(scenario([task(count=4, levels=LEVELS)], "60s", 1, policy, settings, workload=workload))
+    return run(
+        scenario([task(count=4, levels=LEVELS)], "60s", 1, policy, settings, workload=workload)
+    )
 
 
 @pytest.mark.parametrize("name", ["trend", "holt"])
 def test_a_forecast_alarm_comes_early_and_is_diagnosed_like_any_other(name):
     def first_alarm_s(result):
-        return result.alarms[~result.alarms["kind"].isin(["underload", "degraded", "slack"])]["time_s"].min()
+        return result.alarms[~result.alarms["kind"].isin(["underload", "degraded", "slack"])][
+            "time_s"
+        ].min()
 
-    lead_s = first_alarm_s(ramp("threshold", dry_run=True)) - first_alarm_s(ramp(name, dry_run=True))
+    lead_s = first_alarm_s(ramp("threshold", dry_run=True)) - first_alarm_s(
+        ramp(name, dry_run=True)
+    )
     assert 3 <= lead_s <= 10
     result = ramp(name, "oracle")
     assert set(result.alarms.query("kind == 'forecast'")["diagnosis"]) == {"healthy"}
@@ -81,8 +88,12 @@ def test_the_nodes_are_characterized_as_the_run_goes():
 
 def test_steering_smooths_a_random_node():
     def alarms(steer):
-        found = fleet({"manager.dry_run": True, "manager.detector": "holt", "manager.steer": steer}, "65ms")
-        return len(found.alarms.query("time_s > 60 and node == 'n2' and kind in ['forecast', 'overload']"))
+        found = fleet(
+            {"manager.dry_run": True, "manager.detector": "holt", "manager.steer": steer}, "65ms"
+        )
+        return len(
+            found.alarms.query("time_s > 60 and node == 'n2' and kind in ['forecast', 'overload']")
+        )
 
     assert alarms(True) < alarms(False) / 2
 

@@ -76,7 +76,9 @@ def test_a_hard_task_is_not_the_one_that_is_moved():
     tasks = [task("h", wcet="50ms", node="n1", hard=True), task("s", node="n1", weight=5)]
     tasks[0]["cost"] = {"mean": 1.0}
     script = [fault("cpu_hog", "n1", size=0.28)]  # 98%: an alarm, but no miss yet
-    result = run(scenario(tasks, "60s", 2, "blind", {"manager.horizon": "10min"}, faults={"script": script}))
+    result = run(
+        scenario(tasks, "60s", 2, "blind", {"manager.horizon": "10min"}, faults={"script": script})
+    )
     assert set(result.actions["task"]) == {"s"}
     assert result.totals["hard_failures"] == 0
 

@@ -66,7 +66,9 @@ def test_the_leak_pages_unmanaged_and_never_when_managed():
 
 
 def test_first_look_is_much_better_managed():
-    lost = [run(load_scenario("first-look"), manager=m).totals["miss_pct"] for m in ("none", "blind")]
+    lost = [
+        run(load_scenario("first-look"), manager=m).totals["miss_pct"] for m in ("none", "blind")
+    ]
     assert lost[1] < lost[0] / 3
 
 

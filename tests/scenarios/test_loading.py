@@ -108,7 +108,12 @@ def test_a_setting_needs_no_quotes(key, text, value):
 
 def test_a_setting_finds_tables_by_name_number_or_star():
     settings = {"tasks.*.weight": 7, "tasks.video.weight": 8, "tasks.1.weight": 9}
-    assert [task.weight for task in load_scenario("first-look", settings).file.tasks] == [9, 8, 7, 7]
+    assert [task.weight for task in load_scenario("first-look", settings).file.tasks] == [
+        9,
+        8,
+        7,
+        7,
+    ]
     with pytest.raises(InputError, match="Did you mean 'video'"):
         load_scenario("first-look", {"tasks.vidoe.weight": 1})
     with pytest.raises(InputError, match="duration is a value"):

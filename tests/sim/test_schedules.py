@@ -19,12 +19,15 @@ CASES = json.loads((FIXTURES / "scheduling" / "cases.json").read_text())["cases"
 @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
 def test_counts_and_worst_responses_equal_simsos(case):
     tasks = [
-        {key.removesuffix("_ms"): value for key, value in each.items()} | {"on_miss": case["on_miss"]}
+        {key.removesuffix("_ms"): value for key, value in each.items()}
+        | {"on_miss": case["on_miss"]}
         for each in case["tasks"]
     ]
     found = run(in_ticks(case["scheduler"], tasks, case["duration_ms"])).tasks.set_index("task")
     for name, expected in case["expected"].items():
-        ours = {key: None if pd.isna(found.at[name, key]) else found.at[name, key] for key in expected}
+        ours = {
+            key: None if pd.isna(found.at[name, key]) else found.at[name, key] for key in expected
+        }
         assert ours == expected
 
 

@@ -33,7 +33,14 @@ def releases_at(task, tick):
 
 def simulate(scheduler, tasks, duration):
     """Each task's counts, and the task that ran in each tick."""
-    keys = ("released", "completed", "completed_late", "aborted", "pending_at_end", "overdue_at_end")
+    keys = (
+        "released",
+        "completed",
+        "completed_late",
+        "aborted",
+        "pending_at_end",
+        "overdue_at_end",
+    )
     counts = {task["name"]: dict.fromkeys(keys, 0) | {"responses": []} for task in tasks}
     queues, schedule = [[] for _ in tasks], []
     for tick in range(duration):

@@ -1,0 +1,67 @@
+"""From a fresh checkout to the demo or the tests, with nothing but Python 3.11 or later.
+
+    python3 quickstart.py demo    # or any other qosdx command
+    python3 quickstart.py test    # further arguments go to pytest
+    python3 quickstart.py dev     # only install, with the linters and notebook tools
+
+It installs qosdx into .venv beside this file, and again whenever the source's files change.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SOURCES = ("app", "scenarios", "rms", "diagnosis", "characterization", "sim", "formats")
+
+
+def call(*command: object) -> int:
+    return subprocess.call([str(word) for word in command])
+
+
+def install(extra: str) -> None:
+    """An editable install in setuptools' strict mode, which links each file that exists now."""
+    files = (path for name in SOURCES for path in sorted((ROOT / name).rglob("*.*")))
+    names = [str(path) for path in files if "__pycache__" not in path.parts]
+    state = "\n".join([(ROOT / "pyproject.toml").read_text(encoding="utf-8"), *names])
+    stamp = VENV / f"installed-{extra}"
+    linked = any((ROOT / "build").glob("__editable__.qosdx*"))
+    if linked and stamp.exists() and stamp.read_text(encoding="utf-8") == state:
+        return
+    print(f"Installing qosdx into {VENV}. The first time takes a minute or two.", file=sys.stderr)
+    if not (PYTHON.parent / "pip").with_suffix(PYTHON.suffix).exists() and call(
+        sys.executable, "-m", "venv", VENV
+    ):
+        sys.exit(
+            "Python could not make an environment. On Debian or Ubuntu: apt install python3-venv"
+        )
+    project = f"{ROOT}[{extra}]" if extra else ROOT
+    strict = ("--config-settings", "editable_mode=strict")
+    if call(PYTHON, "-m", "pip", "install", "--quiet", "--editable", project, *strict):
+        sys.exit("The installation failed; pip's reasons are above.")
+    stamp.write_text(state, encoding="utf-8")
+
+
+def main() -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an old Python meets first
+        sys.exit(f"qosdx needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    command, *rest = sys.argv[1:] or ["--help"]
+    if command == "dev":
+        install("dev")
+        return 0
+    if command == "test":
+        install("test")
+        os.chdir(ROOT)
+        return call(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", *rest)
+    install("")
+    return call(PYTHON, "-m", "qosdx", command, *rest)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
