@@ -20,7 +20,8 @@ def of_run(result: Result) -> str:
     text = (
         f"With {managed} and seed {result.seed}, {result.name} lost "
         f"{totals['utility_lost_pct']:.2f}% of its utility, and missed "
-        f"{totals['deadline_misses']:,} of {_count(totals['released'], 'deadline')} ({totals['miss_pct']:.2f}%)."
+        f"{totals['deadline_misses']:,} of {_count(totals['released'], 'deadline')} "
+        f"({totals['miss_pct']:.2f}%)."
     )
     if totals["hard_failures"]:
         text = (

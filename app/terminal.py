@@ -61,7 +61,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def heading(column: object) -> str:
-    """A column's name as people read it: `miss_pct` is "miss (%)". Scenario keys stay as they are."""
+    """A column's name for people: `miss_pct` is "miss (%)". Scenario keys stay as they are."""
     name = str(column)
     if "." in name:
         return name

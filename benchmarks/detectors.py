@@ -1,4 +1,4 @@
-"""Lead time and false alarms of each detector, and what steering by the characterization changes."""
+"""Lead time and false alarms of each detector, and what the characterization changes."""
 
 from support import print_table
 

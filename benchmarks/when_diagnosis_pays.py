@@ -129,17 +129,18 @@ PAGE = """\
 # When does diagnosis pay?
 
 `python benchmarks/when_diagnosis_pays.py` writes this page. The gain is the share of `blind`'s lost
-utility that a manager saves, on {seeds} paired seeds from 1000, in runs of {duration}, with 95% intervals.
-One factor varies at a time; [the manager](manager.md) explains each.
+utility that a manager saves, on {seeds} paired seeds from 1000, in runs of {duration}, with 95%
+intervals. One factor varies at a time; [the manager](manager.md) explains each.
 
 {summary}
 
 ![The gain over blind against each factor](figures/when-diagnosis-pays.svg)
 
-`diagnosed` uses one `auto` model for each scenario, trained on {episodes} episodes at the scenario's own
-settings, so it also pays for any mismatch; `oracle` does not. Accuracy is how often `oracle` is told
-the true cause. Action cost multiplies the restart and migration times. The manager's settings are
-the same in every cell. Among this many intervals, one or two will exclude zero by chance.
+`diagnosed` uses one `auto` model for each scenario, trained on {episodes} episodes at the
+scenario's own settings, so it also pays for any mismatch; `oracle` does not. Accuracy is how often
+`oracle` is told the true cause. Action cost multiplies the restart and migration times. The
+manager's settings are the same in every cell. Among this many intervals, one or two will exclude
+zero by chance.
 """
 
 

@@ -15,7 +15,8 @@ from qosdx.scenarios.schema import ScenarioFile, json_schema
 HEAD = """\
 # Scenario keys
 
-Every key of a [scenario file](scenarios.md). `python docs/make_reference.py` writes this page from the code.
+Every key of a [scenario file](scenarios.md).
+`python docs/make_reference.py` writes this page from the code.
 """
 
 

@@ -99,7 +99,7 @@ class Watch:
         settled_ns = alarm.time_ns + self._settings.settle_ns
         if alarm.urgent and not acted:
             self._next_ns[0, alarm.node] = settled_ns
-        if alarm.kind != "slack":
+        if alarm.kind != "slack" and self._next_ns[1, alarm.node] <= self._repository.now_ns:
             self._next_ns[1, alarm.node] = alarm.time_ns + self._settings.review_ns
         self._next_ns[2, alarm.node] = settled_ns
 

@@ -37,7 +37,7 @@ class Smoother:
         self.reading.fill(np.nan)
 
     def doubt(self) -> np.ndarray:
-        """The size up to which noise explains a value. A fresh jump must be large to be believed."""
+        """Up to what size noise explains a value. A fresh jump must be large to be believed."""
         sigmas = np.maximum(_SURE_SIGMAS / self.count, _JUMP_SIGMAS / np.sqrt(2 * self.count - 1))
         return sigmas * self.sigma
 

@@ -20,6 +20,7 @@ from qosdx.rms.settings import Management
 
 _EVERYTHING = frozenset(KINDS)
 _SAFELY_FREE = 0.1  # CPU to spare before a replica is dropped or a node is emptied
+_FOR_GOOD = 4  # times the horizon, for an action at a review that leaves such room everywhere
 _TINY = 1e-6
 
 
@@ -66,15 +67,20 @@ class _Search:
         self._exhaustive = exhaustive
         self._candidates = Candidates(model, exhaustive)
         self._involved: dict[int, None] = {}
+        self._horizon_ns = model.settings.horizon_ns
+        self._reviewing = False
 
     def answer(self, alarm: Alarm, kinds: Collection[str], narrowed: bool = False) -> None:
         self._involved[alarm.node] = None
+        self._reviewing = not alarm.urgent
+        if narrowed:
+            self._horizon_ns = self._settings.fault_horizon_ns
         while alarm.kind != "slack":  # that alarm is only about levels
             actions = list(self._candidates.for_alarm(alarm, kinds, narrowed))
             self.scored.update(actions)
             best, most = None, _TINY
             for action in actions:
-                if (net := self._net(action, most, narrowed)) > most:
+                if (net := self._net(action, most)) > most:
                     best, most = action, net
             if best is None:
                 break
@@ -122,18 +128,22 @@ class _Search:
         self._involved.update(dict.fromkeys(self._model.touched(action)))
         self._model.apply(action)
 
-    def _net(self, action: Action, to_beat: float = -math.inf, narrowed: bool = False) -> float:
+    def _net(self, action: Action, to_beat: float = -math.inf) -> float:
         """The utility that an action wins over the horizon, less what it costs."""
-        model, settings = self._model, self._settings
-        if action.kind == "drop_replica" and self._has_spare(action):
+        model, target = self._model, action.target
+        if action.kind == "drop_replica" and self._leaves_spare(action):
             return 2 * _TINY  # the cause has passed; the cost was counted when it was replicated
-        lasting = narrowed or action.kind == "restart"
-        horizon_s = (settings.fault_horizon_ns if lasting else settings.horizon_ns) / SECOND
+        horizon_ns = (
+            self._settings.fault_horizon_ns if action.kind == "restart" else self._horizon_ns
+        )
+        horizon_s = horizon_ns / SECOND
         cost = model.stake(action.task) * self._down_ns(action) / SECOND
-        target = action.target
         if target >= 0 and self._known.asleep[target] and target not in self._involved:
             cost += self._sleep_value(target) * horizon_s
-        return model.gain(action, least=(to_beat + cost) / horizon_s) * horizon_s - cost
+        longest_s = horizon_s * (_FOR_GOOD if self._reviewing else 1)
+        gain = model.gain(action, least=(to_beat + cost) / longest_s)
+        mends = self._reviewing and gain * longest_s - cost > to_beat and self._leaves_spare(action)
+        return gain * (longest_s if mends else horizon_s) - cost
 
     def _down_ns(self, action: Action) -> float:
         """How long the action takes the task down, counting a replica as its share."""
@@ -147,11 +157,13 @@ class _Search:
             return (2 * costs.migration_ns + wake_ns) / (replicas + 1)
         return (costs.migration_ns + wake_ns) / replicas
 
-    def _has_spare(self, action: Action) -> bool:
-        hosts = action.applied_to(self._model.hosts(action.task))
-        return all(
-            not self._known.lost[node] and self._model.spare_cpu(node, action, -1) >= _SAFELY_FREE
-            for node in hosts
+    def _leaves_spare(self, action: Action) -> bool:
+        """Whether all the nodes that it touches then have room to spare at the top levels."""
+        model, lost = self._model, self._known.lost
+        hosts = action.applied_to(model.hosts(action.task))
+        return not any(lost[node] for node in hosts) and all(
+            model.spare_cpu(node, action, -1) >= _SAFELY_FREE
+            for node in (hosts if action.kind == "drop_replica" else model.touched(action))
         )
 
     def _sleep_value(self, node: int) -> float:

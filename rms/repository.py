@@ -133,7 +133,7 @@ class Repository:
         return self._load()[1]
 
     def can_raise(self, free_cpu: np.ndarray) -> np.ndarray:
-        """The nodes whose first replica of some task has room for a higher level, as do the rest."""
+        """The first nodes of the tasks whose nodes all have room for a higher level."""
         free = np.append(free_cpu * self.speeds / self.estimates.slowness, np.inf)
         fits = self._step_cpu * (self.estimates.work + 1e-9) < free[self._hosts].min(axis=1)
         return np.bincount(self._hosts[:, 0], fits, len(free))[:-1] > 0

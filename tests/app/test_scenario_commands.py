@@ -17,7 +17,7 @@ NAMES = ["<b>x</b>", "=1+1", r"$\frac{$", "[/bold]", "Größe", "\x1b[2J"]
 
 
 def test_help_imports_no_numeric_library():
-    code = "import sys\nfrom qosdx.cli import main\ntry: main(['--help'])\nfinally: print(*sys.modules)"
+    code = "import sys, qosdx.cli\ntry: qosdx.cli.main(['--help'])\nfinally: print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "qosdx.cli" in loaded
     assert not loaded & {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "pydantic", "simpy"}
@@ -175,7 +175,7 @@ def test_a_users_classifier_goes_into_the_loop_without_a_stored_model(qosdx, tmp
 def test_two_diagnosers_are_compared_on_paired_seeds(qosdx, tmp_path):
     methods = ["--method", "tree", "--method", "sklearn.dummy:DummyClassifier", "--episodes", 20]
     rest = ["--manager", "diagnosed", "--seeds", 2, "--jobs", 1, "--out", tmp_path, "--json"]
-    found = qosdx("compare", "first-look", *methods, *rest).json
+    found = qosdx("compare", "fault-surge", *methods, *rest).json
     tree, dummy = (found["managers"][f"diagnosed ({name})"] for name in ("tree", "DummyClassifier"))
     assert tree["diagnosis_accuracy"] > dummy["diagnosis_accuracy"]
     assert found["differences"][0]["difference"] == pytest.approx(

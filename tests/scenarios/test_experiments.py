@@ -98,7 +98,13 @@ def test_two_managers_meet_the_same_faults_inputs_and_job_costs():
     ],
 )
 def test_the_label_is_the_fault_that_accounts_for_most_of_the_nodes_departure(script, cause):
-    built = scenario([task(node="n1")], "20s", 2, faults={"script": script})
+    built = scenario(
+        [task(node="n1")],
+        "20s",
+        2,
+        settings={"manager.review": "1s", "manager.underload": 1},
+        faults={"script": script},
+    )
     alarms = Simulation(built, manager=Idle()).finish().alarms
     assert alarms.query("node == 'n1'")["cause"].iloc[-1] == cause
 

@@ -1,4 +1,4 @@
-"""The obvious simulator: one tick at a time, with no heap, no laziness and nothing shared with ours."""
+"""The obvious simulator: one tick at a time, sharing nothing with ours."""
 
 from dataclasses import dataclass
 
