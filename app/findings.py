@@ -119,6 +119,7 @@ def of_sweep(sweep: Sweep, name: str) -> str:
         f"On {name}, lost utility ranges from {lost.min():.2f}% ({least['manager']}, "
         f"{cell(least)}) to {lost.max():.2f}% ({most['manager']}, {cell(most)})."
     )
+    text += _first_misses(sweep)
     gaps = sweep.differences
     gaps = gaps[(gaps["metric"] == "utility_lost_pct") & (gaps["baseline"] == "blind")]
     for manager in ("diagnosed", "oracle"):
@@ -127,4 +128,16 @@ def of_sweep(sweep: Sweep, name: str) -> str:
                 f" {manager} clearly beats blind in {(own['high'] < 0).sum()} of "
                 f"{_count(len(own), 'setting')}, and clearly loses in {(own['low'] > 0).sum()}."
             )
+    return text
+
+
+def _first_misses(sweep: Sweep) -> str:
+    """Where each manager starts to miss deadlines, along one numeric key."""
+    key, text = sweep.keys[0], ""
+    if len(sweep.keys) == 1 and sweep.means[key].dtype.kind in "iuf":
+        for manager, rows in sweep.means.sort_values(key).groupby("manager", sort=False):
+            missing = list(rows["miss_pct"] > 0)
+            if any(missing) and not missing[0]:
+                safe, failing = rows[key].iloc[missing.index(True) - 1 :][:2]
+                text += f" {manager} misses no deadline up to {key} = {safe}, and some at {failing}."
     return text

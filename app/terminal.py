@@ -38,6 +38,13 @@ def say(text: str = "") -> None:
     print(plain(text))
 
 
+def show_file(text: str) -> None:
+    """Print a file's text. Redirected, it is UTF-8 whatever the locale, so that it reads back."""
+    if not sys.stdout.isatty() and hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    say(text.rstrip())
+
+
 def note(text: str) -> None:
     """Print a remark or warning, apart from the result."""
     print(plain(text), file=sys.stderr)

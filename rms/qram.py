@@ -109,7 +109,7 @@ class Fit:
         offers = [
             (-move[4] / relief, move)
             for move in self._moves()
-            if (relief := -move[2] * short_cpu - move[3] * short_memory) > 0
+            if move[4] < 0 and (relief := -move[2] * short_cpu - move[3] * short_memory) > 0
         ]
         return bool(offers) and self._apply(min(offers)[1])
 

@@ -47,6 +47,22 @@ class Snapshot(NamedTuple):
     part_departed: float
     part_none: float
 
+    def sign(self, suspect: str) -> str:
+        """Its strongest sign in plain words, or nothing if none stands out."""
+        words = [
+            f"{suspect} gets {self.suspect_input:.1f} times its usual input",
+            f"each item costs {suspect} {self.suspect_item_cost:.1f} times the usual",
+            f"{suspect} burns {self.suspect_spin_cpu_pct:.0f}% CPU outside its jobs",
+            f"{suspect} holds {self.suspect_extra_memory_pct:.0f}% more memory than declared",
+            f"{self.node_foreign_cpu_pct:.0f}% CPU goes to none of its tasks",
+            f"all its tasks take {self.node_slowness:.1f} times as long",
+            *[f"inputs are at {self.cluster_input:.0%} everywhere"] * 2,
+            f"tasks that used {self.node_departed_cpu_pct:.0f}% CPU have left",
+            "",
+        ]
+        parts = self[-len(words) :]
+        return words[parts.index(1.0)] if 1.0 in parts else ""
+
 
 FEATURES = Snapshot._fields
 
@@ -129,7 +145,7 @@ class Camera:
             cluster - self._cluster_inputs[0],
             *(0.0 if lost else part / largest for part in parts),
         )
-        return Snapshot._make(map(float, features)), suspect
+        return Snapshot._make([float(value) + 0.0 for value in features]), suspect  # no -0
 
     def _signs(self, task: int, node: int) -> tuple[float, float, float, float]:
         """What the task adds to the node, in percent, by input, cost per item, spin and memory."""

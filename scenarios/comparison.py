@@ -1,13 +1,14 @@
 """Managers on paired seeds: under one seed, all meet the same inputs, job costs and faults."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.diagnosis import Model
 from qosdx.formats.errors import InputError
 from qosdx.rms.settings import MANAGERS
 from qosdx.scenarios import paired
@@ -15,6 +16,9 @@ from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.simulation import Simulation, check_manager
 from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Progress, Workers
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 FIRST_SEED = 1000  # lower ones are for tuning
 

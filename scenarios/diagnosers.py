@@ -1,14 +1,19 @@
 """What tells each manager the cause: a learned model, or for the controls the truth."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
 
-from qosdx.diagnosis import Model
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 from qosdx.formats.errors import InputError
 from qosdx.rms.alarms import Alarm
 from qosdx.rms.service import Diagnoser, Finding
 from qosdx.rms.snapshot import FEATURES, Snapshot
 from qosdx.scenarios.labels import HEALTHY
 from qosdx.sim.streams import stream
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 
 def check_features(features: Sequence[str]) -> None:

@@ -1,19 +1,21 @@
 """What a run returns: totals and tidy tables. Plots and reports read only these."""
 
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from qosdx.diagnosis import Model
 from qosdx.scenarios.scenario import Scenario
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 
 class Origin(NamedTuple):
     """What it takes, with the seed and the manager, to run it again."""
 
     scenario: Scenario
-    model: Model | None
+    model: "Model | None"
     custom: bool  # parts were passed in from Python, so no file describes it whole
 
 

@@ -1,20 +1,24 @@
 """A run on disk: its tables, and all that it takes to run it again."""
 
+from __future__ import annotations
+
 import json
 import platform
 import warnings
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from qosdx.diagnosis import Model, load_model
 from qosdx.formats.errors import InputError
 from qosdx.formats.files import unescape_cell, write_csv, write_text
 from qosdx.formats.units import format_duration
 from qosdx.scenarios.result import TABLES, Result
 from qosdx.scenarios.scenario import Scenario, load_scenario
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 FORMAT = 1
 _PACKAGES = ("qosdx", "numpy", "scipy", "pandas", "scikit-learn", "simpy")
@@ -94,7 +98,11 @@ def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
             f"Its model, {stored['method']}, is not stored. Repeat its --method for equal numbers."
         )
         warnings.warn(text, stacklevel=1)
-    model = load_model(folder / _MODEL) if stored.get("file") else None
+    model = None
+    if stored.get("file"):
+        from qosdx.diagnosis import load_model
+
+        model = load_model(folder / _MODEL)
     trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
     return Recipe(scenario, record["seed"], record["manager"], model, trace)
 

@@ -1,11 +1,17 @@
 """One whole run."""
 
-from qosdx.diagnosis import Model
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from qosdx.scenarios.result import Result
 from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.simulation import Simulation
 from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Workers
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 
 def run(

@@ -117,7 +117,7 @@ class TaskTable(Behaviour):
     memory_mb: NonNegative = 0.0
     """Memory that each replica holds."""
     replicas: Count = 1
-    """Replicas at the start. The manager keeps at least as many."""
+    """Replicas at the start, which the manager keeps. It admits a later arrival with one."""
     arrive_ns: Duration = written("0s")
     """When it asks to be admitted."""
     leave_ns: Period | None = None

@@ -1,11 +1,13 @@
 """The wiring of one run: cluster, workload, faults, monitors, manager and recorder."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from qosdx.diagnosis import Model
 from qosdx.formats.errors import InputError, suggest
 from qosdx.formats.units import SECOND, format_duration, parse_duration
 from qosdx.rms.detectors import DETECTORS, Detector
@@ -32,6 +34,9 @@ from qosdx.sim.faults.injector import Injector
 from qosdx.sim.monitors import Monitors
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 from qosdx.sim.workload import Inputs
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 Progress = Callable[[int, int], None]
 

@@ -1,5 +1,7 @@
 """`compare` over a grid of scenario settings."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -7,12 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.diagnosis import Model
-from qosdx.diagnosis.methods import method_name
 from qosdx.formats.errors import InputError
 from qosdx.rms.settings import MANAGERS
 from qosdx.scenarios import paired
@@ -22,6 +22,9 @@ from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Progress, Workers
 from qosdx.sim.streams import stream
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 _PROBES = 200
 
@@ -124,7 +127,7 @@ def _identity(source: Model | Training) -> str:
     """Enough to notice that a sweep is resumed with another model."""
     if isinstance(source, Training):
         rows = source.episodes if source.table is None else source.table.to_csv(index=False)
-        facts: object = (method_name(source.method), rows)
+        facts: object = (str(source.method), rows)
     else:
         probes = stream(0, "probes").random((_PROBES, len(source.features))) ** 4 * 100
         facts = (source.method, [tuple(source.diagnose_one(row)) for row in probes])

@@ -107,7 +107,8 @@ def alarm_table(
         (
             *(number, case.alarm.time_ns / SECOND, cluster.nodes[case.alarm.node].spec.name),
             *(case.alarm.kind, case.snapshot.node_cpu_pct, case.snapshot.node_memory_pct),
-            "" if case.suspect is None else cluster.tasks[case.suspect].spec.name,
+            suspect := "" if case.suspect is None else cluster.tasks[case.suspect].spec.name,
+            case.snapshot.sign(suspect),
             *(true.cause, numbers[true.injection] if true.injection else None),
             100 * max(true.cpu, true.memory),
             *(case.finding or ("", math.nan, "")),
@@ -119,7 +120,7 @@ def alarm_table(
     return table(
         rows,
         **{"alarm": int, "time_s": float, "node": str, "kind": str},
-        **{"seen_cpu_pct": float, "seen_memory_pct": float, "suspect": str},
+        **{"seen_cpu_pct": float, "seen_memory_pct": float, "suspect": str, "sign": str},
         **{"cause": str, "incident": float, "true_load_pct": float},
         **{"diagnosis": str, "confidence": float, "reason": str},
         **{"candidates": int, "widened": bool, "actions": str},

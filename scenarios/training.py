@@ -1,19 +1,22 @@
 """The model for a manager that needs one and was given none."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.diagnosis import Model, train
-from qosdx.diagnosis.methods import named_methods
 from qosdx.formats.errors import InputError, Notice
 from qosdx.scenarios.diagnosers import check_features
 from qosdx.scenarios.episodes import generate
 from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.workers import Progress, Workers
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +27,9 @@ class Training:
     table: pd.DataFrame | None = None
     episodes: int = 200
 
-    def __post_init__(self) -> None:
-        named_methods([self.method])  # refuses a wrong name before any long work
-
     def with_table(
         self, scenario: Scenario, workers: Workers, progress: Progress | None
-    ) -> "Training":
+    ) -> Training:
         """The same, with its episodes run, so that several methods can share them."""
         if self.table is not None:
             return self
@@ -56,6 +56,10 @@ def model_for(
     if "diagnosed" not in managers:
         return None
     if isinstance(source, Training):
+        from qosdx.diagnosis import train  # scikit-learn takes over a second to import
+        from qosdx.diagnosis.methods import named_methods
+
+        named_methods([source.method])  # refuses a wrong one before the long work
         source = train(source.with_table(scenario, workers, progress).table, source.method)
     check_features(source.features)
     return source

@@ -37,8 +37,7 @@ class Story:
             "overload": f"is overloaded: CPU {alarm.seen_cpu_pct:.0f}%, "
             f"memory {alarm.seen_memory_pct:.0f}%",
         }[alarm.kind]
-        suspect = f" {alarm.suspect} looks unusual." if alarm.suspect else ""
-        lines = [f"{alarm.time_s:7.1f} s  {alarm.node} {seen}.{suspect}"]
+        lines = [f"{alarm.time_s:7.1f} s  {alarm.node} {seen}{'; ' * bool(alarm.sign)}{alarm.sign}."]
         if alarm.diagnosis:
             lines.append(f"Diagnosis: {alarm.diagnosis} ({alarm.confidence:.0%}): {alarm.reason}")
         lines.append(f"Done: {alarm.actions.replace('_qos', '').replace('_', ' ') or 'nothing'}.")
@@ -128,4 +127,4 @@ def _frame(
 
 
 def _wrapped(line: str, width: int) -> list[str]:
-    return textwrap.wrap(line, width, subsequent_indent=" " * 13, max_lines=3, placeholder=" ...")
+    return textwrap.wrap(line, width, subsequent_indent=" " * 13, max_lines=2, placeholder=" ...")

@@ -96,7 +96,6 @@ def model_source(
     episodes: int | None,
 ) -> Model | Training:
     """The stored model, or how to train one."""
-    from qosdx.diagnosis import load_model
     from qosdx.scenarios.training import Training
 
     if model and (method or train or episodes):
@@ -108,6 +107,8 @@ def model_source(
     if (model or method or train or episodes) and "diagnosed" not in managers:
         note("Note: only the diagnosed manager uses a model. Add --manager diagnosed.")
     if model:
+        from qosdx.diagnosis import load_model
+
         return load_model(model)
     table = read_snapshots(train) if train else None
     return Training(method or "auto", table, episodes or Training.episodes)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from qosdx.commands import scenario_options as shared
 from qosdx.commands.options import Force, Json, Seed
 from qosdx.formats.files import check_output_file, write_text
-from qosdx.terminal import note, say, show_frame, show_json, show_table
+from qosdx.terminal import note, say, show_file, show_frame, show_json, show_table
 
 _MOST_ROWS = 40
 
@@ -29,7 +29,7 @@ def scenarios(
     elif name and json:
         show_json(tomllib.loads(bundled_text(name)))
     elif name:
-        say(bundled_text(name).rstrip())
+        show_file(bundled_text(name))
     else:
         about = {each: tomllib.loads(bundled_text(each))["description"] for each in bundled_names()}
         if json:
@@ -84,4 +84,4 @@ def convert(
     if json:
         show_json(tomllib.loads(text))
     elif not out:
-        say(text.rstrip())
+        show_file(text)

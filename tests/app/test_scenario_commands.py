@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import re
 import subprocess
 import sys
@@ -21,6 +22,18 @@ def test_help_imports_no_numeric_library():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "qosdx.cli" in loaded
     assert not loaded & {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "pydantic", "simpy"}
+
+
+def test_a_run_without_a_model_does_not_import_scikit_learn():
+    code = "import sys, qosdx; qosdx.run(qosdx.load_scenario('first-look')); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert ("simpy" in loaded, "sklearn" in loaded) == (True, False)
+
+
+def test_a_redirected_scenario_is_utf_8_in_any_locale():
+    command = [sys.executable, "-m", "qosdx", "scenarios", "video-on-demand"]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert "Gómez" in printed.decode()
 
 
 def test_a_printed_scenario_runs_as_the_bundled_one(qosdx, tmp_path):
@@ -69,6 +82,13 @@ def test_a_wrong_argument_exits_with_2_and_a_remedy(qosdx, arguments, words):
     assert words in outcome.err
 
 
+def test_a_sweep_finds_the_load_at_which_a_system_fails(qosdx, tmp_path):
+    """Its fuller node is at 70%, so EDF holds up to 1 / 0.7 times the input."""
+    grid = ["--vary", "workload.scale=1.5,1,1.42,1.43", "--set", "faults.script=[]", "--seeds", 1]
+    outcome = qosdx("sweep", "first-look", *grid, "--manager", "none", "--jobs", 1, "--out", tmp_path)
+    assert "no deadline up to workload.scale = 1.42, and some at 1.43" in outcome.out
+
+
 def test_the_chrome_trace_has_jobs_misses_faults_and_actions(qosdx, tmp_path):
     assert qosdx("run", "first-look", "--trace-jobs", "14s..17s", "--out", tmp_path).code == 0
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
@@ -112,7 +132,7 @@ def test_live_tells_each_incident_and_changes_no_result(qosdx):
     assert watched.json["totals"] == pytest.approx(
         qosdx("run", "fault-runaway", "--json").json["totals"]
     )
-    for words in "n1 missed deadlines", "Diagnosis: runaway", "Done: restart t1", "It worked":
+    for words in "n1 missed deadlines", "outside its jobs", "Diagnosis: runaway", "Done: restart t1", "It worked":
         assert words in watched.err
 
 

@@ -23,6 +23,11 @@ def test_local_search_mends_a_greedy_choice():
     assert Fit(claims, [0, 0], Room(1, 1), lambda _, at: [1 - at]).solve() == [0, 1]
 
 
+def test_levels_that_trade_memory_for_cpu_and_fit_neither_way_end_the_search():
+    claims = [Claim((0.1, 1.5), (1.5, 0.1), (1, 2), 2)]
+    assert Fit(claims, [1], Room(1, 1), lambda _, at: [1 - at]).solve() == [0]
+
+
 def test_the_task_that_matters_least_is_lowered():
     tasks = [task(f"w{weight}", levels=LEVELS, weight=weight) for weight in (5, 1, 4, 3)]
     assert run(scenario(tasks, "20s", policy="blind")).tasks["level"].tolist() == [3, 2, 3, 3]
