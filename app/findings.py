@@ -139,5 +139,7 @@ def _first_misses(sweep: Sweep) -> str:
             missing = list(rows["miss_pct"] > 0)
             if any(missing) and not missing[0]:
                 safe, failing = rows[key].iloc[missing.index(True) - 1 :][:2]
-                text += f" {manager} misses no deadline up to {key} = {safe}, and some at {failing}."
+                text += (
+                    f" {manager} misses no deadline up to {key} = {safe}, and some at {failing}."
+                )
     return text

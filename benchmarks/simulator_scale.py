@@ -19,8 +19,11 @@ LOCAL = [cause for cause, fault in FAULTS.items() if fault.strikes != "cluster"]
 
 def measure(nodes: int, seconds: int, faster: int) -> tuple[int, float, float]:
     settings = {
-        **{"cluster.nodes": nodes, "taskset.tasks": 5 * nodes, "duration": f"{seconds}s"},
-        **{"faults.every": f"{480 / nodes}s", "faults.causes": LOCAL},
+        "cluster.nodes": nodes,
+        "taskset.tasks": 5 * nodes,
+        "duration": f"{seconds}s",
+        "faults.every": f"{480 / nodes}s",
+        "faults.causes": LOCAL,
         "taskset.periods": [f"{50 / faster}ms", f"{500 / faster}ms"],
     }
     scenario = qosdx.load_scenario("reference", settings)

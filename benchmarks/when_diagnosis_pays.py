@@ -64,11 +64,16 @@ def measure(name: str) -> pd.DataFrame:
             gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
             rows += [
                 {
-                    **{"scenario": name, "factor": factor, "value": value, "manager": gap.manager},
-                    **{"gain": -gap.relative_pct, "low": -gap.relative_high_pct},
-                    **{"high": -gap.relative_low_pct, "misses": means["miss_pct"][gap.manager]},
-                    **{"blind_lost": means["utility_lost_pct"]["blind"]},
-                    **{"blind_misses": means["miss_pct"]["blind"]},
+                    "scenario": name,
+                    "factor": factor,
+                    "value": value,
+                    "manager": gap.manager,
+                    "gain": -gap.relative_pct,
+                    "low": -gap.relative_high_pct,
+                    "high": -gap.relative_low_pct,
+                    "misses": means["miss_pct"][gap.manager],
+                    "blind_lost": means["utility_lost_pct"]["blind"],
+                    "blind_misses": means["miss_pct"]["blind"],
                 }
                 for gap in gaps.itertuples()
             ]

@@ -1,7 +1,8 @@
 """Labelled snapshots from many short, independent runs, each around one injected fault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ import pandas as pd
 from qosdx.formats.errors import InputError
 from qosdx.scenarios.fault_plan import draw_fault, random_faults
 from qosdx.scenarios.layout import Layout
-from qosdx.scenarios.scenario import Scenario
+from qosdx.scenarios.manager_tables import snapshot_table
+from qosdx.scenarios.scenario import Scenario, grid
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.tables import snapshot_table
 from qosdx.scenarios.workers import Progress, Workers
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.spec import TaskSpec
@@ -81,12 +82,18 @@ def generate(
     episodes: int,
     *,
     seed: int = 0,
+    vary: Mapping[str, Sequence[Any]] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """One row for each alarm of each episode: features, `cause`, `episode` and `meta_*`."""
+    """One row for each alarm of each episode: features, `cause`, `episode` and `meta_*`.
+
+    With `vary`, each round of the causes takes the next combination of those settings.
+    """
     if episodes < 1:
         raise InputError(f"The number of episodes is {episodes}. Ask for at least one.")
-    calls = [(scenario, seed, number) for number in range(episodes)]
+    cells = [varied for _, varied in grid(scenario, vary)] if vary else [scenario]
+    causes = len(scenario.file.faults.causes)
+    calls = [(cells[number // causes % len(cells)], seed, number) for number in range(episodes)]
     return pd.concat(Workers(jobs, cluster).map(_snapshots, calls, progress), ignore_index=True)

@@ -1,6 +1,7 @@
 """Each fault's story: its first alarm, the diagnosis, what was done, and the recovery."""
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,11 @@ import pandas as pd
 from qosdx.formats.units import SECOND
 from qosdx.rms.alarms import URGENT
 from qosdx.scenarios.foresight import spells
+from qosdx.scenarios.records import Incident, table
 from qosdx.scenarios.schema import ScenarioFile
-from qosdx.scenarios.tables import table
 from qosdx.sim.faults.injector import Injector
 
-_COLUMNS = {
-    **{"incident": int, "cause": str, "target": str, "size": float},
-    **{"start_s": float, "end_s": float, "ended_by": str},
-    **{"time_to_detect_s": float, "node": str, "alarm": str, "diagnosis": str, "reason": str},
-    **{"alarms": int, "candidates": int, "actions": str, "time_to_recover_s": float},
-}
+_NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
 
 
 def incident_table(
@@ -38,27 +34,32 @@ def incident_table(
         start_s = injection.start_ns / SECOND
         end_ns, ended_by = injector.ended.get(injection, (file.duration_ns, "end of run"))
         nodes = sorted(injector.struck[injection] | {column[alarm.node] for alarm in raised})
-        first = [
-            (a.time_s - start_s, a.node, a.kind, a.diagnosis, a.reason) for a in raised[:1]
-        ] or [(math.nan, "", "", "", "")]
         late = missing[:, nodes].any(axis=1)
         if len(alarms):  # the labels tell this fault's misses from those of others
             urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)
             late &= times_s >= urgent_s
-        acted = [alarm.actions for alarm in raised if alarm.actions]
+        first = raised[0] if raised else _NO_ALARM
         rows.append(
-            (
-                *(number, injection.fault.cause, injection.target, injection.size),
-                *(start_s, end_ns / SECOND, ended_by, *first[0]),
-                *(
-                    len(raised),
-                    sum(alarm.candidates for alarm in raised),
-                    acted[0] if acted else "",
-                ),
-                _recovery_s(times_s, late, start_s, end_ns / SECOND),
+            Incident(
+                incident=number,
+                cause=injection.fault.cause,
+                target=injection.target,
+                size=injection.size,
+                start_s=start_s,
+                end_s=end_ns / SECOND,
+                ended_by=ended_by,
+                time_to_detect_s=first.time_s - start_s,
+                node=first.node,
+                alarm=first.kind,
+                diagnosis=first.diagnosis,
+                reason=first.reason,
+                alarms=len(raised),
+                candidates=sum(alarm.candidates for alarm in raised),
+                actions=next((alarm.actions for alarm in raised if alarm.actions), ""),
+                time_to_recover_s=_recovery_s(times_s, late, start_s, end_ns / SECOND),
             )
         )
-    return table(rows, **_COLUMNS)
+    return table(Incident, rows)
 
 
 def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s: float) -> float:

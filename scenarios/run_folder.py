@@ -47,13 +47,15 @@ def write_run(result: Result, folder: Path) -> None:
         write_csv(folder / f"{name}.csv", table)
     record = {
         "format": FORMAT,
-        **{"name": result.name, "seed": result.seed, "manager": result.manager},
-        **{
-            "traced_ns": result.traced_ns,
-            "custom": custom,
-            "model": model and _write_model(model, folder),
-        },
-        **{"versions": versions(), "inputs": dict(scenario.inputs), "totals": result.totals},
+        "name": result.name,
+        "seed": result.seed,
+        "manager": result.manager,
+        "traced_ns": result.traced_ns,
+        "custom": custom,
+        "model": model and _write_model(model, folder),
+        "versions": versions(),
+        "inputs": dict(scenario.inputs),
+        "totals": result.totals,
         "tables": {
             name: {column: dtype.kind for column, dtype in table.dtypes.items()}
             for name, table in result.tables.items()

@@ -2,12 +2,14 @@
 
 import copy
 import hashlib
+import json
 import re
 import tomllib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +89,25 @@ def load_scenario(
         data = _read(path)
         inputs[str(path.resolve())] = sha256(path)
     return _build(name, place, data, settings or {}, {}, inputs)
+
+
+def grid(
+    scenario: Scenario, vary: Mapping[str, Sequence[Any]]
+) -> list[tuple[dict[str, Any], Scenario]]:
+    """Each combination of values, as a table shows it, with its scenario. All are validated."""
+    if not vary or not all(len(values) for values in vary.values()):
+        raise InputError("Give each varied key some values, such as monitors.noise=0.05,0.1,0.2")
+    if "manager.policy" in vary:
+        raise InputError("manager.policy cannot be varied. Name the managers with --manager.")
+    cells = []
+    for values in product(*vary.values()):
+        cell = {k: v.item() if hasattr(v, "item") else v for k, v in zip(vary, values, strict=True)}
+        shown = {
+            key: value if isinstance(value, int | float | str) else json.dumps(value, default=str)
+            for key, value in cell.items()
+        }
+        cells.append((shown, scenario.with_settings(cell)))
+    return cells
 
 
 def sha256(path: Path) -> str:

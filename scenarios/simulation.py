@@ -16,7 +16,7 @@ from qosdx.rms.planner import Manager, Planner
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Case, Diagnoser, Service
 from qosdx.rms.settings import MANAGERS, Management
-from qosdx.scenarios import tables
+from qosdx.scenarios import manager_tables, tables
 from qosdx.scenarios.diagnosers import informed, learned
 from qosdx.scenarios.fault_plan import plan_faults
 from qosdx.scenarios.foresight import foresight
@@ -149,7 +149,9 @@ class Simulation:
 
     def alarms(self, start: int = 0) -> pd.DataFrame:
         """The alarms so far, from the one numbered `start`, and what came of them."""
-        return tables.alarm_table(self._cluster, self._cases, self._injector.injections, start)
+        return manager_tables.alarm_table(
+            self._cluster, self._cases, self._injector.injections, start
+        )
 
     def finish(self, progress: Progress | None = None) -> Result:
         """Run to the end. `progress` is called with the seconds done and to do."""
@@ -174,7 +176,7 @@ class Simulation:
     def _collect(self) -> Result:
         cluster, file, service = self._cluster, self.scenario.file, self._service
         tasks, alarms = self.tasks(), self.alarms()
-        actions = tables.action_table(cluster, self._cases, service.admissions)
+        actions = manager_tables.action_table(cluster, self._cases, service.admissions)
         over_time = self._recorder.nodes_over_time()
         energy_j = sum(node.energy_j for node in cluster.nodes) - self._recorder.warmup_energy_j
         return Result(
@@ -190,8 +192,10 @@ class Simulation:
             alarms=alarms,
             actions=actions,
             incidents=incident_table(self._injector, alarms, over_time, file),
-            snapshots=tables.snapshot_table(cluster, self._cases, file, f"seed {self.seed}"),
-            **tables.characterization_tables(service.characterizer),
+            snapshots=manager_tables.snapshot_table(
+                cluster, self._cases, file, f"seed {self.seed}"
+            ),
+            **manager_tables.characterization_tables(service.characterizer),
             **tables.trace_tables(cluster),
             traced_ns=self._traced_ns,
             origin=Origin(self.scenario, self._model, self._custom),

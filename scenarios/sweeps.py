@@ -7,7 +7,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from qosdx.rms.settings import MANAGERS
 from qosdx.scenarios import paired
 from qosdx.scenarios.comparison import FIRST_SEED, pairs, totals_of
 from qosdx.scenarios.journal import Journal
-from qosdx.scenarios.scenario import Scenario
+from qosdx.scenarios.scenario import Scenario, grid
 from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Progress, Workers
 from qosdx.sim.streams import stream
@@ -72,7 +71,7 @@ def sweep(
     managers to extend it. One model, trained on the scenario as it stands, serves every cell.
     """
     workers, source = Workers(jobs, cluster), model or Training()
-    cells, wanted = _grid(scenario, vary), pairs(managers, seeds, first_seed)
+    cells, wanted = grid(scenario, vary), pairs(managers, seeds, first_seed)
     design = {"scenario": scenario.to_toml(), "input": _hashes(cells), "model": _identity(source)}
     journal = Journal(Path(out), design, force)
     runs = {
@@ -97,25 +96,6 @@ def sweep(
     if not finished:
         raise InputError(f"Every run failed, the first with {failures[0]['error']}")
     return Sweep(tuple(vary), pd.DataFrame(finished), pd.DataFrame(failures), len(runs) - len(left))
-
-
-def _grid(
-    scenario: Scenario, vary: Mapping[str, Sequence[Any]]
-) -> list[tuple[dict[str, Any], Scenario]]:
-    """Every cell is validated before any runs."""
-    if not vary or not all(len(values) for values in vary.values()):
-        raise InputError("Give each varied key some values, such as monitors.noise=0.05,0.1,0.2")
-    if "manager.policy" in vary:
-        raise InputError("manager.policy cannot be varied. Name the managers with --manager.")
-    cells = []
-    for values in product(*vary.values()):
-        plain = [value.item() if hasattr(value, "item") else value for value in values]
-        shown = [
-            v if isinstance(v, int | float | str) else json.dumps(v, default=str) for v in plain
-        ]
-        varied = scenario.with_settings(dict(zip(vary, plain, strict=True)))
-        cells.append((dict(zip(vary, shown, strict=True)), varied))
-    return cells
 
 
 def _hashes(cells: list[tuple[dict[str, Any], Scenario]]) -> list[str]:

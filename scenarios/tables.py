@@ -1,4 +1,4 @@
-"""Turns the objects of a run into its tables and totals."""
+"""The tables of a run's tasks, nodes and jobs, and its totals."""
 
 import math
 from collections.abc import Sequence
@@ -6,27 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from qosdx.characterization import window_table
 from qosdx.formats.units import MS, SECOND
-from qosdx.rms.actions import Action
-from qosdx.rms.characterizer import Characterizer
-from qosdx.rms.enactor import Enactment
-from qosdx.rms.service import Case
-from qosdx.rms.snapshot import FEATURES
-from qosdx.scenarios.labels import Truth, truth
+from qosdx.scenarios.labels import truth
+from qosdx.scenarios.records import NodeState, table
 from qosdx.scenarios.schema import ScenarioFile
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.faults.fault import Injection
 from qosdx.sim.processor import BEST, DEADLINE
 from qosdx.sim.task import Task
-
-Cases = Sequence[tuple[Case, Truth]]
-
-
-def table(rows: Sequence[Sequence[Any]], **columns: Any) -> pd.DataFrame:
-    """A table whose columns have these types even when it is empty."""
-    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
+from qosdx.sim.trace import Outcome, Slice
 
 
 def task_table(cluster: Cluster) -> pd.DataFrame:
@@ -64,18 +52,18 @@ def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
 
 
 def node_states(cluster: Cluster, miss_pct: Sequence[float]) -> pd.DataFrame:
-    rows = [
-        (
-            node.spec.name,
-            "down" if not node.up else "asleep" if node.asleep else "up",
-            *(100 * truth(node).cpu * node.up, 100 * node.memory_load, missed),
-            " ".join(str(replica.task.level + 1) for replica in node.replicas),
+    rows = (
+        NodeState(
+            node=node.spec.name,
+            state="down" if not node.up else "asleep" if node.asleep else "up",
+            demand_pct=100 * truth(node).cpu * node.up,
+            memory_pct=100 * node.memory_load,
+            miss_pct=missed,
+            levels=" ".join(str(replica.task.level + 1) for replica in node.replicas),
         )
         for node, missed in zip(cluster.nodes, miss_pct, strict=True)
-    ]
-    return table(
-        rows, node=str, state=str, demand_pct=float, memory_pct=float, miss_pct=float, levels=str
     )
+    return table(NodeState, rows)
 
 
 def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.DataFrame:
@@ -85,99 +73,6 @@ def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.
     columns = ["cpu_pct", "memory_pct", "miss_pct", "power_w"]
     sums = over_time[columns].mul(span_s, axis=0).groupby(over_time["node"], sort=False).sum()
     return (sums / (span_s.sum() / len(cluster.nodes))).round(4).reset_index()
-
-
-def describe(cluster: Cluster, action: Action) -> str:
-    words = [action.kind]
-    words += [cluster.tasks[action.task].spec.name] * (action.task >= 0)
-    if action.kind == "sleep":
-        words.append(cluster.nodes[action.source].spec.name)
-    elif action.source >= 0:
-        words += ["from", cluster.nodes[action.source].spec.name]
-    words += ["to", cluster.nodes[action.target].spec.name] * (action.target >= 0)
-    words += ["to level", str(action.level + 1)] * (action.level >= 0)
-    return " ".join(words)
-
-
-def alarm_table(
-    cluster: Cluster, cases: Cases, injections: Sequence[Injection], start: int
-) -> pd.DataFrame:
-    numbers = {injection: number for number, injection in enumerate(injections)}
-    rows = [
-        (
-            *(number, case.alarm.time_ns / SECOND, cluster.nodes[case.alarm.node].spec.name),
-            *(case.alarm.kind, case.snapshot.node_cpu_pct, case.snapshot.node_memory_pct),
-            suspect := "" if case.suspect is None else cluster.tasks[case.suspect].spec.name,
-            case.snapshot.sign(suspect),
-            *(true.cause, numbers[true.injection] if true.injection else None),
-            100 * max(true.cpu, true.memory),
-            *(case.finding or ("", math.nan, "")),
-            *(case.candidates, case.widened),
-            "; ".join(describe(cluster, enactment.action) for enactment in case.enactments),
-        )
-        for number, (case, true) in enumerate(cases[start:], start)
-    ]
-    return table(
-        rows,
-        **{"alarm": int, "time_s": float, "node": str, "kind": str},
-        **{"seen_cpu_pct": float, "seen_memory_pct": float, "suspect": str, "sign": str},
-        **{"cause": str, "incident": float, "true_load_pct": float},
-        **{"diagnosis": str, "confidence": float, "reason": str},
-        **{"candidates": int, "widened": bool, "actions": str},
-    )
-
-
-def action_table(cluster: Cluster, cases: Cases, admissions: Sequence[Enactment]) -> pd.DataFrame:
-    def name(among: Sequence[Any], index: int) -> str:
-        return among[index].spec.name if index >= 0 else ""
-
-    caused = [(each, number) for number, (case, _) in enumerate(cases) for each in case.enactments]
-    rows = [
-        (
-            *(each.start_ns / SECOND, None if each.end_ns is None else each.end_ns / SECOND),
-            *(each.action.kind, name(cluster.tasks, each.action.task)),
-            *(name(cluster.nodes, each.action.source), name(cluster.nodes, each.action.target)),
-            *(each.action.level + 1 or None, each.outcome, alarm),
-        )
-        for each, alarm in [*caused, *((each, None) for each in admissions)]
-    ]
-    return table(
-        sorted(rows, key=lambda row: row[0]),
-        **{"time_s": float, "end_s": float, "action": str, "task": str},
-        **{"source": str, "target": str, "level": float, "outcome": str, "alarm": float},
-    )
-
-
-def snapshot_table(cluster: Cluster, cases: Cases, file: ScenarioFile, run: str) -> pd.DataFrame:
-    rows = [
-        (
-            *(*case.snapshot, true.cause, run, case.alarm.time_ns / SECOND),
-            *(cluster.nodes[case.alarm.node].spec.name, case.alarm.kind),
-            (case.alarm.time_ns - true.injection.start_ns) / SECOND if true.injection else None,
-            *(" ".join(true.others), 100 * file.monitors.noise),
-        )
-        for case, true in cases
-    ]
-    return table(
-        rows,
-        **dict.fromkeys(FEATURES, float),
-        **{"cause": str, "episode": str, "meta_time_s": float, "meta_node": str, "meta_alarm": str},
-        **{"meta_fault_age_s": float, "meta_other_faults": str, "meta_noise_pct": float},
-    )
-
-
-def characterization_tables(characterizer: Characterizer) -> dict[str, pd.DataFrame]:
-    windows = window_table(characterizer.windows).drop(columns="start")
-    windows.insert(1, "start_s", windows["window"] * characterizer.window_ns / SECOND)
-    rows = [
-        (window.index, *row)
-        for window in characterizer.windows
-        for row in window.characterization.servers[["class", "mean", "std"]].itertuples()
-    ]
-    classes = table(
-        rows, window=int, node=str, **{"class": str}, mean_cpu_pct=float, std_cpu_pct=float
-    )
-    return {"windows": windows, "node_classes": classes}
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
@@ -190,11 +85,7 @@ def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
     outcomes = [outcome for trace in traces for outcome in trace.outcomes]
     outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
     slices = [ran for trace in traces for ran in trace.slices]
-    which = {"node": str, "task": str, "release_ns": "int64"}
-    return {
-        "jobs": table(outcomes, **which, deadline_ns="int64", end_ns="int64", outcome=str),
-        "slices": table(slices, **which, start_ns="int64", end_ns="int64"),
-    }
+    return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices)}
 
 
 def totals(

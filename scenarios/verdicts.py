@@ -75,14 +75,19 @@ def _check_node(
     ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
     certain = steady and (load > 1 or (together and not ties and fits is not None))
     row = {
-        **{"node": node.name, "scheduler": node.scheduler, "tasks": len(here)},
-        **{"cpu_pct": 100 * load, "memory_pct": 100 * memory},
+        "node": node.name,
+        "scheduler": node.scheduler,
+        "tasks": len(here),
+        "cpu_pct": 100 * load,
+        "memory_pct": 100 * memory,
         "verdict": "schedulable" if fits else "unschedulable" if certain else "not proven",
         "test": test,
     }
     return row, [
         {
-            **{"task": task.name, "node": node.name, "cpu_pct": 100 * own.cost_ns / own.period_ns},
+            "task": task.name,
+            "node": node.name,
+            "cpu_pct": 100 * own.cost_ns / own.period_ns,
             "deadline_ms": own.deadline_ns / MS,
             "response_bound_ms": math.nan if bound_ns is None else bound_ns / MS,
         }

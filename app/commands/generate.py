@@ -20,6 +20,10 @@ def generate(
     ] = 200,
     seed: Seed = 0,
     settings: shared.Settings = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B,...", help="Values that the episodes take in turn."),
+    ] = None,
     jobs: shared.Jobs = -1,
     cluster: shared.Cluster = None,
     force: Force = False,
@@ -34,7 +38,13 @@ def generate(
     check_output_file(out, force=force)
     with progress("Episodes") as advance:
         table = scenarios.generate(
-            loaded, episodes, seed=seed, jobs=jobs, cluster=cluster, progress=advance
+            loaded,
+            episodes,
+            seed=seed,
+            vary=shared.parse_grid(vary or []),
+            jobs=jobs,
+            cluster=cluster,
+            progress=advance,
         )
     write_csv(out, table)
     counts = table["cause"].value_counts().to_dict()

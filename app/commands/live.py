@@ -37,7 +37,9 @@ class Story:
             "overload": f"is overloaded: CPU {alarm.seen_cpu_pct:.0f}%, "
             f"memory {alarm.seen_memory_pct:.0f}%",
         }[alarm.kind]
-        lines = [f"{alarm.time_s:7.1f} s  {alarm.node} {seen}{'; ' * bool(alarm.sign)}{alarm.sign}."]
+        lines = [
+            f"{alarm.time_s:7.1f} s  {alarm.node} {seen}{'; ' * bool(alarm.sign)}{alarm.sign}."
+        ]
         if alarm.diagnosis:
             lines.append(f"Diagnosis: {alarm.diagnosis} ({alarm.confidence:.0%}): {alarm.reason}")
         lines.append(f"Done: {alarm.actions.replace('_qos', '').replace('_', ' ') or 'nothing'}.")

@@ -85,7 +85,9 @@ def test_a_wrong_argument_exits_with_2_and_a_remedy(qosdx, arguments, words):
 def test_a_sweep_finds_the_load_at_which_a_system_fails(qosdx, tmp_path):
     """Its fuller node is at 70%, so EDF holds up to 1 / 0.7 times the input."""
     grid = ["--vary", "workload.scale=1.5,1,1.42,1.43", "--set", "faults.script=[]", "--seeds", 1]
-    outcome = qosdx("sweep", "first-look", *grid, "--manager", "none", "--jobs", 1, "--out", tmp_path)
+    outcome = qosdx(
+        "sweep", "first-look", *grid, "--manager", "none", "--jobs", 1, "--out", tmp_path
+    )
     assert "no deadline up to workload.scale = 1.42, and some at 1.43" in outcome.out
 
 
@@ -132,7 +134,13 @@ def test_live_tells_each_incident_and_changes_no_result(qosdx):
     assert watched.json["totals"] == pytest.approx(
         qosdx("run", "fault-runaway", "--json").json["totals"]
     )
-    for words in "n1 missed deadlines", "outside its jobs", "Diagnosis: runaway", "Done: restart t1", "It worked":
+    for words in (
+        "n1 missed deadlines",
+        "outside its jobs",
+        "Diagnosis: runaway",
+        "Done: restart t1",
+        "It worked",
+    ):
         assert words in watched.err
 
 

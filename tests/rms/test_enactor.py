@@ -97,10 +97,18 @@ class Erratic:
 @pytest.mark.parametrize("seed", range(12))
 def test_nothing_is_lost_or_held_twice_under_random_faults_and_actions(seed):
     settings = {
-        **{"duration": "80s", "cluster.nodes": 4, "taskset.tasks": 12, "faults.every": "2s"},
-        **{"faults.duration": ["1s", "15s"], "actions.failure": 0.2, "actions.restart": "4s"},
-        **{"manager.underload": 1.0, "manager.review": "1s", "monitors.dropout": 0.1},
-        **{"taskset.on_miss": ["abort", "continue"][seed % 2], "monitors.delay": "1.5s"},
+        "duration": "80s",
+        "cluster.nodes": 4,
+        "taskset.tasks": 12,
+        "faults.every": "2s",
+        "faults.duration": ["1s", "15s"],
+        "actions.failure": 0.2,
+        "actions.restart": "4s",
+        "manager.underload": 1.0,
+        "manager.review": "1s",
+        "monitors.dropout": 0.1,
+        "taskset.on_miss": ["abort", "continue"][seed % 2],
+        "monitors.delay": "1.5s",
         "manager.diagnosis_delay": "2.2s",
     }
     manager = Erratic(seed) if seed < 8 else ["wrong", "first-fit"][seed % 2]

@@ -123,6 +123,12 @@ def test_episodes_take_the_causes_in_turn_and_teach_them(snapshots):
     assert evaluate(snapshots, methods=["knn"]).methods["knn"].accuracy > 0.8
 
 
+def test_episodes_can_vary_the_monitors_noise_for_each_cause():
+    built = load_scenario("fault-surge", {"faults.causes": ["surge", "crash"]})
+    table = qosdx.generate(built, 4, vary={"monitors.noise": [0.0, 0.2]})
+    assert table.groupby("meta_injected")["meta_noise_pct"].agg(set).tolist() == [{0, 20}] * 2
+
+
 def test_shuffled_labels_score_at_chance(snapshots):
     shuffled = snapshots.assign(cause=np.random.default_rng(0).permutation(snapshots["cause"]))
     assert evaluate(shuffled, methods=["knn"]).methods["knn"].macro_f1 < 1 / 11 + 0.02

@@ -1,0 +1,95 @@
+"""The flat records that a run's tables are made of. docs/outputs.md describes them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, get_type_hints
+
+import pandas as pd
+
+
+def table(record: Any, rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
+    """A table of named tuples, whose columns have their types even when it is empty."""
+    types = {
+        name: "int64" if kind is int else kind for name, kind in get_type_hints(record).items()
+    }
+    return pd.DataFrame(list(rows), columns=list(types)).astype(types)
+
+
+class NodeState(NamedTuple):
+    node: str
+    state: str
+    demand_pct: float
+    memory_pct: float
+    miss_pct: float
+    levels: str
+
+
+class NodeClass(NamedTuple):
+    window: int
+    node: str
+    class_: str
+    mean_cpu_pct: float
+    std_cpu_pct: float
+
+
+class AlarmRecord(NamedTuple):
+    alarm: int
+    time_s: float
+    node: str
+    kind: str
+    seen_cpu_pct: float
+    seen_memory_pct: float
+    suspect: str
+    sign: str
+    cause: str
+    incident: float  # NaN when healthy
+    true_load_pct: float
+    diagnosis: str
+    confidence: float
+    reason: str
+    candidates: int
+    widened: bool
+    actions: str
+
+
+class ActionRecord(NamedTuple):
+    time_s: float
+    end_s: float
+    action: str
+    task: str
+    source: str
+    target: str
+    level: float
+    outcome: str
+    alarm: float  # NaN for an admission
+
+
+class Label(NamedTuple):
+    """What follows the features in a snapshot table."""
+
+    cause: str
+    episode: str
+    meta_time_s: float
+    meta_node: str
+    meta_alarm: str
+    meta_fault_age_s: float
+    meta_other_faults: str
+    meta_noise_pct: float
+
+
+class Incident(NamedTuple):
+    incident: int
+    cause: str
+    target: str
+    size: float
+    start_s: float
+    end_s: float
+    ended_by: str
+    time_to_detect_s: float
+    node: str  # this and the next three: of its first alarm
+    alarm: str
+    diagnosis: str
+    reason: str
+    alarms: int
+    candidates: int
+    actions: str  # the first that it led to
+    time_to_recover_s: float
