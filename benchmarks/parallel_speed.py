@@ -10,7 +10,7 @@ import qosdx
 
 def seconds(jobs: int) -> float:
     start = time.perf_counter()
-    qosdx.compare(qosdx.load_scenario("reference"), ["none", "blind"], seeds=8, jobs=jobs)
+    qosdx.compare(qosdx.load_scenario("reference"), ["none", "blind"], seeds=15, jobs=jobs)
     took = time.perf_counter() - start
     get_reusable_executor().shutdown()
     return took
@@ -19,7 +19,7 @@ def seconds(jobs: int) -> float:
 def main() -> None:
     rounds = [(seconds(1), seconds(2)) for _ in range(2)]
     rows = [(f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}") for one, two in rounds]
-    print_table("16 runs of `reference`", ["One core, s", "Two cores, s", "Speed-up"], rows)
+    print_table("30 runs of `reference`", ["One core, s", "Two cores, s", "Speed-up"], rows)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ def measure(name: str) -> pd.DataFrame:
                     "scenario": name,
                     "factor": factor,
                     "value": value,
+                    "where": f"with {factor} = {value}" if settings else "as it stands",
                     "manager": gap.manager,
                     "gain": -gap.relative_pct,
                     "low": -gap.relative_high_pct,
@@ -107,11 +108,9 @@ def summary(table: pd.DataFrame) -> list[str]:
         "clearly loses to it": learned[learned["high"] < 0],
     }.items():
         rows = rows.drop_duplicates(["scenario", "gain"])  # the base case stands under each factor
-        places = (
-            f"`{r.scenario}`, {r.factor} = {r.value} ({r.gain:+.0f}%)" for r in rows.itertuples()
-        )
+        places = (f"`{r.scenario}` {r.where} ({r.gain:+.0f}%)" for r in rows.itertuples())
         lines.append(f"- `diagnosed` {verdict} on: {'; '.join(places) or 'nothing'}.")
-    return [*lines, "- Everywhere else the 95% interval includes no gain at all."]
+    return [*lines, "- Everywhere else the 95% interval includes zero."]
 
 
 def tabulate(own: pd.DataFrame) -> list[str]:
@@ -145,7 +144,8 @@ intervals. One factor varies at a time; [the manager](manager.md) explains each.
 scenario's own settings, so it also pays for any mismatch; `oracle` does not. Accuracy is how often
 `oracle` is told the true cause. Action cost multiplies the restart and migration times. The
 manager's settings are the same in every cell. Among this many intervals, one or two will exclude
-zero by chance.
+zero by chance. For the two scenarios as they stand, [results](results.md#managers) has the better
+estimate, from 30 runs of twice the length.
 """
 
 

@@ -18,7 +18,11 @@ _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", rea
 
 
 def incident_table(
-    injector: Injector, alarms: pd.DataFrame, over_time: pd.DataFrame, file: ScenarioFile
+    injector: Injector,
+    alarms: pd.DataFrame,
+    actions: pd.DataFrame,
+    over_time: pd.DataFrame,
+    file: ScenarioFile,
 ) -> pd.DataFrame:
     times_s = over_time["time_s"].unique()
     missing = over_time["miss_pct"].to_numpy().reshape(len(times_s), -1) > 100 * file.manager.misses
@@ -26,6 +30,7 @@ def incident_table(
     own: dict[float, list[Any]] = {}
     for alarm in alarms.dropna(subset="incident").itertuples():
         own.setdefault(alarm.incident, []).append(alarm)
+    targets = actions[actions["target"] != ""].groupby("alarm")["target"].agg(list).to_dict()
     rows = []
     for number, injection in enumerate(injector.injections):
         if injection not in injector.struck:
@@ -33,7 +38,9 @@ def incident_table(
         raised = own.get(number, [])
         start_s = injection.start_ns / SECOND
         end_ns, ended_by = injector.ended.get(injection, (file.duration_ns, "end of run"))
-        nodes = sorted(injector.struck[injection] | {column[alarm.node] for alarm in raised})
+        # A moved task is down on its new node, so that belongs to the incident too.
+        involved = {name for a in raised for name in (a.node, *targets.get(a.alarm, ()))}
+        nodes = sorted(injector.struck[injection] | {column[name] for name in involved})
         late = missing[:, nodes].any(axis=1)
         if len(alarms):  # the labels tell this fault's misses from those of others
             urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)

@@ -35,7 +35,7 @@ def means(runs: pd.DataFrame) -> pd.DataFrame:
     table = grouped[list(METRICS)].mean()
     half = grouped["utility_lost_pct"].apply(lambda lost: half_width(lost.to_numpy()))
     table.insert(0, "seeds", grouped.size())
-    table.insert(2, "utility_lost_low_pct", table["utility_lost_pct"] - half)
+    table.insert(2, "utility_lost_low_pct", (table["utility_lost_pct"] - half).clip(lower=0))
     table.insert(3, "utility_lost_high_pct", table["utility_lost_pct"] + half)
     return table.reset_index()
 

@@ -191,7 +191,7 @@ class Simulation:
             utility_over_time=self._recorder.utility_over_time(),
             alarms=alarms,
             actions=actions,
-            incidents=incident_table(self._injector, alarms, over_time, file),
+            incidents=incident_table(self._injector, alarms, actions, over_time, file),
             snapshots=manager_tables.snapshot_table(
                 cluster, self._cases, file, f"seed {self.seed}"
             ),

@@ -77,7 +77,7 @@ def lines(sweep: Sweep) -> Figure:
         rows = rows.sort_values(key) if numeric else rows
         x = rows[key] if numeric else rows[key].map(values.index)
         panels[0].plot(x, rows["utility_lost_pct"], label=manager, markersize=4, **look(manager))
-        interval = rows["utility_lost_low_pct"].clip(0), rows["utility_lost_high_pct"]
+        interval = rows["utility_lost_low_pct"], rows["utility_lost_high_pct"]
         panels[0].fill_between(x, *interval, color=_COLOURS[manager], alpha=0.12, linewidth=0)
         panels[1].plot(x, rows["miss_pct"], markersize=4, **look(manager))
     for axes, metric in zip(panels, AXIS_LABELS, strict=False):

@@ -63,7 +63,7 @@ def add_timeline(report: Report, result: Result) -> None:
             None,
             incidents,
             "Each fault, the diagnosis at its first alarm, and the first actions. Recovery is the "
-            "end of the first spell of misses on its nodes; 0 means that there was none.",
+            "end of the first spell of misses that it caused; 0 means that there was none.",
         )
 
 

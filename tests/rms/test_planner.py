@@ -137,6 +137,12 @@ def test_an_incident_is_on_record_from_fault_to_recovery():
     assert incident["candidates"] > 0
 
 
+def test_a_crash_has_not_been_recovered_from_until_its_tasks_run_again():
+    """Two heartbeats, and 10 s to start anew."""
+    recovery_s = run(load_scenario("fault-crash")).incidents["time_to_recover_s"][0]
+    assert recovery_s == pytest.approx(12.5, abs=0.5)
+
+
 def test_idle_nodes_sleep_when_energy_is_worth_it_and_wake_when_load_returns():
     script = [fault("global_surge", at="150s", size=4)]
     built = scenario([task(count=4, wcet="15ms")], "250s", 4, "blind", faults={"script": script})
