@@ -138,17 +138,21 @@ def _record(folder: Path) -> dict[str, Any]:
 
 
 def _read(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
-    types = {"f": float, "i": "int64", "b": bool}
+    """Every cell is read as text first, so that names stay names and numbers come back exact."""
+    parsers: dict[str, Any] = {"f": (_float, float), "i": (int, "int64"), "b": (_bool, bool)}
     try:
-        table = pd.read_csv(
-            path,
-            dtype={column: types.get(kind, str) for column, kind in kinds.items()},
-            na_values={column: [""] for column, kind in kinds.items() if kind == "f"},
-            keep_default_na=False,
-            float_precision="round_trip",
-        )[list(kinds)]
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)[list(kinds)]
+        for column, kind in kinds.items():
+            parse, dtype = parsers.get(kind, (unescape_cell, str))
+            table[column] = pd.Series([parse(cell) for cell in table[column]], dtype=dtype)
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is missing or was changed ({error}). Run it again.") from None
-    for column in (column for column, kind in kinds.items() if kind not in types):
-        table[column] = table[column].map(unescape_cell).astype(str)
     return table
+
+
+def _float(cell: str) -> float:
+    return float(cell or "nan")
+
+
+def _bool(cell: str) -> bool:
+    return {"true": True, "false": False}[cell.lower()]
