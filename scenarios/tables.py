@@ -47,8 +47,8 @@ def _task_row(task: Task, now_ns: int) -> dict[str, Any]:
 
 def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
     overdue = (job[BEST] for task in tasks for job in task.unfinished() if job[DEADLINE] <= now_ns)
-    best = sum(task.tally.best_utility_ns for task in tasks) + sum(overdue)
-    return 100 * (1 - sum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
+    best = math.fsum([*(task.tally.best_utility_ns for task in tasks), *overdue])
+    return 100 * (1 - math.fsum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
 
 
 def node_states(cluster: Cluster, miss_pct: Sequence[float]) -> pd.DataFrame:
