@@ -102,6 +102,9 @@ def show_json(document: object) -> None:
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """A progress bar, shown only on a terminal. Call what it yields with (done, total)."""
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda done, total: None
+        return
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -109,7 +112,6 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
         TimeRemainingColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(plain(description), total=None)

@@ -204,7 +204,7 @@ def _read_trace(path: Path, workload: Workload) -> np.ndarray:
     means = values.mean()
     if flat := int((means == 0).sum()):
         notes.append(f"{flat} series are zero throughout; their tasks keep a constant input.")
-    if gaps := int(values.isna().sum(axis=None)):
+    if gaps := int(values.isna().to_numpy().sum()):
         notes.append(f"For {gaps:,} missing samples, the task's input is its mean.")
     for note in notes:
         warnings.warn(f"{path.name}: {note}", Notice, stacklevel=1)
