@@ -51,7 +51,7 @@ def test_exports_of_the_same_vms_agree(export, eight_vms, name, tolerance, shape
 
 def test_raw_samples_agree_with_what_prometheus_reports_at_the_next_step(export, eight_vms):
     values = export("long/produced_long.csv").values
-    np.testing.assert_allclose(values[eight_vms.columns][:-1], eight_vms[1:], rtol=1e-12)
+    np.testing.assert_allclose(values[eight_vms.columns].iloc[:-1], eight_vms.iloc[1:], rtol=1e-12)
 
 
 @pytest.mark.parametrize(
