@@ -6,12 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from qosdx.formats.notes import counted
 from qosdx.scenarios import Comparison, Result, Sweep
 from qosdx.scenarios.paired import baseline_of
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def of_run(result: Result) -> str:
@@ -20,18 +17,18 @@ def of_run(result: Result) -> str:
     text = (
         f"With {managed} and seed {result.seed}, {result.name} lost "
         f"{totals['utility_lost_pct']:.2f}% of its utility, and missed "
-        f"{totals['deadline_misses']:,} of {_count(totals['released'], 'deadline')} "
+        f"{totals['deadline_misses']:,} of {counted(totals['released'], 'deadline')} "
         f"({totals['miss_pct']:.2f}%)."
     )
     if totals["hard_failures"]:
         text = (
             f"SYSTEM FAILURE at {totals['system_failure_s']:,.3f} s: hard tasks missed "
-            f"{_count(totals['hard_failures'], 'deadline')}. {text}"
+            f"{counted(totals['hard_failures'], 'deadline')}. {text}"
         )
     if totals["alarms"]:
         text += (
-            f" {_count(len(result.incidents), 'fault')} and {_count(totals['alarms'], 'alarm')} "
-            f"led to {_count(totals['actions'], 'action')}."
+            f" {counted(len(result.incidents), 'fault')} and {counted(totals['alarms'], 'alarm')} "
+            f"led to {counted(totals['actions'], 'action')}."
         )
     if totals["diagnosis_accuracy"] is not None:
         text += f" {totals['diagnosis_accuracy']:.0%} of the diagnoses were right."
@@ -44,16 +41,16 @@ def of_characterization(result: Result) -> str:
         return "The run is shorter than one window of the characterization."
     mean = windows[["deterministic_pct", "random_pct"]].mean()
     return (
-        f"Over {_count(len(windows), 'window')}, {mean.iloc[0]:.0f}% of the variation in the "
+        f"Over {counted(len(windows), 'window')}, {mean.iloc[0]:.0f}% of the variation in the "
         f"nodes' load was deterministic and {mean.iloc[1]:.0f}% random, with "
-        f"{_count((windows['change'] != '').sum(), 'change')} of dynamics signalled."
+        f"{counted((windows['change'] != '').sum(), 'change')} of dynamics signalled."
     )
 
 
 def of_check(name: str, nodes: pd.DataFrame, jobs: int, left_out: Sequence[str]) -> str:
     counts = nodes["verdict"].value_counts()
-    verdicts = ", ".join(f"{_count(count, 'node')} {verdict}" for verdict, count in counts.items())
-    text = f"{name} is valid, and releases about {_count(jobs, 'job')}. Verdict: {verdicts}."
+    verdicts = ", ".join(f"{counted(count, 'node')} {verdict}" for verdict, count in counts.items())
+    text = f"{name} is valid, and releases about {counted(jobs, 'job')}. Verdict: {verdicts}."
     if "not proven" in counts:
         text += " Not proven: the worst case misses a deadline, but it may never occur; run it."
     return text + (f" This leaves out {', '.join(left_out)}." if left_out else "")
@@ -79,7 +76,7 @@ def _relative(row: Any) -> str:
 def of_comparison(comparison: Comparison, name: str) -> str:
     means = comparison.means.set_index("manager")
     lost, managers = means["utility_lost_pct"], list(means.index)
-    text = f"On {_count(means['seeds'].max(), 'seed')} of {name}, "
+    text = f"On {counted(means['seeds'].max(), 'seed')} of {name}, "
     if len(managers) == 1 or lost.nunique() == 1:
         return text + f"{' and '.join(managers)} lost {lost.iloc[0]:.2f}% of the utility."
     text += f"{lost.idxmin()} lost the least utility, {lost.min():.2f}%, and {lost.idxmax()} "
@@ -126,7 +123,7 @@ def of_sweep(sweep: Sweep, name: str) -> str:
         if len(own := gaps[gaps["manager"] == manager].dropna(subset="high")):
             text += (
                 f" {manager} clearly beats blind in {(own['high'] < 0).sum()} of "
-                f"{_count(len(own), 'setting')}, and clearly loses in {(own['low'] > 0).sum()}."
+                f"{counted(len(own), 'setting')}, and clearly loses in {(own['low'] > 0).sum()}."
             )
     return text
 

@@ -20,6 +20,7 @@ from qosdx.characterization.idleness import NOT_JUDGED, describe_idleness
 from qosdx.characterization.settings import DEFAULTS, Settings
 from qosdx.characterization.stream import Window, characterize_windows
 from qosdx.formats.errors import InputError
+from qosdx.formats.notes import counted
 from qosdx.formats.series import Series
 from qosdx.formats.units import SECOND, format_duration
 
@@ -110,7 +111,7 @@ class Survey:
         metric = f" of {series.metric}" if series.metric else ""
         start = f", from {self.window_start(0)}" if series.start is not None else ""
         return (
-            f"{_count(len(self.baseline), 'server')}, {self.whole.samples:,} samples{metric}, "
+            f"{counted(len(self.baseline), 'server')}, {self.whole.samples:,} samples{metric}, "
             f"one every {_duration(series.step_s)}{start}."
         )
 
@@ -123,7 +124,7 @@ class Survey:
         return (
             f"The system is {whole.verdict}: {energy.deterministic:.1f}% of its energy is "
             f"deterministic and {energy.random:.1f}% random, in "
-            f"{_count(whole.relevant_dimensions, 'relevant dimension')}. Servers: {counts}."
+            f"{counted(whole.relevant_dimensions, 'relevant dimension')}. Servers: {counts}."
         )
 
     def idle_sentences(self, most: int = 50) -> list[str]:
@@ -139,7 +140,7 @@ class Survey:
                 + (f" of {length}" if self.windows else "")
                 + ". Choose their length with --window."
             )
-        found = _count(len(self.changes), "change") if self.changes else "No change"
+        found = counted(len(self.changes), "change") if self.changes else "No change"
         return f"{found} in {compared:,} windows of {length}."
 
 
@@ -211,7 +212,3 @@ def _gap_notes(whole: Characterization, windows: list[Window], length: int) -> l
 
 def _duration(seconds: float) -> str:
     return format_duration(round(seconds * SECOND))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

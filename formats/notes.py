@@ -1,4 +1,4 @@
-"""Wording that the readers' notes and errors share."""
+"""Wording that notes, errors and findings share."""
 
 import unicodedata
 from collections import defaultdict

@@ -27,6 +27,7 @@ from qosdx.scenarios.limits import check_limit, projected_jobs
 from qosdx.scenarios.recorder import Recorder
 from qosdx.scenarios.result import Origin, Result
 from qosdx.scenarios.scenario import Scenario
+from qosdx.scenarios.workers import Progress
 from qosdx.sim.clock import Phase
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Fault, Injection
@@ -37,8 +38,6 @@ from qosdx.sim.workload import Inputs
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
-
-Progress = Callable[[int, int], None]
 
 
 def check_manager(name: str) -> str:

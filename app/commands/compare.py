@@ -9,7 +9,7 @@ from qosdx.commands import scenario_options as shared
 from qosdx.commands.options import Force, Json, OutFolder, results_folder
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
-_SHOWN = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
+MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
 
 
 def compare(
@@ -67,7 +67,9 @@ def compare(
                 }
             )
             return
-        show_frame(found.means[[*_SHOWN, "diagnosis_accuracy", "hard_failures", "energy_kj"]])
+        show_frame(
+            found.means[[*MANAGER_COLUMNS, "diagnosis_accuracy", "hard_failures", "energy_kj"]]
+        )
         if len(found.means) > 1:
             say()
             show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
@@ -125,7 +127,7 @@ def sweep(
             {"scenario": loaded.name, "keys": found.keys, "resumed": found.resumed, **records}
         )
     else:
-        show_frame(found.means[[*found.keys, *_SHOWN]])
+        show_frame(found.means[[*found.keys, *MANAGER_COLUMNS]])
         say()
         say(findings.of_sweep(found, loaded.name))
     if len(found.failures):

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from qosdx.commands import scenario_options as shared
+from qosdx.commands.compare import MANAGER_COLUMNS
 from qosdx.commands.options import Force, Json, Seed, results_folder
 from qosdx.formats.files import holds_files
 from qosdx.terminal import note, progress, say, show_frame, show_json
@@ -63,10 +64,9 @@ def demo(
                 }
             )
             return
-        columns = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
         for table in (
             evaluation.summary[["method", "accuracy", "macro_f1"]],
-            comparison.means[columns],
+            comparison.means[MANAGER_COLUMNS],
         ):
             say()
             show_frame(table)
