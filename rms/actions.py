@@ -45,6 +45,8 @@ class Action(NamedTuple):
 
     def applied_to(self, nodes: tuple[int, ...]) -> tuple[int, ...]:
         """Where the task's replicas are after this action."""
+        if self.kind == "restart":
+            return nodes
         if self.source < 0:
             return nodes if self.target < 0 else (*nodes, self.target)
         moved = (self.target if node == self.source else node for node in nodes)

@@ -125,7 +125,13 @@ class Watch:
             self._surprises.fill(0)
             return missing
         room = settings.overload - settings.headroom - np.maximum(repository.cpu, repository.memory)
-        self._surprises = np.where(missing & (room > 0), self._surprises + 1, 0)
+        surprising = missing & (room > 0)
+        for node in np.flatnonzero(surprising).tolist():
+            surprising[node] = not any(
+                repository.is_hopeless(task, node, len(repository.hosts[task]))
+                for task in repository.residents[node]
+            )
+        self._surprises = np.where(surprising, self._surprises + 1, 0)
         repeated = self._surprises >= 2
         self._lasts = np.where(self._caution > 0, self._lasts * (1 + repeated), _CAUTION_LASTS)
         self._lasts = np.minimum(self._lasts, 100 * _CAUTION_LASTS)

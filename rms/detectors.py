@@ -6,6 +6,7 @@ same margin free, so that a plan ends the alarm that called for it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING, Protocol
@@ -56,8 +57,10 @@ def _mad(values: np.ndarray) -> np.ndarray:
 
 
 def _iqr(values: np.ndarray) -> np.ndarray:
-    low, high = np.percentile(values, [25, 75], axis=0)
-    return high - low
+    """CloudSim's quartiles: the values of rank q (n + 1), with halves rounded up as in Java."""
+    ordered = np.sort(values, axis=0)
+    low, high = (math.floor(q * (len(values) + 1) + 0.5) for q in (0.25, 0.75))
+    return ordered[high - 1] - ordered[low - 1]
 
 
 class Forecast:

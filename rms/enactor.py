@@ -6,6 +6,7 @@ It is the only part of the manager that touches the cluster.
 from dataclasses import dataclass
 
 from qosdx.rms.actions import Action
+from qosdx.rms.checks import check_possible, well_formed
 from qosdx.rms.repository import Repository
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
@@ -44,6 +45,7 @@ class Enactor:
 
     def start(self, action: Action) -> Enactment | None:
         """Begin an action, unless its task is busy. The repository assumes that it will succeed."""
+        action = well_formed(action, self._repository)
         known, task = self._repository, action.task
         if action.level >= 0:
             self._retuning[task] = action
@@ -53,7 +55,7 @@ class Enactor:
         elif task in known.busy:
             return None
         else:
-            self._check(action)
+            check_possible(action, known)
             known.busy.add(task)
             known.allocate(task, known.level[task], action.applied_to(known.hosts[task]))
             known.acted_ns[task, "restart" if action.kind == "restart" else "move"] = known.now_ns
@@ -62,16 +64,6 @@ class Enactor:
         enactment = Enactment(action, self._clock.now_ns)
         self._clock.process(self._enact(enactment))
         return enactment
-
-    def _check(self, action: Action) -> None:
-        hosts = self._repository.hosts[action.task]
-        after = action.applied_to(hosts)
-        if (
-            (action.source >= 0 and action.source not in hosts)
-            or (action.kind == "admit") == bool(hosts)
-            or not 0 < len(set(after)) == len(after) <= self._costs.max_replicas
-        ):
-            raise ValueError(f"{action} is impossible for a task on the nodes {hosts}.")
 
     def _enact(self, enactment: Enactment) -> Process:
         action = enactment.action

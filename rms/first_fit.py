@@ -66,8 +66,9 @@ def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
 
 def _lower(model: LoadModel, node: int, tried: set[Action]) -> bool:
     """One step down for the largest task, if the node is short of CPU."""
-    tasks = [task for task in model.residents(node) if model.level(task) > 0]
-    if not tasks or model.free(node).cpu >= 0:
+    given_up = model.beyond_saving(node)
+    tasks = [t for t in model.residents(node) if model.level(t) > 0 and t not in given_up]
+    if not tasks or model.free(node, without=given_up).cpu >= 0:
         return False
     task = max(tasks, key=lambda task: _cpu(model, task, node))
     model.apply(Action("lower_qos", task, level=model.level(task) - 1))

@@ -4,12 +4,12 @@ It knows measured amounts and no causes. It copies only the nodes that it is ask
 """
 
 import math
+from collections.abc import Collection
 
 from qosdx.rms.actions import Action
 from qosdx.rms.qram import Claim, Room, potential
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.spec import paging_slowness
 
 HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
 
@@ -64,12 +64,23 @@ class LoadModel:
             self._rooms[node] = Room(float(cpu), float(full - known.memory_margin[node]))
         return self._rooms[node]
 
-    def free(self, node: int) -> Room:
-        """What is left of the node's room at the present levels. Negative if it is overfull."""
+    def beyond_saving(self, node: int) -> list[int]:
+        """The tasks for which no level should fall: they miss anyway, and never fit the node."""
+        if self.left(node, level=0).cpu >= 0:
+            return []
+        known = self.repository
+        return [t for t in self.residents(node) if known.is_hopeless(t, node, len(self.hosts(t)))]
+
+    def free(self, node: int, without: Collection[int] = ()) -> Room:
+        """What is left of the node's room at the present levels. Negative if it is overfull.
+
+        The tasks in `without` count with their memory alone.
+        """
         cpu, memory = self.room(node)
         for task, claim in zip(self.residents(node), self.claims(node), strict=True):
             level = self.level(task)
-            cpu -= claim.cpu[level]
+            if task not in without:
+                cpu -= claim.cpu[level]
             memory -= claim.memory[level]
         return Room(cpu, memory)
 
@@ -160,22 +171,16 @@ class LoadModel:
         spec, host = known.tasks[task], known.nodes[node]
         work, spin, leak_mb = seen.work.item(task), seen.spin_cpu.item(task), 0.0
         if self.settings.load_model == "totals":  # any excess may be work, or go with a restart
-            work += spin / known.declared_cpu.item(task) / (len(known.hosts[task]) or 1)
+            if spin and known.hosts[task]:  # a waiting task has no process yet
+                work += spin / known.declared_cpu.item(task) / len(known.hosts[task])
             work, spin = min(work, 1.0) if restarted else work, 0.0
         if first and not restarted:
             leak_mb = seen.leak_mb_after(task, self.settings.horizon_ns)
         fixed = spin / host.speed if first and not restarted else 0.0
-        scale = work * known.actions.share(replicas) * self._slowness(node) / host.speed
+        scale = work * known.actions.share(replicas) * known.slowness(node) / host.speed
         cpu, memory, utility = [], [], []
         for level in spec.levels:
-            cpu.append(level.wcet_ns / level.period_ns * scale + fixed)
+            cpu.append(level.cpu * scale + fixed)
             memory.append((level.memory_mb + leak_mb) / host.memory_mb)
             utility.append(spec.weight * level.utility / replicas)
         return Claim(cpu, memory, utility, self.stake(task) / replicas)
-
-    def _slowness(self, node: int) -> float:
-        """Paging is left out, since the memory limit answers for it."""
-        slowness = self.repository.estimates.slowness.item(node)
-        if slowness <= 1:
-            return slowness
-        return max(1.0, slowness / paging_slowness(self.repository.memory.item(node)))

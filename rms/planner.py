@@ -207,7 +207,13 @@ class _Search:
             self.scored.update([(tasks[index], level) for level in levels if level != now[index]])
             return levels
 
-        fitted = Fit(model.claims(node), now, model.room(node), choices).solve()
+        claims = model.claims(node)
+        for task in model.beyond_saving(node):  # it asks for no CPU, and keeps its level
+            index = tasks.index(task)
+            claims[index] = claims[index]._replace(cpu=[0.0] * len(claims[index].cpu))
+            lowest, highest = list(lowest), list(highest)
+            lowest[index] = highest[index] = now[index]
+        fitted = Fit(claims, now, model.room(node), choices).solve()
         for task, before, level in zip(tasks, now, fitted, strict=True):
             if level != before:
                 model.apply(Action("qos", task, level=level))

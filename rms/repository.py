@@ -11,7 +11,7 @@ import numpy as np
 
 from qosdx.rms.estimates import Estimates
 from qosdx.sim.monitors import Monitoring, Readings
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
 
 HISTORY = 300  # readings
 
@@ -131,6 +131,22 @@ class Repository:
     @property
     def memory(self) -> np.ndarray:
         return self._load()[1]
+
+    def slowness(self, node: int) -> float:
+        """The node's estimated slowness. Paging is left out: the memory limit answers for it."""
+        slowness = self.estimates.slowness.item(node)
+        if slowness <= 1:
+            return slowness
+        return max(1.0, slowness / paging_slowness(self.memory.item(node)))
+
+    def is_hopeless(self, task: int, node: int, replicas: int) -> bool:
+        """Whether the task would miss its deadlines at every level, even alone on the node."""
+        work = self.estimates.work.item(task) * self.actions.share(replicas)
+        scale = work * self.slowness(node) / self.nodes[node].speed
+        return all(
+            level.wcet_ns * scale > level.deadline_ns or level.cpu * scale > 1
+            for level in self.tasks[task].levels
+        )
 
     def can_raise(self, free_cpu: np.ndarray) -> np.ndarray:
         """The first nodes of the tasks whose nodes all have room for a higher level."""

@@ -96,7 +96,9 @@ class Camera:
         from_input, from_cost, spin, memory = map(max, zip(*signs.values(), [0.0] * 4, strict=True))
 
         declared = to_pct * sum(repository.declared_cpu[task] for task in signs)
-        departed = to_pct * sum(repository.departed[node].values())
+        departed = to_pct * sum(
+            cpu for task, cpu in repository.departed[node].items() if self._is_expected(task)
+        )
         foreign = 100 * float(seen.foreign_cpu[node])
         # Factors multiply, so each gets the mean of its effect alone and on top of the others.
         inflated = declared + from_input + from_cost
@@ -146,6 +148,11 @@ class Camera:
             *(0.0 if lost else part / largest for part in parts),
         )
         return Snapshot._make([float(value) + 0.0 for value in features]), suspect  # no -0
+
+    def _is_expected(self, task: int) -> bool:
+        """Whether the task should still be there. Leaving at the declared time is no symptom."""
+        leave_ns = self._repository.tasks[task].leave_ns
+        return leave_ns is None or self._repository.now_ns <= leave_ns
 
     def _signs(self, task: int, node: int) -> tuple[float, float, float, float]:
         """What the task adds to the node, in percent, by input, cost per item, spin and memory."""

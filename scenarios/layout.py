@@ -6,10 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from qosdx.formats.units import SECOND
 from qosdx.scenarios.schema import LevelTable, ScenarioFile, TaskTable, names
 from qosdx.scenarios.tasksets import draw_tasks
 from qosdx.sim.spec import Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
+
+_LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     workloads = []
     for task in file.tasks:
         start = len(tasks)
-        tasks += [_spec(task, name) for name in names(task.name, task.count)]
+        tasks += [_spec(task, name, file.duration_ns) for name in names(task.name, task.count)]
         wishes += [(places[task.node], task.replicas)] * (len(tasks) - start)
         if task.workload:
             workloads.append((task.workload, list(range(start, len(tasks)))))
@@ -47,8 +50,9 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     return Layout(nodes, _place(file, nodes, tasks, wishes), workloads)
 
 
-def _spec(table: TaskTable, name: str) -> TaskSpec:
-    levels = _levels(table)
+def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
+    gap_ns = _lasting_gap_ns(table, duration_ns)
+    levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in _levels(table))
     return TaskSpec(
         name,
         levels,
@@ -64,6 +68,16 @@ def _spec(table: TaskTable, name: str) -> TaskSpec:
         arrive_ns=table.arrive_ns,
         leave_ns=table.leave_ns,
     )
+
+
+def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
+    """The mean time between a sporadic task's releases in its busiest stretch; 0 if periodic."""
+    if task.releases_ns is None:
+        return 0
+    releases_ns = np.sort(np.array(task.releases_ns, dtype=np.int64))
+    stretch_ns = min(_LASTING_NS, duration_ns)
+    within = releases_ns.searchsorted(releases_ns + stretch_ns) - np.arange(len(releases_ns))
+    return stretch_ns // int(within.max(initial=1))
 
 
 def _levels(task: TaskTable) -> tuple[Level, ...]:

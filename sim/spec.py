@@ -15,11 +15,12 @@ class Level:
     deadline_ns: int
     memory_mb: float = 0.0
     utility: float = 1.0
+    lasting_gap_ns: int = 0  # of a sporadic task: the mean time between releases when it is busiest
 
     @property
     def cpu(self) -> float:
-        """The share that it takes of a node of speed 1."""
-        return self.wcet_ns / self.period_ns
+        """The share that it takes of a node of speed 1, for more than a moment."""
+        return self.wcet_ns / max(self.period_ns, self.lasting_gap_ns)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,7 +7,7 @@ import pytest
 from builders import LEVELS, fault, scenario, task
 from scipy import stats
 
-from qosdx import run
+from qosdx import Simulation, run
 from qosdx.rms.detectors import DETECTORS
 from qosdx.rms.repository import Sample
 from qosdx.rms.settings import Management
@@ -24,11 +24,21 @@ def margin_after(name, cpu):
 
 @pytest.mark.parametrize(
     ("name", "safety", "spread"),
-    [("mad", 2.5, stats.median_abs_deviation), ("iqr", 1.5, stats.iqr)],
+    [
+        ("mad", 2.5, stats.median_abs_deviation),
+        ("iqr", 1.5, lambda cpu: sorted(cpu)[22] - sorted(cpu)[7]),
+    ],
 )
 def test_an_adaptive_threshold_is_one_less_safety_times_spread(name, safety, spread):
     cpu = np.random.default_rng(0).normal(0.6, 0.1, 50)
     assert 0.95 - margin_after(name, cpu) == pytest.approx(1 - safety * spread(cpu[-30:]))
+
+
+@pytest.mark.parametrize(("readings", "ranks"), [(12, (3, 10)), (13, (4, 11)), (17, (5, 14))])
+def test_iqr_takes_cloudsims_ranks_with_halves_rounded_up(readings, ranks):
+    cpu = np.arange(1, readings + 1) ** 2 / 1000
+    low, high = (rank**2 / 1000 for rank in ranks)
+    assert 0.95 - margin_after("iqr", cpu) == pytest.approx(1 - 1.5 * (high - low))
 
 
 @pytest.mark.parametrize("name", ["trend", "holt"])
@@ -103,3 +113,26 @@ def test_steering_consolidates_only_a_negligible_node_whose_load_is_low():
     first = actions.query("action == 'sleep'").iloc[0]
     assert (first["source"], first["time_s"] >= 60) == ("n3", True)
     assert "n4" not in set(actions.query("action == 'sleep'")["source"])
+
+
+@pytest.mark.parametrize("steer", [True, False])
+def test_a_change_signal_starts_the_detector_afresh_if_it_steers(steer):
+    born_at = []
+
+    def detector():
+        born_at.append(simulation.time_s if born_at else 0)
+        return DETECTORS["threshold"]()
+
+    swings = [
+        fault("global_surge", at=f"{t}s", duration="15s", size=2) for t in range(300, 390, 30)
+    ]
+    noise = {"drift": 0.05, "drift_time": "100ms", "update": "1s"}
+    settings = {"manager.sample": "1s", "manager.window": "30s", "manager.steer": steer}
+    built = scenario(
+        [task(count=8)], "390s", 8, "blind", settings, workload=noise, faults={"script": swings}
+    )
+    simulation = Simulation(built, detector=detector)
+    windows = simulation.finish().windows
+    signals_s = (windows.query("change != ''")["start_s"] + 30).tolist()
+    assert signals_s
+    assert born_at == [0, *(signals_s if steer else [])]

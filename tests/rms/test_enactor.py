@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from builders import between, enact, fault, scenario, task
 
-from qosdx import Simulation, load_scenario, run
+from qosdx import InputError, Simulation, load_scenario, run
 from qosdx.rms import Action, Plan
 
 NODES = [{"name": "n1", "memory_mb": 100}, {"name": "n2", "memory_mb": 100, "speed": 2}]
@@ -59,9 +59,35 @@ def test_a_failed_migration_is_paid_for_and_changes_nothing():
     assert (result.tasks["nodes"][0], result.totals["deadline_misses"]) == ("n1", 30)
 
 
-def test_an_impossible_action_is_refused():
-    with pytest.raises(ValueError, match="impossible"):
-        acted(Action("drop_replica", 0, source=0))
+@pytest.mark.parametrize(
+    ("action", "words"),
+    [
+        (Action("restrat", 0), "Did you mean 'restart'"),
+        (Action("lower_qos", 0), "needs a level"),
+        (Action("migrate", 0, 0), "needs a target"),
+        (Action("restart"), "needs a task"),
+        (Action("sleep"), "needs a source"),
+        (Action("restart", 1), "task must be an index from 0 to 0"),
+        (Action("restart", "a"), "task must be an index"),
+        (Action("migrate", 0, 0, 2), "target must be an index from 0 to 1"),
+        (Action("migrate", 0, -2, 1), "source must be an index"),
+        (Action("raise_qos", 0, level=1), "level must be an index from 0 to 0"),
+        (Action("migrate", 0, 0, 1, level=0), "sets no level"),
+        (Action("restart", 0, target=1), "has no target"),
+        (Action("drop_replica", 0, source=0), "impossible .* its only replica"),
+        (Action("migrate", 0, 1, 0), "no replica on n2"),
+        (Action("replicate", 0, target=0), "a replica on n1 already"),
+        (Action("admit", 0, target=1), "not waiting"),
+        (("restart", 0), "takes a tuple of qosdx.rms.Action"),
+    ],
+)
+def test_a_wrong_action_is_refused_with_its_reason(action, words):
+    with pytest.raises(InputError, match=words):
+        acted(action)
+
+
+def test_a_move_without_a_source_takes_the_first_replica():
+    assert acted(Action("migrate", 0, target=1)).tasks["nodes"][0] == "n2"
 
 
 @pytest.mark.parametrize("manager", ["none", "first-fit", "exhaustive", "blind", "oracle"])

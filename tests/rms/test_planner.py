@@ -3,7 +3,7 @@
 import allocator
 import numpy as np
 import pytest
-from builders import LEVELS, between, fault, scenario, task
+from builders import LEVELS, TROUBLES, between, fault, repository_at, scenario, task
 
 from qosdx import Simulation, load_scenario, run
 from qosdx.rms.qram import Claim, Fit, Room
@@ -162,3 +162,44 @@ def test_a_users_own_detector_sets_the_margins():
     result = Simulation(built, detector=Wary).finish()
     assert result.alarms["kind"][0] == "forecast"
     assert between(result, "n1", 5, 10)["cpu_pct"] <= 45
+
+
+ACTING = ["first-fit", "exhaustive", "blind", "oracle", "wrong"]
+
+
+@pytest.mark.parametrize("manager", ACTING)
+@pytest.mark.parametrize(
+    "name", ["totals-load-model-with-arriving-task", "sporadic-pair-degrades-neighbour"]
+)
+def test_nothing_is_lost_where_everything_fits(name, manager):
+    totals = run(load_scenario(TROUBLES / f"{name}.toml"), manager=manager).totals
+    assert totals["utility_lost_pct"] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_sporadic_tasks_load_is_that_of_its_busiest_ten_seconds():
+    def load(releases_s):
+        releases = [f"{time_s}s" for time_s in releases_s]
+        tasks = [{"name": "s", "releases": releases, "wcet": "50ms", "deadline": "1s"}]
+        return repository_at("1.5s", scenario(tasks, "60s")).cpu[0]
+
+    assert load([20, 20.06, 29, 50]) == pytest.approx(3 * 0.05 / 10)
+    assert load(np.arange(200, 320) / 10) == pytest.approx(0.5)
+    assert load([0, 30]) == pytest.approx(0.05 / 30)
+
+
+@pytest.mark.parametrize("manager", ACTING)
+@pytest.mark.parametrize(
+    "hopeless",
+    [
+        {},
+        {"tasks.kd.period": "3500ms", "tasks.kd.deadline": "3s"},
+        {"tasks.kd.period": "200ms", "tasks.kd.levels": [{"wcet": "2ms", "deadline": "1ms"}]},
+    ],
+    ids=["over a node", "over its deadline", "small, and over its deadline"],
+)
+def test_no_level_falls_for_a_task_that_cannot_be_saved(manager, hopeless):
+    settings = {"duration": "120s", **hopeless}
+    settings["taskset.cpu_load"] = 0.7 if "tasks.kd.levels" in hopeless else 0.2
+    built = load_scenario(TROUBLES / "hopeless-task-lowers-all-others.toml", settings)
+    result = run(built, manager=manager)
+    assert (result.totals["alarms"] > 20, result.totals["actions"]) == (True, 0)

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
-from qosdx import load_scenario
+import numpy as np
+
+from qosdx import Simulation, load_scenario
 from qosdx.rms import Plan
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+TROUBLES = FIXTURES / "troubles"
 LEVELS = [
     {"wcet": "10ms", "utility": 0.5},
     {"wcet": "17ms", "utility": 0.8},
@@ -69,6 +72,35 @@ class Idle:
 
     def admit(self, repository, task):
         return Plan()
+
+
+def repository_at(time, built):
+    """What a manager that has done nothing knows at `time`."""
+    seen = []
+
+    class Spy:
+        def margins(self, repository, settings):
+            seen.append(repository)
+            return np.zeros((2, len(repository.nodes)))
+
+    Simulation(built, manager=Idle(), detector=Spy).run_until(time)
+    return seen[-1]
+
+
+def worked_example(script=(), speed=1, duration="14s", **settings):
+    """n1 has 1,000 MB, and a, b and c, which take 20%, 10% and 10% of it. n2 has five more tasks.
+
+    Monitors are exact, and n1 raises an alarm each second.
+    """
+    tasks = [
+        task("a", wcet=f"{20 * speed}ms", node="n1", memory_mb=100, weight=2),
+        task("b", wcet=f"{10 * speed}ms", node="n1", memory_mb=100),
+        task("c", wcet=f"{10 * speed}ms", node="n1"),
+        task("other", wcet="4ms", node="n2", count=5),
+    ]
+    nodes = [{"name": "n1", "memory_mb": 1000, "speed": speed}, {"name": "n2"}]
+    settings = {"manager.review": "1s", "manager.settle": "1s", "manager.underload": 1} | settings
+    return scenario(tasks, duration, nodes, settings=settings, faults={"script": list(script)})
 
 
 def enact(simulation, time, action):

@@ -1,0 +1,74 @@
+"""Refuses an action that cannot be carried out, before anything is changed."""
+
+from numbers import Integral
+
+from qosdx.formats.errors import InputError, suggest
+from qosdx.rms.actions import KINDS, Action
+from qosdx.rms.repository import Repository
+
+_MOVES = ("migrate", "rebalance", "evacuate", "consolidate")
+_NEEDS = {
+    **dict.fromkeys(("lower_qos", "raise_qos"), ("task", "level")),
+    **dict.fromkeys((*_MOVES, "replicate", "admit"), ("task", "target")),
+    **dict.fromkeys(("drop_replica", "restart"), ("task",)),
+    "sleep": ("source",),
+}
+
+
+def well_formed(action: Action, repository: Repository) -> Action:
+    """The action with its kind and indexes checked. A missing `source` is the first replica's node.
+
+    Raises InputError if the kind is unknown, or an index is missing or out of range.
+    """
+    if not isinstance(action, Action):
+        raise InputError(f"A plan holds {action!r}. It takes a tuple of qosdx.rms.Action.")
+    if action.kind not in _NEEDS:
+        remedy = suggest(str(action.kind), [*KINDS, "admit", "sleep"])
+        raise InputError(f"{action}: there is no such kind of action. {remedy}")
+    needs = _NEEDS[action.kind]
+    for field in needs:
+        if getattr(action, field) == -1:
+            raise InputError(f"{action}: {action.kind} needs a {field}. Give its index, from 0.")
+    _check_index(action, "task", len(repository.tasks))
+    _check_index(action, "source", len(repository.nodes))
+    _check_index(action, "target", len(repository.nodes))
+    if "level" in needs:
+        _check_index(action, "level", len(repository.tasks[action.task].levels))
+    elif action.level != -1:
+        raise InputError(f"{action}: {action.kind} sets no level. Add a lower_qos or raise_qos.")
+    elif "target" not in needs and action.target != -1:
+        raise InputError(f"{action}: {action.kind} has no target. Name the node as its source.")
+    if action.kind in ("replicate", "admit"):
+        return action._replace(source=-1)
+    if action.kind in (*_MOVES, "drop_replica") and action.source == -1:
+        return action._replace(source=next(iter(repository.hosts[action.task]), -1))
+    return action
+
+
+def _check_index(action: Action, field: str, count: int) -> None:
+    index = getattr(action, field)
+    if not isinstance(index, Integral) or not -1 <= int(index) < count:
+        raise InputError(f"{action}: its {field} must be an index from 0 to {count - 1}.")
+
+
+def check_possible(action: Action, repository: Repository) -> None:
+    """Raises InputError if a task cannot be admitted, moved, copied or restarted like this."""
+    hosts = repository.hosts[action.task]
+    nodes = repository.nodes
+    if action.kind == "admit":
+        obstacle = "" if action.task in repository.waiting else "it is not waiting"
+    elif not hosts:
+        obstacle = "it is on no node"
+    elif action.source >= 0 and action.source not in hosts:
+        obstacle = f"it has no replica on {nodes[action.source].name}"
+    elif action.target in hosts and action.target != action.source:
+        obstacle = f"it has a replica on {nodes[action.target].name} already"
+    elif action.kind == "replicate" and len(hosts) >= repository.actions.max_replicas:
+        obstacle = "it has as many replicas as actions.max_replicas allows"
+    elif action.kind == "drop_replica" and len(hosts) == 1:
+        obstacle = "that is its only replica"
+    else:
+        obstacle = ""
+    if obstacle:
+        name = repository.tasks[action.task].name
+        raise InputError(f"{action.kind} is impossible for the task {name!r}: {obstacle}.")

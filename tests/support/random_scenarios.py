@@ -1,0 +1,117 @@
+"""Random valid scenarios: small, and using every table and most keys."""
+
+import numpy as np
+
+from qosdx import load_scenario
+from qosdx.rms.detectors import DETECTORS
+from qosdx.sim.faults import FAULTS
+from qosdx.sim.schedulers import SCHEDULERS
+
+SECONDS = 20
+
+
+class Dice:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def pick(self, *options):
+        return options[self.rng.integers(len(options))]
+
+    def some(self, **keys):
+        """Each key with one of its options, or left out."""
+        return {
+            key: self.pick(*options) for key, options in keys.items() if self.rng.random() < 0.4
+        }
+
+    def time(self, low_s, high_s):
+        return f"{self.rng.uniform(low_s, high_s) * 1000:.0f}ms"
+
+
+def _task(dice, name, cpu):
+    """A task that takes `cpu` of a node at its top level."""
+    period_ms = dice.pick(50, 100, 400, 1000, 3000)
+    grades = dice.pick([1], [0.4, 1], [0.3, 0.6, 1])
+    levels = [{"wcet": f"{cpu * period_ms * grade:.3f}ms", "utility": grade} for grade in grades]
+    task = {"name": name, "period": f"{period_ms}ms", "levels": levels}
+    task |= dice.some(
+        weight=[0.5, 3],
+        hard=[True],
+        on_miss=["continue"],
+        priority=[1, 2],
+        offset=[dice.time(0, 2)],
+        leave=[dice.time(9, SECONDS + 5)],
+    )
+    return task | (dice.some(arrive=[dice.time(1, 8)]))
+
+
+def _sporadic(dice, name):
+    """A few small jobs with long deadlines, two of them close together."""
+    times_s = dice.rng.uniform(0, SECONDS, 4)
+    releases = [f"{1000 * time_s:.0f}ms" for time_s in [*times_s, times_s[0] + 0.01]]
+    return {"name": name, "releases": releases, "wcet": "20ms", "deadline": "2s"}
+
+
+def roomy(seed):
+    """No fault, exact monitors, and EDF nodes any one of which could carry every task."""
+    dice = Dice(seed)
+    shares = dice.rng.dirichlet([1] * dice.pick(1, 3, 6)) * dice.rng.uniform(0.2, 0.8) + 0.001
+    tasks = [_task(dice, f"a{index}", share) for index, share in enumerate(shares)]
+    tasks += dice.pick([], [_sporadic(dice, "s")])
+    nodes = [{"name": f"n{n}", **dice.some(speed=[1.5, 2])} for n in range(dice.pick(1, 2, 4))]
+    if len(nodes) > 1:
+        tasks[0] |= dice.some(replicas=[2])
+    manager = dice.some(load_model=["totals"], detector=["trend", "holt"], review=["3s"])
+    keys = {"nodes": nodes, "tasks": tasks, "manager": manager}
+    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys})
+
+
+def anything(seed):
+    """Overloaded or idle, with any faults, monitors, action costs and settings."""
+    dice = Dice(seed)
+    nodes = [
+        {"name": f"n{n}", **dice.some(scheduler=list(SCHEDULERS), speed=[0.5, 2], memory_mb=[100])}
+        for n in range(dice.pick(1, 2, 4))
+    ]
+    tasks = [
+        _task(dice, f"a{index}", dice.pick(0.02, 0.2, 0.5, 1.2))
+        | dice.some(
+            level=[1],
+            node=["n0"],
+            memory_mb=[30, 900],
+            deadline=["20ms", "5s"],
+            replicas=[min(2, len(nodes))],
+            cost=[{"spread": 0.3}, {"distribution": "gamma", "spread": 1.0}],
+        )
+        for index in range(dice.pick(1, 3, 6))
+    ]
+    tasks += dice.pick([], [_sporadic(dice, "s")], [_sporadic(dice, "s") | {"releases": []}])
+    script = [
+        {"cause": dice.pick(*FAULTS), "at": dice.time(0, SECONDS), **dice.some(duration=["4s"])}
+        for _ in range(dice.pick(0, 1, 3))
+    ]
+    keys = {
+        "nodes": nodes,
+        "tasks": tasks,
+        "faults": {"script": script, **dice.some(every=["3s"], duration=[["1s", "8s"]])},
+        "workload": dice.some(drift=[0.3], scale=[0.3, 2], daily=[1.0], burst_every=["4s"])
+        | {"day": "30s"},
+        "monitors": dice.some(
+            period=["300ms", "7s", "30s"], noise=[0.1, 1.0], dropout=[0.3, 1.0], delay=["2.5s"]
+        ),
+        "actions": dice.some(
+            qos=["0s", "2s"], migration=["0s"], restart=["0s", "1s"], failure=[0.5], wake=["0s"]
+        ),
+        "manager": dice.some(
+            detector=list(DETECTORS),
+            load_model=["totals"],
+            overload=[0.5, 1.2],
+            review=["2s"],
+            watt_value=[0.5],
+            diagnosis_delay=["0s", "3s"],
+            steer=[True],
+            dry_run=[False, False, True],
+        )
+        | {"sample": "1s", "window": "1s"},
+        **dice.some(warmup=["3.5s"], taskset=[{"tasks": 4, "cpu_load": 0.4, "memory_load": 0.8}]),
+    }
+    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys})
