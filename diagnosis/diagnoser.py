@@ -66,10 +66,13 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         values = columns.fill(values)
         # Rounding noise in a constant feature is nothing to learn from.
         values = np.where(varies(values.min(axis=0), values.max(axis=0)), values, columns.median)
+        # Learners break ties between features by position, so they get them in order of name.
+        features = np.argsort(getattr(self, "feature_names_in_", range(values.shape[1])))
+        values = values[:, features]
         rows, precedence = _canonical_order(values, labels)
         cases = Cases(values[rows], np.argsort(precedence)[labels[rows]], episodes[rows])
         with _many_causes_allowed():
-            learned = self._learn(cases)
+            learned = _in_given_order(self._learn(cases), features)
         return self.restore(classes, {**vars(columns), "precedence": precedence, **learned})
 
     def restore(self, classes: np.ndarray, state: State) -> Self:
@@ -165,6 +168,16 @@ def _canonical_order(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray
     members = [np.sort(rank[labels == label]).tolist() for label in range(labels.max() + 1)]
     precedence = np.array(sorted(range(len(members)), key=lambda c: (-len(members[c]), members[c])))
     return np.lexsort((np.argsort(precedence)[labels], rank)), precedence
+
+
+def _in_given_order(learned: State, features: np.ndarray) -> State:
+    """What was learned from the columns `features`, for rows in the user's order of columns."""
+    state = dict(learned)
+    if "feature" in state:
+        state["feature"] = features[state["feature"]]
+    for by_feature in state.keys() & {"records", "scale"}:
+        state[by_feature] = state[by_feature].take(np.argsort(features), axis=-1)
+    return state
 
 
 def smoothed(counts: np.ndarray) -> np.ndarray:

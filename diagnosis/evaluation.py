@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from qosdx.diagnosis.curves import Curve, all_curves
-from qosdx.diagnosis.methods import METHODS, Progress, fit, named_methods
+from qosdx.diagnosis.methods import Progress, all_methods, fit, named_methods
 from qosdx.diagnosis.scores import Scores
 from qosdx.diagnosis.snapshots import Snapshots
 from qosdx.diagnosis.splits import cross_validation, held_out
@@ -49,6 +49,8 @@ class Evaluation:
         text += f"{best.macro_f1:.3f} and an accuracy of {best.accuracy:.3f}, after {self.split}."
         if rivals := [rival for rival in rivals if rival != name]:
             text += f" Within its 95% interval: {', '.join(rivals)}."
+        if "heuristic" in self.methods and name != "heuristic":
+            text += f" Untrained, heuristic scores {self.methods['heuristic'].macro_f1:.3f}."
         if self.picked:
             text += f" auto picked {' or '.join(dict.fromkeys(self.picked))}."
         return text
@@ -57,7 +59,7 @@ class Evaluation:
 def evaluate(
     table: pd.DataFrame,
     test: pd.DataFrame | None = None,
-    methods: Iterable[Any] | Mapping[str, Any] = METHODS,
+    methods: Iterable[Any] | Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
     curves: bool = False,
@@ -69,12 +71,13 @@ def evaluate(
 ) -> Evaluation:
     """Train on `table` and score on `test`, or without one cross-validate over episodes.
 
-    `methods` holds whatever `train` takes; a mapping also names them. `curves` adds the curves
-    against training size, k, monitor noise and the fault's age. `unknown_pct` adds how often a
-    cause that was left out of training is answered with "unknown".
+    `methods` holds whatever `train` takes; a mapping also names them. By default they are METHODS
+    and, on the simulator's snapshots, "heuristic". `curves` adds the curves against training
+    size, k, monitor noise and the fault's age. `unknown_pct` adds how often a cause that was left
+    out of training is answered with "unknown".
     """
-    named = named_methods(methods)
     known = Snapshots.of(table, label, episode, ignore)
+    named = named_methods(all_methods(known.values) if methods is None else methods)
     if test is None:
         pairs, split, caveats = cross_validation(known, seed)
     else:

@@ -10,6 +10,7 @@ from qosdx.diagnosis.diagnoser import Diagnoser
 from qosdx.diagnosis.folds import Split, grouped_folds
 from qosdx.diagnosis.foreign import ForeignDiagnoser, import_classifier, seeded
 from qosdx.diagnosis.forest import ForestDiagnoser
+from qosdx.diagnosis.heuristic import SIGNS, HeuristicDiagnoser
 from qosdx.diagnosis.knn import KnnDiagnoser
 from qosdx.diagnosis.rules import RuleDiagnoser
 from qosdx.diagnosis.scores import macro_f1
@@ -26,7 +27,8 @@ LEARNERS: dict[str, Callable[[], Diagnoser]] = {
     "tree": TreeDiagnoser,
     "forest": ForestDiagnoser,
 }
-METHODS = (*LEARNERS, "auto")
+METHODS = (*LEARNERS, "auto")  # these work on any table
+DIAGNOSERS: dict[str, Callable[[], Diagnoser]] = {**LEARNERS, "heuristic": HeuristicDiagnoser}
 
 _CANDIDATES = ("forest", "knn", "weighted-knn", "tree")
 _FOLDS = 3
@@ -48,8 +50,13 @@ def method_name(method: Any) -> str:
         return method
     if type(method) is KnnDiagnoser and method.weighted:
         return "weighted-knn"
-    ours = (name for name, learner in LEARNERS.items() if learner is type(method))
+    ours = (name for name, learner in DIAGNOSERS.items() if learner is type(method))
     return next(ours, type(method).__name__)
+
+
+def all_methods(features: Iterable[str]) -> tuple[str, ...]:
+    """METHODS and, where these are the simulator's features, the untrained baseline."""
+    return (*METHODS, "heuristic") if SIGNS.keys() <= set(features) else METHODS
 
 
 def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -72,10 +79,10 @@ def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
 def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
     """An unfitted diagnoser for any method but `auto`."""
     seed %= _SEEDS
-    if isinstance(method, str) and method in LEARNERS:
-        return seeded(LEARNERS[method](), seed, unset=0)
+    if isinstance(method, str) and method in DIAGNOSERS:
+        return seeded(DIAGNOSERS[method](), seed, unset=0)
     if isinstance(method, str) and ":" not in method:
-        choices = suggest(method, [*METHODS, "module:Class"])
+        choices = suggest(method, [*METHODS, "heuristic", "module:Class"])
         raise InputError(f"There is no method {method!r}. {choices}")
     classifier = import_classifier(method) if isinstance(method, str) else method
     if isinstance(classifier, type):

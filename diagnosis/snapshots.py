@@ -14,6 +14,7 @@ from qosdx.formats.notes import counted, listed
 
 META = "meta_"
 _MOST_CAUSES = 1000
+_RECURRENCES = 2  # episodes a value; with fewer, any measurement could have one cause a value
 _TRUTH = {"true": 1, "false": 0}
 _ROW_NUMBERS = re.compile(r"(Unnamed: \d+)?")
 
@@ -76,6 +77,11 @@ class Snapshots:
         name, found = source(self.values), []
         if len(causes := set(self.causes.tolist())) == 1:
             found.append(f"{name} has one cause only, {causes.pop()!r}, so all get that diagnosis.")
+        elif copies := [feature for feature in self.values if self._gives_the_label(feature)]:
+            found.append(
+                f"{name}: {listed(copies)} alone gives the label. If it is made from the label, "
+                "scores mean nothing: leave it out with --ignore."
+            )
         if split and not self.grouped:
             found.append(
                 f"{name} has no 'episode' column, so it is split by row. Snapshots of one fault "
@@ -83,6 +89,15 @@ class Snapshots:
                 "tells runs apart with --episode."
             )
         return found
+
+    def _gives_the_label(self, feature: str) -> bool:
+        """Whether the feature is a code: its values recur over episodes, each with one cause."""
+        codes, values = pd.factorize(self.values[feature], use_na_sentinel=False)
+        if len(values) * _RECURRENCES > len(pd.unique(self.episodes)):
+            return False
+        cause_of = np.empty(len(values), self.causes.dtype)
+        cause_of[codes] = self.causes
+        return bool((cause_of[codes] == self.causes).all())
 
 
 def source(table: pd.DataFrame) -> str:

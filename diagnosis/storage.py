@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from qosdx.diagnosis.diagnoser import Diagnoser, State, require
-from qosdx.diagnosis.methods import LEARNERS, Fitted, method_name
+from qosdx.diagnosis.methods import DIAGNOSERS, Fitted, method_name
 from qosdx.diagnosis.novelty import Novelty
 from qosdx.formats.errors import InputError
 from qosdx.formats.files import atomic_path
+from qosdx.formats.text import MB, size_limit_bytes, too_large
 
 FORMAT, VERSION = "qosdx-model", 1
 _HEADER = "model.json"
+_LARGEST = 500 * MB  # kNN on a million snapshots takes about half of it
 _REMEDY = "Make a model with: qosdx train TABLE --out MODEL"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, TokenError),
@@ -29,7 +31,7 @@ _DAMAGE = (
 
 def check_storable(diagnoser: object, method: str) -> None:
     """Refuse a classifier that is not ours: storing it would take a pickle."""
-    if not isinstance(diagnoser, Diagnoser) or method_name(diagnoser) not in LEARNERS:
+    if not isinstance(diagnoser, Diagnoser) or method_name(diagnoser) not in DIAGNOSERS:
         raise InputError(
             f"{method} cannot be stored: a model file holds data, never code. Use it without one: "
             "evaluate, latency, run, compare and sweep all take --method module:Class."
@@ -72,13 +74,14 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
     _check_start(path)
     try:
         with zipfile.ZipFile(path) as archive:
+            _check_size(path, archive)
             header = _header(path, archive)
             state, novelty = _arrays(archive, "diagnoser/"), _arrays(archive, "novelty/")
         features, causes = header["features"], header["causes"]
         require([isinstance(name, str) for name in features + causes], "names")
         require(len(features) == len(state["median"]), "features")
         require(sorted(state["precedence"]) == list(range(len(causes))), "causes")
-        diagnoser = LEARNERS[header["method"]]().set_params(**header["parameters"])
+        diagnoser = DIAGNOSERS[header["method"]]().set_params(**header["parameters"])
         diagnoser.feature_names_in_ = np.array(features, dtype=object)
         diagnoser.restore(np.array(causes), state)
         fitted = Fitted(diagnoser, header["method"], header["selection"])
@@ -104,8 +107,20 @@ def _check_start(path: Path) -> None:
         raise InputError(f"{path} {what.get(start[:1], 'is not a qosdx model')}. {_REMEDY}")
 
 
+def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
+    limit = size_limit_bytes(_LARGEST)
+    if sum(entry.file_size for entry in archive.infolist()) > limit:
+        raise too_large(f"{path} when decompressed", limit, "Train it on fewer rows")
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more is inflated than the archive declares, even if that is a lie."""
+    with archive.open(name) as file:
+        return file.read(archive.getinfo(name).file_size)
+
+
 def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
-    header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
+    header = json.loads(_member(archive, _HEADER)) if _HEADER in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InputError(f"{path} is not a qosdx model. {_REMEDY}")
     if header["version"] != VERSION:
@@ -119,7 +134,7 @@ def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
 def _arrays(archive: zipfile.ZipFile, folder: str) -> State:
     # Read whole, so that the archive's checksum is verified before anything is parsed.
     return {
-        Path(name).stem: np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+        Path(name).stem: np.load(io.BytesIO(_member(archive, name)), allow_pickle=False)
         for name in archive.namelist()
         if name.startswith(folder) and name.endswith(".npy")
     }

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from builders import TROUBLES
 from labelled import FEATURES, snapshots
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression, RidgeClassifier
@@ -145,3 +146,30 @@ def test_the_unknown_limit_is_not_fooled_by_copies_within_an_episode():
 def test_unknown_is_refused_where_it_cannot_work(table, pct, message):
     with pytest.raises(InputError, match=message):
         train(table, "knn", unknown_pct=pct)
+
+
+@pytest.mark.parametrize("method", ["knn", "weighted-knn", "rules", "tree", "forest"])
+def test_the_order_of_the_columns_changes_no_diagnosis(method):
+    tables = [pd.read_csv(TROUBLES / f"column-order{end}.csv") for end in ("", "-reversed")]
+    queries = pd.DataFrame(np.random.default_rng(0).integers(0, 10, (200, 4)), columns=[*"abcd"])
+    models = [train(table, method) for table in tables]
+    first, second = (model.diagnose(queries)[["cause", "confidence"]] for model in models)
+    pd.testing.assert_frame_equal(first, second)
+    assert [model.features for model in models] == [(*"abcd",), (*"dcba",)]
+
+
+def test_a_column_that_is_a_copy_of_the_label_gets_a_warning():
+    with pytest.warns(UserWarning, match="'cause_bin' alone gives the label"):
+        train(pd.read_csv(TROUBLES / "label-copy.csv"), "tree")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_measurement_that_parts_the_causes_or_marks_one_of_them_gets_none():
+    table = snapshots(causes=("hog", "leak"), noise=0.1)
+    assert train(table, "tree").causes == ("hog", "leak")
+    assert train(snapshots().eval("silent = cause == 'hog'"), "tree").features[-1] == "silent"
+
+
+def test_the_heuristic_is_for_the_simulators_snapshots_only():
+    with pytest.raises(InputError, match="simulator's snapshots only"):
+        train(snapshots(), "heuristic")
