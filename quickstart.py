@@ -22,14 +22,24 @@ def call(*command: object) -> int:
     return subprocess.call([str(word) for word in command])
 
 
+def links_hold(build: Path) -> bool:
+    """Whether the installed files are still the source's.
+
+    Without the right to make symbolic links, as on Windows, they are hard links. Git and many
+    editors replace a file, and the link then keeps the old text, with no other name left.
+    """
+    links = list(build.glob("__editable__.qosdx*/**/*.*"))
+    files = [link for link in links if "__pycache__" not in link.parts]
+    return bool(files) and all(link.is_symlink() or link.stat().st_nlink > 1 for link in files)
+
+
 def install(extra: str) -> None:
     """An editable install in setuptools' strict mode, which links each file that exists now."""
     files = (path for name in SOURCES for path in sorted((ROOT / name).rglob("*.*")))
     names = [str(path) for path in files if "__pycache__" not in path.parts]
     state = "\n".join([(ROOT / "pyproject.toml").read_text(encoding="utf-8"), *names])
     stamp = VENV / f"installed-{extra}"
-    linked = any((ROOT / "build").glob("__editable__.qosdx*"))
-    if linked and stamp.exists() and stamp.read_text(encoding="utf-8") == state:
+    if links_hold(ROOT / "build") and stamp.exists() and stamp.read_text(encoding="utf-8") == state:
         return
     print(f"Installing qosdx into {VENV}. The first time takes a minute or two.", file=sys.stderr)
     if not (PYTHON.parent / "pip").with_suffix(PYTHON.suffix).exists() and call(

@@ -23,9 +23,9 @@ def noisy_records(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cpu_s(learner: RuleDiagnoser | DecisionTreeClassifier, count: int) -> float:
-    records, started = noisy_records(count), time.process_time()
+    records, started = noisy_records(count), time.perf_counter()
     learner.fit(*records)
-    return time.process_time() - started
+    return time.perf_counter() - started
 
 
 def main() -> None:

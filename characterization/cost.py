@@ -45,11 +45,10 @@ def measure_cost(
     dimensions; the per-server analysis takes every server's variance and autocorrelation.
     """
     rows = []
-    with threadpool_limits(1):
-        for done, size in enumerate(sizes, start=1):
-            rows += _measure(size)
-            if progress:
-                progress(done, len(sizes))
+    for done, size in enumerate(sizes, start=1):
+        rows += _measure(size)
+        if progress:
+            progress(done, len(sizes))
     return pd.DataFrame(rows)
 
 
@@ -72,12 +71,16 @@ def _measure(size: int) -> list[dict[str, object]]:
 
 
 def cpu_ms(work: Callable[[], object]) -> float:
-    """The least CPU time of a few tries."""
+    """The least time of a few tries on one thread, which is the CPU time that the work needs.
+
+    `process_time` will not do: on Windows it ticks every 15.6 ms.
+    """
     tries = []
-    for _ in range(_REPEATS):
-        start = time.process_time()
-        work()
-        tries.append(time.process_time() - start)
+    with threadpool_limits(1):
+        for _ in range(_REPEATS):
+            start = time.perf_counter()
+            work()
+            tries.append(time.perf_counter() - start)
     return 1000 * min(tries)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from qosdx.characterization import inject_change, planted_fleet
 from qosdx.characterization.claims import claims_table, run_experiments
-from qosdx.characterization.cost import cost_sentences
+from qosdx.characterization.cost import cost_sentences, measure_cost
 from qosdx.formats.series import Series
 
 
@@ -28,3 +28,8 @@ def test_the_winner_follows_from_the_timings(pca_ms, finding):
     timings = {"servers": [50, 1000], "pca_ms": pca_ms, "per_server_ms": [2, 20]}
     (sentence,) = cost_sentences(pd.DataFrame(timings).assign(autocorrelation="by FFT"))
     assert finding in sentence
+
+
+def test_timings_do_not_rest_on_a_clock_that_ticks_as_slowly_as_windowss(monkeypatch):
+    monkeypatch.setattr("time.process_time", lambda: 0.0156)
+    assert (measure_cost([50])[["pca_ms", "per_server_ms"]] > 0).all(axis=None)
