@@ -17,6 +17,7 @@ from qosdx.commands.diagnose import diagnose
 from qosdx.commands.evaluate import evaluate
 from qosdx.commands.generate import generate
 from qosdx.commands.latency import latency
+from qosdx.commands.repeats import Command
 from qosdx.commands.reproduce_characterization import reproduce_characterization
 from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
 from qosdx.commands.run import run
@@ -37,9 +38,9 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
-reproduce.command("diagnosis")(reproduce_diagnosis)
-reproduce.command("characterization")(reproduce_characterization)
+        app.command(cls=Command, rich_help_panel=panel)(command)
+reproduce.command("diagnosis", cls=Command)(reproduce_diagnosis)
+reproduce.command("characterization", cls=Command)(reproduce_characterization)
 app.add_typer(reproduce, name="reproduce", rich_help_panel="Experiment")
 
 

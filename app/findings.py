@@ -52,7 +52,7 @@ def of_check(name: str, nodes: pd.DataFrame, jobs: int, left_out: Sequence[str])
     verdicts = ", ".join(f"{counted(count, 'node')} {verdict}" for verdict, count in counts.items())
     text = f"{name} is valid, and releases about {counted(jobs, 'job')}. Verdict: {verdicts}."
     if "not proven" in counts:
-        text += " Not proven: the worst case misses a deadline, but it may never occur; run it."
+        text += " Not proven: a miss is neither certain nor ruled out; run it."
     return text + (f" This leaves out {', '.join(left_out)}." if left_out else "")
 
 
@@ -65,8 +65,8 @@ def _relative(row: Any) -> str:
     if math.isnan(row.relative_pct):
         return f"{row.difference:.2f} points more"
     text = f"{abs(row.relative_pct):.1f}% {'less' if row.relative_pct < 0 else 'more'}"
-    if math.isnan(row.low):
-        return f"{text} (one seed gives no interval)"
+    if math.isnan(row.relative_low_pct):
+        return f"{text} (too few seeds with a loss for an interval)"
     sure = "" if row.low > 0 or row.high < 0 else ", so no clear difference"
     return (
         f"{text} (95% interval {row.relative_low_pct:+.1f}% to {row.relative_high_pct:+.1f}%{sure})"

@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,11 +19,28 @@ if TYPE_CHECKING:
 
 _STAGING = ".partial-"
 _WRITTEN = ".qosdx-files"
+_LOCK = ".qosdx-lock"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def check_output_file(path: Path, *, force: bool = False) -> None:
+Inputs = Iterable[str | Path | None]  # the files and folders that a command reads
+
+
+def check_not_read(targets: Iterable[Path], reads: Inputs) -> None:
+    """Refuse to replace a file that is read, under whatever name, or one in a folder that is."""
+    inputs = [Path(path) for path in reads if path is not None and Path(path).exists()]
+    for target in targets:
+        places = [target, *target.resolve().parents] if target.is_file() else []
+        if any(place.samefile(path) for place in places for path in inputs):
+            raise InputError(
+                f"{target} is an input of this command, and its results would replace it. "
+                "Choose another --out."
+            )
+
+
+def check_output_file(path: Path, *, force: bool = False, reads: Inputs = ()) -> None:
     """Refuse a file that exists or cannot be written. Call it before the long work starts."""
+    check_not_read([path], reads)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out the name of a file.")
     if path.exists() and not force:
@@ -61,17 +78,44 @@ def write_text(path: Path, text: str) -> None:
 
 
 def holds_files(folder: Path) -> bool:
-    """Whether `folder` holds anything but the leftovers of a killed write."""
-    return folder.is_dir() and any(not p.name.startswith(_STAGING) for p in folder.iterdir())
+    """Whether `folder` holds anything but the leftovers of a killed command."""
+    leftovers = (_STAGING, _LOCK)
+    return folder.is_dir() and any(not p.name.startswith(leftovers) for p in folder.iterdir())
 
 
 @contextmanager
-def output_folder(folder: Path, *, force: bool = False) -> Iterator[Path]:
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other sweeps out of `folder`. The system lifts the lock when a process is killed."""
+    from filelock import FileLock, Timeout
+
+    check_writable(folder)
+    try:
+        held = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another sweep is running in {folder}. Wait until it ends, or choose another --out."
+        ) from None
+    with held:
+        yield
+
+
+def check_folder_spares(folder: Path, reads: Inputs, writes: Iterable[str]) -> None:
+    """Refuse a folder in which the files `writes`, or the earlier result, include an input."""
+    check_not_read((folder / name for name in (*writes, *_earlier_result(folder))), reads)
+
+
+@contextmanager
+def output_folder(
+    folder: Path, *, force: bool = False, reads: Inputs = (), writes: Iterable[str] = ()
+) -> Iterator[Path]:
     """A staging folder whose files move into `folder` if the block succeeds.
 
     Enter it before the long work starts: it refuses a folder that is unwritable or holds files.
     With `force`, the files of the earlier result are replaced and any others are left alone.
+    Nothing in `reads` is ever replaced. Naming likely clashes in `writes` refuses them at once.
     """
+    reads = list(reads)
+    check_folder_spares(folder, reads, writes)
     if holds_files(folder) and not force:
         raise InputError(
             f"{folder} already holds files. Choose another --out, or replace them with --force."
@@ -81,7 +125,7 @@ def output_folder(folder: Path, *, force: bool = False) -> Iterator[Path]:
     staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
     try:
         yield staging
-        _publish(staging, folder)
+        _publish(staging, folder, reads)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         if not existed:
@@ -89,10 +133,15 @@ def output_folder(folder: Path, *, force: bool = False) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def _publish(staging: Path, folder: Path) -> None:
-    names = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
+def _earlier_result(folder: Path) -> list[str]:
     listing = folder / _WRITTEN
-    earlier = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
+    return listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+
+
+def _publish(staging: Path, folder: Path, reads: Inputs) -> None:
+    names = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
+    check_folder_spares(folder, reads, names)
+    earlier = _earlier_result(folder)
     (staging / _WRITTEN).write_text("\n".join(names), encoding="utf-8")
     for name in [*names, _WRITTEN]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

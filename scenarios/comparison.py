@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.formats.errors import InputError
 from qosdx.rms.settings import MANAGERS
 from qosdx.scenarios import paired
+from qosdx.scenarios.entrants import FIRST_SEED, Models, line_up, paired_seeds, totals_of, trained
 from qosdx.scenarios.scenario import Scenario
-from qosdx.scenarios.simulation import Simulation, check_manager
-from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Progress, Workers
-
-if TYPE_CHECKING:
-    from qosdx.diagnosis import Model
-
-FIRST_SEED = 1000  # lower ones are for tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +20,7 @@ class Comparison:
     """`runs` has the totals of each manager and seed."""
 
     runs: pd.DataFrame
+    methods: Mapping[str, str] = field(default_factory=dict)  # of each manager's model
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -38,25 +31,13 @@ class Comparison:
         return paired.differences(self.runs)
 
 
-def totals_of(scenario: Scenario, manager: str, seed: int, model: Model | None) -> dict[str, Any]:
-    totals = Simulation(scenario, seed=seed, manager=manager, model=model).finish().totals
-    return {"manager": manager, "seed": seed, **totals}
-
-
-def pairs(managers: Sequence[str], seeds: int, first_seed: int) -> list[tuple[str, int]]:
-    names = [managers] if isinstance(managers, str) else dict.fromkeys(managers)
-    if seeds < 1 or not names:
-        raise InputError("There is nothing to run. Give at least one seed and one manager.")
-    return [(check_manager(name), first_seed + n) for n in range(seeds) for name in names]
-
-
 def compare(
     scenario: Scenario,
     managers: Sequence[str] = MANAGERS,
     *,
     seeds: int = 10,
     first_seed: int = FIRST_SEED,
-    model: Model | Mapping[str, Model] | None = None,
+    model: Models = None,
     jobs: int = 1,
     cluster: str | None = None,
     progress: Progress | None = None,
@@ -65,19 +46,9 @@ def compare(
 
     Given several models by name, each gets a manager of its own: "diagnosed (NAME)".
     """
-    workers, wanted = Workers(jobs, cluster), pairs(managers, seeds, first_seed)
-    sources = (
-        {f" ({name})": m for name, m in model.items()}
-        if isinstance(model, Mapping)
-        else {"": model}
-    )
-    models = {
-        suffix: model_for(dict(wanted), source or Training(), scenario, workers)
-        for suffix, source in sources.items()
-    }
-    calls, names = [], []
-    for manager, seed in wanted:
-        for suffix, fitted in (models if manager == "diagnosed" else {"": None}).items():
-            calls.append((scenario, manager, seed, fitted))
-            names.append(manager + suffix)
-    return Comparison(pd.DataFrame(workers.map(totals_of, calls, progress)).assign(manager=names))
+    workers, entrants = Workers(jobs, cluster), line_up(managers, model)
+    numbers = paired_seeds(scenario, seeds, first_seed, len(entrants))
+    entrants = trained(entrants, scenario, workers, progress)
+    calls = [(scenario, entrant, seed) for seed in numbers for entrant in entrants]
+    methods = {entrant.label: entrant.model.method for entrant in entrants if entrant.model}
+    return Comparison(pd.DataFrame(workers.map(totals_of, calls, progress)), methods)

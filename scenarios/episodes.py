@@ -10,6 +10,7 @@ import pandas as pd
 from qosdx.formats.errors import InputError
 from qosdx.scenarios.fault_plan import draw_fault, random_faults
 from qosdx.scenarios.layout import Layout
+from qosdx.scenarios.limits import check_limit
 from qosdx.scenarios.manager_tables import snapshot_table
 from qosdx.scenarios.scenario import Scenario, grid
 from qosdx.scenarios.simulation import Simulation
@@ -93,6 +94,7 @@ def generate(
     """
     if episodes < 1:
         raise InputError(f"The number of episodes is {episodes}. Ask for at least one.")
+    check_limit(scenario.file, f"--episodes {episodes}", "runs", episodes)
     cells = [varied for _, varied in grid(scenario, vary)] if vary else [scenario]
     causes = len(scenario.file.faults.causes)
     calls = [(cells[number // causes % len(cells)], seed, number) for number in range(episodes)]

@@ -31,12 +31,16 @@ def _projected_events(file: ScenarioFile) -> float:
 
 
 def check_limits(file: ScenarioFile, source: str) -> None:
+    nodes = sum(table.count or 1 for table in file.node_tables)
     tasks = sum(task.count or 1 for task in file.tasks)
+    tasks += file.taskset.tasks if file.taskset else 0
+    periods = math.ceil(file.duration_ns / file.monitors.period_ns)
     sizes = {
-        "nodes": sum(table.count or 1 for table in file.node_tables),
-        "tasks": tasks + (file.taskset.tasks if file.taskset else 0),
+        "nodes": nodes,
+        "tasks": tasks,
         "jobs": projected_jobs(file, file.duration_ns),
         "events": _projected_events(file),
+        "readings": periods * (nodes + tasks * file.actions.max_replicas),
     }
     for key, size in sizes.items():
         check_limit(file, source, key, size)
@@ -48,10 +52,13 @@ def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
         "jobs": "Check the units of duration and the periods",
         "events": "Check duration, monitors.period, faults.every and the workload's times",
         "traced_jobs": "Trace a shorter window",
+        "readings": "Check duration, monitors.period and actions.max_replicas",
+        "cells": "Vary fewer keys or values",
+        "runs": "Ask for fewer",
     }
     if size > limit:
         raise InputError(
-            f"{source}: this comes to about {size:,.0f} {key.replace('_', ' ')}, and the limit is "
-            f"{limit:,}. {hints.get(key, 'Check the count')}, or lift the limit with "
-            f"--set limits.{key}={math.ceil(size * 1.1)}"
+            f"{source}: this comes to about {round(size):,} {key.replace('_', ' ')}, and the "
+            f"limit is {limit:,}. {hints.get(key, 'Check the count')}, or lift the limit with "
+            f"--set limits.{key}={int(size) * 11 // 10 + 1}"
         )

@@ -1,9 +1,12 @@
 """Changes to a scenario by dotted key, as `--set` and `--vary` make them."""
 
+import re
 import tomllib
 from typing import Any
 
 from qosdx.formats.errors import InputError, suggest
+from qosdx.formats.notes import quoted
+from qosdx.scenarios.toml_text import DEEPEST, loads, too_deep
 
 _TEXT_KEYS = ("name", "node", "target", "trace", "metric", "description")
 
@@ -18,8 +21,10 @@ def split_setting(setting: str, flag: str) -> tuple[str, str]:
 def parse_value(key: str, text: str) -> Any:
     """A TOML value, with the liberty that a shell demands: quotes around text may be missing."""
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = loads(f"value = {text}", key)["value"]
     except tomllib.TOMLDecodeError:
+        if re.match(rf"(\[\s*){{{DEEPEST}}}", text):
+            raise too_deep(key) from None
         if text.startswith("[") and text.endswith("]"):
             return [parse_value(key, item) for item in split_list(text[1:-1])]
         return float(text) if text[:1] == "." and text[1:].isdigit() else text
@@ -43,6 +48,8 @@ def set_key(data: dict[str, Any], key: str, value: Any) -> None:
 
     A table in a list goes by its name, its number from 1, or `*` for all: `tasks.video.period`.
     """
+    if key.count(".") >= DEEPEST:
+        raise too_deep(quoted(key))
     _set(data, key.split("."), value, key)
 
 

@@ -50,18 +50,28 @@ def differences(runs: pd.DataFrame) -> pd.DataFrame:
             pairs = by_seed[[manager, baseline]].dropna().to_numpy()
             if len(pairs):
                 rows.append((manager, baseline, metric, *_difference(*pairs.T)))
-    return pd.DataFrame(rows, columns=["manager", "baseline", "metric", *_DIFFERENCE])
+    table = pd.DataFrame(rows, columns=["manager", "baseline", "metric", *_DIFFERENCE])
+    return table.astype(dict.fromkeys(_DIFFERENCE, float))  # even if no pair has run
 
 
 def _difference(own: np.ndarray, baseline: np.ndarray) -> tuple[float, ...]:
-    """The relative one is the ratio of the means, less 1, with its interval by the delta method."""
     mean, half = float((own - baseline).mean()), half_width(own - baseline)
-    relative = relative_half = math.nan
-    if scale := baseline.mean():
-        relative = 100 * mean / scale
-        relative_half = 100 * half_width(own - baseline * own.mean() / scale) / abs(scale)
-    absolute = mean, mean - half, mean + half
-    return *absolute, relative, relative - relative_half, relative + relative_half
+    return mean, mean - half, mean + half, *relative_pct(own, baseline)
+
+
+def relative_pct(own: np.ndarray, baseline: np.ndarray) -> tuple[float, float, float]:
+    """The ratio of the means, less 1, in percent, and the ends of its interval.
+
+    The standard error is the jackknife's. The delta method's is too small where one bad seed
+    carries much of the mean. A figure that would need a division by zero is NaN.
+    """
+    if not baseline.sum():
+        return math.nan, math.nan, math.nan
+    ratio, half = float(own.sum() / baseline.sum()), math.nan
+    if np.count_nonzero(baseline) > 1:
+        without_each_seed = (own.sum() - own) / (baseline.sum() - baseline)
+        half = half_width((len(own) - 1) * without_each_seed)
+    return 100 * (ratio - 1), 100 * (ratio - 1 - half), 100 * (ratio - 1 + half)
 
 
 def baseline_of(managers: list[str]) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import platform
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -16,12 +15,12 @@ from qosdx.formats.files import unescape_cell, write_csv, write_text
 from qosdx.formats.units import format_duration
 from qosdx.scenarios.result import TABLES, Result
 from qosdx.scenarios.scenario import Scenario, load_scenario
+from qosdx.scenarios.versions import versions
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
 FORMAT = 1
-_PACKAGES = ("qosdx", "numpy", "scipy", "pandas", "scikit-learn", "simpy")
 _MODEL = "model.qosdx"
 
 
@@ -33,10 +32,6 @@ class Recipe(NamedTuple):
     manager: str
     model: Model | None
     trace: tuple[str, str] | None
-
-
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
 
 
 def write_run(result: Result, folder: Path) -> None:
@@ -128,7 +123,7 @@ def _record(folder: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         newer = record["format"] > FORMAT
         whole = newer or (record.keys() >= set(keys) and record["tables"].keys() >= set(TABLES))
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         whole = newer = False
     if newer:
         raise InputError(f"{path} has format {record['format']}. Upgrade qosdx to read it.")

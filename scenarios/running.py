@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from qosdx.scenarios.entrants import line_up, trained
 from qosdx.scenarios.result import Result
 from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.training import Training, model_for
 from qosdx.scenarios.workers import Workers
 
 if TYPE_CHECKING:
@@ -19,5 +19,7 @@ def run(
 ) -> Result:
     """Run a scenario to its end. `diagnosed` without a model trains one, and warns of it."""
     manager = manager or scenario.file.manager.policy
-    model = model_for([manager], model or Training(), scenario, Workers())
+    if manager == "diagnosed":
+        [entrant] = trained(line_up([manager], model), scenario, Workers(), None)
+        model = entrant.model
     return Simulation(scenario, seed=seed, manager=manager, model=model).finish()

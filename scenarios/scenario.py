@@ -3,8 +3,7 @@
 import copy
 import hashlib
 import json
-import re
-import tomllib
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,10 +18,12 @@ import tomli_w
 from qosdx.formats.errors import InputError, Notice, suggest
 from qosdx.formats.series import read_series
 from qosdx.formats.text import read_text
+from qosdx.scenarios.limits import check_limit
 from qosdx.scenarios.mistakes import validate
 from qosdx.scenarios.overrides import set_key
 from qosdx.scenarios.schema import ScenarioFile
 from qosdx.scenarios.simso import from_simso
+from qosdx.scenarios.toml_text import check_depth, parse_toml
 from qosdx.sim.workload import Workload
 
 _BUNDLED = files("qosdx.scenarios") / "bundled"
@@ -79,10 +80,11 @@ def load_scenario(
     inputs = {}
     if isinstance(source, Mapping):
         name = place = "scenario"
+        check_depth(source, place)
         data = copy.deepcopy(dict(source))
     elif source in bundled_names() and not Path(source).is_file():
         name = place = str(source)
-        data = _parse_toml(bundled_text(name), place)
+        data = parse_toml(bundled_text(name), place)
     else:
         path = Path(source)
         name, place = path.stem, str(path)
@@ -99,6 +101,7 @@ def grid(
         raise InputError("Give each varied key some values, such as monitors.noise=0.05,0.1,0.2")
     if "manager.policy" in vary:
         raise InputError("manager.policy cannot be varied. Name the managers with --manager.")
+    check_limit(scenario.file, "--vary", "cells", math.prod(map(len, vary.values())))
     cells = []
     for values in product(*vary.values()):
         cell = {k: v.item() if hasattr(v, "item") else v for k, v in zip(vary, values, strict=True)}
@@ -126,7 +129,7 @@ def _read(path: Path) -> dict[str, Any]:
     text = read_text(path, max_bytes=_LARGEST_FILE)
     if text.lstrip().startswith("<"):
         return from_simso(text, str(path))
-    data = _parse_toml(text, str(path))
+    data = parse_toml(text, str(path))
     _anchor_traces(data, path.parent)
     return data
 
@@ -140,35 +143,6 @@ def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
             workload["trace"] = str((folder / Path(workload["trace"]).expanduser()).resolve())
 
 
-def _parse_toml(text: str, place: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        lines = text.rstrip().split("\n")
-        number = re.search(r"at line (\d+)", str(error))
-        at = min(int(number[1]), len(lines)) if number else len(lines)
-        line = lines[at - 1].strip()
-        problem = re.sub(r" \(at .*\)$", "", str(error))
-        raise InputError(
-            f"{place}, line {at}: this is not valid TOML ({problem}).\n  {line[:100]}\n"
-            + _toml_remedy(line, problem)
-        ) from None
-
-
-def _toml_remedy(line: str, problem: str) -> str:
-    if re.search("[\u201c\u201d\u2018\u2019\u201e]", line):
-        return 'Replace the typographic quotes with straight ones: "'
-    if re.search("[\u00a0\u200b\u202f\u3000\ufeff]", line):
-        return "The line holds a non-breaking or invisible space. Type its spaces again."
-    if "\\" in line:
-        return "Write a path with forward slashes, or in single quotes."
-    if "overwrite" in problem or "twice" in problem:
-        return "The key or table is given twice. Remove one."
-    if re.search(r"=\s*\d+,\d", line):
-        return "Write decimals with a point."
-    return 'Each line is key = value, or a [table]; text and durations need quotes: "40ms".'
-
-
 def _build(
     name: str,
     place: str,
@@ -178,6 +152,7 @@ def _build(
     inputs: Mapping[str, str],
 ) -> Scenario:
     for key, value in settings.items():
+        check_depth(value, key)
         set_key(data, key, copy.deepcopy(value))
     _anchor_traces(data, Path())
     file = validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place)

@@ -220,6 +220,12 @@ class Limits(Table):
     """Most projected readings, workload steps, bursts and faults."""
     traced_jobs: Count = 2_000_000
     """Most projected jobs in a job trace."""
+    readings: Count = 2_000_000_000
+    """Most monitor readings: one a period for each node, and each replica that a task may have."""
+    cells: Count = 10_000
+    """Most combinations of varied values."""
+    runs: Count = 1_000_000
+    """Most runs in a comparison or a sweep, and most episodes."""
 
 
 class ScenarioFile(Table):

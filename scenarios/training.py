@@ -1,65 +1,63 @@
-"""The model for a manager that needs one and was given none."""
-
-from __future__ import annotations
+"""How to make the model for a manager that needs one and was given none."""
 
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from qosdx.formats.errors import InputError, Notice
-from qosdx.scenarios.diagnosers import check_features
+from qosdx.rms.snapshot import FEATURES
 from qosdx.scenarios.episodes import generate
+from qosdx.scenarios.labels import HEALTHY
+from qosdx.scenarios.limits import check_limit
 from qosdx.scenarios.scenario import Scenario
 from qosdx.scenarios.workers import Progress, Workers
-
-if TYPE_CHECKING:
-    from qosdx.diagnosis import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """How to make a model: from `table`, or else from episodes of the scenario."""
+    """A method, and what it learns from: `table`, or else episodes of the scenario."""
 
     method: Any = "auto"
     table: pd.DataFrame | None = None
     episodes: int = 200
 
-    def with_table(
-        self, scenario: Scenario, workers: Workers, progress: Progress | None
-    ) -> Training:
-        """The same, with its episodes run, so that several methods can share them."""
-        if self.table is not None:
-            return self
-        text = f"Training on {self.episodes} episodes of {scenario.name}, whose seeds no run uses."
+
+class Trainer:
+    """Trains models for one scenario. Methods that ask for the same episodes share them."""
+
+    def __init__(self, scenario: Scenario, workers: Workers, progress: Progress | None) -> None:
+        self._scenario = scenario
+        self._workers = workers
+        self._progress = progress
+        self._tables: dict[int, pd.DataFrame] = {}  # by number of episodes
+
+    def train(self, training: Training) -> Any:
+        """The trained `Model`."""
+        from qosdx.diagnosis import train  # scikit-learn takes over a second to import
+
+        if training.table is not None:
+            return train(training.table, training.method)
+        if training.method == "heuristic":  # it needs the features' names, and no episodes
+            names_only = pd.DataFrame(0.0, index=[0, 1], columns=FEATURES)
+            return train(names_only.assign(cause=[HEALTHY, "crash"]), "heuristic")
+        if training.episodes not in self._tables:
+            self._tables[training.episodes] = self._generate(training.episodes)
+        return train(self._tables[training.episodes], training.method)
+
+    def _generate(self, episodes: int) -> pd.DataFrame:
+        name = self._scenario.name
+        check_limit(self._scenario.file, f"--episodes {episodes}", "runs", episodes)
+        text = f"Training on {episodes:,} episodes of {name}, whose seeds no run uses."
         warnings.warn(text, Notice, stacklevel=1)
-        jobs, cluster = workers.jobs, workers.cluster
-        table = generate(scenario, self.episodes, jobs=jobs, cluster=cluster, progress=progress)
+        jobs, cluster = self._workers.jobs, self._workers.cluster
+        table = generate(
+            self._scenario, episodes, jobs=jobs, cluster=cluster, progress=self._progress
+        )
         if table.empty:
             raise InputError(
-                f"{scenario.name}: its episodes raised no alarm, so there is nothing to learn "
+                f"{name}: its episodes raised no alarm, so there is nothing to learn "
                 "from. Give it more load or other faults.causes, or pass --model."
             )
-        return replace(self, table=table)
-
-
-def model_for(
-    managers: Collection[str],
-    source: Model | Training,
-    scenario: Scenario,
-    workers: Workers,
-    progress: Progress | None = None,
-) -> Model | None:
-    """The model that the managers need, if any does."""
-    if "diagnosed" not in managers:
-        return None
-    if isinstance(source, Training):
-        from qosdx.diagnosis import train  # scikit-learn takes over a second to import
-        from qosdx.diagnosis.methods import named_methods
-
-        named_methods([source.method])  # refuses a wrong one before the long work
-        source = train(source.with_table(scenario, workers, progress).table, source.method)
-    check_features(source.features)
-    return source
+        return table

@@ -65,10 +65,9 @@ def _check_node(
         _periodic(task, node, load.scale * actions.share(len(task.nodes)) * slowness)
         for task, load in here
     ]
-    try:
-        fits, bounds_ns, test = _analyse(node.scheduler, periodic)
-    except analysis.TooLongError:
-        fits, bounds_ns, test = None, [None] * len(here), "the busy period is too long to analyse"
+    fits, bounds_ns, test = _analyse(node.scheduler, periodic)
+    if fits is None:
+        test = "the busy period is too long to analyse"
     load = float(analysis.utilisation(periodic))
     steady = all(_is_steady(task) for task, _ in here)
     together = len({task.offset_ns + task.arrive_ns for task, _ in here}) == 1
@@ -117,9 +116,14 @@ def _analyse(scheduler: str, tasks: list[Periodic]) -> tuple[bool | None, list[i
     if scheduler == "edf":
         return analysis.edf_schedulable(tasks), [None] * len(tasks), "processor demand"
     if scheduler == "fifo":
-        bounds, test = [analysis.fifo_bound_ns(tasks)] * len(tasks), "sum of costs"
+        bounds, test = [analysis.Bound(analysis.fifo_bound_ns(tasks))] * len(tasks), "sum of costs"
     else:
-        bounds = [analysis.response_bound_ns(tasks, index) for index in range(len(tasks))]
+        bounds = [analysis.response_bound(tasks, index) for index in range(len(tasks))]
         test = "response-time analysis"
-    fits = all(b is not None and b <= t.deadline_ns for b, t in zip(bounds, tasks, strict=True))
-    return fits, bounds, test
+    misses = any(
+        bound.worst_ns is None or bound.worst_ns > task.deadline_ns
+        for bound, task in zip(bounds, tasks, strict=True)
+    )
+    known = misses or all(bound.complete for bound in bounds)
+    bounds_ns = [bound.worst_ns if bound.complete else None for bound in bounds]
+    return (not misses if known else None), bounds_ns, test

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from qosdx.formats.errors import InputError
+from qosdx.scenarios.dask_cluster import on_dask
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-_CONNECT_TIMEOUT_S = 10
+_MOST_JOBS = 1024  # more than any one machine has cores
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Workers:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs < 1 and self.jobs != -1:
-            raise InputError(f"--jobs is {self.jobs}. Give 1 or more, or -1 for all cores.")
+        if not 1 <= self.jobs <= _MOST_JOBS and self.jobs != -1:
+            raise InputError(f"--jobs is {self.jobs}. Give 1 to {_MOST_JOBS}, or -1 for all cores.")
 
     def map(
         self, work: Callable[..., T], calls: Sequence[tuple[Any, ...]], progress: Progress | None
@@ -41,11 +42,11 @@ class Workers:
         self, work: Callable[..., T], calls: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, T | Exception]]:
         """Each call's index, with its result or its exception, as soon as it is done."""
-        if self.cluster:
-            return _on_dask(self.cluster, work, calls)
+        if self.cluster and calls:
+            return on_dask(self.cluster, _attempt, [(i, work, *c) for i, c in enumerate(calls)])
         if self.jobs == 1 or len(calls) < 2:
             return (_attempt(index, work, *call) for index, call in enumerate(calls))
-        return _on_cores(self.jobs, work, calls)
+        return _on_cores(min(self.jobs, len(calls)), work, calls)
 
 
 def _attempt(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, T | Exception]:
@@ -65,46 +66,3 @@ def _on_cores(jobs: int, work: Any, calls: Sequence[tuple[Any, ...]]) -> Iterato
         raise OSError(
             "A worker was killed, perhaps for lack of memory. Try fewer --jobs."
         ) from None
-
-
-def _on_dask(
-    address: str, work: Any, calls: Sequence[tuple[Any, ...]]
-) -> Iterator[tuple[int, Any]]:
-    try:
-        from distributed import Client, as_completed
-    except ImportError:
-        raise InputError(
-            "--cluster needs Dask. Install it: pip install 'dask[distributed]'"
-        ) from None
-    try:
-        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
-            "and give the address that it prints."
-        ) from None
-    with client:
-        # A large argument is sent once, as the result of a task: unlike scattered data, the
-        # scheduler can make that again when a worker dies.
-        shared: dict[int, Any] = {}
-
-        def sent(argument: Any) -> Any:
-            if isinstance(argument, int | float | str | None):
-                return argument
-            if id(argument) not in shared:
-                shared[id(argument)] = client.submit(_same, argument, pure=False)
-            return shared[id(argument)]
-
-        futures = {
-            client.submit(_attempt, index, work, *map(sent, call), pure=False): index
-            for index, call in enumerate(calls)
-        }
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                yield future.result()
-            except Exception as error:  # the run killed worker after worker
-                yield futures[future], error
-
-
-def _same(value: T) -> T:
-    return value

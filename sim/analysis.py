@@ -3,12 +3,14 @@
 Each test takes the tasks as released together, which is the worst case.
 """
 
-import heapq
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-_MOST_STEPS = 1_000_000
+# For one test of one task or node. Near full load an exact answer can take billions of steps;
+# this many take a few hundredths of a second on a typical node.
+_MOST_STEPS = 30_000
 
 
 class Periodic(NamedTuple):
@@ -18,61 +20,102 @@ class Periodic(NamedTuple):
     rank: float = 0  # under fixed priorities; the lowest runs
 
 
-class TooLongError(Exception):
-    """The busy period is too long to examine."""
+class Bound(NamedTuple):
+    """The longest response of a task."""
+
+    worst_ns: int | None  # None if its responses grow for ever
+    complete: bool = True  # if not, the analysis gave up, and a longer response may occur
+
+
+class _TooLongError(Exception):
+    """The steps are used up."""
+
+
+def _steps() -> Iterator[None]:
+    """A budget that several loops can draw on."""
+    for _ in range(_MOST_STEPS):
+        yield
+    raise _TooLongError
 
 
 def utilisation(tasks: Sequence[Periodic]) -> Fraction:
     return sum((Fraction(task.cost_ns, task.period_ns) for task in tasks), Fraction())
 
 
-def _fixed_point(own_ns: int, others: Sequence[Periodic], start_ns: int) -> int:
-    """The first time by which `own_ns` and all that the others release until then is done."""
-    time_ns = start_ns
-    for _ in range(_MOST_STEPS):
-        needed_ns = own_ns + sum(-(-time_ns // t.period_ns) * t.cost_ns for t in others)
+def _fixed_point(
+    own_ns: int, others: Sequence[Periodic], time_ns: int, steps: Iterator[None]
+) -> int:
+    """The first time from `time_ns` when `own_ns` and all that the others released is done."""
+    while True:
+        next(steps)
+        needed_ns = own_ns + sum([-(-time_ns // t.period_ns) * t.cost_ns for t in others])
         if needed_ns <= time_ns:
             return time_ns
         time_ns = needed_ns
-    raise TooLongError
 
 
-def edf_schedulable(tasks: Sequence[Periodic]) -> bool:
-    """The processor-demand criterion of Baruah, Rosier and Howell (1990)."""
-    if utilisation(tasks) > 1:
+def edf_schedulable(tasks: Sequence[Periodic]) -> bool | None:
+    """The processor-demand criterion of Baruah, Rosier and Howell (1990); None if it gives up.
+
+    It walks back from the end of the busy period, as in Zhang and Burns's QPA (2009).
+    """
+    load = utilisation(tasks)
+    if load > 1:
         return False
     if all(task.deadline_ns >= task.period_ns for task in tasks):
         return True
-    busy_ns = _fixed_point(0, tasks, 1)
-    deadlines = sorted((task.deadline_ns, task) for task in tasks)
-    demand_ns = 0
-    for _ in range(_MOST_STEPS):
-        due_ns, task = deadlines[0]
-        if due_ns > busy_ns:
-            return True
-        demand_ns += task.cost_ns
-        if demand_ns > due_ns:
-            return False
-        heapq.heapreplace(deadlines, (due_ns + task.period_ns, task))
-    raise TooLongError
+    if any(_demand_ns(tasks, task.deadline_ns) > task.deadline_ns for task in tasks):
+        return False  # where most failures show, however long the busy period is
+    steps = _steps()
+    try:
+        time_ns = _last_possible_miss_ns(tasks, load, steps)
+        while (demand_ns := _demand_ns(tasks, time_ns)) > 0:
+            next(steps)
+            if demand_ns > time_ns:
+                return False
+            time_ns = demand_ns - 1  # nothing can fail from there up to here
+    except _TooLongError:
+        return None
+    return True
 
 
-def response_bound_ns(tasks: Sequence[Periodic], index: int) -> int | None:
-    """Response-time analysis for any deadlines (Lehoczky 1990), or None without a bound.
+def _demand_ns(tasks: Sequence[Periodic], time_ns: int) -> int:
+    """The cost of the jobs that are due by `time_ns`."""
+    due = [task for task in tasks if task.deadline_ns <= time_ns]
+    return sum([((time_ns - t.deadline_ns) // t.period_ns + 1) * t.cost_ns for t in due])
+
+
+def _last_possible_miss_ns(tasks: Sequence[Periodic], load: Fraction, steps: Iterator[None]) -> int:
+    """Below full load, demand stays under a line that time overtakes; else the busy period."""
+    if load == 1:
+        return _fixed_point(0, tasks, 1, steps)
+    ahead_ns = sum(
+        Fraction(max(0, task.period_ns - task.deadline_ns) * task.cost_ns, task.period_ns)
+        for task in tasks
+    )
+    hyperperiod_ns = math.lcm(*(task.period_ns for task in tasks))  # no busy period is longer
+    return min(int(ahead_ns / (1 - load)), hyperperiod_ns)
+
+
+def response_bound(tasks: Sequence[Periodic], index: int) -> Bound:
+    """Response-time analysis for any deadlines (Lehoczky 1990).
 
     Tasks of equal rank count as higher, so with ties the bound is safe but may not be reached.
     """
     own = tasks[index]
     higher = [task for i, task in enumerate(tasks) if i != index and task.rank <= own.rank]
     if utilisation([own, *higher]) > 1:
-        return None
+        return Bound(None)
+    steps, jobs = _steps(), 0
     worst_ns = finish_ns = 0
-    for job in range(_MOST_STEPS):
-        finish_ns = _fixed_point((job + 1) * own.cost_ns, higher, finish_ns + own.cost_ns)
-        worst_ns = max(worst_ns, finish_ns - job * own.period_ns)
-        if finish_ns <= (job + 1) * own.period_ns:
-            return worst_ns
-    raise TooLongError
+    try:
+        while not jobs or finish_ns > jobs * own.period_ns:  # until the busy period ends
+            jobs += 1
+            finish_ns = _fixed_point(jobs * own.cost_ns, higher, finish_ns + own.cost_ns, steps)
+            worst_ns = max(worst_ns, finish_ns - (jobs - 1) * own.period_ns)
+    except _TooLongError:
+        return Bound(worst_ns, complete=False)
+    return Bound(worst_ns)
 
 
 def fifo_bound_ns(tasks: Sequence[Periodic]) -> int | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from dask_processes import DaskProcesses
 
 from qosdx.cli import main
 
@@ -40,3 +41,12 @@ def qosdx(capsys):
         return Outcome(ending.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def dask(tmp_path_factory):
+    """A scheduler without workers."""
+    pytest.importorskip("distributed")
+    processes = DaskProcesses(tmp_path_factory.mktemp("dask"))
+    yield processes
+    processes.close()

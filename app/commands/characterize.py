@@ -63,6 +63,7 @@ def characterize(
     from qosdx.characterization import Settings
     from qosdx.characterization.idleness import fit_idle_limit
     from qosdx.characterization.survey import survey
+    from qosdx.formats.folders import list_files
     from qosdx.formats.series import read_series
 
     settings = Settings(
@@ -75,7 +76,8 @@ def characterize(
     )
     window_s, step_s = _seconds("--window", window), _seconds("--step", step)
     named = _groups(group or [], groups)
-    with results_folder(out, force) as folder:
+    reads = [*list_files(paths, notes=[]), groups]
+    with results_folder(out, force, reads=reads, writes=("servers.csv", "groups.csv")) as folder:
         series = read_series(paths, metric=metric, date_order=date_order, step_s=step_s)
         if idle_below is None:
             settings, unit_notes = fit_idle_limit(series, settings)

@@ -7,9 +7,11 @@ from typer import Exit, Option
 
 from qosdx.commands import scenario_options as shared
 from qosdx.commands.options import Force, Json, OutFolder, results_folder
+from qosdx.formats.files import check_folder_spares, locked
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
 MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
+_LIKELY_INPUTS = ("scenario.toml",)  # among the files that both commands write
 
 
 def compare(
@@ -18,7 +20,7 @@ def compare(
     seeds: shared.Seeds = 10,
     first_seed: shared.FirstSeed = 1000,
     settings: shared.Settings = None,
-    model: shared.ModelFile = None,
+    models: shared.ModelFiles = None,
     methods: shared.Methods = None,
     train: shared.TrainTable = None,
     episodes: shared.TrainEpisodes = None,
@@ -30,25 +32,18 @@ def compare(
 ) -> None:
     """Compare managers on paired seeds, with intervals on the differences."""
     from qosdx import findings, scenarios
-    from qosdx.scenarios.training import Training
-    from qosdx.scenarios.workers import Workers
 
     loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
-    methods, workers = list(dict.fromkeys(methods or ())), Workers(jobs, cluster)
-    source = shared.model_source(names, model, next(iter(methods), None), train, episodes)
-    with results_folder(out, force) as folder:
-        fitted = (
-            shared.fitted_each(methods, source, loaded, workers)
-            if methods[1:] and isinstance(source, Training) and "diagnosed" in names
-            else shared.fitted(names, source, loaded, workers)
-        )
+    source = shared.model_source(names, models, methods, train, episodes)
+    reads = [*loaded.inputs, *(models or ()), train]
+    with results_folder(out, force, reads=reads, writes=_LIKELY_INPUTS) as folder:
         with progress("Runs") as advance:
             found = scenarios.compare(
                 loaded,
                 names,
                 seeds=seeds,
                 first_seed=first_seed,
-                model=fitted,
+                model=source,
                 jobs=jobs,
                 cluster=cluster,
                 progress=advance,
@@ -56,7 +51,7 @@ def compare(
         if folder:
             from qosdx.reports.comparison import write_report
 
-            write_report(folder, found, loaded, getattr(fitted, "method", None))
+            write_report(folder, found, loaded)
         if json:
             show_json(
                 {
@@ -87,8 +82,8 @@ def sweep(
     seeds: shared.Seeds = 10,
     first_seed: shared.FirstSeed = 1000,
     settings: shared.Settings = None,
-    model: shared.ModelFile = None,
-    method: shared.Method = None,
+    models: shared.ModelFiles = None,
+    methods: shared.Methods = None,
     train: shared.TrainTable = None,
     episodes: shared.TrainEpisodes = None,
     jobs: shared.Jobs = -1,
@@ -101,15 +96,18 @@ def sweep(
     from qosdx.reports.sweep import write_report
 
     loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
+    grid = shared.parse_grid(vary)
+    reads = [*shared.inputs_of(loaded, grid), *(models or ()), train]
+    check_folder_spares(out, reads, (*_LIKELY_INPUTS, "failures.csv"))
     with progress("Runs") as advance:
         found = scenarios.sweep(
             loaded,
-            shared.parse_grid(vary),
+            grid,
             out,
             names,
             seeds=seeds,
             first_seed=first_seed,
-            model=shared.model_source(names, model, method, train, episodes),
+            model=shared.model_source(names, models, methods, train, episodes),
             jobs=jobs,
             cluster=cluster,
             force=force,
@@ -117,15 +115,15 @@ def sweep(
         )
     if found.resumed:
         note(f"Resumed: {found.resumed:,} runs were finished already.")
-    with results_folder(out, force=True) as folder:  # the journal has shown that it is this sweep's
+    # The journal has shown that the folder is this sweep's.
+    with locked(out), results_folder(out, force=True, reads=reads) as folder:
         assert folder is not None
         write_report(folder, found, loaded)
     if json:
         tables = ("means", "differences", "runs", "failures")
         records = {name: getattr(found, name).to_dict("records") for name in tables}
-        show_json(
-            {"scenario": loaded.name, "keys": found.keys, "resumed": found.resumed, **records}
-        )
+        facts = {name: getattr(found, name) for name in ("keys", "resumed", "versions")}
+        show_json({"scenario": loaded.name, **facts, **records})
     else:
         show_frame(found.means[[*found.keys, *MANAGER_COLUMNS]])
         say()

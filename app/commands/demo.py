@@ -12,6 +12,8 @@ from qosdx.commands.options import Force, Json, Seed, results_folder
 from qosdx.formats.files import holds_files
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
+_MANAGERS = ("none", "blind", "diagnosed")
+
 
 def demo(
     out: Annotated[
@@ -28,9 +30,11 @@ def demo(
     """Inject faults, learn their causes, manage the cluster with that, and write a report."""
     from qosdx import diagnosis, findings, scenarios
     from qosdx.reports.demo import write_report
+    from qosdx.scenarios.limits import check_limit
 
     scenario, first_seed = shared.load("reference", settings), 1000 + seed * seeds
-    with results_folder(out or _free_folder(force), force) as folder:
+    check_limit(scenario.file, "--seeds", "runs", seeds * len(_MANAGERS))
+    with results_folder(out or _free_folder(force), force, reads=scenario.inputs) as folder:
         assert folder is not None
         note("1/4 Injecting faults, and recording what the monitors show at each alarm")
         with progress("Episodes") as advance:
@@ -39,13 +43,13 @@ def demo(
                 scenario, episodes // 2, seed=first_seed, jobs=jobs, progress=advance
             )
         note("2/4 Training kNN and a tree, and scoring them on other episodes")
-        evaluation = diagnosis.evaluate(seen, fresh, ["knn", "tree"], seed=seed)
+        evaluation = diagnosis.evaluate(seen, fresh, ["knn", "tree", "heuristic"], seed=seed)
         model = diagnosis.train(seen, "tree", seed=seed)
         note("3/4 Running the cluster with no manager, a blind one and a diagnosed one")
         with progress("Runs") as advance:
             comparison = scenarios.compare(
                 scenario,
-                ["none", "blind", "diagnosed"],
+                _MANAGERS,
                 seeds=seeds,
                 first_seed=first_seed,
                 model=model,

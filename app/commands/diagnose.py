@@ -24,7 +24,7 @@ def diagnose(
     from qosdx.diagnosis import load_model
 
     if out is not None:
-        check_output_file(out, force=force)
+        check_output_file(out, force=force, reads=[model, table])
     diagnoser = load_model(model)
     with progress("Diagnosing") as advance:
         diagnoses = diagnoser.diagnose(read_snapshots(table), progress=advance)

@@ -49,13 +49,16 @@ def evaluate(
 ) -> None:
     """Score diagnosis methods on episodes that they have not seen. All methods by default."""
     from qosdx import diagnosis
+    from qosdx.diagnosis.methods import all_methods
 
-    with results_folder(out, force) as folder:
+    with results_folder(out, force, reads=[table, test]) as folder:
+        snapshots = read_snapshots(table, label, episode, ignore)
+        columns = set(snapshots) - set(ignore or ())
         with progress("Evaluating") as advance:
             evaluation = diagnosis.evaluate(
-                read_snapshots(table, label, episode, ignore),
+                snapshots,
                 read_snapshots(test, label, episode, ignore) if test else None,
-                with_k(method or diagnosis.METHODS, k),
+                with_k(method or all_methods(columns), k),
                 seed=seed,
                 curves=out is not None if curves is None else curves,
                 unknown_pct=unknown_pct,

@@ -35,13 +35,14 @@ def generate(
     loaded = shared.load(scenario, settings)
     if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
         raise InputError(f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz.")
-    check_output_file(out, force=force)
+    grid = shared.parse_grid(vary or [])
+    check_output_file(out, force=force, reads=shared.inputs_of(loaded, grid))
     with progress("Episodes") as advance:
         table = scenarios.generate(
             loaded,
             episodes,
             seed=seed,
-            vary=shared.parse_grid(vary or []),
+            vary=grid,
             jobs=jobs,
             cluster=cluster,
             progress=advance,

@@ -45,7 +45,7 @@ def latency(
     from qosdx.diagnosis.methods import LEARNERS
     from qosdx.diagnosis.timing import conditions, measure_latency
 
-    with results_folder(out, force) as folder:
+    with results_folder(out, force, reads=[table]) as folder:
         with progress("Timing") as advance:
             times = measure_latency(
                 read_snapshots(table, label, episode, ignore),

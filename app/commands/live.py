@@ -42,7 +42,7 @@ class Story:
         ]
         if alarm.diagnosis:
             lines.append(f"Diagnosis: {alarm.diagnosis} ({alarm.confidence:.0%}): {alarm.reason}")
-        lines.append(f"Done: {alarm.actions.replace('_qos', '').replace('_', ' ') or 'nothing'}.")
+        lines.append(f"Done: {alarm.actions or 'nothing'}.")
         lines.append(self.outcome or "Waiting to see whether it works...")
         return [plain(lines[0]), *(f"{'':11}{plain(line)}" for line in lines[1:])]
 
@@ -52,11 +52,25 @@ class Narrator:
         self._simulation = simulation
         self._period_s = simulation.scenario.file.monitors.period_ns / 1e9
         self._delay_s = simulation.scenario.file.manager.diagnosis_delay_ns / 1e9
-        self._told = 0
+        self._told = self._looks = 0
         self.stories: list[Story] = []
 
-    def update(self, nodes: pd.DataFrame) -> list[Story]:
-        """Take in the new alarms, and return the stories that have just ended."""
+    def follow(self, until_s: float) -> list[Story]:
+        """Advance the run, and return the stories that ended meanwhile.
+
+        It looks between every two readings, so what it tells does not depend on the frames.
+        """
+        simulation, ended = self._simulation, []
+        while simulation.time_s < min(until_s, simulation.duration_s):
+            look_s = min((self._looks + 1.5) * self._period_s, simulation.duration_s)
+            simulation.run_until(min(look_s, until_s))
+            if look_s > until_s:
+                break
+            self._looks += 1
+            ended += self._look(simulation.nodes())
+        return ended
+
+    def _look(self, nodes: pd.DataFrame) -> list[Story]:
         now_s = self._simulation.time_s
         alarms = self._simulation.alarms(self._told)
         for alarm in alarms[alarms["time_s"] + self._delay_s < now_s].itertuples():
@@ -71,7 +85,7 @@ class Narrator:
         return [story for story in waiting if story.outcome]
 
     def _outcome(self, story: Story, node: Any, now_s: float) -> str:
-        waited_s = now_s - story.alarm.time_s
+        waited_s = now_s - now_s % self._period_s - story.alarm.time_s
         well = node.miss_pct <= 1 and max(node.demand_pct, node.memory_pct) <= 100
         if well and waited_s >= _SETTLE * self._period_s:
             verb = "It worked" if story.alarm.actions else "It passed"
@@ -89,9 +103,8 @@ def watch(simulation: Simulation, speed: float) -> None:
     with Live(console=console, auto_refresh=False, redirect_stdout=False) as screen:
         while simulation.time_s < simulation.duration_s:
             frames += 1
-            simulation.run_until(frames * _FRAME_S * speed)
+            ended = narrator.follow(frames * _FRAME_S * speed)
             nodes = simulation.nodes()
-            ended = narrator.update(nodes)
             if console.is_terminal:
                 screen.update(_frame(simulation, nodes, narrator, console), refresh=True)
             else:

@@ -1,13 +1,13 @@
 """Flags that mean the same in every command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from qosdx.formats.files import output_folder
+from qosdx.formats.files import Inputs, output_folder
 from qosdx.terminal import note
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
@@ -19,11 +19,16 @@ Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="Seed of all ran
 
 
 @contextmanager
-def results_folder(out: Path | None, force: bool) -> Iterator[Path | None]:
-    """Where to write a command's files, or None without --out. Wrap the long work in it."""
+def results_folder(
+    out: Path | None, force: bool, *, reads: Inputs, writes: Iterable[str] = ()
+) -> Iterator[Path | None]:
+    """Where to write a command's files, or None without --out. Wrap the long work in it.
+
+    `reads` names the command's inputs, which are never replaced.
+    """
     if out is None:
         yield None
         return
-    with output_folder(out, force=force) as staging:
+    with output_folder(out, force=force, reads=reads, writes=writes) as staging:
         yield staging
     note(f"Wrote {out / 'report.html'}")

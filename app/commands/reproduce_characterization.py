@@ -11,7 +11,7 @@ def reproduce_characterization(
     from qosdx.characterization import claims, cost
     from qosdx.scenarios import Simulation, load_scenario
 
-    with results_folder(out, force) as folder:
+    with results_folder(out, force, reads=()) as folder:
         with terminal.progress("Simulating 22 days") as advance:
             result = Simulation(load_scenario("datacenter"), seed=seed).finish(advance)
         experiments = claims.run_experiments(claims.cpu_series(result.nodes_over_time))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TABLE = "Labelled snapshots. Without them, the reference scenario is simulated."
+_DRAWS = "Training sets of each size to score."
 _MOST_RECORDS = "The largest training set to time."
 
 
@@ -26,9 +27,7 @@ def reproduce_diagnosis(
     most_records: Annotated[
         int, Option("--most-records", min=1000, max=100_000, metavar="N", help=_MOST_RECORDS)
     ] = 100_000,
-    draws: Annotated[
-        int, Option("--draws", min=1, metavar="N", help="Training sets of each size to score.")
-    ] = 5,
+    draws: Annotated[int, Option("--draws", min=1, max=1000, metavar="N", help=_DRAWS)] = 5,
     label: Label = "cause",
     episode: Episode = None,
     ignore: Ignore = None,
@@ -43,7 +42,7 @@ def reproduce_diagnosis(
     from qosdx.diagnosis.snapshots import Snapshots
 
     origin = table.name if table else f"the reference scenario, seed {seed}"
-    with results_folder(out, force) as folder:
+    with results_folder(out, force, reads=[table]) as folder:
         rows = read_snapshots(table, label, episode, ignore) if table else _simulate(episodes, seed)
         known = Snapshots.of(rows, label, episode, ignore or ())
         for caveat in known.caveats(split=True):

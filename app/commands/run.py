@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _FEW_JOBS = 1500  # a run with no more is traced whole, unasked
 _MOST_ROWS = 12
+_LIKELY_INPUTS = ("scenario.toml", "snapshots.csv", "model.qosdx")  # among the files of a run
 _SOURCE = "A bundled name, a TOML or SimSo XML file, or the folder of an earlier run."
 _TRACE = "Record single jobs, for a Gantt chart and Perfetto, such as 60s..62s. Needs --out."
 
@@ -49,20 +50,26 @@ def run(
 ) -> None:
     """Run a scenario once."""
     from qosdx.scenarios import Simulation
+    from qosdx.scenarios.entrants import line_up, trained
     from qosdx.scenarios.workers import Workers
 
     recipe = _recipe(scenario, settings)
     [manager] = shared.chosen_managers([manager or recipe.manager])
-    source = shared.model_source([manager], model, method, train, episodes)
+    source = shared.model_source(
+        [manager], [model] if model else [], [method] if method else [], train, episodes
+    )
     if recipe.model and not (model or method or train or episodes):
         source = recipe.model
     window = _window(trace, out) or recipe.trace or (_whole(recipe.scenario) if out else None)
-    with results_folder(out, force) as folder:
+    reads = [*recipe.scenario.inputs, model, train]
+    with results_folder(out, force, reads=reads, writes=_LIKELY_INPUTS) as folder:
+        with progress("Training") as advance:
+            [entrant] = trained(line_up([manager], source), recipe.scenario, Workers(jobs), advance)
         simulation = Simulation(
             recipe.scenario,
             seed=recipe.seed if seed is None else seed,
             manager=manager,
-            model=shared.fitted([manager], source, recipe.scenario, Workers(jobs)),
+            model=entrant.model,
             trace=window,
         )
         if live:

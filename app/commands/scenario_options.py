@@ -10,13 +10,12 @@ from typer import Argument, Option
 
 from qosdx.commands.snapshot_options import METHOD_NAMES, read_snapshots
 from qosdx.formats.errors import InputError
-from qosdx.terminal import note, progress
+from qosdx.terminal import note
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
     from qosdx.scenarios import Scenario
-    from qosdx.scenarios.training import Training
-    from qosdx.scenarios.workers import Workers
+    from qosdx.scenarios.entrants import Models
 
 _METHOD = f"Train with {METHOD_NAMES} or module:Class."
 MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle or wrong"
@@ -44,6 +43,10 @@ Cluster = Annotated[
     str | None, Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler instead.")
 ]
 ModelFile = Annotated[Path | None, _learning("--model", "FILE", "A model from `qosdx train`.")]
+ModelFiles = Annotated[
+    list[Path] | None,
+    _learning("--model", "FILE", "A model from `qosdx train`. Repeat to compare several."),
+]
 Method = Annotated[
     str | None,
     _learning("--method", "M", _METHOD, show_default="auto"),
@@ -62,8 +65,13 @@ TrainEpisodes = Annotated[
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     from qosdx.scenarios.overrides import parse_value, split_setting
 
-    pairs = (split_setting(setting, "--set") for setting in settings or ())
-    return {key: parse_value(key, text) for key, text in pairs}
+    texts: dict[str, str] = {}
+    for setting in settings or ():
+        key, text = split_setting(setting, "--set")
+        if texts.pop(key, text) != text:
+            note(f"Warning: --set {key} is given twice, and {text} counts. To try both, sweep.")
+        texts[key] = text
+    return {key: parse_value(key, text) for key, text in texts.items()}
 
 
 def parse_grid(vary: list[str]) -> dict[str, list[Any]]:
@@ -88,51 +96,47 @@ def chosen_managers(managers: list[str] | None) -> list[str]:
     return [check_manager(name) for name in dict.fromkeys(managers or MANAGERS)]
 
 
+def inputs_of(scenario: Scenario, vary: dict[str, list[Any]]) -> list[str]:
+    """The files that the scenario is read from, in any cell of a grid."""
+    from qosdx.scenarios.scenario import grid
+
+    cells = [varied for _, varied in grid(scenario, vary)] if vary else [scenario]
+    return list({path for cell in cells for path in cell.inputs})
+
+
 def model_source(
     managers: Collection[str],
-    model: Path | None,
-    method: str | None,
+    models: list[Path] | None,
+    methods: list[str] | None,
     train: Path | None,
     episodes: int | None,
-) -> Model | Training:
-    """The stored model, or how to train one."""
+) -> Models:
+    """The stored model or how to train one; several by name; or None if no flag asks for any."""
     from qosdx.scenarios.training import Training
 
-    if model and (method or train or episodes):
+    if not (models or methods or train or episodes):
+        return None
+    if models and (methods or train or episodes):
         raise InputError(
             "--model is trained already. Drop it, or --method, --train and --episodes."
         )
     if train and episodes:
         raise InputError("--train and --episodes both say what to learn from. Drop one.")
-    if (model or method or train or episodes) and "diagnosed" not in managers:
+    if "diagnosed" not in managers:
         note("Note: only the diagnosed manager uses a model. Add --manager diagnosed.")
-    if model:
+    sources: dict[str, Model | Training]
+    if models:
         from qosdx.diagnosis import load_model
 
-        return load_model(model)
-    table = read_snapshots(train) if train else None
-    return Training(method or "auto", table, episodes or Training.episodes)
-
-
-def fitted(
-    managers: Collection[str], source: Model | Training, scenario: Scenario, workers: Workers
-) -> Model | None:
-    from qosdx.scenarios.training import model_for
-
-    with progress("Training") as advance:
-        return model_for(managers, source, scenario, workers, advance)
-
-
-def fitted_each(
-    methods: list[str], source: Training, scenario: Scenario, workers: Workers
-) -> dict[str, Model]:
-    """A model for each method, all trained on the same snapshots."""
-    from qosdx.diagnosis import train
-    from qosdx.diagnosis.methods import named_methods
-
-    named_methods(methods)  # refuses a wrong one before the long work
-    with progress("Episodes") as advance:
-        table = source.with_table(scenario, workers, advance).table
-    short = [method.rpartition(":")[2] for method in methods]
-    names = short if len(set(short)) == len(short) else methods
-    return {name: train(table, method) for name, method in zip(names, methods, strict=True)}
+        sources = {str(path): load_model(path) for path in models}
+        short = [Path(name).stem for name in sources]
+    else:
+        table = read_snapshots(train) if train else None
+        episodes = episodes or Training.episodes
+        sources = {method: Training(method, table, episodes) for method in methods or ["auto"]}
+        short = [method.rpartition(":")[2] for method in sources]
+    if len(sources) == 1:
+        return next(iter(sources.values()))
+    return (
+        dict(zip(short, sources.values(), strict=True)) if len({*short}) == len(short) else sources
+    )

@@ -76,9 +76,10 @@ def convert(
     """Print a SimSo file, or any scenario with --set applied, as TOML."""
     import tomllib
 
-    text = shared.load(scenario, settings).to_toml()
+    loaded = shared.load(scenario, settings)
+    text = loaded.to_toml()
     if out:
-        check_output_file(out, force=force)
+        check_output_file(out, force=force, reads=loaded.inputs)
         write_text(out, text)
         note(f"Wrote {out}")
     if json:

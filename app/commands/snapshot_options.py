@@ -13,7 +13,7 @@ from qosdx.formats.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-METHOD_NAMES = "knn, weighted-knn, rules, tree, forest, auto"
+METHOD_NAMES = "knn, weighted-knn, rules, tree, forest, auto, heuristic"
 
 Table = Annotated[
     Path, Argument(metavar="TABLE", help="Snapshots: numeric features, a cause and an episode.")

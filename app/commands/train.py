@@ -45,7 +45,7 @@ def train(
     learner = with_k([method], k)[method]
     if method != "auto":
         check_storable(create(learner, seed), method)
-    check_output_file(out, force=force)
+    check_output_file(out, force=force, reads=[table])
     snapshots = read_snapshots(table, label, episode, ignore)
     with progress("Training") as advance:
         model = diagnosis.train(

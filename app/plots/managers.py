@@ -1,6 +1,7 @@
 """Managers side by side: one comparison, or a sweep of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,25 @@ AXIS_LABELS = {
 }
 _COLOURS = dict(zip(MANAGERS, (PALETTE[i] for i in (6, 4, 5, 0, 3, 2, 1)), strict=True))
 _MARKERS = dict(zip(MANAGERS, "xv^osDP", strict=True))
+_OTHER_MARKERS = "*<>hp"
 _MOST_NUMBERS = 150
 
 
 def look(manager: str) -> dict[str, str]:
     """A manager has one colour and marker in every figure."""
     return {"color": _COLOURS[manager], "marker": _MARKERS[manager]}
+
+
+def looks(managers: Iterable[str]) -> dict[str, dict[str, str]]:
+    """The look of each. Those that are not bundled take the colours that the others leave."""
+    names = list(dict.fromkeys(managers))
+    found = {name: look(name) for name in names if name in _COLOURS}
+    taken = {each["color"] for each in found.values()}
+    colours = cycle(sorted(PALETTE, key=lambda colour: (colour in taken, colour == GREY)))
+    markers = cycle(_OTHER_MARKERS)
+    return {
+        name: found.get(name) or {"color": next(colours), "marker": next(markers)} for name in names
+    }
 
 
 @styled
@@ -37,7 +51,7 @@ def side_by_side(comparison: Comparison) -> Figure:
     for axes, (metric, title) in zip(panels, AXIS_LABELS.items(), strict=True):
         values = comparison.runs.astype({metric: float}).groupby("manager", sort=False)[metric]
         means, halves = values.mean(), values.apply(lambda v: half_width(v.dropna().to_numpy()))
-        colours = [_COLOURS[manager.partition(" ")[0]] for manager in managers]
+        colours = [each["color"] for each in looks(managers).values()]
         bars = axes.barh(range(len(managers)), means, 0.65, xerr=halves.fillna(0), color=colours)
         texts = ["" if np.isnan(v) else f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in means]
         axes.bar_label(bars, texts, padding=2, fontsize=8)
@@ -61,7 +75,9 @@ def paired_differences(comparison: Comparison, baseline: str) -> Figure:
         axes.errorbar(gaps.mean(), row - 0.08, xerr=half, fmt="o", color=BLUE, capsize=3)
     axes.axvline(0, color="black", linewidth=0.8)
     name_rows(axes, others)
-    axes.set_xlabel(f"Utility lost, less that of {baseline} (percentage points; left is better)")
+    axes.set_xlabel(
+        f"Utility lost, less that of {label(baseline)} (percentage points; left is better)"
+    )
     return figure
 
 
@@ -73,18 +89,20 @@ def lines(sweep: Sweep) -> Figure:
     numeric = means[key].dtype.kind in "iuf"
     figure = Figure(figsize=(WIDTH_IN, 3.2))
     panels = figure.subplots(1, 2)
+    styles = looks(means["manager"])
     for manager, rows in means.groupby("manager", sort=False):
+        style = styles[manager]
         rows = rows.sort_values(key) if numeric else rows
         x = rows[key] if numeric else rows[key].map(values.index)
-        panels[0].plot(x, rows["utility_lost_pct"], label=manager, markersize=4, **look(manager))
+        panels[0].plot(x, rows["utility_lost_pct"], label=label(manager), markersize=4, **style)
         interval = rows["utility_lost_low_pct"], rows["utility_lost_high_pct"]
-        panels[0].fill_between(x, *interval, color=_COLOURS[manager], alpha=0.12, linewidth=0)
-        panels[1].plot(x, rows["miss_pct"], markersize=4, **look(manager))
+        panels[0].fill_between(x, *interval, color=style["color"], alpha=0.12, linewidth=0)
+        panels[1].plot(x, rows["miss_pct"], markersize=4, **style)
     for axes, metric in zip(panels, AXIS_LABELS, strict=False):
         axes.set(xlabel=label(key, 48), ylabel=AXIS_LABELS[metric])
         if not numeric:
             axes.set_xticks(range(len(values)), [label(value, 14) for value in values])
-    figure.legend(loc="outside lower center", ncols=len(MANAGERS))
+    figure.legend(loc="outside lower center", ncols=min(len(styles), 4))
     return figure
 
 
@@ -106,7 +124,11 @@ def heat_maps(
         axes = figure.add_subplot(down, across, number)
         image = axes.imshow(grid, vmax=top, aspect="auto", **scale)  # type: ignore[arg-type]
         _annotate(axes, grid, top)
-        axes.set(title=manager, xlabel=label(keys[0], 40), ylabel=label(rows, 40) * (len(keys) > 1))
+        axes.set(
+            title=label(manager),
+            xlabel=label(keys[0], 40),
+            ylabel=label(rows, 40) * (len(keys) > 1),
+        )
     figure.colorbar(image, ax=figure.axes, label=title, aspect=12 * down)
     return figure
 

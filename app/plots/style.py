@@ -1,5 +1,6 @@
 """One look for every figure: fit for a paper, and safe for colour-blind readers."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -16,6 +17,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#7F7F7F"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, "#000000")
 WIDTH_IN = 8.0
+_NO_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -55,8 +57,19 @@ def label(name: object, most: int = 32) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Write SVG or PDF, by the suffix, without a date: equal figures give equal files."""
+def save(figure: Figure, path: Path) -> bool:
+    """Write SVG or PDF, by the suffix, without a date: equal figures give equal files.
+
+    Returns whether the font has every character. If not, an SVG leaves its text to the viewer.
+    """
     undated = {"CreationDate": None} if path.suffix == ".pdf" else {"Date": None}
-    with mpl.rc_context(_STYLE):
-        figure.savefig(path, metadata=undated)
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("error", _NO_GLYPH)
+        try:
+            figure.savefig(path, metadata=undated)
+        except UserWarning:
+            warnings.filterwarnings("ignore", _NO_GLYPH)
+            mpl.rcParams["svg.fonttype"] = "none"
+            figure.savefig(path, metadata=undated)
+            return False
+    return True

@@ -9,15 +9,15 @@ from qosdx.plots.managers import paired_differences, side_by_side
 from qosdx.reports.page import Report
 from qosdx.scenarios import Comparison, Scenario
 from qosdx.scenarios.paired import METRICS, baseline_of
-from qosdx.scenarios.run_folder import versions
+from qosdx.scenarios.versions import versions
 
 
-def write_report(folder: Path, found: Comparison, scenario: Scenario, method: str | None) -> None:
+def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:
     finding = findings.of_comparison(found, scenario.name)
     report = Report(folder, f"Managers on {scenario.name}", finding)
     add_managers(report, found)
-    if method:
-        report.paragraph(f"The diagnosed manager used a model of the method {method}.")
+    for manager, method in found.methods.items():
+        report.paragraph(f"The manager {manager} used a model of the method {method}.")
     managers = list(found.means["manager"])
     if len(managers) > 1:
         baseline = baseline_of(managers)

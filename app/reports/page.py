@@ -1,6 +1,7 @@
 """A self-contained HTML page that leads with its finding."""
 
 import base64
+import warnings
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from qosdx import __version__
+from qosdx.formats.errors import Notice
 from qosdx.formats.files import write_csv, write_text
 from qosdx.plots.style import save
 from qosdx.terminal import cell, heading
@@ -29,6 +31,7 @@ class Report:
         self._title = title
         self._finding = finding
         self._blocks: list[dict[str, Any]] = []
+        self._fonts_suffice = True
 
     def section(self, title: str, text: str = "") -> None:
         self._blocks.append({"kind": "heading", "text": title})
@@ -64,11 +67,14 @@ class Report:
         svg = self._folder / "figures" / f"{name}.svg"
         svg.parent.mkdir(exist_ok=True)
         save(figure, svg)
-        save(figure, svg.with_name(f"{name}.pdf"))
+        self._fonts_suffice &= save(figure, svg.with_name(f"{name}.pdf"))
         data = base64.b64encode(svg.read_bytes()).decode()
         self._blocks.append({"kind": "figure", "data": data, "caption": caption})
 
     def write(self) -> None:
+        if not self._fonts_suffice:
+            text = "The PDF figures' font lacks characters of some names. The SVG ones show them."
+            warnings.warn(text, Notice, stacklevel=1)
         source = files("qosdx.reports").joinpath("page.html").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         page = template.render(

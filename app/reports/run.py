@@ -25,7 +25,7 @@ def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None
     """Write what `qosdx run --out` writes. A folder that holds files needs `force`."""
     if result.origin is None:
         raise InputError("This result was loaded from a folder. Copy that folder instead.")
-    with output_folder(Path(folder), force=force) as staging:
+    with output_folder(Path(folder), force=force, reads=result.origin.scenario.inputs) as staging:
         write_report(staging, result)
 
 

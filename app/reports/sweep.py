@@ -9,6 +9,7 @@ from qosdx.reports.comparison import write_provenance
 from qosdx.reports.page import Report
 from qosdx.scenarios import Scenario, Sweep
 from qosdx.scenarios.paired import baseline_of
+from qosdx.scenarios.sweeps import mixed_versions
 
 
 def write_report(folder: Path, found: Sweep, scenario: Scenario) -> None:
@@ -17,6 +18,8 @@ def write_report(folder: Path, found: Sweep, scenario: Scenario) -> None:
     if len(found.failures):
         report.section("Failed runs", "These are missing from everything below.")
         report.table("failures", found.failures)
+    if len(found.versions) > 1:
+        report.section("Read with care", mixed_versions(found.versions))
     averaged = f" Averaged over {', '.join(keys[2:])}." if keys[2:] else ""
     report.section("Lost utility and misses")
     if len(keys) == 1:

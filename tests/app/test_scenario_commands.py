@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from builders import fault, scenario, task
+from builders import TROUBLES, fault, scenario, task
 
-from qosdx.scenarios import Simulation
+from qosdx.scenarios import Simulation, check
 
 NAMES = ["<b>x</b>", "=1+1", r"$\frac{$", "[/bold]", "Größe", "\x1b[2J"]
 
@@ -229,9 +229,34 @@ def test_the_demo_writes_one_self_contained_page_and_overwrites_no_earlier_one(
     ]
     found = qosdx("demo", *small, "--jobs", 1, "--json").json
     assert (list(found["methods"]), list(found["managers"])) == (
-        ["knn", "tree"],
+        ["knn", "tree", "heuristic"],
         ["none", "blind", "diagnosed"],
     )
     page = (tmp_path / "qosdx-demo-2" / "report.html").read_text(encoding="utf-8")
     assert len(re.findall('src="data:image/svg', page)) == len(re.findall("src=|href=", page)) == 4
     assert (tmp_path / "qosdx-demo" / "report.html").read_text() == "earlier"
+
+
+def test_live_tells_the_same_at_any_speed_and_keeps_names_as_typed(qosdx, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    command = ["run", TROUBLES / "underscore-names-in-live.toml", "--live", "--speed"]
+    [told] = {qosdx(*command, speed).err for speed in (7, 100, 10_000)}
+    assert "It worked: 2 s later, web_1 meets" in told
+    assert "video_hd" in told
+    assert "video hd" not in told
+
+
+def test_a_name_that_the_font_lacks_gets_one_note_and_stays_text_in_svg(qosdx, tmp_path):
+    outcome = qosdx("run", TROUBLES / "cjk-node-name.toml", "--out", tmp_path)
+    assert [line.split()[0] for line in outcome.err.splitlines()] == ["Note:", "Wrote"]
+    assert "東京</text>" in (tmp_path / "figures" / "timeline.svg").read_text(encoding="utf-8")
+
+
+def test_check_gives_up_on_a_bound_at_full_load_and_keeps_what_it_has_proved(qosdx):
+    found = qosdx("check", TROUBLES / "slow-check.toml", "--json").json
+    assert found["verdict"] == "unschedulable"
+    assert [each["response_bound_ms"] for each in found["tasks"]].count(None) == 1
+    lenient = [task(f"t{p}", f"{p}ms", f"{p / 4}ms", deadline="1h") for p in (997, 991, 983, 977)]
+    assert check(scenario(lenient, nodes=[{"name": "n", "scheduler": "rm"}]))[0]["verdict"][0] == (
+        "not proven"
+    )

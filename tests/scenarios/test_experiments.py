@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 
+import interval_coverage
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ from scipy import stats
 
 import qosdx
 from qosdx import InputError, Simulation, load_scenario
-from qosdx.diagnosis import evaluate, train
+from qosdx.diagnosis import evaluate, load_model, train
 from qosdx.formats.errors import Notice
 from qosdx.rms import FEATURES
 from qosdx.scenarios import paired
@@ -233,3 +234,23 @@ def test_reference_follows_a_real_trace(data):
     real = pd.read_csv(path).iloc[:, 1:41]
     expected = (real / real.mean()).mean(axis=1).to_numpy().reshape(120, -1).mean(axis=1)
     assert np.corrcoef(load, expected)[0, 1] > 0.95
+
+
+def test_the_relative_interval_is_the_jackknifes():
+    """Without each seed in turn the ratios are 1, 4/5 and 3/4; Student's t for 2 is 4.303."""
+    error = np.sqrt(2 / 3 * ((np.array([1, 0.8, 0.75]) - 0.85) ** 2).sum())
+    found = paired.relative_pct(np.array([1, 2, 3.0]), np.array([2, 2, 3.0]))
+    assert found == pytest.approx(100 * (6 / 7 - 1 + np.array([0, -4.303, 4.303]) * error), 1e-3)
+
+
+def test_the_relative_interval_covers_over_90_percent_on_skewed_losses():
+    assert 0.90 < interval_coverage.coverage(seeds=10, skew=1.0, trials=3000)[1] < 0.96
+
+
+def test_the_untrained_heuristic_stands_beside_the_learned_methods(snapshots, tmp_path):
+    found = evaluate(snapshots.iloc[::40], snapshots.iloc[:20].assign(episode="other"))
+    assert list(found.methods)[-2:] == ["auto", "heuristic"]
+    shuffled = snapshots.assign(cause=np.random.default_rng(0).permutation(snapshots["cause"]))
+    train(shuffled, "heuristic").save(tmp_path / "model")
+    said = load_model(tmp_path / "model").diagnose(snapshots)["cause"]
+    assert (said == snapshots["cause"]).mean() > 0.85

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import signal
-import socket
 import subprocess
 import sys
 import time
@@ -14,6 +12,7 @@ from builders import FIXTURES
 
 from qosdx import InputError, compare, generate, load_scenario, sweep
 from qosdx.scenarios import sweeps
+from qosdx.scenarios.versions import exact_version
 
 GRID = {"monitors.noise": [0.0, 0.1], "workload.scale": [1, 1.2]}
 MANAGERS = ["none", "blind"]
@@ -74,10 +73,10 @@ def test_a_killed_sweep_resumes_without_losing_or_repeating_a_run(qosdx, serial,
 
 
 def test_one_failed_run_loses_no_other_and_is_tried_again(qosdx, tmp_path, monkeypatch):
-    def flaky(scenario, manager, seed, model):
+    def flaky(scenario, entrant, seed):
         if (seed, scenario.file.workload.scale) == (1001, 2):
             raise MemoryError("no room")
-        return real(scenario, manager, seed, model)
+        return real(scenario, entrant, seed)
 
     real = sweeps.totals_of
     command = ["sweep", "first-look", "--vary", "workload.scale=1,2", "--seeds", 2, "--jobs", 1]
@@ -107,6 +106,7 @@ def test_a_wrong_value_is_refused_before_any_run(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.filterwarnings("ignore:.*mixes runs")
 def test_a_sweep_of_format_1_still_resumes(tmp_path):
     shutil.copytree(FIXTURES / "sweep-format-1", tmp_path / "sweep")
     scenario = load_scenario(FIXTURES / "run-format-1" / "scenario.toml")
@@ -114,39 +114,54 @@ def test_a_sweep_of_format_1_still_resumes(tmp_path):
     assert (found.resumed, found.runs["released"].nunique()) == (1, 1)
 
 
-def test_dask_gives_the_serial_result_though_a_worker_is_killed(serial, tmp_path):
-    pytest.importorskip("distributed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
-    local += ["--dashboard-address", "127.0.0.1:0"]
+def test_runs_of_another_version_are_counted_and_named(qosdx, tmp_path):
+    shutil.copytree(FIXTURES / "sweep-format-1", tmp_path, dirs_exist_ok=True)
+    command = ["sweep", FIXTURES / "run-format-1" / "scenario.toml", "--vary", "workload.scale=1"]
+    command += ["--manager", "none", "--seeds", 3, "--jobs", 1, "--out", tmp_path, "--json"]
+    outcome = qosdx(*command)
+    assert outcome.json["versions"] == {"qosdx 0.1.0": 1, exact_version(): 2}
+    for text in outcome.err, (tmp_path / "report.html").read_text(encoding="utf-8"):
+        assert "mixes runs of different versions (1 by qosdx 0.1.0; 2 by" in text
+    assert "mixes" not in qosdx(*command, "--force").err
 
-    def start(*words):
-        command = [sys.executable, "-m", "dask", *words, *local]
-        return subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
 
-    def kill_one(done, total):
-        if done == 6:
-            processes[1].send_signal(signal.SIGKILL)
+@pytest.mark.parametrize("force", [False, True])
+def test_a_second_sweep_cannot_enter_a_folder_in_use(serial, tmp_path, force):
+    def intrude(done, total):
+        other = load_scenario("first-look", {"duration": "30s"})
+        with pytest.raises(InputError, match="Another sweep is running"):
+            sweep(other, GRID, tmp_path, MANAGERS, seeds=1, force=force)
 
-    processes = [start("scheduler", "--port", str(port))]
-    processes += [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-    try:
-        from distributed import Client
+    found = swept(tmp_path, seeds=1, progress=intrude).runs
+    assert found["released"].tolist() == serial.runs.query("seed == 1000")["released"].tolist()
 
-        with Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-        found = swept(tmp_path / "out", seeds=5, cluster=address, progress=kill_one)
-        assert processes[1].poll() == -signal.SIGKILL
-        pd.testing.assert_frame_equal(found.runs, serial.runs)
 
-        (trace := tmp_path / "load.csv").write_text("time_s,x\n0,1\n60,3\n")
-        traced = load_scenario("first-look", {"workload.trace": trace})
-        trace.unlink()  # so no worker can be reading it
-        remote = compare(traced, ["none"], seeds=2, cluster=address).runs
-        pd.testing.assert_frame_equal(remote, compare(traced, ["none"], seeds=2).runs)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+@pytest.mark.parametrize("vary", [["workload.scale=1,2"], ["workload.scale=1,2", "warmup=0s,1s"]])
+@pytest.mark.parametrize(
+    "fails",
+    [
+        lambda scale, manager, seed: scale == 1,
+        lambda scale, manager, seed: (scale, manager) == (1, "blind"),
+        lambda scale, manager, seed: (scale == 1) == (manager == "blind"),
+        lambda scale, manager, seed: (seed == 1000) == (manager == "blind"),
+        lambda scale, manager, seed: True,
+    ],
+    ids=["a cell", "a manager in a cell", "no pair in any cell", "no pair of seeds", "all"],
+)
+def test_whichever_runs_fail_the_rest_is_reported(qosdx, tmp_path, monkeypatch, vary, fails):
+    def flaky(scenario, entrant, seed):
+        if fails(scenario.file.workload.scale, entrant.label, seed):
+            raise MemoryError("no room")
+        return real(scenario, entrant, seed)
+
+    real = sweeps.totals_of
+    monkeypatch.setattr(sweeps, "totals_of", flaky)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    command = ["sweep", "first-look", "--set", "duration=3s", "--seeds", 2, "--jobs", 1]
+    command += ["--manager", "none", "--manager", "blind", "--out", tmp_path]
+    outcome = qosdx(*command, *(word for each in vary for word in ("--vary", each)))
+    failed, done = len(pd.read_csv(tmp_path / "failures.csv")), len(finished(tmp_path))
+    assert failed + done == 8 * len(vary)
+    assert (outcome.code, (tmp_path / "report.html").exists()) == (
+        (1, True) if done else (2, False)
+    )

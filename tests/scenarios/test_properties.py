@@ -1,0 +1,30 @@
+"""What must hold for any valid scenario under any manager."""
+
+import json
+
+import pytest
+from random_scenarios import anything, roomy
+
+from qosdx import compare, run
+from qosdx.rms.settings import MANAGERS
+from qosdx.scenarios.training import Training
+
+pytestmark = pytest.mark.filterwarnings("error")
+HEURISTIC = Training("heuristic")
+
+
+@pytest.mark.parametrize("seed", range(70))
+def test_a_run_ends_and_accounts_for_every_job(seed):
+    manager = list(MANAGERS)[seed % len(MANAGERS)]
+    result = run(anything(seed), seed=seed, manager=manager, model=HEURISTIC)
+    ends = result.tasks[["completed", "aborted", "cancelled", "pending_at_end"]].sum(axis=1)
+    assert ends.tolist() == result.tasks["released"].tolist()
+    assert -1e-9 <= result.totals["utility_lost_pct"] <= 100
+    assert result.totals["deadline_misses"] <= result.totals["released"]
+    json.dumps(result.totals, allow_nan=False)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_with_room_exact_monitors_and_no_fault_no_manager_loses_to_none(seed):
+    lost = compare(roomy(seed), seeds=1, model=HEURISTIC).runs.set_index("manager")
+    assert lost["utility_lost_pct"].max() <= lost["utility_lost_pct"]["none"] + 1e-9
