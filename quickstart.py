@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-SOURCES = ("app", "scenarios", "rms", "diagnosis", "characterization", "sim", "formats")
+SOURCES = ("app", "scenarios", "rms", "diagnosis", "characterization", "sim", "formats", "core")
 
 
 def call(*command: object) -> int:

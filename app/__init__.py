@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qosdx.formats.errors import InputError
+    from qosdx.core.errors import InputError
     from qosdx.plots.gantt import plot_gantt
     from qosdx.plots.timeline import plot_timeline
     from qosdx.reports.run import save_run
@@ -47,7 +47,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "qosdx.formats.errors",
+    "InputError": "qosdx.core.errors",
     "plot_gantt": "qosdx.plots.gantt",
     "plot_timeline": "qosdx.plots.timeline",
     "save_run": "qosdx.reports.run",

@@ -17,13 +17,13 @@ from qosdx.commands.diagnose import diagnose
 from qosdx.commands.evaluate import evaluate
 from qosdx.commands.generate import generate
 from qosdx.commands.latency import latency
-from qosdx.commands.repeats import Command
+from qosdx.commands.options.repeats import Command
 from qosdx.commands.reproduce_characterization import reproduce_characterization
 from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
 from qosdx.commands.run import run
 from qosdx.commands.scenarios import check, convert, scenarios
 from qosdx.commands.train import train
-from qosdx.formats.errors import InputError, Notice
+from qosdx.core.errors import InputError, Notice
 from qosdx.terminal import note, say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from qosdx.formats.notes import counted
+from qosdx.core.wording import counted
 from qosdx.scenarios import Comparison, Result, Sweep
-from qosdx.scenarios.paired import baseline_of
+from qosdx.scenarios.experiments.paired import baseline_of
 
 
 def of_run(result: Result) -> str:

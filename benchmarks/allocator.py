@@ -14,8 +14,8 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from qosdx.rms.actions import Plan
-from qosdx.rms.alarms import Alarm
-from qosdx.rms.planner import Planner
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.plan.planner import Planner
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 from qosdx.sim.monitors import Monitoring

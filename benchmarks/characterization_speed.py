@@ -10,7 +10,7 @@ from support import print_table
 from threadpoolctl import threadpool_limits
 
 from qosdx.characterization import Stream, characterize, planted_fleet
-from qosdx.characterization.cost import cpu_ms
+from qosdx.characterization.paper.cost import cpu_ms
 
 DAY = 288
 

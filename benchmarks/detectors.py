@@ -3,7 +3,7 @@
 from support import print_table
 
 import qosdx
-from qosdx.rms.detectors import DETECTORS
+from qosdx.rms.observe.detectors import DETECTORS
 
 SEEDS = 8
 LEVELS = [

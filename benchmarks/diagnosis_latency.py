@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 from support import DATA, has_data, print_table
 
 from qosdx.diagnosis import KnnDiagnoser, TreeDiagnoser
+from qosdx.diagnosis.evaluation.timing import hold_out, query_rows, resized, times_ms
 from qosdx.diagnosis.snapshots import Snapshots
-from qosdx.diagnosis.timing import hold_out, query_rows, resized, times_ms
 from qosdx.scenarios import generate, load_scenario
 
 SIZES = (500, 10_000, 100_000)

@@ -3,7 +3,7 @@
 import numpy as np
 from support import print_table
 
-from qosdx.scenarios.paired import half_width, relative_pct
+from qosdx.scenarios.experiments.paired import half_width, relative_pct
 
 TRIALS = 10_000
 RATIO, SCATTER = 0.9, 0.1  # a manager loses 10% less than its baseline, give or take 10% a seed

@@ -7,7 +7,7 @@ from support import print_table
 
 import qosdx
 from qosdx.diagnosis import train
-from qosdx.rms.alarms import URGENT
+from qosdx.rms.observe.alarms import URGENT
 
 METHODS = ("knn", "tree", "auto")
 

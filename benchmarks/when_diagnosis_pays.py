@@ -11,9 +11,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import qosdx
+from qosdx.core.files import write_text
+from qosdx.core.units import format_duration
 from qosdx.diagnosis import train
-from qosdx.formats.files import write_text
-from qosdx.formats.units import format_duration
 from qosdx.plots.managers import look
 from qosdx.plots.style import save, styled
 

@@ -11,10 +11,10 @@ from qosdx.characterization.analysis import (
     classify_each,
     reconstruct,
 )
-from qosdx.characterization.explanation import Change, Event
+from qosdx.characterization.changes.explanation import Change, Event
+from qosdx.characterization.changes.stream import Stream, Window, characterize_windows, window_table
 from qosdx.characterization.groups import Hierarchy, characterize_groups
 from qosdx.characterization.settings import Settings
-from qosdx.characterization.stream import Stream, Window, characterize_windows, window_table
 from qosdx.characterization.synthetic import inject_change, planted_fleet
 
 __all__ = [

@@ -12,7 +12,7 @@ from qosdx.characterization.classes import CLASSES, UNKNOWN
 from qosdx.characterization.dimensions import TIE, Dimensions, decompose
 from qosdx.characterization.samples import FEWEST_SAMPLES, Floats, Mask, Samples, as_table, prepare
 from qosdx.characterization.settings import DEFAULTS, Settings
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 
 _FIDELITY_DIMENSIONS = 50
 

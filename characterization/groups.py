@@ -10,7 +10,7 @@ import pandas as pd
 from qosdx.characterization.analysis import Characterization, characterize
 from qosdx.characterization.samples import as_table
 from qosdx.characterization.settings import DEFAULTS, Settings
-from qosdx.formats.errors import InputError, suggest
+from qosdx.core.errors import InputError, suggest
 from qosdx.formats.table import read_table
 
 UNGROUPED = "ungrouped"

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from qosdx.characterization.analysis import Characterization
-from qosdx.characterization.explanation import some
+from qosdx.characterization.changes.explanation import some
 from qosdx.characterization.settings import Settings
 from qosdx.formats.series import Series
 

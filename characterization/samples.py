@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]

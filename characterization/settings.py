@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from qosdx.formats.errors import InputError, suggest
+from qosdx.core.errors import InputError, suggest
 
 READINGS = ("centred", "unit-variance", "printed")
 CHANGE_RULES = ("robust", "paper")

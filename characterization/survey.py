@@ -13,16 +13,16 @@ from qosdx.characterization.analysis import (
     classify_each,
     fewest_samples,
 )
+from qosdx.characterization.changes.explanation import Change, some
+from qosdx.characterization.changes.stream import Window, characterize_windows
 from qosdx.characterization.classes import UNKNOWN
-from qosdx.characterization.explanation import Change, some
 from qosdx.characterization.groups import Hierarchy, characterize_groups
 from qosdx.characterization.idleness import NOT_JUDGED, describe_idleness
 from qosdx.characterization.settings import DEFAULTS, Settings
-from qosdx.characterization.stream import Window, characterize_windows
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import counted
+from qosdx.core.errors import InputError
+from qosdx.core.units import SECOND, format_duration
+from qosdx.core.wording import counted
 from qosdx.formats.series import Series
-from qosdx.formats.units import SECOND, format_duration
 
 _DAY_S = 86_400.0
 

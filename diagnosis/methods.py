@@ -6,19 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qosdx.diagnosis.diagnoser import Diagnoser
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.progress import Progress
 from qosdx.diagnosis.folds import Split, grouped_folds
-from qosdx.diagnosis.foreign import ForeignDiagnoser, import_classifier, seeded
-from qosdx.diagnosis.forest import ForestDiagnoser
-from qosdx.diagnosis.heuristic import SIGNS, HeuristicDiagnoser
-from qosdx.diagnosis.knn import KnnDiagnoser
-from qosdx.diagnosis.rules import RuleDiagnoser
+from qosdx.diagnosis.learners.diagnoser import Diagnoser
+from qosdx.diagnosis.learners.foreign import ForeignDiagnoser, import_classifier, seeded
+from qosdx.diagnosis.learners.forest import ForestDiagnoser
+from qosdx.diagnosis.learners.heuristic import SIGNS, HeuristicDiagnoser
+from qosdx.diagnosis.learners.knn import KnnDiagnoser
+from qosdx.diagnosis.learners.rules import RuleDiagnoser
+from qosdx.diagnosis.learners.tree import TreeDiagnoser
 from qosdx.diagnosis.scores import macro_f1
 from qosdx.diagnosis.snapshots import Snapshots
-from qosdx.diagnosis.tree import TreeDiagnoser
-from qosdx.formats.errors import InputError, suggest
-
-Progress = Callable[[int, int], None]
 
 LEARNERS: dict[str, Callable[[], Diagnoser]] = {
     "knn": KnnDiagnoser,

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qosdx.core.progress import Progress
 from qosdx.diagnosis import storage
-from qosdx.diagnosis.diagnoser import as_row
-from qosdx.diagnosis.methods import Fitted, Progress, fit, method_name
+from qosdx.diagnosis.learners.diagnoser import as_row
+from qosdx.diagnosis.methods import Fitted, fit, method_name
 from qosdx.diagnosis.novelty import Novelty
 from qosdx.diagnosis.reasons import Diagnosis
 from qosdx.diagnosis.snapshots import Snapshots, feature_values

@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from qosdx.diagnosis.columns import Columns, min_max_scale
-from qosdx.diagnosis.diagnoser import State
+from qosdx.core.errors import InputError
 from qosdx.diagnosis.folds import grouped_folds
+from qosdx.diagnosis.learners.columns import Columns, min_max_scale
+from qosdx.diagnosis.learners.diagnoser import State
+from qosdx.diagnosis.learners.search import Index
 from qosdx.diagnosis.reasons import Diagnosis, numbers
-from qosdx.diagnosis.search import Index
 from qosdx.diagnosis.snapshots import Snapshots, source
-from qosdx.formats.errors import InputError
 
 UNKNOWN = "unknown"
 _FOLDS = 10

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from qosdx.formats.notes import counted
+from qosdx.core.wording import counted
 
 
 class Diagnosis(NamedTuple):

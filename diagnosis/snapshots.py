@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from qosdx.formats.errors import InputError, suggest
-from qosdx.formats.notes import counted, listed
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.wording import counted, listed
 
 META = "meta_"
 _MOST_CAUSES = 1000

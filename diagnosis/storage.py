@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from qosdx.diagnosis.diagnoser import Diagnoser, State, require
+from qosdx.core.errors import InputError
+from qosdx.core.files import atomic_path
+from qosdx.diagnosis.learners.diagnoser import Diagnoser, State, require
 from qosdx.diagnosis.methods import DIAGNOSERS, Fitted, method_name
 from qosdx.diagnosis.novelty import Novelty
-from qosdx.formats.errors import InputError
-from qosdx.formats.files import atomic_path
 from qosdx.formats.text import MB, size_limit_bytes, too_large
 
 FORMAT, VERSION = "qosdx-model", 1

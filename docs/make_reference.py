@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_origin
 
-from qosdx.formats.schema import Table
-from qosdx.scenarios.mistakes import table_in
-from qosdx.scenarios.schema import ScenarioFile, json_schema
+from qosdx.core.schema import Table
+from qosdx.scenarios.files.schema import ScenarioFile, json_schema
+from qosdx.scenarios.files.validation import table_in
 
 HEAD = """\
 # Scenario keys

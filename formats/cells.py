@@ -9,7 +9,7 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from qosdx.formats.files import unescape_cell
+from qosdx.core.files import unescape_cell
 
 _MISSING = {
     "",

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, quoted
 from qosdx.formats.cells import clean_text, parse_numbers
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import counted, quoted
 from qosdx.formats.outline import Outline
 
 _CHUNK_CELLS = 200_000

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, quoted
 from qosdx.formats.cells import (
     AmbiguousMark,
     Kind,
@@ -15,8 +17,6 @@ from qosdx.formats.cells import (
     kind_of,
 )
 from qosdx.formats.chunks import Chunk, Chunks
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import counted, quoted
 from qosdx.formats.outline import Outline, find_outline
 from qosdx.formats.sheet import IsText, Sheet, cell_error
 

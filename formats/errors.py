@@ -1,22 +1,5 @@
-"""The one error that a user's mistake raises."""
+"""The error that the readers raise, under the name that the manual gives."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from qosdx.core.errors import InputError
 
-_MOST_CHOICES = 24
-
-
-class InputError(ValueError):
-    """Bad input. The message names the file, the place, the value and the remedy."""
-
-
-class Notice(UserWarning):
-    """Something that a user should know, and that is not wrong."""
-
-
-def suggest(value: str, choices: Iterable[str]) -> str:
-    """The remedy for a name that is not among `choices`: the nearest one, and the valid ones."""
-    names = list(choices)
-    nearest = get_close_matches(value, names, n=1) or get_close_matches(value.lower(), names, n=1)
-    listed = ", ".join(names[:_MOST_CHOICES]) + (", ..." if len(names) > _MOST_CHOICES else "")
-    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Valid choices: {listed}."
+__all__ = ["InputError"]

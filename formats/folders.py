@@ -8,10 +8,10 @@ from datetime import date
 from math import gcd
 from pathlib import Path
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import listed
 from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.errors import InputError
 from qosdx.formats.metrics import resource_in
-from qosdx.formats.notes import listed
 
 _NOT_DATA = re.compile(
     r"(?:readme|licen[cs]e|copying|notice|changelog)(?:\..*)?|thumbs\.db|desktop\.ini|_success"

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, listed
 from qosdx.formats.block import Block, Clock
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import counted, duration, listed
+from qosdx.formats.notes import duration
 from qosdx.formats.text import size_limit_bytes, too_large
 
 _MOST_FILLED_STEPS = 3

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import quoted
 from qosdx.formats.block import Block, Clock, Label
 from qosdx.formats.cells import clean_text, parse_number
-from qosdx.formats.errors import InputError
 from qosdx.formats.metrics import label_columns, label_tagged
-from qosdx.formats.notes import quoted
 from qosdx.formats.times import BadTime, parse_times
 
 _FENCE = re.compile(r"^(?:```\w*|\s*//.*)[ \t]*$", re.MULTILINE)

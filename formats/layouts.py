@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Block, Clock, Label
 from qosdx.formats.cells import is_missing, is_stamp, parse_numbers
-from qosdx.formats.errors import InputError
 from qosdx.formats.metrics import is_generic, label_columns
-from qosdx.formats.notes import listed, quoted
 from qosdx.formats.sheet import Sheet
 from qosdx.formats.time_column import find_times
 from qosdx.formats.times import BadTime, Times, parse_times

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Block, Label
-from qosdx.formats.errors import InputError, suggest
-from qosdx.formats.notes import listed, quoted
 
 _RESOURCES = {
     "cpu": ("cpu", "processor"),

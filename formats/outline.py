@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, quoted
 from qosdx.formats.cells import Kind, clean_text, kind_of
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import counted, quoted
 
 # By preference: a comma beside semicolons is a decimal one.
 _SEPARATORS = ";\t|,"

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.sheet import IsText, Sheet
 from qosdx.formats.text import size_limit_bytes, too_large
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted
 from qosdx.formats.block import Block
 from qosdx.formats.delimited import read_delimited
-from qosdx.formats.errors import InputError
 from qosdx.formats.layouts import keeps_text, read_layout
-from qosdx.formats.notes import counted
 from qosdx.formats.sheet import Sheet
 
 _HEADER = re.compile(r"\W*hostname\W+interval\W+timestamp\b", re.IGNORECASE)

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.wording import counted, listed
 from qosdx.formats.block import Block, Clock
 from qosdx.formats.daylight import undo_daylight_saving
 from qosdx.formats.delimited import read_delimited
-from qosdx.formats.errors import InputError, suggest
 from qosdx.formats.folders import list_files, name_by_files
 from qosdx.formats.grid import Grid, fill_short_gaps, place
 from qosdx.formats.json_exports import is_json, read_json
 from qosdx.formats.layouts import keeps_text, read_layout
 from qosdx.formats.metrics import keep_one_metric
-from qosdx.formats.notes import counted, duration, listed, lookalikes
+from qosdx.formats.notes import duration, lookalikes
 from qosdx.formats.parquet import is_parquet, read_parquet
 from qosdx.formats.sadf import is_sadf, read_sadf
 from qosdx.formats.text import decode, read_bytes

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import quoted
+from qosdx.core.errors import InputError
+from qosdx.core.wording import quoted
 
 # Says, by its name, whether a column stays text even if it holds digits.
 IsText = Callable[[str], bool]

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import listed, quoted
 from qosdx.formats.delimited import read_delimited
-from qosdx.formats.errors import InputError
 from qosdx.formats.json_exports import is_json
-from qosdx.formats.notes import listed, lookalikes, quoted
+from qosdx.formats.notes import lookalikes
 from qosdx.formats.parquet import is_parquet, read_parquet
 from qosdx.formats.sheet import IsText, Sheet
 from qosdx.formats.text import decode, read_bytes

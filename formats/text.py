@@ -10,7 +10,7 @@ import zlib
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 
 MB = 2**20
 _LIMIT_VARIABLE = "QOSDX_MAX_FILE_MB"

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from qosdx.core.errors import InputError
+from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Clock
 from qosdx.formats.cells import is_stamp
-from qosdx.formats.errors import InputError
-from qosdx.formats.notes import listed, quoted
 from qosdx.formats.sheet import Sheet
 from qosdx.formats.times import BadTime, Times, epoch_unit, parse_times, unit_in
 

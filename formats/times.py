@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from qosdx.core.wording import quoted
 from qosdx.formats.block import Clock
 from qosdx.formats.cells import is_stamp
-from qosdx.formats.notes import quoted
 
 _DAY_S = 86_400
 _EPOCH = pd.Timestamp(0, tz="UTC")

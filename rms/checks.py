@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from qosdx.formats.errors import InputError, suggest
+from qosdx.core.errors import InputError, suggest
 from qosdx.rms.actions import KINDS, Action
 from qosdx.rms.repository import Repository
 

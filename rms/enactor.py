@@ -10,9 +10,9 @@ from qosdx.rms.checks import check_possible, well_formed
 from qosdx.rms.repository import Repository
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.node import Node
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.task import Replica, Task
 from qosdx.sim.streams import stream
-from qosdx.sim.task import Replica, Task
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from qosdx.formats.units import SECOND
+from qosdx.core.units import SECOND
 from qosdx.sim.monitors import Monitoring, TaskReadings
 
 _JUMP_SIGMAS, _SURE_SIGMAS = 4.0, 5.5

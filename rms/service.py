@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from qosdx.rms.actions import COUNTERMEASURES, RESTORING, Plan
-from qosdx.rms.alarms import Alarm, Watch
-from qosdx.rms.characterizer import Characterizer, Steering
-from qosdx.rms.detectors import Detector
 from qosdx.rms.enactor import Enactment, Enactor
-from qosdx.rms.planner import Manager
+from qosdx.rms.observe.alarms import Alarm, Watch
+from qosdx.rms.observe.characterizer import Characterizer, Steering
+from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.observe.snapshot import Camera, Snapshot
+from qosdx.rms.plan.planner import Manager
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.rms.snapshot import Camera, Snapshot
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.task import Task
 from qosdx.sim.monitors import Readings
-from qosdx.sim.task import Task
 
 
 class Finding(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import StrictBool
 
-from qosdx.formats.schema import (
+from qosdx.core.schema import (
     Count,
     Duration,
     NonNegative,
@@ -17,7 +17,7 @@ from qosdx.formats.schema import (
     written,
 )
 from qosdx.rms.actions import COUNTERMEASURES, KINDS
-from qosdx.rms.detectors import DETECTORS
+from qosdx.rms.observe.detectors import DETECTORS
 
 MANAGERS = ("none", "first-fit", "exhaustive", "blind", "diagnosed", "oracle", "wrong")
 

@@ -1,14 +1,14 @@
 """Scenarios, the wiring of a run, and experiments over many runs."""
 
-from qosdx.scenarios.comparison import Comparison, compare
-from qosdx.scenarios.episodes import generate
-from qosdx.scenarios.result import Result
-from qosdx.scenarios.run_folder import load_run
-from qosdx.scenarios.running import run
-from qosdx.scenarios.scenario import Scenario, load_scenario
+from qosdx.scenarios.experiments.comparison import Comparison, compare
+from qosdx.scenarios.experiments.episodes import generate
+from qosdx.scenarios.experiments.running import run
+from qosdx.scenarios.experiments.sweeps import Sweep, sweep
+from qosdx.scenarios.files.scenario import Scenario, load_scenario
+from qosdx.scenarios.results.result import Result
+from qosdx.scenarios.results.run_folder import load_run
+from qosdx.scenarios.schedulability import check
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.sweeps import Sweep, sweep
-from qosdx.scenarios.verdicts import check
 
 __all__ = [
     "Comparison",

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from qosdx.formats.errors import InputError, suggest
-from qosdx.formats.units import SECOND, format_duration, parse_duration
-from qosdx.rms.detectors import DETECTORS, Detector
-from qosdx.rms.first_fit import FirstFit
-from qosdx.rms.planner import Manager, Planner
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.progress import Progress
+from qosdx.core.units import SECOND, format_duration, parse_duration
+from qosdx.rms.observe.detectors import DETECTORS, Detector
+from qosdx.rms.plan.first_fit import FirstFit
+from qosdx.rms.plan.planner import Manager, Planner
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Case, Diagnoser, Service
 from qosdx.rms.settings import MANAGERS, Management
-from qosdx.scenarios import manager_tables, tables
-from qosdx.scenarios.diagnosers import informed, learned
-from qosdx.scenarios.fault_plan import plan_faults
-from qosdx.scenarios.foresight import foresight
-from qosdx.scenarios.incidents import incident_table
-from qosdx.scenarios.labels import Truth, truth
-from qosdx.scenarios.layout import Layout, lay_out
-from qosdx.scenarios.limits import check_limit, projected_jobs
-from qosdx.scenarios.recorder import Recorder
-from qosdx.scenarios.result import Origin, Result
-from qosdx.scenarios.scenario import Scenario
-from qosdx.scenarios.workers import Progress
+from qosdx.scenarios.files.limits import check_limit, projected_jobs
+from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.results import manager_tables, tables
+from qosdx.scenarios.results.incidents import incident_table
+from qosdx.scenarios.results.lead_time import foresight
+from qosdx.scenarios.results.result import Origin, Result
+from qosdx.scenarios.wiring.diagnosers import informed, learned
+from qosdx.scenarios.wiring.fault_plan import plan_faults
+from qosdx.scenarios.wiring.labels import Truth, truth
+from qosdx.scenarios.wiring.layout import Layout, lay_out
+from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.sim.clock import Phase
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Fault, Injection

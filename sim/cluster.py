@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.effect import Effect, combine
-from qosdx.sim.node import Node
-from qosdx.sim.processor import Processor
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.processor import Processor
+from qosdx.sim.engine.task import Replica, Task
+from qosdx.sim.engine.trace import Trace
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
-from qosdx.sim.task import Replica, Task
-from qosdx.sim.trace import Trace
 
 KILL_AT_MEMORY_LOAD = 1.3
 

@@ -6,7 +6,7 @@ from itertools import chain, count, islice, repeat
 
 import numpy as np
 
-from qosdx.formats.schema import NonNegative, Positive, Table, choice
+from qosdx.core.schema import NonNegative, Positive, Table, choice
 from qosdx.sim.streams import stream
 
 _BLOCK = 1024

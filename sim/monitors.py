@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.formats.schema import Duration, Period, Share, Table, written
+from qosdx.core.schema import Duration, Period, Share, Table, written
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.streams import stream

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from qosdx.formats.schema import Count, Duration, NonNegative, Share, Table, written
+from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
 from qosdx.sim.costs import Cost
 
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from qosdx.formats.schema import (
+from qosdx.core.schema import (
     Duration,
     NonNegative,
     Period,
@@ -20,8 +20,8 @@ from qosdx.formats.schema import (
 )
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.task import Task
 from qosdx.sim.streams import stream
-from qosdx.sim.task import Task
 
 
 class Workload(Table):

@@ -50,3 +50,16 @@ def dask(tmp_path_factory):
     processes = DaskProcesses(tmp_path_factory.mktemp("dask"))
     yield processes
     processes.close()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves text or bytes exactly as given."""
+
+    def save(content, name="input.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save

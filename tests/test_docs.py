@@ -13,8 +13,8 @@ import pytest
 
 from qosdx import load_scenario, run
 from qosdx.rms.actions import COUNTERMEASURES
-from qosdx.scenarios.scenario import bundled_names, bundled_text
-from qosdx.scenarios.schema import json_schema
+from qosdx.scenarios.files.scenario import bundled_names, bundled_text
+from qosdx.scenarios.files.schema import json_schema
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from qosdx import terminal
-from qosdx.commands.options import Force, Json, OutFolder, results_folder
-from qosdx.formats.errors import InputError
-from qosdx.formats.units import SECOND, parse_duration
+from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
+from qosdx.core.errors import InputError
+from qosdx.core.units import SECOND, parse_duration
 
 if TYPE_CHECKING:
     from qosdx.characterization import Change, Characterization

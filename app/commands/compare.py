@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from qosdx.commands import scenario_options as shared
-from qosdx.commands.options import Force, Json, OutFolder, results_folder
-from qosdx.formats.files import check_folder_spares, locked
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
+from qosdx.core.files import check_folder_spares, locked
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
 MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
-from qosdx.commands import scenario_options as shared
 from qosdx.commands.compare import MANAGER_COLUMNS
-from qosdx.commands.options import Force, Json, Seed, results_folder
-from qosdx.formats.files import holds_files
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, Seed, results_folder
+from qosdx.core.files import holds_files
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
 _MANAGERS = ("none", "blind", "diagnosed")
@@ -30,7 +30,7 @@ def demo(
     """Inject faults, learn their causes, manage the cluster with that, and write a report."""
     from qosdx import diagnosis, findings, scenarios
     from qosdx.reports.demo import write_report
-    from qosdx.scenarios.limits import check_limit
+    from qosdx.scenarios.files.limits import check_limit
 
     scenario, first_seed = shared.load("reference", settings), 1000 + seed * seeds
     check_limit(scenario.file, "--seeds", "runs", seeds * len(_MANAGERS))

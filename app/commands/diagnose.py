@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from qosdx.commands.options import Force, Json
-from qosdx.commands.snapshot_options import read_snapshots
-from qosdx.formats.files import check_output_file, write_csv
+from qosdx.commands.options.common import Force, Json
+from qosdx.commands.options.snapshots import read_snapshots
+from qosdx.core.files import check_output_file, write_csv
 from qosdx.terminal import note, progress, say, show_json, show_table
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from qosdx.commands.options import Force, Json, OutFolder, Seed, results_folder
-from qosdx.commands.snapshot_options import (
+from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
+from qosdx.commands.options.snapshots import (
     Episode,
     Ignore,
     K,

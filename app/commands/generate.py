@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from qosdx.commands import scenario_options as shared
-from qosdx.commands.options import Force, Json, Seed
-from qosdx.formats.errors import InputError
-from qosdx.formats.files import check_output_file, write_csv
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, Seed
+from qosdx.core.errors import InputError
+from qosdx.core.files import check_output_file, write_csv
 from qosdx.terminal import progress, say, show_json, show_table
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from qosdx.commands.options import Force, Json, OutFolder, Seed, results_folder
-from qosdx.commands.snapshot_options import (
+from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
+from qosdx.commands.options.snapshots import (
     Episode,
     Ignore,
     K,
@@ -42,8 +42,8 @@ def latency(
     json: Json = False,
 ) -> None:
     """Time the diagnosis of one snapshot, scaling included, against training size."""
+    from qosdx.diagnosis.evaluation.timing import conditions, measure_latency
     from qosdx.diagnosis.methods import LEARNERS
-    from qosdx.diagnosis.timing import conditions, measure_latency
 
     with results_folder(out, force, reads=[table]) as folder:
         with progress("Timing") as advance:

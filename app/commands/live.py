@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from qosdx.rms.alarms import URGENT
+from qosdx.rms.observe.alarms import URGENT
 from qosdx.scenarios import Simulation
 from qosdx.terminal import note, plain
 

@@ -1,14 +1,14 @@
 """`qosdx reproduce characterization`: the paper's experiments on a simulated data centre."""
 
 from qosdx import terminal
-from qosdx.commands.options import Force, Json, OutFolder, Seed, results_folder
+from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
 
 
 def reproduce_characterization(
     seed: Seed = 1000, out: OutFolder = None, force: Force = False, json: Json = False
 ) -> None:
     """Casolari, Colajanni and Tosi: server classes, a change on day 19, and the cost of PCA."""
-    from qosdx.characterization import claims, cost
+    from qosdx.characterization.paper import claims, cost
     from qosdx.scenarios import Simulation, load_scenario
 
     with results_folder(out, force, reads=()) as folder:

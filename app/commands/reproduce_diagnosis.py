@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from qosdx.commands.options import Force, Json, OutFolder, Seed, results_folder
-from qosdx.commands.snapshot_options import Episode, Ignore, Label, read_snapshots
+from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
+from qosdx.commands.options.snapshots import Episode, Ignore, Label, read_snapshots
 from qosdx.terminal import note, progress, say, show_json
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ def reproduce_diagnosis(
     json: Json = False,
 ) -> None:
     """Rerun Beck and Marx Gomez's experiments on accuracy and time, and judge their claims."""
-    from qosdx.diagnosis.claims import finding, judge
-    from qosdx.diagnosis.experiments import run_experiments
+    from qosdx.diagnosis.paper.claims import finding, judge
+    from qosdx.diagnosis.paper.experiments import run_experiments
     from qosdx.diagnosis.snapshots import Snapshots
 
     origin = table.name if table else f"the reference scenario, seed {seed}"

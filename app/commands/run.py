@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from qosdx.commands import scenario_options as shared
-from qosdx.commands.options import Force, Json, OutFolder, results_folder
-from qosdx.formats.errors import InputError
-from qosdx.formats.units import format_duration
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
+from qosdx.core.errors import InputError
+from qosdx.core.units import format_duration
 from qosdx.terminal import progress, say, show_frame, show_json
 
 if TYPE_CHECKING:
     from qosdx.scenarios import Result, Scenario
-    from qosdx.scenarios.run_folder import Recipe
+    from qosdx.scenarios.results.run_folder import Recipe
 
 _FEW_JOBS = 1500  # a run with no more is traced whole, unasked
 _MOST_ROWS = 12
@@ -50,8 +50,8 @@ def run(
 ) -> None:
     """Run a scenario once."""
     from qosdx.scenarios import Simulation
-    from qosdx.scenarios.entrants import line_up, trained
-    from qosdx.scenarios.workers import Workers
+    from qosdx.scenarios.experiments.entrants import line_up, trained
+    from qosdx.scenarios.experiments.workers import Workers
 
     recipe = _recipe(scenario, settings)
     [manager] = shared.chosen_managers([manager or recipe.manager])
@@ -89,8 +89,8 @@ def run(
 
 
 def _recipe(source: str, settings: list[str] | None) -> Recipe:
-    from qosdx.scenarios.run_folder import Recipe, load_recipe
-    from qosdx.scenarios.scenario import bundled_names
+    from qosdx.scenarios.files.scenario import bundled_names
+    from qosdx.scenarios.results.run_folder import Recipe, load_recipe
 
     # A bundled name stays one even if results were put in a folder of that name.
     if Path(source).is_dir() and source not in bundled_names():
@@ -111,7 +111,7 @@ def _window(trace: str | None, out: Path | None) -> tuple[str, str] | None:
 
 
 def _whole(scenario: Scenario) -> tuple[str, str] | None:
-    from qosdx.scenarios.limits import projected_jobs
+    from qosdx.scenarios.files.limits import projected_jobs
 
     duration_ns = scenario.file.duration_ns
     few = projected_jobs(scenario.file, duration_ns) <= _FEW_JOBS

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from qosdx.commands import scenario_options as shared
-from qosdx.commands.options import Force, Json, Seed
-from qosdx.formats.files import check_output_file, write_text
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, Seed
+from qosdx.core.files import check_output_file, write_text
 from qosdx.terminal import note, say, show_file, show_frame, show_json, show_table
 
 _MOST_ROWS = 40
@@ -21,8 +21,8 @@ def scenarios(
     """List the bundled scenarios, or print one to edit."""
     import tomllib
 
-    from qosdx.scenarios.scenario import bundled_names, bundled_text
-    from qosdx.scenarios.schema import json_schema
+    from qosdx.scenarios.files.scenario import bundled_names, bundled_text
+    from qosdx.scenarios.files.schema import json_schema
 
     if schema:
         show_json(json_schema())
@@ -44,8 +44,8 @@ def check(
 ) -> None:
     """Validate a scenario, and say whether each node is schedulable, without running it."""
     from qosdx.findings import of_check
-    from qosdx.scenarios import verdicts
-    from qosdx.scenarios.limits import projected_jobs
+    from qosdx.scenarios import schedulability as verdicts
+    from qosdx.scenarios.files.limits import projected_jobs
 
     loaded = shared.load(scenario, settings)
     nodes, tasks = verdicts.check(loaded, seed)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from qosdx.commands.options import Force, Json, Seed
-from qosdx.commands.snapshot_options import (
+from qosdx.commands.options.common import Force, Json, Seed
+from qosdx.commands.options.snapshots import (
     METHOD_NAMES,
     Episode,
     Ignore,
@@ -16,7 +16,7 @@ from qosdx.commands.snapshot_options import (
     read_snapshots,
     with_k,
 )
-from qosdx.formats.files import check_output_file
+from qosdx.core.files import check_output_file
 from qosdx.terminal import progress, say, show_json, show_table
 
 _UNKNOWN = 'Answer "unknown" far from all labelled cases; wrongly so for about P% of known ones.'

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from qosdx.diagnosis import METHODS, Evaluation
-from qosdx.diagnosis.curves import Curve
+from qosdx.diagnosis.evaluation.curves import Curve
 from qosdx.plots.style import BLUE, GREY, ORANGE, PALETTE, WIDTH_IN, label, styled
 
 _MARKERS = "osD^vP*X"

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qosdx.diagnosis.experiments import KS, WRONG_LABELS_PCT
+from qosdx.diagnosis.paper.experiments import KS, WRONG_LABELS_PCT
 from qosdx.plots.diagnosis import legend_below, line_styles, log_axis
 from qosdx.plots.style import BLUE, ORANGE, WIDTH_IN, styled
 

@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qosdx.formats.errors import InputError
-from qosdx.formats.units import MS, SECOND
+from qosdx.core.errors import InputError
+from qosdx.core.units import MS, SECOND
 from qosdx.plots.style import BLUE, GREEN, GREY, RED, SKY, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
 from qosdx.scenarios import Result

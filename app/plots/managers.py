@@ -12,7 +12,7 @@ from qosdx.plots.style import BLUE, GREY, PALETTE, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
 from qosdx.rms.settings import MANAGERS
 from qosdx.scenarios import Comparison, Sweep
-from qosdx.scenarios.paired import half_width
+from qosdx.scenarios.experiments.paired import half_width
 
 AXIS_LABELS = {
     "utility_lost_pct": "Utility lost (%)",

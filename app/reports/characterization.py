@@ -7,7 +7,7 @@ import pandas as pd
 
 from qosdx.characterization import Change, window_table
 from qosdx.characterization.survey import Survey
-from qosdx.formats.files import write_csv
+from qosdx.core.files import write_csv
 from qosdx.plots import characterization as plots
 from qosdx.reports.page import Report
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from qosdx.formats.units import SECOND
+from qosdx.core.units import SECOND
 from qosdx.scenarios import Result
 
 Event = dict[str, Any]

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from qosdx import findings
-from qosdx.formats.files import write_csv, write_text
+from qosdx.core.files import write_csv, write_text
 from qosdx.plots.managers import paired_differences, side_by_side
 from qosdx.reports.page import Report
 from qosdx.scenarios import Comparison, Scenario
-from qosdx.scenarios.paired import METRICS, baseline_of
-from qosdx.scenarios.versions import versions
+from qosdx.scenarios.experiments.paired import METRICS, baseline_of
+from qosdx.scenarios.results.versions import versions
 
 
 def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:

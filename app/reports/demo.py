@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from qosdx import findings
+from qosdx.core.files import write_csv
 from qosdx.diagnosis import Evaluation
-from qosdx.formats.files import write_csv
 from qosdx.plots.diagnosis import confusion_matrices
 from qosdx.reports.comparison import add_managers
 from qosdx.reports.page import Report

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from qosdx.diagnosis.claims import Claim, finding
-from qosdx.diagnosis.experiments import Experiments
-from qosdx.formats.files import write_csv
+from qosdx.core.files import write_csv
+from qosdx.diagnosis.paper.claims import Claim, finding
+from qosdx.diagnosis.paper.experiments import Experiments
 from qosdx.plots import diagnosis_paper as plots
 from qosdx.reports.page import Report
 

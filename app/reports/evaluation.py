@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from qosdx.core.files import write_csv
 from qosdx.diagnosis import Evaluation
-from qosdx.formats.files import write_csv
 from qosdx.plots import diagnosis as plots
 from qosdx.reports.page import Report
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from qosdx.diagnosis.timing import conditions
+from qosdx.diagnosis.evaluation.timing import conditions
 from qosdx.plots.latency import latency_by_size
 from qosdx.reports.page import Report
 

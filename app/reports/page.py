@@ -12,8 +12,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from qosdx import __version__
-from qosdx.formats.errors import Notice
-from qosdx.formats.files import write_csv, write_text
+from qosdx.core.errors import Notice
+from qosdx.core.files import write_csv, write_text
 from qosdx.plots.style import save
 from qosdx.terminal import cell, heading
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from qosdx.characterization import window_table
-from qosdx.characterization.claims import CRITERIA, Experiment, claims_sentence, readable
-from qosdx.characterization.cost import CLAIM, SAMPLES, cost_sentences
+from qosdx.characterization.paper.claims import CRITERIA, Experiment, claims_sentence, readable
+from qosdx.characterization.paper.cost import CLAIM, SAMPLES, cost_sentences
 from qosdx.plots import characterization as plots
 from qosdx.reports.characterization import add_changes, add_servers, add_system
 from qosdx.reports.page import Report

@@ -6,15 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from qosdx import findings
-from qosdx.formats.errors import InputError
-from qosdx.formats.files import output_folder, write_text
+from qosdx.core.errors import InputError
+from qosdx.core.files import output_folder, write_text
 from qosdx.plots.characterization import energy_by_window
 from qosdx.plots.gantt import MOST_ROWS, plot_gantt
 from qosdx.plots.timeline import plot_timeline
 from qosdx.reports.chrome_trace import chrome_trace
 from qosdx.reports.page import Report
 from qosdx.scenarios import Result
-from qosdx.scenarios.run_folder import write_run
+from qosdx.scenarios.results.run_folder import write_run
 
 _INCIDENT = ["start_s", "cause", "target", "time_to_detect_s", "diagnosis", "actions"]
 _TASK = ["task", "nodes", "level", "released", "completed", "deadline_misses", "utility_lost_pct"]

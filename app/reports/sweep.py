@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from qosdx import findings
-from qosdx.formats.files import write_csv
+from qosdx.core.files import write_csv
 from qosdx.plots.managers import AXIS_LABELS, heat_maps, lines
 from qosdx.reports.comparison import write_provenance
 from qosdx.reports.page import Report
 from qosdx.scenarios import Scenario, Sweep
-from qosdx.scenarios.paired import baseline_of
-from qosdx.scenarios.sweeps import mixed_versions
+from qosdx.scenarios.experiments.paired import baseline_of
+from qosdx.scenarios.experiments.sweeps import mixed_versions
 
 
 def write_report(folder: Path, found: Sweep, scenario: Scenario) -> None:

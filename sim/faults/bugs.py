@@ -1,6 +1,6 @@
 """Faults inside a task's process, which follow it when it moves and end when it restarts."""
 
-from qosdx.formats.units import SECOND
+from qosdx.core.units import SECOND
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import Effect
 from qosdx.sim.faults.fault import Effects, Fault

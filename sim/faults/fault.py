@@ -6,8 +6,8 @@ from typing import Protocol
 
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import Effect
-from qosdx.sim.node import Node
-from qosdx.sim.task import Task
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.task import Task
 
 Effects = Mapping[Task, Effect] | Mapping[Node, Effect]
 

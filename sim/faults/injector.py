@@ -5,9 +5,9 @@ from functools import partial
 
 from qosdx.sim.clock import NEVER, Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
-from qosdx.sim.node import Node
-from qosdx.sim.task import Task
 
 
 class Injector:

@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 
 from qosdx.characterization import Settings, characterize, classify_each, planted_fleet, reconstruct
 from qosdx.characterization.classes import CLASSES
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.series import read_series
 
 SCORES = [f"{name}_score" for name in CLASSES]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from qosdx.characterization import characterize, characterize_groups, planted_fleet
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 
 
 @pytest.fixture(scope="module")

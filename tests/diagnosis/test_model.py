@@ -9,8 +9,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 
+from qosdx.core.errors import InputError
 from qosdx.diagnosis import train
-from qosdx.formats.errors import InputError
 
 
 def test_no_learner_reads_the_label_the_episode_or_meta_columns():

@@ -9,8 +9,8 @@ import pytest
 from labelled import FEATURES, snapshots
 from sklearn.naive_bayes import GaussianNB
 
+from qosdx.core.errors import InputError
 from qosdx.diagnosis import METHODS, KnnDiagnoser, load_model, train
-from qosdx.formats.errors import InputError
 
 STORED = sorted((Path(__file__).parent / "models").glob("*.qdx"))
 

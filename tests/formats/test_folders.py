@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.series import read_series
 
 

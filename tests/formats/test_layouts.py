@@ -6,7 +6,7 @@ import random
 import pandas as pd
 import pytest
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.series import read_series
 
 EPOCHS = [1_710_459_000, 1_710_459_300, 1_710_459_600]

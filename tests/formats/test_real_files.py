@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.series import read_series
 from qosdx.formats.table import read_table
 

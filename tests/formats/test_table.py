@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qosdx.core.errors import InputError
+from qosdx.core.files import write_csv
 from qosdx.formats import chunks
-from qosdx.formats.errors import InputError
-from qosdx.formats.files import write_csv
 from qosdx.formats.table import read_table
 
 HEADER = "cpu_pct,bytes,cause,episode\n"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 from qosdx.formats.text import read_text
 
 TEXT = "name,Größe\nweb,1\n"

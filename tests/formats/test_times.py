@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qosdx.formats.errors import InputError
+from qosdx.core.errors import InputError
 
 TIMES = pd.date_range("2024-03-14 23:30", periods=4, freq="15min")
 LOADS = [7.0, 1.0, 9.0, 4.0]

@@ -16,10 +16,10 @@ from scipy import stats
 
 import qosdx
 from qosdx import InputError, Simulation, load_scenario
+from qosdx.core.errors import Notice
 from qosdx.diagnosis import evaluate, load_model, train
-from qosdx.formats.errors import Notice
 from qosdx.rms import FEATURES
-from qosdx.scenarios import paired
+from qosdx.scenarios.experiments import paired
 
 BUSY = {"duration": "60s", "faults.every": "8s"}
 

@@ -4,8 +4,8 @@ import pytest
 from builders import between
 
 from qosdx import check, load_scenario, run
-from qosdx.scenarios.layout import lay_out
-from qosdx.scenarios.scenario import bundled_names
+from qosdx.scenarios.files.scenario import bundled_names
+from qosdx.scenarios.wiring.layout import lay_out
 from qosdx.sim.faults import FAULTS
 
 

@@ -7,7 +7,7 @@ from random_scenarios import anything, roomy
 
 from qosdx import compare, run
 from qosdx.rms.settings import MANAGERS
-from qosdx.scenarios.training import Training
+from qosdx.scenarios.experiments.training import Training
 
 pytestmark = pytest.mark.filterwarnings("error")
 HEURISTIC = Training("heuristic")

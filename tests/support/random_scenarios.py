@@ -3,7 +3,7 @@
 import numpy as np
 
 from qosdx import load_scenario
-from qosdx.rms.detectors import DETECTORS
+from qosdx.rms.observe.detectors import DETECTORS
 from qosdx.sim.faults import FAULTS
 from qosdx.sim.schedulers import SCHEDULERS
 

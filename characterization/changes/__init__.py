@@ -1,0 +1,1 @@
+"""Consecutive windows, and the changes of dynamics between them."""

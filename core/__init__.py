@@ -1,0 +1,1 @@
+"""What every part needs: errors, units, schema types, wording and safe writing."""

@@ -1,0 +1,58 @@
+"""One split of the snapshots with the methods trained on it, and scores pooled over splits."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from qosdx.core.progress import Progress
+from qosdx.diagnosis.methods import Fitted
+from qosdx.diagnosis.scores import Scores
+from qosdx.diagnosis.snapshots import Snapshots
+
+T = TypeVar("T")
+
+
+class Trial:
+    """Methods fitted on `seen`, and their answers for `unseen`."""
+
+    def __init__(self, seen: Snapshots, unseen: Snapshots, fitted: dict[str, Fitted]) -> None:
+        self.seen, self.unseen, self.fitted = seen, unseen, fitted
+        self.answers = {name: f.diagnoser.predict(unseen.values) for name, f in fitted.items()}
+
+
+def score(
+    trials: Sequence[Trial],
+    answers: Sequence[np.ndarray],
+    seed: int,
+    rows: np.ndarray | None = None,
+) -> Scores:
+    """The scores of one array of answers for each trial, all taken together, or of some `rows`.
+
+    Some rows may lack a cause by design, as those with a fault lack "healthy", so their macro-F1
+    is over the causes that they have.
+    """
+    truth = np.concatenate([trial.unseen.causes for trial in trials])
+    episodes = np.concatenate([trial.unseen.episodes for trial in trials])
+    said = np.concatenate(answers)
+    if rows is None:
+        return Scores.of(truth, said, episodes, seed)
+    return Scores.of(truth[rows], said[rows], episodes[rows], seed, true_causes_only=True)
+
+
+class Steps:
+    """Counts finished steps for a progress callback. The total grows as more work turns up."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._done, self._total = progress, 0, 0
+
+    def expect(self, steps: int) -> None:
+        self._total = max(self._total, self._done + steps)
+
+    def over(self, items: Collection[T]) -> Iterator[T]:
+        self.expect(len(items))
+        for item in items:
+            yield item
+            self._done += 1
+            if self._progress:
+                self._progress(self._done, self._total)

@@ -1,0 +1,184 @@
+"""Anyone's scikit-learn classifier as a diagnoser."""
+
+import importlib
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from qosdx.core.errors import InputError, suggest
+from qosdx.diagnosis.learners.knn import KnnDiagnoser
+from qosdx.diagnosis.reasons import Diagnosis
+
+
+class _Form(NamedTuple):
+    """How a classifier wants its data."""
+
+    named_columns: bool  # a DataFrame, as for a ColumnTransformer; else an array
+    numbered_labels: bool  # 0, 1, ..., as for XGBoost; else the causes' names
+
+
+# No classifier declares which it needs, so it gets the first that it can learn from.
+_FORMS = (_Form(False, False), _Form(True, False), _Form(False, True), _Form(True, True))
+
+
+class ForeignDiagnoser:
+    """Gives a classifier finite, unscaled values, and its answers a reason: the nearest cases.
+
+    Without `predict_proba`, the confidence is the share of those cases that agree.
+    """
+
+    def __init__(self, classifier: Any, seed: int) -> None:
+        self._name = type(classifier).__name__
+        if not (hasattr(classifier, "fit") and hasattr(classifier, "predict")):
+            raise InputError(
+                f"{self._name} lacks fit or predict. Name a scikit-learn classifier, such as "
+                "sklearn.naive_bayes:GaussianNB."
+            )
+        self._unfitted = seeded(classifier, seed)
+
+    def fit(self, X: Any, y: np.ndarray, groups: Any = None) -> Self:
+        self._cases = KnnDiagnoser().fit(X, y, groups)
+        self.classes_ = self._cases.classes_
+        values = self._cases._columns.fill(np.asarray(X))
+        episodes = np.arange(len(y)) if groups is None else groups
+        # A regressor would take numbered causes for amounts, and fail only in its answers.
+        regressor = isinstance(self._unfitted, BaseEstimator) and is_regressor(self._unfitted)
+        failures: list[Exception] = []
+        with _blamed(f"{self._name} failed to learn"):
+            for self._form in _FORMS[:2] if regressor else _FORMS:
+                try:
+                    self._learn(values, y, episodes)
+                    return self
+                except Exception as error:
+                    failures.append(error)
+            # The first may complain only of the form, and the last of what is really wrong.
+            if str(failures[0]) != str(failures[-1]):
+                first, last = (str(failures[at]).strip().rstrip(".") for at in (0, -1))
+                text = f"{first}; with named columns and numbered labels: {last}"
+                raise ValueError(text) from failures[0]
+            raise failures[0]
+
+    def _learn(self, values: np.ndarray, causes: np.ndarray, episodes: np.ndarray) -> None:
+        """Fit a fresh copy in the present form. Its warnings are shown only if that works."""
+        self.classifier = clone(self._unfitted, safe=False)
+        labels = self.classes_.searchsorted(causes) if self._form.numbered_labels else causes
+        self._cause_of = dict(zip(map(str, labels.tolist()), causes.tolist(), strict=True))
+        routed = any(map(_splits_by_group, _parts(self.classifier)))
+        wanted = routed or has_fit_parameter(self.classifier, "groups")
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            config_context(enable_metadata_routing=routed or None),  # takes groups to any depth
+        ):
+            grouping = {"groups": episodes} if wanted else {}
+            self.classifier.fit(self._table(values), labels, **grouping)
+        for each in caught:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._predict(self._table(self._cases._columns.fill(np.asarray(X))))
+
+    def predict_one(self, row: Any) -> str:
+        return str(self._predict(self._table(np.array([self._row(row)])))[0])
+
+    def diagnose_one(self, row: Any) -> Diagnosis:
+        values = self._row(row)
+        table = self._table(np.array([values]))
+        cause = str(self._predict(table)[0])
+        confidence, cases = self._cases._second_opinion(values, cause)
+        if hasattr(self.classifier, "predict_proba"):
+            with _blamed(f"{self._name} failed to give probabilities"):
+                labels = getattr(self.classifier, "classes_", None)
+                classes = (
+                    self.classes_ if labels is None else [self._cause_of[str(c)] for c in labels]
+                )
+                shares = self.classifier.predict_proba(table)[0]
+                confidence = float(shares[list(classes).index(cause)])
+        return Diagnosis(cause, confidence, f"{self._name} says so; {cases}")
+
+    def _row(self, row: Any) -> list[float]:
+        return self._cases._finite(self._cases._listed(row))
+
+    def _table(self, values: np.ndarray) -> Any:
+        if self._form.named_columns:
+            return pd.DataFrame(values, columns=self._cases._names)
+        return values
+
+    def _predict(self, table: Any) -> np.ndarray:
+        with _blamed(f"{self._name} failed to predict"):
+            labels = np.asarray(self.classifier.predict(table), dtype=str).reshape(len(table))
+        if strange := set(labels.tolist()) - self._cause_of.keys():
+            raise InputError(
+                f"{self._name} answered {min(strange)!r}, which is no cause in the table. "
+                "Use a classifier that returns the labels it was given."
+            )
+        return np.array([self._cause_of[label] for label in labels.tolist()])
+
+
+def seeded(classifier: Any, seed: int, unset: int | None = None) -> Any:
+    """An unfitted copy, with `seed` for each `random_state` that is `unset`.
+
+    That includes nested estimators, splitters, and the candidates of a search.
+    """
+    copy = clone(classifier, safe=False)
+    for part in _parts(copy):
+        if hasattr(part, "get_params"):
+            if part.get_params(deep=False).get("random_state", "none") == unset:
+                part.set_params(random_state=seed)
+        elif hasattr(part, "split") and getattr(part, "random_state", "none") == unset:
+            part.random_state = seed
+    return copy
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """An estimator, and all that its parameters hold, at any depth."""
+    if isinstance(value, type):
+        return
+    yield value
+    if hasattr(value, "get_params"):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)
+
+
+def _splits_by_group(part: Any) -> bool:
+    splitter = hasattr(part, "get_n_splits")
+    return splitter and bool(get_routing_for_object(part).consumes("split", ["groups"]))
+
+
+def import_classifier(name: str) -> Any:
+    """An instance of "module:Class". The module may also lie in the current folder."""
+    module_name, _, class_name = name.partition(":")
+    # Last, so that no file here shadows a library; and for good, so that workers find it too.
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+    with _blamed(f"Cannot import {module_name!r}", "Install it, or put it in the current folder"):
+        module = importlib.import_module(module_name.removesuffix(".py"))
+    if not hasattr(module, class_name):
+        offered = [key for key, value in vars(module).items() if isinstance(value, type)]
+        remedy = suggest(class_name, offered) if offered else "It defines no class."
+        raise InputError(f"The module {module_name!r} has no {class_name!r}. {remedy}")
+    with _blamed(f"Cannot create {name}", "Name a class or function that needs no arguments"):
+        return getattr(module, class_name)()
+
+
+@contextmanager
+def _blamed(what: str, remedy: str = "Correct it, or choose another --method") -> Iterator[None]:
+    """Report a failure of the user's own code as bad input. Python callers keep its traceback."""
+    try:
+        with redirect_stdout(sys.stderr):  # what it prints must not spoil a JSON result
+            yield
+    except Exception as error:
+        detail = str(error).strip().rstrip(".")
+        raise InputError(f"{what} ({type(error).__name__}: {detail}). {remedy}.") from error

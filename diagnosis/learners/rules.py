@@ -1,0 +1,61 @@
+"""The paper's "decision tree", which is a list of rules on one feature each."""
+
+import numpy as np
+
+from qosdx.diagnosis.learners.diagnoser import Cases, Diagnoser, State, require, smoothed
+from qosdx.diagnosis.learners.discovery import discover
+from qosdx.diagnosis.reasons import condition, support
+
+
+class RuleDiagnoser(Diagnoser):
+    """Rules that each peel off the largest group of one cause above or below a threshold.
+
+    The first rule that a snapshot meets decides. Discovery ends when one cause is left, or when
+    no such group exists; a snapshot that meets no rule gets the most frequent cause of the rest.
+    """
+
+    @property
+    def n_rules_(self) -> int:
+        """How many rules were discovered, without the default."""
+        return len(self._feature)
+
+    def _learn(self, cases: Cases) -> State:
+        rules, rest = discover(cases.values, cases.codes)
+        counts = np.zeros((len(rules) + 1, cases.codes.max() + 1), dtype=np.int64)
+        for number, rule in enumerate(rules):
+            counts[number, rule.cause] = rule.size
+        counts[-1] = np.bincount(cases.codes[rest], minlength=counts.shape[1])
+        return {
+            "feature": np.array([rule.feature for rule in rules], dtype=np.int64),
+            "threshold": np.array([rule.threshold for rule in rules], dtype=np.float64),
+            "exceeds": np.array([rule.exceeds for rule in rules], dtype=bool),
+            "counts": counts,
+        }
+
+    def _adopt(self, state: State) -> None:
+        self._feature, self._threshold = state["feature"], state["threshold"]
+        self._exceeds, self._counts = state["exceeds"], state["counts"]
+        require(self._counts.shape == (len(self._feature) + 1, len(self._causes)), "counts")
+        self._winners = self._counts.argmax(axis=1).tolist()
+
+    def _first_met(self, row: np.ndarray) -> int:
+        met = ((row.take(self._feature) > self._threshold) == self._exceeds).tobytes().find(1)
+        return met if met >= 0 else len(self._feature)
+
+    def _code(self, row: list[float]) -> int:
+        return self._winners[self._first_met(np.array(row))]
+
+    def _shares(self, values: np.ndarray) -> np.ndarray:
+        return smoothed(self._counts[[self._first_met(row) for row in values]])
+
+    def _explain(self, row: list[float]) -> tuple[int, float, str]:
+        rule = self._first_met(np.array(row))
+        winner, counts = self._winners[rule], self._counts[rule]
+        if rule == self.n_rules_:
+            met = "no rule applies"
+        else:
+            feature, side = self._feature[rule], "above" if self._exceeds[rule] else "up_to"
+            test = condition(self._names[feature], row[feature], **{side: self._threshold[rule]})
+            met = f"rule {rule + 1} of {self.n_rules_} is the first to apply: {test}"
+        reason = f"{met} ({support(counts[winner], counts.sum())})"
+        return winner, float(smoothed(counts)[winner]), reason

@@ -1,0 +1,1 @@
+"""From the repository to alarms: detectors, snapshots and the characterization."""

@@ -1,0 +1,89 @@
+"""The `first-fit` manager: migrate to the first node that fits, else lower QoS.
+
+It has the planner's monitors and load model, and like the planner it restores levels.
+"""
+
+from collections.abc import Collection
+
+from qosdx.rms.actions import Action, Plan
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.plan.load_model import LoadModel
+from qosdx.rms.repository import Repository
+from qosdx.rms.settings import Management
+
+
+class FirstFit:
+    def __init__(self, settings: Management) -> None:
+        self._settings = settings
+
+    def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
+        model, node = LoadModel(repository, self._settings), alarm.node
+        tried: set[Action] = set()
+        by_size = sorted(model.residents(node), key=lambda task: -_cpu(model, task, node))
+        lost = alarm.kind == "heartbeat"
+        for task in by_size if alarm.urgent else ():
+            if model.is_free(task) and (lost or min(model.free(node)) < 0):
+                _place(model, Action("evacuate" if lost else "migrate", task, node), tried)
+        if not lost:
+            step = _lower if alarm.urgent else _raise
+            while step(model, node, tried):
+                pass
+        last = {action[:2]: action for action in model.actions}  # several steps make one action
+        return Plan(tuple(last.values()), len(tried))
+
+    def admit(self, repository: Repository, task: int) -> Plan:
+        model, tried = LoadModel(repository, self._settings), set[Action]()
+        _place(model, Action("admit", task), tried)
+        return Plan(tuple(model.actions), len(tried))
+
+
+def _cpu(model: LoadModel, task: int, node: int) -> float:
+    return model.claim(task, node).cpu[model.level(task)]
+
+
+def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
+    """Move to the first node that fits. A task that is down takes one that fits at lower levels."""
+    known, task = model.repository, action.task
+    moves = [
+        action._replace(target=node)
+        for node in range(len(known.nodes))
+        if not known.lost[node] and node not in model.hosts(task)
+    ]
+    for move in moves:
+        tried.add(move)
+        claim, free = model.claim(task, move.target, move), model.free(move.target)
+        level = model.level(task)
+        if claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory:
+            model.apply(move)
+            return
+    for move in moves if action.kind != "migrate" else ():
+        if model.spare_cpu(move.target, move, 0) >= 0:
+            model.apply(move)
+            while _lower(model, move.target, tried):
+                pass
+            return
+
+
+def _lower(model: LoadModel, node: int, tried: set[Action]) -> bool:
+    """One step down for the largest task, if the node is short of CPU."""
+    given_up = model.beyond_saving(node)
+    tasks = [t for t in model.residents(node) if model.level(t) > 0 and t not in given_up]
+    if not tasks or model.free(node, without=given_up).cpu >= 0:
+        return False
+    task = max(tasks, key=lambda task: _cpu(model, task, node))
+    model.apply(Action("lower_qos", task, level=model.level(task) - 1))
+    tried.add(model.actions[-1])
+    return True
+
+
+def _raise(model: LoadModel, node: int, tried: set[Action]) -> bool:
+    """One step up for the first task that has room for it."""
+    for task in model.residents(node):
+        level = model.level(task)
+        if level + 1 < len(model.repository.tasks[task].levels):
+            action = Action("raise_qos", task, level=level + 1)
+            tried.add(action)
+            if model.has_room(task, level + 1):
+                model.apply(action)
+                return True
+    return False

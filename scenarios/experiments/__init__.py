@@ -1,0 +1,1 @@
+"""Many runs: episodes, comparisons and sweeps, here or on other machines."""

@@ -1,0 +1,95 @@
+"""A sweep's finished runs, kept on disk so that even a kill loses none and repeats none."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qosdx.core.errors import InputError
+from qosdx.core.files import holds_files, locked, write_text
+from qosdx.scenarios.results.versions import exact_version
+
+FORMAT = 1
+_UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version
+
+
+class Entry(NamedTuple):
+    """A finished run, and the version that ran it."""
+
+    totals: dict[str, Any]
+    version: str
+
+
+class Journal:
+    """`sweep.json` says what is being swept; `journal.jsonl` gains a line for each run.
+
+    Get one from `open_journal`, which holds the folder's lock.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.done = self._read()
+
+    def add(self, key: str, totals: dict[str, Any]) -> None:
+        entry = Entry(totals, exact_version())
+        with self._path.open("ab") as file:
+            file.write(json.dumps({"run": key, **entry._asdict()}).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self.done[key] = entry
+
+    def _read(self) -> dict[str, Entry]:
+        data = self._path.read_bytes() if self._path.exists() else b""
+        whole = data[: data.rfind(b"\n") + 1]
+        if whole != data:
+            os.truncate(self._path, len(whole))  # the line that a kill cut short
+        done = {}
+        for number, line in enumerate(whole.splitlines(), 1):
+            try:
+                entry = json.loads(line)
+                done[entry["run"]] = Entry(dict(entry["totals"]), entry.get("version", _UNRECORDED))
+            except (ValueError, KeyError, TypeError, RecursionError):
+                raise InputError(
+                    f"{self._path}, line {number} is damaged. Delete it to have that run repeated."
+                ) from None
+        return done
+
+
+@contextmanager
+def open_journal(folder: Path, design: dict[str, Any], force: bool) -> Iterator[Journal]:
+    """The journal of the sweep that `design` describes, with the folder locked meanwhile.
+
+    Raises InputError if the folder is in use or, without `force`, holds anything else.
+    """
+    design = json.loads(json.dumps({"format": FORMAT, **design}, default=str))
+    header, path = folder / "sweep.json", folder / "journal.jsonl"
+    if holds_files(folder) and not header.exists() and not force:
+        raise _occupied(folder, "other files")  # before a lock file is left among them
+    with locked(folder):
+        stored = _stored_design(header)
+        if stored != design and holds_files(folder) and not force:
+            changed = [key for key in design if stored and stored.get(key) != design[key]]
+            raise _occupied(
+                folder, f"a sweep with another {changed[0]}" if changed else "other files"
+            )
+        if stored != design or force:
+            path.unlink(missing_ok=True)
+            write_text(header, json.dumps(design, indent=2))
+        yield Journal(path)
+
+
+def _occupied(folder: Path, held: str) -> InputError:
+    return InputError(
+        f"{folder} holds {held}. To resume a sweep, repeat its command; otherwise choose "
+        "another --out, or start afresh with --force."
+    )
+
+
+def _stored_design(header: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(header.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return stored if isinstance(stored, dict) else {}

@@ -1,0 +1,173 @@
+"""`compare` over a grid of scenario settings."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from qosdx.core.errors import InputError
+from qosdx.core.files import write_csv
+from qosdx.core.progress import Progress
+from qosdx.rms.settings import MANAGERS
+from qosdx.scenarios.experiments import paired
+from qosdx.scenarios.experiments.entrants import (
+    FIRST_SEED,
+    Entrant,
+    Models,
+    line_up,
+    paired_seeds,
+    totals_of,
+    trained,
+)
+from qosdx.scenarios.experiments.journal import Journal, open_journal
+from qosdx.scenarios.experiments.training import Training
+from qosdx.scenarios.experiments.workers import Workers
+from qosdx.scenarios.files.scenario import Scenario, grid
+from qosdx.sim.streams import stream
+
+_PROBES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The tables of a `Comparison`, each with a column for every varied key."""
+
+    keys: tuple[str, ...]
+    runs: pd.DataFrame
+    failures: pd.DataFrame  # runs that raised an error; resuming tries them again
+    resumed: int  # how many runs were found finished
+    versions: Mapping[str, int] = field(default_factory=dict)  # how many runs each one ran
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        return self._by_cell(paired.means)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        return self._by_cell(paired.differences)
+
+    def _by_cell(self, summarise: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        cells = self.runs.groupby(list(self.keys), sort=False)
+        table = pd.concat({cell: summarise(runs) for cell, runs in cells}, names=[*self.keys, None])
+        return table.reset_index(list(self.keys)).reset_index(drop=True)
+
+
+class _Run(NamedTuple):
+    cell: dict[str, Any]  # the values of the varied keys
+    scenario: Scenario  # with those set
+    label: str  # of the entrant
+    seed: int
+
+    @property
+    def key(self) -> str:
+        """What the journal calls it."""
+        return json.dumps([self.cell, self.label, self.seed], sort_keys=True)
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Sequence[Any]],
+    out: str | Path,
+    managers: Sequence[str] = MANAGERS,
+    *,
+    seeds: int = 10,
+    first_seed: int = FIRST_SEED,
+    model: Models = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Compare the managers for each combination of the values in `vary`.
+
+    Finished runs are kept in the folder `out`: call it again to resume, or with more seeds or
+    managers to extend it. One model, trained on the scenario as it stands, serves every cell.
+    """
+    workers, entrants = Workers(jobs, cluster), line_up(managers, model)
+    cells = grid(scenario, vary)
+    numbers = paired_seeds(scenario, seeds, first_seed, len(cells) * len(entrants))
+    every = (
+        _Run(*cell, each.label, seed) for cell in cells for seed in numbers for each in entrants
+    )
+    runs = {run.key: run for run in every}
+    design = {"scenario": scenario.to_toml(), "input": _hashes(cells), "model": _identity(model)}
+    with open_journal(Path(out), design, force) as journal:
+        left = [run for key, run in runs.items() if key not in journal.done]
+        labels = {run.label for run in left}
+        needed = [entrant for entrant in entrants if entrant.label in labels]
+        ready = {entrant.label: entrant for entrant in trained(needed, scenario, workers, progress)}
+        resumed = len(runs) - len(left)
+        failures = _run_all(left, ready, workers, journal, progress, resumed)
+        listing = Path(out) / "failures.csv"
+        if failures:
+            write_csv(listing, pd.DataFrame(failures))
+        else:
+            listing.unlink(missing_ok=True)
+    finished = [key for key in runs if key in journal.done]
+    if not finished:
+        raise InputError(f"Every run failed (see {listing}), the first with {failures[0]['error']}")
+    rows = [runs[key].cell | journal.done[key].totals for key in finished]
+    versions = dict(Counter(journal.done[key].version for key in finished))
+    if len(versions) > 1:
+        warnings.warn(f"{out}: {mixed_versions(versions)}", stacklevel=2)
+    return Sweep(tuple(vary), pd.DataFrame(rows), pd.DataFrame(failures), resumed, versions)
+
+
+def mixed_versions(versions: Mapping[str, int]) -> str:
+    """The warning for a sweep whose runs were not all made by the same code."""
+    shares = "; ".join(f"{count:,} by {version}" for version, count in versions.items())
+    return (
+        f"This sweep mixes runs of different versions ({shares}), whose numbers can differ. "
+        "To run all with this one, add --force."
+    )
+
+
+def _run_all(
+    runs: list[_Run],
+    entrants: Mapping[str, Entrant],
+    workers: Workers,
+    journal: Journal,
+    progress: Progress | None,
+    resumed: int,
+) -> list[dict[str, Any]]:
+    """Add each run to the journal as it ends. Returns a row for each one that failed."""
+    calls = [(run.scenario, entrants[run.label], run.seed) for run in runs]
+    failures = {}
+    for count, (index, result) in enumerate(workers.as_completed(totals_of, calls), 1):
+        run = runs[index]
+        if isinstance(result, Exception):
+            error = f"{type(result).__name__}: {result}"
+            failures[index] = {**run.cell, "manager": run.label, "seed": run.seed, "error": error}
+        else:
+            journal.add(run.key, result)
+        if progress:
+            progress(resumed + count, resumed + len(runs))
+    return [failures[index] for index in sorted(failures)]
+
+
+def _hashes(cells: list[tuple[dict[str, Any], Scenario]]) -> list[str]:
+    """Of the traces. The scenario's own file may change, if only its comments do."""
+    return sorted({s.inputs[str(path)] for _, s in cells for path, _, _ in s.traces})
+
+
+def _identity(models: Models) -> str:
+    """Enough to notice that a sweep is resumed with another model."""
+    source = Training() if models is None else models
+    if isinstance(source, Mapping):
+        facts: object = sorted((name, _identity(each)) for name, each in source.items())
+    elif isinstance(source, Training):
+        rows = source.episodes if source.table is None else source.table.to_csv(index=False)
+        facts = (str(source.method), rows)
+    else:
+        probes = stream(0, "probes").random((_PROBES, len(source.features))) ** 4 * 100
+        facts = (source.method, [tuple(source.diagnose_one(row)) for row in probes])
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

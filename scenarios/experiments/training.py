@@ -1,0 +1,64 @@
+"""How to make the model for a manager that needs one and was given none."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from qosdx.core.errors import InputError, Notice
+from qosdx.core.progress import Progress
+from qosdx.rms.observe.snapshot import FEATURES
+from qosdx.scenarios.experiments.episodes import generate
+from qosdx.scenarios.experiments.workers import Workers
+from qosdx.scenarios.files.limits import check_limit
+from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.wiring.labels import HEALTHY
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A method, and what it learns from: `table`, or else episodes of the scenario."""
+
+    method: Any = "auto"
+    table: pd.DataFrame | None = None
+    episodes: int = 200
+
+
+class Trainer:
+    """Trains models for one scenario. Methods that ask for the same episodes share them."""
+
+    def __init__(self, scenario: Scenario, workers: Workers, progress: Progress | None) -> None:
+        self._scenario = scenario
+        self._workers = workers
+        self._progress = progress
+        self._tables: dict[int, pd.DataFrame] = {}  # by number of episodes
+
+    def train(self, training: Training) -> Any:
+        """The trained `Model`."""
+        from qosdx.diagnosis import train  # scikit-learn takes over a second to import
+
+        if training.table is not None:
+            return train(training.table, training.method)
+        if training.method == "heuristic":  # it needs the features' names, and no episodes
+            names_only = pd.DataFrame(0.0, index=[0, 1], columns=FEATURES)
+            return train(names_only.assign(cause=[HEALTHY, "crash"]), "heuristic")
+        if training.episodes not in self._tables:
+            self._tables[training.episodes] = self._generate(training.episodes)
+        return train(self._tables[training.episodes], training.method)
+
+    def _generate(self, episodes: int) -> pd.DataFrame:
+        name = self._scenario.name
+        check_limit(self._scenario.file, f"--episodes {episodes}", "runs", episodes)
+        text = f"Training on {episodes:,} episodes of {name}, whose seeds no run uses."
+        warnings.warn(text, Notice, stacklevel=1)
+        jobs, cluster = self._workers.jobs, self._workers.cluster
+        table = generate(
+            self._scenario, episodes, jobs=jobs, cluster=cluster, progress=self._progress
+        )
+        if table.empty:
+            raise InputError(
+                f"{name}: its episodes raised no alarm, so there is nothing to learn "
+                "from. Give it more load or other faults.causes, or pass --model."
+            )
+        return table

@@ -1,0 +1,68 @@
+"""Spreads independent runs over cores with joblib, or over machines with Dask."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from qosdx.core.errors import InputError
+from qosdx.core.progress import Progress
+from qosdx.scenarios.experiments.dask_cluster import on_dask
+
+T = TypeVar("T")
+
+_MOST_JOBS = 1024  # more than any one machine has cores
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`jobs` processes here (-1: one for each core), or the Dask scheduler at `cluster`."""
+
+    jobs: int = 1
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.jobs <= _MOST_JOBS and self.jobs != -1:
+            raise InputError(f"--jobs is {self.jobs}. Give 1 to {_MOST_JOBS}, or -1 for all cores.")
+
+    def map(
+        self, work: Callable[..., T], calls: Sequence[tuple[Any, ...]], progress: Progress | None
+    ) -> list[T]:
+        """The results in order. The first failure is raised."""
+        results: dict[int, T] = {}
+        for index, result in self.as_completed(work, calls):
+            if isinstance(result, Exception):
+                raise result
+            results[index] = result
+            if progress:
+                progress(len(results), len(calls))
+        return [results[index] for index in range(len(calls))]
+
+    def as_completed(
+        self, work: Callable[..., T], calls: Sequence[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, T | Exception]]:
+        """Each call's index, with its result or its exception, as soon as it is done."""
+        if self.cluster and calls:
+            return on_dask(self.cluster, _attempt, [(i, work, *c) for i, c in enumerate(calls)])
+        if self.jobs == 1 or len(calls) < 2:
+            return (_attempt(index, work, *call) for index, call in enumerate(calls))
+        return _on_cores(min(self.jobs, len(calls)), work, calls)
+
+
+def _attempt(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, T | Exception]:
+    try:
+        return index, work(*arguments)
+    except Exception as error:
+        return index, error
+
+
+def _on_cores(jobs: int, work: Any, calls: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+    from joblib import Parallel, delayed
+
+    pool = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)
+    try:
+        yield from pool(delayed(_attempt)(index, work, *call) for index, call in enumerate(calls))
+    except BrokenExecutor:
+        raise OSError(
+            "A worker was killed, perhaps for lack of memory. Try fewer --jobs."
+        ) from None

@@ -1,0 +1,64 @@
+"""Refuses at once a scenario so large that it is probably a mistake, such as a wrong unit."""
+
+import math
+
+from qosdx.core.errors import InputError
+from qosdx.scenarios.files.schema import ScenarioFile, TaskTable
+
+
+def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
+    """About how many jobs are released in `span_ns`, at most, without further replicas."""
+    jobs = sum((task.count or 1) * task.replicas * _jobs(task, span_ns) for task in file.tasks)
+    if file.taskset:
+        low, high = file.taskset.periods_ns
+        rate = 1 / low if low == high else (1 / low - 1 / high) / math.log(high / low)
+        jobs += file.taskset.tasks * rate * span_ns
+    return jobs
+
+
+def _jobs(task: TaskTable, span_ns: int) -> float:
+    if task.releases_ns is not None:
+        return len(task.releases_ns)
+    periods = [level.period_ns or task.period_ns for level in task.levels] or [task.period_ns]
+    return span_ns / min(period for period in periods if period)
+
+
+def _projected_events(file: ScenarioFile) -> float:
+    gaps = [file.monitors.period_ns, file.faults.every_ns]
+    for workload in (file.workload, *(task.workload for task in file.tasks if task.workload)):
+        gaps += [workload.tick_ns, workload.burst_every_ns, workload.step_ns]
+    return sum(file.duration_ns / gap for gap in gaps if gap)
+
+
+def check_limits(file: ScenarioFile, source: str) -> None:
+    nodes = sum(table.count or 1 for table in file.node_tables)
+    tasks = sum(task.count or 1 for task in file.tasks)
+    tasks += file.taskset.tasks if file.taskset else 0
+    periods = math.ceil(file.duration_ns / file.monitors.period_ns)
+    sizes = {
+        "nodes": nodes,
+        "tasks": tasks,
+        "jobs": projected_jobs(file, file.duration_ns),
+        "events": _projected_events(file),
+        "readings": periods * (nodes + tasks * file.actions.max_replicas),
+    }
+    for key, size in sizes.items():
+        check_limit(file, source, key, size)
+
+
+def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
+    limit = getattr(file.limits, key)
+    hints = {
+        "jobs": "Check the units of duration and the periods",
+        "events": "Check duration, monitors.period, faults.every and the workload's times",
+        "traced_jobs": "Trace a shorter window",
+        "readings": "Check duration, monitors.period and actions.max_replicas",
+        "cells": "Vary fewer keys or values",
+        "runs": "Ask for fewer",
+    }
+    if size > limit:
+        raise InputError(
+            f"{source}: this comes to about {round(size):,} {key.replace('_', ' ')}, and the "
+            f"limit is {limit:,}. {hints.get(key, 'Check the count')}, or lift the limit with "
+            f"--set limits.{key}={int(size) * 11 // 10 + 1}"
+        )

@@ -1,0 +1,280 @@
+"""The keys of a scenario file. Their descriptions here are the scenario reference."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from qosdx.core.schema import (
+    Count,
+    Duration,
+    Integer,
+    Name,
+    NonNegative,
+    Period,
+    PeriodRange,
+    Positive,
+    Range,
+    Table,
+    choice,
+    one_of,
+    written,
+)
+from qosdx.rms.settings import Management
+from qosdx.sim.costs import Cost
+from qosdx.sim.faults import FAULTS
+from qosdx.sim.monitors import Monitoring
+from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.sim.spec import Actions
+from qosdx.sim.workload import Workload
+
+FORMAT = 1
+
+Cause = Annotated[str, one_of(*FAULTS), Field(json_schema_extra={"enum": list(FAULTS)})]
+
+
+class Hardware(Table):
+    scheduler: str = choice("edf", SCHEDULERS)
+    """Which job runs."""
+    speed: Positive = 1.0
+    """A job takes its cost divided by this."""
+    memory_mb: Positive = 1024.0
+    """Beyond this the node pages."""
+    idle_w: NonNegative = 100.0
+    """Power when idle."""
+    busy_w: NonNegative = 200.0
+    """Power when fully busy; in between it is linear."""
+    sleep_w: NonNegative = 5.0
+    """Power when asleep."""
+
+
+class NodeTable(Hardware):
+    """One node, or several alike."""
+
+    name: Name
+    """Its name."""
+    count: Count | None = None
+    """Make this many, named `name1`, `name2` and so on."""
+
+
+class ClusterTable(Hardware):
+    """Shorthand for equal nodes, named `n1`, `n2` and so on."""
+
+    nodes: Count
+    """How many."""
+
+
+class LevelTable(Table):
+    """One QoS level of a task. List them in any order; level 1 is the one of least utility."""
+
+    wcet_ns: Period
+    """Cost of a job."""
+    utility: Positive | None = None
+    """Its worth; by default its CPU use relative to the dearest level's."""
+    period_ns: Period | None = None
+    """Instead of the task's."""
+    deadline_ns: Period | None = None
+    """Instead of the task's."""
+    memory_mb: NonNegative | None = None
+    """Instead of the task's."""
+
+
+class Behaviour(Table):
+    on_miss: str = choice("abort", ("abort", "continue"))
+    """Whether a job is removed at its deadline, or runs on."""
+    cost: Cost = Cost()
+    """How job costs vary."""
+
+
+class TaskTable(Behaviour):
+    """One task, or several alike."""
+
+    name: Name
+    """Its name."""
+    count: Count | None = None
+    """Make this many, named `name1`, `name2` and so on."""
+    node: Name | None = None
+    """Where it starts: a node, or the name of several. By default, where most CPU is free."""
+    period_ns: Period | None = None
+    """Time between releases."""
+    wcet_ns: Period | None = None
+    """Cost of a job on a node of speed 1, for a task with one level."""
+    levels: tuple[LevelTable, ...] = ()
+    """Its QoS levels, instead of `wcet`."""
+    level: Count | None = None
+    """The level at which it starts; by default the top one."""
+    deadline_ns: Period | None = None
+    """Counted from the release; by default the period."""
+    offset_ns: Duration = written("0s")
+    """Time from its arrival to its first release."""
+    releases_ns: tuple[Duration, ...] | None = None
+    """Makes it sporadic: the times of all its releases."""
+    priority: Integer = 0
+    """Under `fp`, the larger wins."""
+    weight: Positive = 1.0
+    """Factor on its utility."""
+    hard: StrictBool = False
+    """Its miss is a system failure."""
+    memory_mb: NonNegative = 0.0
+    """Memory that each replica holds."""
+    replicas: Count = 1
+    """Replicas at the start, which the manager keeps. It admits a later arrival with one."""
+    arrive_ns: Duration = written("0s")
+    """When it asks to be admitted."""
+    leave_ns: Period | None = None
+    """When it leaves for good."""
+    workload: Workload | None = None
+    """Its own, instead of the scenario's."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.wcet_ns is None) == (not self.levels):
+            raise ValueError('give either a cost, such as wcet = "12ms", or [[tasks.levels]].')
+        if self.releases_ns is not None:
+            if self.period_ns is None and self.deadline_ns is None:
+                raise ValueError(
+                    'a task with releases needs a deadline, such as deadline = "40ms".'
+                )
+            if self.offset_ns:
+                raise ValueError("releases are times of the run. Remove the offset.")
+        elif self.period_ns is None and not (self.levels and all(v.period_ns for v in self.levels)):
+            raise ValueError('the key period is missing. Add one, such as period = "40ms".')
+        utilities = [level.utility for level in self.levels if level.utility is not None]
+        if utilities and len(set(utilities)) < len(self.levels):
+            raise ValueError("give each of its levels a different utility, or give none a utility.")
+        if (self.level or 1) > (len(self.levels) or 1):
+            raise ValueError(f"level is {self.level}. Its levels are 1 to {len(self.levels) or 1}.")
+        if self.leave_ns is not None and self.leave_ns <= self.arrive_ns:
+            raise ValueError("it leaves before it arrives. Make leave later than arrive.")
+        return self
+
+
+class TaskSetTable(Behaviour):
+    """Shorthand for random tasks, named `t1`, `t2` and so on, drawn from the run's seed."""
+
+    tasks: Count
+    """How many."""
+    cpu_load: Positive
+    """Their share of all nodes' CPU, at the top level."""
+    memory_load: NonNegative = 0.0
+    """Their share of all nodes' memory. A task's memory is in proportion to its CPU."""
+    sizes: str = choice("lognormal", ("lognormal", "uunifast"))
+    """How the load is divided. `uunifast` discards sets in which a task exceeds a node."""
+    size_sigma: NonNegative = 0.35
+    """Standard deviation of the logarithm of `lognormal` sizes."""
+    periods_ns: PeriodRange = written(("50ms", "500ms"))
+    """Periods are log-uniform in this range, with three digits. Deadlines equal them."""
+    weights: Range = (1.0, 1.0)
+    """Weights are uniform in this range. They are also the priorities under `fp`."""
+    level_costs: tuple[Positive, ...] = Field((1.0,), min_length=1)
+    """Each level's cost, relative to the top one's."""
+    level_utilities: tuple[Positive, ...] = Field((1.0,), min_length=1)
+    """Each level's utility."""
+
+    @model_validator(mode="after")
+    def _levels_pair_up(self) -> Self:
+        if not len(self.level_costs) == len(self.level_utilities) == len({*self.level_utilities}):
+            raise ValueError("give level_utilities one different value for each of level_costs.")
+        return self
+
+
+class ScriptedFault(Table):
+    """A fault at a fixed time."""
+
+    cause: Cause
+    """Which fault."""
+    at_ns: Duration
+    """When it begins."""
+    target: Name | None = None
+    """The task or node that it strikes; by default a random one."""
+    duration_ns: Period | None = None
+    """How long it lasts unless cured; by default to the end."""
+    size: Positive | None = None
+    """How strong it is, in the fault's own terms; by default random."""
+
+
+class FaultsTable(Table):
+    """Random faults, scripted ones, or both."""
+
+    every_ns: Period | None = None
+    """Mean time between random faults; by default there are none."""
+    causes: tuple[Cause, ...] = Field(default=tuple(FAULTS), min_length=1)
+    """The causes of random faults, equally likely, and of episodes."""
+    duration_ns: PeriodRange = written(("120s", "360s"))
+    """How long one lasts unless cured."""
+    sizes: dict[Cause, Range] = written({})
+    """For a cause, the range of its size instead of the built-in one."""
+    script: tuple[ScriptedFault, ...] = ()
+    """Faults at fixed times."""
+
+
+class Limits(Table):
+    """Sizes beyond which a scenario is refused as a likely mistake. Raise them at will."""
+
+    nodes: Count = 20_000
+    """Most nodes."""
+    tasks: Count = 200_000
+    """Most tasks."""
+    jobs: Count = 2_000_000_000
+    """Most projected jobs."""
+    events: Count = 20_000_000
+    """Most projected readings, workload steps, bursts and faults."""
+    traced_jobs: Count = 2_000_000
+    """Most projected jobs in a job trace."""
+    readings: Count = 2_000_000_000
+    """Most monitor readings: one a period for each node, and each replica that a task may have."""
+    cells: Count = 10_000
+    """Most combinations of varied values."""
+    runs: Count = 1_000_000
+    """Most runs in a comparison or a sweep, and most episodes."""
+
+
+class ScenarioFile(Table):
+    """A qosdx scenario."""
+
+    format: Integer
+    """The version of this file format: 1."""
+    description: str = ""
+    """One line about it."""
+    duration_ns: Period
+    """Length of a run."""
+    warmup_ns: Duration = written("0s")
+    """Totals leave out what ends in this time."""
+    nodes: tuple[NodeTable, ...] = ()
+    cluster: ClusterTable | None = None
+    tasks: tuple[TaskTable, ...] = ()
+    taskset: TaskSetTable | None = None
+    workload: Workload = Workload()
+    faults: FaultsTable = FaultsTable()
+    monitors: Monitoring = Monitoring()
+    actions: Actions = Actions()
+    manager: Management = Management()
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.nodes and not self.cluster:
+            raise ValueError("there are no nodes. Add [[nodes]], or [cluster] with nodes = 4.")
+        if not self.tasks and not self.taskset:
+            raise ValueError("there are no tasks. Add [[tasks]], or a [taskset].")
+        if self.warmup_ns >= self.duration_ns:
+            raise ValueError("warmup leaves nothing to measure. Make it shorter than duration.")
+        return self
+
+    @property
+    def node_tables(self) -> tuple[NodeTable, ...]:
+        """The nodes, with the `[cluster]` shorthand written out."""
+        if self.cluster is None:
+            return self.nodes
+        keys = self.cluster.model_dump(exclude={"nodes"})
+        return (*self.nodes, NodeTable(name="n", count=self.cluster.nodes, **keys))
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. It checks keys and types; `qosdx check` knows the rest."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | ScenarioFile.model_json_schema()
+
+
+def names(name: str, count: int | None) -> list[str]:
+    """The names that a table with `count` stands for."""
+    return [name] if count is None else [f"{name}{number}" for number in range(1, count + 1)]

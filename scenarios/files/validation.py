@@ -1,0 +1,135 @@
+"""Validates a scenario, and words each mistake with its place, its value and the remedy."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.schema import Table
+from qosdx.scenarios.files.limits import check_limits
+from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
+from qosdx.sim.faults import FAULTS
+
+_MOST_SHOWN = 8
+_REMEDIES = {
+    "model_type": "it must be a table, written [{key}]",
+    "dict_type": "it must be a table, written [{key}]",
+    "tuple_type": "it must be a list: [a, b] for values, or [[{key}]] before each table",
+    "float_type": "it must be a number, without quotes or a unit",
+    "int_type": "it must be a whole number, without quotes",
+    "bool_type": "it must be true or false, without quotes",
+    "string_type": "it must be text, in quotes",
+    "too_short": "it must not be empty",
+    "string_too_short": "it must not be empty",
+}
+
+
+def validate(data: Mapping[str, Any], source: str) -> ScenarioFile:
+    version = data.get("format")
+    if version is None:
+        raise InputError(f"{source}: the key format is missing. Start with: format = {FORMAT}")
+    if version != FORMAT:
+        newer = isinstance(version, int) and version > FORMAT
+        remedy = "Upgrade qosdx to read it." if newer else f"Write format = {FORMAT}."
+        raise InputError(f"{source}: format = {version!r}, but this qosdx reads {FORMAT}. {remedy}")
+    try:
+        file = ScenarioFile.model_validate(data)
+    except ValidationError as error:
+        found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        mistakes = [_word(each, data) for each in found]
+    else:
+        check_limits(file, source)
+        mistakes = list(_broken_references(file))
+        if not mistakes:
+            return file
+    mistakes = list(dict.fromkeys(mistakes))
+    more = [f"and {len(mistakes) - _MOST_SHOWN} more"] * (len(mistakes) > _MOST_SHOWN)
+    separator = "\n  " if len(mistakes) > 1 else " "
+    raise InputError(separator.join([f"{source}:", *mistakes[:_MOST_SHOWN], *more]))
+
+
+def _word(error: Any, data: Any) -> str:
+    path = [step for step in error["loc"] if step != "[key]"]
+    place, kind = _place(path, data), error["type"]
+    if kind == "extra_forbidden":
+        return f"{place} is not a known key. {suggest(path[-1], _keys(path[:-1]))}"
+    if kind == "missing":
+        return f"{place} is missing. Add it."
+    key = ".".join(step for step in path if isinstance(step, str))
+    message = _REMEDIES.get(kind, "").format(key=key) or error["msg"]
+    message = message.removeprefix("Value error, ").replace("Input should", "it must")
+    message += "" if message.endswith(".") else "."
+    if not isinstance(error["input"], Mapping):
+        place += f" = {json.dumps(error['input'], ensure_ascii=False, default=str)[:60]}"
+    return f"{place}: {message}" if path else message
+
+
+def _place(path: Sequence[str | int], data: Any) -> str:
+    """A key as --set would write it: tables in a list go by their name, or count from 1."""
+    steps = []
+    for step in path:
+        if isinstance(step, str):
+            data = data.get(step) if isinstance(data, Mapping) else None
+            steps.append(step)
+        elif isinstance(data, Sequence) and step < len(data) and isinstance(data[step], Mapping):
+            data = data[step]
+            steps.append(str(data.get("name") or step + 1))
+    return ".".join(steps)
+
+
+def _keys(path: Sequence[str | int]) -> list[str]:
+    table: Any = ScenarioFile
+    for step in path:
+        if isinstance(step, str):
+            field = next(field for field in table.model_fields.values() if field.alias == step)
+            table = table_in(field.annotation)
+    return [field.alias for field in table.model_fields.values()]
+
+
+def table_in(annotation: Any) -> type[Table] | None:
+    """The table class inside an annotation such as `tuple[TaskTable, ...]`."""
+    for kind in (annotation, *get_args(annotation)):
+        if isinstance(kind, type) and issubclass(kind, Table):
+            return kind
+    return None
+
+
+def _broken_references(file: ScenarioFile) -> Iterator[str]:
+    nodes = [name for table in file.node_tables for name in names(table.name, table.count)]
+    tasks = [name for table in file.tasks for name in names(table.name, table.count)]
+    tasks += names("t", file.taskset.tasks) if file.taskset else []
+    for what, listed in (("nodes", nodes), ("tasks", tasks)):
+        for name, times in Counter(listed).items():
+            if times > 1:
+                yield f"{what}.name = {name!r} is a duplicate: {times} {what} have it. Rename one."
+    places = dict.fromkeys([*nodes, *(table.name for table in file.node_tables)])
+    most = min(len(nodes), file.actions.max_replicas)
+    for task in file.tasks:
+        if task.node is not None and task.node not in places:
+            remedy = suggest(task.node, nodes)
+            yield f"tasks.{task.name}.node = {task.node!r}: there is no such node. {remedy}"
+        if task.replicas > most:
+            yield (
+                f"tasks.{task.name}.replicas = {task.replicas}: the nodes and "
+                f"actions.max_replicas allow {most}. Lower it, or raise those."
+            )
+    yield from _broken_faults(file, {"node": nodes, "task": tasks})
+
+
+def _broken_faults(file: ScenarioFile, targets: dict[str, list[str]]) -> Iterator[str]:
+    sizes = [(f"faults.sizes.{cause}", cause, top) for cause, (_, top) in file.faults.sizes.items()]
+    for number, scripted in enumerate(file.faults.script, 1):
+        place, strikes = f"faults.script.{number}", FAULTS[scripted.cause].strikes
+        sizes.append((f"{place}.size", scripted.cause, scripted.size or 0))
+        if scripted.target is not None and scripted.target not in targets.get(strikes, ()):
+            remedy = suggest(scripted.target, targets[strikes]) if strikes in targets else ""
+            yield (
+                f"{place}.target = {scripted.target!r}: {scripted.cause} strikes a {strikes}, "
+                f"and there is no such {strikes}. {remedy or 'Remove the target.'}"
+            )
+    for place, cause, size in sizes:
+        if size >= FAULTS[cause].size_limit:
+            yield f"{place} = {size:g}: the size of {cause} is a share. Write one such as 0.5."

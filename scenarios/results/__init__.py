@@ -1,0 +1,1 @@
+"""What a run leaves: its events, tables and totals, and its folder."""

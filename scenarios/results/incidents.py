@@ -1,0 +1,82 @@
+"""Each fault's story: its first alarm, the diagnosis, what was done, and the recovery."""
+
+import math
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.units import SECOND
+from qosdx.rms.observe.alarms import URGENT
+from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.results.lead_time import spells
+from qosdx.scenarios.results.records import Incident, table
+from qosdx.sim.faults.injector import Injector
+
+_NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
+
+
+def incident_table(
+    injector: Injector,
+    alarms: pd.DataFrame,
+    actions: pd.DataFrame,
+    over_time: pd.DataFrame,
+    file: ScenarioFile,
+) -> pd.DataFrame:
+    times_s = over_time["time_s"].unique()
+    missing = over_time["miss_pct"].to_numpy().reshape(len(times_s), -1) > 100 * file.manager.misses
+    column = {name: index for index, name in enumerate(over_time["node"][: missing.shape[1]])}
+    own: dict[float, list[Any]] = {}
+    for alarm in alarms.dropna(subset="incident").itertuples():
+        own.setdefault(alarm.incident, []).append(alarm)
+    targets = actions[actions["target"] != ""].groupby("alarm")["target"].agg(list).to_dict()
+    rows = []
+    for number, injection in enumerate(injector.injections):
+        if injection not in injector.struck:
+            continue  # it was to begin after the end
+        raised = own.get(number, [])
+        start_s = injection.start_ns / SECOND
+        end_ns, ended_by = injector.ended.get(injection, (file.duration_ns, "end of run"))
+        # A moved task is down on its new node, so that belongs to the incident too.
+        involved = {name for a in raised for name in (a.node, *targets.get(a.alarm, ()))}
+        nodes = sorted(injector.struck[injection] | {column[name] for name in involved})
+        late = missing[:, nodes].any(axis=1)
+        if len(alarms):  # the labels tell this fault's misses from those of others
+            urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)
+            late &= times_s >= urgent_s
+        first = raised[0] if raised else _NO_ALARM
+        rows.append(
+            Incident(
+                incident=number,
+                cause=injection.fault.cause,
+                target=injection.target,
+                size=injection.size,
+                start_s=start_s,
+                end_s=end_ns / SECOND,
+                ended_by=ended_by,
+                time_to_detect_s=first.time_s - start_s,
+                node=first.node,
+                alarm=first.kind,
+                diagnosis=first.diagnosis,
+                reason=first.reason,
+                alarms=len(raised),
+                candidates=sum(alarm.candidates for alarm in raised),
+                actions=next((alarm.actions for alarm in raised if alarm.actions), ""),
+                time_to_recover_s=_recovery_s(times_s, late, start_s, end_ns / SECOND),
+            )
+        )
+    return table(Incident, rows)
+
+
+def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s: float) -> float:
+    """From the fault's start to the end of its first spell of misses.
+
+    0 if its nodes missed nothing while it lasted; NaN if they still miss when the run ends.
+    """
+    first, last = np.searchsorted(times_s, start_s, "right"), np.searchsorted(times_s, end_s)
+    found = spells(missing[first:])
+    if not found or first + found[0][0] > last:
+        return 0.0
+    final = first + found[0][-1]
+    return math.nan if final == len(times_s) - 1 else float(times_s[final] - start_s)

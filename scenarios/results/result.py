@@ -1,0 +1,54 @@
+"""What a run returns: totals and tidy tables. Plots and reports read only these."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from qosdx.scenarios.files.scenario import Scenario
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
+
+
+class Origin(NamedTuple):
+    """What it takes, with the seed and the manager, to run it again."""
+
+    scenario: Scenario
+    model: "Model | None"
+    custom: bool  # parts were passed in from Python, so no file describes it whole
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """One run. docs/outputs.md lists the totals and each table's columns."""
+
+    name: str
+    seed: int
+    manager: str
+    totals: dict[str, Any]
+    tasks: pd.DataFrame
+    nodes: pd.DataFrame
+    nodes_over_time: pd.DataFrame
+    utility_over_time: pd.DataFrame
+    alarms: pd.DataFrame
+    actions: pd.DataFrame
+    incidents: pd.DataFrame
+    snapshots: pd.DataFrame
+    windows: pd.DataFrame
+    node_classes: pd.DataFrame
+    jobs: pd.DataFrame
+    slices: pd.DataFrame
+    traced_ns: tuple[int, int] | None  # the window that `jobs` and `slices` cover
+    origin: Origin | None = None
+
+    def __repr__(self) -> str:
+        lost = self.totals["utility_lost_pct"]
+        return f"<Result {self.name}, {self.manager}, seed {self.seed}: {lost:.2f}% utility lost>"
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in TABLES}
+
+
+TABLES = tuple(each.name for each in fields(Result) if each.type is pd.DataFrame)

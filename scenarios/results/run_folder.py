@@ -1,0 +1,153 @@
+"""A run on disk: its tables, and all that it takes to run it again."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from qosdx.core.errors import InputError
+from qosdx.core.files import unescape_cell, write_csv, write_text
+from qosdx.core.units import format_duration
+from qosdx.scenarios.files.scenario import Scenario, load_scenario
+from qosdx.scenarios.results.result import TABLES, Result
+from qosdx.scenarios.results.versions import versions
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
+
+FORMAT = 1
+_MODEL = "model.qosdx"
+
+
+class Recipe(NamedTuple):
+    """A stored run's inputs."""
+
+    scenario: Scenario
+    seed: int
+    manager: str
+    model: Model | None
+    trace: tuple[str, str] | None
+
+
+def write_run(result: Result, folder: Path) -> None:
+    assert result.origin is not None
+    scenario, model, custom = result.origin
+    write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
+    for name, table in result.tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    record = {
+        "format": FORMAT,
+        "name": result.name,
+        "seed": result.seed,
+        "manager": result.manager,
+        "traced_ns": result.traced_ns,
+        "custom": custom,
+        "model": model and _write_model(model, folder),
+        "versions": versions(),
+        "inputs": dict(scenario.inputs),
+        "totals": result.totals,
+        "tables": {
+            name: {column: dtype.kind for column, dtype in table.dtypes.items()}
+            for name, table in result.tables.items()
+        },
+    }
+    write_text(folder / "run.json", json.dumps(record, indent=1, ensure_ascii=False))
+
+
+def _write_model(model: Model, folder: Path) -> dict[str, Any]:
+    try:
+        model.save(folder / _MODEL)
+    except InputError:  # a user's classifier, which only a pickle could hold
+        return {"method": model.method, "file": None}
+    return {"method": model.method, "file": _MODEL}
+
+
+def load_run(folder: str | Path) -> Result:
+    """The result in a folder that `qosdx run --out` or `save_run` wrote."""
+    folder = Path(folder)
+    record = _record(folder)
+    tables = {name: _read(folder / f"{name}.csv", record["tables"][name]) for name in TABLES}
+    facts = {key: record[key] for key in ("name", "seed", "manager", "totals")}
+    return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
+
+
+def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
+    """Warns of whatever could make the numbers differ from the stored ones."""
+    record = _record(folder)
+    scenario = load_scenario(folder / "scenario.toml", settings)
+    scenario = Scenario(record["name"], scenario.file, scenario.traces, scenario.inputs)
+    if record["custom"]:
+        raise InputError(f"{folder} was run with parts from Python. Run its script again instead.")
+    for path, _, _ in scenario.traces:
+        if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
+            warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
+    for name in ("qosdx", "numpy"):
+        if (then := record["versions"][name]) != version(name):
+            warnings.warn(f"This run used {name} {then}; the numbers may differ.", stacklevel=1)
+    stored = record["model"] or {}
+    if stored and not stored["file"]:
+        text = (
+            f"Its model, {stored['method']}, is not stored. Repeat its --method for equal numbers."
+        )
+        warnings.warn(text, stacklevel=1)
+    model = None
+    if stored.get("file"):
+        from qosdx.diagnosis import load_model
+
+        model = load_model(folder / _MODEL)
+    trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
+    return Recipe(scenario, record["seed"], record["manager"], model, trace)
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    path = folder / "run.json"
+    if not path.is_file():
+        raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")
+    keys = (
+        "name",
+        "seed",
+        "manager",
+        "traced_ns",
+        "custom",
+        "model",
+        "versions",
+        "inputs",
+        "totals",
+    )
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format"] > FORMAT
+        whole = newer or (record.keys() >= set(keys) and record["tables"].keys() >= set(TABLES))
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        whole = newer = False
+    if newer:
+        raise InputError(f"{path} has format {record['format']}. Upgrade qosdx to read it.")
+    if not whole:
+        raise InputError(f"{path} is damaged. Run {folder / 'scenario.toml'} again.")
+    return dict(record)
+
+
+def _read(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
+    """Every cell is read as text first, so that names stay names and numbers come back exact."""
+    parsers: dict[str, Any] = {"f": (_float, float), "i": (int, "int64"), "b": (_bool, bool)}
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)[list(kinds)]
+        for column, kind in kinds.items():
+            parse, dtype = parsers.get(kind, (unescape_cell, str))
+            table[column] = pd.Series([parse(cell) for cell in table[column]], dtype=dtype)
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is missing or was changed ({error}). Run it again.") from None
+    return table
+
+
+def _float(cell: str) -> float:
+    return float(cell or "nan")
+
+
+def _bool(cell: str) -> bool:
+    return {"true": True, "false": False}[cell.lower()]

@@ -1,0 +1,119 @@
+"""The tables of a run's tasks, nodes and jobs, and its totals."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from qosdx.core.units import MS, SECOND
+from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.results.records import NodeState, table
+from qosdx.scenarios.wiring.labels import truth
+from qosdx.sim.clock import NEVER
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.processor import BEST, DEADLINE
+from qosdx.sim.engine.task import Task
+from qosdx.sim.engine.trace import Outcome, Slice
+
+
+def task_table(cluster: Cluster) -> pd.DataFrame:
+    return pd.DataFrame([_task_row(task, cluster.clock.now_ns) for task in cluster.tasks])
+
+
+def _task_row(task: Task, now_ns: int) -> dict[str, Any]:
+    tally, unfinished = task.tally, task.unfinished()
+    overdue = [job for job in unfinished if job[DEADLINE] <= now_ns]
+    first_miss_ns = min([tally.first_miss_ns, *(job[DEADLINE] for job in overdue)])
+    return {
+        "task": task.spec.name,
+        "nodes": ", ".join(replica.node.spec.name for replica in task.replicas),
+        "level": task.level + 1,
+        "hard": task.spec.hard,
+        "released": tally.released,
+        "completed": tally.completed,
+        "deadline_misses": tally.late + tally.aborted + len(overdue),
+        "completed_late": tally.late,
+        "aborted": tally.aborted,
+        "cancelled": tally.cancelled,
+        "pending_at_end": len(unfinished),
+        "overdue_at_end": len(overdue),
+        "first_miss_s": math.nan if first_miss_ns == NEVER else first_miss_ns / SECOND,
+        "utility_lost_pct": _lost_pct([task], now_ns),
+        **{f"p{rank}_response_ms": tally.response_ns(rank) / MS for rank in (50, 95, 99)},
+        "worst_response_ms": tally.response_ns(100) / MS,
+    }
+
+
+def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
+    overdue = (job[BEST] for task in tasks for job in task.unfinished() if job[DEADLINE] <= now_ns)
+    best = math.fsum([*(task.tally.best_utility_ns for task in tasks), *overdue])
+    return 100 * (1 - math.fsum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
+
+
+def node_states(cluster: Cluster, miss_pct: Sequence[float]) -> pd.DataFrame:
+    rows = (
+        NodeState(
+            node=node.spec.name,
+            state="down" if not node.up else "asleep" if node.asleep else "up",
+            demand_pct=100 * truth(node).cpu * node.up,
+            memory_pct=100 * node.memory_load,
+            miss_pct=missed,
+            levels=" ".join(str(replica.task.level + 1) for replica in node.replicas),
+        )
+        for node, missed in zip(cluster.nodes, miss_pct, strict=True)
+    )
+    return table(NodeState, rows)
+
+
+def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.DataFrame:
+    """Means over the samples after the warm-up, each weighted by its length."""
+    span_s = over_time.groupby("node")["time_s"].diff().fillna(over_time["time_s"])
+    span_s = span_s.where(over_time["time_s"] > warmup_ns / SECOND, 0.0)
+    columns = ["cpu_pct", "memory_pct", "miss_pct", "power_w"]
+    sums = over_time[columns].mul(span_s, axis=0).groupby(over_time["node"], sort=False).sum()
+    return (sums / (span_s.sum() / len(cluster.nodes))).round(4).reset_index()
+
+
+def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
+    nodes = [*cluster.nodes, cluster.lobby]
+    for node in nodes:
+        for replica in node.replicas:
+            for job in replica.unfinished():
+                node.processor.record(job, cluster.clock.now_ns, "pending")
+    traces = [node.processor.trace for node in nodes if node.processor.trace]
+    outcomes = [outcome for trace in traces for outcome in trace.outcomes]
+    outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
+    slices = [ran for trace in traces for ran in trace.slices]
+    return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices)}
+
+
+def totals(
+    file: ScenarioFile,
+    cluster: Cluster,
+    tasks: pd.DataFrame,
+    alarms: pd.DataFrame,
+    actions: pd.DataFrame,
+    energy_j: float,
+) -> dict[str, Any]:
+    alarms, actions = (t[t["time_s"] >= file.warmup_ns / SECOND] for t in (alarms, actions))
+    released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
+    failed = tasks[tasks["hard"] & (tasks["deadline_misses"] > 0)]
+    diagnosed = alarms[alarms["diagnosis"] != ""]
+    right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
+    return {
+        "released": released,
+        "completed": int(tasks["completed"].sum()),
+        "deadline_misses": misses,
+        "miss_pct": 100 * misses / released if released else 0.0,
+        "utility_lost_pct": _lost_pct(cluster.tasks, cluster.clock.now_ns),
+        "hard_failures": int(failed["deadline_misses"].sum()),
+        "system_failure_s": float(failed["first_miss_s"].min()) if len(failed) else None,
+        "energy_kj": energy_j / 1000,
+        "alarms": len(alarms),
+        "diagnosis_accuracy": float(right) if len(diagnosed) else None,
+        "candidates": int(alarms["candidates"].sum()),
+        "candidates_per_alarm": float(alarms["candidates"].mean()) if len(alarms) else None,
+        "actions": len(actions),
+        "failed_actions": int((actions["outcome"] == "failed").sum()),
+    }

@@ -1,0 +1,129 @@
+"""Before any run: each node's load, and whether it is schedulable."""
+
+import math
+from itertools import pairwise
+
+import pandas as pd
+
+from qosdx.core.units import MS
+from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.wiring.layout import lay_out
+from qosdx.sim import analysis
+from qosdx.sim.analysis import Periodic
+from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
+from qosdx.sim.workload import Workload
+
+
+def check(scenario: Scenario, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A table of the nodes with their verdicts, and one of the tasks with their response bounds.
+
+    It takes all tasks as present, at their first places and levels, with jobs that cost `wcet`
+    times `workload.scale`. The verdict is "schedulable", "unschedulable", or "not proven" where
+    the test is sufficient but not necessary.
+    """
+    layout = lay_out(scenario.file, seed)
+    residents: list[list[tuple[TaskSpec, Workload]]] = [[] for _ in layout.nodes]
+    for workload, members in layout.workloads:
+        for task in (layout.tasks[index] for index in members):
+            for host in task.nodes:
+                residents[host].append((task, workload))
+    nodes, tasks = [], []
+    for node, here in zip(layout.nodes, residents, strict=True):
+        row, bounds = _check_node(node, here, scenario.file.actions)
+        nodes.append(row)
+        tasks += bounds
+    return pd.DataFrame(nodes), pd.DataFrame(tasks)
+
+
+def overall(nodes: pd.DataFrame) -> str:
+    """The worst of the nodes' verdicts."""
+    found = set(nodes["verdict"])
+    return next(each for each in ("unschedulable", "not proven", "schedulable") if each in found)
+
+
+def caveats(scenario: Scenario) -> list[str]:
+    """What the verdicts leave out, of the things that this scenario has."""
+    file = scenario.file
+    loads = [file.workload, *(task.workload for task in file.tasks if task.workload)]
+    costs = [table.cost for table in (*file.tasks, file.taskset) if table]
+    present = {
+        "job costs above wcet": any(cost.largest > 1 for cost in costs),
+        "changing inputs": any(w.tick_ns or w.burst_every_ns or w.trace for w in loads),
+        "faults": file.faults.every_ns or file.faults.script,
+        "the manager's actions": file.manager.policy != "none",
+    }
+    return [name for name, found in present.items() if found]
+
+
+def _check_node(
+    node: NodeSpec, here: list[tuple[TaskSpec, Workload]], actions: Actions
+) -> tuple[dict[str, object], list[dict[str, object]]]:
+    memory = sum(task.levels[task.level].memory_mb for task, _ in here) / node.memory_mb
+    slowness = paging_slowness(memory) / node.speed
+    periodic = [
+        _periodic(task, node, load.scale * actions.share(len(task.nodes)) * slowness)
+        for task, load in here
+    ]
+    fits, bounds_ns, test = _analyse(node.scheduler, periodic)
+    if fits is None:
+        test = "the busy period is too long to analyse"
+    load = float(analysis.utilisation(periodic))
+    steady = all(_is_steady(task) for task, _ in here)
+    together = len({task.offset_ns + task.arrive_ns for task, _ in here}) == 1
+    ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
+    certain = steady and (load > 1 or (together and not ties and fits is not None))
+    row = {
+        "node": node.name,
+        "scheduler": node.scheduler,
+        "tasks": len(here),
+        "cpu_pct": 100 * load,
+        "memory_pct": 100 * memory,
+        "verdict": "schedulable" if fits else "unschedulable" if certain else "not proven",
+        "test": test,
+    }
+    return row, [
+        {
+            "task": task.name,
+            "node": node.name,
+            "cpu_pct": 100 * own.cost_ns / own.period_ns,
+            "deadline_ms": own.deadline_ns / MS,
+            "response_bound_ms": math.nan if bound_ns is None else bound_ns / MS,
+        }
+        for (task, _), own, bound_ns in zip(here, periodic, bounds_ns, strict=True)
+    ]
+
+
+def _is_steady(task: TaskSpec) -> bool:
+    """Whether the worst case that the tests assume is sure to occur."""
+    full_cost = task.cost.mean >= 1 and not task.cost.spread
+    return full_cost and task.releases_ns is None and task.leave_ns is None
+
+
+def _periodic(task: TaskSpec, node: NodeSpec, factor: float) -> Periodic:
+    """A sporadic task counts as periodic at its shortest gap."""
+    level = task.levels[task.level]
+    gaps = [max(1, b - a) for a, b in pairwise(task.releases_ns or ())]
+    return Periodic(
+        max(1, round(level.wcet_ns * factor)),
+        min(gaps, default=level.period_ns),
+        level.deadline_ns,
+        SCHEDULERS[node.scheduler](task, level, 0),
+    )
+
+
+def _analyse(scheduler: str, tasks: list[Periodic]) -> tuple[bool | None, list[int | None], str]:
+    if scheduler == "edf":
+        return analysis.edf_schedulable(tasks), [None] * len(tasks), "processor demand"
+    if scheduler == "fifo":
+        bounds, test = [analysis.Bound(analysis.fifo_bound_ns(tasks))] * len(tasks), "sum of costs"
+    else:
+        bounds = [analysis.response_bound(tasks, index) for index in range(len(tasks))]
+        test = "response-time analysis"
+    misses = any(
+        bound.worst_ns is None or bound.worst_ns > task.deadline_ns
+        for bound, task in zip(bounds, tasks, strict=True)
+    )
+    known = misses or all(bound.complete for bound in bounds)
+    bounds_ns = [bound.worst_ns if bound.complete else None for bound in bounds]
+    return (not misses if known else None), bounds_ns, test

@@ -1,0 +1,129 @@
+"""From a scenario's tables to the nodes and placed tasks of one run."""
+
+import heapq
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from qosdx.core.units import SECOND
+from qosdx.scenarios.files.schema import LevelTable, ScenarioFile, TaskTable, names
+from qosdx.scenarios.wiring.tasksets import draw_tasks
+from qosdx.sim.spec import Level, NodeSpec, TaskSpec
+from qosdx.sim.workload import Workload
+
+_LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
+
+
+@dataclass(frozen=True)
+class Layout:
+    nodes: list[NodeSpec]
+    tasks: list[TaskSpec]
+    workloads: list[tuple[Workload, list[int]]]  # and the tasks that follow each
+
+
+def lay_out(file: ScenarioFile, seed: int) -> Layout:
+    nodes: list[NodeSpec] = []
+    places: dict[str | None, range] = {}
+    for table in file.node_tables:
+        start, keys = len(nodes), table.model_dump(exclude={"name", "count"})
+        nodes += [NodeSpec(name, **keys) for name in names(table.name, table.count)]
+        places[table.name] = range(start, len(nodes))
+    places |= {node.name: range(index, index + 1) for index, node in enumerate(nodes)}
+    places[None] = range(len(nodes))
+
+    tasks: list[TaskSpec] = []
+    wishes: list[tuple[range, int]] = []
+    workloads = []
+    for task in file.tasks:
+        start = len(tasks)
+        tasks += [_spec(task, name, file.duration_ns) for name in names(task.name, task.count)]
+        wishes += [(places[task.node], task.replicas)] * (len(tasks) - start)
+        if task.workload:
+            workloads.append((task.workload, list(range(start, len(tasks)))))
+    if file.taskset:
+        tasks += draw_tasks(file.taskset, nodes, seed)
+        wishes += [(places[None], 1)] * file.taskset.tasks
+    own = {index for _, members in workloads for index in members}
+    if others := [index for index in range(len(tasks)) if index not in own]:
+        workloads.append((file.workload, others))
+    return Layout(nodes, _place(file, nodes, tasks, wishes), workloads)
+
+
+def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
+    gap_ns = _lasting_gap_ns(table, duration_ns)
+    levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in _levels(table))
+    return TaskSpec(
+        name,
+        levels,
+        nodes=(),
+        level=(table.level or len(levels)) - 1,
+        weight=table.weight,
+        offset_ns=table.offset_ns,
+        priority=table.priority,
+        abort_on_miss=table.on_miss == "abort",
+        hard=table.hard,
+        cost=table.cost,
+        releases_ns=None if table.releases_ns is None else tuple(sorted(table.releases_ns)),
+        arrive_ns=table.arrive_ns,
+        leave_ns=table.leave_ns,
+    )
+
+
+def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
+    """The mean time between a sporadic task's releases in its busiest stretch; 0 if periodic."""
+    if task.releases_ns is None:
+        return 0
+    releases_ns = np.sort(np.array(task.releases_ns, dtype=np.int64))
+    stretch_ns = min(_LASTING_NS, duration_ns)
+    within = releases_ns.searchsorted(releases_ns + stretch_ns) - np.arange(len(releases_ns))
+    return stretch_ns // int(within.max(initial=1))
+
+
+def _levels(task: TaskTable) -> tuple[Level, ...]:
+    gaps = [b - a for a, b in pairwise(sorted(task.releases_ns or ())) if b > a]
+    usual_ns = task.period_ns or min(gaps, default=task.deadline_ns or 0)
+    tables = task.levels or (LevelTable.model_construct(wcet_ns=task.wcet_ns or 0),)
+    levels = [
+        Level(
+            table.wcet_ns,
+            period_ns := table.period_ns or usual_ns,
+            table.deadline_ns or task.deadline_ns or period_ns,
+            task.memory_mb if table.memory_mb is None else table.memory_mb,
+            table.utility or 0.0,
+        )
+        for table in tables
+    ]
+    dearest = max(level.cpu for level in levels)
+    rated = (replace(level, utility=level.utility or level.cpu / dearest) for level in levels)
+    return tuple(sorted(rated, key=lambda level: level.utility))
+
+
+def _place(
+    file: ScenarioFile,
+    nodes: list[NodeSpec],
+    tasks: list[TaskSpec],
+    wishes: list[tuple[range, int]],
+) -> list[TaskSpec]:
+    """Worst fit: tasks with the fewest choices first, then the largest, each where most is free."""
+    speeds = np.array([node.speed for node in nodes])
+    free_mb = np.array([node.memory_mb for node in nodes])
+    load = np.zeros(len(nodes))
+    placed = list(tasks)
+    for index in sorted(
+        range(len(tasks)), key=lambda i: (len(wishes[i][0]), -tasks[i].levels[tasks[i].level].cpu)
+    ):
+        task, (allowed, replicas) = tasks[index], wishes[index]
+        level = task.levels[task.level]
+        adds = level.cpu * file.actions.share(replicas) / speeds
+        fullness = load + adds + 1e6 * (free_mb < level.memory_mb)
+        hosts = [allowed[int(fullness[allowed.start : allowed.stop].argmin())]]
+        if replicas > 1:
+            others = (node for node in range(len(nodes)) if node != hosts[0])
+            hosts += heapq.nsmallest(
+                replicas - 1, others, key=lambda n: (n not in allowed, fullness[n])
+            )
+        load[hosts] += adds[hosts]
+        free_mb[hosts] -= level.memory_mb
+        placed[index] = replace(task, nodes=tuple(hosts))
+    return placed
