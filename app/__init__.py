@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from qosdx.reports.run import save_run
     from qosdx.scenarios import (
         Comparison,
+        Event,
         Result,
         Scenario,
         Simulation,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Comparison",
+    "Event",
     "InputError",
     "Result",
     "Scenario",

@@ -18,7 +18,8 @@ from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.planner import Planner
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.monitors import Monitoring
+from qosdx.sim.clock import Clock
+from qosdx.sim.readings import Monitoring
 from qosdx.sim.spec import Actions, Level, NodeSpec, TaskSpec
 
 COSTS, UTILITIES = (0.35, 0.55, 0.75, 1.0), (0.5, 0.72, 0.88, 1.0)
@@ -46,19 +47,21 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
     """The utility of the planner's allocation, which must respect every limit."""
     nodes, tasks = problem
     free = Actions.model_validate({"migration": "0s", "max_replicas": 1})
-    known = Repository(nodes, tasks, free, Monitoring())
+    known = Repository(Clock(), nodes, tasks, free, Monitoring())
     settings = Management.model_validate({"overload": 1.0, "headroom": 0.0})
     planner = Planner(settings, exhaustive=exhaustive)
 
     def apply(plan: Plan) -> bool:
         for action in plan.actions:
             level = action.level if action.level >= 0 else known.level[action.task]
-            known.allocate(action.task, level, action.applied_to(known.hosts[action.task]))
+            hosts = action.applied_to(known.hosts[action.task])
+            known.allocation.place(action.task, level, hosts, time_ns=0)
         return bool(plan.actions)
 
     for _ in range(10):
-        known.waiting = [task for task in range(len(tasks)) if not known.hosts[task]]
-        changes = [apply(planner.admit(known, task)) for task in known.queue()]
+        waiting = [task for task in range(len(tasks)) if not known.hosts[task]]
+        waiting.sort(key=lambda task: -tasks[task].weight)  # as the service orders them
+        changes = [apply(planner.admit(known, task)) for task in waiting]
         for node in range(len(nodes)):
             full = max(known.cpu[node], known.memory[node]) > 1
             alarm = Alarm(0, node, "overload" if full else "degraded")

@@ -1,36 +1,34 @@
-"""The seven managers on 30 seeds that nothing was tuned on."""
+"""The seven managers at their default settings, on 30 seeds that nothing was tuned on."""
 
 from support import print_table
 
 import qosdx
-from qosdx.rms.settings import MANAGERS
+from qosdx.diagnosis import train
 
-PAIRS = {
-    "reference": [
-        *(("diagnosed", baseline) for baseline in ("none", "first-fit", "blind")),
-        *(("oracle", "blind"), ("blind", "exhaustive"), ("wrong", "blind")),
-    ],
-    "confusable": [("diagnosed", "blind"), ("oracle", "blind")],
-}
+PAIRS = [
+    ("diagnosed", "none"),
+    ("diagnosed", "first-fit"),
+    ("blind", "exhaustive"),
+    ("wrong", "blind"),
+]
 COLUMNS = ["utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm", "diagnosis_accuracy"]
 
 
 def main() -> None:
-    for name, pairs in PAIRS.items():
-        managers = [manager for manager in MANAGERS if any(manager in pair for pair in pairs)]
-        found = qosdx.compare(qosdx.load_scenario(name), managers, seeds=30, jobs=-1)
-        means = found.means.set_index("manager")[COLUMNS].round(2).fillna("-")
-        print_table(f"Means on `{name}`", ["manager", *COLUMNS], means.itertuples())
-        gaps = found.differences.set_index(["manager", "baseline", "metric"]).sort_index()
-        rows = []
-        for pair in pairs:
-            cells = [gaps.loc[*pair, metric] for metric in ("utility_lost_pct", "miss_pct")]
-            text = (
-                "{0.relative_pct:+.1f}% ({0.relative_low_pct:+.1f} to {0.relative_high_pct:+.1f})"
-            )
-            rows.append([*pair, *map(text.format, cells)])
-        header = ["manager", "against", "lost utility (95% interval)", "misses"]
-        print_table(f"Differences on `{name}`", header, rows)
+    scenario = qosdx.load_scenario("reference")
+    snapshots = qosdx.generate(scenario, 200, jobs=-1)
+    models = {method: train(snapshots, method) for method in ("auto", "heuristic")}
+    runs = qosdx.compare(scenario, seeds=30, model=models, jobs=-1).runs
+    found = qosdx.Comparison(runs.replace({"manager": {"diagnosed (auto)": "diagnosed"}}))
+    means = found.means.set_index("manager")[COLUMNS].round(2).fillna("-")
+    print_table("Means on `reference`", ["manager", *COLUMNS], means.itertuples())
+    gaps = found.differences.set_index(["manager", "baseline", "metric"]).sort_index()
+    text = "{0.relative_pct:+.1f}% ({0.relative_low_pct:+.1f} to {0.relative_high_pct:+.1f})"
+    rows = [
+        [*pair, *(text.format(gaps.loc[*pair, metric]) for metric in COLUMNS[:2])] for pair in PAIRS
+    ]
+    header = ["manager", "against", "lost utility (95% interval)", "misses"]
+    print_table("Differences on `reference`", header, rows)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,11 @@ from pydantic import (
     Field,
     PlainSerializer,
     Strict,
+    ValidationInfo,
     WithJsonSchema,
 )
 
-from qosdx.core.errors import suggest
+from qosdx.core.errors import suggest, suggest_part
 from qosdx.core.units import format_duration, parse_duration
 
 T = TypeVar("T", int, float)
@@ -83,6 +84,22 @@ def choice(default: str, choices: Any) -> Any:
     """The field of a key whose value is one of the names in `choices`."""
     field: Any = Field(default, json_schema_extra={"enum": list(choices)})
     field.metadata.append(one_of(*choices))
+    return field
+
+
+def part_name(kind: str) -> Any:
+    """Restricts a string to the names of one kind of part, such as "scheduler".
+
+    Plug-ins add names, so those come with each validation, as its context.
+    """
+
+    def check(value: str, info: ValidationInfo) -> str:
+        if info.context and value not in info.context[kind]:
+            raise ValueError(f"there is no such choice. {suggest_part(value, info.context[kind])}")
+        return value
+
+    field: Any = Field(json_schema_extra={"part": kind})
+    field.metadata.append(AfterValidator(check))
     return field
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from qosdx.core.schema import Table
+from qosdx.scenarios.files.parts import Parts
 from qosdx.scenarios.files.schema import ScenarioFile, json_schema
 from qosdx.scenarios.files.validation import table_in
 
@@ -48,8 +49,10 @@ def default(field: Any) -> str:
 
 
 def choices(field: Any) -> str:
-    names = (field.json_schema_extra or {}).get("enum", ())
-    return f" One of {', '.join(f'`{name}`' for name in names)}." if names else ""
+    extra = field.json_schema_extra or {}
+    names = Parts().names(extra["part"]) if "part" in extra else extra.get("enum", ())
+    more = ", or a plug-in's" if "part" in extra else ""
+    return f" One of {', '.join(f'`{name}`' for name in names)}{more}." if names else ""
 
 
 def pages() -> dict[str, str]:

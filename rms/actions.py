@@ -13,6 +13,8 @@ KINDS = (
     "evacuate",  # a replica of a silent node starts elsewhere
     "consolidate",  # a replica leaves a node that is to sleep
 )
+MOVES = ("migrate", "rebalance", "evacuate", "consolidate")  # they differ only in their purpose
+RESTARTING = ("restart", "evacuate")  # these give the task a new process
 RESTORING = frozenset({"raise_qos", "drop_replica"})  # these undo earlier actions, for any cause
 
 # Migration cures no surge, but spreading the load first lets fewer levels fall.
@@ -32,9 +34,16 @@ COUNTERMEASURES: dict[str, tuple[str, ...]] = {
 
 
 class Action(NamedTuple):
-    """One step. Tasks, nodes and levels are indexes, and -1 where they do not apply.
+    """One step of a plan. Tasks, nodes and levels are indexes from 0, and -1 where none applies.
 
-    `kind` is one of `KINDS`, or "admit" for a waiting task, or "sleep" for an emptied node.
+    kind                                        needs
+    lower_qos, raise_qos                        task, level
+    migrate, rebalance, evacuate, consolidate   task, target, and a source unless it is the first
+    replicate, admit (a waiting task)           task, target
+    drop_replica, restart                       task, and a source unless it is the first
+    sleep                                       source, an empty node
+
+    An action that lacks one of these, or cannot be carried out, raises InputError when enacted.
     """
 
     kind: str
@@ -54,7 +63,7 @@ class Action(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A manager's answer to one alarm."""
+    """A manager's answer: the actions to start now, in order. `Plan()` does nothing."""
 
     actions: tuple[Action, ...] = ()
     candidates: int = 0  # how many different actions it scored

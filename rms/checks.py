@@ -3,13 +3,13 @@
 from numbers import Integral
 
 from qosdx.core.errors import InputError, suggest
-from qosdx.rms.actions import KINDS, Action
+from qosdx.rms.actions import MOVES, Action
 from qosdx.rms.repository import Repository
 
-_MOVES = ("migrate", "rebalance", "evacuate", "consolidate")
-_NEEDS = {
+# What each kind of action must name.
+NEEDS = {
     **dict.fromkeys(("lower_qos", "raise_qos"), ("task", "level")),
-    **dict.fromkeys((*_MOVES, "replicate", "admit"), ("task", "target")),
+    **dict.fromkeys((*MOVES, "replicate", "admit"), ("task", "target")),
     **dict.fromkeys(("drop_replica", "restart"), ("task",)),
     "sleep": ("source",),
 }
@@ -22,10 +22,10 @@ def well_formed(action: Action, repository: Repository) -> Action:
     """
     if not isinstance(action, Action):
         raise InputError(f"A plan holds {action!r}. It takes a tuple of qosdx.rms.Action.")
-    if action.kind not in _NEEDS:
-        remedy = suggest(str(action.kind), [*KINDS, "admit", "sleep"])
+    if action.kind not in NEEDS:
+        remedy = suggest(str(action.kind), NEEDS)
         raise InputError(f"{action}: there is no such kind of action. {remedy}")
-    needs = _NEEDS[action.kind]
+    needs = NEEDS[action.kind]
     for field in needs:
         if getattr(action, field) == -1:
             raise InputError(f"{action}: {action.kind} needs a {field}. Give its index, from 0.")
@@ -40,7 +40,7 @@ def well_formed(action: Action, repository: Repository) -> Action:
         raise InputError(f"{action}: {action.kind} has no target. Name the node as its source.")
     if action.kind in ("replicate", "admit"):
         return action._replace(source=-1)
-    if action.kind in (*_MOVES, "drop_replica") and action.source == -1:
+    if action.kind in (*MOVES, "drop_replica") and action.source == -1:
         return action._replace(source=next(iter(repository.hosts[action.task]), -1))
     return action
 
@@ -56,7 +56,7 @@ def check_possible(action: Action, repository: Repository) -> None:
     hosts = repository.hosts[action.task]
     nodes = repository.nodes
     if action.kind == "admit":
-        obstacle = "" if action.task in repository.waiting else "it is not waiting"
+        obstacle = "" if action.task in repository.allocation.waiting else "it is not waiting"
     elif not hosts:
         obstacle = "it is on no node"
     elif action.source >= 0 and action.source not in hosts:

@@ -1,18 +1,16 @@
-"""QARMA's enactor: carries out actions, which take time, cost jobs and can fail.
+"""QARMA's enactor: sends actions to the cluster, and keeps the allocation up to date."""
 
-It is the only part of the manager that touches the cluster.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from qosdx.rms.actions import Action
+from qosdx.rms.actions import MOVES, RESTARTING, Action
 from qosdx.rms.checks import check_possible, well_formed
+from qosdx.rms.ports import Actuators
 from qosdx.rms.repository import Repository
-from qosdx.sim.clock import Phase, Process
-from qosdx.sim.cluster import Cluster
-from qosdx.sim.engine.node import Node
-from qosdx.sim.engine.task import Replica, Task
-from qosdx.sim.streams import stream
+from qosdx.sim.clock import Clock, Process
+from qosdx.sim.readings import Departure
+
+Notify = Callable[[str, object], None]  # is told of each event: its kind, and what it is about
 
 
 @dataclass(slots=True)
@@ -21,140 +19,146 @@ class Enactment:
 
     action: Action
     start_ns: int
+    alarm: int | None  # the number of the alarm that it answers, if any
     end_ns: int | None = None
     outcome: str = "under_way"  # then "done" or "failed"
 
 
 class Enactor:
-    def __init__(self, cluster: Cluster, repository: Repository, seed: int) -> None:
-        self._cluster = cluster
-        self._clock = cluster.clock
-        self._costs = cluster.actions
+    """The only part of the manager that acts on the cluster, and the allocation's only writer.
+
+    The allocation takes an action as done from its start, and is corrected if it fails.
+    """
+
+    def __init__(
+        self, clock: Clock, repository: Repository, actuators: Actuators, notify: Notify
+    ) -> None:
+        self._clock = clock
         self._repository = repository
-        self._failures = stream(seed, "action failures")
-        self._retuning: dict[int, Action] = {}  # each task's latest change of level in flight
-        for task in cluster.tasks:
-            self.report(task)
+        self._allocation = repository.allocation
+        self._actuators = actuators
+        self._notify = notify
+        self._confirmed_level = list(repository.level)
+        self._latest_retuning: dict[int, Enactment] = {}  # by task, while it is in flight
+        self._hosts_on_failure: dict[int, tuple[int, ...]] = {}  # of each busy task that is here
+        self._arrived_ns: dict[int, int] = {}
+        self._departed_from: dict[int, tuple[int, ...]] = {}
+        for task, spec in enumerate(repository.tasks):
+            if spec.arrive_ns == 0:
+                self._place(task, spec.nodes)
 
-    def report(self, task: Task) -> None:
-        """Tell the repository where the task really is."""
-        pending = self._retuning.get(task.index)
-        hosts = tuple(replica.node.index for replica in task.replicas if replica.node.index >= 0)
-        self._repository.now_ns = self._clock.now_ns
-        self._repository.allocate(task.index, pending.level if pending else task.level, hosts)
+    def start(self, action: Action, alarm: int | None = None) -> Enactment | None:
+        """Begin an action, and return its record; or None, if its task is busy.
 
-    def start(self, action: Action) -> Enactment | None:
-        """Begin an action, unless its task is busy. The repository assumes that it will succeed."""
+        Raises InputError if the action is malformed or impossible.
+        """
         action = well_formed(action, self._repository)
-        known, task = self._repository, action.task
-        if action.level >= 0:
-            self._retuning[task] = action
-            known.allocate(task, action.level, known.hosts[task])
-        elif action.kind == "sleep":
-            known.asleep[action.source] = True
-        elif task in known.busy:
+        enactment = Enactment(action, self._clock.now_ns, alarm)
+        if action.kind == "sleep":
+            self._allocation.asleep[action.source] = True
+            steps = self._sleep(action.source)
+        elif action.level >= 0:
+            self._latest_retuning[action.task] = enactment
+            self._place(action.task, self._allocation.hosts[action.task])
+            steps = self._retune(enactment)
+        elif action.task in self._allocation.busy:
             return None
         else:
-            check_possible(action, known)
-            known.busy.add(task)
-            known.allocate(task, known.level[task], action.applied_to(known.hosts[task]))
-            known.acted_ns[task, "restart" if action.kind == "restart" else "move"] = known.now_ns
-            if action.kind in ("restart", "evacuate"):
-                known.note_restart(task)
-        enactment = Enactment(action, self._clock.now_ns)
-        self._clock.process(self._enact(enactment))
+            check_possible(action, self._repository)
+            steps = self._rearrange(action, self._begin_rearranging(action))
+        self._notify("action", enactment)
+        self._clock.process(self._follow(enactment, steps))
         return enactment
 
-    def _enact(self, enactment: Enactment) -> Process:
-        action = enactment.action
-        works = self._failures.random() >= self._costs.failure
-        if action.kind == "sleep":
-            done = self._cluster.sleep(self._cluster.nodes[action.source])
-            self._repository.asleep[action.source] = done
-        else:
-            task = self._cluster.tasks[action.task]
-            if action.level >= 0:
-                done = yield from self._retune(task, action, works)
-            else:
-                done = yield from self._rearrange(task, action, works)
-                self._repository.busy.remove(action.task)
-            if action.level < 0 or action.task not in self._repository.busy:
-                self.report(task)
-        enactment.end_ns, enactment.outcome = self._clock.now_ns, "done" if done else "failed"
+    def note_arrival(self, task: int) -> None:
+        """The task waits for admission. If its last departure is not known yet, it is now."""
+        self.note_departure(Departure(task, self._clock.now_ns))
+        self._arrived_ns[task] = self._clock.now_ns
+        for node in self._departed_from.pop(task):
+            del self._allocation.departed[node][task]
+        self._allocation.waiting.append(task)
 
-    def _retune(self, task: Task, action: Action, works: bool) -> Process:
-        yield self._clock.after(self._costs.qos_ns, Phase.ACTION)
-        if self._retuning.get(task.index) is action:
-            del self._retuning[task.index]
-        if works:
-            self._cluster.set_level(task, action.level)
-        return works
+    def note_withdrawal(self, task: int) -> None:
+        """The task has left without being admitted."""
+        self._allocation.waiting.remove(task)
 
-    def _rearrange(self, task: Task, action: Action, works: bool) -> Process:
-        nodes = self._cluster.nodes
-        if action.kind == "replicate":
-            return (yield from self._replicate(task, nodes[action.target], works))
-        replica = next(r for r in task.replicas if action.source in (-1, r.node.index))
-        if action.kind == "admit":
-            return (yield from self._admit(replica, nodes[action.target]))
-        if action.kind == "restart":
-            return (yield from self._restart(replica, works))
-        if action.kind == "drop_replica":
-            return (yield from self._drop(replica, works))
-        return (yield from self._move(replica, nodes[action.target], works))
+    def note_departure(self, departure: Departure) -> None:
+        """The task has left its nodes, unless this is old news and it is back."""
+        task, allocation = departure.task, self._allocation
+        if task in self._departed_from or departure.time_ns < self._arrived_ns.get(task, 0):
+            return
+        self._departed_from[task] = allocation.hosts[task]
+        for node in allocation.hosts[task]:
+            allocation.departed[node][task] = allocation.declared_cpu.item(task)
+        self._hosts_on_failure.pop(task, None)
+        allocation.place(task, self._expected_level(task), (), departure.time_ns)
 
-    def _down(self, replica: Replica, time_ns: int) -> Process:
-        if time_ns:
-            self._cluster.hold(replica, +1)
-            yield self._clock.after(time_ns, Phase.ACTION)
-            self._cluster.hold(replica, -1)
+    def admit_at_home(self, task: int) -> None:
+        """Admit a waiting task where the scenario put it, as happens without a manager."""
+        self._allocation.waiting.remove(task)
+        self._actuators.place_at_home(task)
+        self._place(task, self._repository.tasks[task].nodes)
 
-    def _wake_ns(self, node: Node) -> int:
-        return self._costs.wake_ns if node.asleep else 0
+    def _follow(self, enactment: Enactment, steps: Process) -> Process:
+        done = yield from steps
+        enactment.end_ns = self._clock.now_ns
+        enactment.outcome = "done" if done else "failed"
+        self._notify("action_end", enactment)
 
-    def _admit(self, replica: Replica, target: Node) -> Process:
-        wake_ns = self._wake_ns(target)
-        self._cluster.move(replica, target)
-        yield from self._down(replica, wake_ns)
-        return True
-
-    def _restart(self, replica: Replica, works: bool) -> Process:
-        yield from (
-            self._cluster.restart(replica) if works else self._down(replica, self._costs.restart_ns)
-        )
-        self._repository.note_restart(replica.task.index)  # delayed readings showed the old process
-        return works
-
-    def _replicate(self, task: Task, target: Node, works: bool) -> Process:
-        wake_ns = self._wake_ns(target)
-        replica = self._cluster.add_replica(task, target)
-        yield from self._down(replica, wake_ns + self._costs.migration_ns)
-        done = works and target.up and not replica.retired
-        if not done and not replica.retired:
-            self._cluster.retire(replica)
+    def _sleep(self, node: int) -> Process:
+        done = yield from self._actuators.sleep(node)
+        self._allocation.asleep[node] = done
         return done
 
-    def _drop(self, replica: Replica, works: bool) -> Process:
-        yield from self._down(replica, self._costs.migration_ns if replica.node.up else 0)
-        done = works and not replica.retired
+    def _retune(self, enactment: Enactment) -> Process:
+        task, level = enactment.action.task, enactment.action.level
+        done = yield from self._actuators.set_level(task, level)
         if done:
-            self._cluster.retire(replica)
+            self._confirmed_level[task] = level
+        if self._latest_retuning.get(task) is enactment:
+            del self._latest_retuning[task]
+        if task not in self._allocation.busy:
+            self._place(task, self._allocation.hosts[task])
         return done
 
-    def _move(self, replica: Replica, target: Node, works: bool) -> Process:
-        """The replica is down meanwhile, and holds memory on the target alone.
+    def _begin_rearranging(self, action: Action) -> tuple[int, ...]:
+        """Enter an admission, move or restart in the allocation. Returns the hosts before it."""
+        task, allocation, now_ns = action.task, self._allocation, self._clock.now_ns
+        before = self._hosts_on_failure[task] = allocation.hosts[task]
+        allocation.busy.add(task)
+        allocation.place(task, allocation.level[task], action.applied_to(before), now_ns)
+        if action.kind == "admit":
+            allocation.waiting.remove(task)
+        if action.kind == "restart":
+            allocation.restarted_ns[task] = now_ns
+        else:
+            allocation.moved_ns[task] = now_ns
+        if action.kind in RESTARTING:
+            self._repository.note_restart(task)
+        return before
 
-        If the source is down, or crashes meanwhile, the state is lost and the replica restarts.
-        If the target is down at the end, the replica returns to the source.
-        """
-        source, crashes, wake_ns = replica.node, replica.node.crashes, self._wake_ns(target)
-        self._cluster.move(replica, target)
-        yield from self._down(replica, wake_ns + (self._costs.migration_ns if source.up else 0))
-        if not replica.retired and (not source.up or source.crashes != crashes):
-            yield from self._cluster.restart(replica)
-        done = works and target.up and not replica.retired
-        if not done and not replica.retired:
-            wake_ns = self._wake_ns(source)
-            self._cluster.move(replica, source)
-            yield from self._down(replica, wake_ns)
+    def _rearrange(self, action: Action, before: tuple[int, ...]) -> Process:
+        kind, task, source, target, _ = action
+        if kind in MOVES:
+            done = yield from self._actuators.move(task, source, target)
+        elif kind == "admit":
+            done = yield from self._actuators.admit(task, target)
+        elif kind == "replicate":
+            done = yield from self._actuators.replicate(task, target)
+        elif kind == "drop_replica":
+            done = yield from self._actuators.drop(task, source)
+        else:
+            done = yield from self._actuators.restart(task, source if source >= 0 else before[0])
+            self._repository.note_restart(task)  # delayed readings showed the old process
+        self._allocation.busy.remove(task)
+        expected = self._allocation.hosts[task]
+        on_failure = self._hosts_on_failure.pop(task, expected)
+        self._place(task, expected if done else on_failure)
         return done
+
+    def _expected_level(self, task: int) -> int:
+        retuning = self._latest_retuning.get(task)
+        return retuning.action.level if retuning else self._confirmed_level[task]
+
+    def _place(self, task: int, hosts: tuple[int, ...]) -> None:
+        self._allocation.place(task, self._expected_level(task), hosts, self._clock.now_ns)

@@ -1,22 +1,24 @@
 """QARMA's resource management service: readings in, and through the loop to actions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from itertools import count
+from typing import NamedTuple
 
-from qosdx.rms.actions import COUNTERMEASURES, RESTORING, Plan
-from qosdx.rms.enactor import Enactment, Enactor
-from qosdx.rms.observe.alarms import Alarm, Watch
-from qosdx.rms.observe.characterizer import Characterizer, Steering
+from qosdx.core.errors import InputError, defined_at
+from qosdx.rms.actions import Plan
+from qosdx.rms.enactor import Enactment, Enactor, Notify
+from qosdx.rms.observe.alarms import Alarm, AlarmRaiser
+from qosdx.rms.observe.characterizer import Characterizer
 from qosdx.rms.observe.detectors import Detector
-from qosdx.rms.observe.snapshot import Camera, Snapshot
-from qosdx.rms.plan.planner import Manager
+from qosdx.rms.observe.snapshot import Snapshot, SnapshotTaker
+from qosdx.rms.plan.managers import Manager
+from qosdx.rms.plan.narrowing import Narrowing
+from qosdx.rms.ports import Actuators, Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.clock import Phase, Process
-from qosdx.sim.cluster import Cluster
-from qosdx.sim.engine.task import Task
-from qosdx.sim.monitors import Readings
+from qosdx.sim.clock import Clock, Phase, Process
+from qosdx.sim.readings import Readings, Request
 
 
 class Finding(NamedTuple):
@@ -27,17 +29,17 @@ class Finding(NamedTuple):
     reason: str
 
 
-class Diagnoser(Protocol):
-    def __call__(self, alarm: Alarm, snapshot: Snapshot, /) -> Finding: ...
+Diagnose = Callable[[Alarm, Snapshot], Finding]
 
 
 @dataclass(slots=True)
 class Case:
     """One alarm on record, and what came of it."""
 
+    number: int
     alarm: Alarm
     snapshot: Snapshot
-    suspect: int | None
+    suspect: int | None  # the task that stands out, if one does
     finding: Finding | None = None
     candidates: int = 0
     widened: bool = False
@@ -45,121 +47,117 @@ class Case:
 
 
 class Service:
-    """Without a manager it only monitors and characterizes."""
+    """Passes each reading along: repository, detector, snapshot, diagnoser, planner, enactor.
+
+    Without a manager it only monitors and characterizes. `notify` is told of each "alarm" and its
+    "answer" (a `Case`), "action" and "action_end" (an `Enactment`), and characterized "window".
+    """
 
     def __init__(
         self,
-        cluster: Cluster,
+        clock: Clock,
         repository: Repository,
+        actuators: Actuators,
         settings: Management,
-        seed: int,
         *,
         detector: Callable[[], Detector],
+        diagnose: Diagnose | None,
+        countermeasures: Mapping[str, tuple[str, ...]],
         manager: Manager | None,
-        diagnoser: Diagnoser | None,
-        on_alarm: Callable[[Case], None],
+        notify: Notify,
     ) -> None:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
-        self.enactor = Enactor(cluster, repository, seed)
-        self.admissions: list[Enactment] = []
-        self._cluster, self._clock, self._settings = cluster, cluster.clock, settings
-        self._manager, self._diagnoser, self._on_alarm = manager, diagnoser, on_alarm
-        self._watch = Watch(repository, settings, detector)
-        self._camera = Camera(repository)
-        self._countermeasures = COUNTERMEASURES | settings.countermeasures
-        self._narrow_since_ns: dict[int, int] = {}
-        self._last_alarm_ns: dict[int, int] = {}
-        self._left: dict[int, tuple[int, ...]] = {}
-        repository.may_consolidate[:] = not settings.steer
-        cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
+        self.enactor = Enactor(clock, repository, actuators, notify)
+        self._alarms = AlarmRaiser(repository, settings, detector)
+        self._snapshots = SnapshotTaker(repository)
+        self._narrowing = Narrowing(repository, settings, countermeasures)
+        self._clock = clock
+        self._settings = settings
+        self._diagnose = diagnose
+        self._manager = manager
+        self._notify = notify
+        self._case_numbers = count()
 
-    def receive(self, readings: Readings) -> None:
-        self.repository.now_ns = self._clock.now_ns
-        self.repository.record(readings)
-        self._characterize()
-        if self._manager is None:
+    def receive(self, message: Message) -> None:
+        """The port through which all knowledge of the cluster comes."""
+        if isinstance(message, Request):
+            self._consider(message)
             return
-        self._camera.update()
-        cases = [Case(alarm, *self._camera.take(alarm.node)) for alarm in self._watch.alarms()]
-        for case in cases:
-            self._on_alarm(case)
-            if self._diagnoser:
-                case.finding = self._diagnoser(case.alarm, case.snapshot)
-            self._clock.process(self._answer(case, self._manager))
-        if self.repository.waiting:
-            self._clock.process(self._admit(self._manager, self.repository.queue()))
+        self._observe(message)
+        if self._manager is not None:
+            self._manage(self._manager)
 
     def stand_down(self) -> None:
         """From now on only monitor and characterize."""
         self._manager = None
 
-    def _characterize(self) -> None:
-        window = self.characterizer.update()
-        if window is not None and self._settings.steer:
-            steering = self._watch.steering = Steering.of(window, self._settings.underload)
-            self.repository.may_consolidate = steering.idle
-            if window.change is not None:
-                self._watch.recalibrate()
+    def _observe(self, readings: Readings) -> None:
+        for departure in readings.departures:
+            self.enactor.note_departure(departure)
+        self.repository.record(readings)
+        if (window := self.characterizer.update()) is not None:
+            self._notify("window", window)
+            if self._settings.steer and window.change is not None:
+                self._alarms.recalibrate()
+
+    def _manage(self, manager: Manager) -> None:
+        self._snapshots.update()
+        self._alarms.update()
+        for alarm in self._alarms.due():
+            case = Case(next(self._case_numbers), alarm, *self._snapshots.take(alarm.node))
+            if self._diagnose:
+                case.finding = self._diagnose(alarm, case.snapshot)
+            self._notify("alarm", case)
+            self._clock.process(self._answer(case, manager))
+        if waiting := self.repository.allocation.waiting:
+            self._clock.process(self._admit(manager, sorted(waiting, key=self._admission_order)))
+
+    def _admission_order(self, task: int) -> float:
+        """A key that sorts first the tasks that earn most at their lowest level."""
+        spec = self.repository.tasks[task]
+        return -spec.weight * spec.levels[0].utility
 
     def _answer(self, case: Case, manager: Manager) -> Process:
+        alarm = case.alarm
         delay_ns = self._settings.diagnosis_delay_ns if case.finding else 0
-        self._watch.hold(case.alarm, case.alarm.time_ns + delay_ns)
+        self._alarms.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
-        self.repository.now_ns = self._clock.now_ns
-        if self.repository.lost[case.alarm.node] != (case.alarm.kind == "heartbeat"):
-            return  # the node was lost, or came back, during a slow diagnosis
-        first = self._first_choices(case)
-        plan = manager.plan(self.repository, case.alarm, first)
-        case.candidates = plan.candidates
-        case.widened = plan.widened or (case.finding is not None and first is None)
-        case.enactments = self._enact(plan)
-        self._watch.answered(case.alarm, acted=bool(case.enactments))
+        # During a slow diagnosis the node may have been lost, or have come back.
+        if self.repository.lost[alarm.node] == (alarm.kind == "heartbeat"):
+            first = self._narrowing.first_kinds(alarm, case.finding.cause) if case.finding else None
+            plan = manager.plan(self.repository, alarm, first)
+            case.enactments = self._enact(manager.plan, plan, case.number)
+            case.candidates = plan.candidates
+            case.widened = plan.widened or (case.finding is not None and first is None)
+            self._alarms.answered(alarm, acted=bool(case.enactments))
+        self._notify("answer", case)
 
-    def _first_choices(self, case: Case) -> frozenset[str] | None:
-        """The diagnosed cause's countermeasures, or None when the search is to be wide."""
-        if case.finding is None:
-            return None
-        (now_ns, node, _), patience_ns = case.alarm, self._settings.widen_after_ns
-        recent = now_ns - self._last_alarm_ns.get(node, -patience_ns) < patience_ns
-        self._last_alarm_ns[node] = now_ns
-        if not recent and not self.repository.makeshift[node]:
-            self._narrow_since_ns[node] = now_ns  # the last trouble is over, so this one is new
-        if now_ns - self._narrow_since_ns.setdefault(node, now_ns) >= patience_ns:
-            self._narrow_since_ns[node] = now_ns
-            return None
-        fitting = self._countermeasures.get(case.finding.cause)
-        return None if fitting is None else RESTORING.union(fitting)
-
-    def _enact(self, plan: Plan) -> list[Enactment]:
-        started = () if self._settings.dry_run else map(self.enactor.start, plan.actions)
-        return [enactment for enactment in started if enactment is not None]
-
-    def _arrived(self, task: Task) -> None:
-        for node in self._left.pop(task.index, ()):
-            del self.repository.departed[node][task.index]
+    def _consider(self, request: Request) -> None:
+        if request.withdrawn:
+            self.enactor.note_withdrawal(request.task)
+            return
+        self.enactor.note_arrival(request.task)
         if self._manager is None or self._settings.dry_run:
-            self._cluster.place_at_home(task)
-            self.enactor.report(task)
+            self.enactor.admit_at_home(request.task)
         else:
-            self.repository.waiting.append(task.index)
-            self._clock.process(self._admit(self._manager, [task.index]))
-
-    def _departed(self, task: Task) -> None:
-        known, index = self.repository, task.index
-        self._left[index] = known.hosts[index]
-        for node in known.hosts[index]:
-            known.departed[node][index] = float(known.declared_cpu[index])
-        if index in known.waiting:
-            known.waiting.remove(index)
-        self.enactor.report(task)
+            self._clock.process(self._admit(self._manager, [request.task]))
 
     def _admit(self, manager: Manager, tasks: list[int]) -> Process:
-        known = self.repository
+        allocation = self.repository.allocation
         for task in tasks:
             yield self._clock.after(0, Phase.DECIDE)
-            if task in known.waiting and task not in known.busy:
-                known.now_ns = self._clock.now_ns
-                self.admissions += self._enact(manager.admit(known, task))
-                if known.hosts[task]:
-                    known.waiting.remove(task)
+            if task in allocation.waiting and task not in allocation.busy:
+                self._enact(manager.admit, manager.admit(self.repository, task), None)
+
+    def _enact(self, author: Callable[..., Plan], plan: Plan, alarm: int | None) -> list[Enactment]:
+        """Start the plan's actions. A mistake in it is put down to `author`, which returned it."""
+        if not isinstance(plan, Plan):
+            raise InputError(f"{defined_at(author)} returned {plan!r}. Return a qosdx.rms.Plan.")
+        if self._settings.dry_run:
+            return []
+        try:
+            started = [self.enactor.start(action, alarm) for action in plan.actions]
+        except InputError as error:
+            raise InputError(f"{defined_at(author)} returned a wrong plan. {error}") from None
+        return [enactment for enactment in started if enactment is not None]

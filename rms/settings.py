@@ -14,26 +14,24 @@ from qosdx.core.schema import (
     Table,
     choice,
     one_of,
+    part_name,
     written,
 )
-from qosdx.rms.actions import COUNTERMEASURES, KINDS
-from qosdx.rms.observe.detectors import DETECTORS
+from qosdx.rms.actions import KINDS
 
-MANAGERS = ("none", "first-fit", "exhaustive", "blind", "diagnosed", "oracle", "wrong")
-
-Cause = Annotated[str, one_of(*COUNTERMEASURES)]
+Cause = Annotated[str, part_name("cause")]
 Kind = Annotated[str, one_of(*KINDS)]
 
 
 class Management(Table):
     """How the cluster is managed."""
 
-    policy: str = choice("blind", MANAGERS)
+    policy: Annotated[str, part_name("manager")] = "blind"
     """The manager, unless a command names another."""
     dry_run: StrictBool = False
     """Raise alarms and plan, but enact nothing. For judging a detector."""
 
-    detector: str = choice("threshold", DETECTORS)
+    detector: Annotated[str, part_name("detector")] = "threshold"
     """How overload is detected."""
     overload: Positive = 0.95
     """CPU demand or memory use above which a node is overloaded."""

@@ -5,6 +5,7 @@ from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.running import run
 from qosdx.scenarios.experiments.sweeps import Sweep, sweep
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
+from qosdx.scenarios.results.feed import Event
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.results.run_folder import load_run
 from qosdx.scenarios.schedulability import check
@@ -12,6 +13,7 @@ from qosdx.scenarios.simulation import Simulation
 
 __all__ = [
     "Comparison",
+    "Event",
     "Result",
     "Scenario",
     "Simulation",

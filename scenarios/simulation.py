@@ -1,63 +1,46 @@
-"""The wiring of one run: cluster, workload, faults, monitors, manager and recorder."""
+"""One run that a program can step through, look into, disturb and steer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.progress import Progress
 from qosdx.core.units import SECOND, format_duration, parse_duration
-from qosdx.rms.observe.detectors import DETECTORS, Detector
-from qosdx.rms.plan.first_fit import FirstFit
-from qosdx.rms.plan.planner import Manager, Planner
-from qosdx.rms.repository import Repository
-from qosdx.rms.service import Case, Diagnoser, Service
-from qosdx.rms.settings import MANAGERS, Management
+from qosdx.rms.actions import Action
+from qosdx.rms.checks import NEEDS
+from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.plan.managers import Manager
 from qosdx.scenarios.files.limits import check_limit, projected_jobs
-from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.results import manager_tables, tables
-from qosdx.scenarios.results.incidents import incident_table
-from qosdx.scenarios.results.lead_time import foresight
-from qosdx.scenarios.results.result import Origin, Result
-from qosdx.scenarios.wiring.diagnosers import informed, learned
-from qosdx.scenarios.wiring.fault_plan import plan_faults
-from qosdx.scenarios.wiring.labels import Truth, truth
-from qosdx.scenarios.wiring.layout import Layout, lay_out
-from qosdx.scenarios.wiring.recorder import Recorder
-from qosdx.sim.clock import Phase
-from qosdx.sim.cluster import Cluster
+from qosdx.scenarios.files.parts import made
+from qosdx.scenarios.files.scenario import Scenario, Schedulers, plugins_used
+from qosdx.scenarios.files.validation import wrong_size
+from qosdx.scenarios.results import feed, manager_tables, tables
+from qosdx.scenarios.results.collect import collect
+from qosdx.scenarios.results.result import Result
+from qosdx.scenarios.wiring.run import Options, Run, takes_a_model
 from qosdx.sim.faults.fault import Fault, Injection
-from qosdx.sim.faults.injector import Injector
-from qosdx.sim.monitors import Monitors
-from qosdx.sim.schedulers import SCHEDULERS, Scheduler
-from qosdx.sim.workload import Inputs
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
-
-def check_manager(name: str) -> str:
-    if name not in MANAGERS:
-        raise InputError(f"{name!r} is not a manager. {suggest(name, MANAGERS)}")
-    return name
-
-
-def _named_manager(name: str, settings: Management) -> Manager | None:
-    if name == "first-fit":
-        return FirstFit(settings)
-    return None if name == "none" else Planner(settings, exhaustive=name == "exhaustive")
+_PROGRESS_STEPS = 1000  # finer than any progress bar is wide
 
 
 class Simulation:
-    """One run, which can be advanced step by step.
+    """One run, which can be advanced step by step. Stepping and looking do not change it.
 
-    `manager` is a name or your own `Manager`; `diagnosed` needs a `model`. `scheduler` replaces
-    that of every node, or of the nodes in a mapping. `detector` makes your own `Detector`.
-    `trace` is a window, such as ("0s", "2s"), in which single jobs are recorded.
+    manager    a name, or your own `qosdx.rms.Manager`; by default the scenario's
+    model      what diagnoses the alarms: `diagnosed` needs one, and your own manager may have one
+    scheduler  your own `qosdx.sim.Scheduler` for every node, or a mapping from nodes' names
+    detector   a class or function that makes your own `qosdx.rms.Detector`
+    trace      a window, such as ("0s", "2s"), in which single jobs are recorded
+
+    Raises InputError for an unknown name, a missing model or an empty window.
     """
 
     def __init__(
@@ -65,176 +48,182 @@ class Simulation:
         scenario: Scenario,
         *,
         seed: int = 0,
-        manager: str | Manager | None = None,
+        manager: str | Manager | Callable[[], Manager] | None = None,
         model: Model | None = None,
-        scheduler: Scheduler | Mapping[str, Scheduler] | None = None,
+        scheduler: Schedulers | None = None,
         detector: Callable[[], Detector] | None = None,
         trace: tuple[str, str] | None = None,
     ) -> None:
-        file = scenario.file
-        self.scenario, self.seed = scenario, seed
-        self._model, self._traced_ns = model, _window_ns(scenario, trace) if trace else None
-        self._custom = bool(scheduler or detector) or not isinstance(manager, str | None)
-        self._progress: Progress | None = None
+        chosen: Any = scenario.file.manager.policy if manager is None else manager
+        if is_factory(chosen):
+            chosen = made("manager", chosen)
+        options = Options(
+            seed=seed,
+            manager=chosen,
+            model=model if takes_a_model(chosen) else None,
+            scheduler=scheduler,
+            detector=detector,
+            traced_ns=_window_ns(scenario, trace) if trace else None,
+        )
+        self.scenario = scenario
+        self.seed = seed
+        self.manager = options.manager_name
+        self._run = Run(scenario, options)
+        self._custom = _has_parts_from_python(scenario, options)
         self._result: Result | None = None
-        self._cases: list[tuple[Case, Truth]] = []
-
-        layout = self._layout()
-        schedulers = _schedulers(layout, scheduler)
-        self._cluster = cluster = Cluster(
-            layout.nodes, layout.tasks, file.actions, seed, schedulers, self._traced_ns
-        )
-        self._start_workloads(layout)
-        self._injector = Injector(cluster, self._faults(layout))
-
-        manager = file.manager.policy if manager is None else manager
-        if isinstance(manager, str):
-            self.manager = check_manager(manager)
-            manager = _named_manager(manager, file.manager)
-        else:
-            self.manager = type(manager).__name__
-        self._service = Service(
-            cluster,
-            Repository(layout.nodes, layout.tasks, file.actions, file.monitors),
-            file.manager,
-            seed,
-            detector=detector or DETECTORS[file.manager.detector],
-            manager=manager,
-            diagnoser=self._diagnoser(),
-            on_alarm=lambda case: self._cases.append((case, truth(cluster.nodes[case.alarm.node]))),
-        )
-        monitors = Monitors(cluster, file.monitors, seed, of_tasks=manager is not None)
-        cluster.clock.process(monitors.report_to(self._service.receive))
-        self._recorder = Recorder(cluster, file.duration_ns, file.monitors.period_ns)
-        cluster.clock.process(self._recorder.record(self._report_progress))
-        if file.warmup_ns:
-            cluster.clock.process(self._recorder.warm_up(file.warmup_ns))
 
     @property
     def time_s(self) -> float:
-        return self._cluster.clock.now_ns / SECOND
+        """How far the run has come."""
+        return self._run.cluster.clock.now_ns / SECOND
 
     @property
     def duration_s(self) -> float:
+        """When it ends."""
         return self.scenario.file.duration_ns / SECOND
-
-    def inject(
-        self, fault: Fault, target: str = "", *, size: float = 1.0, duration: str | None = None
-    ) -> None:
-        """Start a fault, such as one of your own, now. By default it lasts to the end."""
-        cluster = self._cluster
-        named = {"task": list(cluster.task_named), "node": list(cluster.node_named)}
-        if fault.strikes in named and target not in named[fault.strikes]:
-            remedy = suggest(target, named[fault.strikes])
-            raise InputError(f"There is no {fault.strikes} {target!r}. {remedy}")
-        duration_ns = parse_duration(duration) if duration else self.scenario.file.duration_ns
-        self._injector.add(Injection(fault, target, cluster.clock.now_ns, duration_ns, size))
-        self._custom = True
 
     def run_until(self, time: str | float) -> None:
         """Advance to a time such as "90s", or in seconds, or to the end if that is sooner."""
         time_ns = parse_duration(time) if isinstance(time, str) else round(time * SECOND)
-        self._advance(min(time_ns, self.scenario.file.duration_ns))
+        self._run.advance(min(time_ns, self.scenario.file.duration_ns))
+
+    def finish(self, progress: Progress | None = None) -> Result:
+        """Run to the end, and return the `Result`. `progress` gets the seconds done and in all."""
+        if self._result is None:
+            if progress:
+                for step in range(1, _PROGRESS_STEPS + 1):
+                    self._run.advance(self.scenario.file.duration_ns * step // _PROGRESS_STEPS)
+                    progress(int(self.time_s), int(self.duration_s))
+            self._run.end()
+            self._result = collect(self._run, self._custom)
+        return self._result
+
+    def inject(
+        self,
+        fault: str | Fault,
+        target: str = "",
+        *,
+        size: float | None = None,
+        duration: str | None = None,
+    ) -> None:
+        """Start a fault now, on the task or node named `target`. By default it lasts to the end.
+
+        `fault` is a name, such as "crash", or your own `qosdx.sim.Fault`. The `size` of a named
+        one is by default the middle of its range, and that of your own 1.
+        Raises InputError for an unknown fault or target, or an impossible size or duration.
+        """
+        self._check_unfinished()
+        cluster, file = self._run.cluster, self.scenario.file
+        if isinstance(fault, str):
+            fault = self._run.parts.fault(fault)
+            if size is None:
+                size = sum(file.faults.sizes.get(fault.cause, fault.sizes)) / 2
+            if not 0 < size < math.inf:
+                raise InputError(f"The size is {size}. Give one above zero.")
+            if problem := wrong_size(fault, size):
+                raise InputError(f"The size is {size:g}, but {problem}")
+        if fault.strikes in ("task", "node"):
+            self._index(fault.strikes, target)
+        duration_ns = parse_duration(duration) if duration else file.duration_ns
+        if duration_ns < 0:
+            raise InputError(f"The duration is {duration}. Remove the minus sign.")
+        size = 1.0 if size is None else size
+        self._run.injector.add(Injection(fault, target, cluster.clock.now_ns, duration_ns, size))
+        self._custom = True
+
+    def act(
+        self,
+        kind: str,
+        task: str | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        level: int | None = None,
+    ) -> None:
+        """Start an action now, as a manager would, such as act("migrate", "video", target="right").
+
+        Tasks and nodes go by name, and levels count from 1, as in the tables. `qosdx.rms.Action`
+        lists the kinds, and what each needs. The action takes its time, and may fail.
+        Raises InputError, and changes nothing, if the action is impossible.
+        """
+        self._check_unfinished()
+        if kind not in NEEDS:
+            raise InputError(f"There is no action {kind!r}. {suggest(kind, NEEDS)}")
+        given = {"task": task, "source": source, "target": target, "level": level}
+        for field in NEEDS[kind]:
+            if given[field] is None:
+                raise InputError(f"{kind} needs a {field}. Add {field}=...")
+        action = Action(
+            kind,
+            task=self._index("task", task),
+            source=self._index("node", source),
+            target=self._index("node", target),
+        )
+        if level is not None:
+            action = action._replace(level=self._level(action, level))
+        if self._run.service.enactor.start(action) is None:
+            raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
+        self._custom = True
+
+    def events(self, start: int = 0) -> list[feed.Event]:
+        """All that has happened so far, in order, from the `Event` numbered `start`."""
+        return feed.events(self._run, start)
 
     def nodes(self) -> pd.DataFrame:
-        """The true state of each node now."""
-        self._cluster.settle()
-        return tables.node_states(self._cluster, self._recorder.latest_miss_pct())
+        """The true state of each node now: up, down or asleep; demand, memory, misses, levels."""
+        self._run.settle()
+        return tables.node_states(self._run.cluster, self._run.recorder.samples)
 
     def tasks(self) -> pd.DataFrame:
         """Each task's place and level now, and its jobs so far."""
-        self._cluster.settle()
-        return tables.task_table(self._cluster)
+        self._run.settle()
+        return tables.task_table(self._run.cluster)
 
     def alarms(self, start: int = 0) -> pd.DataFrame:
         """The alarms so far, from the one numbered `start`, and what came of them."""
-        return manager_tables.alarm_table(
-            self._cluster, self._cases, self._injector.injections, start
-        )
+        return manager_tables.alarm_table(self._run, start)
 
-    def finish(self, progress: Progress | None = None) -> Result:
-        """Run to the end. `progress` is called with the seconds done and to do."""
-        if self._result is None:
-            self._progress = progress
-            self._run_to_end()
-            self._result = self._collect()
-        return self._result
+    def _check_unfinished(self) -> None:
+        if self._result is not None:
+            raise InputError("This run has finished. Start a new Simulation.")
 
-    def _advance(self, time_ns: int) -> None:
-        if time_ns > self._cluster.clock.now_ns:
-            self._cluster.clock.run(until=time_ns)
+    def _index(self, what: str, name: str | None) -> int:
+        """Of the task or node with this name; -1 for None."""
+        cluster = self._run.cluster
+        named: Mapping[str, Any] = cluster.task_named if what == "task" else cluster.node_named
+        if name is None:
+            return -1
+        if name not in named:
+            raise InputError(f"There is no {what} {name!r}. {suggest(str(name), named)}")
+        return int(named[name].index)
 
-    def _run_to_end(self) -> None:
-        """The last instant is still measured, but raises no alarm."""
-        clock = self._cluster.clock
-        self._advance(self.scenario.file.duration_ns)
-        self._service.stand_down()
-        clock.run(until=clock.after(0, Phase.END))
-        self._recorder.sample()
-
-    def _collect(self) -> Result:
-        cluster, file, service = self._cluster, self.scenario.file, self._service
-        tasks, alarms = self.tasks(), self.alarms()
-        actions = manager_tables.action_table(cluster, self._cases, service.admissions)
-        over_time = self._recorder.nodes_over_time()
-        energy_j = sum(node.energy_j for node in cluster.nodes) - self._recorder.warmup_energy_j
-        return Result(
-            name=self.scenario.name,
-            seed=self.seed,
-            manager=self.manager,
-            totals=tables.totals(file, cluster, tasks, alarms, actions, energy_j)
-            | foresight(alarms, over_time, file),
-            tasks=tasks,
-            nodes=tables.node_table(cluster, over_time, file.warmup_ns),
-            nodes_over_time=over_time,
-            utility_over_time=self._recorder.utility_over_time(),
-            alarms=alarms,
-            actions=actions,
-            incidents=incident_table(self._injector, alarms, actions, over_time, file),
-            snapshots=manager_tables.snapshot_table(
-                cluster, self._cases, file, f"seed {self.seed}"
-            ),
-            **manager_tables.characterization_tables(service.characterizer),
-            **tables.trace_tables(cluster),
-            traced_ns=self._traced_ns,
-            origin=Origin(self.scenario, self._model, self._custom),
-        )
-
-    def _layout(self) -> Layout:
-        return lay_out(self.scenario.file, self.seed)
-
-    def _faults(self, layout: Layout) -> Iterable[Injection]:
-        return plan_faults(self.scenario.file, layout, self.seed)
-
-    def _trace_values(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-    def _start_workloads(self, layout: Layout) -> None:
-        cluster = self._cluster
-        for workload, members in layout.workloads:
-            inputs = Inputs(cluster, [cluster.tasks[i] for i in members], workload, self.seed)
-            if (values := self.scenario.trace_of(workload)) is not None:
-                duration_ns = self.scenario.file.duration_ns
-                cluster.clock.process(inputs.follow(self._trace_values(values), duration_ns))
-
-    def _diagnoser(self) -> Diagnoser | None:
-        file = self.scenario.file
-        if self.manager in ("oracle", "wrong"):
-            accuracy = file.manager.oracle_accuracy if self.manager == "oracle" else 0.0
-            return informed(
-                lambda: self._cases[-1][1].cause, file.faults.causes, accuracy, self.seed
-            )
-        if self.manager == "diagnosed" and self._model is None:
+    def _level(self, action: Action, level: int) -> int:
+        """The index of a level that counts from 1, checked against the direction of the action."""
+        if "level" not in NEEDS[action.kind]:
+            raise InputError(f"{action.kind} sets no level. Use lower_qos or raise_qos for that.")
+        repository = self._run.service.repository
+        spec, now = repository.tasks[action.task], repository.level[action.task] + 1
+        lower, higher = range(1, now), range(now + 1, len(spec.levels) + 1)
+        if level not in (lower if action.kind == "lower_qos" else higher):
             raise InputError(
-                "The diagnosed manager needs a model. Pass model=train(generate(...))."
+                f"{action.kind} cannot take {spec.name!r} to level {level!r}: it is at {now}, and "
+                f"its levels are 1 to {len(spec.levels)}."
             )
-        if self.manager in MANAGERS and self.manager != "diagnosed":
-            self._model = None
-        return learned(self._model) if self._model else None
+        return int(level) - 1
 
-    def _report_progress(self, now_ns: int) -> None:
-        if self._progress:
-            self._progress(now_ns // SECOND, self.scenario.file.duration_ns // SECOND)
+
+def is_factory(manager: object) -> bool:
+    """Whether this is a class or function that makes a manager, and not a name or a manager."""
+    return isinstance(manager, type) or (callable(manager) and not hasattr(manager, "plan"))
+
+
+def _has_parts_from_python(scenario: Scenario, options: Options) -> bool:
+    """If so, no file describes the run whole."""
+    parts = scenario.parts
+    direct = options.scheduler or options.detector or parts.scheduler or parts.detector
+    if direct or not isinstance(options.manager, str):
+        return True
+    return any(each.path is None for each in plugins_used(scenario, [options.manager]).values())
 
 
 def _window_ns(scenario: Scenario, trace: tuple[str, str]) -> tuple[int, int]:
@@ -247,11 +236,3 @@ def _window_ns(scenario: Scenario, trace: tuple[str, str]) -> tuple[int, int]:
         )
     check_limit(file, scenario.name, "traced_jobs", projected_jobs(file, end_ns - start_ns))
     return start_ns, end_ns
-
-
-def _schedulers(layout: Layout, own: Scheduler | Mapping[str, Scheduler] | None) -> list[Scheduler]:
-    names = [node.name for node in layout.nodes]
-    chosen = own if isinstance(own, Mapping) else dict.fromkeys(names, own) if own else {}
-    for name in chosen.keys() - set(names):
-        raise InputError(f"There is no node {name!r} to schedule. {suggest(name, names)}")
-    return [chosen.get(node.name, SCHEDULERS[node.scheduler]) for node in layout.nodes]

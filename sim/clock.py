@@ -34,6 +34,12 @@ class Clock(simpy.Environment):
     def now_ns(self) -> int:
         return cast(int, self._now)
 
+    def process(self, generator: Process) -> simpy.Process:
+        """Start a process. Its error, if any, is raised as it is; SimPy would raise a copy."""
+        process = simpy.Process(self, generator)
+        process.callbacks.append(_raise_failure)
+        return process
+
     def after(self, delay_ns: int, phase: Phase) -> simpy.Event:
         """`timeout`, in a given phase of its instant."""
         event = simpy.Event(self)
@@ -43,3 +49,8 @@ class Clock(simpy.Environment):
 
     def at(self, time_ns: int, phase: Phase) -> simpy.Event:
         return self.after(time_ns - self.now_ns, phase)
+
+
+def _raise_failure(process: simpy.Event) -> None:
+    if not process.ok:
+        raise cast(BaseException, process.value)

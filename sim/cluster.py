@@ -7,7 +7,7 @@ from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.effect import Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.processor import Processor
-from qosdx.sim.engine.task import Replica, Task
+from qosdx.sim.engine.task import LOBBY, Replica, Task
 from qosdx.sim.engine.trace import Trace
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
@@ -37,8 +37,9 @@ class Cluster:
         self.task_named = {task.spec.name: task for task in self.tasks}
         self.node_named = {node.spec.name: node for node in self.nodes}
         # Tasks wait for admission on a node that is never up, so that their jobs are misses.
-        self.lobby = make(NodeSpec("(waiting)"), -1, SCHEDULERS["fifo"])
+        self.lobby = make(NodeSpec("(waiting)"), LOBBY, SCHEDULERS["fifo"])
         self.lobby.up = False
+        self._places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
         self.on_arrival: Callable[[Task], None] = self.place_at_home
         self.on_departure: Callable[[Task], None] = lambda task: None
         for task in self.tasks:
@@ -47,18 +48,22 @@ class Cluster:
             if task.spec.arrive_ns or task.spec.leave_ns is not None:
                 self.clock.process(self._lifetime(task))
 
+    def node_of(self, replica: Replica) -> Node:
+        """The node that a replica is on, or the lobby."""
+        return self._places[replica.node]
+
     def settle(self) -> None:
         """Bring every node up to now."""
         now_ns = self.clock.now_ns
         if now_ns > self._settled_ns:
             self._settled_ns = now_ns
-            for node in (*self.nodes, self.lobby):
+            for node in self._places:
                 node.settle(now_ns)
 
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
         """Wraps any change to a task, its replicas, or their presence on the `others`."""
-        nodes = dict.fromkeys([*(replica.node for replica in task.replicas), *others])
+        nodes = dict.fromkeys([*map(self.node_of, task.replicas), *others])
         for node in nodes:
             node.settle(self.clock.now_ns)
         yield
@@ -71,7 +76,7 @@ class Cluster:
         for task, size in zip(tasks, sizes, strict=True):
             if now_ns > self._settled_ns:
                 for replica in task.replicas:
-                    replica.node.processor.advance(now_ns)
+                    self.node_of(replica).processor.advance(now_ns)
             task.set_workload(size, now_ns)
 
     def set_level(self, task: Task, level: int) -> None:
@@ -100,7 +105,7 @@ class Cluster:
             self.add_replica(task, node)
 
     def add_replica(self, task: Task, node: Node) -> Replica:
-        replica = Replica(task, node)
+        replica = Replica(task, node.index)
         with self.changing(task, node):
             task.replicas.append(replica)
             self._put_on(replica, node)
@@ -134,7 +139,7 @@ class Cluster:
     def kill_if_out_of_memory(self, task: Task) -> None:
         if task.effect.leak_mb and task.replicas:
             leaking = task.replicas[0]
-            if leaking.node.memory_load >= KILL_AT_MEMORY_LOAD:
+            if self.node_of(leaking).memory_load >= KILL_AT_MEMORY_LOAD:
                 self.clock.process(self.restart(leaking))
 
     def sleep(self, node: Node) -> bool:
@@ -145,13 +150,13 @@ class Cluster:
         return node.asleep
 
     def _put_on(self, replica: Replica, node: Node) -> None:
-        replica.node = node
+        replica.node = node.index
         node.replicas.append(replica)
         node.processor.attach(replica)
         node.asleep = False
 
     def _take_off(self, replica: Replica, cancel: bool = False) -> None:
-        node = replica.node
+        node = self.node_of(replica)
         node.processor.discard_jobs(replica, cancel=cancel)
         node.processor.detach(replica)
         node.settle(self.clock.now_ns)
@@ -176,7 +181,7 @@ class Cluster:
         wanted = enrolled and not task.effect.away
         if wanted and not task.replicas:
             for node in task.left:
-                del node.absent[task]
+                del self._places[node].absent[task]
             task.left = []
             self.add_replica(task, self.lobby)
             task.new_process()
@@ -184,7 +189,7 @@ class Cluster:
         elif task.replicas and not wanted:
             task.left = [replica.node for replica in task.replicas]
             for node in task.left:
-                node.absent[task] = task.share
+                self._places[node].absent[task] = task.share
             for replica in list(task.replicas):
                 self.retire(replica, cancel=True)
             self.on_departure(task)

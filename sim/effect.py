@@ -1,11 +1,19 @@
 """The ways in which something can disturb a task or a node."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_ON_A_NODE = ("speed", "foreign_cpu", "down")
+
 
 class Effect(NamedTuple):
-    """A disturbance. The defaults change nothing."""
+    """A disturbance of a task or a node. The defaults change nothing.
+
+    On a task, `input` and `item_cost` are factors; `spin_cpu` and `leak_mb` are wasted by its first
+    replica; and with `away` it has left. On a node, `speed` is a factor, `foreign_cpu` the share
+    that other processes take, and with `down` it has crashed.
+    """
 
     # On a task:
     input: float = 1.0  # factor on the size of its input
@@ -17,6 +25,17 @@ class Effect(NamedTuple):
     speed: float = 1.0  # factor on its speed
     foreign_cpu: float = 0.0  # the share of it that other processes take
     down: bool = False
+
+    def problem(self, on_node: bool) -> str:
+        """What keeps this from being an effect on a node, or on a task; or nothing."""
+        for field, value in zip(self._fields, self, strict=True):
+            if value == self._field_defaults[field]:
+                continue
+            if (field in _ON_A_NODE) != on_node:
+                return f"{field} does not apply to a {'node' if on_node else 'task'}"
+            if not 0 <= value < math.inf or (field == "speed" and value == 0):
+                return f"{field} cannot be {value}"
+        return ""
 
 
 NO_EFFECT = Effect()

@@ -3,56 +3,25 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.core.schema import Duration, Period, Share, Table, written
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.task import LOBBY, Task
+from qosdx.sim.readings import Departure, Monitoring, Readings, Request, TaskReadings
 from qosdx.sim.streams import stream
 
-
-class Monitoring(Table):
-    """How well the cluster is observed."""
-
-    period_ns: Period = written("1s")
-    """Time between readings."""
-    noise: Share = 0.0
-    """Relative standard deviation of each reading. Counts of jobs are exact."""
-    dropout: Share = 0.0
-    """Probability that a node's reading, with its heartbeat, is lost."""
-    delay_ns: Duration = written("0s")
-    """Age of a reading when it reaches the repository."""
-
-
-class TaskReadings(NamedTuple):
-    input: np.ndarray  # by task, relative to the declared size
-    # By replica that was up on a node that was heard:
-    task: np.ndarray
-    node: np.ndarray
-    first: np.ndarray
-    cpu: np.ndarray  # of its process
-    job_cpu: np.ndarray  # inside its jobs
-    item_cost: np.ndarray  # CPU time per item of input, relative to the declared one
-    memory_mb: np.ndarray
-    declared_mb: np.ndarray  # for its level
-
-
-class Readings(NamedTuple):
-    """One period as the monitors saw it. CPU is a share of the node; NaN means not seen."""
-
-    time_ns: int
-    heard: np.ndarray
-    node_cpu: np.ndarray
-    node_misses: np.ndarray  # share of the jobs of replicas that were up
-    tasks: TaskReadings | None
+Receive = Callable[[Readings | Request], None]
 
 
 class Monitors:
     """Reads the nodes, and with `of_tasks` each task too, which only a manager needs."""
 
-    def __init__(self, cluster: Cluster, settings: Monitoring, seed: int, of_tasks: bool) -> None:
+    def __init__(
+        self, cluster: Cluster, settings: Monitoring, seed: int, receive: Receive, of_tasks: bool
+    ) -> None:
+        self._receive = receive
         self._cluster = cluster
         self._settings = settings
         self._of_tasks = of_tasks
@@ -61,21 +30,44 @@ class Monitors:
         self._dropouts = stream(seed, "monitor dropouts")
         self._counters = [(0.0, 0, 0)] * len(cluster.nodes)
         self._input_areas = [0.0] * len(cluster.tasks)
+        self._unreported: list[tuple[Departure, list[int]]] = []  # and the nodes that were left
+        cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
-    def report_to(self, receive: Callable[[Readings], None]) -> Process:
+    def report(self) -> Process:
+        """Send readings each period, for ever."""
         clock = self._cluster.clock
         while True:
             yield clock.after(self._settings.period_ns, Phase.MEASURE)
             arrival = clock.after(self._settings.delay_ns, Phase.DECIDE)
-            arrival.callbacks.append(partial(_deliver, receive, self._read()))
+            arrival.callbacks.append(partial(_deliver, self._receive, self._read()))
+
+    def _arrived(self, task: Task) -> None:
+        self._receive(Request(task.index))
+
+    def _departed(self, task: Task) -> None:
+        if task.left == [LOBBY]:
+            self._receive(Request(task.index, withdrawn=True))
+        else:
+            self._unreported.append((Departure(task.index, self._cluster.clock.now_ns), task.left))
+
+    def _departures(self, delivered: list[bool]) -> tuple[Departure, ...]:
+        """Each goes with the first reading that is not lost, of any node that the task left."""
+        pending, self._unreported, reported = self._unreported, [], []
+        for departure, nodes in pending:
+            if any(delivered[node] for node in nodes):
+                reported.append(departure)
+            else:
+                self._unreported.append((departure, nodes))
+        return tuple(reported)
 
     def _read(self) -> Readings:
         cluster, settings = self._cluster, self._settings
         cluster.settle()
         nodes, now_ns = cluster.nodes, cluster.clock.now_ns
-        heard = [node.up for node in nodes]
+        delivered = [True] * len(nodes)
         if settings.dropout:
-            heard = (heard & (self._dropouts.random(len(nodes)) >= settings.dropout)).tolist()
+            delivered = (self._dropouts.random(len(nodes)) >= settings.dropout).tolist()
+        heard = [node.up and delivered[node.index] for node in nodes]
         rows = []
         for node, seen in zip(nodes, heard, strict=True):
             cpu_ns, tried, missed = self._counters[node.index]
@@ -89,7 +81,9 @@ class Monitors:
         cpu, miss_shares = np.array(rows).T
         cpu *= self._factors(self._node_noise, len(nodes))
         tasks = self._read_tasks(heard, now_ns) if self._of_tasks else None
-        return Readings(now_ns, np.array(heard), cpu, miss_shares, tasks)
+        return Readings(
+            now_ns, np.array(heard), cpu, miss_shares, tasks, self._departures(delivered)
+        )
 
     def _read_tasks(self, heard: list[bool], now_ns: int) -> TaskReadings:
         """Reads each visible replica's meters, and resets them."""
@@ -101,7 +95,7 @@ class Monitors:
             index, area = task.index, task.input_area(now_ns)
             declared_mb, leak_mb = task.spec.levels[task.level].memory_mb, task.effect.leak_mb
             for rank, replica in enumerate(task.replicas):
-                node, job_cpu_ns = replica.node.index, replica.job_cpu_ns
+                node, job_cpu_ns = replica.node, replica.job_cpu_ns
                 if replica.up and heard[node]:
                     # Cost per item can be timed only if some items were processed.
                     timed = job_cpu_ns and replica.declared_ns
@@ -125,5 +119,5 @@ class Monitors:
         return np.maximum(0.01, rng.normal(1, self._settings.noise, shape))
 
 
-def _deliver(receive: Callable[[Readings], None], readings: Readings, _: object) -> None:
+def _deliver(receive: Receive, readings: Readings, _: object) -> None:
     receive(readings)

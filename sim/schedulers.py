@@ -10,6 +10,8 @@ from qosdx.sim.spec import Level, TaskSpec
 
 
 class Scheduler(Protocol):
+    """Any function of this shape. Its ranks may be numbers, or tuples of them."""
+
     def __call__(self, task: TaskSpec, level: Level, release_ns: int, /) -> float:
         """The rank of the job that `task` releases now."""
 

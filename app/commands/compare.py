@@ -20,6 +20,7 @@ def compare(
     seeds: shared.Seeds = 10,
     first_seed: shared.FirstSeed = 1000,
     settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
     models: shared.ModelFiles = None,
     methods: shared.Methods = None,
     train: shared.TrainTable = None,
@@ -33,7 +34,7 @@ def compare(
     """Compare managers on paired seeds, with intervals on the differences."""
     from qosdx import findings, scenarios
 
-    loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
+    loaded, names = shared.load(scenario, settings, plugins), managers or None
     source = shared.model_source(names, models, methods, train, episodes)
     reads = [*loaded.inputs, *(models or ()), train]
     with results_folder(out, force, reads=reads, writes=_LIKELY_INPUTS) as folder:
@@ -82,6 +83,7 @@ def sweep(
     seeds: shared.Seeds = 10,
     first_seed: shared.FirstSeed = 1000,
     settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
     models: shared.ModelFiles = None,
     methods: shared.Methods = None,
     train: shared.TrainTable = None,
@@ -95,7 +97,7 @@ def sweep(
     from qosdx import findings, scenarios
     from qosdx.reports.sweep import write_report
 
-    loaded, names = shared.load(scenario, settings), shared.chosen_managers(managers)
+    loaded, names = shared.load(scenario, settings, plugins), managers or None
     grid = shared.parse_grid(vary)
     reads = [*shared.inputs_of(loaded, grid), *(models or ()), train]
     check_folder_spares(out, reads, (*_LIKELY_INPUTS, "failures.csv"))

@@ -23,6 +23,7 @@ def demo(
     episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = 150,
     seeds: shared.Seeds = 4,
     settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
     jobs: shared.Jobs = -1,
     force: Force = False,
     json: Json = False,
@@ -32,7 +33,7 @@ def demo(
     from qosdx.reports.demo import write_report
     from qosdx.scenarios.files.limits import check_limit
 
-    scenario, first_seed = shared.load("reference", settings), 1000 + seed * seeds
+    scenario, first_seed = shared.load("reference", settings, plugins), 1000 + seed * seeds
     check_limit(scenario.file, "--seeds", "runs", seeds * len(_MANAGERS))
     with results_folder(out or _free_folder(force), force, reads=scenario.inputs) as folder:
         assert folder is not None

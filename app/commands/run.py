@@ -34,6 +34,7 @@ def run(
         Option(metavar="M", show_default="the scenario's", help=f"{shared.MANAGER_NAMES}."),
     ] = None,
     settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
     trace: Annotated[str | None, Option("--trace-jobs", metavar="FROM..TO", help=_TRACE)] = None,
     live: Annotated[bool, Option("--live", help="Watch the cluster as it runs.")] = False,
     speed: Annotated[
@@ -53,8 +54,8 @@ def run(
     from qosdx.scenarios.experiments.entrants import line_up, trained
     from qosdx.scenarios.experiments.workers import Workers
 
-    recipe = _recipe(scenario, settings)
-    [manager] = shared.chosen_managers([manager or recipe.manager])
+    recipe = _recipe(scenario, settings, plugins)
+    manager = recipe.scenario.parts.check_name("manager", manager or recipe.manager)
     source = shared.model_source(
         [manager], [model] if model else [], [method] if method else [], train, episodes
     )
@@ -64,7 +65,8 @@ def run(
     reads = [*recipe.scenario.inputs, model, train]
     with results_folder(out, force, reads=reads, writes=_LIKELY_INPUTS) as folder:
         with progress("Training") as advance:
-            [entrant] = trained(line_up([manager], source), recipe.scenario, Workers(jobs), advance)
+            entrants = line_up(recipe.scenario, [manager], source)
+            [entrant] = trained(entrants, recipe.scenario, Workers(jobs), advance)
         simulation = Simulation(
             recipe.scenario,
             seed=recipe.seed if seed is None else seed,
@@ -73,7 +75,7 @@ def run(
             trace=window,
         )
         if live:
-            from qosdx.commands.live import watch
+            from qosdx.live.screen import watch
 
             watch(simulation, speed)
         with progress("Simulated seconds") as advance:
@@ -88,14 +90,14 @@ def run(
             _show(result)
 
 
-def _recipe(source: str, settings: list[str] | None) -> Recipe:
+def _recipe(source: str, settings: list[str] | None, plugins: list[Path] | None) -> Recipe:
     from qosdx.scenarios.files.scenario import bundled_names
     from qosdx.scenarios.results.run_folder import Recipe, load_recipe
 
     # A bundled name stays one even if results were put in a folder of that name.
     if Path(source).is_dir() and source not in bundled_names():
-        return load_recipe(Path(source), shared.parse_settings(settings))
-    scenario = shared.load(source, settings)
+        return load_recipe(Path(source), shared.parse_settings(settings), plugins or ())
+    scenario = shared.load(source, settings, plugins)
     return Recipe(scenario, 0, scenario.file.manager.policy, None, None)
 
 

@@ -40,14 +40,18 @@ def scenarios(
 
 
 def check(
-    scenario: shared.Source, seed: Seed = 0, settings: shared.Settings = None, json: Json = False
+    scenario: shared.Source,
+    seed: Seed = 0,
+    settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
+    json: Json = False,
 ) -> None:
     """Validate a scenario, and say whether each node is schedulable, without running it."""
     from qosdx.findings import of_check
     from qosdx.scenarios import schedulability as verdicts
     from qosdx.scenarios.files.limits import projected_jobs
 
-    loaded = shared.load(scenario, settings)
+    loaded = shared.load(scenario, settings, plugins)
     nodes, tasks = verdicts.check(loaded, seed)
     jobs = round(projected_jobs(loaded.file, loaded.file.duration_ns))
     verdict, left_out = verdicts.overall(nodes), verdicts.caveats(loaded)
@@ -70,13 +74,14 @@ def convert(
     scenario: shared.Source,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write it here.")] = None,
     settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Print a SimSo file, or any scenario with --set applied, as TOML."""
     import tomllib
 
-    loaded = shared.load(scenario, settings)
+    loaded = shared.load(scenario, settings, plugins)
     text = loaded.to_toml()
     if out:
         check_output_file(out, force=force, reads=loaded.inputs)

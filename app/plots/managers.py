@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from qosdx.plots.style import BLUE, GREY, PALETTE, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
-from qosdx.rms.settings import MANAGERS
+from qosdx.rms.plan.managers import MANAGERS
 from qosdx.scenarios import Comparison, Sweep
 from qosdx.scenarios.experiments.paired import half_width
 

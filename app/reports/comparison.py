@@ -3,13 +3,15 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+
 from qosdx import findings
 from qosdx.core.files import write_csv, write_text
 from qosdx.plots.managers import paired_differences, side_by_side
 from qosdx.reports.page import Report
 from qosdx.scenarios import Comparison, Scenario
 from qosdx.scenarios.experiments.paired import METRICS, baseline_of
-from qosdx.scenarios.results.versions import versions
+from qosdx.scenarios.results.versions import plugin_records, versions
 
 
 def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:
@@ -32,7 +34,7 @@ def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:
         report.table(None, table, "Every pair of managers: differences.csv. Each run: runs.csv.")
     write_csv(folder / "differences.csv", found.differences)
     write_csv(folder / "runs.csv", found.runs)
-    write_provenance(folder, scenario)
+    write_provenance(folder, scenario, found.runs)
     report.write()
 
 
@@ -42,7 +44,9 @@ def add_managers(report: Report, found: Comparison) -> None:
     report.table("managers", found.means, "Means over the seeds.")
 
 
-def write_provenance(folder: Path, scenario: Scenario) -> None:
+def write_provenance(folder: Path, scenario: Scenario, runs: pd.DataFrame) -> None:
     write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
-    facts = {"versions": versions(), "inputs": dict(scenario.inputs)}
+    managers = {label.partition(" (")[0] for label in runs["manager"]}
+    plugins = plugin_records(scenario, sorted(managers))
+    facts = {"versions": versions(), "inputs": dict(scenario.inputs), "plugins": plugins}
     write_text(folder / "provenance.json", json.dumps(facts, indent=1))

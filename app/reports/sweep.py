@@ -42,5 +42,5 @@ def write_report(folder: Path, found: Sweep, scenario: Scenario) -> None:
     report.table("means", means, "Each run: runs.csv.")
     write_csv(folder / "differences.csv", found.differences)
     write_csv(folder / "runs.csv", found.runs)
-    write_provenance(folder, scenario)
+    write_provenance(folder, scenario, found.runs)
     report.write()

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.rms.observe.characterizer import Steering
+from qosdx.core.errors import InputError, defined_at
+from qosdx.rms.conclusions import Assessment
+from qosdx.rms.observe.caution import Caution
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
@@ -19,123 +21,130 @@ KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "degraded",
 URGENT = frozenset(KINDS[:4])
 
 _FALSE_LOSSES = 1e-5  # tolerated chance, per reading, of taking dropped readings for a crash
-_CAUTION_STEP, _MOST_CAUTION = 0.03, 0.5
-_CAUTION_LASTS = 10  # readings, at first
-_SMOOTHED = 4  # readings averaged on a random node
+_WORST_DROPOUT = 0.99  # at 1, no number of missed heartbeats would be enough
+_SMOOTHED = 4  # readings averaged on a random node, which halves its noise
 
 
 class Alarm(NamedTuple):
+    """A call for a plan for one node.
+
+    `kind` is heartbeat, misses, overload or forecast, which are urgent; or underload, degraded or
+    slack, which ask whether levels can rise again, or the load be spread better.
+    """
+
     time_ns: int
     node: int
     kind: str
 
     @property
     def urgent(self) -> bool:
+        """Whether deadlines are being missed, or are about to be."""
         return self.kind in URGENT
 
 
-class Watch:
+class AlarmRaiser:
     """Applies the thresholds, and keeps a node from raising alarms that nothing can answer."""
 
     def __init__(
         self, repository: Repository, settings: Management, detector: Callable[[], Detector]
     ) -> None:
-        self._repository, self._settings = repository, settings
+        self._repository = repository
+        self._settings = settings
         self._new_detector = detector
-        self.steering: Steering | None = None
-        dropout = min(repository.monitoring.dropout, 0.99)
+        dropout = min(repository.monitoring.dropout, _WORST_DROPOUT)
         needed = math.ceil(math.log(_FALSE_LOSSES, dropout)) if dropout else 0
         self._heartbeats = max(settings.heartbeats, needed)
-        size = len(repository.nodes)
-        self._next_ns = np.zeros((3, size), np.int64)  # earliest urgent, review and slack alarm
-        self._surprises = np.zeros(size, int)
-        self.recalibrate()
+        nodes = len(repository.nodes)
+        # The earliest time of each node's next alarm of each sort:
+        self._next_urgent_ns = np.zeros(nodes, np.int64)
+        self._next_review_ns = np.zeros(nodes, np.int64)
+        self._next_slack_ns = np.zeros(nodes, np.int64)
+        self._missing = np.zeros(nodes, bool)
+        self._caution = Caution(repository, settings)
+        self._detector = detector()
 
     def recalibrate(self) -> None:
         """Forget what was learned about how the load behaves."""
         self._detector = self._new_detector()
-        self._caution = np.zeros(len(self._repository.nodes))
-        self._lasts = np.full(len(self._caution), _CAUTION_LASTS)
+        self._caution.forget()
 
-    def alarms(self) -> list[Alarm]:
-        repository, settings = self._repository, self._settings
+    def update(self) -> None:
+        """Assess the nodes, and leave that in the repository. Call once after each reading."""
+        repository = self._repository
+        self._missing = self._missing_deadlines()
+        self._caution.update(self._missing)
+        lost = repository.silence >= self._heartbeats
+        repository.assessment = repository.assessment._replace(lost=lost)  # the detector may ask
+        cpu_margin, memory_margin = self._detectors_margins()
+        if repository.steering:
+            cpu_margin = repository.steering.cpu_margins(cpu_margin)
+        cpu_margin = np.maximum(cpu_margin, self._caution.margin)
+        repository.assessment = Assessment(lost, cpu_margin, memory_margin)
+
+    def due(self) -> list[Alarm]:
+        """At most one alarm for each node, the most urgent kinds first."""
+        repository, settings, now_ns = self._repository, self._settings, self._repository.now_ns
+        lost, cpu_margin, memory_margin = repository.assessment
         cpu, memory, full = self._cpu(), repository.memory, settings.overload
-        missing = self._missing()
-        repository.lost = repository.silence >= self._heartbeats
-        margins = self._detector.margins(repository, settings)
-        if self.steering:
-            margins[0] = self.steering.cpu_margins(margins[0])
-        repository.cpu_margin = np.maximum(margins[0], self._caution)
-        repository.memory_margin = margins[1]
-
-        expected = cpu + repository.cpu_margin
-        live = ~repository.lost
-        urgent, review, slack = self._next_ns <= repository.now_ns
-        review &= live & ~repository.asleep
-        raised = np.array(
-            [
-                urgent & repository.lost,
-                urgent & live & missing,
-                urgent & live & ((cpu + self._caution > full) | (memory > full)),
-                urgent & live & ((expected > full) | (memory + margins[1] > full)),
-                review & (cpu < settings.underload),
-                review & repository.makeshift,
-                slack & live & repository.can_raise(full - settings.headroom - expected),
-            ]
-        )
-        nodes = np.flatnonzero(raised.any(axis=0))
-        found = sorted(zip(raised[:, nodes].argmax(axis=0).tolist(), nodes.tolist(), strict=True))
+        expected_cpu = cpu + cpu_margin
+        live = ~lost
+        may_be_urgent = self._next_urgent_ns <= now_ns
+        urgent = may_be_urgent & live
+        review = (self._next_review_ns <= now_ns) & live & ~repository.asleep
+        slack = (self._next_slack_ns <= now_ns) & live
+        conditions = {
+            "heartbeat": may_be_urgent & lost,
+            "misses": urgent & self._missing,
+            "overload": urgent & ((cpu + self._caution.margin > full) | (memory > full)),
+            "forecast": urgent & ((expected_cpu > full) | (memory + memory_margin > full)),
+            "underload": review & (cpu < settings.underload),
+            "degraded": review & repository.allocation.degraded,
+            "slack": slack & repository.can_raise(full - settings.headroom - expected_cpu),
+        }
+        alarms: dict[int, Alarm] = {}
+        for kind in KINDS:
+            for node in conditions[kind].nonzero()[0].tolist():
+                alarms.setdefault(node, Alarm(now_ns, node, kind))
+        # Nothing can be done, or need be, for an empty node in trouble.
         return [
-            Alarm(repository.now_ns, node, KINDS[kind])
-            for kind, node in found
-            if repository.residents[node] or KINDS[kind] not in URGENT
+            each for each in alarms.values() if repository.residents[each.node] or not each.urgent
         ]
 
     def hold(self, alarm: Alarm, until_ns: int) -> None:
         """Raise no alarm for the node while this one is being diagnosed."""
-        self._next_ns[:, alarm.node] = np.maximum(self._next_ns[:, alarm.node], until_ns)
+        for next_ns in self._next_urgent_ns, self._next_review_ns, self._next_slack_ns:
+            next_ns[alarm.node] = max(next_ns[alarm.node], until_ns)
 
     def answered(self, alarm: Alarm, acted: bool) -> None:
-        settled_ns = alarm.time_ns + self._settings.settle_ns
+        """Give the node time to settle. An urgent alarm that led to actions may recur at once."""
+        node, settled_ns = alarm.node, alarm.time_ns + self._settings.settle_ns
         if alarm.urgent and not acted:
-            self._next_ns[0, alarm.node] = settled_ns
-        if alarm.kind != "slack" and self._next_ns[1, alarm.node] <= self._repository.now_ns:
-            self._next_ns[1, alarm.node] = alarm.time_ns + self._settings.review_ns
-        self._next_ns[2, alarm.node] = settled_ns
+            self._next_urgent_ns[node] = settled_ns
+        if alarm.kind != "slack" and self._next_review_ns[node] <= self._repository.now_ns:
+            self._next_review_ns[node] = alarm.time_ns + self._settings.review_ns
+        self._next_slack_ns[node] = settled_ns
+
+    def _detectors_margins(self) -> np.ndarray:
+        margins = np.asarray(self._detector.margins(self._repository, self._settings))
+        if margins.shape != (2, len(self._repository.nodes)):
+            raise InputError(
+                f"{defined_at(self._detector.margins)} returned the shape {margins.shape}. Return "
+                "two rows, CPU and memory, such as np.zeros((2, len(repository.nodes)))."
+            )
+        return margins
 
     def _cpu(self) -> np.ndarray:
-        cpu = self._repository.cpu
-        if self.steering is None:
+        """The estimated demand. A random node's counts only if its recent mean is as high."""
+        cpu, steering = self._repository.cpu, self._repository.steering
+        if steering is None:
             return cpu
         recent = [sample.cpu for sample in islice(reversed(self._repository.history), _SMOOTHED)]
-        return np.where(self.steering.random, np.minimum(cpu, np.mean(recent, axis=0)), cpu)
+        return np.where(steering.random, np.minimum(cpu, np.mean(recent, axis=0)), cpu)
 
-    def _missing(self) -> np.ndarray:
-        """The nodes that miss deadlines under their present allocation.
-
-        Some do so below the threshold, as under rate-monotonic scheduling or tight deadlines.
-        Then the node gets a margin, which fades; the more often it is needed, the more slowly.
-        """
-        repository, settings = self._repository, self._settings
-        readings, period_ns = repository.readings, repository.monitoring.period_ns
+    def _missing_deadlines(self) -> np.ndarray:
+        """The nodes that missed deadlines in the last period, and were not changed meanwhile."""
+        repository, readings = self._repository, self._repository.readings
         assert readings is not None
-        current = repository.changed_ns <= readings.time_ns - period_ns
-        missing = current & (readings.node_misses > settings.misses)
-        if not missing.any() and not self._caution.any():
-            self._surprises.fill(0)
-            return missing
-        room = settings.overload - settings.headroom - np.maximum(repository.cpu, repository.memory)
-        surprising = missing & (room > 0)
-        for node in np.flatnonzero(surprising).tolist():
-            surprising[node] = not any(
-                repository.is_hopeless(task, node, len(repository.hosts[task]))
-                for task in repository.residents[node]
-            )
-        self._surprises = np.where(surprising, self._surprises + 1, 0)
-        repeated = self._surprises >= 2
-        self._lasts = np.where(self._caution > 0, self._lasts * (1 + repeated), _CAUTION_LASTS)
-        self._lasts = np.minimum(self._lasts, 100 * _CAUTION_LASTS)
-        wanted = np.minimum(_MOST_CAUTION, room + _CAUTION_STEP) * repeated
-        self._caution = np.maximum(wanted, self._caution * (1 - 1 / self._lasts))
-        self._caution[self._caution < 0.005] = 0
-        return missing
+        began_ns = readings.time_ns - repository.monitoring.period_ns
+        unchanged = repository.allocation.changed_ns <= began_ns
+        return unchanged & (readings.node_misses > self._settings.misses)

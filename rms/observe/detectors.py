@@ -4,27 +4,29 @@ A node is overloaded when its load plus that margin passes the threshold. The pl
 same margin free, so that a plan ends the alarm that called for it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from itertools import islice
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from qosdx.rms.repository import Repository
-
-if TYPE_CHECKING:
-    from qosdx.rms.settings import Management
+from qosdx.rms.repository import Repository, Sample
+from qosdx.rms.settings import Management
 
 _LEAST_HISTORY, _WINDOW = 12, 30  # readings, as in CloudSim
 _LARGEST_STEP = 0.04  # a larger change between two readings is a jump, not a trend
+_TREND_READINGS = 20  # twice the usual forecast, so that a slope is not extended beyond its base
 
 
 class Detector(Protocol):
+    """What decides how early a node counts as overloaded. Any object with this method is one."""
+
     def margins(self, repository: Repository, settings: Management, /) -> np.ndarray:
-        """Two rows, CPU and memory, with each node's margin. Called once after each reading."""
+        """Two rows, CPU and memory, with the share of each node to keep free.
+
+        It is called once after each reading. `settings` is the scenario's `[manager]` table.
+        """
 
 
 class Threshold:
@@ -46,13 +48,18 @@ class Adaptive:
         self._seen += 1
         if self._seen >= _LEAST_HISTORY:
             recent = islice(reversed(repository.history), min(self._seen, _WINDOW))
-            cpu = np.array([np.where(np.isnan(m), guess, m) for m, guess, *_ in recent])
+            cpu = np.array([_measured_or_estimated(sample) for sample in recent])
             threshold = 1 - self._safety * self._spread(cpu)
             margins[0] = np.maximum(0, settings.overload - threshold)
         return margins
 
 
+def _measured_or_estimated(sample: Sample) -> np.ndarray:
+    return np.where(np.isnan(sample.measured_cpu), sample.cpu, sample.measured_cpu)
+
+
 def _mad(values: np.ndarray) -> np.ndarray:
+    """The median absolute deviation from the median."""
     return np.median(abs(values - np.median(values, axis=0)), axis=0)
 
 
@@ -71,7 +78,7 @@ class Forecast:
 
     def margins(self, repository: Repository, settings: Management) -> np.ndarray:
         change = repository.history[-1].change
-        path = self._path = self._path + change.clip(-_LARGEST_STEP, _LARGEST_STEP)
+        self._path = path = self._path + change.clip(-_LARGEST_STEP, _LARGEST_STEP)
         steps = settings.forecast_ns / repository.monitoring.period_ns
         return np.maximum(0, self._slope(path) * steps)
 
@@ -80,21 +87,25 @@ class Forecast:
 
 
 class Trend(Forecast):
-    """The slope of a least-squares line through the last 20 readings."""
+    """The slope of a least-squares line through the latest readings."""
 
     def __init__(self) -> None:
         super().__init__()
         self._recent: list[np.ndarray] = []
-        times = np.arange(20) - 9.5
+        times = np.arange(_TREND_READINGS) - (_TREND_READINGS - 1) / 2
         self._weights = times / (times @ times)
 
     def _slope(self, path: np.ndarray) -> np.ndarray:
-        self._recent = [*(self._recent or [path] * len(self._weights))[1:], path]
+        earlier = self._recent or [path] * _TREND_READINGS  # at the start, as if it had been flat
+        self._recent = [*earlier[1:], path]
         return np.tensordot(self._weights, np.array(self._recent), axes=1)
 
 
 class Holt(Forecast):
-    """The trend of Holt's linear exponential smoothing."""
+    """The trend of Holt's linear exponential smoothing.
+
+    `alpha` smooths the level, over two or three readings; `beta` the trend, over about a dozen.
+    """
 
     def __init__(self, alpha: float = 0.4, beta: float = 0.08) -> None:
         super().__init__()
@@ -108,6 +119,7 @@ class Holt(Forecast):
         return self._trend
 
 
+# The safety factors are those that Beloglazov and Buyya found best.
 DETECTORS: dict[str, Callable[[], Detector]] = {
     "threshold": Threshold,
     "mad": lambda: Adaptive(_mad, safety=2.5),

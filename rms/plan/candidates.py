@@ -1,84 +1,98 @@
 """Which moves and restarts the planner tries: all of them, or a shortlist that knows no cause."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from qosdx.rms.actions import Action
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.plan.load_model import LoadModel
+from qosdx.rms.plan.load_model import TOP, LoadModel
+
+_RESTART_AGAIN_AFTER = 2  # fault horizons: by then the fault, if any, may well be another
 
 
 class Candidates:
+    """The actions that are worth scoring, given those that the model has applied so far."""
+
     def __init__(self, model: LoadModel, exhaustive: bool) -> None:
         self._model = model
-        self._known = known = model.repository
-        self._most = len(known.nodes) if exhaustive else model.settings.shortlist
-        self._by_load: list[int] | None = None
-
-    def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
-        """The awake nodes with the most left, and then sleeping ones. Planned moves count."""
-        targets = [action.target for action in self._model.actions if action.target >= 0]
-        most = self._most + more
-        ranked = self._ranked()[: most + len(besides) + len(targets)]
-        if targets:
-            ranked.sort(key=lambda node: -min(self._model.left(node, level=-1)))
-        sleeping = np.flatnonzero(self._known.asleep & ~self._known.lost)[: self._most].tolist()
-        awake = [node for node in ranked if node not in besides][:most]
-        return [*awake, *(node for node in sleeping if node not in besides)]
-
-    def busiest(self, besides: int) -> list[int]:
-        last = self._ranked()[: -self._most - 2 : -1]
-        return [node for node in last if node != besides][: self._most]
+        self._repository = model.repository
+        self._shortlist = len(model.repository.nodes) if exhaustive else model.settings.shortlist
 
     def for_alarm(self, alarm: Alarm, kinds: Collection[str], narrowed: bool) -> Iterator[Action]:
-        """A cause that calls for replicas also says of which task: the one that has grown most."""
-        node, model = alarm.node, self._model
-        grown = max(model.residents(node), key=self._known.estimates.work.item, default=None)
-        move = "evacuate" if alarm.kind == "heartbeat" else "migrate"
+        """The actions of these kinds on the node's tasks and, at a review, those that bring it one.
+
+        A cause that calls for replicas also says of which task: the one that has grown most.
+        """
+        node, model, repository = alarm.node, self._model, self._repository
+        grown = max(model.residents(node), key=repository.estimates.work.item, default=None)
+        alive = alarm.kind != "heartbeat"
+        move = "migrate" if alive else "evacuate"
         for task in self._movable(node, alarm):
             hosts = model.hosts(task)
-            if "drop_replica" in kinds and len(hosts) > len(self._known.tasks[task].nodes):
+            if "drop_replica" in kinds and len(hosts) > len(repository.tasks[task].nodes):
                 yield from (Action("drop_replica", task, source=host) for host in hosts)
-            if "restart" in kinds and move == "migrate" and self._may_restart(task):
+            if "restart" in kinds and alive and self._may_restart(task):
                 yield Action("restart", task)
-            replicate = (
-                "replicate" in kinds and move == "migrate" and (task == grown or not narrowed)
+            may_replicate = (
+                "replicate" in kinds
+                and alive
+                and (task == grown or not narrowed)
+                and len(hosts) < repository.actions.max_replicas
             )
-            replicate &= len(hosts) < self._known.actions.max_replicas
-            for target in self.emptiest(hosts) if replicate or move in kinds else ():
+            if not may_replicate and move not in kinds:
+                continue
+            for target in self.emptiest(besides=hosts):
                 if move in kinds:
                     yield Action(move, task, node, target)
-                if replicate:
+                if may_replicate:
                     yield Action("replicate", task, target=target)
         if "rebalance" in kinds and not alarm.urgent:
-            for source in self.busiest(node):
-                for task in self._movable(source, alarm):
-                    if node not in model.hosts(task):
-                        yield Action("rebalance", task, source, node)
+            yield from self._rebalancing(alarm)
 
-    def _ranked(self) -> list[int]:
+    def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
+        """A shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
+        model, repository = self._model, self._repository
+        length = self._shortlist + more
+        filling = [action.target for action in model.actions if action.target >= 0]
+        ranked = self._by_load[: length + len(besides) + len(filling)]
+        if filling:  # planned moves may have changed the order
+            ranked.sort(key=lambda node: -min(model.left(node, TOP)))
+        awake = [node for node in ranked if node not in besides][:length]
+        sleeping = np.flatnonzero(repository.asleep & ~repository.lost)[: self._shortlist].tolist()
+        return [*awake, *(node for node in sleeping if node not in besides)]
+
+    def _rebalancing(self, alarm: Alarm) -> Iterator[Action]:
+        busiest = [node for node in reversed(self._by_load) if node != alarm.node]
+        for source in busiest[: self._shortlist]:
+            for task in self._movable(source, alarm):
+                if alarm.node not in self._model.hosts(task):
+                    yield Action("rebalance", task, source, alarm.node)
+
+    @cached_property
+    def _by_load(self) -> list[int]:
         """The live, awake nodes, from the emptiest to the fullest."""
-        if self._by_load is None:
-            known = self._known
-            order = np.argsort(known.pressure + known.cpu_margin, kind="stable")
-            self._by_load = order[~(known.lost | known.asleep)[order]].tolist()
-        return self._by_load
+        repository = self._repository
+        order = np.argsort(repository.pressure + repository.assessment.cpu_margin, kind="stable")
+        usable = ~(repository.lost | repository.asleep)
+        return order[usable[order]].tolist()
 
     def _movable(self, node: int, alarm: Alarm) -> list[int]:
-        settled_ns = self._known.now_ns - self._model.settings.dwell_ns
-        return [
-            task
-            for task in self._model.residents(node)
-            if self._model.is_free(task)
-            and (alarm.urgent or self._known.acted_ns.get((task, "move"), settled_ns) <= settled_ns)
-        ]
+        """The node's free tasks. Unless it is urgent, one that has just been moved stays."""
+        free = [task for task in self._model.residents(node) if self._model.is_free(task)]
+        if alarm.urgent:
+            return free
+        moved_ns = self._repository.allocation.moved_ns
+        settled_ns = self._repository.now_ns - self._model.settings.dwell_ns
+        return [task for task in free if task not in moved_ns or moved_ns[task] <= settled_ns]
 
     def _may_restart(self, task: int) -> bool:
-        """A restart that did not help is not tried again soon."""
-        long_ago_ns = self._known.now_ns - 2 * self._model.settings.fault_horizon_ns
-        if self._known.acted_ns.get((task, "restart"), long_ago_ns) <= long_ago_ns:
+        """A restart that did not help is not tried again soon, unless new waste shows."""
+        settings, estimates = self._model.settings, self._repository.estimates
+        restarted_ns = self._repository.allocation.restarted_ns.get(task)
+        long_ago_ns = self._repository.now_ns - _RESTART_AGAIN_AFTER * settings.fault_horizon_ns
+        if restarted_ns is None or restarted_ns <= long_ago_ns:
             return True
-        seen = self._known.estimates
-        itemised = self._model.settings.load_model == "itemised"
-        return bool(seen.leak_mb[task] or (itemised and seen.spin_cpu[task]))
+        spins = settings.load_model == "itemised" and estimates.spin_cpu[task]
+        return bool(estimates.leak_mb[task] or spins)

@@ -7,32 +7,38 @@ from collections.abc import Collection
 
 from qosdx.rms.actions import Action, Plan
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.plan.load_model import LoadModel
+from qosdx.rms.plan.load_model import LOWEST, LoadModel
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
 
 class FirstFit:
+    """A `Manager` that counts no cost, and takes no notice of a diagnosis."""
+
     def __init__(self, settings: Management) -> None:
         self._settings = settings
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
+        """Move the largest tasks away until the node fits, and lower what remains if need be."""
         model, node = LoadModel(repository, self._settings), alarm.node
         tried: set[Action] = set()
-        by_size = sorted(model.residents(node), key=lambda task: -_cpu(model, task, node))
         lost = alarm.kind == "heartbeat"
-        for task in by_size if alarm.urgent else ():
-            if model.is_free(task) and (lost or min(model.free(node)) < 0):
-                _place(model, Action("evacuate" if lost else "migrate", task, node), tried)
+        if alarm.urgent:
+            for task in sorted(model.residents(node), key=lambda task: -_cpu(model, task, node)):
+                if model.is_free(task) and (lost or min(model.free(node)) < 0):
+                    _place(model, Action("evacuate" if lost else "migrate", task, node), tried)
         if not lost:
             step = _lower if alarm.urgent else _raise
             while step(model, node, tried):
                 pass
-        last = {action[:2]: action for action in model.actions}  # several steps make one action
+        # Several steps of one task's level make one action.
+        last = {(action.kind, action.task): action for action in model.actions}
         return Plan(tuple(last.values()), len(tried))
 
     def admit(self, repository: Repository, task: int) -> Plan:
-        model, tried = LoadModel(repository, self._settings), set[Action]()
+        """Put the task on the first node that fits."""
+        model = LoadModel(repository, self._settings)
+        tried: set[Action] = set()
         _place(model, Action("admit", task), tried)
         return Plan(tuple(model.actions), len(tried))
 
@@ -43,11 +49,11 @@ def _cpu(model: LoadModel, task: int, node: int) -> float:
 
 def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
     """Move to the first node that fits. A task that is down takes one that fits at lower levels."""
-    known, task = model.repository, action.task
+    repository, task = model.repository, action.task
     moves = [
         action._replace(target=node)
-        for node in range(len(known.nodes))
-        if not known.lost[node] and node not in model.hosts(task)
+        for node in range(len(repository.nodes))
+        if not repository.lost[node] and node not in model.hosts(task)
     ]
     for move in moves:
         tried.add(move)
@@ -56,8 +62,10 @@ def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
         if claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory:
             model.apply(move)
             return
-    for move in moves if action.kind != "migrate" else ():
-        if model.spare_cpu(move.target, move, 0) >= 0:
+    if action.kind == "migrate":
+        return
+    for move in moves:
+        if model.spare_cpu(move.target, move, LOWEST) >= 0:
             model.apply(move)
             while _lower(model, move.target, tried):
                 pass

@@ -5,50 +5,71 @@ It knows measured amounts and no causes. It copies only the nodes that it is ask
 
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
-from qosdx.rms.actions import Action
+from qosdx.rms.actions import RESTARTING, Action
 from qosdx.rms.plan.qram import Claim, Room, potential
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
 HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
+LOWEST, TOP = 0, -1  # as an index into a task's levels
+
+
+class _Replica(NamedTuple):
+    """All that a claim depends on."""
+
+    task: int
+    node: int
+    of_how_many: int
+    first: bool  # spin and leaks live in the first replica
+    restarted: bool  # and are gone after a restart
 
 
 class LoadModel:
+    """The repository's allocation, with the actions applied that a search has chosen so far."""
+
     def __init__(self, repository: Repository, settings: Management) -> None:
         self.repository = repository
         self.settings = settings
         self.actions: list[Action] = []  # applied so far
+        self._allocation = repository.allocation
+        # Where those differ from the allocation:
         self._hosts: dict[int, tuple[int, ...]] = {}
         self._levels: dict[int, int] = {}
         self._residents: dict[int, list[int]] = {}
         self._restarted: set[int] = set()
-        self._claims: dict[tuple[int, int, int, bool, bool], Claim] = {}
+        # What has been worked out already:
+        self._claims: dict[_Replica, Claim] = {}
         self._rooms: dict[int, Room] = {}
         self._on_node: dict[int, dict[int, Claim]] = {}
         self._potentials: dict[int, dict[object, float]] = {}
 
     def hosts(self, task: int) -> tuple[int, ...]:
-        return self._hosts.get(task, self.repository.hosts[task])
+        """The nodes of the task's replicas."""
+        return self._hosts.get(task, self._allocation.hosts[task])
 
     def level(self, task: int) -> int:
-        return self._levels.get(task, self.repository.level[task])
+        """The task's QoS level."""
+        return self._levels.get(task, self._allocation.level[task])
 
     def residents(self, node: int) -> list[int]:
-        return self._residents.get(node, self.repository.residents[node])
+        """The tasks that have a replica on the node."""
+        return self._residents.get(node, self._allocation.residents[node])
 
     def is_free(self, task: int) -> bool:
         """Whether no move or restart of the task is under way or planned."""
-        return task not in self.repository.busy and task not in self._hosts
+        return task not in self._allocation.busy and task not in self._hosts
 
     def claim(self, task: int, node: int, after: Action | None = None) -> Claim:
         """What the task's replica asks of `node`, now or after an action on the task."""
-        key = self._key(task, node, after)
-        if key not in self._claims:
-            self._claims[key] = self._measure(*key)
-        return self._claims[key]
+        replica = self._replica(task, node, after)
+        if replica not in self._claims:
+            self._claims[replica] = self._measure(replica)
+        return self._claims[replica]
 
     def claims(self, node: int, after: Action | None = None) -> list[Claim]:
+        """Those of the node's residents, in their order; or as they would be after an action."""
         if node not in self._on_node:
             self._on_node[node] = {task: self.claim(task, node) for task in self.residents(node)}
         moving = after.task if after else None
@@ -58,18 +79,23 @@ class LoadModel:
         return claims
 
     def room(self, node: int) -> Room:
+        """What the node's tasks may take: up to the threshold, less margins and foreign load."""
         if node not in self._rooms:
-            known, full = self.repository, self.settings.overload - self.settings.headroom
-            cpu = full - known.cpu_margin[node] - known.estimates.foreign_cpu[node]
-            self._rooms[node] = Room(float(cpu), float(full - known.memory_margin[node]))
+            full = self.settings.overload - self.settings.headroom
+            assessment, estimates = self.repository.assessment, self.repository.estimates
+            cpu = full - assessment.cpu_margin[node] - estimates.foreign_cpu[node]
+            self._rooms[node] = Room(float(cpu), float(full - assessment.memory_margin[node]))
         return self._rooms[node]
 
     def beyond_saving(self, node: int) -> list[int]:
         """The tasks for which no level should fall: they miss anyway, and never fit the node."""
-        if self.left(node, level=0).cpu >= 0:
+        if self.left(node, LOWEST).cpu >= 0:
             return []
-        known = self.repository
-        return [t for t in self.residents(node) if known.is_hopeless(t, node, len(self.hosts(t)))]
+        return [
+            task
+            for task in self.residents(node)
+            if self.repository.is_hopeless(task, node, len(self.hosts(task)))
+        ]
 
     def free(self, node: int, without: Collection[int] = ()) -> Room:
         """What is left of the node's room at the present levels. Negative if it is overfull.
@@ -88,14 +114,17 @@ class LoadModel:
         """Whether the task's nodes, `besides` one, can carry it at a higher level."""
         now = self.level(task)
         for node in self.hosts(task):
-            if node != besides:
-                (cpu, memory, *_), free = self.claim(task, node), self.free(node)
-                if cpu[level] - cpu[now] > free.cpu or memory[level] - memory[now] > free.memory:
-                    return False
+            if node == besides:
+                continue
+            claim, free = self.claim(task, node), self.free(node)
+            more_cpu = claim.cpu[level] - claim.cpu[now]
+            more_memory = claim.memory[level] - claim.memory[now]
+            if more_cpu > free.cpu or more_memory > free.memory:
+                return False
         return True
 
     def left(self, node: int, level: int, after: Action | None = None) -> Room:
-        """What would be left of the node's room with every task at its lowest (0) or top (-1)."""
+        """What would be left of the node's room with every task at its LOWEST or TOP level."""
         cpu, memory = self.room(node)
         for claim in self.claims(node, after):
             cpu -= claim.cpu[level]
@@ -119,33 +148,43 @@ class LoadModel:
 
         The target is looked at only if the gain could still reach `least`.
         """
-        gain, lost, target = 0.0, self.repository.lost, action.target
+        gain, target = 0.0, action.target
         for node in self.touched(action):
-            if node != target and not lost[node]:
+            if node != target and not self.repository.lost[node]:
                 gain += self._potential(node, action) - self._potential(node)
         if target < 0:
             return gain
         spec, replicas = self.repository.tasks[action.task], len(self.hosts(action.task))
-        at_best = gain + spec.weight * spec.levels[-1].utility / (replicas + (action.source < 0))
+        if action.source < 0:
+            replicas += 1
+        at_best = gain + spec.weight * spec.levels[TOP].utility / replicas
         if at_best <= least:
             return at_best
         return gain + self._potential(target, action) - self._potential(target)
 
     def _potential(self, node: int, after: Action | None = None) -> float:
-        stays = after and node in after.applied_to(self.hosts(after.task))
-        key = self._key(after.task, node, after) if after and stays else after and after.task
+        """Many actions leave a node in the same state, so its potential is kept by that state."""
+        state: object
+        if after is None:
+            state = None
+        elif node in after.applied_to(self.hosts(after.task)):
+            state = self._replica(after.task, node, after)
+        else:
+            state = after.task  # has left, no matter for where
         known = self._potentials.setdefault(node, {})
-        if key not in known:
-            known[key] = potential(self.claims(node, after), self.room(node))
-        return known[key]
+        if state not in known:
+            known[state] = potential(self.claims(node, after), self.room(node))
+        return known[state]
 
-    def _key(self, task: int, node: int, after: Action | None) -> tuple[int, int, int, bool, bool]:
-        """All that a claim depends on."""
-        hosts = after.applied_to(self.hosts(task)) if after else self.hosts(task)
-        restarted = task in self._restarted or bool(after and after.kind in ("restart", "evacuate"))
-        return task, node, len(hosts), hosts[0] == node, restarted
+    def _replica(self, task: int, node: int, after: Action | None) -> _Replica:
+        hosts, restarted = self.hosts(task), task in self._restarted
+        if after is not None:
+            hosts = after.applied_to(hosts)
+            restarted = restarted or after.kind in RESTARTING
+        return _Replica(task, node, len(hosts), hosts[0] == node, restarted)
 
     def apply(self, action: Action) -> None:
+        """Take the action as done, in this model only."""
         self.actions.append(action)
         task = action.task
         if action.level >= 0:
@@ -158,29 +197,38 @@ class LoadModel:
                 self._potentials.pop(node, None)
                 self._on_node.pop(node, None)
             self._hosts[task] = hosts
-            if action.kind in ("restart", "evacuate"):
+            if action.kind in RESTARTING:
                 self._restarted.add(task)
 
     def stake(self, task: int) -> float:
         """What is lost each second while the whole task is down."""
         spec = self.repository.tasks[task]
-        return spec.weight * spec.levels[-1].utility * (HARD_STAKE if spec.hard else 1.0)
+        return spec.weight * spec.levels[TOP].utility * (HARD_STAKE if spec.hard else 1.0)
 
-    def _measure(self, task: int, node: int, replicas: int, first: bool, restarted: bool) -> Claim:
-        known, seen = self.repository, self.repository.estimates
-        spec, host = known.tasks[task], known.nodes[node]
-        work, spin, leak_mb = seen.work.item(task), seen.spin_cpu.item(task), 0.0
-        if self.settings.load_model == "totals":  # any excess may be work, or go with a restart
-            if spin and known.hosts[task]:  # a waiting task has no process yet
-                work += spin / known.declared_cpu.item(task) / len(known.hosts[task])
-            work, spin = min(work, 1.0) if restarted else work, 0.0
+    def _measure(self, replica: _Replica) -> Claim:
+        task, node, replicas, first, restarted = replica
+        repository = self.repository
+        spec, host = repository.tasks[task], repository.nodes[node]
+        work, spin = self._work_and_spin(task, restarted)
+        spin_cpu = leak_mb = 0.0
         if first and not restarted:
-            leak_mb = seen.leak_mb_after(task, self.settings.horizon_ns)
-        fixed = spin / host.speed if first and not restarted else 0.0
-        scale = work * known.actions.share(replicas) * known.slowness(node) / host.speed
+            spin_cpu = spin / host.speed
+            leak_mb = repository.estimates.leak_mb_after(task, self.settings.horizon_ns)
+        scale = work * repository.actions.share(replicas) * repository.slowness(node) / host.speed
         cpu, memory, utility = [], [], []
         for level in spec.levels:
-            cpu.append(level.cpu * scale + fixed)
+            cpu.append(level.cpu * scale + spin_cpu)
             memory.append((level.memory_mb + leak_mb) / host.memory_mb)
             utility.append(spec.weight * level.utility / replicas)
         return Claim(cpu, memory, utility, self.stake(task) / replicas)
+
+    def _work_and_spin(self, task: int, restarted: bool) -> tuple[float, float]:
+        """The factor on the task's declared CPU, and the CPU that it uses at any level."""
+        estimates, hosts = self.repository.estimates, self._allocation.hosts[task]
+        work, spin = estimates.work.item(task), estimates.spin_cpu.item(task)
+        if self.settings.load_model == "itemised":
+            return work, spin
+        # With totals alone, any excess may be work, or may go with a restart.
+        if spin and hosts:  # a waiting task has no process yet
+            work += spin / self._allocation.declared_cpu.item(task) / len(hosts)
+        return (min(work, 1.0) if restarted else work), 0.0

@@ -4,6 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 _WORTH_A_SWAP = 0.01  # of the node's mean utility per task, so that noise swaps nothing
+# Past its room a node misses deadlines: utility falls with these powers of 1 + the excess. Memory
+# has the higher one, since paging slows every job on the node.
+_CPU_PENALTY, _MEMORY_PENALTY = 2, 4
+_NOTHING = 1e-9  # stands for 0 in a divisor
 
 
 class Claim(NamedTuple):
@@ -22,12 +26,22 @@ class Room(NamedTuple):
     memory: float
 
 
+class _Move(NamedTuple):
+    """One claim goes to another level, with these changes."""
+
+    claim: int
+    level: int
+    cpu: float
+    memory: float
+    utility: float
+
+
 def potential(claims: Sequence[Claim], room: Room) -> float:
     """The utility per second that the node could earn if levels could be mixed.
 
     Where even the lowest levels do not fit, it falls with the excess, as deadlines are missed.
     """
-    cpu, memory, utility = -room.cpu, -room.memory, 0.0
+    cpu, memory, utility = -room.cpu, -room.memory, 0.0  # the excess, and the earnings, at the top
     for claim in claims:
         cpu += claim.cpu[-1]
         memory += claim.memory[-1]
@@ -42,7 +56,7 @@ def potential(claims: Sequence[Claim], room: Room) -> float:
         loss = max(loss, memory_loss)
     if cpu <= 0 and memory <= 0:
         return utility - loss
-    missed = 1 - (1 + max(0, cpu)) ** -2 * (1 + max(0, memory)) ** -4
+    missed = 1 - (1 + max(0, cpu)) ** -_CPU_PENALTY * (1 + max(0, memory)) ** -_MEMORY_PENALTY
     return utility - loss - missed * (sum(claim.stake for claim in claims) - loss)
 
 
@@ -79,72 +93,82 @@ class Fit:
         self.levels = list(levels)
         self._claims, self._choices = claims, choices
         pairs = list(zip(claims, levels, strict=True))
-        self._cpu = room.cpu - sum(claim.cpu[level] for claim, level in pairs)  # what is free
-        self._memory = room.memory - sum(claim.memory[level] for claim, level in pairs)
+        self._free_cpu = room.cpu - sum(claim.cpu[level] for claim, level in pairs)
+        self._free_memory = room.memory - sum(claim.memory[level] for claim, level in pairs)
 
     @property
     def fits(self) -> bool:
-        return self._cpu >= 0 and self._memory >= 0
+        """Whether the claims, at the present levels, fit the room."""
+        return self._free_cpu >= 0 and self._free_memory >= 0
 
     def solve(self) -> list[int]:
+        """Lower levels until the claims fit, and then use what is left."""
         while not self.fits and self._lower():
             pass
-        while self._raise() or self._swap():
-            pass
-        return self.levels
+        while True:
+            moves = self._moves()
+            if not (self._raise(moves) or self._swap(moves)):
+                return self.levels
 
-    def _moves(self) -> list[tuple[int, int, float, float, float]]:
-        """Each claim's possible levels, with the change in CPU, memory and utility."""
-        return [
-            (index, to, cpu[to] - cpu[at], memory[to] - memory[at], utility[to] - utility[at])
-            for index, ((cpu, memory, utility, _), at) in enumerate(
-                zip(self._claims, self.levels, strict=True)
-            )
-            for to in self._choices(index, at)
-        ]
+    def _moves(self) -> list[_Move]:
+        moves = []
+        for index, (cpu, memory, utility, _) in enumerate(self._claims):
+            at = self.levels[index]
+            for to in self._choices(index, at):
+                changes = cpu[to] - cpu[at], memory[to] - memory[at], utility[to] - utility[at]
+                moves.append(_Move(index, to, *changes))
+        return moves
 
     def _lower(self) -> bool:
-        """Give up the least utility for each unit of what is short."""
-        short_cpu, short_memory = max(0.0, -self._cpu), max(0.0, -self._memory)
-        offers = [
-            (-move[4] / relief, move)
-            for move in self._moves()
-            if move[4] < 0 and (relief := -move[2] * short_cpu - move[3] * short_memory) > 0
-        ]
-        return bool(offers) and self._apply(min(offers)[1])
+        """Give up the least utility for each unit of what is short. Returns whether it could."""
+        short_cpu, short_memory = max(0.0, -self._free_cpu), max(0.0, -self._free_memory)
+        offers = []
+        for move in self._moves():
+            relief = -move.cpu * short_cpu - move.memory * short_memory
+            if move.utility < 0 and relief > 0:
+                offers.append((-move.utility / relief, move))
+        if offers:
+            _, cheapest = min(offers)
+            self._apply(cheapest)
+        return bool(offers)
 
-    def _raise(self) -> bool:
-        """Gain the most utility for each unit of what is still free."""
-        free_cpu, free_memory = max(0.0, self._cpu), max(0.0, self._memory)
-        offers = [
-            (
-                move[4] / (max(move[2] / (free_cpu + 1e-9), move[3] / (free_memory + 1e-9), 1e-9)),
-                move,
-            )
-            for move in self._moves()
-            if move[4] > 0 and move[2] <= self._cpu and move[3] <= self._memory
-        ]
-        return bool(offers) and self._apply(max(offers)[1])
+    def _raise(self, moves: list[_Move]) -> bool:
+        """Gain the most utility for each unit of what is still free. Returns whether it could."""
+        free_cpu = max(0.0, self._free_cpu) + _NOTHING
+        free_memory = max(0.0, self._free_memory) + _NOTHING
+        offers = []
+        for move in moves:
+            if move.utility > 0 and move.cpu <= self._free_cpu and move.memory <= self._free_memory:
+                share_taken = max(move.cpu / free_cpu, move.memory / free_memory, _NOTHING)
+                offers.append((move.utility / share_taken, move))
+        if offers:
+            _, best = max(offers)
+            self._apply(best)
+        return bool(offers)
 
-    def _swap(self) -> bool:
-        """Lower one claim to raise another."""
-        moves = self._moves()
-        downs = [move for move in moves if move[4] <= 0]
+    def _swap(self, moves: list[_Move]) -> bool:
+        """Lower one claim to raise another. Returns whether that was worth doing."""
+        ups = [move for move in moves if move.utility > 0]
+        downs = [move for move in moves if move.utility <= 0]
         offers = [
-            (up[4] + down[4], up, down)
-            for up in moves
-            if up[4] > 0
+            (up.utility + down.utility, up, down)
+            for up in ups
             for down in downs
-            if up[0] != down[0] and up[2] + down[2] <= self._cpu and up[3] + down[3] <= self._memory
+            if up.claim != down.claim
+            and up.cpu + down.cpu <= self._free_cpu
+            and up.memory + down.memory <= self._free_memory
         ]
         if not offers:
             return False
         gain, up, down = max(offers)
-        least = _WORTH_A_SWAP * sum(claim.utility[-1] for claim in self._claims) / len(self._claims)
-        return gain > least and self._apply(up) and self._apply(down)
-
-    def _apply(self, move: tuple[int, int, float, float, float]) -> bool:
-        index, self.levels[index], cpu, memory, _ = move
-        self._cpu -= cpu
-        self._memory -= memory
+        top_utility = sum(claim.utility[-1] for claim in self._claims)
+        if gain <= _WORTH_A_SWAP * top_utility / len(self._claims):
+            return False
+        self._apply(up)
+        self._apply(down)
         return True
+
+    def _apply(self, move: _Move) -> None:
+        self.levels[move.claim] = move.level
+        self._free_cpu -= move.cpu
+        self._free_memory -= move.memory

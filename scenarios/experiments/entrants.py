@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
+from qosdx.rms.plan.managers import MANAGERS
 from qosdx.scenarios.experiments.training import Trainer, Training
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
+from qosdx.scenarios.files.own import Own, name_of
 from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.simulation import Simulation, check_manager
+from qosdx.scenarios.simulation import Simulation
 from qosdx.scenarios.wiring.diagnosers import check_features
+from qosdx.scenarios.wiring.run import takes_a_model
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -20,28 +23,54 @@ if TYPE_CHECKING:
 FIRST_SEED = 1000  # lower ones are for tuning
 
 Models: TypeAlias = "Model | Training | Mapping[str, Model | Training] | None"
+Managers: TypeAlias = "Iterable[Any] | Mapping[str, Any] | None"  # names, classes or instances
 
 
 class Entrant(NamedTuple):
     """A manager with its model, and what the results call the two."""
 
     label: str
-    manager: str
+    manager: str | Own
     model: Any  # a Model, a Training that is yet to be done, or None
 
 
-def line_up(managers: Iterable[str], model: Models) -> list[Entrant]:
-    """The entrants. Given several models by name, `diagnosed` enters as "diagnosed (NAME)"."""
-    names = [managers] if isinstance(managers, str) else dict.fromkeys(managers)
+def line_up(scenario: Scenario, managers: Managers, model: Models) -> list[Entrant]:
+    """The entrants. Given several models by name, one that takes a model enters as "IT (NAME)".
+
+    Without a model, `diagnosed` gets one trained, and a user's manager goes without.
+    """
     entrants = []
-    for name in map(check_manager, names):
-        if name != "diagnosed":
-            entrants.append(Entrant(name, name, None))
+    for label, manager in _labelled(scenario, managers).items():
+        if not takes_a_model(manager):
+            entrants.append(Entrant(label, manager, None))
         elif isinstance(model, Mapping):
-            entrants += [Entrant(f"{name} ({key})", name, each) for key, each in model.items()]
+            entrants += [Entrant(f"{label} ({key})", manager, each) for key, each in model.items()]
+        elif model is None and manager == "diagnosed":
+            entrants.append(Entrant(label, manager, Training()))
         else:
-            entrants.append(Entrant(name, name, model or Training()))
+            entrants.append(Entrant(label, manager, model))
     return entrants
+
+
+def _labelled(scenario: Scenario, managers: Managers) -> dict[str, str | Own]:
+    """Each manager under a label of its own. Raises InputError for an unknown name."""
+    parts = scenario.parts
+    if managers is None:  # an installed package's manager takes part only if it is named
+        added = [name for name in parts.names("manager") if name not in MANAGERS]
+        managers = [*MANAGERS, *(n for n in added if not parts.added["manager", n].entry_point)]
+    if isinstance(managers, str) or not isinstance(managers, Iterable):
+        managers = [managers]
+    labelled = dict(managers) if isinstance(managers, Mapping) else {}
+    if not isinstance(managers, Mapping):
+        for manager in managers:
+            label = manager if isinstance(manager, str) else name_of(manager)
+            if labelled.get(label, manager) != manager:  # such as a second instance of one class
+                label = f"{label} {len(labelled) + 1}"
+            labelled[label] = manager
+    return {
+        label: parts.check_name("manager", manager) if isinstance(manager, str) else Own(manager)
+        for label, manager in labelled.items()
+    }
 
 
 def paired_seeds(scenario: Scenario, seeds: int, first_seed: int, runs_a_seed: int) -> range:
@@ -72,5 +101,6 @@ def trained(
 
 def totals_of(scenario: Scenario, entrant: Entrant, seed: int) -> dict[str, Any]:
     """One run's row in the results. This is the work that is sent to other processes."""
-    simulation = Simulation(scenario, seed=seed, manager=entrant.manager, model=entrant.model)
+    manager = entrant.manager if isinstance(entrant.manager, str) else entrant.manager.copy()
+    simulation = Simulation(scenario, seed=seed, manager=manager, model=entrant.model)
     return {"manager": entrant.label, "seed": seed, **simulation.finish().totals}

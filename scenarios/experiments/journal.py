@@ -33,6 +33,7 @@ class Journal:
         self.done = self._read()
 
     def add(self, key: str, totals: dict[str, Any]) -> None:
+        """Record a finished run. When this returns, it is on the disk."""
         entry = Entry(totals, exact_version())
         with self._path.open("ab") as file:
             file.write(json.dumps({"run": key, **entry._asdict()}).encode() + b"\n")
@@ -58,26 +59,44 @@ class Journal:
 
 
 @contextmanager
-def open_journal(folder: Path, design: dict[str, Any], force: bool) -> Iterator[Journal]:
-    """The journal of the sweep that `design` describes, with the folder locked meanwhile.
+def open_journal(
+    folder: Path, design: dict[str, Any], parts: dict[str, dict[str, Any]], force: bool
+) -> Iterator[Journal]:
+    """The journal of the sweep with this design and these parts, with the folder locked meanwhile.
 
     Raises InputError if the folder is in use or, without `force`, holds anything else.
     """
-    design = json.loads(json.dumps({"format": FORMAT, **design}, default=str))
+    design = {"format": FORMAT, **design}
     header, path = folder / "sweep.json", folder / "journal.jsonl"
     if holds_files(folder) and not header.exists() and not force:
         raise _occupied(folder, "other files")  # before a lock file is left among them
     with locked(folder):
         stored = _stored_design(header)
-        if stored != design and holds_files(folder) and not force:
-            changed = [key for key in design if stored and stored.get(key) != design[key]]
-            raise _occupied(
-                folder, f"a sweep with another {changed[0]}" if changed else "other files"
-            )
-        if stored != design or force:
+        stored_parts = stored.pop("parts", {})
+        if force or not holds_files(folder):
             path.unlink(missing_ok=True)
-            write_text(header, json.dumps(design, indent=2))
+            stored_parts = {}
+        elif difference := _difference(stored, design) or _changed_part(stored_parts, parts):
+            raise _occupied(folder, difference)
+        write_text(header, json.dumps(design | {"parts": stored_parts | parts}, indent=2))
         yield Journal(path)
+
+
+def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
+    if not stored:
+        return "other files"
+    changed = [key for key in design | stored if stored.get(key) != design.get(key)]
+    return f"a sweep with another {changed[0]}" if changed else ""
+
+
+def _changed_part(stored: dict[str, dict[str, Any]], parts: dict[str, dict[str, Any]]) -> str:
+    for part, now in parts.items():
+        then = stored.get(part, now)
+        if then.get("sha256") != now.get("sha256"):
+            return f"a sweep with another {part}: the plug-in {then.get('plugin')} has changed"
+        if any(then.get(key) != now.get(key) for key in ("is", "has_model")):
+            return f"a sweep with another {part}"
+    return ""
 
 
 def _occupied(folder: Path, held: str) -> InputError:

@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.plan.managers import Manager
 from qosdx.scenarios.experiments.entrants import line_up, trained
 from qosdx.scenarios.experiments.workers import Workers
-from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.simulation import Simulation
+from qosdx.sim.faults.fault import Fault
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
 
 def run(
-    scenario: Scenario, *, seed: int = 0, manager: str | None = None, model: Model | None = None
+    scenario: Scenario,
+    *,
+    seed: int = 0,
+    manager: str | Manager | Callable[[], Manager] | None = None,
+    model: Model | None = None,
+    detector: Callable[[], Detector] | None = None,
+    scheduler: Schedulers | None = None,
+    faults: Iterable[Fault] = (),
 ) -> Result:
-    """Run a scenario to its end. `diagnosed` without a model trains one, and warns of it."""
+    """Run a scenario to its end, and return its totals and tables.
+
+    `manager` is a name, or your own class or instance; by default the scenario's. `diagnosed`
+    without a `model` trains one, and warns of it. The other keywords are those of `compare`.
+    """
+    scenario = with_parts(scenario, detector, scheduler, faults)
     manager = manager or scenario.file.manager.policy
     if manager == "diagnosed":
-        [entrant] = trained(line_up([manager], model), scenario, Workers(), None)
+        [entrant] = trained(line_up(scenario, [manager], model), scenario, Workers(), None)
         model = entrant.model
     return Simulation(scenario, seed=seed, manager=manager, model=model).finish()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,42 +16,48 @@ import pandas as pd
 from qosdx.core.errors import InputError
 from qosdx.core.files import write_csv
 from qosdx.core.progress import Progress
-from qosdx.rms.settings import MANAGERS
+from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.experiments import paired
+from qosdx.scenarios.experiments.design import design_of, parts_of
 from qosdx.scenarios.experiments.entrants import (
     FIRST_SEED,
     Entrant,
+    Managers,
     Models,
     line_up,
     paired_seeds,
     totals_of,
     trained,
 )
+from qosdx.scenarios.experiments.grid import grid
 from qosdx.scenarios.experiments.journal import Journal, open_journal
-from qosdx.scenarios.experiments.training import Training
-from qosdx.scenarios.experiments.workers import Workers
-from qosdx.scenarios.files.scenario import Scenario, grid
-from qosdx.sim.streams import stream
-
-_PROBES = 200
+from qosdx.scenarios.experiments.workers import Workers, describe
+from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
+from qosdx.sim.faults.fault import Fault
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """The tables of a `Comparison`, each with a column for every varied key."""
+    """What `sweep` returns: the tables of a `Comparison`, with a column for each of `keys`.
+
+    `failures` lists the runs that raised an error, `resumed` counts those that were found finished,
+    and `versions` tells how many runs each version of qosdx made.
+    """
 
     keys: tuple[str, ...]
     runs: pd.DataFrame
-    failures: pd.DataFrame  # runs that raised an error; resuming tries them again
-    resumed: int  # how many runs were found finished
-    versions: Mapping[str, int] = field(default_factory=dict)  # how many runs each one ran
+    failures: pd.DataFrame
+    resumed: int
+    versions: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def means(self) -> pd.DataFrame:
+        """A row for each cell and manager that has a finished run."""
         return self._by_cell(paired.means)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
+        """Within each cell, over the seeds that both managers finished."""
         return self._by_cell(paired.differences)
 
     def _by_cell(self, summarise: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
@@ -77,11 +82,14 @@ def sweep(
     scenario: Scenario,
     vary: Mapping[str, Sequence[Any]],
     out: str | Path,
-    managers: Sequence[str] = MANAGERS,
+    managers: Managers = None,
     *,
     seeds: int = 10,
     first_seed: int = FIRST_SEED,
     model: Models = None,
+    detector: Callable[[], Detector] | None = None,
+    scheduler: Schedulers | None = None,
+    faults: Iterable[Fault] = (),
     jobs: int = 1,
     cluster: str | None = None,
     force: bool = False,
@@ -91,16 +99,21 @@ def sweep(
 
     Finished runs are kept in the folder `out`: call it again to resume, or with more seeds or
     managers to extend it. One model, trained on the scenario as it stands, serves every cell.
+    The other keywords are those of `compare`.
+
+    A run that fails is listed, and tried again on resuming. Raises InputError if all fail, or if
+    the folder is in use or, without `force`, holds a sweep of another scenario, model or part.
     """
-    workers, entrants = Workers(jobs, cluster), line_up(managers, model)
+    scenario = with_parts(scenario, detector, scheduler, faults)
+    workers, entrants = Workers(jobs, cluster), line_up(scenario, managers, model)
     cells = grid(scenario, vary)
     numbers = paired_seeds(scenario, seeds, first_seed, len(cells) * len(entrants))
     every = (
         _Run(*cell, each.label, seed) for cell in cells for seed in numbers for each in entrants
     )
     runs = {run.key: run for run in every}
-    design = {"scenario": scenario.to_toml(), "input": _hashes(cells), "model": _identity(model)}
-    with open_journal(Path(out), design, force) as journal:
+    design, parts = design_of(scenario, cells, model), parts_of(cells, entrants)
+    with open_journal(Path(out), design, parts, force) as journal:
         left = [run for key, run in runs.items() if key not in journal.done]
         labels = {run.label for run in left}
         needed = [entrant for entrant in entrants if entrant.label in labels]
@@ -145,29 +158,10 @@ def _run_all(
     for count, (index, result) in enumerate(workers.as_completed(totals_of, calls), 1):
         run = runs[index]
         if isinstance(result, Exception):
-            error = f"{type(result).__name__}: {result}"
+            error = describe(result)
             failures[index] = {**run.cell, "manager": run.label, "seed": run.seed, "error": error}
         else:
             journal.add(run.key, result)
         if progress:
             progress(resumed + count, resumed + len(runs))
     return [failures[index] for index in sorted(failures)]
-
-
-def _hashes(cells: list[tuple[dict[str, Any], Scenario]]) -> list[str]:
-    """Of the traces. The scenario's own file may change, if only its comments do."""
-    return sorted({s.inputs[str(path)] for _, s in cells for path, _, _ in s.traces})
-
-
-def _identity(models: Models) -> str:
-    """Enough to notice that a sweep is resumed with another model."""
-    source = Training() if models is None else models
-    if isinstance(source, Mapping):
-        facts: object = sorted((name, _identity(each)) for name, each in source.items())
-    elif isinstance(source, Training):
-        rows = source.episodes if source.table is None else source.table.to_csv(index=False)
-        facts = (str(source.method), rows)
-    else:
-        probes = stream(0, "probes").random((_PROBES, len(source.features))) ** 4 * 100
-        facts = (source.method, [tuple(source.diagnose_one(row)) for row in probes])
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

@@ -12,8 +12,8 @@ from qosdx.rms.observe.snapshot import FEATURES
 from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
+from qosdx.scenarios.files.parts import HEALTHY
 from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.wiring.labels import HEALTHY
 
 
 @dataclass(frozen=True, eq=False)

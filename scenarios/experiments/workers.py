@@ -1,5 +1,6 @@
 """Spreads independent runs over cores with joblib, or over machines with Dask."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.scenarios.experiments.dask_cluster import on_dask
+from qosdx.scenarios.files.own import is_the_users
 
 T = TypeVar("T")
 
@@ -53,7 +55,22 @@ def _attempt(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, 
     try:
         return index, work(*arguments)
     except Exception as error:
+        if not isinstance(error, InputError):  # its traceback will not survive the way back
+            error.add_note(_raised_at(error))
         return index, error
+
+
+def _raised_at(error: Exception) -> str:
+    """The innermost line of the user's own code, if there is one, and else of any."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [each for each in frames if is_the_users(each[0].f_globals.get("__name__", ""))]
+    frame, line = (own or frames)[-1]
+    return f"({frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name})"
+
+
+def describe(error: Exception) -> str:
+    """A failed run's error, with the place where it was raised."""
+    return " ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
 
 
 def _on_cores(jobs: int, work: Any, calls: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:

@@ -11,6 +11,7 @@ def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
     jobs = sum((task.count or 1) * task.replicas * _jobs(task, span_ns) for task in file.tasks)
     if file.taskset:
         low, high = file.taskset.periods_ns
+        # The mean of 1 / period, for log-uniform periods:
         rate = 1 / low if low == high else (1 / low - 1 / high) / math.log(high / low)
         jobs += file.taskset.tasks * rate * span_ns
     return jobs
@@ -25,12 +26,13 @@ def _jobs(task: TaskTable, span_ns: int) -> float:
 
 def _projected_events(file: ScenarioFile) -> float:
     gaps = [file.monitors.period_ns, file.faults.every_ns]
-    for workload in (file.workload, *(task.workload for task in file.tasks if task.workload)):
+    for workload in file.workloads:
         gaps += [workload.tick_ns, workload.burst_every_ns, workload.step_ns]
     return sum(file.duration_ns / gap for gap in gaps if gap)
 
 
 def check_limits(file: ScenarioFile, source: str) -> None:
+    """Raises InputError if one run would be past any of the scenario's `[limits]`."""
     nodes = sum(table.count or 1 for table in file.node_tables)
     tasks = sum(task.count or 1 for task in file.tasks)
     tasks += file.taskset.tasks if file.taskset else 0
@@ -47,6 +49,7 @@ def check_limits(file: ScenarioFile, source: str) -> None:
 
 
 def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
+    """Raises InputError, with the setting that lifts the limit `key`, if `size` is past it."""
     limit = getattr(file.limits, key)
     hints = {
         "jobs": "Check the units of duration and the periods",

@@ -8,10 +8,12 @@ from qosdx.core.errors import InputError, suggest
 from qosdx.core.wording import quoted
 from qosdx.scenarios.files.toml_text import DEEPEST, loads, too_deep
 
+# Their values stay text even if they look like numbers, as a node named 1 does.
 _TEXT_KEYS = ("name", "node", "target", "trace", "metric", "description")
 
 
 def split_setting(setting: str, flag: str) -> tuple[str, str]:
+    """The key and the text of the value in "KEY=VALUE", which was given to `flag`."""
     key, equals, value = setting.partition("=")
     if not equals or not key.strip():
         raise InputError(f"{flag} {setting}: write KEY=VALUE, such as {flag} monitors.noise=0.2")
@@ -28,7 +30,8 @@ def parse_value(key: str, text: str) -> Any:
         if text.startswith("[") and text.endswith("]"):
             return [parse_value(key, item) for item in split_list(text[1:-1])]
         return float(text) if text[:1] == "." and text[1:].isdigit() else text
-    return text if key.rpartition(".")[2] in _TEXT_KEYS and not isinstance(value, str) else value
+    wants_text = key.rpartition(".")[2] in _TEXT_KEYS
+    return text if wants_text and not isinstance(value, str) else value
 
 
 def split_list(text: str) -> list[str]:

@@ -1,16 +1,12 @@
 """A scenario: loaded from a bundled name, a TOML file, a SimSo file or a dictionary."""
 
 import copy
-import hashlib
-import json
-import math
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
-from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tomli_w
@@ -18,65 +14,131 @@ import tomli_w
 from qosdx.core.errors import InputError, Notice, suggest
 from qosdx.formats.series import read_series
 from qosdx.formats.text import read_text
-from qosdx.scenarios.files.limits import check_limit
+from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.files.overrides import set_key
+from qosdx.scenarios.files.own import Own
+from qosdx.scenarios.files.parts import Parts, parts_with
+from qosdx.scenarios.files.plugins import Plugin, PluginSource, read_plugin, sha256_of
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.files.simso import from_simso
 from qosdx.scenarios.files.toml_text import check_depth, parse_toml
 from qosdx.scenarios.files.validation import validate
+from qosdx.sim.faults.fault import Fault
+from qosdx.sim.schedulers import Scheduler
 from qosdx.sim.workload import Workload
 
 _BUNDLED = files("qosdx.scenarios") / "bundled"
 _LARGEST_FILE = 50_000_000
 
-TraceKey = tuple[str | None, str | None, str]
+Schedulers = Scheduler | Mapping[str, Scheduler]  # one for all nodes, or some by their node's name
+
+
+class TraceKey(NamedTuple):
+    """A file of real load, and how it is read."""
+
+    path: str | None
+    metric: str | None
+    date_order: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenario:
-    """Validated, and with its traces read, so that it can be sent to another machine."""
+    """A system to simulate. Get one from `load_scenario`.
+
+    It is validated, and holds its traces and plug-ins, so it can be sent to another machine.
+    """
 
     name: str
     file: ScenarioFile
     traces: Mapping[TraceKey, np.ndarray]
     inputs: Mapping[str, str]  # the SHA-256 of each file that it was read from
+    parts: Parts = field(default_factory=Parts)
 
     def __repr__(self) -> str:
         return f"<Scenario {self.name}>"
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
-        """A copy with some keys changed, such as {"monitors.noise": 0.2}."""
+        """A copy with some keys changed, such as {"monitors.noise": 0.2}; None removes a key.
+
+        Raises InputError if the result is not valid.
+        """
         data = self.file.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return _build(self.name, self.name, data, settings, self.traces, self.inputs)
+        return _with_traces(replace(self, file=_validated(data, self.name, settings, self.parts)))
 
     def to_toml(self, *, defaults: bool = False) -> str:
-        """The scenario as a file. With `defaults`, every key is written out."""
+        """The scenario as the text of a file. With `defaults`, every key is written out."""
         data = self.file.model_dump(
             mode="json", by_alias=True, exclude_none=True, exclude_unset=not defaults
         )
         return tomli_w.dumps(data)
 
     def trace_of(self, workload: Workload) -> np.ndarray | None:
+        """The real load that a workload follows, if any: samples by series, each with mean 1."""
         return self.traces.get(_trace_key(workload))
 
 
+def with_parts(
+    scenario: Scenario,
+    detector: Callable[[], Detector] | None = None,
+    scheduler: Schedulers | None = None,
+    faults: Iterable[Fault] = (),
+) -> Scenario:
+    """The scenario with parts from Python in place of its own, and `faults` among its causes."""
+    parts, causes = scenario.parts, scenario.file.faults.causes
+    if detector is not None:
+        parts = replace(parts, detector=Own(detector))
+    if scheduler is not None:
+        parts = replace(parts, scheduler=Own(scheduler))
+    listed = faults if isinstance(faults, Iterable) else [faults]
+    named = {getattr(fault, "cause", type(fault).__name__): fault for fault in listed}
+    if not named:
+        return replace(scenario, parts=parts)
+    parts = parts.with_plugin(read_plugin({"FAULTS": named}))
+    causes = tuple(dict.fromkeys([*causes, *named]))
+    return replace(scenario, parts=parts).with_settings({"faults.causes": list(causes)})
+
+
+def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugin]:
+    """The plug-in of each part that these managers' runs name, such as "fault overheating"."""
+    file = scenario.file
+    named = [
+        *(("manager", name) for name in (file.manager.policy, *managers)),
+        ("detector", file.manager.detector),
+        *(("fault", cause) for cause in file.faults.causes),
+        *(("fault", scripted.cause) for scripted in file.faults.script),
+        *(("scheduler", table.scheduler) for table in file.node_tables),
+    ]
+    added = scenario.parts.added
+    return {f"{kind} {name}": added[kind, name] for kind, name in named if (kind, name) in added}
+
+
 def bundled_names() -> list[str]:
+    """The names of the scenarios that come with qosdx."""
     return sorted(f.name.removesuffix(".toml") for f in _BUNDLED.iterdir() if f.is_file())
 
 
 def bundled_text(name: str) -> str:
+    """A bundled scenario's file, with its comments."""
     if name not in bundled_names():
         raise InputError(f"{name!r} is not a bundled scenario. {suggest(name, bundled_names())}")
     return (_BUNDLED / f"{name}.toml").read_text(encoding="utf-8")
 
 
 def load_scenario(
-    source: str | Path | Mapping[str, Any], settings: Mapping[str, Any] | None = None
+    source: str | Path | Mapping[str, Any],
+    settings: Mapping[str, Any] | None = None,
+    *,
+    plugins: Iterable[PluginSource] = (),
 ) -> Scenario:
     """Load a bundled name, a TOML or SimSo XML file, or a dictionary with the keys of one.
 
     `settings` changes keys, as `--set` does: {"duration": "60s", "tasks.video.weight": 2}.
+    `plugins` are Python files, modules, or mappings such as {"DETECTORS": {"wary": Wary}}, whose
+    parts can then be named like the bundled ones. They are run; the scenario itself runs no code.
+
+    Raises InputError, with the place and the remedy, if anything is wrong.
     """
+    parts = parts_with([plugins] if isinstance(plugins, str | Path | Mapping) else plugins)
     inputs = {}
     if isinstance(source, Mapping):
         name = place = "scenario"
@@ -89,37 +151,18 @@ def load_scenario(
         path = Path(source)
         name, place = path.stem, str(path)
         data = _read(path)
-        inputs[str(path.resolve())] = sha256(path)
-    return _build(name, place, data, settings or {}, {}, inputs)
+        inputs[str(path.resolve())] = _sha256(path)
+    inputs |= {
+        each.path: each.sha256 for each in parts.plugins if each.path and not each.entry_point
+    }
+    file = _validated(data, place, settings or {}, parts)
+    return _with_traces(Scenario(name, file, {}, inputs, parts))
 
 
-def grid(
-    scenario: Scenario, vary: Mapping[str, Sequence[Any]]
-) -> list[tuple[dict[str, Any], Scenario]]:
-    """Each combination of values, as a table shows it, with its scenario. All are validated."""
-    if not vary or not all(len(values) for values in vary.values()):
-        raise InputError("Give each varied key some values, such as monitors.noise=0.05,0.1,0.2")
-    if "manager.policy" in vary:
-        raise InputError("manager.policy cannot be varied. Name the managers with --manager.")
-    check_limit(scenario.file, "--vary", "cells", math.prod(map(len, vary.values())))
-    cells = []
-    for values in product(*vary.values()):
-        cell = {k: v.item() if hasattr(v, "item") else v for k, v in zip(vary, values, strict=True)}
-        shown = {
-            key: value if isinstance(value, int | float | str) else json.dumps(value, default=str)
-            for key, value in cell.items()
-        }
-        cells.append((shown, scenario.with_settings(cell)))
-    return cells
-
-
-def sha256(path: Path) -> str:
+def _sha256(path: Path) -> str:
     """Of a file, or of the files in a folder."""
-    digest = hashlib.sha256()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file():
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+    below = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return sha256_of(file for file in below if file.is_file())
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -143,29 +186,28 @@ def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
             workload["trace"] = str((folder / Path(workload["trace"]).expanduser()).resolve())
 
 
-def _build(
-    name: str,
-    place: str,
-    data: dict[str, Any],
-    settings: Mapping[str, Any],
-    known: Mapping[TraceKey, np.ndarray],
-    inputs: Mapping[str, str],
-) -> Scenario:
+def _validated(
+    data: dict[str, Any], place: str, settings: Mapping[str, Any], parts: Parts
+) -> ScenarioFile:
     for key, value in settings.items():
         check_depth(value, key)
         set_key(data, key, copy.deepcopy(value))
     _anchor_traces(data, Path())
-    file = validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place)
-    traces, inputs = dict(known), dict(inputs)
-    for workload in (file.workload, *(task.workload for task in file.tasks if task.workload)):
+    return validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place, parts)
+
+
+def _with_traces(scenario: Scenario) -> Scenario:
+    """Reads those that it names and does not hold yet."""
+    traces, inputs = dict(scenario.traces), dict(scenario.inputs)
+    for workload in scenario.file.workloads:
         if workload.trace is not None and _trace_key(workload) not in traces:
             traces[_trace_key(workload)] = _read_trace(Path(workload.trace), workload)
-            inputs[workload.trace] = sha256(Path(workload.trace))
-    return Scenario(name, file, traces, inputs)
+            inputs[workload.trace] = _sha256(Path(workload.trace))
+    return replace(scenario, traces=traces, inputs=inputs)
 
 
 def _trace_key(workload: Workload) -> TraceKey:
-    return workload.trace, workload.metric, workload.date_order
+    return TraceKey(workload.trace, workload.metric, workload.date_order)
 
 
 def _read_trace(path: Path, workload: Workload) -> np.ndarray:

@@ -16,24 +16,26 @@ from qosdx.core.schema import (
     Range,
     Table,
     choice,
-    one_of,
+    part_name,
     written,
 )
 from qosdx.rms.settings import Management
+from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
-from qosdx.sim.monitors import Monitoring
-from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.sim.readings import Monitoring
 from qosdx.sim.spec import Actions
 from qosdx.sim.workload import Workload
 
 FORMAT = 1
 
-Cause = Annotated[str, one_of(*FAULTS), Field(json_schema_extra={"enum": list(FAULTS)})]
+Cause = Annotated[str, part_name("fault")]
 
 
 class Hardware(Table):
-    scheduler: str = choice("edf", SCHEDULERS)
+    """The keys that a node and a cluster of equal nodes share."""
+
+    scheduler: Annotated[str, part_name("scheduler")] = "edf"
     """Which job runs."""
     speed: Positive = 1.0
     """A job takes its cost divided by this."""
@@ -79,6 +81,8 @@ class LevelTable(Table):
 
 
 class Behaviour(Table):
+    """The keys that a task and a random task set share."""
+
     on_miss: str = choice("abort", ("abort", "continue"))
     """Whether a job is removed at its deadline, or runs on."""
     cost: Cost = Cost()
@@ -136,7 +140,9 @@ class TaskTable(Behaviour):
                 )
             if self.offset_ns:
                 raise ValueError("releases are times of the run. Remove the offset.")
-        elif self.period_ns is None and not (self.levels and all(v.period_ns for v in self.levels)):
+        elif self.period_ns is None and not (
+            self.levels and all(each.period_ns for each in self.levels)
+        ):
             raise ValueError('the key period is missing. Add one, such as period = "40ms".')
         utilities = [level.utility for level in self.levels if level.utility is not None]
         if utilities and len(set(utilities)) < len(self.levels):
@@ -261,6 +267,11 @@ class ScenarioFile(Table):
         return self
 
     @property
+    def workloads(self) -> tuple[Workload, ...]:
+        """The scenario's, and those of single tasks."""
+        return self.workload, *(task.workload for task in self.tasks if task.workload)
+
+    @property
     def node_tables(self) -> tuple[NodeTable, ...]:
         """The nodes, with the `[cluster]` shorthand written out."""
         if self.cluster is None:
@@ -272,7 +283,17 @@ class ScenarioFile(Table):
 def json_schema() -> dict[str, Any]:
     """For editors. It checks keys and types; `qosdx check` knows the rest."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | ScenarioFile.model_json_schema()
+    return dialect | _with_bundled_names(ScenarioFile.model_json_schema())
+
+
+def _with_bundled_names(schema: Any) -> Any:
+    """The names of parts are examples, which an editor offers: a plug-in may add others."""
+    if not isinstance(schema, dict):
+        return schema
+    found = {key: _with_bundled_names(value) for key, value in schema.items() if key != "part"}
+    if "part" in schema:
+        found["examples"] = Parts().names(schema["part"])
+    return found
 
 
 def names(name: str, count: int | None) -> list[str]:

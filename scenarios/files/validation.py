@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.schema import Table
 from qosdx.scenarios.files.limits import check_limits
+from qosdx.scenarios.files.parts import NAMED, FreshParts, Parts
 from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
-from qosdx.sim.faults import FAULTS
+from qosdx.sim.faults.fault import Fault
 
-_MOST_SHOWN = 8
+_MOST_SHOWN = 8  # later mistakes often follow from the first ones
 _REMEDIES = {
     "model_type": "it must be a table, written [{key}]",
     "dict_type": "it must be a table, written [{key}]",
@@ -27,7 +28,8 @@ _REMEDIES = {
 }
 
 
-def validate(data: Mapping[str, Any], source: str) -> ScenarioFile:
+def validate(data: Mapping[str, Any], source: str, parts: Parts) -> ScenarioFile:
+    """The scenario that `data` describes. Raises InputError with every mistake in `source`."""
     version = data.get("format")
     if version is None:
         raise InputError(f"{source}: the key format is missing. Start with: format = {FORMAT}")
@@ -36,19 +38,22 @@ def validate(data: Mapping[str, Any], source: str) -> ScenarioFile:
         remedy = "Upgrade qosdx to read it." if newer else f"Write format = {FORMAT}."
         raise InputError(f"{source}: format = {version!r}, but this qosdx reads {FORMAT}. {remedy}")
     try:
-        file = ScenarioFile.model_validate(data)
+        file = ScenarioFile.model_validate(
+            data, context={kind: parts.names(kind) for kind in NAMED}
+        )
     except ValidationError as error:
         found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         mistakes = [_word(each, data) for each in found]
     else:
         check_limits(file, source)
-        mistakes = list(_broken_references(file))
+        mistakes = list(_broken_references(file, parts))
         if not mistakes:
             return file
     mistakes = list(dict.fromkeys(mistakes))
-    more = [f"and {len(mistakes) - _MOST_SHOWN} more"] * (len(mistakes) > _MOST_SHOWN)
+    if len(mistakes) > _MOST_SHOWN:
+        mistakes[_MOST_SHOWN:] = [f"and {len(mistakes) - _MOST_SHOWN} more"]
     separator = "\n  " if len(mistakes) > 1 else " "
-    raise InputError(separator.join([f"{source}:", *mistakes[:_MOST_SHOWN], *more]))
+    raise InputError(separator.join([f"{source}:", *mistakes]))
 
 
 def _word(error: Any, data: Any) -> str:
@@ -97,7 +102,7 @@ def table_in(annotation: Any) -> type[Table] | None:
     return None
 
 
-def _broken_references(file: ScenarioFile) -> Iterator[str]:
+def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
     nodes = [name for table in file.node_tables for name in names(table.name, table.count)]
     tasks = [name for table in file.tasks for name in names(table.name, table.count)]
     tasks += names("t", file.taskset.tasks) if file.taskset else []
@@ -116,13 +121,15 @@ def _broken_references(file: ScenarioFile) -> Iterator[str]:
                 f"tasks.{task.name}.replicas = {task.replicas}: the nodes and "
                 f"actions.max_replicas allow {most}. Lower it, or raise those."
             )
-    yield from _broken_faults(file, {"node": nodes, "task": tasks})
+    yield from _broken_faults(file, parts.fresh(), {"node": nodes, "task": tasks})
 
 
-def _broken_faults(file: ScenarioFile, targets: dict[str, list[str]]) -> Iterator[str]:
+def _broken_faults(
+    file: ScenarioFile, parts: FreshParts, targets: dict[str, list[str]]
+) -> Iterator[str]:
     sizes = [(f"faults.sizes.{cause}", cause, top) for cause, (_, top) in file.faults.sizes.items()]
     for number, scripted in enumerate(file.faults.script, 1):
-        place, strikes = f"faults.script.{number}", FAULTS[scripted.cause].strikes
+        place, strikes = f"faults.script.{number}", parts.fault(scripted.cause).strikes
         sizes.append((f"{place}.size", scripted.cause, scripted.size or 0))
         if scripted.target is not None and scripted.target not in targets.get(strikes, ()):
             remedy = suggest(scripted.target, targets[strikes]) if strikes in targets else ""
@@ -131,5 +138,13 @@ def _broken_faults(file: ScenarioFile, targets: dict[str, list[str]]) -> Iterato
                 f"and there is no such {strikes}. {remedy or 'Remove the target.'}"
             )
     for place, cause, size in sizes:
-        if size >= FAULTS[cause].size_limit:
-            yield f"{place} = {size:g}: the size of {cause} is a share. Write one such as 0.5."
+        if problem := wrong_size(parts.fault(cause), size):
+            yield f"{place} = {size:g}: {problem}"
+
+
+def wrong_size(fault: Fault, size: float) -> str:
+    """Why the fault cannot be so large, with the remedy; or nothing."""
+    if size < fault.size_limit:
+        return ""
+    limit = "is a share" if fault.size_limit == 1 else f"must be below {fault.size_limit:g}"
+    return f"the size of {fault.cause} {limit}. Write one such as {fault.size_limit / 2:g}."

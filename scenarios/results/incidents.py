@@ -11,6 +11,7 @@ from qosdx.core.units import SECOND
 from qosdx.rms.observe.alarms import URGENT
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.results.lead_time import spells
+from qosdx.scenarios.results.over_time import by_node
 from qosdx.scenarios.results.records import Incident, table
 from qosdx.sim.faults.injector import Injector
 
@@ -24,22 +25,25 @@ def incident_table(
     over_time: pd.DataFrame,
     file: ScenarioFile,
 ) -> pd.DataFrame:
-    times_s = over_time["time_s"].unique()
-    missing = over_time["miss_pct"].to_numpy().reshape(len(times_s), -1) > 100 * file.manager.misses
-    column = {name: index for index, name in enumerate(over_time["node"][: missing.shape[1]])}
-    own: dict[float, list[Any]] = {}
+    """A row for each fault that has begun, from the run's other tables."""
+    miss_pct = by_node(over_time, "miss_pct")
+    times_s, missing = miss_pct.index.to_numpy(), miss_pct.to_numpy() > 100 * file.manager.misses
+    column = {name: index for index, name in enumerate(miss_pct.columns)}
+    alarms_of: dict[float, list[Any]] = {}
     for alarm in alarms.dropna(subset="incident").itertuples():
-        own.setdefault(alarm.incident, []).append(alarm)
-    targets = actions[actions["target"] != ""].groupby("alarm")["target"].agg(list).to_dict()
+        alarms_of.setdefault(alarm.incident, []).append(alarm)
+    moves = actions[actions["target"] != ""]
+    targets_of = moves.groupby("alarm")["target"].agg(list).to_dict()
     rows = []
     for number, injection in enumerate(injector.injections):
         if injection not in injector.struck:
             continue  # it was to begin after the end
-        raised = own.get(number, [])
+        raised = alarms_of.get(number, [])
         start_s = injection.start_ns / SECOND
         end_ns, ended_by = injector.ended.get(injection, (file.duration_ns, "end of run"))
         # A moved task is down on its new node, so that belongs to the incident too.
-        involved = {name for a in raised for name in (a.node, *targets.get(a.alarm, ()))}
+        involved = {alarm.node for alarm in raised}
+        involved.update(node for alarm in raised for node in targets_of.get(alarm.alarm, ()))
         nodes = sorted(injector.struck[injection] | {column[name] for name in involved})
         late = missing[:, nodes].any(axis=1)
         if len(alarms):  # the labels tell this fault's misses from those of others

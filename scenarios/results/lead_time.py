@@ -9,6 +9,7 @@ import pandas as pd
 
 from qosdx.core.units import SECOND
 from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.results.over_time import by_node
 
 _QUIET_SAMPLES = 5  # without misses, between two spells of them
 
@@ -20,7 +21,7 @@ def spells(missing: np.ndarray) -> list[np.ndarray]:
     return np.split(samples, breaks) if len(samples) else []
 
 
-def foresight(
+def warning_totals(
     alarms: pd.DataFrame, over_time: pd.DataFrame, file: ScenarioFile
 ) -> dict[str, float | None]:
     """The count of `false_alarms`, and the mean `lead_time_s`.
@@ -33,24 +34,27 @@ def foresight(
     reach_s, full_pct = 2 * settings.forecast_ns / SECOND, 100 * settings.overload
     if alarms.empty:
         return {"false_alarms": 0, "lead_time_s": None}
-    times_s = over_time["time_s"].unique()
-    starts_s = np.r_[0, times_s[:-1]]
-    columns = over_time[["cpu_pct", "memory_pct", "miss_pct"]].to_numpy()
-    cpu, memory, missed = columns.reshape(len(times_s), -1, 3).T  # each by node and time
-    missing = missed > 100 * settings.misses
-    overloaded = missing | (np.maximum(cpu, memory) > full_pct)
+    cpu_pct, memory_pct = by_node(over_time, "cpu_pct"), by_node(over_time, "memory_pct")
+    ends_s = cpu_pct.index.to_numpy()
+    starts_s = np.r_[0, ends_s[:-1]]
+    missing = by_node(over_time, "miss_pct").to_numpy() > 100 * settings.misses
+    overloaded = missing | (np.maximum(cpu_pct, memory_pct).to_numpy() > full_pct)
+
     warnings = alarms[alarms["kind"].isin(["overload", "forecast"])]
-    doubted, numbers = (
-        (warnings["true_load_pct"] <= full_pct).to_numpy(),
-        warnings.groupby("node").indices,
-    )
-    all_s, false, leads_s = warnings["time_s"].to_numpy(), 0, []
-    for index, node in enumerate(over_time["node"][: len(cpu)]):
-        own = numbers.get(node, np.zeros(0, int))
-        warned_s, bad_s = all_s[own], times_s[overloaded[index]]
-        came = bad_s.searchsorted(warned_s + reach_s, "right") > bad_s.searchsorted(warned_s)
-        false += int((doubted[own] & ~came & (warned_s >= warmup_s)).sum())
-        for start_s in (starts_s[spell[0]] for spell in spells(missing[index])):
-            early_s = warned_s[(warned_s >= start_s - reach_s) & (warned_s < start_s)]
-            leads_s += [start_s - early_s.min(initial=start_s)] * int(start_s >= warmup_s)
-    return {"false_alarms": false, "lead_time_s": float(np.mean(leads_s)) if leads_s else None}
+    times_s = warnings["time_s"].to_numpy()
+    premature = (warnings["true_load_pct"].to_numpy() <= full_pct) & (times_s >= warmup_s)
+    rows_of = warnings.groupby("node").indices
+    false_alarms, leads_s = 0, []
+    for column, node in enumerate(cpu_pct.columns):
+        rows = rows_of.get(node, np.zeros(0, int))
+        warned_s, overloaded_s = times_s[rows], ends_s[overloaded[:, column]]
+        before = overloaded_s.searchsorted(warned_s)
+        came_true = overloaded_s.searchsorted(warned_s + reach_s, "right") > before
+        false_alarms += int((premature[rows] & ~came_true).sum())
+        for spell in spells(missing[:, column]):
+            start_s = starts_s[spell[0]]
+            if start_s >= warmup_s:
+                in_reach_s = warned_s[(warned_s >= start_s - reach_s) & (warned_s < start_s)]
+                leads_s.append(start_s - in_reach_s.min(initial=start_s))
+    lead_time_s = float(np.mean(leads_s)) if leads_s else None
+    return {"false_alarms": false_alarms, "lead_time_s": lead_time_s}

@@ -15,6 +15,8 @@ def table(record: Any, rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
 
 
 class NodeState(NamedTuple):
+    """A row of `Simulation.nodes()`."""
+
     node: str
     state: str
     demand_pct: float
@@ -24,6 +26,8 @@ class NodeState(NamedTuple):
 
 
 class NodeClass(NamedTuple):
+    """A row of `Result.node_classes`."""
+
     window: int
     node: str
     class_: str
@@ -32,6 +36,8 @@ class NodeClass(NamedTuple):
 
 
 class AlarmRecord(NamedTuple):
+    """A row of `Result.alarms`."""
+
     alarm: int
     time_s: float
     node: str
@@ -52,6 +58,8 @@ class AlarmRecord(NamedTuple):
 
 
 class ActionRecord(NamedTuple):
+    """A row of `Result.actions`."""
+
     time_s: float
     end_s: float
     action: str
@@ -60,10 +68,10 @@ class ActionRecord(NamedTuple):
     target: str
     level: float
     outcome: str
-    alarm: float  # NaN for an admission
+    alarm: float  # NaN for an admission, or an action by `Simulation.act`
 
 
-class Label(NamedTuple):
+class SnapshotLabel(NamedTuple):
     """What follows the features in a snapshot table."""
 
     cause: str
@@ -77,6 +85,8 @@ class Label(NamedTuple):
 
 
 class Incident(NamedTuple):
+    """A row of `Result.incidents`: one fault, from its start to the recovery."""
+
     incident: int
     cause: str
     target: str

@@ -21,7 +21,17 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """One run. docs/outputs.md lists the totals and each table's columns."""
+    """One finished run: its `totals`, such as utility_lost_pct, and these pandas tables.
+
+    tasks, nodes                        a row for each, over the whole run
+    nodes_over_time, utility_over_time  true values, interval by interval
+    incidents                           each fault, from its start to the recovery
+    alarms, snapshots, actions          what the manager saw, concluded and did
+    windows, node_classes               the characterization
+    jobs, slices                        single jobs, if a window was traced
+
+    docs/outputs.md lists the totals and each table's columns.
+    """
 
     name: str
     seed: int
@@ -48,6 +58,7 @@ class Result:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
+        """All the tables, by name."""
         return {name: getattr(self, name) for name in TABLES}
 
 

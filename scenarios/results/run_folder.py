@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,15 +15,17 @@ import pandas as pd
 from qosdx.core.errors import InputError
 from qosdx.core.files import unescape_cell, write_csv, write_text
 from qosdx.core.units import format_duration
+from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
 from qosdx.scenarios.results.result import TABLES, Result
-from qosdx.scenarios.results.versions import versions
+from qosdx.scenarios.results.versions import plugin_records, versions
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
 FORMAT = 1
 _MODEL = "model.qosdx"
+_KEYS = {"name", "seed", "manager", "traced_ns", "custom", "model", "versions", "inputs", "totals"}
 
 
 class Recipe(NamedTuple):
@@ -35,6 +39,7 @@ class Recipe(NamedTuple):
 
 
 def write_run(result: Result, folder: Path) -> None:
+    """Write the tables, scenario.toml, the model and run.json into a folder that exists."""
     assert result.origin is not None
     scenario, model, custom = result.origin
     write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
@@ -49,6 +54,7 @@ def write_run(result: Result, folder: Path) -> None:
         "custom": custom,
         "model": model and _write_model(model, folder),
         "versions": versions(),
+        "plugins": plugin_records(scenario, [result.manager]),
         "inputs": dict(scenario.inputs),
         "totals": result.totals,
         "tables": {
@@ -68,7 +74,10 @@ def _write_model(model: Model, folder: Path) -> dict[str, Any]:
 
 
 def load_run(folder: str | Path) -> Result:
-    """The result in a folder that `qosdx run --out` or `save_run` wrote."""
+    """The result in a folder that `qosdx run --out` or `save_run` wrote.
+
+    No code is run, and no plug-in needed. Raises InputError if the folder is damaged.
+    """
     folder = Path(folder)
     record = _record(folder)
     tables = {name: _read(folder / f"{name}.csv", record["tables"][name]) for name in TABLES}
@@ -76,13 +85,17 @@ def load_run(folder: str | Path) -> Result:
     return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
 
 
-def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
-    """Warns of whatever could make the numbers differ from the stored ones."""
+def load_recipe(folder: Path, settings: dict[str, Any], plugins: Sequence[Path]) -> Recipe:
+    """A stored run's inputs. Warns of whatever could make the numbers differ from the stored ones.
+
+    The folder only names its plug-ins. Raises InputError if one is not among `plugins`.
+    """
     record = _record(folder)
-    scenario = load_scenario(folder / "scenario.toml", settings)
-    scenario = Scenario(record["name"], scenario.file, scenario.traces, scenario.inputs)
     if record["custom"]:
         raise InputError(f"{folder} was run with parts from Python. Run its script again instead.")
+    _check_plugins(folder, record.get("plugins", []), parts_with(plugins))
+    scenario = load_scenario(folder / "scenario.toml", settings, plugins=plugins)
+    scenario = replace(scenario, name=record["name"])
     for path, _, _ in scenario.traces:
         if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
             warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
@@ -104,25 +117,30 @@ def load_recipe(folder: Path, settings: dict[str, Any]) -> Recipe:
     return Recipe(scenario, record["seed"], record["manager"], model, trace)
 
 
+def _check_plugins(folder: Path, recorded: list[dict[str, Any]], parts: Parts) -> None:
+    for then in recorded:
+        for part in then["parts"]:
+            kind, _, name = part.partition(" ")
+            now = parts.added.get((kind, name))
+            if now is None:
+                remedy = f"Add --plugin {then['path']}" if then["path"] else "Install its package."
+                raise InputError(
+                    f"{folder} needs the {part} of the plug-in {then['name']}. {remedy}"
+                )
+            if now.sha256 != then["sha256"]:
+                text = f"The plug-in {now.name} has changed since this run, so the numbers may."
+                warnings.warn(text, stacklevel=1)
+                break
+
+
 def _record(folder: Path) -> dict[str, Any]:
     path = folder / "run.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")
-    keys = (
-        "name",
-        "seed",
-        "manager",
-        "traced_ns",
-        "custom",
-        "model",
-        "versions",
-        "inputs",
-        "totals",
-    )
     try:
         record = json.loads(path.read_bytes())
         newer = record["format"] > FORMAT
-        whole = newer or (record.keys() >= set(keys) and record["tables"].keys() >= set(TABLES))
+        whole = newer or (record.keys() >= _KEYS and record["tables"].keys() >= set(TABLES))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         whole = newer = False
     if newer:

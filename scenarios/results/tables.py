@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qosdx.core.units import MS, SECOND
 from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.results.over_time import node_columns
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.wiring.labels import truth
+from qosdx.scenarios.wiring.recorder import Sample
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.processor import BEST, DEADLINE
@@ -18,16 +21,18 @@ from qosdx.sim.engine.trace import Outcome, Slice
 
 
 def task_table(cluster: Cluster) -> pd.DataFrame:
-    return pd.DataFrame([_task_row(task, cluster.clock.now_ns) for task in cluster.tasks])
+    """Each task's place and level now, and its jobs so far."""
+    return pd.DataFrame([_task_row(cluster, task) for task in cluster.tasks])
 
 
-def _task_row(task: Task, now_ns: int) -> dict[str, Any]:
+def _task_row(cluster: Cluster, task: Task) -> dict[str, Any]:
+    now_ns = cluster.clock.now_ns
     tally, unfinished = task.tally, task.unfinished()
     overdue = [job for job in unfinished if job[DEADLINE] <= now_ns]
     first_miss_ns = min([tally.first_miss_ns, *(job[DEADLINE] for job in overdue)])
     return {
         "task": task.spec.name,
-        "nodes": ", ".join(replica.node.spec.name for replica in task.replicas),
+        "nodes": ", ".join(cluster.node_of(replica).spec.name for replica in task.replicas),
         "level": task.level + 1,
         "hard": task.spec.hard,
         "released": tally.released,
@@ -46,17 +51,22 @@ def _task_row(task: Task, now_ns: int) -> dict[str, Any]:
 
 
 def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
+    """The share of the best utility that was not earned. An overdue job has lost its own."""
     overdue = (job[BEST] for task in tasks for job in task.unfinished() if job[DEADLINE] <= now_ns)
     best = math.fsum([*(task.tally.best_utility_ns for task in tasks), *overdue])
     return 100 * (1 - math.fsum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
 
 
-def node_states(cluster: Cluster, miss_pct: Sequence[float]) -> pd.DataFrame:
+def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
+    """The true state of each node now, with its misses in the last interval sampled."""
+    miss_pct = np.zeros(len(cluster.nodes))
+    if len(samples) > 1:
+        [miss_pct] = node_columns(samples[-2:])["miss_pct"]
     rows = (
         NodeState(
             node=node.spec.name,
             state="down" if not node.up else "asleep" if node.asleep else "up",
-            demand_pct=100 * truth(node).cpu * node.up,
+            demand_pct=100 * truth(node).cpu if node.up else 0.0,
             memory_pct=100 * node.memory_load,
             miss_pct=missed,
             levels=" ".join(str(replica.task.level + 1) for replica in node.replicas),
@@ -76,6 +86,7 @@ def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
+    """`jobs` and `slices`, at the end of a run: unfinished jobs are entered as pending."""
     nodes = [*cluster.nodes, cluster.lobby]
     for node in nodes:
         for replica in node.replicas:
@@ -96,7 +107,9 @@ def totals(
     actions: pd.DataFrame,
     energy_j: float,
 ) -> dict[str, Any]:
-    alarms, actions = (t[t["time_s"] >= file.warmup_ns / SECOND] for t in (alarms, actions))
+    """A run's totals after the warm-up, but for those that judge the detector."""
+    alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
+    actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
     released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
     failed = tasks[tasks["hard"] & (tasks["deadline_misses"] > 0)]
     diagnosed = alarms[alarms["diagnosis"] != ""]

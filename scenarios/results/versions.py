@@ -2,13 +2,32 @@
 
 import hashlib
 import platform
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
+
+from qosdx.scenarios.files.scenario import Scenario, plugins_used
 
 _PACKAGES = ("qosdx", "numpy", "scipy", "pandas", "scikit-learn", "simpy")
 _DECIDING = ("sim", "rms", "scenarios", "diagnosis", "characterization")  # a run's numbers
+
+
+def plugin_records(scenario: Scenario, managers: Iterable[str]) -> list[dict[str, Any]]:
+    """Each plug-in that was given or, if it is installed, used: its name, hash and parts in use."""
+    used = plugins_used(scenario, managers)
+    return [
+        {
+            "name": plugin.name,
+            "sha256": plugin.sha256,
+            "path": None if plugin.entry_point else plugin.path,
+            "parts": [part for part, its_plugin in used.items() if its_plugin is plugin],
+        }
+        for plugin in scenario.parts.plugins
+        if plugin.entry_point is None or plugin in used.values()
+    ]
 
 
 def versions() -> dict[str, str]:

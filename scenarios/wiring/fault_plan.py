@@ -1,45 +1,57 @@
 """The faults of a run, drawn from its seed and initial layout before anything is simulated."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from qosdx.scenarios.files.schema import FaultsTable, ScenarioFile
+from qosdx.scenarios.files.parts import FreshParts
+from qosdx.scenarios.files.schema import FaultsTable
 from qosdx.scenarios.wiring.layout import Layout
-from qosdx.sim.faults import FAULTS
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.streams import stream
 
 
-def plan_faults(file: ScenarioFile, layout: Layout, seed: int) -> list[Injection]:
-    planned = list(random_faults(file.faults, layout, seed, 0, file.duration_ns))
-    for number, scripted in enumerate(file.faults.script):
-        rng = stream(seed, "scripted fault", number)
-        drawn = draw_fault(rng, file.faults, layout, scripted.cause, scripted.at_ns)
-        target, size = scripted.target or drawn.target, scripted.size or drawn.size
-        duration_ns = scripted.duration_ns or file.duration_ns
-        planned.append(Injection(drawn.fault, target, scripted.at_ns, duration_ns, size))
-    return planned
+class FaultPlan:
+    """Draws injections from a `[faults]` table. No manager can change which they are."""
 
+    def __init__(self, table: FaultsTable, parts: FreshParts, layout: Layout, seed: int) -> None:
+        self._table = table
+        self._parts = parts
+        self._layout = layout
+        self._seed = seed
 
-def random_faults(
-    table: FaultsTable, layout: Layout, seed: int, from_ns: int, until_ns: int
-) -> Iterator[Injection]:
-    """A Poisson process."""
-    rng, time_ns = stream(seed, "faults"), from_ns
-    while (
-        table.every_ns and (time_ns := time_ns + round(rng.exponential(table.every_ns))) < until_ns
-    ):
-        yield draw_fault(rng, table, layout, table.causes[rng.integers(len(table.causes))], time_ns)
+    def scripted(self, run_ns: int) -> Iterator[Injection]:
+        """The script's faults. A target or size that it leaves open is drawn."""
+        for number, entry in enumerate(self._table.script):
+            drawn = self.draw(
+                stream(self._seed, "scripted fault", number), entry.cause, entry.at_ns
+            )
+            yield replace(
+                drawn,
+                target=entry.target or drawn.target,
+                size=entry.size or drawn.size,
+                duration_ns=entry.duration_ns or run_ns,
+            )
 
+    def random(self, from_ns: int, until_ns: int) -> Iterator[Injection]:
+        """A Poisson process, in which the causes are equally likely."""
+        every_ns, causes = self._table.every_ns, self._table.causes
+        if every_ns is None:
+            return
+        rng = stream(self._seed, "faults")
+        time_ns = from_ns + round(rng.exponential(every_ns))
+        while time_ns < until_ns:
+            yield self.draw(rng, causes[rng.integers(len(causes))], time_ns)
+            time_ns += round(rng.exponential(every_ns))
 
-def draw_fault(
-    rng: np.random.Generator, table: FaultsTable, layout: Layout, cause: str, start_ns: int
-) -> Injection:
-    fault = FAULTS[cause]
-    # Always three draws, so that a larger cluster meets the same faults at the same times.
-    pick, size = rng.random(), rng.uniform(*table.sizes.get(cause, fault.sizes))
-    duration_ns = round(rng.uniform(*table.duration_ns))
-    among = layout.tasks if fault.strikes == "task" else layout.nodes
-    target = "" if fault.strikes == "cluster" else among[int(pick * len(among))].name
-    return Injection(fault, target, start_ns, duration_ns, size)
+    def draw(self, rng: np.random.Generator, cause: str, start_ns: int) -> Injection:
+        """One fault of this cause, with a random target, size and duration."""
+        fault = self._parts.fault(cause)
+        # Always three draws, so that a larger cluster meets the same faults at the same times.
+        pick = rng.random()
+        size = rng.uniform(*self._table.sizes.get(cause, fault.sizes))
+        duration_ns = round(rng.uniform(*self._table.duration_ns))
+        among = self._layout.tasks if fault.strikes == "task" else self._layout.nodes
+        target = "" if fault.strikes == "cluster" else among[int(pick * len(among))].name
+        return Injection(fault, target, start_ns, duration_ns, size)

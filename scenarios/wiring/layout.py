@@ -3,6 +3,7 @@
 import heapq
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,18 +14,29 @@ from qosdx.sim.spec import Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
 
 _LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
+_NO_MEMORY = 1e6  # a node without the memory counts as fuller than any that has it
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The nodes, and the tasks at their first places and levels."""
+
     nodes: list[NodeSpec]
     tasks: list[TaskSpec]
     workloads: list[tuple[Workload, list[int]]]  # and the tasks that follow each
 
 
+class _Wish(NamedTuple):
+    """Where a task may start, and with how many replicas."""
+
+    nodes: range
+    replicas: int
+
+
 def lay_out(file: ScenarioFile, seed: int) -> Layout:
+    """Write out the tables' shorthand, draw the `[taskset]` from the seed, and place each task."""
     nodes: list[NodeSpec] = []
-    places: dict[str | None, range] = {}
+    places: dict[str | None, range] = {}  # what a task's `node` can name; None is anywhere
     for table in file.node_tables:
         start, keys = len(nodes), table.model_dump(exclude={"name", "count"})
         nodes += [NodeSpec(name, **keys) for name in names(table.name, table.count)]
@@ -33,17 +45,17 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     places[None] = range(len(nodes))
 
     tasks: list[TaskSpec] = []
-    wishes: list[tuple[range, int]] = []
+    wishes: list[_Wish] = []
     workloads = []
     for task in file.tasks:
         start = len(tasks)
         tasks += [_spec(task, name, file.duration_ns) for name in names(task.name, task.count)]
-        wishes += [(places[task.node], task.replicas)] * (len(tasks) - start)
+        wishes += [_Wish(places[task.node], task.replicas)] * (len(tasks) - start)
         if task.workload:
             workloads.append((task.workload, list(range(start, len(tasks)))))
     if file.taskset:
         tasks += draw_tasks(file.taskset, nodes, seed)
-        wishes += [(places[None], 1)] * file.taskset.tasks
+        wishes += [_Wish(places[None], replicas=1)] * file.taskset.tasks
     own = {index for _, members in workloads for index in members}
     if others := [index for index in range(len(tasks)) if index not in own]:
         workloads.append((file.workload, others))
@@ -81,16 +93,17 @@ def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
 
 
 def _levels(task: TaskTable) -> tuple[Level, ...]:
-    gaps = [b - a for a, b in pairwise(sorted(task.releases_ns or ())) if b > a]
+    """Lowest utility first. A sporadic task's period is its shortest gap, unless it gives one."""
+    gaps = [later - first for first, later in pairwise(sorted(set(task.releases_ns or ())))]
     usual_ns = task.period_ns or min(gaps, default=task.deadline_ns or 0)
     tables = task.levels or (LevelTable.model_construct(wcet_ns=task.wcet_ns or 0),)
     levels = [
         Level(
-            table.wcet_ns,
-            period_ns := table.period_ns or usual_ns,
-            table.deadline_ns or task.deadline_ns or period_ns,
-            task.memory_mb if table.memory_mb is None else table.memory_mb,
-            table.utility or 0.0,
+            wcet_ns=table.wcet_ns,
+            period_ns=table.period_ns or usual_ns,
+            deadline_ns=table.deadline_ns or task.deadline_ns or table.period_ns or usual_ns,
+            memory_mb=task.memory_mb if table.memory_mb is None else table.memory_mb,
+            utility=table.utility or 0.0,
         )
         for table in tables
     ]
@@ -103,20 +116,22 @@ def _place(
     file: ScenarioFile,
     nodes: list[NodeSpec],
     tasks: list[TaskSpec],
-    wishes: list[tuple[range, int]],
+    wishes: list[_Wish],
 ) -> list[TaskSpec]:
     """Worst fit: tasks with the fewest choices first, then the largest, each where most is free."""
     speeds = np.array([node.speed for node in nodes])
     free_mb = np.array([node.memory_mb for node in nodes])
     load = np.zeros(len(nodes))
     placed = list(tasks)
-    for index in sorted(
-        range(len(tasks)), key=lambda i: (len(wishes[i][0]), -tasks[i].levels[tasks[i].level].cpu)
-    ):
+
+    def precedence(index: int) -> tuple[int, float]:
+        return len(wishes[index].nodes), -tasks[index].levels[tasks[index].level].cpu
+
+    for index in sorted(range(len(tasks)), key=precedence):
         task, (allowed, replicas) = tasks[index], wishes[index]
         level = task.levels[task.level]
         adds = level.cpu * file.actions.share(replicas) / speeds
-        fullness = load + adds + 1e6 * (free_mb < level.memory_mb)
+        fullness = load + adds + _NO_MEMORY * (free_mb < level.memory_mb)
         hosts = [allowed[int(fullness[allowed.start : allowed.stop].argmin())]]
         if replicas > 1:
             others = (node for node in range(len(nodes)) if node != hosts[0])

@@ -1,11 +1,11 @@
 """Samples what really happens, without noise, for the tables over time."""
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from qosdx.core.units import SECOND
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.node import Node
@@ -13,24 +13,46 @@ from qosdx.sim.engine.node import Node
 _MOST_SAMPLES, _MOST_ROWS = 10_000, 2_000_000  # longer runs are sampled more coarsely
 
 
+class NodeMeters(NamedTuple):
+    """The columns of `Sample.nodes`. The first four count from the start of the run."""
+
+    cpu_ns: float
+    released: float
+    missed: float
+    energy_j: float
+    memory: float  # as a share of the node's
+    quality: float  # the mean utility of its tasks' levels, relative to their top ones
+
+
+class Sample(NamedTuple):
+    """The cluster at one instant."""
+
+    time_ns: int
+    nodes: np.ndarray  # a row of `NodeMeters` for each node
+    utility_ns: float  # earned since the start
+    best_utility_ns: float  # and what could have been
+
+
 class Recorder:
-    def __init__(self, cluster: Cluster, duration_ns: int, monitor_period_ns: int) -> None:
-        most = min(_MOST_SAMPLES, max(1, _MOST_ROWS // len(cluster.nodes)))
-        self.period_ns = monitor_period_ns * -(-duration_ns // (monitor_period_ns * most))
+    """Tells `notify` of each "sample", with its number in `samples`."""
+
+    def __init__(self, cluster: Cluster, notify: Callable[[str, int], None]) -> None:
         self._cluster = cluster
-        self._times_ns = [0]
-        self._nodes = [np.zeros((len(cluster.nodes), 6))]
-        self._utility = [(0.0, 0.0)]
+        self._notify = notify
         self._before_warmup = (0.0, 0.0)
         self.warmup_energy_j = 0.0
+        self.samples = [Sample(0, np.zeros((len(cluster.nodes), len(NodeMeters._fields))), 0, 0)]
 
-    def record(self, on_sample: Callable[[int], None]) -> Process:
+    def record(self, duration_ns: int, monitor_period_ns: int) -> Process:
+        """Sample each monitor period, or a multiple of it that keeps the tables in bounds."""
+        most = min(_MOST_SAMPLES, max(1, _MOST_ROWS // len(self._cluster.nodes)))
+        periods = -(-duration_ns // (monitor_period_ns * most))  # rounded up
         while True:
-            yield self._cluster.clock.after(self.period_ns, Phase.MEASURE)
+            yield self._cluster.clock.after(periods * monitor_period_ns, Phase.MEASURE)
             self.sample()
-            on_sample(self._times_ns[-1])
 
     def warm_up(self, until_ns: int) -> Process:
+        """Start the totals afresh at `until_ns`. The samples go on unbroken."""
         cluster = self._cluster
         yield cluster.clock.at(until_ns, Phase.MEASURE)
         cluster.settle()
@@ -40,43 +62,13 @@ class Recorder:
             task.tally.restart(in_progress=len(task.unfinished()))
 
     def sample(self) -> None:
+        """Take a sample now, unless there is one."""
         cluster = self._cluster
-        if cluster.clock.now_ns > self._times_ns[-1]:
+        if cluster.clock.now_ns > self.samples[-1].time_ns:
             cluster.settle()
-            self._times_ns.append(cluster.clock.now_ns)
-            self._nodes.append(np.array([_state(node) for node in cluster.nodes]))
-            self._utility.append(self._utility_ns())
-
-    def nodes_over_time(self) -> pd.DataFrame:
-        """Each row describes the interval that ends at `time_s`."""
-        nodes, states = self._cluster.nodes, np.array(self._nodes)
-        spans_ns = np.diff(self._times_ns)[:, None]
-        cpu_ns, released, missed, energy_j = np.diff(states[..., :4], axis=0).transpose(2, 0, 1)
-        columns = {
-            "cpu_pct": 100 * cpu_ns / spans_ns,
-            "memory_pct": 100 * states[1:, :, 4],
-            "miss_pct": 100 * np.minimum(1, missed / np.maximum(1, released)),
-            "qos_pct": 100 * states[1:, :, 5],
-            "power_w": energy_j / spans_ns * SECOND,
-        }
-        return pd.DataFrame(
-            {
-                "time_s": np.repeat(self._times_ns[1:], len(nodes)) / SECOND,
-                "node": [node.spec.name for node in nodes] * len(spans_ns),
-                **{name: values.ravel().round(4) for name, values in columns.items()},
-            }
-        )
-
-    def latest_miss_pct(self) -> list[float]:
-        """Of each node, in the last interval sampled."""
-        _, released, missed = (self._nodes[-1] - self._nodes[-2:][0])[:, :3].T
-        return (100 * np.minimum(1, missed / np.maximum(1, released))).tolist()
-
-    def utility_over_time(self) -> pd.DataFrame:
-        earned, best = np.diff(self._utility, axis=0).T
-        share = np.divide(earned, best, out=np.full(len(best), np.nan), where=best > 0)
-        times_s = np.array(self._times_ns[1:]) / SECOND
-        return pd.DataFrame({"time_s": times_s, "utility_pct": (100 * share).round(4)})
+            nodes = np.array([_meters(node) for node in cluster.nodes])
+            self.samples.append(Sample(cluster.clock.now_ns, nodes, *self._utility_ns()))
+            self._notify("sample", len(self.samples) - 1)
 
     def _utility_ns(self) -> tuple[float, float]:
         earned, best = self._before_warmup
@@ -86,15 +78,12 @@ class Recorder:
         return earned, best
 
 
-def _state(node: Node) -> tuple[float, ...]:
-    counters = node.cpu_ns, node.released, node.missed + node.dropped, node.energy_j
-    return *counters, node.memory_load, _quality(node)
-
-
-def _quality(node: Node) -> float:
-    """The mean utility of its tasks' levels, relative to their top ones."""
-    total = 0.0
+def _meters(node: Node) -> tuple[float, ...]:
+    """The fields of `NodeMeters`, as a plain tuple, which is quicker to make and to read."""
+    quality = 0.0
     for replica in node.replicas:
         levels = replica.task.spec.levels
-        total += levels[replica.task.level].utility / levels[-1].utility
-    return total / len(node.replicas) if node.replicas else np.nan
+        quality += levels[replica.task.level].utility / levels[-1].utility
+    quality = quality / len(node.replicas) if node.replicas else math.nan
+    missed = node.missed + node.dropped
+    return node.cpu_ns, node.released, missed, node.energy_j, node.memory_load, quality

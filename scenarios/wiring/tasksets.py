@@ -9,7 +9,7 @@ from qosdx.scenarios.files.schema import TaskSetTable, names
 from qosdx.sim.spec import Level, NodeSpec, TaskSpec
 from qosdx.sim.streams import stream
 
-_MOST_DISCARDS = 1000
+_MOST_DISCARDS = 1000  # if so many sets fail, nearly all would
 
 
 def uunifast(rng: np.random.Generator, tasks: int, total: float) -> np.ndarray:
@@ -29,7 +29,7 @@ def draw_tasks(table: TaskSetTable, nodes: list[NodeSpec], seed: int) -> list[Ta
     grades = sorted(zip(table.level_utilities, table.level_costs, strict=True))
     tasks = []
     for index, name in enumerate(names("t", table.tasks)):
-        period_ns = round(round(periods[index]), 2 - int(math.log10(periods[index])))
+        period_ns = _three_digits(periods[index])
         work_ns = sizes[index] * period_ns / grades[-1][1]
         levels = tuple(
             Level(max(1, int(work_ns * cost)), period_ns, period_ns, float(memories[index]), worth)
@@ -43,12 +43,16 @@ def draw_tasks(table: TaskSetTable, nodes: list[NodeSpec], seed: int) -> list[Ta
                 nodes=(),
                 level=len(levels) - 1,
                 weight=weight,
-                priority=round(1000 * weight),
+                priority=round(1000 * weight),  # whole, and fine enough to keep the order
                 abort_on_miss=table.on_miss == "abort",
                 cost=table.cost,
             )
         )
     return tasks
+
+
+def _three_digits(period_ns: float) -> int:
+    return round(round(period_ns), 2 - int(math.log10(period_ns)))
 
 
 def _sizes(rng: np.random.Generator, table: TaskSetTable, speeds: list[float]) -> np.ndarray:

@@ -6,17 +6,15 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, count, islice, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qosdx.sim.clock import NEVER
 from qosdx.sim.effect import NO_EFFECT, Effect
 from qosdx.sim.engine.tally import Tally
 from qosdx.sim.spec import Actions, TaskSpec
 
-if TYPE_CHECKING:
-    from qosdx.sim.engine.node import Node
-
 Job = list[Any]  # see processor.py
+LOBBY = -1
 
 
 class Task:
@@ -29,7 +27,7 @@ class Task:
         self.level = spec.level
         self.replicas: list[Replica] = []  # empty while the task is not in the system
         self.enrolled = False  # between its arrival and its leaving
-        self.left: list[Node] = []  # where it ran before it departed
+        self.left: list[int] = []  # the nodes where it ran before it departed
         self.workload = 1.0  # the size of its input, faults aside
         self.effects: dict[object, Effect] = {}
         self.effect = NO_EFFECT
@@ -108,9 +106,9 @@ class Task:
 class Replica:
     """One copy of a task, on one node. Each period it releases a job for its part of the input."""
 
-    def __init__(self, task: Task, node: Node) -> None:
+    def __init__(self, task: Task, node: int) -> None:
         self.task = task
-        self.node = node
+        self.node = node  # an index; LOBBY while it waits for admission
         self.holds = 0  # migrations and restarts that keep it down
         self.up = False
         self.retired = False

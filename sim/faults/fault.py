@@ -13,17 +13,30 @@ Effects = Mapping[Task, Effect] | Mapping[Node, Effect]
 
 
 class Fault(Protocol):
-    """A kind of fault. Subclass it for the defaults."""
+    """A kind of fault. Subclass it, set `cause` and `strikes`, and write `effects`.
+
+    cause            its name, and the label of the alarms that it accounts for
+    strikes          what its target names: a "task", a "node", or nothing for the "cluster"
+    sizes            the range from which a random one's size is drawn
+    size_limit       what any size must stay below
+    ends_on_restart  whether it lives in its task's process, and so ends with that
+    refresh_ns       how often its effects change, if they do
+    countermeasures  the kinds of action to try first once it is diagnosed; by default any
+    """
 
     cause: str
-    strikes: str  # what its target names: a "task", a "node", or nothing for the "cluster"
-    sizes: tuple[float, float] = (1.0, 1.0)  # the range from which a size is drawn
-    size_limit: float = float("inf")  # a size must stay below it
+    strikes: str
+    sizes: tuple[float, float] = (1.0, 1.0)
+    size_limit: float = float("inf")
     ends_on_restart: bool = False
-    refresh_ns: int | None = None  # how often its effects change, if they do
+    refresh_ns: int | None = None
+    countermeasures: tuple[str, ...] | None = None
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
-        """What it does to which tasks or nodes, `age_ns` after it began."""
+        """An `Effect` for each victim, `age_ns` after the fault began.
+
+        Victims are values of `cluster.task_named` or of `cluster.node_named`.
+        """
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,27 @@
 """Starts and ends the faults of a run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
+from qosdx.core.errors import InputError, defined_at
 from qosdx.sim.clock import NEVER, Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.effect import Effect
 from qosdx.sim.engine.node import Node
-from qosdx.sim.engine.task import Task
-from qosdx.sim.faults.fault import Injection
+from qosdx.sim.engine.task import LOBBY, Task
+from qosdx.sim.faults.fault import Fault, Injection
 
 
 class Injector:
-    def __init__(self, cluster: Cluster, injections: Iterable[Injection]) -> None:
+    """`notify` is told of each "fault" as it begins, and of each "fault_end"."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        injections: Iterable[Injection],
+        notify: Callable[[str, Injection], None],
+    ) -> None:
+        self._notify = notify
         self.injections: list[Injection] = []
         self.struck: dict[Injection, set[int]] = {}  # the nodes that each one hit as it began
         self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
@@ -29,9 +39,10 @@ class Injector:
         yield clock.at(injection.start_ns, Phase.FAULT)
         end_ns = injection.start_ns + injection.duration_ns
         self._victims[injection], self.struck[injection] = {}, set()
+        self._notify("fault", injection)
         while clock.now_ns < end_ns and injection not in self.ended:
             self._apply(injection)
-            wait_ns = min(injection.fault.refresh_ns or NEVER, end_ns - clock.now_ns)
+            wait_ns = min(int(injection.fault.refresh_ns or NEVER), end_ns - clock.now_ns)
             yield clock.after(wait_ns, Phase.FAULT)
         self._end(injection, "time")
 
@@ -39,6 +50,7 @@ class Injector:
         cluster, fault, victims = self._cluster, injection.fault, self._victims[injection]
         age_ns = cluster.clock.now_ns - injection.start_ns
         effects = fault.effects(cluster, injection.target, injection.size, age_ns)
+        _check(effects, fault)
         for victim, effect in effects.items():
             if victim not in victims:
                 self._strike(injection, victim)
@@ -51,13 +63,30 @@ class Injector:
         if isinstance(victim, Node):
             self.struck[injection].add(victim.index)
             return
-        self.struck[injection].update(r.node.index for r in victim.replicas if r.node.index >= 0)
+        self.struck[injection].update(each.node for each in victim.replicas if each.node != LOBBY)
         if injection.fault.ends_on_restart:
             victim.on_restart[injection] = partial(self._end, injection, "restart")
 
     def _end(self, injection: Injection, how: str) -> None:
-        self.ended.setdefault(injection, (self._cluster.clock.now_ns, how))
+        if injection not in self.ended:
+            self.ended[injection] = self._cluster.clock.now_ns, how
+            self._notify("fault_end", injection)
         for victim in self._victims.pop(injection, ()):
             if isinstance(victim, Task):
                 victim.on_restart.pop(injection, None)
             self._cluster.set_effect(victim, injection, None)
+
+
+def _check(effects: object, fault: Fault) -> None:
+    """A fault may be a user's, so its mistakes are named before they spread."""
+    if not isinstance(effects, Mapping) or not all(
+        isinstance(victim, Task | Node) and isinstance(effect, Effect)
+        for victim, effect in effects.items()
+    ):
+        raise InputError(
+            f"{defined_at(fault.effects)} must return victims with their effects, such as "
+            "{cluster.node_named[target]: Effect(speed=0.5)}."
+        )
+    for victim, effect in effects.items():
+        if problem := effect.problem(on_node=isinstance(victim, Node)):
+            raise InputError(f"{defined_at(fault.effects)} returned a wrong effect: {problem}.")

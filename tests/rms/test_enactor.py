@@ -139,17 +139,17 @@ def test_nothing_is_lost_or_held_twice_under_random_faults_and_actions(seed):
     }
     manager = Erratic(seed) if seed < 8 else ["wrong", "first-fit"][seed % 2]
     simulation = Simulation(load_scenario("reference", settings), seed=seed, manager=manager)
-    cluster, known = simulation._cluster, simulation._service.repository
+    cluster, known = simulation._run.cluster, simulation._run.service.repository
     for time_s in np.arange(0.35, 80, 0.7):
         simulation.run_until(time_s)
         hosted = [replica for node in [*cluster.nodes, cluster.lobby] for replica in node.replicas]
         owned = [replica for each in cluster.tasks for replica in each.replicas]
         assert sorted(map(id, hosted)) == sorted(map(id, owned))
         for each in cluster.tasks:
-            hosts = [replica.node.index for replica in each.replicas]
+            hosts = [replica.node for replica in each.replicas]
             assert bool(hosts) != each.effect.away
             assert len(set(hosts)) == len(hosts) <= 3
-            if each.index not in known.busy:
+            if each.index not in known.busy and hosts:  # a departure is not known at once
                 assert list(known.hosts[each.index]) == [host for host in hosts if host >= 0]
         for node in cluster.nodes:
             held_mb = sum(replica.memory_mb for replica in node.replicas) * node.up

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import fault, repository_at, worked_example
 
-from qosdx.rms.estimates import Smoother
+from qosdx.rms.smoother import Smoother
 
 
 def smoothed(readings, memory=3):

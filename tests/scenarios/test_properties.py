@@ -6,7 +6,7 @@ import pytest
 from random_scenarios import anything, roomy
 
 from qosdx import compare, run
-from qosdx.rms.settings import MANAGERS
+from qosdx.rms.plan.managers import MANAGERS
 from qosdx.scenarios.experiments.training import Training
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -106,7 +106,7 @@ def worked_example(script=(), speed=1, duration="14s", **settings):
 def enact(simulation, time, action):
     """Order one action at a given time, as a manager would."""
     simulation.run_until(time)
-    return simulation._service.enactor.start(action)
+    return simulation._run.service.enactor.start(action)
 
 
 def between(result, node, start_s, end_s):

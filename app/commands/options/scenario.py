@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from qosdx.scenarios.experiments.entrants import Models
 
 _METHOD = f"Train with {METHOD_NAMES} or module:Class."
-MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle or wrong"
+MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle, wrong, or a plug-in's"
 
 
 def _learning(flag: str, metavar: str, text: str, **more: Any) -> Any:
@@ -31,6 +31,14 @@ Source = Annotated[
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeat for more."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE.py",
+        help="Run this file for its managers, detectors, faults and schedulers. Repeat for more.",
+    ),
 ]
 Managers = Annotated[
     list[str] | None,
@@ -83,29 +91,22 @@ def parse_grid(vary: list[str]) -> dict[str, list[Any]]:
     return grid
 
 
-def load(source: str, settings: list[str] | None) -> Scenario:
+def load(source: str, settings: list[str] | None, plugins: list[Path] | None) -> Scenario:
     from qosdx.scenarios import load_scenario
 
-    return load_scenario(source, parse_settings(settings))
-
-
-def chosen_managers(managers: list[str] | None) -> list[str]:
-    from qosdx.rms.settings import MANAGERS
-    from qosdx.scenarios.simulation import check_manager
-
-    return [check_manager(name) for name in dict.fromkeys(managers or MANAGERS)]
+    return load_scenario(source, parse_settings(settings), plugins=plugins or ())
 
 
 def inputs_of(scenario: Scenario, vary: dict[str, list[Any]]) -> list[str]:
     """The files that the scenario is read from, in any cell of a grid."""
-    from qosdx.scenarios.files.scenario import grid
+    from qosdx.scenarios.experiments.grid import grid
 
-    cells = [varied for _, varied in grid(scenario, vary)] if vary else [scenario]
+    cells = [cell.scenario for cell in grid(scenario, vary)] if vary else [scenario]
     return list({path for cell in cells for path in cell.inputs})
 
 
 def model_source(
-    managers: Collection[str],
+    managers: Collection[str] | None,
     models: list[Path] | None,
     methods: list[str] | None,
     train: Path | None,
@@ -113,6 +114,7 @@ def model_source(
 ) -> Models:
     """The stored model or how to train one; several by name; or None if no flag asks for any."""
     from qosdx.scenarios.experiments.training import Training
+    from qosdx.scenarios.wiring.run import takes_a_model
 
     if not (models or methods or train or episodes):
         return None
@@ -122,8 +124,8 @@ def model_source(
         )
     if train and episodes:
         raise InputError("--train and --episodes both say what to learn from. Drop one.")
-    if "diagnosed" not in managers:
-        note("Note: only the diagnosed manager uses a model. Add --manager diagnosed.")
+    if managers and not any(map(takes_a_model, managers)):
+        note("Note: of the bundled managers only diagnosed uses a model. Add --manager diagnosed.")
     sources: dict[str, Model | Training]
     if models:
         from qosdx.diagnosis import load_model

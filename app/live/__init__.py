@@ -1,0 +1,1 @@
+"""`run --live`: the cluster in the terminal as it runs, and each incident in plain words."""

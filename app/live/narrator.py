@@ -1,0 +1,87 @@
+"""Tells each urgent alarm in plain words, from a run's feed of events alone."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from qosdx.core.units import SECOND
+from qosdx.rms.observe.alarms import URGENT
+from qosdx.scenarios import Event, Simulation
+from qosdx.terminal import plain
+
+_SETTLE, _PATIENCE = 2, 60  # monitor periods until an answer may count as working, or as not
+_FEW_MISSES_PCT = 1
+INDENT = " " * 11  # the width of a story's time
+
+
+@dataclass
+class Story:
+    """An urgent alarm with its answer, and what came of it."""
+
+    alarm: dict[str, Any]
+    outcome: str = ""
+
+    def lines(self) -> list[str]:
+        """What was seen, the diagnosis if there is one, what was done, and whether it worked."""
+        alarm = self.alarm
+        cpu, memory = alarm["seen_cpu_pct"], alarm["seen_memory_pct"]
+        seen = {
+            "heartbeat": "stopped answering",
+            "misses": f"missed deadlines at {cpu:.0f}% CPU",
+            "forecast": f"is heading for overload, at {cpu:.0f}% CPU",
+            "overload": f"is overloaded: CPU {cpu:.0f}%, memory {memory:.0f}%",
+        }[alarm["kind"]]
+        if alarm["sign"]:
+            seen += f"; {alarm['sign']}"
+        more = [
+            f"Done: {alarm['actions'] or 'nothing'}.",
+            self.outcome or "Waiting to see whether it works...",
+        ]
+        if alarm["diagnosis"]:
+            more.insert(0, "Diagnosis: {diagnosis} ({confidence:.0%}): {reason}".format(**alarm))
+        first = f"{alarm['time_s']:7.1f} s  {alarm['node']} {seen}."
+        return [plain(first), *(INDENT + plain(line) for line in more)]
+
+
+class Narrator:
+    """What it tells depends on the events alone, and not on how often it is asked."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._period_s = simulation.scenario.file.monitors.period_ns / SECOND
+        self._events_read = 0
+        self._open: list[Story] = []
+        self.stories: list[Story] = []
+
+    def update(self) -> list[Story]:
+        """Take in the new events, and return the stories that they have ended."""
+        ended = []
+        for event in self._simulation.events(self._events_read):
+            self._events_read += 1
+            if event.kind == "answer":
+                self._begin(event.details)
+            elif event.kind == "sample":
+                for story in self._open:
+                    story.outcome = self._outcome(story, event)
+                ended += [story for story in self._open if story.outcome]
+                self._open = [story for story in self._open if not story.outcome]
+        return ended
+
+    def _begin(self, alarm: dict[str, Any]) -> None:
+        """An alarm that repeats an open story, and leads to nothing, is not told again."""
+        repeated = any(story.alarm["node"] == alarm["node"] for story in self._open)
+        if alarm["kind"] in URGENT and (alarm["actions"] or not repeated):
+            self.stories.append(Story(alarm))
+            self._open.append(self.stories[-1])
+
+    def _outcome(self, story: Story, sample: Event) -> str:
+        name = story.alarm["node"]
+        node, waited_s = sample.details["nodes"][name], sample.time_s - story.alarm["time_s"]
+        periods = round(waited_s / self._period_s, 6)
+        if node["miss_pct"] <= _FEW_MISSES_PCT and node["memory_pct"] <= 100 and periods >= _SETTLE:
+            verb = "It worked" if story.alarm["actions"] else "It passed"
+            state = "is empty" if math.isnan(node["qos_pct"]) else "meets its deadlines"
+            return f"{verb}: {waited_s:g} s later, {name} {state}."
+        if periods >= _PATIENCE or sample.time_s >= self._simulation.duration_s:
+            return f"Not solved after {waited_s:g} s: {node['miss_pct']:.0f}% of its jobs are late."
+        return ""

@@ -1,0 +1,73 @@
+"""Draws the nodes and the latest stories, frame by frame."""
+
+import textwrap
+import time
+
+import pandas as pd
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from qosdx.live.narrator import INDENT, Narrator
+from qosdx.scenarios import Simulation
+from qosdx.terminal import note, plain
+
+_FRAME_S = 0.1
+_BAR = 24  # characters for 120%
+_MOST_NODES = 16
+
+
+def watch(simulation: Simulation, speed: float) -> None:
+    """Run to the end at `speed` simulated seconds a second. Without a terminal, only narrate."""
+    console, narrator = Console(stderr=True), Narrator(simulation)
+    start, frames = time.monotonic(), 0
+    with Live(console=console, auto_refresh=False, redirect_stdout=False) as screen:
+        while simulation.time_s < simulation.duration_s:
+            frames += 1
+            simulation.run_until(frames * _FRAME_S * speed)
+            if simulation.time_s == simulation.duration_s:
+                simulation.finish()  # its last sample ends the open stories
+            ended = narrator.update()
+            if console.is_terminal:
+                screen.update(
+                    _frame(simulation, simulation.nodes(), narrator, console), refresh=True
+                )
+            else:
+                for story in ended:
+                    note("\n".join(story.lines()))
+            time.sleep(max(0.0, start + frames * _FRAME_S - time.monotonic()))
+
+
+def _frame(
+    simulation: Simulation, nodes: pd.DataFrame, narrator: Narrator, console: Console
+) -> RenderableType:
+    title = f"{simulation.scenario.name}, {simulation.manager}: "
+    title += f"{simulation.time_s:,.0f} of {simulation.duration_s:,.0f} s"
+    if len(nodes) > _MOST_NODES:
+        title += f" (the {_MOST_NODES} most troubled of {len(nodes):,} nodes)"
+        nodes = nodes.nlargest(_MOST_NODES, ["miss_pct", "demand_pct"]).sort_index()
+    table = Table("node", "CPU demand", "memory", "late", "QoS levels", box=None, pad_edge=False)
+    for node in nodes.itertuples():
+        filled = min(_BAR, round(node.demand_pct / 120 * _BAR))
+        load = (
+            f"{'#' * filled:.<{_BAR}} {node.demand_pct:3.0f}%" if node.state == "up" else node.state
+        )
+        troubled = node.miss_pct > 1 or node.state == "down"
+        cells = plain(node.node), load, f"{node.memory_pct:4.0f}%", f"{node.miss_pct:3.0f}%"
+        texts = (Text(cell, no_wrap=True) for cell in (*cells, node.levels))
+        table.add_row(*texts, style="bold yellow" if troubled else None)
+    room = console.height - len(nodes) - 4
+    told: list[Text] = []
+    for story in reversed(narrator.stories[-room:]):
+        lines = [row for line in story.lines() for row in _wrapped(line, console.width)]
+        if len(told) + len(lines) > room:
+            break
+        told[:0] = map(Text, lines)
+    return Group(Text(plain(title), style="bold"), table, Text(), *told)
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    return textwrap.wrap(
+        line, width, subsequent_indent=INDENT + "  ", max_lines=2, placeholder=" ..."
+    )

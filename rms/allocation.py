@@ -1,0 +1,81 @@
+"""Where each task runs and at which level, as it will be when the actions in flight have ended."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+
+
+class Allocation:
+    """The enactor writes this, and everything else reads it."""
+
+    def __init__(
+        self, nodes: Sequence[NodeSpec], tasks: Sequence[TaskSpec], actions: Actions
+    ) -> None:
+        self._tasks = tasks
+        self._actions = actions
+        self._no_node = len(nodes)
+        self.revision = 0  # rises with each change, so that readers know when to compute anew
+
+        # By task:
+        self.level = [task.level for task in tasks]
+        self.hosts: list[tuple[int, ...]] = [() for _ in tasks]  # the first replica's node first
+        self.waiting: list[int] = []  # for admission
+        self.busy: set[int] = set()  # being moved or restarted
+        self.moved_ns: dict[int, int] = {}  # when it was last moved, if ever
+        self.restarted_ns: dict[int, int] = {}
+
+        # By node:
+        self.residents: list[list[int]] = [[] for _ in nodes]
+        self.asleep = np.zeros(len(nodes), bool)
+        self.departed: list[dict[int, float]] = [{} for _ in nodes]  # tasks, and the CPU they had
+        self.changed_ns = np.zeros(len(nodes), np.int64)  # when an action on it began or ended
+
+        # What follows from these, as arrays for quick sums. CPU is that of one replica.
+        self.host_table = np.full((len(tasks), actions.max_replicas), self._no_node)
+        self.declared_cpu = np.zeros(len(tasks))  # at its level
+        self.top_cpu = np.zeros(len(tasks))
+        self.step_cpu = np.full(len(tasks), np.inf)  # up to the next level
+        self.declared_mb = np.zeros(len(nodes))
+        self.top_mb = np.zeros(len(nodes))
+        self.degraded = np.zeros(len(nodes), bool)  # it has a lowered task, or an extra replica
+
+    def place(self, task: int, level: int, hosts: tuple[int, ...], time_ns: int) -> None:
+        """From `time_ns` on, the task is at `level` on `hosts`. Those nodes are awake."""
+        before = self.hosts[task]
+        for node in (*before, *hosts):
+            self.changed_ns[node] = max(self.changed_ns[node], time_ns)
+        if (level, hosts) == (self.level[task], before):
+            return
+        for node in before:
+            self.residents[node].remove(task)
+        for node in hosts:
+            self.residents[node].append(task)
+            self.asleep[node] = False
+        self.level[task], self.hosts[task] = level, hosts
+        self._recount_task(task)
+        for node in {*before, *hosts}:
+            self._recount_node(node)
+        self.revision += 1
+
+    def _recount_task(self, task: int) -> None:
+        levels, level, hosts = self._tasks[task].levels, self.level[task], self.hosts[task]
+        unused = self._actions.max_replicas - len(hosts)
+        self.host_table[task] = hosts + (self._no_node,) * unused
+        share = self._actions.share(len(hosts) or 1)
+        higher_cpu = levels[level + 1].cpu if level + 1 < len(levels) else np.inf
+        self.declared_cpu[task] = levels[level].cpu * share
+        self.step_cpu[task] = (higher_cpu - levels[level].cpu) * share
+        self.top_cpu[task] = levels[-1].cpu * share
+
+    def _recount_node(self, node: int) -> None:
+        declared_mb, top_mb, degraded = 0.0, 0.0, False
+        for task in self.residents[node]:
+            spec, level = self._tasks[task], self.level[task]
+            declared_mb += spec.levels[level].memory_mb
+            top_mb += spec.levels[-1].memory_mb
+            if level + 1 < len(spec.levels) or len(self.hosts[task]) > len(spec.nodes):
+                degraded = True
+        self.declared_mb[node], self.top_mb[node] = declared_mb, top_mb
+        self.degraded[node] = degraded

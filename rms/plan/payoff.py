@@ -1,0 +1,69 @@
+"""What a move, a replica or a restart is worth: its gain over a horizon, less its downtime."""
+
+import math
+from collections.abc import Collection
+
+from qosdx.core.units import SECOND
+from qosdx.rms.actions import Action
+from qosdx.rms.plan.load_model import TOP, LoadModel
+
+WORTHWHILE = 1e-6  # the least net utility that is more than rounding
+SAFELY_FREE = 0.1  # of a node's CPU: enough that drift seldom undoes an action
+_FOR_GOOD = 4  # times the horizon, for an action at a review that leaves such room everywhere
+
+
+class Payoff:
+    """Scores actions against a load model, in units of weighted utility times seconds."""
+
+    def __init__(self, model: LoadModel, horizon_ns: int, at_review: bool) -> None:
+        self._model = model
+        self._repository = model.repository
+        self._horizon_ns = horizon_ns
+        self._at_review = at_review
+
+    def net(self, action: Action, in_use: Collection[int], to_beat: float = -math.inf) -> float:
+        """The utility that an action wins, less what it costs. Below `to_beat` it is only a bound.
+
+        Waking a node costs its energy, unless the plan has it `in_use` already.
+        """
+        model, target = self._model, action.target
+        if action.kind == "drop_replica" and self._leaves_spare(action):
+            return 2 * WORTHWHILE  # the cause has passed; its cost was counted when it was added
+        horizon_s = self._horizon_ns / SECOND
+        if action.kind == "restart":
+            horizon_s = model.settings.fault_horizon_ns / SECOND
+        cost = model.stake(action.task) * self.down_ns(action) / SECOND
+        if target >= 0 and self._repository.asleep[target] and target not in in_use:
+            cost += self.sleep_value(target) * horizon_s
+        longest_s = horizon_s * _FOR_GOOD if self._at_review else horizon_s
+        gain = model.gain(action, least=(to_beat + cost) / longest_s)
+        if self._at_review and gain * longest_s - cost > to_beat and self._leaves_spare(action):
+            return gain * longest_s - cost
+        return gain * horizon_s - cost
+
+    def down_ns(self, action: Action) -> float:
+        """How long the action takes the task down, counting a replica as its share."""
+        repository, costs = self._repository, self._repository.actions
+        replicas = len(self._model.hosts(action.task))
+        if action.kind == "admit" or (action.source >= 0 and repository.lost[action.source]):
+            return 0.0  # it is down already
+        if action.kind == "restart":
+            return costs.restart_ns / replicas
+        wake_ns = costs.wake_ns if action.target >= 0 and repository.asleep[action.target] else 0
+        if action.kind == "replicate":  # and dropping the replica again
+            return (2 * costs.migration_ns + wake_ns) / (replicas + 1)
+        return (costs.migration_ns + wake_ns) / replicas
+
+    def sleep_value(self, node: int) -> float:
+        """What each second of the node's sleep is worth."""
+        spec = self._repository.nodes[node]
+        return self._model.settings.watt_value * (spec.idle_w - spec.sleep_w)
+
+    def _leaves_spare(self, action: Action) -> bool:
+        """Whether all the nodes that it touches then have room to spare at the top levels."""
+        model = self._model
+        hosts = action.applied_to(model.hosts(action.task))
+        if any(self._repository.lost[node] for node in hosts):
+            return False
+        nodes = hosts if action.kind == "drop_replica" else model.touched(action)
+        return all(model.spare_cpu(node, action, TOP) >= SAFELY_FREE for node in nodes)

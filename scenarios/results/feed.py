@@ -1,0 +1,75 @@
+"""A run's one feed of events, in users' terms: names, seconds, and the tables' own columns."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from qosdx.core.units import SECOND
+from qosdx.scenarios.results.manager_tables import action_record, alarm_record, incident_numbers
+from qosdx.scenarios.results.over_time import node_columns, utility_pct
+from qosdx.scenarios.wiring.run import Run
+from qosdx.sim.faults.fault import Injection
+
+# What is not known yet when an alarm is raised, or an action begins:
+_OF_THE_ANSWER = ("diagnosis", "confidence", "reason", "candidates", "widened", "actions")
+_OF_THE_END = ("end_s", "outcome")
+
+
+class Event(NamedTuple):
+    """Something that happened in a run. It never changes afterwards.
+
+    kind                details
+    fault, fault_end    incident, cause, target, size; at its end also ended_by
+    alarm, answer       its row of `Result.alarms`; the diagnosis and actions come with the answer
+    action, action_end  its row of `Result.actions`; end_s and outcome come with the end
+    sample              utility_pct, and in nodes[NAME] the columns of `Result.nodes_over_time`
+    window              window, change, and each node's class in classes[NAME]
+    """
+
+    time_s: float
+    kind: str
+    details: dict[str, Any]
+
+
+def events(run: Run, start: int) -> list[Event]:
+    """The events so far, from the one numbered `start`."""
+    incidents = incident_numbers(run)
+    return [
+        Event(time_ns / SECOND, kind, _details(run, kind, subject, incidents))
+        for time_ns, kind, subject in run.log.entries[start:]
+    ]
+
+
+def _details(run: Run, kind: str, subject: Any, incidents: Mapping[Injection, int]) -> Any:
+    if kind in ("fault", "fault_end"):
+        fault = {"cause": subject.fault.cause, "target": subject.target, "size": subject.size}
+        if kind == "fault_end":
+            _, fault["ended_by"] = run.injector.ended[subject]
+        return {"incident": incidents[subject], **fault}
+    if kind in ("alarm", "answer"):
+        alarm = alarm_record(run.cluster, run.log.alarms[subject.number], incidents)
+        return _without(alarm._asdict(), _OF_THE_ANSWER if kind == "alarm" else ())
+    if kind in ("action", "action_end"):
+        action = action_record(run.cluster, subject)
+        return _without(action._asdict(), _OF_THE_END if kind == "action" else ())
+    if kind == "sample":
+        return _interval(run, subject)
+    return {
+        "window": subject.index,
+        "change": subject.change.summary if subject.change else "",
+        "classes": subject.characterization.servers["class"].to_dict(),
+    }
+
+
+def _without(row: dict[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
+    return {column: value for column, value in row.items() if column not in columns}
+
+
+def _interval(run: Run, number: int) -> dict[str, Any]:
+    """The one that ends with this sample."""
+    ends = run.recorder.samples[number - 1 : number + 1]
+    columns = {name: values[0].tolist() for name, values in node_columns(ends).items()}
+    nodes = {
+        node: {name: values[index] for name, values in columns.items()}
+        for index, node in enumerate(run.cluster.node_named)
+    }
+    return {"utility_pct": utility_pct(ends).item(), "nodes": nodes}

@@ -1,0 +1,62 @@
+"""The tables of a run over time, from the recorder's samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.units import SECOND
+from qosdx.scenarios.wiring.recorder import NodeMeters, Sample
+
+_DIGITS = 4
+
+
+def node_columns(samples: Sequence[Sample]) -> dict[str, np.ndarray]:
+    """Each measure, by interval between two samples and by node."""
+    spans_ns = np.diff([sample.time_ns for sample in samples])[:, None]
+    meters = np.array([sample.nodes for sample in samples]).transpose(2, 0, 1)
+    at_end = dict(zip(NodeMeters._fields, meters[:, 1:], strict=True))
+    added = dict(zip(NodeMeters._fields, np.diff(meters, axis=1), strict=True))
+    return {
+        "cpu_pct": 100 * added["cpu_ns"] / spans_ns,
+        "memory_pct": 100 * at_end["memory"],
+        "miss_pct": 100 * np.minimum(1, added["missed"] / np.maximum(1, added["released"])),
+        "qos_pct": 100 * at_end["quality"],
+        "power_w": added["energy_j"] / spans_ns * SECOND,
+    }
+
+
+def utility_pct(samples: Sequence[Sample]) -> np.ndarray:
+    """The share of the best utility that each interval earned; NaN where no job ended."""
+    earned = np.diff([sample.utility_ns for sample in samples])
+    best = np.diff([sample.best_utility_ns for sample in samples])
+    return 100 * np.divide(earned, best, out=np.full(len(best), np.nan), where=best > 0)
+
+
+def nodes_over_time(samples: Sequence[Sample], names: list[str]) -> pd.DataFrame:
+    """A row for each node and each interval, which ends at `time_s`."""
+    columns = node_columns(samples)
+    return pd.DataFrame(
+        {
+            "time_s": np.repeat(_ends_s(samples), len(names)),
+            "node": names * (len(samples) - 1),
+            **{name: values.ravel().round(_DIGITS) for name, values in columns.items()},
+        }
+    )
+
+
+def utility_over_time(samples: Sequence[Sample]) -> pd.DataFrame:
+    """A row for each interval, which ends at `time_s`."""
+    earned_pct = utility_pct(samples).round(_DIGITS)
+    return pd.DataFrame({"time_s": _ends_s(samples), "utility_pct": earned_pct})
+
+
+def by_node(over_time: pd.DataFrame, column: str) -> pd.DataFrame:
+    """One column of `nodes_over_time`, with a row for each time and a column for each node."""
+    times_s = over_time["time_s"].unique()
+    values = over_time[column].to_numpy().reshape(len(times_s), -1)
+    return pd.DataFrame(values, times_s, over_time["node"][: values.shape[1]])
+
+
+def _ends_s(samples: Sequence[Sample]) -> np.ndarray:
+    return np.array([sample.time_ns for sample in samples[1:]]) / SECOND

@@ -1,0 +1,153 @@
+"""Connects the parts of one run: cluster, workload, faults, monitors, manager and recorder."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from qosdx.core.errors import InputError
+from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.plan.managers import MANAGERS, Manager
+from qosdx.rms.repository import Repository
+from qosdx.rms.service import Diagnose, Service
+from qosdx.scenarios.files.parts import made
+from qosdx.scenarios.files.plugins import blamed
+from qosdx.scenarios.files.scenario import Scenario, Schedulers
+from qosdx.scenarios.wiring.diagnosers import informed, learned
+from qosdx.scenarios.wiring.labels import truth
+from qosdx.scenarios.wiring.log import Log
+from qosdx.scenarios.wiring.recorder import Recorder
+from qosdx.scenarios.wiring.scheduling import schedulers_of
+from qosdx.scenarios.wiring.starts import Begin, Start, usual_start
+from qosdx.sim.actuators import Actuators
+from qosdx.sim.clock import Phase
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.faults.injector import Injector
+from qosdx.sim.monitors import Monitors
+from qosdx.sim.workload import Inputs
+
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Model
+
+
+class Options(NamedTuple):
+    """What makes a run, besides its scenario. Parts that are given here are used as they are."""
+
+    seed: int
+    manager: str | Manager
+    model: Model | None = None
+    scheduler: Schedulers | None = None
+    detector: Callable[[], Detector] | None = None
+    traced_ns: tuple[int, int] | None = None
+
+    @property
+    def manager_name(self) -> str:
+        """What the results call the manager."""
+        return self.manager if isinstance(self.manager, str) else type(self.manager).__name__
+
+
+def takes_a_model(manager: object) -> bool:
+    """`diagnosed` needs one, and a user's manager can use one."""
+    return manager == "diagnosed" or not (isinstance(manager, str) and manager in MANAGERS)
+
+
+class Run:
+    """The connected parts, at time 0. What happens as it advances is kept in `log`."""
+
+    def __init__(self, scenario: Scenario, options: Options, begin: Begin = usual_start) -> None:
+        self.scenario = scenario
+        self.options = options
+        self.parts = scenario.parts.fresh()
+        with blamed(scenario.parts.plugins):
+            start = begin(scenario.file, self.parts, options.seed)
+            self._build_cluster(start)
+            self._connect_manager(start)
+        self._start_recorder()
+
+    def advance(self, time_ns: int) -> None:
+        """Run up to `time_ns`, if that lies ahead. Nothing of that instant has happened yet."""
+        if time_ns > self.cluster.clock.now_ns:
+            with blamed(self.scenario.parts.plugins):
+                self.cluster.clock.run(until=time_ns)
+
+    def end(self) -> None:
+        """Run to the end. The last instant is still measured, but raises no alarm."""
+        self.advance(self.scenario.file.duration_ns)
+        self.service.stand_down()
+        with blamed(self.scenario.parts.plugins):
+            self.cluster.clock.run(until=self.cluster.clock.after(0, Phase.END))
+            self.recorder.sample()
+
+    def settle(self) -> None:
+        """Bring every node's schedule up to now, to look at it."""
+        with blamed(self.scenario.parts.plugins):
+            self.cluster.settle()
+
+    def _build_cluster(self, start: Start) -> None:
+        file, layout, options = self.scenario.file, start.layout, self.options
+        shared = self.scenario.parts.scheduler
+        own = options.scheduler or (shared.copy() if shared else None)
+        schedulers = schedulers_of(layout.nodes, self.parts, own)
+        self.cluster = cluster = Cluster(
+            layout.nodes, layout.tasks, file.actions, options.seed, schedulers, options.traced_ns
+        )
+        self.log = Log(cluster)
+        for workload, members in layout.workloads:
+            tasks = [cluster.tasks[index] for index in members]
+            inputs = Inputs(cluster, tasks, workload, options.seed)
+            if (trace := self.scenario.trace_of(workload)) is not None:
+                cluster.clock.process(inputs.follow(start.shift_trace(trace), file.duration_ns))
+        self.injector = Injector(cluster, start.injections, self.log.note)
+
+    def _connect_manager(self, start: Start) -> None:
+        """The service gets the cluster's two ports, monitors and actuators, and not the cluster."""
+        file, seed, clock = self.scenario.file, self.options.seed, self.cluster.clock
+        manager = self.options.manager
+        chosen = self.parts.manager(manager, file.manager) if isinstance(manager, str) else manager
+        diagnose = self._diagnoser()
+        causes = self.scenario.parts.names("fault") if diagnose else ()
+        self.service = Service(
+            clock,
+            Repository(clock, start.layout.nodes, start.layout.tasks, file.actions, file.monitors),
+            Actuators(self.cluster, seed),
+            file.manager,
+            detector=partial(made, "detector", self._detector()),
+            diagnose=diagnose,
+            countermeasures=self.parts.countermeasures(causes) | file.manager.countermeasures,
+            manager=chosen,
+            notify=self.log.note,
+        )
+        monitors = Monitors(
+            self.cluster, file.monitors, seed, self.service.receive, of_tasks=chosen is not None
+        )
+        clock.process(monitors.report())
+
+    def _detector(self) -> Callable[[], Detector]:
+        shared = self.scenario.parts.detector
+        make = self.options.detector or (shared.part if shared else None)
+        if make is None:
+            return self.parts.detector(self.scenario.file.manager.detector)
+        return make if callable(make) else partial(copy.deepcopy, make)
+
+    def _diagnoser(self) -> Diagnose | None:
+        file, (seed, manager, model, *_) = self.scenario.file, self.options
+        if manager in ("oracle", "wrong"):
+            accuracy = file.manager.oracle_accuracy if manager == "oracle" else 0.0
+            nodes = self.cluster.nodes
+            return informed(
+                lambda node: truth(nodes[node]).cause, file.faults.causes, accuracy, seed
+            )
+        if manager == "diagnosed" and model is None:
+            raise InputError(
+                "The diagnosed manager needs a model. Pass model=train(generate(...))."
+            )
+        return learned(model) if model else None
+
+    def _start_recorder(self) -> None:
+        file, clock = self.scenario.file, self.cluster.clock
+        self.recorder = Recorder(self.cluster, self.log.note)
+        clock.process(self.recorder.record(file.duration_ns, file.monitors.period_ns))
+        if file.warmup_ns:
+            clock.process(self.recorder.warm_up(file.warmup_ns))

@@ -1,0 +1,71 @@
+"""How a run begins: as its scenario says, or as a training episode in the middle of things."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qosdx.scenarios.files.parts import FreshParts
+from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.wiring.fault_plan import FaultPlan
+from qosdx.scenarios.wiring.layout import Layout, lay_out
+from qosdx.sim.faults.fault import Injection
+from qosdx.sim.spec import TaskSpec
+from qosdx.sim.streams import stream
+
+# In monitor periods: time for the manager to settle, and for a fault to show and be answered.
+LEAD_IN, EPISODE_LENGTH = 15, 60
+_MOVED, _LOWERED = 0.1, 0.2  # the chance that a task starts on another node, or at any level
+
+
+class Start(NamedTuple):
+    """All that is fixed before anything is simulated."""
+
+    layout: Layout
+    injections: list[Injection]
+    shift_trace: Callable[[np.ndarray], np.ndarray] = np.asarray  # to where the run joins it
+
+
+Begin = Callable[[ScenarioFile, FreshParts, int], Start]  # the last is the seed
+
+
+def usual_start(file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
+    """The scenario's own places, levels and faults."""
+    layout = lay_out(file, seed)
+    plan = FaultPlan(file.faults, parts, layout, seed)
+    return Start(layout, [*plan.random(0, file.duration_ns), *plan.scripted(file.duration_ns)])
+
+
+def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
+    """Tasks are moved and lowered, and other faults live. After the lead-in, `cause` strikes."""
+    layout, variation = lay_out(file, seed), stream(seed, "variation")
+    tasks = [_varied(task, len(layout.nodes), variation) for task in layout.tasks]
+    layout = replace(layout, tasks=tasks)
+
+    plan, rng = FaultPlan(file.faults, parts, layout, seed), stream(seed, "injection")
+    period_ns = file.monitors.period_ns
+    injections = [plan.draw(rng, cause, LEAD_IN * period_ns + int(rng.integers(period_ns)))]
+    longest_ns = file.faults.duration_ns[1]  # no earlier fault could still be live
+    for other in plan.random(-longest_ns, (LEAD_IN + EPISODE_LENGTH) * period_ns):
+        start_ns = max(0, other.start_ns)
+        left_ns = other.start_ns + other.duration_ns - start_ns
+        if left_ns > 0:
+            injections.append(replace(other, start_ns=start_ns, duration_ns=left_ns))
+
+    def shift_trace(values: np.ndarray) -> np.ndarray:
+        return np.roll(values, stream(seed, "trace").integers(len(values)), axis=0)
+
+    return Start(layout, injections, shift_trace)
+
+
+def _varied(task: TaskSpec, nodes: int, rng: np.random.Generator) -> TaskSpec:
+    node, level = int(rng.integers(nodes)), int(rng.integers(len(task.levels)))
+    moved = rng.random() < _MOVED and node not in task.nodes
+    return replace(
+        task,
+        nodes=(node, *task.nodes[1:]) if moved else task.nodes,
+        level=level if rng.random() < _LOWERED else task.level,
+        arrive_ns=0,
+        leave_ns=None,
+    )

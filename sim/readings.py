@@ -1,0 +1,60 @@
+"""The messages that the cluster sends to its manager, which knows nothing else of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qosdx.core.schema import Duration, Period, Share, Table, written
+
+
+class Monitoring(Table):
+    """How well the cluster is observed."""
+
+    period_ns: Period = written("1s")
+    """Time between readings."""
+    noise: Share = 0.0
+    """Relative standard deviation of each reading. Counts of jobs are exact."""
+    dropout: Share = 0.0
+    """Probability that a node's reading, with its heartbeat, is lost."""
+    delay_ns: Duration = written("0s")
+    """Age of a reading when it reaches the repository."""
+
+
+class TaskReadings(NamedTuple):
+    """What the tasks reported in one period."""
+
+    input: np.ndarray  # by task, relative to the declared size
+    # By replica that was up on a node that was heard:
+    task: np.ndarray
+    node: np.ndarray
+    first: np.ndarray
+    cpu: np.ndarray  # of its process
+    job_cpu: np.ndarray  # inside its jobs
+    item_cost: np.ndarray  # CPU time per item of input, relative to the declared one
+    memory_mb: np.ndarray
+    declared_mb: np.ndarray  # for its level
+
+
+class Departure(NamedTuple):
+    """A task has left its nodes."""
+
+    task: int
+    time_ns: int
+
+
+class Readings(NamedTuple):
+    """One period as the monitors saw it. CPU is a share of the node; NaN means not seen."""
+
+    time_ns: int
+    heard: np.ndarray
+    node_cpu: np.ndarray
+    node_misses: np.ndarray  # share of the jobs of replicas that were up
+    tasks: TaskReadings | None
+    departures: tuple[Departure, ...] = ()
+
+
+class Request(NamedTuple):
+    """A task asks to be admitted or, having left while it waited, asks no more."""
+
+    task: int
+    withdrawn: bool = False
