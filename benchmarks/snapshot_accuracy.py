@@ -9,7 +9,7 @@ import qosdx
 from qosdx.diagnosis import train
 from qosdx.rms.observe.alarms import URGENT
 
-METHODS = ("knn", "tree", "auto")
+METHODS = ("heuristic", "knn", "tree", "auto")
 
 
 def macro_f1(truth: pd.Series, answers: pd.Series) -> str:

@@ -12,22 +12,25 @@ import qosdx
 from qosdx.diagnosis import train
 
 SEEDS, DURATION, EPISODES = 8, "900s", 200
-GRID = {
-    "manager.load_model": ["itemised", "totals"],
-    "manager.horizon": ["15s", "30s", "60s"],
-    "manager.fault_horizon": ["10s", "20s", "45s", "90s"],
-}
+# Dearer actions need longer to pay, so the grid for `confusable` lies one step higher.
+HORIZONS = {"reference": ["8s", "15s", "30s", "60s"], "confusable": ["15s", "30s", "60s", "120s"]}
+FAULT_HORIZONS = ["10s", "20s", "45s", "90s"]
 KEPT = Path(__file__).resolve().parents[1] / "build" / "tune-horizons"
 
 
 def main() -> None:
-    for name in ("reference", "confusable"):
+    for name, horizons in HORIZONS.items():
+        grid = {
+            "manager.load_model": ["itemised", "totals"],
+            "manager.horizon": horizons,
+            "manager.fault_horizon": FAULT_HORIZONS,
+        }
         scenario = qosdx.load_scenario(name, {"duration": DURATION})
         model = train(qosdx.generate(scenario, EPISODES, jobs=-1))
         managers = ["blind", "diagnosed"]
         means = qosdx.sweep(
-            scenario, GRID, KEPT / name, managers, seeds=SEEDS, first_seed=0, model=model, jobs=-1
-        ).means[["manager", *GRID, "utility_lost_pct"]]
+            scenario, grid, KEPT / name, managers, seeds=SEEDS, first_seed=0, model=model, jobs=-1
+        ).means[["manager", *grid, "utility_lost_pct"]]
         best = means.groupby(["manager.load_model", "manager"])["utility_lost_pct"].idxmin()
         for title, table in (("Every setting", means), ("The best", means.loc[best])):
             print_table(f"{title} on `{name}`", table.columns, table.round(3).to_numpy())

@@ -1,9 +1,10 @@
-"""Writes docs/when-diagnosis-pays.md: the gain over `blind`, one factor at a time.
+"""Writes docs/when-diagnosis-pays.md: `diagnosed` against `blind`, each with its own tuning.
 
 Finished runs are kept under build/, so it resumes when interrupted. Delete that folder after
 changing the simulator or the manager.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,18 @@ from qosdx.plots.managers import look
 from qosdx.plots.style import save, styled
 
 ROOT = Path(__file__).resolve().parents[1]
-SEEDS, DURATION, EPISODES = 12, "900s", 200
+SEEDS, DURATION, EPISODES = 30, "900s", 200
 SCENARIOS, RIVALS = ("reference", "confusable"), ("diagnosed", "oracle")
 Settings = dict[str, Any]
+
+# The best horizon and fault_horizon in tune_horizons.py, by scenario and load model. `heuristic`
+# and `oracle` narrow the search as `diagnosed` does, and take its settings.
+TUNED = {
+    ("reference", "itemised"): {"blind": ("15s", "90s"), "diagnosed": ("30s", "20s")},
+    ("reference", "totals"): {"blind": ("15s", "20s"), "diagnosed": ("15s", "20s")},
+    ("confusable", "itemised"): {"blind": ("60s", "90s"), "diagnosed": ("60s", "45s")},
+    ("confusable", "totals"): {"blind": ("30s", "20s"), "diagnosed": ("15s", "45s")},
+}
 
 
 def factors(scenario: qosdx.Scenario) -> dict[str, dict[str, Settings]]:
@@ -40,45 +50,67 @@ def factors(scenario: qosdx.Scenario) -> dict[str, dict[str, Settings]]:
         "Action cost (times)": {"0.3": dearer(0.3), "1": {}, "3": dearer(3)},
         "Accuracy (%)": one_key("manager.oracle_accuracy", {"0": 0.0, "60": 0.6, "100": None}),
         "Delay (s)": one_key("manager.diagnosis_delay", {"0.002": None, "1": "1s", "5": "5s"}),
-        "Load model": one_key("manager.load_model", {"itemised": None, "totals": "totals"}),
     }
 
 
-def measure(name: str) -> pd.DataFrame:
-    scenario = qosdx.load_scenario(name, {"duration": DURATION})
-    model = train(qosdx.generate(scenario, EPISODES, jobs=-1))
+class Bench:
+    """Runs the managers on one scenario, each with its own horizons."""
 
-    def runs(settings: Settings, managers: list[str]) -> pd.DataFrame:
-        grid = {key: [value] for key, value in (settings or {"workload.scale": 1.0}).items()}
-        folder = ROOT / "build" / "when-diagnosis-pays" / name
-        return qosdx.sweep(scenario, grid, folder, managers, seeds=SEEDS, model=model, jobs=-1).runs
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.scenario = qosdx.load_scenario(name, {"duration": DURATION})
+        snapshots = qosdx.generate(self.scenario, EPISODES, jobs=-1)
+        self._models = {"diagnosed": train(snapshots), "heuristic": train(snapshots, "heuristic")}
 
-    rows = []
-    for factor, values in factors(scenario).items():
-        for value, settings in values.items():
+    def runs(self, manager: str, load_model: str, settings: Settings) -> pd.DataFrame:
+        tuned = TUNED[self.name, load_model]
+        horizon, fault_horizon = tuned.get(manager, tuned["diagnosed"])
+        own = {"load_model": load_model, "horizon": horizon, "fault_horizon": fault_horizon}
+        cell = settings | {f"manager.{key}": value for key, value in own.items()}
+        model = self._models.get(manager)
+        found = qosdx.sweep(
+            self.scenario,
+            {key: [value] for key, value in cell.items()},
+            ROOT / "build" / "when-diagnosis-pays" / self.name / manager,
+            ["diagnosed" if model else manager],
+            seeds=SEEDS,
+            model=model,
+            jobs=-1,
+        )
+        return found.runs.assign(manager=manager)
+
+    def gains(
+        self, rivals: list[str], load_model: str, theirs: Settings, blinds: Settings
+    ) -> Iterator[dict[str, Any]]:
+        """A row for each rival, against `blind`."""
+        runs = [self.runs(rival, load_model, theirs) for rival in rivals]
+        found = qosdx.Comparison(pd.concat([self.runs("blind", load_model, blinds), *runs]))
+        means = found.means.set_index("manager")
+        gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
+        for gap in gaps.itertuples():
+            yield {
+                "scenario": self.name,
+                "manager": gap.manager,
+                "gain": -gap.relative_pct,
+                "low": -gap.relative_high_pct,
+                "high": -gap.relative_low_pct,
+                **means.loc[gap.manager],
+                **means.loc["blind"].add_prefix("blind_"),
+            }
+
+    def as_it_stands(self) -> Iterator[dict[str, Any]]:
+        for load_model in ("itemised", "totals"):
+            for row in self.gains(["heuristic", *RIVALS], load_model, {}, {}):
+                yield row | {"load_model": load_model}
+
+    def varied(self) -> Iterator[dict[str, Any]]:
+        for factor, values in factors(self.scenario).items():
             of_diagnoser = factor.startswith(("Accuracy", "Delay"))  # which `blind` does not have
             rivals = ["oracle"] if factor.startswith("Accuracy") else list(RIVALS)
-            both = runs({} if of_diagnoser else settings, ["blind"]), runs(settings, rivals)
-            found = qosdx.Comparison(pd.concat(both))
-            means = found.means.set_index("manager")
-            gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
-            rows += [
-                {
-                    "scenario": name,
-                    "factor": factor,
-                    "value": value,
-                    "where": f"with {factor} = {value}" if settings else "as it stands",
-                    "manager": gap.manager,
-                    "gain": -gap.relative_pct,
-                    "low": -gap.relative_high_pct,
-                    "high": -gap.relative_low_pct,
-                    "misses": means["miss_pct"][gap.manager],
-                    "blind_lost": means["utility_lost_pct"]["blind"],
-                    "blind_misses": means["miss_pct"]["blind"],
-                }
-                for gap in gaps.itertuples()
-            ]
-    return pd.DataFrame(rows)
+            for value, settings in values.items():
+                blinds = {} if of_diagnoser else settings
+                for row in self.gains(rivals, "itemised", settings, blinds):
+                    yield row | {"factor": factor, "value": value, "varied": bool(settings)}
 
 
 @styled
@@ -100,64 +132,120 @@ def draw(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def summary(table: pd.DataFrame) -> list[str]:
-    learned = table[table["manager"] == "diagnosed"]
+GAIN = "{0.gain:+.1f}% ({0.low:+.1f} to {0.high:+.1f})".format
+
+
+def verdicts(table: pd.DataFrame, places: pd.Series) -> str:
+    learned = table["manager"] == "diagnosed"
     lines = []
-    for verdict, rows in {
-        "clearly beats `blind`": learned[learned["low"] > 0],
-        "clearly loses to it": learned[learned["high"] < 0],
-    }.items():
-        rows = rows.drop_duplicates(["scenario", "gain"])  # the base case stands under each factor
-        places = (f"`{r.scenario}` {r.where} ({r.gain:+.0f}%)" for r in rows.itertuples())
-        lines.append(f"- `diagnosed` {verdict} on: {'; '.join(places) or 'nothing'}.")
-    return [*lines, "- Everywhere else the 95% interval includes zero."]
+    for verdict, clear in ("beats", table["low"] > 0), ("loses to", table["high"] < 0):
+        where = "; ".join(places[learned & clear]) or "none of these"
+        lines.append(f"- `diagnosed` clearly {verdict} `blind` on: {where}.")
+    return "\n".join([*lines, "- Everywhere else its 95% interval includes zero."])
 
 
-def tabulate(own: pd.DataFrame) -> list[str]:
+def headline_table(table: pd.DataFrame) -> str:
+    lines = [
+        "| Scenario | Load model | Manager | Horizons | Utility lost | Gain | Misses | Actions "
+        "| Candidates per alarm |",
+        "|---|---|---|---|---|---|---|---|---|",
+    ]
+    for (name, load_model), rows in table.groupby(["scenario", "load_model"], sort=False):
+        tuned, blind = TUNED[name, load_model], rows.filter(like="blind_").iloc[0]
+        entries = [(f"`{name}` | {load_model} | `blind`", tuned["blind"], "", blind.to_numpy())]
+        own = [column.removeprefix("blind_") for column in blind.index]
+        for _, row in rows.iterrows():
+            entries.append((f"| | `{row.manager}`", tuned["diagnosed"], GAIN(row), row[own].values))
+        for start, horizons, gain, values in entries:
+            means = dict(zip(own, values, strict=True))
+            lines.append(
+                f"| {start} | {', '.join(horizons)} | {means['utility_lost_pct']:.2f}% | {gain} "
+                f"| {means['miss_pct']:.2f}% | {means['actions']:,.0f} "
+                f"| {means['candidates_per_alarm']:.0f} |"
+            )
+    return "\n".join(lines)
+
+
+def factor_table(table: pd.DataFrame) -> str:
     lines = [
         "| Factor | Value | `blind` loses | Gain of `diagnosed` | Gain of `oracle` "
         "| Misses: `blind`, `diagnosed`, `oracle` |",
         "|---|---|---|---|---|---|",
     ]
-    for (factor, value), rows in own.groupby(["factor", "value"], sort=False):
+    for (factor, value), rows in table.groupby(["factor", "value"], sort=False):
         found, first = {row.manager: row for row in rows.itertuples()}, rows.iloc[0]
-        gain = "{0.gain:+.1f}% ({0.low:+.1f} to {0.high:+.1f})".format
-        gains = " | ".join(gain(found[m]) if m in found else "-" for m in RIVALS)
-        misses = ", ".join(f"{found[m].misses:.2f}%" if m in found else "-" for m in RIVALS)
-        lost, missed = f"{first['blind_lost']:.2f}%", f"{first['blind_misses']:.2f}%"
+        gains = " | ".join(GAIN(found[m]) if m in found else "-" for m in RIVALS)
+        misses = ", ".join(f"{found[m].miss_pct:.2f}%" if m in found else "-" for m in RIVALS)
+        lost, missed = f"{first.blind_utility_lost_pct:.2f}%", f"{first.blind_miss_pct:.2f}%"
         lines.append(f"| {factor} | {value} | {lost} | {gains} | {missed}, {misses} |")
-    return lines
+    return "\n".join(lines)
 
 
 PAGE = """\
 # When does diagnosis pay?
 
-`python benchmarks/when_diagnosis_pays.py` writes this page. The gain is the share of `blind`'s lost
-utility that a manager saves, on {seeds} paired seeds from 1000, in runs of {duration}, with 95%
-intervals. One factor varies at a time; [the manager](manager.md) explains each.
+`python benchmarks/when_diagnosis_pays.py` writes this page. A gain is the share of `blind`'s lost
+utility that a manager saves, on {seeds} paired seeds from 1000, in runs of {duration}, with its
+[95% interval](results.md#intervals).
 
-{summary}
+## With both sides tuned
+
+`blind` and `diagnosed` each have the `horizon` and `fault_horizon` that lost least in the same
+grid of 16, on 8 seeds below 1000 (`python benchmarks/tune_horizons.py`). `diagnosed` uses one
+`auto` model for each scenario, trained on {episodes} episodes. The untrained `heuristic`, and
+`oracle`, which is told the true cause, have its settings.
+
+{headline_verdicts}
+
+{headline}
+
+The [itemised load model](manager.md#planner), the default, already tells `blind` what a restart
+would cure. With `totals` it has to guess. Tuning matters as much as diagnosis there: at the default
+horizons, `blind` makes useless restarts, and a comparison with it flatters any diagnoser.
+
+## One factor at a time
+
+These have the itemised load model. Horizons and models stay those of the table above, so a cell
+also shows how well they carry over. Accuracy is how often `oracle` is told the true cause. Action
+cost multiplies the restart and migration times. Among this many intervals, one or two will exclude
+zero by chance.
+
+{factor_verdicts}
 
 ![The gain over blind against each factor](figures/when-diagnosis-pays.svg)
 
-`diagnosed` uses one `auto` model for each scenario, trained on {episodes} episodes at the
-scenario's own settings, so it also pays for any mismatch; `oracle` does not. Accuracy is how often
-`oracle` is told the true cause. Action cost multiplies the restart and migration times. The
-manager's settings are the same in every cell. Among this many intervals, one or two will exclude
-zero by chance. For the two scenarios as they stand, [results](results.md#managers) has the better
-estimate, from 30 runs of twice the length.
+### `reference`
+
+{reference}
+
+### `confusable`
+
+{confusable}
 """
 
 
 def main() -> None:
-    table = pd.concat(map(measure, SCENARIOS))
+    benches = [Bench(name) for name in SCENARIOS]
+    headline = pd.DataFrame(row for bench in benches for row in bench.as_it_stands())
+    print(headline_table(headline), flush=True)
+    by_factor = pd.DataFrame(row for bench in benches for row in bench.varied())
     (ROOT / "docs" / "figures").mkdir(exist_ok=True)
-    save(draw(table), ROOT / "docs" / "figures" / "when-diagnosis-pays.svg")
-    facts = {"seeds": SEEDS, "duration": DURATION, "episodes": EPISODES}
-    lines = [PAGE.format(summary="\n".join(summary(table)), **facts)]
-    for name, own in table.groupby("scenario", sort=False):
-        lines += [f"## `{name}`", "", *tabulate(own), ""]
-    write_text(ROOT / "docs" / "when-diagnosis-pays.md", "\n".join(lines))
+    save(draw(by_factor), ROOT / "docs" / "figures" / "when-diagnosis-pays.svg")
+    varied = by_factor[by_factor["varied"]]
+    page = PAGE.format(
+        seeds=SEEDS,
+        duration=DURATION,
+        episodes=EPISODES,
+        headline=headline_table(headline),
+        headline_verdicts=verdicts(
+            headline, "`" + headline["scenario"] + "` with `" + headline["load_model"] + "`"
+        ),
+        factor_verdicts=verdicts(
+            varied, "`" + varied["scenario"] + "` at " + varied["factor"] + " = " + varied["value"]
+        ),
+        **{name: factor_table(rows) for name, rows in varied.groupby("scenario")},
+    )
+    write_text(ROOT / "docs" / "when-diagnosis-pays.md", page)
 
 
 if __name__ == "__main__":

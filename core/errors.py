@@ -34,4 +34,5 @@ def defined_at(function: object) -> str:
     code = getattr(function, "__code__", None)
     if code is None:
         return repr(function)
-    return f"{code.co_filename}, line {code.co_firstlineno}: {code.co_qualname}"
+    file = getattr(function, "__globals__", {}).get("__file__", code.co_filename)
+    return f"{file}, line {code.co_firstlineno}: {code.co_qualname}"

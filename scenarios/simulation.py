@@ -11,8 +11,8 @@ import pandas as pd
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.progress import Progress
 from qosdx.core.units import SECOND, format_duration, parse_duration
-from qosdx.rms.actions import Action
-from qosdx.rms.checks import NEEDS
+from qosdx.rms.actions import MOVES, Action
+from qosdx.rms.checks import NEEDS, well_formed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
 from qosdx.scenarios.files.limits import check_limit, projected_jobs
@@ -161,6 +161,7 @@ class Simulation:
         )
         if level is not None:
             action = action._replace(level=self._level(action, level))
+        self._check_useful(action)
         if self._run.service.enactor.start(action) is None:
             raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
         self._custom = True
@@ -196,6 +197,17 @@ class Simulation:
         if name not in named:
             raise InputError(f"There is no {what} {name!r}. {suggest(str(name), named)}")
         return int(named[name].index)
+
+    def _check_useful(self, action: Action) -> None:
+        """Refuses what a manager may order, but a person can only mean by mistake."""
+        repository = self._run.service.repository
+        if action.kind == "sleep" and repository.residents[action.source]:
+            name = repository.nodes[action.source].name
+            raise InputError(f"{name} is not empty, so it cannot sleep. Move its tasks first.")
+        action = well_formed(action, repository)
+        if action.kind in MOVES and action.source == action.target:
+            task, node = repository.tasks[action.task], repository.nodes[action.target]
+            raise InputError(f"{task.name!r} is on {node.name} already. Name another target.")
 
     def _level(self, action: Action, level: int) -> int:
         """The index of a level that counts from 1, checked against the direction of the action."""

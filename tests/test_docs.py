@@ -5,8 +5,11 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import tomllib
+from functools import cached_property
 from pathlib import Path
+from types import FunctionType
 
 import jsonschema
 import pytest
@@ -29,18 +32,23 @@ def having(language):
     return pytest.mark.parametrize("page", pages, ids=[page.name for page in pages])
 
 
-@having("python")
-def test_the_python_examples_run(page, tmp_path, monkeypatch):
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """Empty but for the copy of the example plug-in that the manual has the reader make."""
     monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples" / "plugin.py", "mine.py")
+
+
+@having("python")
+def test_the_python_examples_run(page, readers_folder):
     exec("\n".join(blocks(page, "python")), {"__name__": "example"})
 
 
 @having("sh")
-def test_the_commands_run(page, qosdx, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_commands_run(page, qosdx, readers_folder):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)
-        many = arguments[0] in ("generate", "compare", "sweep")
+        many = arguments[0] in ("generate", "compare", "sweep") and "--jobs" not in arguments
         outcome = qosdx(*arguments, *["--jobs", "1"] * many)
         assert (program, outcome.code) == ("qosdx", 0), f"{line}\n{outcome.err}"
 
@@ -89,3 +97,20 @@ def test_the_manual_names_all_that_is_public(package):
     assert [
         n for n in module.__all__ if not (getattr(module, n) and re.search(rf"\b{n}\b", manual))
     ] == []
+
+
+@pytest.mark.parametrize("package", ["", ".sim", ".rms"])
+def test_help_has_something_to_say_on_all_that_is_public(package):
+    module = importlib.import_module(f"qosdx{package}")
+    silent = []
+    for name in module.__all__:
+        public = getattr(module, name)
+        members = {name: public} if callable(public) else {}
+        if isinstance(public, type):
+            kinds = FunctionType | property | cached_property
+            own = vars(public).items()
+            members |= {f"{name}.{n}": m for n, m in own if n[0] != "_" and isinstance(m, kinds)}
+        for path, member in members.items():
+            if not member.__doc__ or member.__doc__.startswith(f"{name}("):  # a generated one
+                silent.append(path)
+    assert silent == []

@@ -65,7 +65,8 @@ def _raised_at(error: Exception) -> str:
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [each for each in frames if is_the_users(each[0].f_globals.get("__name__", ""))]
     frame, line = (own or frames)[-1]
-    return f"({frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name})"
+    file = frame.f_globals.get("__file__", frame.f_code.co_filename)  # code that was sent has none
+    return f"({file}, line {line}, in {frame.f_code.co_name})"
 
 
 def describe(error: Exception) -> str:

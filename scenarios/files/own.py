@@ -120,9 +120,15 @@ def _referred_to(item: Any) -> list[Any]:
         members = vars(item).items()
         own = {name: each for name, each in members if callable(each) or name[:2] != "__"}
         return [*item.__bases__, own]
-    used = [item.__globals__.get(name) for name in item.__code__.co_names]
+    used = [item.__globals__.get(name) for name in _names_in(item.__code__)]
     closure = [cell.cell_contents for cell in item.__closure__ or ()]
     return [item.__code__, item.__defaults__, item.__kwdefaults__, *closure, *used]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    """Those that a function uses, within its inner functions and comprehensions too."""
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for each in inner for name in _names_in(each))]
 
 
 def _essence(item: Any) -> bytes:

@@ -8,6 +8,7 @@ from qosdx import Simulation, load_scenario
 from qosdx.rms import Plan
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+EXAMPLE_PLUGIN = Path(__file__).parents[2] / "examples" / "plugin.py"
 TROUBLES = FIXTURES / "troubles"
 LEVELS = [
     {"wcet": "10ms", "utility": 0.5},
