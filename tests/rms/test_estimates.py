@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from builders import fault, repository_at, worked_example
+from builders import fault, repository_at, scenario, task, worked_example
 
 from qosdx.rms.smoother import Smoother
 
@@ -73,3 +73,19 @@ def test_an_empty_nodes_slowness_is_forgotten_in_two_minutes_to_one_part_in_e():
     built = worked_example([fault("throttle", "n1", size=0.5)], duration="150s", **leaving)
     slowness = repository_at("140.5s", built).estimates.slowness[0]
     assert slowness == pytest.approx(1 + np.exp(-1), abs=0.01)
+
+
+def test_a_restart_makes_the_old_processs_waste_forgotten():
+    known = repository_at("13.5s", worked_example(ALL_AT_ONCE))
+    known.note_restart(0)
+    assert (known.estimates.leak_mb[0], known.memory[0]) == (0, 0.2)
+    assert known.estimates.spin_cpu[2] == pytest.approx(0.05)
+    known.note_restart(2)
+    assert known.estimates.spin_cpu[2] == 0
+
+
+def test_the_memory_of_a_steady_input_grows_until_little_noise_is_left():
+    """Its first memory, of 3 readings, would leave 10% / sqrt(5), or 4.5%."""
+    tasks = [task(count=40, period="1s", wcet="10ms")]
+    known = repository_at("199.5s", scenario(tasks, "200s", monitors={"noise": 0.1}))
+    assert np.sqrt(np.mean((known.estimates.input - 1) ** 2)) < 0.03

@@ -75,14 +75,14 @@ class Idle:
         return Plan()
 
 
-def repository_at(time, built):
+def repository_at(time, built, margins=(0, 0)):
     """What a manager that has done nothing knows at `time`."""
     seen = []
 
     class Spy:
         def margins(self, repository, settings):
             seen.append(repository)
-            return np.zeros((2, len(repository.nodes)))
+            return np.outer(margins, np.ones(len(repository.nodes)))
 
     Simulation(built, manager=Idle(), detector=Spy).run_until(time)
     return seen[-1]

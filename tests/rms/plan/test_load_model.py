@@ -72,6 +72,25 @@ def test_a_move_gains_the_utility_that_need_no_longer_be_shed():
     assert hogged.gain(RESTART) == pytest.approx(0)
 
 
-def test_where_the_lowest_levels_do_not_fit_utility_falls_with_the_square_of_the_excess():
+def test_where_the_lowest_levels_do_not_fit_utility_falls_with_a_power_of_the_excess():
     claim = Claim(cpu=[1.25, 2], memory=[0, 0], utility=[1, 3], stake=3)
     assert potential([claim], Room(1, 1)) == pytest.approx(1 / 1.25**2)
+    paging = Claim(cpu=[0.5], memory=[1.25], utility=[3], stake=3)
+    assert potential([paging], Room(1, 1)) == pytest.approx(3 / 1.25**4)
+
+
+def test_a_leak_is_claimed_as_it_will_be_after_the_horizon_unless_the_task_restarts():
+    """It has grown to 100 MB in two readings, which count as 12, and the horizon is 30 more."""
+    leaking = model(fault("memory_leak", "a", size=0.05))
+    assert leaking.claim(A, N1).memory == pytest.approx([0.1 + 0.1 * 42 / 12] * 2)
+    assert leaking.claim(A, N1, RESTART).memory == [0.1, 0.1]
+
+
+def test_a_hard_tasks_stake_is_a_hundred_times_its_utility():
+    assert model(**{"tasks.a.hard": True}).claim(A, N1).stake == 200
+
+
+def test_the_detectors_margins_come_off_the_room():
+    built = worked_example()
+    wary = LoadModel(repository_at("2s", built, margins=(0.1, 0.2)), built.file.manager)
+    assert wary.room(N1) == pytest.approx((0.84, 0.74))
