@@ -34,10 +34,15 @@ def well_formed(action: Action, repository: Repository) -> Action:
     _check_index(action, "target", len(repository.nodes))
     if "level" in needs:
         _check_index(action, "level", len(repository.tasks[action.task].levels))
-    elif action.level != -1:
+        now = repository.level[action.task]
+        kind = "raise_qos" if action.level > now else "lower_qos" if action.level < now else None
+        return Action(kind or action.kind, action.task, level=action.level)  # as it will be done
+    if action.level != -1:
         raise InputError(f"{action}: {action.kind} sets no level. Add a lower_qos or raise_qos.")
-    elif "target" not in needs and action.target != -1:
+    if "target" not in needs and action.target not in (-1, action.source):
         raise InputError(f"{action}: {action.kind} has no target. Name the node as its source.")
+    if "target" not in needs:
+        action = action._replace(target=-1)
     if action.kind in ("replicate", "admit"):
         return action._replace(source=-1)
     if action.kind in (*MOVES, "drop_replica") and action.source == -1:

@@ -133,6 +133,11 @@ class Repository:
         """The larger of each node's CPU and memory load, were all its tasks at their top levels."""
         return self._loads(at_top=True).max(axis=0)
 
+    @property
+    def work(self) -> np.ndarray:
+        """What each task's jobs are estimated to cost, as a multiple of the declared cost."""
+        return self.estimates.work
+
     def slowness(self, node: int) -> float:
         """The node's estimated slowness. Paging is left out: the memory limit answers for it."""
         slowness = self.estimates.slowness.item(node)

@@ -1,12 +1,13 @@
 """QARMA's resource management service: readings in, and through the loop to actions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.rms.actions import Plan
+from qosdx.rms.checks import well_formed
 from qosdx.rms.enactor import Enactment, Enactor, Notify
 from qosdx.rms.observe.alarms import Alarm, AlarmRaiser
 from qosdx.rms.observe.characterizer import Characterizer
@@ -152,11 +153,13 @@ class Service:
 
     def _enact(self, author: Callable[..., Plan], plan: Plan, alarm: int | None) -> list[Enactment]:
         """Start the plan's actions. A mistake in it is put down to `author`, which returned it."""
-        if not isinstance(plan, Plan):
+        if not isinstance(plan, Plan) or not isinstance(plan.actions, Iterable):
             raise InputError(f"{defined_at(author)} returned {plan!r}. Return a qosdx.rms.Plan.")
-        if self._settings.dry_run:
-            return []
         try:
+            if self._settings.dry_run:
+                for action in plan.actions:
+                    well_formed(action, self.repository)
+                return []
             started = [self.enactor.start(action, alarm) for action in plan.actions]
         except InputError as error:
             raise InputError(f"{defined_at(author)} returned a wrong plan. {error}") from None

@@ -15,8 +15,8 @@ from qosdx.rms.actions import MOVES, Action
 from qosdx.rms.checks import NEEDS, well_formed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
+from qosdx.scenarios.files.contracts import cause_of, check_methods, made, named_fault
 from qosdx.scenarios.files.limits import check_limit, projected_jobs
-from qosdx.scenarios.files.parts import made
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, plugins_used
 from qosdx.scenarios.files.validation import wrong_size
 from qosdx.scenarios.results import feed, manager_tables, tables
@@ -57,6 +57,8 @@ class Simulation:
         chosen: Any = scenario.file.manager.policy if manager is None else manager
         if is_factory(chosen):
             chosen = made("manager", chosen)
+        elif not isinstance(chosen, str):
+            check_methods("manager", chosen, optional=("admit",))  # if no task arrives later
         options = Options(
             seed=seed,
             manager=chosen,
@@ -84,8 +86,7 @@ class Simulation:
 
     def run_until(self, time: str | float) -> None:
         """Advance to a time such as "90s", or in seconds, or to the end if that is sooner."""
-        time_ns = parse_duration(time) if isinstance(time, str) else round(time * SECOND)
-        self._run.advance(min(time_ns, self.scenario.file.duration_ns))
+        self._run.advance(min(_nanoseconds(time), self.scenario.file.duration_ns))
 
     def finish(self, progress: Progress | None = None) -> Result:
         """Run to the end, and return the `Result`. `progress` gets the seconds done and in all."""
@@ -104,7 +105,7 @@ class Simulation:
         target: str = "",
         *,
         size: float | None = None,
-        duration: str | None = None,
+        duration: str | float | None = None,
     ) -> None:
         """Start a fault now, on the task or node named `target`. By default it lasts to the end.
 
@@ -120,11 +121,15 @@ class Simulation:
                 size = sum(file.faults.sizes.get(fault.cause, fault.sizes)) / 2
             if not 0 < size < math.inf:
                 raise InputError(f"The size is {size}. Give one above zero.")
-            if problem := wrong_size(fault, size):
-                raise InputError(f"The size is {size:g}, but {problem}")
+            if fault.strikes == "cluster" and target:
+                raise InputError(f"{fault.cause} strikes the whole cluster. Remove {target!r}.")
+        elif isinstance(fault, type) or not hasattr(fault, "cause"):
+            fault = named_fault(fault, cause_of(fault))
+        if size is not None and (problem := wrong_size(fault, size)):
+            raise InputError(f"The size is {size:g}, but {problem}")
         if fault.strikes in ("task", "node"):
-            self._index(fault.strikes, target)
-        duration_ns = parse_duration(duration) if duration else file.duration_ns
+            self._index(fault.strikes, target or "")
+        duration_ns = file.duration_ns if duration is None else _nanoseconds(duration)
         if duration_ns < 0:
             raise InputError(f"The duration is {duration}. Remove the minus sign.")
         size = 1.0 if size is None else size
@@ -204,6 +209,8 @@ class Simulation:
         if action.kind == "sleep" and repository.residents[action.source]:
             name = repository.nodes[action.source].name
             raise InputError(f"{name} is not empty, so it cannot sleep. Move its tasks first.")
+        if action.level >= 0 and max(action.source, action.target) >= 0:
+            raise InputError(f"{action.kind} applies on all of a task's nodes. Name no node.")
         action = well_formed(action, repository)
         if action.kind in MOVES and action.source == action.target:
             task, node = repository.tasks[action.task], repository.nodes[action.target]
@@ -222,6 +229,10 @@ class Simulation:
                 f"its levels are 1 to {len(spec.levels)}."
             )
         return int(level) - 1
+
+
+def _nanoseconds(time: str | float) -> int:
+    return parse_duration(time) if isinstance(time, str) else round(time * SECOND)
 
 
 def is_factory(manager: object) -> bool:

@@ -11,7 +11,7 @@ from qosdx.core.files import check_folder_spares, locked
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
 MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
-_LIKELY_INPUTS = ("scenario.toml",)  # among the files that both commands write
+_LIKELY_INPUTS = ("scenario.toml", "runs.csv", "means.csv")  # among the files of the report
 
 
 def compare(
@@ -100,7 +100,9 @@ def sweep(
     loaded, names = shared.load(scenario, settings, plugins), managers or None
     grid = shared.parse_grid(vary)
     reads = [*shared.inputs_of(loaded, grid), *(models or ()), train]
-    check_folder_spares(out, reads, (*_LIKELY_INPUTS, "failures.csv"))
+    check_folder_spares(
+        out, reads, (*_LIKELY_INPUTS, "failures.csv", "sweep.json", "journal.jsonl")
+    )
     with progress("Runs") as advance:
         found = scenarios.sweep(
             loaded,

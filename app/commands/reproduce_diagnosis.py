@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TABLE = "Labelled snapshots. Without them, the reference scenario is simulated."
+_EPISODES = "Episodes to simulate, without TABLE."
 _DRAWS = "Training sets of each size to score."
 _MOST_RECORDS = "The largest training set to time."
 
@@ -22,7 +23,7 @@ _MOST_RECORDS = "The largest training set to time."
 def reproduce_diagnosis(
     table: Annotated[Path | None, Argument(metavar="[TABLE]", help=_TABLE)] = None,
     episodes: Annotated[
-        int, Option("--episodes", min=1, metavar="N", help="Episodes to simulate, without TABLE.")
+        int, Option("--episodes", min=1, max=1_000_000, metavar="N", help=_EPISODES)
     ] = 100,
     most_records: Annotated[
         int, Option("--most-records", min=1000, max=100_000, metavar="N", help=_MOST_RECORDS)

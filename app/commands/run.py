@@ -54,8 +54,8 @@ def run(
     from qosdx.scenarios.experiments.entrants import line_up, trained
     from qosdx.scenarios.experiments.workers import Workers
 
-    recipe = _recipe(scenario, settings, plugins)
-    manager = recipe.scenario.parts.check_name("manager", manager or recipe.manager)
+    recipe = _recipe(scenario, settings, plugins, manager)
+    manager = recipe.scenario.parts.check_name("manager", recipe.manager)
     source = shared.model_source(
         [manager], [model] if model else [], [method] if method else [], train, episodes
     )
@@ -90,15 +90,17 @@ def run(
             _show(result)
 
 
-def _recipe(source: str, settings: list[str] | None, plugins: list[Path] | None) -> Recipe:
+def _recipe(
+    source: str, settings: list[str] | None, plugins: list[Path] | None, manager: str | None
+) -> Recipe:
     from qosdx.scenarios.files.scenario import bundled_names
     from qosdx.scenarios.results.run_folder import Recipe, load_recipe
 
     # A bundled name stays one even if results were put in a folder of that name.
     if Path(source).is_dir() and source not in bundled_names():
-        return load_recipe(Path(source), shared.parse_settings(settings), plugins or ())
+        return load_recipe(Path(source), shared.parse_settings(settings), plugins or (), manager)
     scenario = shared.load(source, settings, plugins)
-    return Recipe(scenario, 0, scenario.file.manager.policy, None, None)
+    return Recipe(scenario, 0, manager or scenario.file.manager.policy, None, None)
 
 
 def _window(trace: str | None, out: Path | None) -> tuple[str, str] | None:

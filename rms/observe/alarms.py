@@ -125,12 +125,14 @@ class AlarmRaiser:
         self._next_slack_ns[node] = settled_ns
 
     def _detectors_margins(self) -> np.ndarray:
-        margins = np.asarray(self._detector.margins(self._repository, self._settings))
+        margins = np.asarray(self._detector.margins(self._repository, self._settings), float)
         if margins.shape != (2, len(self._repository.nodes)):
             raise InputError(
                 f"{defined_at(self._detector.margins)} returned the shape {margins.shape}. Return "
                 "two rows, CPU and memory, such as np.zeros((2, len(repository.nodes)))."
             )
+        if np.isnan(margins).any():
+            raise InputError(f"{defined_at(self._detector.margins)} returned NaN. Return shares.")
         return margins
 
     def _cpu(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What must stay the same for a sweep to be resumed, and not mixed with another."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qosdx.scenarios.experiments.entrants import Entrant, Models
@@ -21,16 +21,16 @@ def design_of(scenario: Scenario, cells: list[Cell], model: Models) -> dict[str,
     return design | {kind: part.sha256 for kind, part in own.items() if part}
 
 
-def parts_of(cells: list[Cell], entrants: list[Entrant]) -> dict[str, dict[str, Any]]:
+def parts_of(scenarios: Iterable[Scenario], entrants: list[Entrant]) -> dict[str, dict[str, Any]]:
     """The origin of each part that is not bundled, and of each entrant with a label of its own.
 
-    A resumed sweep may add to these, and change none.
+    A resumed sweep may add to these, and change none that a finished run has used.
     """
     named = [entrant.manager for entrant in entrants if isinstance(entrant.manager, str)]
     parts: dict[str, dict[str, Any]] = {
         part: {"plugin": plugin.name, "sha256": plugin.sha256}
-        for cell in cells
-        for part, plugin in plugins_used(cell.scenario, named).items()
+        for scenario in scenarios
+        for part, plugin in plugins_used(scenario, named).items()
     }
     for label, manager, model in entrants:
         if not isinstance(manager, str):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qosdx.core.errors import InputError
@@ -64,9 +65,9 @@ def _labelled(scenario: Scenario, managers: Managers) -> dict[str, str | Own]:
     if not isinstance(managers, Mapping):
         for manager in managers:
             label = manager if isinstance(manager, str) else name_of(manager)
-            if labelled.get(label, manager) != manager:  # such as a second instance of one class
-                label = f"{label} {len(labelled) + 1}"
-            labelled[label] = manager
+            labels = chain([label], (f"{label} {number}" for number in count(2)))
+            free = next(each for each in labels if labelled.get(each, manager) == manager)
+            labelled[free] = manager
     return {
         label: parts.check_name("manager", manager) if isinstance(manager, str) else Own(manager)
         for label, manager in labelled.items()

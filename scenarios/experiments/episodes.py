@@ -51,11 +51,11 @@ def generate(
     {"monitors.noise": [0.05, 0.2]}, each round of the causes takes the next combination of values.
     The other keywords are those of `compare`. Raises InputError for too few or too many episodes.
     """
-    scenario = with_parts(scenario, detector, scheduler, faults)
+    scenario = with_parts(scenario, detector, scheduler, faults, for_episodes=True)
     if episodes < 1:
         raise InputError(f"The number of episodes is {episodes}. Ask for at least one.")
     check_limit(scenario.file, f"--episodes {episodes}", "runs", episodes)
     cells = [cell.scenario for cell in grid(scenario, vary)] if vary else [scenario]
-    causes = len(scenario.file.faults.causes)
+    causes = max(len(cell.file.faults.causes) for cell in cells)  # the episodes of one round
     calls = [(cells[number // causes % len(cells)], seed, number) for number in range(episodes)]
     return pd.concat(Workers(jobs, cluster).map(_episode, calls, progress), ignore_index=True)

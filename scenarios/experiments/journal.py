@@ -14,6 +14,8 @@ from qosdx.scenarios.results.versions import exact_version
 FORMAT = 1
 _UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version
 
+PartRecords = dict[str, dict[str, Any]]  # by names such as "manager mine"
+
 
 class Entry(NamedTuple):
     """A finished run, and the version that ran it."""
@@ -28,18 +30,34 @@ class Journal:
     Get one from `open_journal`, which holds the folder's lock.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.done = self._read()
+    def __init__(self, folder: Path, design: dict[str, Any], parts: PartRecords | None) -> None:
+        """`parts` are those of the finished runs; None starts afresh, when `begin` is called."""
+        self._header, self._path = folder / "sweep.json", folder / "journal.jsonl"
+        self._design = design
+        self._afresh = parts is None
+        self._parts = parts or {}
+        self.done = {} if self._afresh else self._read()
 
-    def add(self, key: str, totals: dict[str, Any]) -> None:
-        """Record a finished run. When this returns, it is on the disk."""
+    def begin(self) -> None:
+        """Call when the runs are ready to start. Until then, an earlier sweep is left whole."""
+        if self._afresh:
+            self._path.unlink(missing_ok=True)
+            self._write_header()
+
+    def add(self, key: str, totals: dict[str, Any], parts: PartRecords) -> None:
+        """Record a finished run, and the parts that it used. On return, they are on the disk."""
+        if parts.keys() - self._parts.keys():
+            self._parts |= parts
+            self._write_header()
         entry = Entry(totals, exact_version())
         with self._path.open("ab") as file:
             file.write(json.dumps({"run": key, **entry._asdict()}).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         self.done[key] = entry
+
+    def _write_header(self) -> None:
+        write_text(self._header, json.dumps(self._design | {"parts": self._parts}, indent=2))
 
     def _read(self) -> dict[str, Entry]:
         data = self._path.read_bytes() if self._path.exists() else b""
@@ -60,26 +78,25 @@ class Journal:
 
 @contextmanager
 def open_journal(
-    folder: Path, design: dict[str, Any], parts: dict[str, dict[str, Any]], force: bool
+    folder: Path, design: dict[str, Any], parts: PartRecords, force: bool
 ) -> Iterator[Journal]:
     """The journal of the sweep with this design and these parts, with the folder locked meanwhile.
 
     Raises InputError if the folder is in use or, without `force`, holds anything else.
     """
     design = {"format": FORMAT, **design}
-    header, path = folder / "sweep.json", folder / "journal.jsonl"
+    header = folder / "sweep.json"
     if holds_files(folder) and not header.exists() and not force:
         raise _occupied(folder, "other files")  # before a lock file is left among them
     with locked(folder):
         stored = _stored_design(header)
         stored_parts = stored.pop("parts", {})
         if force or not holds_files(folder):
-            path.unlink(missing_ok=True)
-            stored_parts = {}
+            yield Journal(folder, design, parts=None)
         elif difference := _difference(stored, design) or _changed_part(stored_parts, parts):
             raise _occupied(folder, difference)
-        write_text(header, json.dumps(design | {"parts": stored_parts | parts}, indent=2))
-        yield Journal(path)
+        else:
+            yield Journal(folder, design, stored_parts)
 
 
 def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
@@ -89,7 +106,7 @@ def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
     return f"a sweep with another {changed[0]}" if changed else ""
 
 
-def _changed_part(stored: dict[str, dict[str, Any]], parts: dict[str, dict[str, Any]]) -> str:
+def _changed_part(stored: PartRecords, parts: PartRecords) -> str:
     for part, now in parts.items():
         then = stored.get(part, now)
         if then.get("sha256") != now.get("sha256"):
@@ -101,7 +118,7 @@ def _changed_part(stored: dict[str, dict[str, Any]], parts: dict[str, dict[str, 
 
 def _occupied(folder: Path, held: str) -> InputError:
     return InputError(
-        f"{folder} holds {held}. To resume a sweep, repeat its command; otherwise choose "
+        f"{folder} holds {held}. Only the same sweep can be resumed. Choose "
         "another --out, or start afresh with --force."
     )
 

@@ -112,12 +112,14 @@ def sweep(
         _Run(*cell, each.label, seed) for cell in cells for seed in numbers for each in entrants
     )
     runs = {run.key: run for run in every}
-    design, parts = design_of(scenario, cells, model), parts_of(cells, entrants)
+    design = design_of(scenario, cells, model)
+    parts = parts_of((cell.scenario for cell in cells), entrants)
     with open_journal(Path(out), design, parts, force) as journal:
         left = [run for key, run in runs.items() if key not in journal.done]
         labels = {run.label for run in left}
         needed = [entrant for entrant in entrants if entrant.label in labels]
         ready = {entrant.label: entrant for entrant in trained(needed, scenario, workers, progress)}
+        journal.begin()
         resumed = len(runs) - len(left)
         failures = _run_all(left, ready, workers, journal, progress, resumed)
         listing = Path(out) / "failures.csv"
@@ -161,7 +163,7 @@ def _run_all(
             error = describe(result)
             failures[index] = {**run.cell, "manager": run.label, "seed": run.seed, "error": error}
         else:
-            journal.add(run.key, result)
+            journal.add(run.key, result, parts_of([run.scenario], [entrants[run.label]]))
         if progress:
             progress(resumed + count, resumed + len(runs))
     return [failures[index] for index in sorted(failures)]

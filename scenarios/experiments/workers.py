@@ -1,6 +1,7 @@
 """Spreads independent runs over cores with joblib, or over machines with Dask."""
 
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -78,9 +79,14 @@ def _on_cores(jobs: int, work: Any, calls: Sequence[tuple[Any, ...]]) -> Iterato
     from joblib import Parallel, delayed
 
     pool = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)
+    results = pool(delayed(_attempt)(index, work, *call) for index, call in enumerate(calls))
     try:
-        yield from pool(delayed(_attempt)(index, work, *call) for index, call in enumerate(calls))
+        for result in results:  # noqa: UP028 - `yield from` would close it, and it would warn
+            yield result
     except BrokenExecutor:
         raise OSError(
             "A worker was killed, perhaps for lack of memory. Try fewer --jobs."
         ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that a failure left other runs unused
+            results.close()

@@ -16,7 +16,7 @@ import numpy as np
 
 from qosdx.core.errors import InputError
 
-_PLAIN = (int, float, str, bytes, type(None), np.generic)
+_PLAIN = (int, float, complex, str, bytes, type(None), np.generic)
 
 
 class Own:
@@ -39,7 +39,7 @@ class Own:
     def sha256(self) -> str:
         """Of the part's code and state, to notice that a sweep is resumed with another."""
         digest = hashlib.sha256()
-        for item in _ingredients(self.part, {}):
+        for item in _ingredients(self.part):
             digest.update(_essence(item))
         return digest.hexdigest()
 
@@ -47,7 +47,7 @@ class Own:
         """A worker may be unable to import the user's modules, so their code goes along."""
         import cloudpickle
 
-        names = {_home(item) for item in _ingredients(self.part, {})}
+        names = {_home(item) for item in _ingredients(self.part)}
         with ExitStack() as undo:
             for name in names - cloudpickle.list_registry_pickle_by_value():
                 if name in sys.modules and is_the_users(name):
@@ -68,6 +68,8 @@ def _unpickled(data: bytes) -> Own:
 
 def _home(item: Any) -> str:
     """The name of the module that defines a class or function, or an instance's class."""
+    if isinstance(item, ModuleType):
+        return item.__name__
     return str((item if isinstance(item, type | FunctionType) else type(item)).__module__)
 
 
@@ -82,15 +84,18 @@ def is_the_users(name: str) -> bool:
     return not installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
-def _ingredients(item: Any, seen: dict[int, Any]) -> Iterator[Any]:
-    """An object, and all code and data of the user's that it refers to."""
-    if isinstance(item, _PLAIN):
-        yield item
-    elif id(item) not in seen:
-        seen[id(item)] = item  # which also keeps its id from being used again
-        yield item
-        for inner in _referred_to(item):
-            yield from _ingredients(inner, seen)
+def _ingredients(part: Any) -> Iterator[Any]:
+    """An object, and all data and all code of the user's that it refers to."""
+    seen: dict[int, Any] = {}  # holding each one keeps its id from being used again
+    waiting = [part]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, _PLAIN):
+            yield item
+        elif id(item) not in seen:
+            seen[id(item)] = item
+            yield item
+            waiting += _referred_to(item)
 
 
 def _referred_to(item: Any) -> list[Any]:
@@ -108,21 +113,35 @@ def _referred_to(item: Any) -> list[Any]:
         return [item.fget if isinstance(item, property) else item.__func__]
     if isinstance(item, CodeType):
         return [item.co_code, item.co_names, item.co_consts]
-    if isinstance(item, np.random.Generator):
-        return [item.bit_generator.state]
-    if isinstance(item, ModuleType | np.ndarray):
+    if isinstance(item, np.ndarray):
+        return [item.shape, item.tolist() if item.dtype.hasobject else item.tobytes()]
+    if isinstance(item, ModuleType):
         return []
     if not isinstance(item, type | FunctionType):
-        return [type(item), getattr(item, "__dict__", None)]
+        return [type(item), _state(item)]
     if not is_the_users(item.__module__):
         return []
     if isinstance(item, type):
         members = vars(item).items()
         own = {name: each for name, each in members if callable(each) or name[:2] != "__"}
         return [*item.__bases__, own]
-    used = [item.__globals__.get(name) for name in _names_in(item.__code__)]
+    names = _names_in(item.__code__)
+    used = [item.__globals__.get(name) for name in names]
+    helpers = [
+        each for each in used if isinstance(each, ModuleType) and is_the_users(each.__name__)
+    ]
+    used += [vars(helper).get(name) for helper in helpers for name in names]
     closure = [cell.cell_contents for cell in item.__closure__ or ()]
     return [item.__code__, item.__defaults__, item.__kwdefaults__, *closure, *used]
+
+
+def _state(instance: Any) -> Any:
+    """What a pickle of it would hold, wherever it keeps that; else its attributes."""
+    try:
+        reduced = instance.__reduce_ex__(4)
+    except (TypeError, pickle.PicklingError):
+        return getattr(instance, "__dict__", None)
+    return [list(each) if isinstance(each, Iterator) else each for each in reduced[1:]]
 
 
 def _names_in(code: CodeType) -> list[str]:
@@ -133,8 +152,6 @@ def _names_in(code: CodeType) -> list[str]:
 
 def _essence(item: Any) -> bytes:
     """What an ingredient adds to the hash, beyond what it refers to. Never its address."""
-    if isinstance(item, np.ndarray):
-        return item.tobytes()
     if isinstance(item, _PLAIN):
         return repr(item).encode()
-    return str(getattr(item, "__qualname__", type(item).__qualname__)).encode()
+    return (item if isinstance(item, type | FunctionType) else type(item)).__qualname__.encode()

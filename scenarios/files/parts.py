@@ -1,19 +1,19 @@
 """The managers, detectors, faults and schedulers that a scenario can name: bundled, or a user's."""
 
-import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from inspect import signature
 from typing import Any
 
-from qosdx.core.errors import InputError, suggest, suggest_part
-from qosdx.rms.actions import COUNTERMEASURES, KINDS
+from qosdx.core.errors import InputError, suggest_part
+from qosdx.rms.actions import COUNTERMEASURES
 from qosdx.rms.observe.detectors import DETECTORS, Detector
 from qosdx.rms.plan.managers import MANAGERS, Manager
 from qosdx.rms.settings import Management
+from qosdx.scenarios.files.contracts import made, named_fault, wrong_entry
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.plugins import (
+    MODULE_PREFIX,
     TABLES,
     Plugin,
     PluginSource,
@@ -73,7 +73,7 @@ class Parts:
             if not isinstance(table, Mapping):
                 raise InputError(f'{source}: {TABLES[kind]} must be a dict, as in {{"mine": ...}}.')
             for name, part in table.items():
-                if problem := self._wrong_name(kind, name) or _wrong_part(kind, part):
+                if problem := self._wrong_name(kind, name) or wrong_entry(kind, part):
                     raise InputError(f"{source}: {TABLES[kind]}[{name!r}] {problem}")
                 added[kind, name] = plugin
         if len(added) == len(self.added):
@@ -153,57 +153,11 @@ class FreshParts:
             if plugin not in self._tables:
                 self._tables[plugin] = plugin.tables()
             part = self._tables[plugin][kind][name]
-            if kind in ("fault", "scheduler"):  # it may come from a module that is imported once
-                part = part() if isinstance(part, type) else copy.deepcopy(part)
+            if not type(part).__module__.startswith(MODULE_PREFIX):  # it is not made anew
+                part = Own(part).copy()
             if kind == "fault":
-                object.__setattr__(part, "cause", name)  # even on a frozen dataclass
+                part = named_fault(part, name)
+            elif kind == "scheduler" and isinstance(part, type):
+                part = part()
             self._copies[kind, name] = part
         return self._copies[kind, name]
-
-
-_METHODS = {"manager": ("plan", "admit"), "detector": ("margins",)}
-
-
-def made(kind: str, make: Callable[[], Any]) -> Any:
-    """A new manager or detector from a class or function, checked for the methods of its kind."""
-    part = make()
-    if missing := [method for method in _METHODS[kind] if not hasattr(part, method)]:
-        raise InputError(
-            f"The {kind} {type(part).__name__} lacks the method {missing[0]}. Add it; "
-            f"help(qosdx.rms.{kind.title()}) describes it."
-        )
-    return part
-
-
-def _wrong_part(kind: str, part: Any) -> str:
-    """What is wrong with an entry of a plug-in's table, with the remedy; or nothing."""
-    if kind == "fault":
-        return _wrong_fault(part)
-    if not callable(part):
-        if kind == "scheduler":
-            return "must be a function of (task, level, release_ns)."
-        return f"is an instance. Give its class, {type(part).__name__}, so that each run gets one."
-    if kind != "scheduler" or isinstance(part, type):
-        try:
-            signature(part).bind()
-        except TypeError:
-            return "needs arguments. Give them defaults, or use functools.partial."
-    return ""
-
-
-def _wrong_fault(fault: Any) -> str:
-    if Fault not in (fault if isinstance(fault, type) else type(fault)).__mro__:
-        return "must be an instance of a subclass of qosdx.sim.Fault."
-    if getattr(fault, "strikes", None) not in ("task", "node", "cluster"):
-        return 'needs strikes = "task", "node" or "cluster".'
-    sizes = fault.sizes
-    if not isinstance(sizes, tuple | list) or len(sizes) != 2 or not sizes[0] <= sizes[1]:
-        return f"has sizes = {sizes!r}. Write (lowest, highest)."
-    if fault.refresh_ns is not None and not fault.refresh_ns >= 1:
-        return f"has refresh_ns = {fault.refresh_ns!r}. A second is 10**9."
-    if isinstance(fault.countermeasures, str):
-        return f"needs its countermeasures in a tuple: ({fault.countermeasures!r},)."
-    for kind in fault.countermeasures or ():
-        if kind not in KINDS:
-            return f"has the unknown countermeasure {kind!r}. {suggest(kind, KINDS)}"
-    return ""

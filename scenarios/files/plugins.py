@@ -4,6 +4,7 @@ A plug-in is kept as its source text. So it can be sent to a machine that lacks 
 be run anew for each simulation, which leaves no state of one run to the next.
 """
 
+import ast
 import hashlib
 import sys
 import traceback
@@ -29,6 +30,7 @@ TABLES = {
     "fault": "FAULTS",
     "scheduler": "SCHEDULERS",
 }
+MODULE_PREFIX = "qosdx_plugin_"
 _LARGEST_FILE = 10_000_000
 
 Tables = dict[str, Mapping[str, Any]]  # for each kind of part, the parts by name
@@ -39,28 +41,44 @@ class SourcePlugin:
     """A file, or the module that an installed package's entry point names."""
 
     name: str
-    sha256: str  # of the file, or of all Python files of its package
+    sha256: str  # of all its Python files
     path: str
     source: str
-    root: str  # the file, or its package's folder: errors below it are the plug-in's
+    others: tuple[Path, ...]  # its package's folder, or the modules beside it that it imports
     entry_point: EntryPoint | None = None
 
     def tables(self) -> Tables:
         """Run the source in a new module. Raises InputError if that fails."""
-        module = ModuleType(f"qosdx_plugin_{self.sha256[:12]}")
+        module = ModuleType(MODULE_PREFIX + self.sha256[:12])
         module.__file__ = self.path
         sys.modules[module.__name__] = module  # dataclasses look their module up there
-        if self.root != self.path and self.entry_point:  # for its relative imports
-            dotted = self.entry_point.module
-            is_package = Path(self.path).stem == "__init__"
-            module.__package__ = dotted if is_package else dotted.rpartition(".")[0]
-        elif (folder := str(Path(self.path).parent)) not in sys.path:
-            sys.path.append(folder)  # for the modules beside it; last, so that they hide no library
+        if self.entry_point is None:
+            self._reach_helpers()
+        elif Path(self.path).stem == "__init__":  # its relative imports need to know its package
+            module.__package__ = self.entry_point.module
+        else:
+            module.__package__ = self.entry_point.module.rpartition(".")[0]
         with blamed([self]):
             exec(self._compiled(), vars(module))
         inner = self.entry_point.attr if self.entry_point else None
         holder = reduce(getattr, inner.split(".") if inner else (), module)
         return {kind: getattr(holder, table, {}) for kind, table in TABLES.items()}
+
+    def holds(self, file: str) -> bool:
+        """Whether a file is this plug-in's."""
+        return file == self.path or any(Path(file).is_relative_to(each) for each in self.others)
+
+    def _reach_helpers(self) -> None:
+        """Let it import the modules beside it. Python holds only one module of each name."""
+        if (folder := str(Path(self.path).parent)) not in sys.path:
+            sys.path.append(folder)  # last, so that they hide no library
+        for helper in self.others:
+            found = find_spec(helper.stem) if helper.exists() else None
+            if found and found.origin and not self.holds(str(Path(found.origin).resolve())):
+                raise InputError(
+                    f"{self.path} imports {helper.stem}, and would get {found.origin} instead of "
+                    f"{helper}. Rename that one."
+                )
 
     def _compiled(self) -> Any:
         try:
@@ -100,10 +118,41 @@ def read_plugin(source: PluginSource) -> Plugin:
     if isinstance(source, Mapping):
         return ObjectPlugin(Own(dict(source)))
     path = Path(str(source.__file__) if isinstance(source, ModuleType) else source)
-    text = read_text(path, max_bytes=_LARGEST_FILE)
-    return SourcePlugin(
-        path.name, sha256_of([path]), str(path.resolve()), text, str(path.resolve())
-    )
+    text, file = read_text(path, max_bytes=_LARGEST_FILE), path.resolve()
+    helpers = _helpers_beside(file, text)
+    return SourcePlugin(path.name, _sha256_of_code([file, *helpers]), str(file), text, helpers)
+
+
+def _helpers_beside(file: Path, text: str) -> tuple[Path, ...]:
+    """The modules and packages in the file's folder that it imports, or that those import."""
+    helpers: list[Path] = []
+    texts = [text]
+    while texts:
+        for name in _imported_names(texts.pop()):
+            module, package = file.with_name(f"{name}.py"), file.with_name(name)
+            helper = package if (package / "__init__.py").is_file() else module
+            if helper.exists() and helper not in (file, *helpers):
+                helpers.append(helper)
+                texts += map(read_text, _python_files(helper))
+    return tuple(helpers)
+
+
+def _imported_names(text: str) -> list[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except SyntaxError:  # running it will say where
+        return []
+    modules = [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    return [module.partition(".")[0] for module in modules]
+
+
+def _python_files(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path]
+
+
+def _sha256_of_code(paths: Iterable[Path]) -> str:
+    return sha256_of(file for path in paths for file in _python_files(path))
 
 
 @cache
@@ -128,11 +177,8 @@ def _installed(entry_point: EntryPoint) -> SourcePlugin:
     if module is None or top is None or module.origin is None:
         raise InputError(f"its module {entry_point.module} is missing. Install it again.")
     root = Path(next(iter(top.submodule_search_locations or ()), module.origin))
-    files = sorted(root.rglob("*.py")) if root.is_dir() else [root]
-    text = read_text(Path(module.origin))
-    return SourcePlugin(
-        entry_point.name, sha256_of(files), module.origin, text, str(root), entry_point
-    )
+    sha256, text = _sha256_of_code([root]), read_text(Path(module.origin))
+    return SourcePlugin(entry_point.name, sha256, module.origin, text, (root,), entry_point)
 
 
 def sha256_of(files: Iterable[Path]) -> str:
@@ -159,7 +205,7 @@ def blamed(plugins: Iterable[Plugin]) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             for plugin in sources:
-                if Path(frame.filename).is_relative_to(plugin.root):
+                if plugin.holds(frame.filename):
                     raise InputError(_explained(error, frame, plugin)) from error
         raise
 

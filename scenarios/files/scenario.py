@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from qosdx.core.errors import InputError, Notice, suggest
 from qosdx.formats.series import read_series
 from qosdx.formats.text import read_text
 from qosdx.rms.observe.detectors import Detector
+from qosdx.scenarios.files.contracts import cause_of
 from qosdx.scenarios.files.overrides import set_key
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.parts import Parts, parts_with
@@ -82,6 +84,8 @@ def with_parts(
     detector: Callable[[], Detector] | None = None,
     scheduler: Schedulers | None = None,
     faults: Iterable[Fault] = (),
+    *,
+    for_episodes: bool = False,
 ) -> Scenario:
     """The scenario with parts from Python in place of its own, and `faults` among its causes."""
     parts, causes = scenario.parts, scenario.file.faults.causes
@@ -89,20 +93,35 @@ def with_parts(
         parts = replace(parts, detector=Own(detector))
     if scheduler is not None:
         parts = replace(parts, scheduler=Own(scheduler))
-    listed = faults if isinstance(faults, Iterable) else [faults]
-    named = {getattr(fault, "cause", type(fault).__name__): fault for fault in listed}
+    named = _by_cause(faults)
     if not named:
         return replace(scenario, parts=parts)
+    if scenario.file.faults.every_ns is None and not for_episodes:
+        text = f"{scenario.name} has no random faults, so yours never strike. Set faults.every."
+        warnings.warn(text, stacklevel=3)
     parts = parts.with_plugin(read_plugin({"FAULTS": named}))
     causes = tuple(dict.fromkeys([*causes, *named]))
     return replace(scenario, parts=parts).with_settings({"faults.causes": list(causes)})
+
+
+def _by_cause(faults: Any) -> dict[str, Fault]:
+    if isinstance(faults, Mapping):
+        return dict(faults)
+    named: dict[str, Fault] = {}
+    for fault in faults if isinstance(faults, Iterable) else [faults]:
+        if named.setdefault(cause_of(fault), fault) is not fault:
+            raise InputError(
+                f"Two faults have the cause {cause_of(fault)!r}. Name them in a mapping, such as "
+                'faults={"mild": ..., "severe": ...}.'
+            )
+    return named
 
 
 def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugin]:
     """The plug-in of each part that these managers' runs name, such as "fault overheating"."""
     file = scenario.file
     named = [
-        *(("manager", name) for name in (file.manager.policy, *managers)),
+        *(("manager", name) for name in managers),
         ("detector", file.manager.detector),
         *(("fault", cause) for cause in file.faults.causes),
         *(("fault", scripted.cause) for scripted in file.faults.script),
@@ -138,7 +157,9 @@ def load_scenario(
 
     Raises InputError, with the place and the remedy, if anything is wrong.
     """
-    parts = parts_with([plugins] if isinstance(plugins, str | Path | Mapping) else plugins)
+    parts = parts_with(
+        [plugins] if isinstance(plugins, str | Path | Mapping | ModuleType) else plugins
+    )
     inputs = {}
     if isinstance(source, Mapping):
         name = place = "scenario"

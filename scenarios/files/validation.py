@@ -1,6 +1,7 @@
 """Validates a scenario, and words each mistake with its place, its value and the remedy."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
@@ -144,7 +145,7 @@ def _broken_faults(
 
 def wrong_size(fault: Fault, size: float) -> str:
     """Why the fault cannot be so large, with the remedy; or nothing."""
-    if size < fault.size_limit:
+    if size < getattr(fault, "size_limit", math.inf):
         return ""
     limit = "is a share" if fault.size_limit == 1 else f"must be below {fault.size_limit:g}"
     return f"the size of {fault.cause} {limit}. Write one such as {fault.size_limit / 2:g}."

@@ -85,15 +85,19 @@ def load_run(folder: str | Path) -> Result:
     return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
 
 
-def load_recipe(folder: Path, settings: dict[str, Any], plugins: Sequence[Path]) -> Recipe:
+def load_recipe(
+    folder: Path, settings: dict[str, Any], plugins: Sequence[Path], manager: str | None
+) -> Recipe:
     """A stored run's inputs. Warns of whatever could make the numbers differ from the stored ones.
 
     The folder only names its plug-ins. Raises InputError if one is not among `plugins`.
+    `manager` replaces the stored one.
     """
     record = _record(folder)
     if record["custom"]:
         raise InputError(f"{folder} was run with parts from Python. Run its script again instead.")
-    _check_plugins(folder, record.get("plugins", []), parts_with(plugins))
+    manager = manager or record["manager"]
+    _check_plugins(folder, record.get("plugins", []), parts_with(plugins), manager)
     scenario = load_scenario(folder / "scenario.toml", settings, plugins=plugins)
     scenario = replace(scenario, name=record["name"])
     for path, _, _ in scenario.traces:
@@ -114,13 +118,17 @@ def load_recipe(folder: Path, settings: dict[str, Any], plugins: Sequence[Path])
 
         model = load_model(folder / _MODEL)
     trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
-    return Recipe(scenario, record["seed"], record["manager"], model, trace)
+    return Recipe(scenario, record["seed"], manager, model, trace)
 
 
-def _check_plugins(folder: Path, recorded: list[dict[str, Any]], parts: Parts) -> None:
+def _check_plugins(
+    folder: Path, recorded: list[dict[str, Any]], parts: Parts, manager: str
+) -> None:
     for then in recorded:
         for part in then["parts"]:
             kind, _, name = part.partition(" ")
+            if kind == "manager" and name != manager:
+                continue
             now = parts.added.get((kind, name))
             if now is None:
                 remedy = f"Add --plugin {then['path']}" if then["path"] else "Install its package."

@@ -17,7 +17,7 @@ _DECIDING = ("sim", "rms", "scenarios", "diagnosis", "characterization")  # a ru
 
 def plugin_records(scenario: Scenario, managers: Iterable[str]) -> list[dict[str, Any]]:
     """Each plug-in that was given or, if it is installed, used: its name, hash and parts in use."""
-    used = plugins_used(scenario, managers)
+    used = plugins_used(scenario, [*managers, scenario.file.manager.policy])
     return [
         {
             "name": plugin.name,

@@ -12,7 +12,7 @@ from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import MANAGERS, Manager
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Diagnose, Service
-from qosdx.scenarios.files.parts import made
+from qosdx.scenarios.files.contracts import made
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned

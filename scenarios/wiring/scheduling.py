@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from qosdx.core.errors import InputError, defined_at, suggest
+from qosdx.scenarios.files.contracts import check_takes
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.scenario import Schedulers
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
@@ -31,6 +32,7 @@ def _checked(scheduler: Scheduler) -> Scheduler:
     """A user's scheduler that returns nothing, or NaN, would fail far away, or not at all."""
     if scheduler in SCHEDULERS.values():
         return scheduler
+    check_takes(scheduler, ("task", "level", "release_ns"))
 
     def rank(task: TaskSpec, level: Level, release_ns: int) -> float:
         found = scheduler(task, level, release_ns)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from builders import between, enact, fault, scenario, task
+from builders import LEVELS, Idle, between, enact, fault, scenario, task
 
 from qosdx import InputError, Simulation, load_scenario, run
 from qosdx.rms import Action, Plan
@@ -161,3 +161,20 @@ def test_nothing_is_lost_or_held_twice_under_random_faults_and_actions(seed):
     assert result.totals["actions"] > 20
     assert result.nodes_over_time["cpu_pct"].between(0, 100).all()
     assert not any(isinstance(v, float) and math.isnan(v) for v in result.totals.values())
+
+
+def test_a_change_of_level_is_on_record_as_what_it_does():
+    simulation = Simulation(scenario([task(levels=LEVELS)], "5s"))
+    enact(simulation, "1s", Action("raise_qos", 0, source=0, level=0))
+    enact(simulation, "2s", Action("restart", 0, source=0, target=0))
+    done = simulation.finish().actions[["action", "target"]]
+    assert done.to_numpy().tolist() == [["lower_qos", ""], ["restart", ""]]
+
+
+def test_a_dry_run_refuses_a_malformed_action_too():
+    class Typo(Idle):
+        def plan(self, repository, alarm, first):
+            return Plan((Action("restrat", 0),))
+
+    with pytest.raises(InputError, match="Did you mean 'restart'"):
+        run(scenario([task()], "5s", settings={"manager.dry_run": True}), manager=Typo())

@@ -49,6 +49,7 @@ def test_six_faults_on_one_node_are_told_apart():
     assert seen.slowness == pytest.approx([1.25, 1], abs=0.01)
     assert seen.foreign_cpu == pytest.approx([0.1, 0])
     assert known.cpu == pytest.approx([(0.3 + 0.2 + 0.1) * 1.25 + 0.05 + 0.1, 0.2], abs=0.005)
+    assert (known.work[1], known.slowness(0)) == pytest.approx((2, 1.25), abs=0.01)
     assert known.memory == pytest.approx([0.59, 0])
 
 

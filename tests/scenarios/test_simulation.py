@@ -17,7 +17,7 @@ def calm(**settings):
 def test_a_fault_injected_by_name_is_the_scripted_one():
     script = [fault("crash", "right", duration="5s"), fault("surge", "video", size=4.5)]
     simulation = calm()
-    simulation.inject("crash", "right", duration="5s")
+    simulation.inject("crash", "right", duration=5)
     simulation.inject("surge", "video")  # its sizes are 3 to 6
     scripted = calm(**{"faults.script": script}).finish()
     assert simulation.finish().totals == scripted.totals
@@ -56,6 +56,9 @@ def test_in_a_dry_run_the_manager_raises_alarms_and_only_the_script_acts():
         (lambda s: s.inject("cpu_hog", "left", size=1), "is a share"),
         (lambda s: s.inject("surge", "video", size=0), "above zero"),
         (lambda s: s.inject("crash", "left", duration="-1s"), "minus sign"),
+        (lambda s: s.inject("crash", None), "no node"),
+        (lambda s: s.inject("lull", "video"), "strikes the whole cluster"),
+        (lambda s: s.act("lower_qos", "video", level=1, target="right"), "Name no node"),
         (lambda s: s.act("restrat", "video"), "Did you mean 'restart'"),
         (lambda s: s.act("restart", "vidoe"), "Did you mean 'video'"),
         (lambda s: s.act("migrate", "video"), "needs a target"),

@@ -63,3 +63,9 @@ def test_the_untrained_heuristic_stands_beside_the_learned_methods(snapshots, tm
     train(shuffled, "heuristic").save(tmp_path / "model")
     said = load_model(tmp_path / "model").diagnose(snapshots)["cause"]
     assert (said == snapshots["cause"]).mean() > 0.85
+
+
+def test_every_cause_gets_its_episodes_when_the_causes_are_varied():
+    built = load_scenario("fault-surge", {"faults.causes": ["surge"]})
+    table = qosdx.generate(built, 4, vary={"faults.causes": [["crash", "runaway"], ["surge"]]})
+    assert set(table["meta_injected"]) == {"crash", "runaway", "surge"}

@@ -12,6 +12,7 @@ from builders import FIXTURES
 
 from qosdx import InputError, compare, generate, load_scenario, sweep
 from qosdx.scenarios.experiments import sweeps
+from qosdx.scenarios.experiments.training import Training
 from qosdx.scenarios.results.versions import exact_version
 
 GRID = {"monitors.noise": [0.0, 0.1], "workload.scale": [1, 1.2]}
@@ -165,3 +166,17 @@ def test_whichever_runs_fail_the_rest_is_reported(qosdx, tmp_path, monkeypatch, 
     assert (outcome.code, (tmp_path / "report.html").exists()) == (
         (1, True) if done else (2, False)
     )
+
+
+@pytest.mark.parametrize("wrong", [Training("tre"), Training("tree", episodes=10**9)])
+def test_a_sweep_that_cannot_start_changes_nothing_even_with_force(tmp_path, wrong):
+    def mistyped(**options):
+        with pytest.raises(InputError, match=r"no method|limit"):
+            sweep(
+                load_scenario("first-look"), GRID, tmp_path, ["diagnosed"], model=wrong, **options
+            )
+
+    mistyped()
+    swept(tmp_path, seeds=1)
+    mistyped(force=True)
+    assert swept(tmp_path, seeds=1).resumed == 8

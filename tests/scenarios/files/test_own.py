@@ -1,7 +1,10 @@
 """Parts that a program passes directly."""
 
+import random
+from dataclasses import dataclass
 from functools import partial
 
+import labelled
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,8 +56,8 @@ def test_managers_are_classes_instances_or_labelled_and_each_run_has_its_own():
     runs = compare(SHORT, [Restarts, twice, "none"], seeds=2, detector=Wary).runs
     assert runs["manager"].tolist() == ["Restarts", "Restarts 2", "none"] * 2
     assert (runs["actions"].tolist(), twice.left) == ([1, 2, 0] * 2, 2)
-    labelled = compare(SHORT, {"thrice": partial(Restarts, 3)}, seeds=1, detector=Wary).runs
-    assert labelled[["manager", "actions"]].to_numpy().tolist() == [["thrice", 3]]
+    named = compare(SHORT, {"thrice": partial(Restarts, 3)}, seeds=1, detector=Wary).runs
+    assert named[["manager", "actions"]].to_numpy().tolist() == [["thrice", 3]]
     assert run(SHORT, manager=Restarts).manager == "Restarts"
 
 
@@ -121,3 +124,37 @@ def test_a_failed_run_names_the_users_line(tmp_path):
     assert set(failures["error"]) == {
         f"ZeroDivisionError: division by zero ({__file__}, line {line}, in plan)"
     }
+
+
+@dataclass(slots=True)
+class Slotted:
+    value: object
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [Slotted, random.Random, np.random.default_rng, lambda n: pd.DataFrame({"a": [n], "b": "x"})],
+)
+def test_the_hash_follows_state_wherever_it_is_kept(holding):
+    first, again, other = (Own(Restarts(holding(n))).sha256 for n in (1, 1, 2))
+    assert (first == again, first == other) == (True, False)
+
+
+def test_a_setting_in_the_users_helper_module_is_hashed_and_reaches_workers(monkeypatch):
+    class Configured(Restarts):
+        def __init__(self):
+            self.left = labelled.TIMES
+
+    hashes = set()
+    for times in 1, 2:
+        monkeypatch.setattr(labelled, "TIMES", times, raising=False)
+        hashes.add(Own(Configured).sha256)
+    runs = compare(SHORT, [Configured], seeds=2, detector=Wary, jobs=2).runs
+    assert (len(hashes), runs["actions"].tolist()) == (2, [2, 2])
+
+
+def test_faults_that_would_be_lost_or_never_drawn_are_not_taken_in_silence():
+    with pytest.raises(InputError, match="Two faults have the cause 'brownout'"):
+        generate(SHORT, 1, faults=[Brownout(), Brownout()])
+    with pytest.warns(UserWarning, match="Set faults.every"):
+        run(SHORT, faults={"mild": Brownout(), "severe": Brownout()})

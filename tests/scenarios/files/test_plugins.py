@@ -148,9 +148,10 @@ def test_a_run_folder_records_its_plug_in_and_never_runs_it_unasked(qosdx, mine,
     without = qosdx("run", out)
     assert (without.code, "loaded" in without.out + without.err) == (2, False)
     assert f"manager cautious of the plug-in mine.py. Add --plugin {mine}" in without.err
+    assert qosdx("run", out, "--manager", "blind").code == 0
     again = qosdx("run", out, "--plugin", mine, "--json")
     assert (again.json["totals"], "changed" in again.err) == (first.json["totals"], False)
-    mine.write_text(mine.read_text().replace("0.7", "0.2"))
+    mine.write_text(mine.read_text().replace("0.9", "0.2"))
     assert "mine.py has changed" in qosdx("run", out, "--plugin", mine).err
 
 
@@ -219,6 +220,14 @@ def test_an_error_shows_the_users_file_and_line(mine, old, new, words):
         ('"overheating": Over', '"healthy": Over', "qosdx has taken"),
         ('{"wary": Wary}', "[Wary]", "DETECTORS must be a dict"),
         ('"wary": Wary', '"wary": lambda margin: Wary()', "needs arguments"),
+        ("alarm, first):", "alarm):", r"line \d+: Cautious.plan must take \(repository, alarm, f"),
+        ("repository, settings):", "repository):", r"line \d+: Wary.margins must take"),
+        ("size, age_ns):", "size):", r"line \d+: Overheating.effects must take"),
+        ("level, release_ns):", "level):", r"line \d+: shortest_job_first must take"),
+        ("refresh_ns = SECOND", 'refresh_ns = "1s"', "has refresh_ns = '1s'"),
+        ("sizes = (0.2, 0.4)", "sizes = (0.5, 2)", "within its size_limit"),
+        ("np.full(nodes, 0.1)", "np.full(nodes, np.nan)", "returned NaN"),
+        ("Plan((action,), candidates=len(lowerable))", "Plan(None)", "Return a qosdx.rms.Plan"),
         ("def admit(", "def admin(", "lacks the method admit"),
         ("Overheating(Fault)", "Overheating", "subclass of qosdx.sim.Fault"),
         ('strikes = "node"', 'strikes = "host"', "needs strikes"),
@@ -280,3 +289,42 @@ def test_an_installed_package_needs_no_flag_and_a_broken_one_stops_nothing(tmp_p
     assert done.stderr.count("Left out the installed plug-in") == 2
     [record] = json.loads((tmp_path / "out" / "run.json").read_text())["plugins"]
     assert (record["name"], record["path"]) == ("thermal", None)
+
+
+def test_the_modules_beside_a_plug_in_are_hashed_blamed_and_not_mixed_up(tmp_path):
+    def version(name, helper):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "idle_helper.py").write_text(helper)
+        (tmp_path / name / "p.py").write_text(
+            f"import idle_helper as h\nMANAGERS = {{{name!r}: h.M}}"
+        )
+        return tmp_path / name / "p.py"
+
+    helper = "class M:\n  def plan(self, r, a, f): 1 / 0\n  def admit(self, r, t): pass"
+    built = load_scenario("first-look", plugins=[version("v1", helper)])
+    with pytest.raises(InputError, match=r"idle_helper\.py, line 2, in plan: ZeroDivisionError"):
+        api.run(built, manager="v1")
+    changed = load_scenario("first-look", plugins=[version("v1", helper + "\n")])
+    assert changed.parts.plugins[0].sha256 != built.parts.plugins[0].sha256
+    with pytest.raises(InputError, match=r"imports idle_helper, and would get .*v1"):
+        load_scenario("first-look", plugins=[tmp_path / "v1" / "p.py", version("v2", helper)])
+
+
+def test_mending_a_manager_that_never_finished_a_run_keeps_the_others_runs(mine, tmp_path):
+    def swept():
+        built = load_scenario("first-look", {"duration": "20s"}, plugins=[mine])
+        return api.sweep(
+            built, {"warmup": ["0s"]}, tmp_path / "out", ["blind", "cautious"], seeds=1
+        )
+
+    text = mine.read_text()
+    mine.write_text(text.replace("if alarm.urgent:", "if alram.urgent:"))
+    assert f"{mine}, line" in swept().failures["error"][0]
+    mine.write_text(text)
+    assert (swept().resumed, swept().resumed) == (1, 2)
+
+
+def test_a_fault_may_hold_what_cannot_be_copied(mine):
+    mine.write_text(mine.read_text() + "FAULTS['overheating'].log = __import__('sys').stderr")
+    built = load_scenario("first-look", HOT | {"faults.every": "5s"}, plugins=[mine])
+    assert "overheating" in set(api.run(built, manager="none").incidents["cause"])
