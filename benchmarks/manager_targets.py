@@ -20,7 +20,7 @@ def main() -> None:
     models = {method: train(snapshots, method) for method in ("auto", "heuristic")}
     runs = qosdx.compare(scenario, seeds=30, model=models, jobs=-1).runs
     found = qosdx.Comparison(runs.replace({"manager": {"diagnosed (auto)": "diagnosed"}}))
-    means = found.means.set_index("manager")[COLUMNS].round(2).fillna("-")
+    means = found.means.set_index("manager")[COLUMNS].round(2).astype(object).fillna("-")
     print_table("Means on `reference`", ["manager", *COLUMNS], means.itertuples())
     gaps = found.differences.set_index(["manager", "baseline", "metric"]).sort_index()
     text = "{0.relative_pct:+.1f}% ({0.relative_low_pct:+.1f} to {0.relative_high_pct:+.1f})"

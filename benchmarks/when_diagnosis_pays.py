@@ -20,6 +20,7 @@ from qosdx.plots.style import save, styled
 
 ROOT = Path(__file__).resolve().parents[1]
 SEEDS, DURATION, EPISODES = 30, "900s", 200
+FEWER_SEEDS = 15  # for each varied setting
 SCENARIOS, RIVALS = ("reference", "confusable"), ("diagnosed", "oracle")
 Settings = dict[str, Any]
 
@@ -62,7 +63,7 @@ class Bench:
         snapshots = qosdx.generate(self.scenario, EPISODES, jobs=-1)
         self._models = {"diagnosed": train(snapshots), "heuristic": train(snapshots, "heuristic")}
 
-    def runs(self, manager: str, load_model: str, settings: Settings) -> pd.DataFrame:
+    def runs(self, manager: str, load_model: str, settings: Settings, seeds: int) -> pd.DataFrame:
         tuned = TUNED[self.name, load_model]
         horizon, fault_horizon = tuned.get(manager, tuned["diagnosed"])
         own = {"load_model": load_model, "horizon": horizon, "fault_horizon": fault_horizon}
@@ -73,7 +74,7 @@ class Bench:
             {key: [value] for key, value in cell.items()},
             ROOT / "build" / "when-diagnosis-pays" / self.name / manager,
             ["diagnosed" if model else manager],
-            seeds=SEEDS,
+            seeds=seeds,
             model=model,
             jobs=-1,
         )
@@ -83,8 +84,10 @@ class Bench:
         self, rivals: list[str], load_model: str, theirs: Settings, blinds: Settings
     ) -> Iterator[dict[str, Any]]:
         """A row for each rival, against `blind`."""
-        runs = [self.runs(rival, load_model, theirs) for rival in rivals]
-        found = qosdx.Comparison(pd.concat([self.runs("blind", load_model, blinds), *runs]))
+        seeds = FEWER_SEEDS if theirs else SEEDS
+        settings = {"blind": blinds, **dict.fromkeys(rivals, theirs)}
+        runs = [self.runs(manager, load_model, own, seeds) for manager, own in settings.items()]
+        found = qosdx.Comparison(pd.concat(runs))
         means = found.means.set_index("manager")
         gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
         for gap in gaps.itertuples():
@@ -145,24 +148,25 @@ def verdicts(table: pd.DataFrame, places: pd.Series) -> str:
 
 
 def headline_table(table: pd.DataFrame) -> str:
+    def line(start: str, horizons: tuple[str, str], gain: str, row: pd.Series, of: str = "") -> str:
+        return (
+            f"| {start} | {', '.join(horizons)} | {row[of + 'utility_lost_pct']:.2f}% | {gain} "
+            f"| {row[of + 'miss_pct']:.2f}% | {row[of + 'actions']:,.0f} "
+            f"| {row[of + 'candidates_per_alarm']:.0f} |"
+        )
+
     lines = [
         "| Scenario | Load model | Manager | Horizons | Utility lost | Gain | Misses | Actions "
         "| Candidates per alarm |",
         "|---|---|---|---|---|---|---|---|---|",
     ]
     for (name, load_model), rows in table.groupby(["scenario", "load_model"], sort=False):
-        tuned, blind = TUNED[name, load_model], rows.filter(like="blind_").iloc[0]
-        entries = [(f"`{name}` | {load_model} | `blind`", tuned["blind"], "", blind.to_numpy())]
-        own = [column.removeprefix("blind_") for column in blind.index]
+        tuned, blind = TUNED[name, load_model], rows.iloc[0]
+        lines.append(
+            line(f"`{name}` | {load_model} | `blind`", tuned["blind"], "", blind, "blind_")
+        )
         for _, row in rows.iterrows():
-            entries.append((f"| | `{row.manager}`", tuned["diagnosed"], GAIN(row), row[own].values))
-        for start, horizons, gain, values in entries:
-            means = dict(zip(own, values, strict=True))
-            lines.append(
-                f"| {start} | {', '.join(horizons)} | {means['utility_lost_pct']:.2f}% | {gain} "
-                f"| {means['miss_pct']:.2f}% | {means['actions']:,.0f} "
-                f"| {means['candidates_per_alarm']:.0f} |"
-            )
+            lines.append(line(f"| | `{row.manager}`", tuned["diagnosed"], GAIN(row), row))
     return "\n".join(lines)
 
 
@@ -205,7 +209,8 @@ horizons, `blind` makes useless restarts, and a comparison with it flatters any 
 
 ## One factor at a time
 
-These have the itemised load model. Horizons and models stay those of the table above, so a cell
+These have the itemised load model and the first {fewer} seeds; the figure's unvaried points are
+from the table above. Horizons and models stay those of that table, so a cell
 also shows how well they carry over. Accuracy is how often `oracle` is told the true cause. Action
 cost multiplies the restart and migration times. Among this many intervals, one or two will exclude
 zero by chance.
@@ -234,6 +239,7 @@ def main() -> None:
     varied = by_factor[by_factor["varied"]]
     page = PAGE.format(
         seeds=SEEDS,
+        fewer=FEWER_SEEDS,
         duration=DURATION,
         episodes=EPISODES,
         headline=headline_table(headline),

@@ -35,8 +35,9 @@ def well_formed(action: Action, repository: Repository) -> Action:
     if "level" in needs:
         _check_index(action, "level", len(repository.tasks[action.task].levels))
         now = repository.level[action.task]
-        kind = "raise_qos" if action.level > now else "lower_qos" if action.level < now else None
-        return Action(kind or action.kind, action.task, level=action.level)  # as it will be done
+        if action.level != now:  # the record says which way it goes, whatever it was called
+            action = action._replace(kind="raise_qos" if action.level > now else "lower_qos")
+        return action._replace(source=-1, target=-1)
     if action.level != -1:
         raise InputError(f"{action}: {action.kind} sets no level. Add a lower_qos or raise_qos.")
     if "target" not in needs and action.target not in (-1, action.source):

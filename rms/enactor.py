@@ -100,6 +100,7 @@ class Enactor:
         self._place(task, self._repository.tasks[task].nodes)
 
     def _follow(self, enactment: Enactment, steps: Process) -> Process:
+        """Wait for an action's end, and put its outcome on record."""
         done = yield from steps
         enactment.end_ns = self._clock.now_ns
         enactment.outcome = "done" if done else "failed"
@@ -111,6 +112,7 @@ class Enactor:
         return done
 
     def _retune(self, enactment: Enactment) -> Process:
+        """Changes of one task's level can overlap. The allocation follows the latest."""
         task, level = enactment.action.task, enactment.action.level
         done = yield from self._actuators.set_level(task, level)
         if done:
@@ -138,6 +140,7 @@ class Enactor:
         return before
 
     def _rearrange(self, action: Action, before: tuple[int, ...]) -> Process:
+        """Carry out an admission, move or restart, and undo its entry if it fails."""
         kind, task, source, target, _ = action
         if kind in MOVES:
             done = yield from self._actuators.move(task, source, target)
@@ -157,6 +160,7 @@ class Enactor:
         return done
 
     def _expected_level(self, task: int) -> int:
+        """The level that the task will have when the changes in flight have ended."""
         retuning = self._latest_retuning.get(task)
         return retuning.action.level if retuning else self._confirmed_level[task]
 

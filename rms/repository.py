@@ -170,6 +170,7 @@ class Repository:
         return known[1]
 
     def _add_up(self, at_top: bool) -> np.ndarray:
+        """Declared use times the estimated factors, plus the estimated waste."""
         allocation, estimates = self.allocation, self.estimates
         task_cpu = allocation.top_cpu if at_top else allocation.declared_cpu
         node_mb = allocation.top_mb if at_top else allocation.declared_mb

@@ -94,6 +94,7 @@ class Service:
         self._manager = None
 
     def _observe(self, readings: Readings) -> None:
+        """Bring the repository up to date, and let the characterization see the reading."""
         for departure in readings.departures:
             self.enactor.note_departure(departure)
         self.repository.record(readings)
@@ -103,6 +104,7 @@ class Service:
                 self._alarms.recalibrate()
 
     def _manage(self, manager: Manager) -> None:
+        """Raise and diagnose this reading's alarms, and try again to admit the waiting tasks."""
         self._snapshots.update()
         self._alarms.update()
         for alarm in self._alarms.due():
@@ -120,6 +122,7 @@ class Service:
         return -spec.weight * spec.levels[0].utility
 
     def _answer(self, case: Case, manager: Manager) -> Process:
+        """Wait for the diagnosis, and then plan and act on the state as it is by then."""
         alarm = case.alarm
         delay_ns = self._settings.diagnosis_delay_ns if case.finding else 0
         self._alarms.hold(alarm, alarm.time_ns + delay_ns)
@@ -135,6 +138,7 @@ class Service:
         self._notify("answer", case)
 
     def _consider(self, request: Request) -> None:
+        """A request is answered at once, without waiting for the next reading."""
         if request.withdrawn:
             self.enactor.note_withdrawal(request.task)
             return
@@ -145,6 +149,7 @@ class Service:
             self._clock.process(self._admit(self._manager, [request.task]))
 
     def _admit(self, manager: Manager, tasks: list[int]) -> Process:
+        """One after the other, so that each plan sees the admissions before it."""
         allocation = self.repository.allocation
         for task in tasks:
             yield self._clock.after(0, Phase.DECIDE)

@@ -80,6 +80,7 @@ def caveats(scenario: Scenario) -> list[str]:
 def _check_node(
     node: NodeSpec, here: list[tuple[TaskSpec, Workload]], actions: Actions
 ) -> tuple[dict[str, object], list[dict[str, object]]]:
+    """The node's row, and a row for each of the tasks `here`."""
     memory = sum(task.levels[task.level].memory_mb for task, _ in here) / node.memory_mb
     slowness = paging_slowness(memory) / node.speed
     periodic = [
@@ -128,16 +129,17 @@ def _is_steady(task: TaskSpec) -> bool:
 def _periodic(task: TaskSpec, node: NodeSpec, factor: float) -> Periodic:
     """A sporadic task counts as periodic at its shortest gap."""
     level = task.levels[task.level]
-    gaps = [max(1, b - a) for a, b in pairwise(task.releases_ns or ())]
+    gaps = [max(1, later - first) for first, later in pairwise(task.releases_ns or ())]
     return Periodic(
-        max(1, round(level.wcet_ns * factor)),
-        min(gaps, default=level.period_ns),
-        level.deadline_ns,
-        SCHEDULERS[node.scheduler](task, level, 0) if node.scheduler in SCHEDULERS else 0,
+        cost_ns=max(1, round(level.wcet_ns * factor)),
+        period_ns=min(gaps, default=level.period_ns),
+        deadline_ns=level.deadline_ns,
+        rank=SCHEDULERS[node.scheduler](task, level, 0) if node.scheduler in SCHEDULERS else 0,
     )
 
 
 def _analyse(scheduler: str, tasks: list[Periodic]) -> _Analysis:
+    """Apply the scheduler's test. One miss that is found settles it, even if a bound is not."""
     no_bounds: list[int | None] = [None] * len(tasks)
     if scheduler not in SCHEDULERS:
         return _Analysis(None, no_bounds, "load alone: there is no test for this scheduler")

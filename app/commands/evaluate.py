@@ -12,7 +12,7 @@ from qosdx.commands.options.snapshots import (
     Episode,
     Ignore,
     K,
-    Label,
+    LabelColumn,
     Methods,
     Table,
     read_snapshots,
@@ -39,7 +39,7 @@ def evaluate(
     unknown_pct: Annotated[
         float | None, Option("--unknown-pct", metavar="P", help=_UNKNOWN)
     ] = None,
-    label: Label = "cause",
+    label: LabelColumn = "cause",
     episode: Episode = None,
     ignore: Ignore = None,
     seed: Seed = 0,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
-from qosdx.commands.options.snapshots import Episode, Ignore, Label, read_snapshots
+from qosdx.commands.options.snapshots import Episode, Ignore, LabelColumn, read_snapshots
 from qosdx.terminal import note, progress, say, show_json
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def reproduce_diagnosis(
         int, Option("--most-records", min=1000, max=100_000, metavar="N", help=_MOST_RECORDS)
     ] = 100_000,
     draws: Annotated[int, Option("--draws", min=1, max=1000, metavar="N", help=_DRAWS)] = 5,
-    label: Label = "cause",
+    label: LabelColumn = "cause",
     episode: Episode = None,
     ignore: Ignore = None,
     seed: Seed = 1000,

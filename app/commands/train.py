@@ -11,7 +11,7 @@ from qosdx.commands.options.snapshots import (
     Episode,
     Ignore,
     K,
-    Label,
+    LabelColumn,
     Table,
     read_snapshots,
     with_k,
@@ -30,7 +30,7 @@ def train(
     unknown_pct: Annotated[
         float | None, Option("--unknown-pct", metavar="P", help=_UNKNOWN)
     ] = None,
-    label: Label = "cause",
+    label: LabelColumn = "cause",
     episode: Episode = None,
     ignore: Ignore = None,
     seed: Seed = 0,

@@ -124,6 +124,7 @@ class SnapshotTaker:
         return Snapshot._make([float(value) + 0.0 for value in features]), suspect  # no -0
 
     def _signs(self, task: int, node: int) -> _Signs:
+        """Inputs count relative to the cluster's, so that a global surge accuses no single task."""
         repository, estimates = self._repository, self._repository.estimates
         host = repository.nodes[node]
         declared = 100 * repository.allocation.declared_cpu[task] / host.speed
@@ -138,6 +139,7 @@ class SnapshotTaker:
         )
 
     def _of_suspect(self, task: int | None) -> dict[str, float]:
+        """Without a suspect, these features have the values of an ordinary task."""
         if task is None:
             return {"suspect_input": 1.0, "suspect_item_cost": 1.0, "suspect_age_s": 0.0}
         estimates = self._repository.estimates

@@ -64,6 +64,7 @@ class Candidates:
         return [*awake, *(node for node in sleeping if node not in besides)]
 
     def _rebalancing(self, alarm: Alarm) -> Iterator[Action]:
+        """Moves from the busiest nodes to the alarmed one."""
         busiest = [node for node in reversed(self._by_load) if node != alarm.node]
         for source in busiest[: self._shortlist]:
             for task in self._movable(source, alarm):

@@ -44,6 +44,7 @@ class FirstFit:
 
 
 def _cpu(model: LoadModel, task: int, node: int) -> float:
+    """The share of the node that the task takes at its present level."""
     return model.claim(task, node).cpu[model.level(task)]
 
 

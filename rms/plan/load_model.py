@@ -177,6 +177,7 @@ class LoadModel:
         return known[state]
 
     def _replica(self, task: int, node: int, after: Action | None) -> _Replica:
+        """The task's replica on the node, as it would be after the action."""
         hosts, restarted = self.hosts(task), task in self._restarted
         if after is not None:
             hosts = after.applied_to(hosts)
@@ -206,6 +207,7 @@ class LoadModel:
         return spec.weight * spec.levels[TOP].utility * (HARD_STAKE if spec.hard else 1.0)
 
     def _measure(self, replica: _Replica) -> Claim:
+        """Its claim at each level: the declared one, corrected by the estimates."""
         task, node, replicas, first, restarted = replica
         repository = self.repository
         spec, host = repository.tasks[task], repository.nodes[node]

@@ -131,6 +131,7 @@ class _Search:
         return tuple(actions)
 
     def _best_action(self, alarm: Alarm, kinds: Collection[str]) -> Action | None:
+        """The candidate with the highest net utility, if any earns back its cost."""
         best, most = None, WORTHWHILE
         for action in self._candidates.for_alarm(alarm, kinds, self._narrowed):
             self._scored.add(action)
@@ -140,6 +141,7 @@ class _Search:
         return best
 
     def _take(self, action: Action) -> None:
+        """Add the action to the plan. Its nodes will have their levels refitted."""
         self._involved.update(dict.fromkeys(self._model.touched(action)))
         self._model.apply(action)
 

@@ -111,6 +111,7 @@ class Fit:
                 return self.levels
 
     def _moves(self) -> list[_Move]:
+        """Every step that any claim may take from its present level."""
         moves = []
         for index, (cpu, memory, utility, _) in enumerate(self._claims):
             at = self.levels[index]

@@ -123,6 +123,7 @@ def _remote_functions() -> tuple[Callable[[], str], Callable[..., Any]]:
 
 
 def _check_workers(client: Any) -> None:
+    """Refuse now, before the work, a worker that would give other numbers or none."""
     complaint, _ = _remote_functions()
     for worker, text in client.run(complaint).items():
         if text:
@@ -156,6 +157,7 @@ def _submit(client: Any, work: Any, calls: Sequence[tuple[Any, ...]]) -> list[An
 def _results(
     client: Any, address: str, futures: list[Any], wait_s: int
 ) -> Iterator[tuple[int, Any]]:
+    """Waits in short steps, to notice in between that the workers or the scheduler are gone."""
     ended: SimpleQueue[Any] = SimpleQueue()
     waiting = {future.key: index for index, future in enumerate(futures)}
     for future in futures:

@@ -100,6 +100,7 @@ def open_journal(
 
 
 def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
+    """What the folder holds instead of this sweep, in words; or nothing."""
     if not stored:
         return "other files"
     changed = [key for key in design | stored if stored.get(key) != design.get(key)]
@@ -107,6 +108,7 @@ def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
 
 
 def _changed_part(stored: PartRecords, parts: PartRecords) -> str:
+    """The same for the parts. One that no finished run has used may change."""
     for part, now in parts.items():
         then = stored.get(part, now)
         if then.get("sha256") != now.get("sha256"):

@@ -55,6 +55,7 @@ def differences(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _difference(own: np.ndarray, baseline: np.ndarray) -> tuple[float, ...]:
+    """The values of `_DIFFERENCE`, from two arrays that are paired by seed."""
     mean, half = float((own - baseline).mean()), half_width(own - baseline)
     return mean, mean - half, mean + half, *relative_pct(own, baseline)
 

@@ -53,6 +53,7 @@ class Workers:
 
 
 def _attempt(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, T | Exception]:
+    """An error is returned and not raised, so that one failed run ends no other."""
     try:
         return index, work(*arguments)
     except Exception as error:

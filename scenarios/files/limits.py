@@ -18,6 +18,7 @@ def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
 
 
 def _jobs(task: TaskTable, span_ns: int) -> float:
+    """Of one replica, at its level with the shortest period."""
     if task.releases_ns is not None:
         return len(task.releases_ns)
     periods = [level.period_ns or task.period_ns for level in task.levels] or [task.period_ns]
@@ -25,6 +26,7 @@ def _jobs(task: TaskTable, span_ns: int) -> float:
 
 
 def _projected_events(file: ScenarioFile) -> float:
+    """Of the control plane: readings, faults, and changes of input."""
     gaps = [file.monitors.period_ns, file.faults.every_ns]
     for workload in file.workloads:
         gaps += [workload.tick_ns, workload.burst_every_ns, workload.step_ns]

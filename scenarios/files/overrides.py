@@ -29,7 +29,9 @@ def parse_value(key: str, text: str) -> Any:
             raise too_deep(key) from None
         if text.startswith("[") and text.endswith("]"):
             return [parse_value(key, item) for item in split_list(text[1:-1])]
-        return float(text) if text[:1] == "." and text[1:].isdigit() else text
+        if text.startswith(".") and text[1:].isdigit():  # TOML wants a 0 before the point
+            return float(text)
+        return text
     wants_text = key.rpartition(".")[2] in _TEXT_KEYS
     return text if wants_text and not isinstance(value, str) else value
 
@@ -38,7 +40,10 @@ def split_list(text: str) -> list[str]:
     """Split at the commas outside brackets."""
     items, depth = [""], 0
     for character in text:
-        depth += (character in "[{") - (character in "]}")
+        if character in "[{":
+            depth += 1
+        elif character in "]}":
+            depth -= 1
         if character == "," and depth == 0:
             items.append("")
         else:
@@ -57,6 +62,7 @@ def set_key(data: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _set(place: Any, steps: list[str], value: Any, key: str) -> None:
+    """Follow the key's remaining `steps` from `place`, making tables where there are none."""
     step, *rest = steps
     if isinstance(place, dict) and rest:
         _set(place.setdefault(step, {}), rest, value, key)
@@ -75,6 +81,7 @@ def _set(place: Any, steps: list[str], value: Any, key: str) -> None:
 
 
 def _pick(tables: list[Any], steps: list[str], key: str) -> tuple[list[Any], list[str]]:
+    """The tables of a list that the first steps name, and the steps that are left."""
     for length in range(1, len(steps)):  # a name may contain dots
         name = ".".join(steps[:length])
         if named := [table for table in tables if table.get("name") == name]:

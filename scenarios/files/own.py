@@ -99,6 +99,7 @@ def _ingredients(part: Any) -> Iterator[Any]:
 
 
 def _referred_to(item: Any) -> list[Any]:
+    """One step of `_ingredients`. A library's code is known by its name, and not followed."""
     if isinstance(item, Mapping):
         return [each for pair in item.items() for each in pair]
     if isinstance(item, list | tuple):

@@ -187,6 +187,7 @@ def _sha256(path: Path) -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    """The keys in a file, which is told from SimSo's XML by its content."""
     if not path.exists() and not path.suffix:
         remedy = suggest(path.name, bundled_names())
         raise InputError(f"{path} is neither a file nor a bundled scenario. {remedy}")
@@ -210,6 +211,7 @@ def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
 def _validated(
     data: dict[str, Any], place: str, settings: Mapping[str, Any], parts: Parts
 ) -> ScenarioFile:
+    """`place` is what errors call the scenario."""
     for key, value in settings.items():
         check_depth(value, key)
         set_key(data, key, copy.deepcopy(value))

@@ -27,6 +27,7 @@ def _first_fit(tasks: list[tuple[float, float]], processors: int) -> list[int] |
 
 
 def _least_loaded(tasks: list[tuple[float, float]], processors: int) -> list[int]:
+    """Each task in turn goes to the processor with the least load so far."""
     loads, chosen = [0.0] * processors, []
     for wcet, period in tasks:
         chosen.append(loads.index(min(loads)))
@@ -74,6 +75,7 @@ def _parse(text: str) -> ElementTree.Element:
 
 
 def _convert(root: ElementTree.Element) -> dict[str, Any]:
+    """Each processor becomes a node, and each task is placed as SimSo's scheduler would."""
     model = _refuse_the_unmodelled(root)
     processors, tasks = list(root.iter("processor")), list(root.iter("task"))
     name, scheduler, packer = _scheduler(root, len(processors))
@@ -120,6 +122,7 @@ def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
 
 
 def _scheduler(root: ElementTree.Element, processors: int) -> tuple[str, str, Packer | None]:
+    """SimSo's name for the scheduler, ours, and how it partitions the tasks if it does."""
     element = root.find("sched")
     if element is None or not processors:
         raise InputError("it needs a <sched> and a <processor>. Save it from SimSo again.")
@@ -137,6 +140,7 @@ def _scheduler(root: ElementTree.Element, processors: int) -> tuple[str, str, Pa
 
 
 def _task(task: ElementTree.Element, scheduler: str, model: str) -> dict[str, Any]:
+    """One task's keys. SimSo's times are milliseconds."""
     kind = task.get("task_type", "APeriodic" if task.get("periodic") == "no" else "Periodic")
     if kind not in ("Periodic", "Sporadic") or task.get("followed_by"):
         where = _where(task, "followed_by" if task.get("followed_by") else "task_type")
@@ -181,6 +185,7 @@ def _where(element: ElementTree.Element, key: str) -> str:
 
 
 def _fraction(element: ElementTree.Element, key: str, text: str) -> Fraction:
+    """The number exactly as it is written, without a float's rounding."""
     if not re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?\s*", text):
         raise InputError(f"{_where(element, key)}. Write a number, with a decimal point if any.")
     return Fraction(text.strip())

@@ -58,6 +58,7 @@ def validate(data: Mapping[str, Any], source: str, parts: Parts) -> ScenarioFile
 
 
 def _word(error: Any, data: Any) -> str:
+    """One of pydantic's errors, in the terms of a TOML file."""
     path = [step for step in error["loc"] if step != "[key]"]
     place, kind = _place(path, data), error["type"]
     if kind == "extra_forbidden":
@@ -67,7 +68,7 @@ def _word(error: Any, data: Any) -> str:
     key = ".".join(step for step in path if isinstance(step, str))
     message = _REMEDIES.get(kind, "").format(key=key) or error["msg"]
     message = message.removeprefix("Value error, ").replace("Input should", "it must")
-    message += "" if message.endswith(".") else "."
+    message = message.removesuffix(".") + "."
     if not isinstance(error["input"], Mapping):
         place += f" = {json.dumps(error['input'], ensure_ascii=False, default=str)[:60]}"
     return f"{place}: {message}" if path else message
@@ -87,6 +88,7 @@ def _place(path: Sequence[str | int], data: Any) -> str:
 
 
 def _keys(path: Sequence[str | int]) -> list[str]:
+    """The valid keys of the table at `path`."""
     table: Any = ScenarioFile
     for step in path:
         if isinstance(step, str):
@@ -104,6 +106,7 @@ def table_in(annotation: Any) -> type[Table] | None:
 
 
 def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
+    """The mistakes that no single table shows: names that are taken twice, or name nothing."""
     nodes = [name for table in file.node_tables for name in names(table.name, table.count)]
     tasks = [name for table in file.tasks for name in names(table.name, table.count)]
     tasks += names("t", file.taskset.tasks) if file.taskset else []
@@ -128,6 +131,7 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
 def _broken_faults(
     file: ScenarioFile, parts: FreshParts, targets: dict[str, list[str]]
 ) -> Iterator[str]:
+    """`targets` holds the names that a fault can strike, for "node" and for "task"."""
     sizes = [(f"faults.sizes.{cause}", cause, top) for cause, (_, top) in file.faults.sizes.items()]
     for number, scripted in enumerate(file.faults.script, 1):
         place, strikes = f"faults.script.{number}", parts.fault(scripted.cause).strikes

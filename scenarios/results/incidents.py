@@ -78,9 +78,12 @@ def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s:
 
     0 if its nodes missed nothing while it lasted; NaN if they still miss when the run ends.
     """
-    first, last = np.searchsorted(times_s, start_s, "right"), np.searchsorted(times_s, end_s)
+    first = np.searchsorted(times_s, start_s, "right")  # the samples that the fault overlaps
+    last = np.searchsorted(times_s, end_s)
     found = spells(missing[first:])
-    if not found or first + found[0][0] > last:
+    if not found:
         return 0.0
-    final = first + found[0][-1]
-    return math.nan if final == len(times_s) - 1 else float(times_s[final] - start_s)
+    spell = first + found[0]
+    if spell[0] > last:
+        return 0.0
+    return math.nan if spell[-1] == len(times_s) - 1 else float(times_s[spell[-1]] - start_s)

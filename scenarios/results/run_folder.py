@@ -66,6 +66,7 @@ def write_run(result: Result, folder: Path) -> None:
 
 
 def _write_model(model: Model, folder: Path) -> dict[str, Any]:
+    """Returns what run.json says of the model."""
     try:
         model.save(folder / _MODEL)
     except InputError:  # a user's classifier, which only a pickle could hold
@@ -124,6 +125,7 @@ def load_recipe(
 def _check_plugins(
     folder: Path, recorded: list[dict[str, Any]], parts: Parts, manager: str
 ) -> None:
+    """Refuse a part that is missing, and warn of one that has changed."""
     for then in recorded:
         for part in then["parts"]:
             kind, _, name = part.partition(" ")
@@ -142,6 +144,7 @@ def _check_plugins(
 
 
 def _record(folder: Path) -> dict[str, Any]:
+    """The content of run.json. Raises InputError if it is missing, damaged or too new."""
     path = folder / "run.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")

@@ -15,6 +15,7 @@ from qosdx.scenarios.wiring.labels import truth
 from qosdx.scenarios.wiring.recorder import Sample
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.processor import BEST, DEADLINE
 from qosdx.sim.engine.task import Task
 from qosdx.sim.engine.trace import Outcome, Slice
@@ -26,6 +27,7 @@ def task_table(cluster: Cluster) -> pd.DataFrame:
 
 
 def _task_row(cluster: Cluster, task: Task) -> dict[str, Any]:
+    """A job that is unfinished past its deadline is a miss already."""
     now_ns = cluster.clock.now_ns
     tally, unfinished = task.tally, task.unfinished()
     overdue = [job for job in unfinished if job[DEADLINE] <= now_ns]
@@ -65,7 +67,7 @@ def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
     rows = (
         NodeState(
             node=node.spec.name,
-            state="down" if not node.up else "asleep" if node.asleep else "up",
+            state=_state(node),
             demand_pct=100 * truth(node).cpu if node.up else 0.0,
             memory_pct=100 * node.memory_load,
             miss_pct=missed,
@@ -74,6 +76,12 @@ def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
         for node, missed in zip(cluster.nodes, miss_pct, strict=True)
     )
     return table(NodeState, rows)
+
+
+def _state(node: Node) -> str:
+    if not node.up:
+        return "down"
+    return "asleep" if node.asleep else "up"
 
 
 def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.DataFrame:

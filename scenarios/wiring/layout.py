@@ -63,6 +63,7 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
 
 
 def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
+    """A task as its table declares it, not yet placed."""
     gap_ns = _lasting_gap_ns(table, duration_ns)
     levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in _levels(table))
     return TaskSpec(

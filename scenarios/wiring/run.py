@@ -86,6 +86,7 @@ class Run:
             self.cluster.settle()
 
     def _build_cluster(self, start: Start) -> None:
+        """The world that the manager meets. Nothing here depends on which manager that is."""
         file, layout, options = self.scenario.file, start.layout, self.options
         shared = self.scenario.parts.scheduler
         own = options.scheduler or (shared.copy() if shared else None)
@@ -125,6 +126,7 @@ class Run:
         clock.process(monitors.report())
 
     def _detector(self) -> Callable[[], Detector]:
+        """What makes it: this run's own, else the experiment's own, else the one named."""
         shared = self.scenario.parts.detector
         make = self.options.detector or (shared.part if shared else None)
         if make is None:
@@ -132,6 +134,7 @@ class Run:
         return make if callable(make) else partial(copy.deepcopy, make)
 
     def _diagnoser(self) -> Diagnose | None:
+        """Who tells the manager the cause, if anyone does."""
         file, (seed, manager, model, *_) = self.scenario.file, self.options
         if manager in ("oracle", "wrong"):
             accuracy = file.manager.oracle_accuracy if manager == "oracle" else 0.0

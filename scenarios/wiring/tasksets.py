@@ -56,6 +56,7 @@ def _three_digits(period_ns: float) -> int:
 
 
 def _sizes(rng: np.random.Generator, table: TaskSetTable, speeds: list[float]) -> np.ndarray:
+    """Each task's CPU at its top level, as a share of a node of speed 1."""
     total = table.cpu_load * sum(speeds)
     if table.sizes == "lognormal":
         sizes = rng.lognormal(0, table.size_sigma, table.tasks)

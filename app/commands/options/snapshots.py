@@ -18,7 +18,7 @@ METHOD_NAMES = "knn, weighted-knn, rules, tree, forest, auto, heuristic"
 Table = Annotated[
     Path, Argument(metavar="TABLE", help="Snapshots: numeric features, a cause and an episode.")
 ]
-Label = Annotated[str, Option("--label", metavar="COLUMN", help="The column with the cause.")]
+LabelColumn = Annotated[str, Option("--label", metavar="COLUMN", help="The column with the cause.")]
 Episode = Annotated[
     str | None,
     Option(
