@@ -206,7 +206,7 @@ def test_an_error_shows_the_users_file_and_line(mine, old, new, words):
     mine.write_text(text.replace(old, new))
     with pytest.raises(InputError) as caught:
         built = load_scenario("first-look", ALL_FOUR | {"faults.every": "2s"}, plugins=[mine])
-        api.compare(built, ["cautious"], seeds=2, jobs=2)
+        api.compare(built, ["cautious"], seeds=2, jobs=2 if "plan" in words else 1)
     assert f"{mine}, line {line}" in str(caught.value)
     assert words in str(caught.value)
     assert new.strip() in str(caught.value)
