@@ -206,6 +206,7 @@ grid of 16, on 8 seeds below 1000 (`python benchmarks/tune_horizons.py`). `diagn
 The [itemised load model](manager.md#planner), the default, already tells `blind` what a restart
 would cure. With `totals` it has to guess. Tuning matters as much as diagnosis there: at the default
 horizons, `blind` makes useless restarts, and a comparison with it flatters any diagnoser.
+The intervals leave out the luck of the tuning, whose best few settings lie close together.
 
 ## One factor at a time
 
