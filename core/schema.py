@@ -131,3 +131,13 @@ PeriodRange = Annotated[
     BeforeValidator(_pair, json_schema_input_type=Period | tuple[Period, Period]),
     AfterValidator(_ordered),
 ]
+DurationRange = Annotated[
+    tuple[Duration, Duration],
+    BeforeValidator(_pair, json_schema_input_type=Duration | tuple[Duration, Duration]),
+    AfterValidator(_ordered),
+]
+ShareRange = Annotated[
+    tuple[Share, Share],
+    BeforeValidator(_pair, json_schema_input_type=Share | tuple[Share, Share]),
+    AfterValidator(_ordered),
+]

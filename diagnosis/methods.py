@@ -1,18 +1,21 @@
 """The methods by name, and how `auto` picks among them."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.progress import Progress
+from qosdx.diagnosis.calibration import Calibration
 from qosdx.diagnosis.folds import Split, grouped_folds
 from qosdx.diagnosis.learners.diagnoser import Diagnoser
 from qosdx.diagnosis.learners.foreign import ForeignDiagnoser, import_classifier, seeded
 from qosdx.diagnosis.learners.forest import ForestDiagnoser
-from qosdx.diagnosis.learners.heuristic import SIGNS, HeuristicDiagnoser
+from qosdx.diagnosis.learners.heuristic import HeuristicDiagnoser, is_simulated
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.learners.rules import RuleDiagnoser
 from qosdx.diagnosis.learners.tree import TreeDiagnoser
@@ -32,6 +35,9 @@ DIAGNOSERS: dict[str, Callable[[], Diagnoser]] = {**LEARNERS, "heuristic": Heuri
 _CANDIDATES = ("forest", "knn", "weighted-knn", "tree")
 _FOLDS = 3
 _TRIAL_TREES = 50  # enough to rank the forest, in a fraction of the time
+_CALIBRATING_ROWS = 3000  # from each half: ample for a number a cause
+_LEAST_CALIBRATING_ROWS = 100  # in all; with fewer, the shares are the better guess
+_MOST_CALIBRATED_CAUSES = 100  # each adds a number to fit, and needs held-out rows of its own
 _SEEDS = 2**32  # the most that scikit-learn takes
 
 
@@ -41,6 +47,11 @@ class Fitted(NamedTuple):
     diagnoser: Diagnoser | ForeignDiagnoser
     method: str
     selection: dict[str, float]
+    calibration: Calibration | None = None
+
+    def calibrate(self, shares: np.ndarray) -> np.ndarray:
+        """The diagnoser's shares as probabilities."""
+        return self.calibration.apply(shares) if self.calibration else shares
 
 
 def method_name(method: Any) -> str:
@@ -55,7 +66,7 @@ def method_name(method: Any) -> str:
 
 def all_methods(features: Iterable[str]) -> tuple[str, ...]:
     """METHODS and, where these are the simulator's features, the untrained baseline."""
-    return (*METHODS, "heuristic") if SIGNS.keys() <= set(features) else METHODS
+    return (*METHODS, "heuristic") if is_simulated(features) else METHODS
 
 
 def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -99,6 +110,35 @@ def fit(method: Any, known: Snapshots, seed: int, progress: Progress | None = No
     groups = known.episodes if known.grouped else None
     diagnoser = create(method, seed).fit(known.values, known.causes, groups)
     return Fitted(diagnoser, method_name(method), selection)
+
+
+def fit_calibrated(
+    method: Any, known: Snapshots, seed: int, progress: Progress | None = None
+) -> Fitted:
+    """`fit`, and calibrate: each half of the episodes is diagnosed after training on the other."""
+    fitted = fit(method, known, seed, progress)
+    causes = fitted.diagnoser.classes_
+    halves = grouped_folds(known.causes, known.episodes, 2, seed)
+    if len(known) < _LEAST_CALIBRATING_ROWS or len(causes) > _MOST_CALIBRATED_CAUSES or not halves:
+        return fitted
+    picked = fitted.method if fitted.selection else method
+    shares, true = [], []
+    for seen, unseen in halves:
+        held_out = known.take(np.random.default_rng(seed).permutation(unseen)[:_CALIBRATING_ROWS])
+        try:
+            half = fit(picked, known.take(seen), seed).diagnoser
+            found = pd.DataFrame(half.predict_proba(held_out.values), columns=half.classes_)
+        except InputError as error:
+            text = f"Probabilities are not calibrated. On half of the episodes, {error}"
+            warnings.warn(text, stacklevel=3)
+            return fitted
+        # A cause that this half never saw says nothing about how sure the whole model may be.
+        learnable = np.isin(held_out.causes, half.classes_)
+        shares.append(found.reindex(columns=causes, fill_value=0.0)[learnable])
+        true.append(causes.searchsorted(held_out.causes[learnable]))
+    if not sum(map(len, true)):
+        return fitted
+    return fitted._replace(calibration=Calibration.fitted(np.vstack(shares), np.concatenate(true)))
 
 
 def _pick(known: Snapshots, seed: int, progress: Progress | None) -> tuple[str, dict[str, float]]:

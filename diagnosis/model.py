@@ -11,10 +11,12 @@ import pandas as pd
 from qosdx.core.progress import Progress
 from qosdx.diagnosis import storage
 from qosdx.diagnosis.learners.diagnoser import as_row
-from qosdx.diagnosis.methods import Fitted, fit, method_name
-from qosdx.diagnosis.novelty import Novelty
+from qosdx.diagnosis.methods import Fitted, fit_calibrated, method_name
+from qosdx.diagnosis.novelty import UNKNOWN, Novelty
 from qosdx.diagnosis.reasons import Diagnosis
 from qosdx.diagnosis.snapshots import Snapshots, feature_values
+
+Row = Sequence[float] | np.ndarray | Mapping[str, float]
 
 
 class Model:
@@ -34,11 +36,29 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.method}: {len(self.features)} features, {len(self.causes)} causes>"
 
-    def diagnose_one(self, row: Sequence[float] | np.ndarray | Mapping[str, float]) -> Diagnosis:
+    def diagnose_one(self, row: Row) -> Diagnosis:
         """Diagnose one unscaled row: values in the order of `features`, or a mapping by name."""
         values = as_row(row, self.features)
-        guess = self._fitted.diagnoser.diagnose_one(values)
+        guess, shares = self._fitted.diagnoser._diagnosis_and_shares(values)
+        if self._fitted.calibration:
+            confidence = self._fitted.calibration.apply(shares)[self.causes.index(guess.cause)]
+            guess = guess._replace(confidence=float(confidence))
         return self._novelty.judge(values, self.features, guess) if self._novelty else guess
+
+    def probabilities_one(self, row: Row) -> dict[str, float]:
+        """The probability of each cause, for one row. An `unknown` one gets {"unknown": 1}."""
+        values = as_row(row, self.features)
+        shares = self._fitted.calibrate(self._fitted.diagnoser._shares_one(values))
+        if self._novelty and self._novelty.flags(values):
+            return {UNKNOWN: 1.0}
+        return dict(zip(self.causes, shares.tolist(), strict=True))
+
+    def probabilities(self, table: pd.DataFrame) -> pd.DataFrame:
+        """For each row, the probability of each of `causes`, supposing that it is one of them."""
+        values = feature_values(table, self.features)
+        shares = self._fitted.diagnoser.predict_proba(values) if len(values) else None
+        found = None if shares is None else self._fitted.calibrate(shares)
+        return pd.DataFrame(found, index=table.index, columns=list(self.causes), dtype=float)
 
     def diagnose(self, table: pd.DataFrame, *, progress: Progress | None = None) -> pd.DataFrame:
         """The cause, confidence and reason of each row. Features are found by name."""
@@ -77,10 +97,10 @@ def train(
 
     `method` is one of METHODS, "module:Class", or a scikit-learn classifier. With `unknown_pct`
     the model answers "unknown" far from all labelled cases, and wrongly so for about that
-    percentage of snapshots of known causes.
+    percentage of snapshots of known causes. Probabilities are calibrated on held-out episodes.
     """
     known = Snapshots.of(table, label, episode, ignore)
     for caveat in known.caveats(split=unknown_pct is not None or method_name(method) == "auto"):
         warnings.warn(caveat, stacklevel=2)
     novelty = None if unknown_pct is None else Novelty.calibrated(known, unknown_pct, seed)
-    return Model(fit(method, known, seed, progress), list(known.values), novelty)
+    return Model(fit_calibrated(method, known, seed, progress), list(known.values), novelty)

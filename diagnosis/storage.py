@@ -14,6 +14,7 @@ import numpy as np
 
 from qosdx.core.errors import InputError
 from qosdx.core.files import atomic_path
+from qosdx.diagnosis.calibration import Calibration
 from qosdx.diagnosis.learners.diagnoser import Diagnoser, State, require
 from qosdx.diagnosis.methods import DIAGNOSERS, Fitted, method_name
 from qosdx.diagnosis.novelty import Novelty
@@ -53,6 +54,7 @@ def write(path: Path, fitted: Fitted, features: Sequence[str], novelty: Novelty 
         "selection": fitted.selection,
     }
     states = {"diagnoser": diagnoser.state_, "novelty": novelty.state if novelty else {}}
+    states["calibration"] = fitted.calibration._asdict() if fitted.calibration else {}
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         text = json.dumps(header, indent=2, default=lambda scalar: scalar.item())
         archive.writestr(_entry(_HEADER), text)
@@ -77,6 +79,7 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
             _check_size(path, archive)
             header = _header(path, archive)
             state, novelty = _arrays(archive, "diagnoser/"), _arrays(archive, "novelty/")
+            calibrated = _arrays(archive, "calibration/")
         features, causes = header["features"], header["causes"]
         require([isinstance(name, str) for name in features + causes], "names")
         require(len(features) == len(state["median"]), "features")
@@ -84,7 +87,8 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
         diagnoser = DIAGNOSERS[header["method"]]().set_params(**header["parameters"])
         diagnoser.feature_names_in_ = np.array(features, dtype=object)
         diagnoser.restore(np.array(causes), state)
-        fitted = Fitted(diagnoser, header["method"], header["selection"])
+        calibration = Calibration.stored(calibrated, len(causes)) if calibrated else None
+        fitted = Fitted(diagnoser, header["method"], header["selection"], calibration)
         yield fitted, features, Novelty(novelty) if novelty else None
     except _DAMAGE as error:
         if isinstance(error, InputError) and str(error).startswith(str(path)):

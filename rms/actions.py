@@ -1,5 +1,6 @@
 """What the manager can do, and which of it fits which cause."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 KINDS = (
@@ -68,3 +69,14 @@ class Plan(NamedTuple):
     actions: tuple[Action, ...] = ()
     candidates: int = 0  # how many different actions it scored
     widened: bool = False  # it looked beyond the countermeasures of the diagnosed cause
+
+
+@dataclass(slots=True)
+class Enactment:
+    """One action on record."""
+
+    action: Action
+    start_ns: int
+    alarm: int | None  # the number of the alarm that it answers, if any
+    end_ns: int | None = None
+    outcome: str = "under_way"  # then "done" or "failed"

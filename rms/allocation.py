@@ -25,6 +25,7 @@ class Allocation:
         self.busy: set[int] = set()  # being moved or restarted
         self.moved_ns: dict[int, int] = {}  # when it was last moved, if ever
         self.restarted_ns: dict[int, int] = {}
+        self.task_changed_ns = np.zeros(len(tasks), np.int64)  # when an action began or ended
 
         # By node:
         self.residents: list[list[int]] = [[] for _ in nodes]
@@ -41,9 +42,15 @@ class Allocation:
         self.top_mb = np.zeros(len(nodes))
         self.degraded = np.zeros(len(nodes), bool)  # it has a lowered task, or an extra replica
 
+    @property
+    def replicas(self) -> np.ndarray:
+        """How many each task has."""
+        return (self.host_table != self._no_node).sum(axis=1)
+
     def place(self, task: int, level: int, hosts: tuple[int, ...], time_ns: int) -> None:
         """From `time_ns` on, the task is at `level` on `hosts`. Those nodes are awake."""
         before = self.hosts[task]
+        self.task_changed_ns[task] = time_ns
         for node in (*before, *hosts):
             self.changed_ns[node] = max(self.changed_ns[node], time_ns)
         if (level, hosts) == (self.level[task], before):

@@ -1,9 +1,8 @@
 """QARMA's enactor: sends actions to the cluster, and keeps the allocation up to date."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from qosdx.rms.actions import MOVES, RESTARTING, Action
+from qosdx.rms.actions import MOVES, RESTARTING, Action, Enactment
 from qosdx.rms.checks import check_possible, well_formed
 from qosdx.rms.ports import Actuators
 from qosdx.rms.repository import Repository
@@ -11,17 +10,6 @@ from qosdx.sim.clock import Clock, Process
 from qosdx.sim.readings import Departure
 
 Notify = Callable[[str, object], None]  # is told of each event: its kind, and what it is about
-
-
-@dataclass(slots=True)
-class Enactment:
-    """One action on record."""
-
-    action: Action
-    start_ns: int
-    alarm: int | None  # the number of the alarm that it answers, if any
-    end_ns: int | None = None
-    outcome: str = "under_way"  # then "done" or "failed"
 
 
 class Enactor:

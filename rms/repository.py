@@ -7,6 +7,7 @@ Each fact has one writer, and no query changes anything:
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
     steering                                the characterizer, after each window
+    beliefs                                 the weighting, after each reading and each diagnosis
 """
 
 from collections import deque
@@ -16,8 +17,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.rms.allocation import Allocation
-from qosdx.rms.conclusions import Assessment, Steering
-from qosdx.rms.estimates import Estimates
+from qosdx.rms.conclusions import Assessment, Beliefs, Steering
+from qosdx.rms.estimates.plain import PlainEstimates
+from qosdx.rms.estimates.rich import RichEstimates
+from qosdx.rms.estimates.usage import Usage, UsageMeter
 from qosdx.sim.clock import Clock
 from qosdx.sim.readings import Monitoring, Readings
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
@@ -47,24 +50,34 @@ class Repository:
         tasks: Sequence[TaskSpec],
         actions: Actions,
         monitoring: Monitoring,
+        by_suspects: bool = False,
     ) -> None:
         self._clock = clock
         self.nodes = nodes
         self.tasks = tasks
         self.actions = actions
-        self.monitoring = monitoring
+        self.monitoring = monitoring.as_told()
         self._speeds = np.array([node.speed for node in nodes])
         self._capacity_mb = np.array([node.memory_mb for node in nodes])
 
         self.readings: Readings | None = None
         self.silence = np.zeros(len(nodes), int)  # readings missed in a row
         self.history: deque[Sample] = deque(maxlen=HISTORY)
-        self.estimates = Estimates(len(tasks), self._speeds, monitoring)
+        self.estimates: RichEstimates | PlainEstimates = (
+            RichEstimates(len(tasks), self._speeds, monitoring)
+            if monitoring.detail == "rich"
+            else PlainEstimates(len(tasks), len(nodes), monitoring.period_ns)
+        )
+        self.usage: Usage | None = None  # of the last period, unless nothing needs it
 
         self.allocation = Allocation(nodes, tasks, actions)
         self.assessment = Assessment(np.zeros(len(nodes), bool), *np.zeros((2, len(nodes))))
         self.steering: Steering | None = None  # unless `manager.steer` is set and a window is past
+        self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
 
+        needs_usage = by_suspects or monitoring.detail != "rich"
+        meter = UsageMeter(self.allocation, self._speeds, monitoring.period_ns)
+        self._usage_meter = meter if needs_usage else None
         self._known_loads: dict[bool, tuple[int, np.ndarray]] = {}  # with the allocation's revision
 
     def record(self, readings: Readings) -> None:
@@ -73,10 +86,24 @@ class Repository:
         self.readings = readings
         self.silence = np.where(readings.heard, 0, self.silence + 1)
         if readings.tasks is not None:
-            self.estimates.update(readings.node_cpu, readings.tasks)
+            self._estimate(readings)
             self._known_loads.clear()
         after = self._loads()
         self.history.append(Sample(readings.node_cpu, after[0], after - before))
+
+    def _estimate(self, readings: Readings) -> None:
+        assert readings.tasks is not None
+        if self._usage_meter:
+            self.usage = self._usage_meter.read(readings)
+        if isinstance(self.estimates, RichEstimates):
+            self.estimates.update(readings.node_cpu, readings.tasks)
+            return
+        assert self.usage is not None
+        fixed_share = np.zeros(len(self.tasks))
+        for kind, task in self.beliefs:
+            if kind == "task":
+                fixed_share[task] = self.beliefs.fixed_share(task)
+        self.estimates.update(readings, self.usage, self.allocation.replicas, fixed_share)
 
     def note_restart(self, task: int) -> None:
         """The task has a new process, so what the old one wasted is forgotten."""
@@ -144,6 +171,12 @@ class Repository:
         if slowness <= 1:
             return slowness
         return max(1.0, slowness / paging_slowness(self.memory.item(node)))
+
+    def departed_cpu(self, node: int) -> float:
+        """The CPU, at speed 1, of the tasks that have left the node before their declared time."""
+        departed = self.allocation.departed[node]
+        leave_ns = {task: self.tasks[task].leave_ns for task in departed}
+        return sum(departed[t] for t, ns in leave_ns.items() if ns is None or self.now_ns <= ns)
 
     def is_hopeless(self, task: int, node: int, replicas: int) -> bool:
         """Whether the task would miss its deadlines at every level, even alone on the node."""

@@ -1,20 +1,18 @@
 """QARMA's resource management service: readings in, and through the loop to actions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from itertools import count
-from typing import NamedTuple
 
 from qosdx.core.errors import InputError, defined_at
-from qosdx.rms.actions import Plan
+from qosdx.rms.actions import Enactment, Plan
 from qosdx.rms.checks import well_formed
-from qosdx.rms.enactor import Enactment, Enactor, Notify
-from qosdx.rms.observe.alarms import Alarm, AlarmRaiser
+from qosdx.rms.enactor import Enactor, Notify
+from qosdx.rms.observe.alarms import AlarmRaiser
+from qosdx.rms.observe.cases import Case, CaseOpener, Diagnose
 from qosdx.rms.observe.characterizer import Characterizer
 from qosdx.rms.observe.detectors import Detector
-from qosdx.rms.observe.snapshot import Snapshot, SnapshotTaker
 from qosdx.rms.plan.managers import Manager
 from qosdx.rms.plan.narrowing import Narrowing
+from qosdx.rms.plan.weighting import Weighting
 from qosdx.rms.ports import Actuators, Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
@@ -22,36 +20,12 @@ from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.readings import Readings, Request
 
 
-class Finding(NamedTuple):
-    """A diagnoser's answer."""
-
-    cause: str
-    confidence: float
-    reason: str
-
-
-Diagnose = Callable[[Alarm, Snapshot], Finding]
-
-
-@dataclass(slots=True)
-class Case:
-    """One alarm on record, and what came of it."""
-
-    number: int
-    alarm: Alarm
-    snapshot: Snapshot
-    suspect: int | None  # the task that stands out, if one does
-    finding: Finding | None = None
-    candidates: int = 0
-    widened: bool = False
-    enactments: list[Enactment] = field(default_factory=list)
-
-
 class Service:
     """Passes each reading along: repository, detector, snapshot, diagnoser, planner, enactor.
 
     Without a manager it only monitors and characterizes. `notify` is told of each "alarm" and its
     "answer" (a `Case`), "action" and "action_end" (an `Enactment`), and characterized "window".
+    The diagnoser's rows end with the last `history` raw readings.
     """
 
     def __init__(
@@ -66,19 +40,23 @@ class Service:
         countermeasures: Mapping[str, tuple[str, ...]],
         manager: Manager | None,
         notify: Notify,
+        history: int = 0,
     ) -> None:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
         self._alarms = AlarmRaiser(repository, settings, detector)
-        self._snapshots = SnapshotTaker(repository)
+        self._cases = CaseOpener(repository, settings, history)
+        self._weighting = None
+        if self._cases.suspects:
+            standouts = self._cases.suspects.standouts
+            self._weighting = Weighting(repository, settings, countermeasures, standouts)
         self._narrowing = Narrowing(repository, settings, countermeasures)
         self._clock = clock
         self._settings = settings
         self._diagnose = diagnose
         self._manager = manager
         self._notify = notify
-        self._case_numbers = count()
 
     def receive(self, message: Message) -> None:
         """The port through which all knowledge of the cluster comes."""
@@ -105,12 +83,15 @@ class Service:
 
     def _manage(self, manager: Manager) -> None:
         """Raise and diagnose this reading's alarms, and try again to admit the waiting tasks."""
-        self._snapshots.update()
+        self._cases.update()
+        if self._weighting:
+            self._weighting.update()
         self._alarms.update()
         for alarm in self._alarms.due():
-            case = Case(next(self._case_numbers), alarm, *self._snapshots.take(alarm.node))
+            case = self._cases.open(alarm)
             if self._diagnose:
-                case.finding = self._diagnose(alarm, case.snapshot)
+                for question in case.questions:
+                    question.finding = self._diagnose(alarm, question)
             self._notify("alarm", case)
             self._clock.process(self._answer(case, manager))
         if waiting := self.repository.allocation.waiting:
@@ -124,16 +105,19 @@ class Service:
     def _answer(self, case: Case, manager: Manager) -> Process:
         """Wait for the diagnosis, and then plan and act on the state as it is by then."""
         alarm = case.alarm
-        delay_ns = self._settings.diagnosis_delay_ns if case.finding else 0
+        delay_ns = self._settings.diagnosis_delay_ns * len(case.ranked)
         self._alarms.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
         # During a slow diagnosis the node may have been lost, or have come back.
         if self.repository.lost[alarm.node] == (alarm.kind == "heartbeat"):
-            first = self._narrowing.first_kinds(alarm, case.finding.cause) if case.finding else None
+            if self._weighting:
+                self._weighting.adopt(case)
+            finding = case.finding
+            first = self._narrowing.first_kinds(alarm, finding.cause) if finding else None
             plan = manager.plan(self.repository, alarm, first)
             case.enactments = self._enact(manager.plan, plan, case.number)
             case.candidates = plan.candidates
-            case.widened = plan.widened or (case.finding is not None and first is None)
+            case.widened = plan.widened or bool(finding and first is None and not self._weighting)
             self._alarms.answered(alarm, acted=bool(case.enactments))
         self._notify("answer", case)
 

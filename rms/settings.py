@@ -50,6 +50,8 @@ class Management(Table):
 
     headroom: Share = 0.01
     """How far below `overload` the planner fills a node."""
+    raise_margin: Share = 0.0
+    """Share of a node's CPU that must stay free, beyond that, after a level is raised."""
     horizon_ns: Period = written("30s")
     """Time over which an action must earn back its cost."""
     fault_horizon_ns: Period = written("45s")
@@ -63,12 +65,16 @@ class Management(Table):
     watt_value: NonNegative = 0.0
     """What a watt saved is worth, in units of task weight. Above 0, nodes are consolidated."""
 
+    diagnose: str = choice("alarms", ("alarms", "suspects"))
+    """One cause for each alarm, to narrow the search; or probabilities for each suspect."""
+    restart_chance: Share = 0.33
+    """By suspects, without a diagnosis: the chance that a restart cures a task that stands out."""
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
     """For a cause, the kinds of action to try first, instead of the built-in ones."""
     widen_after_ns: Duration = written("15s")
     """How long a node's alarms may persist before the search is widened again."""
     diagnosis_delay_ns: Duration = written("2ms")
-    """Simulated time that a diagnosis takes."""
+    """Simulated time that a diagnosis takes, of one alarm or one suspect."""
     oracle_accuracy: Share = 1.0
     """How often `oracle` is told the true cause, and not a random false one."""
 

@@ -16,7 +16,7 @@ from qosdx.rms.checks import NEEDS, well_formed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
 from qosdx.scenarios.files.contracts import cause_of, check_methods, made, named_fault
-from qosdx.scenarios.files.limits import check_limit, projected_jobs
+from qosdx.scenarios.files.limits import check_limit, projected_jobs, projected_readings
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, plugins_used
 from qosdx.scenarios.files.validation import wrong_size
 from qosdx.scenarios.results import feed, manager_tables, tables
@@ -39,6 +39,8 @@ class Simulation:
     scheduler  your own `qosdx.sim.Scheduler` for every node, or a mapping from nodes' names
     detector   a class or function that makes your own `qosdx.rms.Detector`
     trace      a window, such as ("0s", "2s"), in which single jobs are recorded
+    readings   whether to keep all that the monitors report, as `Result.readings`
+    reasons    whether to word each suspect's diagnosis, which takes time and changes no number
 
     Raises InputError for an unknown name, a missing model or an empty window.
     """
@@ -53,7 +55,12 @@ class Simulation:
         scheduler: Schedulers | None = None,
         detector: Callable[[], Detector] | None = None,
         trace: tuple[str, str] | None = None,
+        readings: bool = False,
+        reasons: bool = True,
     ) -> None:
+        if readings:
+            file = scenario.file
+            check_limit(file, scenario.name, "saved_readings", projected_readings(file))
         chosen: Any = scenario.file.manager.policy if manager is None else manager
         if is_factory(chosen):
             chosen = made("manager", chosen)
@@ -66,6 +73,8 @@ class Simulation:
             scheduler=scheduler,
             detector=detector,
             traced_ns=_window_ns(scenario, trace) if trace else None,
+            keeps_readings=readings,
+            explains=reasons,
         )
         self.scenario = scenario
         self.seed = seed

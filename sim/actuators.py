@@ -29,7 +29,7 @@ class Actuators:
         [replica], node = self._cluster.tasks[task].replicas, self._cluster.nodes[target]
         wake_ns = self._wake_ns(node)
         self._cluster.move(replica, node)
-        yield from self._down(replica, wake_ns)
+        yield from self._down(wake_ns, replica)
         return True
 
     def sleep(self, node: int) -> Process:
@@ -39,11 +39,12 @@ class Actuators:
         return self._cluster.sleep(self._cluster.nodes[node])
 
     def set_level(self, task: int, level: int) -> Process:
-        """Change a task's QoS level. It goes on running meanwhile."""
+        """Change a task's QoS level. It goes on running, but for a pause at the end."""
         works = self._will_work()
         yield self._clock.after(self._costs.qos_ns, Phase.ACTION)
         if works:
             self._cluster.set_level(self._cluster.tasks[task], level)
+        yield from self._down(self._costs.qos_pause_ns, *self._cluster.tasks[task].replicas)
         return works
 
     def restart(self, task: int, source: int) -> Process:
@@ -54,7 +55,7 @@ class Actuators:
         if works:
             yield from self._cluster.restart(replica)
         else:
-            yield from self._down(replica, self._costs.restart_ns)
+            yield from self._down(self._costs.restart_ns, replica)
         return works
 
     def replicate(self, task: int, target: int) -> Process:
@@ -64,7 +65,7 @@ class Actuators:
             return False
         wake_ns = self._wake_ns(node)
         replica = self._cluster.add_replica(self._cluster.tasks[task], node)
-        yield from self._down(replica, wake_ns + self._costs.migration_ns)
+        yield from self._down(wake_ns + self._costs.migration_ns, replica)
         if replica.retired:
             return False
         if not (works and node.up):
@@ -77,7 +78,7 @@ class Actuators:
         if replica is None:
             return False
         if self._cluster.nodes[source].up:
-            yield from self._down(replica, self._costs.migration_ns)
+            yield from self._down(self._costs.migration_ns, replica)
         done = works and not replica.retired
         if done:
             self._cluster.retire(replica)
@@ -95,7 +96,7 @@ class Actuators:
         old, new = self._cluster.nodes[source], self._cluster.nodes[target]
         crashes, wake_ns = old.crashes, self._wake_ns(new)
         self._cluster.move(replica, new)
-        yield from self._down(replica, wake_ns + (self._costs.migration_ns if old.up else 0))
+        yield from self._down(wake_ns + (self._costs.migration_ns if old.up else 0), replica)
         if not replica.retired and (not old.up or old.crashes != crashes):
             yield from self._cluster.restart(replica)
         if replica.retired:
@@ -104,7 +105,7 @@ class Actuators:
             return True
         wake_ns = self._wake_ns(old)
         self._cluster.move(replica, old)
-        yield from self._down(replica, wake_ns)
+        yield from self._down(wake_ns, replica)
         return False
 
     def _will_work(self) -> bool:
@@ -116,8 +117,10 @@ class Actuators:
     def _wake_ns(self, node: Node) -> int:
         return self._costs.wake_ns if node.asleep else 0
 
-    def _down(self, replica: Replica, time_ns: int) -> Process:
+    def _down(self, time_ns: int, *replicas: Replica) -> Process:
         if time_ns:
-            self._cluster.hold(replica, +1)
+            for replica in replicas:
+                self._cluster.hold(replica, +1)
             yield self._clock.after(time_ns, Phase.ACTION)
-            self._cluster.hold(replica, -1)
+            for replica in replicas:
+                self._cluster.hold(replica, -1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 _ON_A_NODE = ("speed", "foreign_cpu", "down")
+_LEAST_FACTOR = 0.5  # of a factor below 1, so that no wobble takes a speed or an input to zero
 
 
 class Effect(NamedTuple):
@@ -25,6 +26,22 @@ class Effect(NamedTuple):
     speed: float = 1.0  # factor on its speed
     foreign_cpu: float = 0.0  # the share of it that other processes take
     down: bool = False
+
+    def at_strength(self, strength: float) -> "Effect":
+        """This with its departure from normal scaled. A leak, a crash and leaving stay whole."""
+        if strength == 1:
+            return self
+
+        def scaled(factor: float) -> float:
+            return max(1 + (factor - 1) * strength, min(1, factor) * _LEAST_FACTOR)
+
+        return self._replace(
+            input=scaled(self.input),
+            item_cost=scaled(self.item_cost),
+            speed=scaled(self.speed),
+            spin_cpu=self.spin_cpu * strength,
+            foreign_cpu=self.foreign_cpu * strength,
+        )
 
     def problem(self, on_node: bool) -> str:
         """What keeps this from being an effect on a node, or on a task; or nothing."""

@@ -14,6 +14,12 @@ from qosdx.sim.streams import stream
 
 Receive = Callable[[Readings | Request], None]
 
+_NOT_SHOWN = {
+    "rich": (),
+    "rate": ("job_cpu", "item_cost"),
+    "plain": ("job_cpu", "item_cost", "input"),
+}
+
 
 class Monitors:
     """Reads the nodes, and with `of_tasks` each task too, which only a manager needs."""
@@ -111,7 +117,10 @@ class Monitors:
         # The noise has one shape whatever the placement, so that every manager meets the same.
         noise = self._factors(self._task_noise, 5, len(tasks), self._cluster.actions.max_replicas)
         values[:4] *= noise[:4, of_task, ranks]
-        return TaskReadings(noise[4, :, 0] * sizes, of_task, on_node, ranks == 0, *values)
+        seen = TaskReadings(noise[4, :, 0] * sizes, of_task, on_node, ranks == 0, *values)
+        for channel in _NOT_SHOWN[self._settings.detail]:
+            getattr(seen, channel).fill(math.nan)
+        return seen
 
     def _factors(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         if not self._settings.noise:

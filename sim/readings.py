@@ -1,10 +1,11 @@
 """The messages that the cluster sends to its manager, which knows nothing else of it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.core.schema import Duration, Period, Share, Table, written
+from qosdx.core.schema import Duration, Period, Share, Table, choice, written
 
 
 class Monitoring(Table):
@@ -18,19 +19,27 @@ class Monitoring(Table):
     """Probability that a node's reading, with its heartbeat, is lost."""
     delay_ns: Duration = written("0s")
     """Age of a reading when it reaches the repository."""
+    detail: str = choice("rich", ("rich", "rate", "plain"))
+    """`plain` is what an operating system shows, `rate` adds inputs, and `rich` looks into jobs."""
+
+    def as_told(self) -> "Monitoring":
+        """What the manager is told of its monitors. Only rich ones state their own errors."""
+        if self.detail == "rich":
+            return self
+        return self.model_copy(update={"noise": math.nan, "dropout": math.nan})
 
 
 class TaskReadings(NamedTuple):
-    """What the tasks reported in one period."""
+    """What the tasks reported in one period. What the monitors' detail leaves out is NaN."""
 
-    input: np.ndarray  # by task, relative to the declared size
+    input: np.ndarray  # by task, relative to the declared size; not under `plain`
     # By replica that was up on a node that was heard:
     task: np.ndarray
     node: np.ndarray
     first: np.ndarray
     cpu: np.ndarray  # of its process
-    job_cpu: np.ndarray  # inside its jobs
-    item_cost: np.ndarray  # CPU time per item of input, relative to the declared one
+    job_cpu: np.ndarray  # inside its jobs; only under `rich`
+    item_cost: np.ndarray  # CPU time per item of input, relative to the declared; the same
     memory_mb: np.ndarray
     declared_mb: np.ndarray  # for its level
 

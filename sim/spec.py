@@ -60,6 +60,8 @@ class Actions(Table):
 
     qos_ns: Duration = written("100ms")
     """Time until a new QoS level takes effect."""
+    qos_pause_ns: Duration = written("0s")
+    """Time that the task is then down, to reconfigure: the cost of a change of level."""
     migration_ns: Duration = written("3s")
     """Time that a replica is down while it moves, is added or is dropped."""
     restart_ns: Duration = written("10s")

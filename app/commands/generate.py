@@ -24,6 +24,9 @@ def generate(
     episodes: Annotated[
         int, Option(min=1, metavar="N", help="One fault is injected in each.")
     ] = 200,
+    history: Annotated[
+        int, Option(min=0, metavar="N", help="Add the last N raw readings as features.")
+    ] = 0,
     seed: Seed = 0,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
@@ -36,7 +39,7 @@ def generate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Inject faults, and record a labelled snapshot at each alarm."""
+    """Inject faults, and record a labelled snapshot at each alarm, or of each of its suspects."""
     from qosdx import scenarios
 
     loaded = shared.load(scenario, settings, plugins)
@@ -52,6 +55,7 @@ def generate(
             loaded,
             episodes,
             seed=seed,
+            history=history,
             vary=grid,
             jobs=jobs,
             cluster=cluster,

@@ -21,6 +21,7 @@ _FEW_JOBS = 1500  # a run with no more is traced whole, unasked
 _MOST_ROWS = 12
 _LIKELY_INPUTS = ("scenario.toml", "snapshots.csv", "model.qosdx")  # among the files of a run
 _SOURCE = "A bundled name, a TOML or SimSo XML file, or the folder of an earlier run."
+_READINGS = "Also save all that the monitors report, as readings.csv. Needs --out."
 _TRACE = "Record single jobs, for a Gantt chart and Perfetto, such as 60s..62s. Needs --out."
 
 
@@ -36,6 +37,7 @@ def run(
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
     trace: Annotated[str | None, Option("--trace-jobs", metavar="FROM..TO", help=_TRACE)] = None,
+    readings: Annotated[bool, Option("--readings", help=_READINGS)] = False,
     live: Annotated[bool, Option("--live", help="Watch the cluster as it runs.")] = False,
     speed: Annotated[
         float, Option(min=0.001, metavar="X", help="With --live: simulated seconds per second.")
@@ -54,6 +56,8 @@ def run(
     from qosdx.scenarios.experiments.entrants import line_up, trained
     from qosdx.scenarios.experiments.workers import Workers
 
+    if readings and out is None:
+        raise InputError("--readings writes a file. Add --out DIR.")
     recipe = _recipe(scenario, settings, plugins, manager)
     manager = recipe.scenario.parts.check_name("manager", recipe.manager)
     source = shared.model_source(
@@ -73,6 +77,7 @@ def run(
             manager=manager,
             model=entrant.model,
             trace=window,
+            readings=readings or recipe.readings,
         )
         if live:
             from qosdx.live.screen import watch

@@ -47,8 +47,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         """For each row, each cause's probability. The first of the largest wins."""
 
     @abstractmethod
-    def _explain(self, row: list[float]) -> tuple[int, float, str]:
-        """One row's cause code, confidence and reason."""
+    def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
+        """One row's cause code, each cause's probability, and the reason."""
 
     def _code(self, row: list[float]) -> int:
         """One row's cause code, as fast as the method can."""
@@ -80,6 +80,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, self.state_ = classes, state
         self._columns = Columns(state["median"], state["below"], state["above"])
         self._causes = classes[state["precedence"]].tolist()
+        self._by_name = np.argsort(state["precedence"])
         self.n_features_in_ = len(self._columns.median)
         unnamed = (f"x{feature}" for feature in range(self.n_features_in_))
         self._names = list(getattr(self, "feature_names_in_", unnamed))
@@ -99,7 +100,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         best = shares.max(axis=1)
         tied = np.flatnonzero((shares == best[:, None]).sum(axis=1) > 1)
         shares[tied, shares[tied].argmax(axis=1)] = np.nextafter(best[tied], 1)
-        return shares[:, np.argsort(self.state_["precedence"])]
+        return shares[:, self._by_name]
 
     def predict_one(self, row: Any) -> Any:
         """The cause of one unscaled row: values in training order, or a mapping by name."""
@@ -108,16 +109,23 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
 
     def diagnose_one(self, row: Any) -> Diagnosis:
         """Like `predict_one`, with a confidence and a reason."""
+        return self._diagnosis_and_shares(row)[0]
+
+    def _shares_one(self, row: Any) -> np.ndarray:
+        """`predict_proba` for one unscaled row."""
+        return self._shares(np.array([self._finite(self._listed(row))]))[0, self._by_name]
+
+    def _diagnosis_and_shares(self, row: Any) -> tuple[Diagnosis, np.ndarray]:
         given = self._listed(row)
         used = self._finite(given)
-        code, confidence, reason = self._explain(used)
+        code, shares, reason = self._explain(used)
         if used is not given:
             reason += "".join(
                 f"; {name} is {'empty' if old != old else old}, taken as {numbers(new)[0]}"
                 for name, old, new in zip(self._names, given, used, strict=True)
                 if old != new
             )
-        return Diagnosis(self._causes[code], float(confidence), reason)
+        return Diagnosis(self._causes[code], float(shares[code]), reason), shares[self._by_name]
 
     def _listed(self, row: Any) -> list[float]:
         if not hasattr(self, "state_"):

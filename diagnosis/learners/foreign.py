@@ -34,7 +34,8 @@ _FORMS = (_Form(False, False), _Form(True, False), _Form(False, True), _Form(Tru
 class ForeignDiagnoser:
     """Gives a classifier finite, unscaled values, and its answers a reason: the nearest cases.
 
-    Without `predict_proba`, the confidence is the share of those cases that agree.
+    Without `predict_proba` its answer gets the whole share, and as its confidence the share of
+    those cases that agree.
     """
 
     def __init__(self, classifier: Any, seed: int) -> None:
@@ -90,20 +91,38 @@ class ForeignDiagnoser:
     def predict_one(self, row: Any) -> str:
         return str(self._predict(self._table(np.array([self._row(row)])))[0])
 
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._shares(self._table(self._cases._columns.fill(np.asarray(X))))
+
     def diagnose_one(self, row: Any) -> Diagnosis:
+        return self._diagnosis_and_shares(row)[0]
+
+    def _shares_one(self, row: Any) -> np.ndarray:
+        return self._shares(self._table(np.array([self._row(row)])))[0]
+
+    def _diagnosis_and_shares(self, row: Any) -> tuple[Diagnosis, np.ndarray]:
         values = self._row(row)
         table = self._table(np.array([values]))
         cause = str(self._predict(table)[0])
         confidence, cases = self._cases._second_opinion(values, cause)
+        shares = (self.classes_ == cause).astype(float)
         if hasattr(self.classifier, "predict_proba"):
-            with _blamed(f"{self._name} failed to give probabilities"):
-                labels = getattr(self.classifier, "classes_", None)
-                classes = (
-                    self.classes_ if labels is None else [self._cause_of[str(c)] for c in labels]
-                )
-                shares = self.classifier.predict_proba(table)[0]
-                confidence = float(shares[list(classes).index(cause)])
-        return Diagnosis(cause, confidence, f"{self._name} says so; {cases}")
+            shares = self._shares(table)[0]
+            confidence = float(shares[self.classes_.searchsorted(cause)])
+        return Diagnosis(cause, confidence, f"{self._name} says so; {cases}"), shares
+
+    def _shares(self, table: Any) -> np.ndarray:
+        """For each row, the probability of each of `classes_`."""
+        if not hasattr(self.classifier, "predict_proba"):
+            return (self._predict(table)[:, None] == self.classes_).astype(float)
+        with _blamed(f"{self._name} failed to give probabilities"):
+            labels = getattr(self.classifier, "classes_", None)
+            causes = self.classes_ if labels is None else [self._cause_of[str(c)] for c in labels]
+            shares = np.zeros((len(table), len(self.classes_)))
+            shares[:, self.classes_.searchsorted(causes)] = self.classifier.predict_proba(table)
+            if not (np.isfinite(shares) & (shares >= 0)).all():
+                raise ValueError("some are negative, or no numbers")
+        return shares
 
     def _row(self, row: Any) -> list[float]:
         return self._cases._finite(self._cases._listed(row))

@@ -52,13 +52,13 @@ class ForestDiagnoser(Diagnoser):
         total = self._node_shares[leaves].sum(axis=1, dtype=np.float64)
         return total / total.sum(axis=1, keepdims=True)
 
-    def _explain(self, row: list[float]) -> tuple[int, float, str]:
+    def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         paths = np.vstack(list(self._nodes.descend(np.array([row]))))
         shares = self._mean(paths[-1:])[0]
         winner = int(shares.argmax())
         gains = np.diff(self._node_shares[paths, winner], axis=0)
         tests = decisive_tests(self._nodes, paths[:-1].ravel(), gains.ravel(), row, self._names)
-        return winner, float(shares[winner]), f"{shares[winner]:.0%} of the trees' votes{tests}"
+        return winner, shares, f"{shares[winner]:.0%} of the trees' votes{tests}"
 
 
 def decisive_tests(

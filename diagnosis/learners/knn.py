@@ -93,11 +93,12 @@ class KnnDiagnoser(Diagnoser):
         sums = np.bincount(codes, np.sqrt(squared) * (1 if weights is None else weights))[leaders]
         return leaders[(sums <= sums.min() * (1 + TIE)).argmax()], votes
 
-    def _explain(self, row: list[float]) -> tuple[int, float, str]:
+    def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         values = np.array(row)
         found, squared = self._index.nearest(values, self._k)
         winner, votes = self._vote(found, squared)
-        return winner, votes[winner] / self._k, self._reason(values, found, winner, votes[winner])
+        reason = self._reason(values, found, winner, votes[winner])
+        return winner, np.array(votes) / self._k, reason
 
     def _second_opinion(self, row: list[float], cause: str) -> tuple[float, str]:
         """The nearest cases' share of votes for another classifier's `cause`, and those cases."""

@@ -48,7 +48,7 @@ class RuleDiagnoser(Diagnoser):
     def _shares(self, values: np.ndarray) -> np.ndarray:
         return smoothed(self._counts[[self._first_met(row) for row in values]])
 
-    def _explain(self, row: list[float]) -> tuple[int, float, str]:
+    def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         rule = self._first_met(np.array(row))
         winner, counts = self._winners[rule], self._counts[rule]
         if rule == self.n_rules_:
@@ -58,4 +58,4 @@ class RuleDiagnoser(Diagnoser):
             test = condition(self._names[feature], row[feature], **{side: self._threshold[rule]})
             met = f"rule {rule + 1} of {self.n_rules_} is the first to apply: {test}"
         reason = f"{met} ({support(counts[winner], counts.sum())})"
-        return winner, float(smoothed(counts)[winner]), reason
+        return winner, smoothed(counts), reason

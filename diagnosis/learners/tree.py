@@ -78,7 +78,7 @@ class TreeDiagnoser(Diagnoser):
     def _shares(self, values: np.ndarray) -> np.ndarray:
         return smoothed(self._counts[self._nodes.leaves(values)[:, 0]])
 
-    def _explain(self, row: list[float]) -> tuple[int, float, str]:
+    def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         bounds: dict[int, list[float]] = {}
         node = 0
         while step := self._steps[node]:
@@ -89,7 +89,7 @@ class TreeDiagnoser(Diagnoser):
         path = " and ".join(condition(self._names[f], row[f], *ends) for f, ends in bounds.items())
         winner, counts = self._winners[node], self._counts[node]
         reason = f"{path or 'no test tells causes apart'} ({support(counts[winner], counts.sum())})"
-        return winner, float(smoothed(counts)[winner]), reason
+        return winner, smoothed(counts), reason
 
 
 def _worthless(nodes: Nodes, counts: np.ndarray, leaf_costs: np.ndarray) -> np.ndarray:

@@ -51,10 +51,9 @@ class AlarmRaiser:
         self._repository = repository
         self._settings = settings
         self._new_detector = detector
-        dropout = min(repository.monitoring.dropout, _WORST_DROPOUT)
-        needed = math.ceil(math.log(_FALSE_LOSSES, dropout)) if dropout else 0
-        self._heartbeats = max(settings.heartbeats, needed)
         nodes = len(repository.nodes)
+        self._heard = self._came_back = 0  # readings so far, and those that ended a silence
+        self._silent = np.zeros(nodes, bool)
         # The earliest time of each node's next alarm of each sort:
         self._next_urgent_ns = np.zeros(nodes, np.int64)
         self._next_review_ns = np.zeros(nodes, np.int64)
@@ -73,7 +72,7 @@ class AlarmRaiser:
         repository = self._repository
         self._missing = self._missing_deadlines()
         self._caution.update(self._missing)
-        lost = repository.silence >= self._heartbeats
+        lost = repository.silence >= self._heartbeats()
         repository.assessment = repository.assessment._replace(lost=lost)  # the detector may ask
         cpu_margin, memory_margin = self._detectors_margins()
         if repository.steering:
@@ -87,6 +86,7 @@ class AlarmRaiser:
         lost, cpu_margin, memory_margin = repository.assessment
         cpu, memory, full = self._cpu(), repository.memory, settings.overload
         expected_cpu = cpu + cpu_margin
+        spare_cpu = full - settings.headroom - expected_cpu
         live = ~lost
         may_be_urgent = self._next_urgent_ns <= now_ns
         urgent = may_be_urgent & live
@@ -99,7 +99,7 @@ class AlarmRaiser:
             "forecast": urgent & ((expected_cpu > full) | (memory + memory_margin > full)),
             "underload": review & (cpu < settings.underload),
             "degraded": review & repository.allocation.degraded,
-            "slack": slack & repository.can_raise(full - settings.headroom - expected_cpu),
+            "slack": slack & repository.can_raise(spare_cpu - settings.raise_margin),
         }
         alarms: dict[int, Alarm] = {}
         for kind in KINDS:
@@ -123,6 +123,17 @@ class AlarmRaiser:
         if alarm.kind != "slack" and self._next_review_ns[node] <= self._repository.now_ns:
             self._next_review_ns[node] = alarm.time_ns + self._settings.review_ns
         self._next_slack_ns[node] = settled_ns
+
+    def _heartbeats(self) -> int:
+        """How many missed readings in a row mean a crash. Unless stated, dropouts are counted."""
+        dropout, silence = self._repository.monitoring.dropout, self._repository.silence
+        if math.isnan(dropout):
+            self._heard += int((silence == 0).sum())
+            self._came_back += int((self._silent & (silence == 0)).sum())
+            self._silent = silence > 0
+            dropout = self._came_back / max(1, self._heard)
+        needed = math.log(_FALSE_LOSSES, min(dropout, _WORST_DROPOUT)) if dropout else 0
+        return max(self._settings.heartbeats, math.ceil(needed))
 
     def _detectors_margins(self) -> np.ndarray:
         margins = np.asarray(self._detector.margins(self._repository, self._settings), float)

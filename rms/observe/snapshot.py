@@ -159,9 +159,7 @@ class SnapshotTaker:
         declared = to_pct * sum(
             allocation.declared_cpu[task] for task in allocation.residents[node]
         )
-        departed = to_pct * sum(
-            cpu for task, cpu in allocation.departed[node].items() if self._is_expected(task)
-        )
+        departed = to_pct * repository.departed_cpu(node)
         inflated = declared + signs.by_input + signs.by_item_cost
         excess = inflated * cluster * slowness + signs.spin + foreign - declared - departed
 
@@ -199,8 +197,3 @@ class SnapshotTaker:
             "node_departed_cpu_pct": departed,
             **{name: part / largest for name, part in parts.items()},
         }
-
-    def _is_expected(self, task: int) -> bool:
-        """Whether the task should still be there. Leaving at the declared time is no symptom."""
-        leave_ns = self._repository.tasks[task].leave_ns
-        return leave_ns is None or self._repository.now_ns <= leave_ns

@@ -1,6 +1,7 @@
 """The planner's scratch copy of the cluster: what would each node carry, and earn, after an action?
 
-It knows measured amounts and no causes. It copies only the nodes that it is asked about.
+It knows measured amounts, and of causes only the beliefs about what a restart cures.
+It copies only the nodes that it is asked about.
 """
 
 import math
@@ -119,7 +120,7 @@ class LoadModel:
             claim, free = self.claim(task, node), self.free(node)
             more_cpu = claim.cpu[level] - claim.cpu[now]
             more_memory = claim.memory[level] - claim.memory[now]
-            if more_cpu > free.cpu or more_memory > free.memory:
+            if more_cpu > free.cpu - self.settings.raise_margin or more_memory > free.memory:
                 return False
         return True
 
@@ -161,6 +162,14 @@ class LoadModel:
         if at_best <= least:
             return at_best
         return gain + self._potential(target, action) - self._potential(target)
+
+    def gain_without_cure(self, task: int) -> float:
+        """Of a restart that ends only the waste that was measured, and leaves the task's work."""
+        node = self.hosts(task)[0]
+        replica = self._replica(task, node, Action("restart", task))
+        others = [self.claim(other, node) for other in self.residents(node) if other != task]
+        uncured = self._measure(replica, cured=False)
+        return potential([*others, uncured], self.room(node)) - self._potential(node)
 
     def _potential(self, node: int, after: Action | None = None) -> float:
         """Many actions leave a node in the same state, so its potential is kept by that state."""
@@ -206,15 +215,17 @@ class LoadModel:
         spec = self.repository.tasks[task]
         return spec.weight * spec.levels[TOP].utility * (HARD_STAKE if spec.hard else 1.0)
 
-    def _measure(self, replica: _Replica) -> Claim:
+    def _measure(self, replica: _Replica, cured: bool = True) -> Claim:
         """Its claim at each level: the declared one, corrected by the estimates."""
         task, node, replicas, first, restarted = replica
         repository = self.repository
         spec, host = repository.tasks[task], repository.nodes[node]
-        work, spin = self._work_and_spin(task, restarted)
+        work, spin, guessed = self._work_and_spin(task, restarted and cured)
         spin_cpu = leak_mb = 0.0
+        if first and not cured:
+            spin_cpu = guessed / host.speed
         if first and not restarted:
-            spin_cpu = spin / host.speed
+            spin_cpu = (spin + guessed) / host.speed
             leak_mb = repository.estimates.leak_mb_after(task, self.settings.horizon_ns)
         scale = work * repository.actions.share(replicas) * repository.slowness(node) / host.speed
         cpu, memory, utility = [], [], []
@@ -224,13 +235,17 @@ class LoadModel:
             utility.append(spec.weight * level.utility / replicas)
         return Claim(cpu, memory, utility, self.stake(task) / replicas)
 
-    def _work_and_spin(self, task: int, restarted: bool) -> tuple[float, float]:
-        """The factor on the task's declared CPU, and the CPU that it uses at any level."""
-        estimates, hosts = self.repository.estimates, self._allocation.hosts[task]
+    def _work_and_spin(self, task: int, cured: bool) -> tuple[float, float, float]:
+        """The factor on its declared CPU; and what it uses at any level, measured and believed."""
+        repository, hosts = self.repository, self._allocation.hosts[task]
+        estimates, declared = repository.estimates, self._allocation.declared_cpu.item(task)
         work, spin = estimates.work.item(task), estimates.spin_cpu.item(task)
-        if self.settings.load_model == "itemised":
-            return work, spin
+        if self.settings.load_model == "itemised" and estimates.itemised.item(task):
+            return work, spin, 0.0
         # With totals alone, any excess may be work, or may go with a restart.
         if spin and hosts:  # a waiting task has no process yet
-            work += spin / self._allocation.declared_cpu.item(task) / len(hosts)
-        return (min(work, 1.0) if restarted else work), 0.0
+            work += spin / declared / len(hosts)
+        if cured:
+            return min(work, 1.0), 0.0, 0.0
+        fixed = repository.beliefs.fixed_share(task) * max(0.0, work - 1)
+        return work - fixed, 0.0, fixed * declared * len(hosts)

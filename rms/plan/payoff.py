@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from qosdx.core.units import SECOND
 from qosdx.rms.actions import Action
+from qosdx.rms.conclusions import CLUSTER, Target
 from qosdx.rms.plan.load_model import TOP, LoadModel
 
 WORTHWHILE = 1e-6  # the least net utility that is more than rounding
@@ -29,17 +30,31 @@ class Payoff:
         model, target = self._model, action.target
         if action.kind == "drop_replica" and self._leaves_spare(action):
             return 2 * WORTHWHILE  # the cause has passed; its cost was counted when it was added
-        horizon_s = self._horizon_ns / SECOND
-        if action.kind == "restart":
-            horizon_s = model.settings.fault_horizon_ns / SECOND
+        horizon_s = self._horizon_s(action)
         cost = model.stake(action.task) * self.down_ns(action) / SECOND
         if target >= 0 and self._repository.asleep[target] and target not in in_use:
             cost += self.sleep_value(target) * horizon_s
+        if action.kind == "restart" and model.settings.diagnose == "suspects":
+            chance = self._repository.beliefs.chance("restart", Target("task", action.task))
+            gain = chance * model.gain(action) + (1 - chance) * model.gain_without_cure(action.task)
+            return gain * horizon_s * _FOR_GOOD - cost
         longest_s = horizon_s * _FOR_GOOD if self._at_review else horizon_s
         gain = model.gain(action, least=(to_beat + cost) / longest_s)
         if self._at_review and gain * longest_s - cost > to_beat and self._leaves_spare(action):
             return gain * longest_s - cost
         return gain * horizon_s - cost
+
+    def _horizon_s(self, action: Action) -> float:
+        """Faults outlast drift: the likelier an action is to meet one, the longer it may earn."""
+        fault_ns, beliefs = self._model.settings.fault_horizon_ns, self._repository.beliefs
+        if action.kind == "restart":
+            return fault_ns / SECOND
+        if not beliefs or action.kind == "admit":
+            return self._horizon_ns / SECOND
+        nodes = [action.source] if action.source >= 0 else self._model.hosts(action.task)
+        targets = [Target("task", action.task), *(Target("node", node) for node in nodes), CLUSTER]
+        chance = beliefs.chance(action.kind, *targets)
+        return (self._horizon_ns + chance * (fault_ns - self._horizon_ns)) / SECOND
 
     def down_ns(self, action: Action) -> float:
         """How long the action takes the task down, counting a replica as its share."""

@@ -30,6 +30,8 @@ class Planner:
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         """Try the kinds of action in `first`; all kinds if there are none, or they do not help."""
         scored: set[object] = set()
+        if self._settings.diagnose == "suspects":
+            first = None  # the repository's beliefs weigh each action instead, and rule out none
         if first is not None:
             narrow = self._search(repository, scored, not alarm.urgent, narrowed=True)
             narrow.answer(alarm, first)
@@ -87,7 +89,7 @@ class _Search:
     def answer(self, alarm: Alarm, kinds: Collection[str]) -> None:
         """Plan actions of these kinds for the alarm's node. Other nodes may change any level."""
         self._involved[alarm.node] = None
-        if alarm.kind != "slack":  # that alarm is only about levels
+        if alarm.kind != "slack":  # then only levels change
             while best := self._best_action(alarm, kinds):
                 self._take(best)
         if "consolidate" in kinds and alarm.kind == "underload" and not self._model.actions:
@@ -202,7 +204,10 @@ class _Search:
             self._scored.update([(tasks[index], level) for level in levels if level != now[index]])
             return levels
 
-        fitted = Fit(claims, now, model.room(node), choices).solve()
+        settings = model.settings
+        change_cost = self._repository.actions.qos_pause_ns / settings.horizon_ns
+        fit = Fit(claims, now, model.room(node), choices, settings.raise_margin, change_cost)
+        fitted = fit.solve()
         for task, before, level in zip(tasks, now, fitted, strict=True):
             if level != before:
                 model.apply(Action("qos", task, level=level))  # `actions` names the net change

@@ -80,7 +80,9 @@ def _shed(excess: float, curves: list[tuple[Sequence[float], ...]]) -> tuple[flo
 class Fit:
     """Whole levels for a node's claims, starting from the present ones.
 
-    `choices(index, level)` gives the levels to which a claim may go from `level`.
+    `choices(index, level)` gives the levels to which a claim may go from `level`. Nothing is
+    raised into the last `spare_cpu` of the room. `change_cost` is the share of a claim's stake
+    that a change of level must win each second, to earn back its pause.
     """
 
     def __init__(
@@ -89,7 +91,11 @@ class Fit:
         levels: Sequence[int],
         room: Room,
         choices: Callable[[int, int], Sequence[int]],
+        spare_cpu: float = 0.0,
+        change_cost: float = 0.0,
     ) -> None:
+        self._spare_cpu, self._change_cost = spare_cpu, change_cost
+        self._at_first = list(levels)
         self.levels = list(levels)
         self._claims, self._choices = claims, choices
         pairs = list(zip(claims, levels, strict=True))
@@ -105,6 +111,7 @@ class Fit:
         """Lower levels until the claims fit, and then use what is left."""
         while not self.fits and self._lower():
             pass
+        self._free_cpu -= self._spare_cpu
         while True:
             moves = self._moves()
             if not (self._raise(moves) or self._swap(moves)):
@@ -139,7 +146,8 @@ class Fit:
         free_memory = max(0.0, self._free_memory) + _NOTHING
         offers = []
         for move in moves:
-            if move.utility > 0 and move.cpu <= self._free_cpu and move.memory <= self._free_memory:
+            fits = move.cpu <= self._free_cpu and move.memory <= self._free_memory
+            if fits and move.utility > self._cost(move):
                 share_taken = max(move.cpu / free_cpu, move.memory / free_memory, _NOTHING)
                 offers.append((move.utility / share_taken, move))
         if offers:
@@ -152,7 +160,7 @@ class Fit:
         ups = [move for move in moves if move.utility > 0]
         downs = [move for move in moves if move.utility <= 0]
         offers = [
-            (up.utility + down.utility, up, down)
+            (up.utility + down.utility - self._cost(up) - self._cost(down), up, down)
             for up in ups
             for down in downs
             if up.claim != down.claim
@@ -168,6 +176,11 @@ class Fit:
         self._apply(up)
         self._apply(down)
         return True
+
+    def _cost(self, move: _Move) -> float:
+        """Only a claim's first step costs: several make one change."""
+        unchanged = self.levels[move.claim] == self._at_first[move.claim]
+        return self._change_cost * self._claims[move.claim].stake if unchanged else 0.0
 
     def _apply(self, move: _Move) -> None:
         self.levels[move.claim] = move.level

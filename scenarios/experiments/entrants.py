@@ -15,7 +15,7 @@ from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.own import Own, name_of
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.wiring.diagnosers import check_features
+from qosdx.scenarios.wiring.diagnosers import columns_for
 from qosdx.scenarios.wiring.run import takes_a_model
 
 if TYPE_CHECKING:
@@ -96,12 +96,14 @@ def trained(
     ready = [each._replace(model=models.get(each.model, each.model)) for each in entrants]
     for entrant in ready:
         if entrant.model is not None:
-            check_features(entrant.model.features)
+            columns_for(entrant.model.features, scenario.file)  # refuses one that does not fit
     return ready
 
 
 def totals_of(scenario: Scenario, entrant: Entrant, seed: int) -> dict[str, Any]:
     """One run's row in the results. This is the work that is sent to other processes."""
     manager = entrant.manager if isinstance(entrant.manager, str) else entrant.manager.copy()
-    simulation = Simulation(scenario, seed=seed, manager=manager, model=entrant.model)
+    simulation = Simulation(
+        scenario, seed=seed, manager=manager, model=entrant.model, reasons=False
+    )
     return {"manager": entrant.label, "seed": seed, **simulation.finish().totals}

@@ -27,15 +27,17 @@ def run(
     detector: Callable[[], Detector] | None = None,
     scheduler: Schedulers | None = None,
     faults: Iterable[Fault] = (),
+    readings: bool = False,
 ) -> Result:
     """Run a scenario to its end, and return its totals and tables.
 
     `manager` is a name, or your own class or instance; by default the scenario's. `diagnosed`
-    without a `model` trains one, and warns of it. The other keywords are those of `compare`.
+    without a `model` trains one, and warns of it. `readings` keeps all that the monitors report.
+    The other keywords are those of `compare`.
     """
     scenario = with_parts(scenario, detector, scheduler, faults)
     manager = manager or scenario.file.manager.policy
     if manager == "diagnosed":
         [entrant] = trained(line_up(scenario, [manager], model), scenario, Workers(), None)
         model = entrant.model
-    return Simulation(scenario, seed=seed, manager=manager, model=model).finish()
+    return Simulation(scenario, seed=seed, manager=manager, model=model, readings=readings).finish()

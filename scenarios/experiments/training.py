@@ -8,12 +8,12 @@ import pandas as pd
 
 from qosdx.core.errors import InputError, Notice
 from qosdx.core.progress import Progress
-from qosdx.rms.observe.snapshot import FEATURES
+from qosdx.rms.observe.cases import HEALTHY
 from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
-from qosdx.scenarios.files.parts import HEALTHY
 from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.wiring.diagnosers import features_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,11 @@ class Trainer:
 
         if training.table is not None:
             return train(training.table, training.method)
-        if training.method == "heuristic":  # it needs the features' names, and no episodes
-            names_only = pd.DataFrame(0.0, index=[0, 1], columns=FEATURES)
-            return train(names_only.assign(cause=[HEALTHY, "crash"]), "heuristic")
+        if training.method == "heuristic":  # it needs the names of features and causes, and no more
+            file = self._scenario.file
+            causes = [HEALTHY, *file.faults.causes, *(each.cause for each in file.faults.script)]
+            names_only = pd.DataFrame(0.0, index=range(len(causes)), columns=features_of(file))
+            return train(names_only.assign(cause=causes), "heuristic")
         if training.episodes not in self._tables:
             self._tables[training.episodes] = self._generate(training.episodes)
         return train(self._tables[training.episodes], training.method)

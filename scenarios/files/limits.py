@@ -4,6 +4,7 @@ import math
 
 from qosdx.core.errors import InputError
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable
+from qosdx.sim.faults.course import Course
 
 
 def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
@@ -28,23 +29,36 @@ def _jobs(task: TaskTable, span_ns: int) -> float:
 def _projected_events(file: ScenarioFile) -> float:
     """Of the control plane: readings, faults, and changes of input."""
     gaps = [file.monitors.period_ns, file.faults.every_ns]
+    if file.faults.wobble[1] or any(each.wobble for each in file.faults.script):
+        gaps.append(Course(0, 1.0, file.faults.wobble_period_ns[0]).step_ns(0))
     for workload in file.workloads:
         gaps += [workload.tick_ns, workload.burst_every_ns, workload.step_ns]
     return sum(file.duration_ns / gap for gap in gaps if gap)
 
 
+def projected_readings(file: ScenarioFile) -> int:
+    """One a period for each node, and for each replica that a task may have."""
+    periods = math.ceil(file.duration_ns / file.monitors.period_ns)
+    return periods * (_nodes(file) + _tasks(file) * file.actions.max_replicas)
+
+
+def _nodes(file: ScenarioFile) -> int:
+    return sum(table.count or 1 for table in file.node_tables)
+
+
+def _tasks(file: ScenarioFile) -> int:
+    drawn = file.taskset.tasks if file.taskset else 0
+    return drawn + sum(task.count or 1 for task in file.tasks)
+
+
 def check_limits(file: ScenarioFile, source: str) -> None:
     """Raises InputError if one run would be past any of the scenario's `[limits]`."""
-    nodes = sum(table.count or 1 for table in file.node_tables)
-    tasks = sum(task.count or 1 for task in file.tasks)
-    tasks += file.taskset.tasks if file.taskset else 0
-    periods = math.ceil(file.duration_ns / file.monitors.period_ns)
     sizes = {
-        "nodes": nodes,
-        "tasks": tasks,
+        "nodes": _nodes(file),
+        "tasks": _tasks(file),
         "jobs": projected_jobs(file, file.duration_ns),
         "events": _projected_events(file),
-        "readings": periods * (nodes + tasks * file.actions.max_replicas),
+        "readings": projected_readings(file),
     }
     for key, size in sizes.items():
         check_limit(file, source, key, size)
@@ -58,6 +72,7 @@ def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
         "events": "Check duration, monitors.period, faults.every and the workload's times",
         "traced_jobs": "Trace a shorter window",
         "readings": "Check duration, monitors.period and actions.max_replicas",
+        "saved_readings": "Shorten the run",
         "cells": "Vary fewer keys or values",
         "runs": "Ask for fewer",
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from qosdx.core.errors import InputError, suggest_part
 from qosdx.rms.actions import COUNTERMEASURES
+from qosdx.rms.observe.cases import HEALTHY
 from qosdx.rms.observe.detectors import DETECTORS, Detector
 from qosdx.rms.plan.managers import MANAGERS, Manager
 from qosdx.rms.settings import Management
@@ -26,7 +27,6 @@ from qosdx.sim.faults import FAULTS
 from qosdx.sim.faults.fault import Fault
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 
-HEALTHY = "healthy"  # the cause of an alarm that no fault accounts for
 NAMED = (*TABLES, "cause")  # the kinds of name that a scenario's keys take
 _BUNDLED: Tables = {
     "manager": MANAGERS,

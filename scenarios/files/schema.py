@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 from qosdx.core.schema import (
     Count,
     Duration,
+    DurationRange,
     Integer,
     Name,
     NonNegative,
@@ -14,6 +15,8 @@ from qosdx.core.schema import (
     PeriodRange,
     Positive,
     Range,
+    Share,
+    ShareRange,
     Table,
     choice,
     part_name,
@@ -196,6 +199,10 @@ class ScriptedFault(Table):
     """How long it lasts unless cured; by default to the end."""
     size: Positive | None = None
     """How strong it is, in the fault's own terms; by default random."""
+    ramp_ns: Duration | None = None
+    """Time until it has its full size; by default drawn like a random fault's."""
+    wobble: Share | None = None
+    """Amplitude of its wobble; by default drawn like a random fault's."""
 
 
 class FaultsTable(Table):
@@ -209,6 +216,14 @@ class FaultsTable(Table):
     """How long one lasts unless cured."""
     sizes: dict[Cause, Range] = written({})
     """For a cause, the range of its size instead of the built-in one."""
+    ramp_ns: DurationRange = written("0s")
+    """Time until a fault that ramps has its full size. Leaks, crashes and departures never do."""
+    ramp_share: Share = 1.0
+    """Share of the faults that ramp."""
+    wobble: ShareRange = written(0.0)
+    """Amplitude of a sine on the size of those same kinds of fault, as a share of it."""
+    wobble_period_ns: PeriodRange = written(("20s", "90s"))
+    """Period of that sine."""
     script: tuple[ScriptedFault, ...] = ()
     """Faults at fixed times."""
 
@@ -228,6 +243,8 @@ class Limits(Table):
     """Most projected jobs in a job trace."""
     readings: Count = 2_000_000_000
     """Most monitor readings: one a period for each node, and each replica that a task may have."""
+    saved_readings: Count = 10_000_000
+    """The same in a run that saves its readings."""
     cells: Count = 10_000
     """Most combinations of varied values."""
     runs: Count = 1_000_000

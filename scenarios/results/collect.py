@@ -1,6 +1,6 @@
 """From a run that has ended to its `Result`."""
 
-from qosdx.scenarios.results import manager_tables, over_time, tables
+from qosdx.scenarios.results import learning_data, manager_tables, over_time, tables
 from qosdx.scenarios.results.incidents import incident_table
 from qosdx.scenarios.results.lead_time import warning_totals
 from qosdx.scenarios.results.result import Origin, Result
@@ -12,10 +12,11 @@ def collect(run: Run, custom: bool) -> Result:
     cluster, file, samples = run.cluster, run.scenario.file, run.recorder.samples
     tasks = tables.task_table(cluster)
     alarms = manager_tables.alarm_table(run)
+    diagnoses = manager_tables.diagnosis_table(run)
     actions = manager_tables.action_table(run)
     nodes = over_time.nodes_over_time(samples, list(cluster.node_named))
     energy_j = sum(node.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
-    totals = tables.totals(file, cluster, tasks, alarms, actions, energy_j)
+    totals = tables.totals(file, cluster, tasks, alarms, diagnoses, actions, energy_j)
     return Result(
         name=run.scenario.name,
         seed=run.options.seed,
@@ -28,9 +29,11 @@ def collect(run: Run, custom: bool) -> Result:
         alarms=alarms,
         actions=actions,
         incidents=incident_table(run.injector, alarms, actions, nodes, file),
-        snapshots=manager_tables.snapshot_table(run, f"seed {run.options.seed}"),
+        snapshots=learning_data.snapshot_table(run, f"seed {run.options.seed}"),
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),
         traced_ns=run.options.traced_ns,
         origin=Origin(run.scenario, run.options.model, custom),
+        diagnoses=diagnoses,
+        readings=learning_data.reading_table(run),
     )

@@ -7,17 +7,16 @@ import pandas as pd
 
 from qosdx.characterization import Window, window_table
 from qosdx.core.units import SECOND
-from qosdx.rms.actions import Action
-from qosdx.rms.enactor import Enactment
-from qosdx.rms.observe.snapshot import FEATURES
-from qosdx.rms.service import Finding
+from qosdx.rms.actions import Action, Enactment
+from qosdx.rms.observe.cases import Finding
 from qosdx.scenarios.results.records import (
     ActionRecord,
     AlarmRecord,
+    DiagnosisRecord,
     NodeClass,
-    SnapshotLabel,
     table,
 )
+from qosdx.scenarios.wiring.labels import cause_of, target_name
 from qosdx.scenarios.wiring.log import Labelled
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.cluster import Cluster
@@ -56,8 +55,11 @@ def alarm_record(
     cluster: Cluster, alarm: Labelled, incidents: Mapping[Injection, int]
 ) -> AlarmRecord:
     """An alarm, with its answer if it has one by now."""
-    case, true = alarm
+    case, true, _ = alarm
     suspect, finding = _name(cluster.tasks, case.suspect), case.finding or _NO_FINDING
+    sign = case.snapshot.sign(suspect)
+    if case.ranked and (first := case.ranked[0].target):
+        suspect = target_name(first, cluster)
     return AlarmRecord(
         alarm=case.number,
         time_s=case.alarm.time_ns / SECOND,
@@ -66,7 +68,7 @@ def alarm_record(
         seen_cpu_pct=case.snapshot.node_cpu_pct,
         seen_memory_pct=case.snapshot.node_memory_pct,
         suspect=suspect,
-        sign=case.snapshot.sign(suspect),
+        sign=sign,
         cause=true.cause,
         incident=incidents[true.injection] if true.injection else nan,
         true_load_pct=100 * max(true.cpu, true.memory),
@@ -110,25 +112,28 @@ def action_table(run: Run) -> pd.DataFrame:
     return table(ActionRecord, (action_record(run.cluster, each) for each in started))
 
 
-def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
-    """The features and the label of each alarm after `after_ns`."""
-    alarms = [each for each in run.log.alarms if each.case.alarm.time_ns > after_ns]
-
-    def label(alarm: Labelled) -> SnapshotLabel:
-        (time_ns, node, kind), fault = alarm.case.alarm, alarm.truth.injection
-        return SnapshotLabel(
-            cause=alarm.truth.cause,
-            episode=episode,
-            meta_time_s=time_ns / SECOND,
-            meta_node=_name(run.cluster.nodes, node),
-            meta_alarm=kind,
-            meta_fault_age_s=(time_ns - fault.start_ns) / SECOND if fault else nan,
-            meta_other_faults=" ".join(alarm.truth.others),
-            meta_noise_pct=100 * run.scenario.file.monitors.noise,
-        )
-
-    features = pd.DataFrame([each.case.snapshot for each in alarms], columns=FEATURES, dtype=float)
-    return pd.concat([features, table(SnapshotLabel, map(label, alarms))], axis=1)
+def diagnosis_table(run: Run) -> pd.DataFrame:
+    """Each suspect that was diagnosed."""
+    incidents, rows = incident_numbers(run), []
+    for case, _, faults in run.log.alarms:
+        for rank, question in enumerate(case.ranked, 1):
+            target, finding, fault = question.target, question.finding, faults[question.target]
+            if target and finding:
+                record = DiagnosisRecord(
+                    alarm=case.number,
+                    time_s=case.alarm.time_ns / SECOND,
+                    rank=rank,
+                    target=target_name(target, run.cluster),
+                    kind=target.kind,
+                    cause=cause_of(fault),
+                    incident=incidents[fault] if fault else nan,
+                    diagnosis=finding.cause,
+                    confidence=finding.confidence,
+                    suspicion=finding.suspicion,
+                    reason=finding.reason,
+                )
+                rows.append(record)
+    return table(DiagnosisRecord, rows)
 
 
 def characterization_tables(run: Run) -> dict[str, pd.DataFrame]:

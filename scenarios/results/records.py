@@ -82,6 +82,30 @@ class SnapshotLabel(NamedTuple):
     meta_fault_age_s: float
     meta_other_faults: str
     meta_noise_pct: float
+    meta_incident: float  # the number of the fault that `cause` names, if its start was recorded
+
+
+class SuspectLabel(NamedTuple):
+    """And what follows that, if each row is a suspect."""
+
+    meta_target: str
+    meta_alarm_incident: float  # the fault that accounts for the alarm, whether or not a suspect's
+
+
+class DiagnosisRecord(NamedTuple):
+    """A row of `Result.diagnoses`: one suspect at one alarm."""
+
+    alarm: int
+    time_s: float
+    rank: int  # 1 is the likeliest to be faulty
+    target: str
+    kind: str
+    cause: str
+    incident: float  # NaN when healthy
+    diagnosis: str
+    confidence: float
+    suspicion: float  # the probability of any fault
+    reason: str
 
 
 class Incident(NamedTuple):

@@ -1,6 +1,6 @@
 """What a run returns: totals and tidy tables. Plots and reports read only these."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
@@ -27,6 +27,8 @@ class Result:
     nodes_over_time, utility_over_time  true values, interval by interval
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
+    diagnoses                           each suspect's, if the scenario diagnoses by suspects
+    readings                            all that the monitors reported, if that was asked for
     windows, node_classes               the characterization
     jobs, slices                        single jobs, if a window was traced
 
@@ -51,6 +53,8 @@ class Result:
     slices: pd.DataFrame
     traced_ns: tuple[int, int] | None  # the window that `jobs` and `slices` cover
     origin: Origin | None = None
+    diagnoses: pd.DataFrame = field(default_factory=pd.DataFrame)
+    readings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]
@@ -63,3 +67,4 @@ class Result:
 
 
 TABLES = tuple(each.name for each in fields(Result) if each.type is pd.DataFrame)
+OPTIONAL_TABLES = ("diagnoses", "readings")  # a run folder leaves these out if they are empty

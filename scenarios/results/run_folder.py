@@ -17,7 +17,7 @@ from qosdx.core.files import unescape_cell, write_csv, write_text
 from qosdx.core.units import format_duration
 from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
-from qosdx.scenarios.results.result import TABLES, Result
+from qosdx.scenarios.results.result import OPTIONAL_TABLES, TABLES, Result
 from qosdx.scenarios.results.versions import plugin_records, versions
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 _MODEL = "model.qosdx"
 _KEYS = {"name", "seed", "manager", "traced_ns", "custom", "model", "versions", "inputs", "totals"}
+_TABLES = set(TABLES) - set(OPTIONAL_TABLES)
 
 
 class Recipe(NamedTuple):
@@ -36,6 +37,7 @@ class Recipe(NamedTuple):
     manager: str
     model: Model | None
     trace: tuple[str, str] | None
+    readings: bool = False
 
 
 def write_run(result: Result, folder: Path) -> None:
@@ -43,7 +45,12 @@ def write_run(result: Result, folder: Path) -> None:
     assert result.origin is not None
     scenario, model, custom = result.origin
     write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
-    for name, table in result.tables.items():
+    tables = {
+        name: table
+        for name, table in result.tables.items()
+        if len(table) or name not in OPTIONAL_TABLES
+    }
+    for name, table in tables.items():
         write_csv(folder / f"{name}.csv", table)
     record = {
         "format": FORMAT,
@@ -59,7 +66,7 @@ def write_run(result: Result, folder: Path) -> None:
         "totals": result.totals,
         "tables": {
             name: {column: dtype.kind for column, dtype in table.dtypes.items()}
-            for name, table in result.tables.items()
+            for name, table in tables.items()
         },
     }
     write_text(folder / "run.json", json.dumps(record, indent=1, ensure_ascii=False))
@@ -81,7 +88,10 @@ def load_run(folder: str | Path) -> Result:
     """
     folder = Path(folder)
     record = _record(folder)
-    tables = {name: _read(folder / f"{name}.csv", record["tables"][name]) for name in TABLES}
+    stored = record["tables"]
+    tables = {
+        name: _read(folder / f"{name}.csv", stored[name]) for name in TABLES if name in stored
+    }
     facts = {key: record[key] for key in ("name", "seed", "manager", "totals")}
     return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
 
@@ -119,7 +129,7 @@ def load_recipe(
 
         model = load_model(folder / _MODEL)
     trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
-    return Recipe(scenario, record["seed"], manager, model, trace)
+    return Recipe(scenario, record["seed"], manager, model, trace, "readings" in record["tables"])
 
 
 def _check_plugins(
@@ -151,7 +161,7 @@ def _record(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         newer = record["format"] > FORMAT
-        whole = newer or (record.keys() >= _KEYS and record["tables"].keys() >= set(TABLES))
+        whole = newer or (record.keys() >= _KEYS and record["tables"].keys() >= _TABLES)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         whole = newer = False
     if newer:

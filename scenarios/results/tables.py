@@ -112,6 +112,7 @@ def totals(
     cluster: Cluster,
     tasks: pd.DataFrame,
     alarms: pd.DataFrame,
+    diagnoses: pd.DataFrame,
     actions: pd.DataFrame,
     energy_j: float,
 ) -> dict[str, Any]:
@@ -121,6 +122,8 @@ def totals(
     released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
     failed = tasks[tasks["hard"] & (tasks["deadline_misses"] > 0)]
     diagnosed = alarms[alarms["diagnosis"] != ""]
+    if file.manager.diagnose == "suspects":
+        diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {
         "released": released,

@@ -7,47 +7,62 @@ from typing import TYPE_CHECKING
 
 from qosdx.core.errors import InputError
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.snapshot import FEATURES, Snapshot
-from qosdx.rms.service import Diagnose, Finding
-from qosdx.scenarios.files.parts import HEALTHY
+from qosdx.rms.observe.cases import HEALTHY, Diagnose, Finding, Question, feature_names
+from qosdx.rms.observe.history import length_needed
+from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.sim.streams import stream
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
 
-def check_features(features: Sequence[str]) -> None:
-    """Raises InputError if a model reads anything that a snapshot lacks."""
-    if foreign := [name for name in features if name not in FEATURES]:
+def features_of(file: ScenarioFile, history: int = 0) -> tuple[str, ...]:
+    """What a diagnoser sees in this scenario, with `history` raw readings."""
+    return feature_names(file.manager, file.monitors.detail, history)
+
+
+def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
+    """Where a model's features stand in a row. Raises InputError if the scenario lacks any."""
+    offered = {name: at for at, name in enumerate(features_of(file, length_needed(features)))}
+    if foreign := [name for name in features if name not in offered]:
         raise InputError(
             f"The model reads {len(foreign)} features that the simulator's snapshots lack, such "
-            f"as {foreign[0]!r}. Train it on a table from `qosdx generate`."
+            f"as {foreign[0]!r}. Train it on a table from `qosdx generate`, with "
+            f"monitors.detail={file.monitors.detail} and manager.diagnose={file.manager.diagnose}."
         )
+    return [offered[name] for name in features]
 
 
-def learned(model: Model) -> Diagnose:
-    """The model is given the snapshot and nothing else."""
-    check_features(model.features)
-    columns = [FEATURES.index(name) for name in model.features]
+def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
+    """The model is given one row and nothing else. A suspect's reason is worded only on demand."""
+    columns = columns_for(model.features, file)
 
-    def diagnose(_: Alarm, snapshot: Snapshot) -> Finding:
-        return Finding(*model.diagnose_one([snapshot[column] for column in columns]))
+    def diagnose(_: Alarm, question: Question) -> Finding:
+        row = [question.values[column] for column in columns]
+        if question.target is None:
+            return Finding(*model.diagnose_one(row))
+        probabilities = model.probabilities_one(row)
+        cause = max(probabilities, key=probabilities.__getitem__)
+        reason = model.diagnose_one(row).reason if explain else ""
+        if cause not in model.causes:  # "unknown", about which the planner goes by trial and error
+            return Finding(cause, probabilities[cause], reason)
+        return Finding(cause, probabilities[cause], reason, probabilities)
 
     return diagnose
 
 
 def informed(
-    true_cause: Callable[[int], str], causes: Sequence[str], accuracy: float, seed: int
+    true_cause: Callable[[Alarm, Question], str], causes: Sequence[str], accuracy: float, seed: int
 ) -> Diagnose:
-    """Names the alarmed node's true cause with probability `accuracy`, else one of `causes`."""
+    """Names the true cause with probability `accuracy`, else one of `causes`, as if certain."""
     rng = stream(seed, "false causes")
     known = list(dict.fromkeys([*causes, HEALTHY]))
 
-    def diagnose(alarm: Alarm, _: Snapshot) -> Finding:
-        cause = true_cause(alarm.node)
-        if rng.random() < accuracy:
-            return Finding(cause, 1.0, "told the true cause")
-        false = [other for other in known if other != cause]
-        return Finding(false[rng.integers(len(false))], 1.0, "told a false cause")
+    def diagnose(alarm: Alarm, question: Question) -> Finding:
+        cause, reason = true_cause(alarm, question), "told the true cause"
+        if rng.random() >= accuracy:
+            false = [other for other in known if other != cause]
+            cause, reason = false[rng.integers(len(false))], "told a false cause"
+        return Finding(cause, 1.0, reason, {cause: 1.0})
 
     return diagnose

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.schema import FaultsTable
 from qosdx.scenarios.wiring.layout import Layout
+from qosdx.sim.faults.course import Course
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.streams import stream
 
@@ -27,8 +29,11 @@ class FaultPlan:
             drawn = self.draw(
                 stream(self._seed, "scripted fault", number), entry.cause, entry.at_ns
             )
+            given = {"ramp_ns": entry.ramp_ns, "wobble": entry.wobble}
+            fixed: dict[str, Any] = {key: given[key] for key in given if given[key] is not None}
             yield replace(
                 drawn,
+                course=drawn.course._replace(**fixed),
                 target=entry.target or drawn.target,
                 size=entry.size or drawn.size,
                 duration_ns=entry.duration_ns or run_ns,
@@ -54,4 +59,15 @@ class FaultPlan:
         duration_ns = round(rng.uniform(*self._table.duration_ns))
         among = self._layout.tasks if fault.strikes == "task" else self._layout.nodes
         target = "" if fault.strikes == "cluster" else among[int(pick * len(among))].name
-        return Injection(fault, target, start_ns, duration_ns, size)
+        return Injection(fault, target, start_ns, duration_ns, size, self._course(cause, start_ns))
+
+    def _course(self, cause: str, start_ns: int) -> Course:
+        """From a stream of its own, so that ramps and wobbles change no other draw."""
+        table, rng = self._table, stream(self._seed, "course", cause, start_ns)
+        ramps, ramp_ns = rng.random() < table.ramp_share, round(rng.uniform(*table.ramp_ns))
+        return Course(
+            ramp_ns=ramp_ns if ramps else 0,
+            wobble=rng.uniform(*table.wobble),
+            wobble_period_ns=round(rng.uniform(*table.wobble_period_ns)),
+            phase=rng.random(),
+        )

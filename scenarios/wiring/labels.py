@@ -1,10 +1,13 @@
-"""The true cause of an alarm. Only labels, scores and the control managers see it."""
+"""The true cause of an alarm, and of each suspect. Only labels, scores and controls see it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from math import inf
 from typing import NamedTuple, cast
 
-from qosdx.scenarios.files.parts import HEALTHY
+from qosdx.rms.conclusions import CLUSTER, Target
+from qosdx.rms.observe.cases import HEALTHY
+from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
@@ -26,14 +29,14 @@ class Truth(NamedTuple):
     """What really goes on on a node."""
 
     injection: Injection | None  # the fault that accounts for the alarm
-    others: tuple[str, ...]  # the causes of the other live faults that touch the node
     cpu: float  # demand, as a share of the node
     memory: float
+    parts: Mapping[Injection, float]  # each live fault that touches the node, and its part
 
     @property
     def cause(self) -> str:
         """The label."""
-        return self.injection.fault.cause if self.injection else HEALTHY
+        return cause_of(self.injection)
 
 
 def truth(node: Node) -> Truth:
@@ -59,8 +62,29 @@ def truth(node: Node) -> Truth:
     crashes = [each for each in live if node.effects.get(each, NO_EFFECT).down]
     notable = [each for each in live if parts[each] >= _NOTABLE]
     main = crashes[0] if crashes else max(notable, key=parts.__getitem__, default=None)
-    others = tuple(each.fault.cause for each in live if each is not main)
-    return Truth(main, others, *actual)
+    return Truth(main, *actual, parts | dict.fromkeys(crashes, inf))
+
+
+def fault_on(
+    target: Target, cluster: Cluster, live: Iterable[Injection], at_alarm: Truth
+) -> Injection | None:
+    """A suspect's label: the live fault that strikes it. Of several, the largest at the alarm."""
+    place = target.kind, target_name(target, cluster) if target != CLUSTER else ""
+    on_it = [each for each in live if (each.fault.strikes, each.target) == place]
+    return max(on_it, key=lambda each: at_alarm.parts.get(each, -inf), default=None)
+
+
+def target_name(target: Target, cluster: Cluster) -> str:
+    """What the tables call a suspect."""
+    if target == CLUSTER:
+        return "cluster"
+    among = cluster.tasks if target.kind == "task" else cluster.nodes
+    return among[target.number].spec.name
+
+
+def cause_of(injection: Injection | None) -> str:
+    """What the tables call a fault, or the lack of one."""
+    return injection.fault.cause if injection else HEALTHY
 
 
 def _part(free: float, alone: float, without: float, actual: float) -> float:

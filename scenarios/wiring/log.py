@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from qosdx.rms.service import Case
-from qosdx.scenarios.wiring.labels import Truth, truth
+from qosdx.rms.conclusions import Target
+from qosdx.rms.observe.cases import Case
+from qosdx.scenarios.wiring.labels import Truth, fault_on, truth
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.faults.fault import Injection
 
 
 class Entry(NamedTuple):
@@ -16,10 +18,11 @@ class Entry(NamedTuple):
 
 
 class Labelled(NamedTuple):
-    """An alarm, and what really went on on its node at that moment."""
+    """An alarm, and what really went on at that moment."""
 
     case: Case
     truth: Truth
+    faults: dict[Target | None, Injection | None]  # the right answer to each of its questions
 
 
 class Log:
@@ -27,6 +30,7 @@ class Log:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self._live: list[Injection] = []
         self.entries: list[Entry] = []
         self.alarms: list[Labelled] = []  # by their numbers
 
@@ -34,7 +38,19 @@ class Log:
         """Record an event that happens now."""
         self.entries.append(Entry(self._cluster.clock.now_ns, kind, subject))
         if kind == "alarm":
-            self.alarms.append(Labelled(subject, truth(self._cluster.nodes[subject.alarm.node])))
+            true = truth(self._cluster.nodes[subject.alarm.node])
+            faults = {each.target: self.fault_on(each.target, true) for each in subject.questions}
+            self.alarms.append(Labelled(subject, true, faults))
+        elif kind == "fault":
+            self._live.append(subject)
+        elif kind == "fault_end":
+            self._live.remove(subject)
+
+    def fault_on(self, target: Target | None, at_alarm: Truth) -> Injection | None:
+        """The live fault of a suspect or, without one, the fault that accounts for the alarm."""
+        if target is None:
+            return at_alarm.injection
+        return fault_on(target, self._cluster, self._live, at_alarm)
 
     def subjects(self, kind: str) -> list[Any]:
         """Of the events of one kind."""

@@ -8,15 +8,19 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from qosdx.core.errors import InputError
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.cases import Diagnose, Question
 from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.observe.history import length_needed
 from qosdx.rms.plan.managers import MANAGERS, Manager
+from qosdx.rms.ports import Message
 from qosdx.rms.repository import Repository
-from qosdx.rms.service import Diagnose, Service
+from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned
-from qosdx.scenarios.wiring.labels import truth
+from qosdx.scenarios.wiring.labels import cause_of, truth
 from qosdx.scenarios.wiring.log import Log
 from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.scenarios.wiring.scheduling import schedulers_of
@@ -26,6 +30,7 @@ from qosdx.sim.clock import Phase
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.injector import Injector
 from qosdx.sim.monitors import Monitors
+from qosdx.sim.readings import Readings
 from qosdx.sim.workload import Inputs
 
 if TYPE_CHECKING:
@@ -41,6 +46,9 @@ class Options(NamedTuple):
     scheduler: Schedulers | None = None
     detector: Callable[[], Detector] | None = None
     traced_ns: tuple[int, int] | None = None
+    history: int = 0  # raw readings in each snapshot; a model gets as many as it reads
+    keeps_readings: bool = False
+    explains: bool = True  # reasons change no decision, so a run for its totals alone needs none
 
     @property
     def manager_name(self) -> str:
@@ -60,6 +68,10 @@ class Run:
         self.scenario = scenario
         self.options = options
         self.parts = scenario.parts.fresh()
+        self.history = max(
+            options.history, length_needed(options.model.features if options.model else ())
+        )
+        self.readings: list[Readings] = []  # if the options ask to keep them
         with blamed(scenario.parts.plugins):
             start = begin(scenario.file, self.parts, options.seed)
             self._build_cluster(start)
@@ -109,9 +121,11 @@ class Run:
         chosen = self.parts.manager(manager, file.manager) if isinstance(manager, str) else manager
         diagnose = self._diagnoser()
         causes = self.scenario.parts.names("fault") if diagnose else ()
+        nodes, tasks = start.layout.nodes, start.layout.tasks
+        by_suspects = file.manager.diagnose == "suspects"
         self.service = Service(
             clock,
-            Repository(clock, start.layout.nodes, start.layout.tasks, file.actions, file.monitors),
+            Repository(clock, nodes, tasks, file.actions, file.monitors, by_suspects),
             Actuators(self.cluster, seed),
             file.manager,
             detector=partial(made, "detector", self._detector()),
@@ -119,11 +133,15 @@ class Run:
             countermeasures=self.parts.countermeasures(causes) | file.manager.countermeasures,
             manager=chosen,
             notify=self.log.note,
+            history=self.history,
         )
-        monitors = Monitors(
-            self.cluster, file.monitors, seed, self.service.receive, of_tasks=chosen is not None
-        )
-        clock.process(monitors.report())
+        of_tasks = chosen is not None or self.options.keeps_readings
+        clock.process(Monitors(self.cluster, file.monitors, seed, self._deliver, of_tasks).report())
+
+    def _deliver(self, message: Message) -> None:
+        if self.options.keeps_readings and isinstance(message, Readings):
+            self.readings.append(message)
+        self.service.receive(message)
 
     def _detector(self) -> Callable[[], Detector]:
         """What makes it: this run's own, else the experiment's own, else the one named."""
@@ -138,15 +156,15 @@ class Run:
         file, (seed, manager, model, *_) = self.scenario.file, self.options
         if manager in ("oracle", "wrong"):
             accuracy = file.manager.oracle_accuracy if manager == "oracle" else 0.0
-            nodes = self.cluster.nodes
-            return informed(
-                lambda node: truth(nodes[node]).cause, file.faults.causes, accuracy, seed
-            )
+            return informed(self._true_cause, file.faults.causes, accuracy, seed)
         if manager == "diagnosed" and model is None:
             raise InputError(
                 "The diagnosed manager needs a model. Pass model=train(generate(...))."
             )
-        return learned(model) if model else None
+        return learned(model, file, self.options.explains) if model else None
+
+    def _true_cause(self, alarm: Alarm, question: Question) -> str:
+        return cause_of(self.log.fault_on(question.target, truth(self.cluster.nodes[alarm.node])))
 
     def _start_recorder(self) -> None:
         file, clock = self.scenario.file, self.cluster.clock

@@ -51,7 +51,8 @@ def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) 
         start_ns = max(0, other.start_ns)
         left_ns = other.start_ns + other.duration_ns - start_ns
         if left_ns > 0:
-            injections.append(replace(other, start_ns=start_ns, duration_ns=left_ns))
+            course = other.course._replace(head_start_ns=start_ns - other.start_ns)
+            injections.append(replace(other, start_ns=start_ns, duration_ns=left_ns, course=course))
 
     def shift_trace(values: np.ndarray) -> np.ndarray:
         return np.roll(values, stream(seed, "trace").integers(len(values)), axis=0)

@@ -8,8 +8,11 @@ from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import Effect
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
+from qosdx.sim.faults.course import Course
 
 Effects = Mapping[Task, Effect] | Mapping[Node, Effect]
+
+_STEP = Course()
 
 
 class Fault(Protocol):
@@ -48,3 +51,4 @@ class Injection:
     start_ns: int
     duration_ns: int
     size: float = 1.0
+    course: Course = _STEP

@@ -42,8 +42,9 @@ class Injector:
         self._notify("fault", injection)
         while clock.now_ns < end_ns and injection not in self.ended:
             self._apply(injection)
-            wait_ns = min(int(injection.fault.refresh_ns or NEVER), end_ns - clock.now_ns)
-            yield clock.after(wait_ns, Phase.FAULT)
+            refresh_ns = int(injection.fault.refresh_ns or NEVER)
+            step_ns = injection.course.step_ns(clock.now_ns - injection.start_ns) or NEVER
+            yield clock.after(min(refresh_ns, step_ns, end_ns - clock.now_ns), Phase.FAULT)
         self._end(injection, "time")
 
     def _apply(self, injection: Injection) -> None:
@@ -51,10 +52,11 @@ class Injector:
         age_ns = cluster.clock.now_ns - injection.start_ns
         effects = fault.effects(cluster, injection.target, injection.size, age_ns)
         _check(effects, fault)
+        strength = injection.course.strength(age_ns)
         for victim, effect in effects.items():
             if victim not in victims:
                 self._strike(injection, victim)
-            cluster.set_effect(victim, injection, effect)
+            cluster.set_effect(victim, injection, effect.at_strength(strength))
             if isinstance(victim, Task):
                 cluster.kill_if_out_of_memory(victim)
 

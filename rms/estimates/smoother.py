@@ -4,6 +4,9 @@ import numpy as np
 
 JUMP_SIGMAS = 4.0  # noise errs by more in about one reading of 16,000
 _SURE_SIGMAS = 5.5  # and by this much in one of 26 million, so that no single reading misleads
+_LARGE_ERROR = 3.0  # standard errors; clipping there takes only 0.5% off a normal variance
+_NOISE_MEMORY = 60  # readings, which give the noise to about a tenth
+_LEAST_NOISE = 0.005  # from zero, clipped errors could never raise it again
 
 
 class Smoother:
@@ -37,3 +40,23 @@ class Smoother:
         """
         sigmas = np.maximum(_SURE_SIGMAS / self.count, JUMP_SIGMAS / np.sqrt(2 * self.count - 1))
         return sigmas * self.sigma
+
+
+class NoiseMeter:
+    """The relative noise of each series, from the differences between successive readings."""
+
+    def __init__(self, series: int, guess: float) -> None:
+        self.sigma = np.full(series, guess)
+        self._last = np.full(series, np.nan)
+        self._count = np.ones(series)
+
+    def update(self, readings: np.ndarray, scale: np.ndarray) -> None:
+        """NaN is not seen. A jump of the signal counts for no more than a large error."""
+        errors = (readings - self._last) / scale / np.sqrt(2)
+        seen = ~np.isnan(errors)
+        squares = np.minimum(errors[seen] ** 2, (_LARGE_ERROR * self.sigma[seen]) ** 2)
+        self._count[seen] = np.minimum(self._count[seen] + 1, _NOISE_MEMORY)
+        variance = self.sigma[seen] ** 2
+        variance += (squares - variance) / self._count[seen]
+        self.sigma[seen] = np.maximum(np.sqrt(variance), _LEAST_NOISE)
+        self._last = readings

@@ -1,0 +1,110 @@
+"""From an alarm to the rows that a diagnoser sees, and its findings."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from qosdx.rms.actions import Enactment
+from qosdx.rms.conclusions import Target
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.history import History, history_features
+from qosdx.rms.observe.snapshot import FEATURES, Snapshot, SnapshotTaker
+from qosdx.rms.observe.suspects import SUSPECT_FEATURES, Suspects
+from qosdx.rms.repository import Repository
+from qosdx.rms.settings import Management
+
+HEALTHY = "healthy"  # the cause of what no fault accounts for
+
+
+class Finding(NamedTuple):
+    """A diagnoser's answer. It has no probabilities for a whole alarm, nor if it is `unknown`."""
+
+    cause: str
+    confidence: float
+    reason: str
+    probabilities: Mapping[str, float] | None = None
+
+    @property
+    def suspicion(self) -> float:
+        """The probability of any fault. What is like nothing known counts as one."""
+        return 1 - self.probabilities.get(HEALTHY, 0.0) if self.probabilities else 1.0
+
+
+@dataclass(slots=True)
+class Question:
+    """One row for the diagnoser: about a suspect or, without a target, about the whole alarm."""
+
+    target: Target | None
+    values: tuple[float, ...]  # of `feature_names`
+    finding: Finding | None = None
+
+
+Diagnose = Callable[[Alarm, Question], Finding]
+
+
+def feature_names(settings: Management, detail: str, history: int) -> tuple[str, ...]:
+    """What a diagnoser sees under these settings and monitors, with `history` raw readings."""
+    own = SUSPECT_FEATURES[detail] if settings.diagnose == "suspects" else FEATURES
+    return (*own, *history_features(detail, history))
+
+
+@dataclass(slots=True)
+class Case:
+    """One alarm on record, and what came of it."""
+
+    number: int
+    alarm: Alarm
+    snapshot: Snapshot
+    suspect: int | None  # the task that stands out most, if one does
+    questions: list[Question]
+    candidates: int = 0
+    widened: bool = False
+    enactments: list[Enactment] = field(default_factory=list)
+
+    @property
+    def ranked(self) -> list[Question]:
+        """The questions that have an answer, the likeliest to be faulty first."""
+        answered = [(each.finding.suspicion, each) for each in self.questions if each.finding]
+        return [each for _, each in sorted(answered, key=lambda pair: -pair[0])]
+
+    @property
+    def finding(self) -> Finding | None:
+        """That of the first of them."""
+        ranked = self.ranked
+        return ranked[0].finding if ranked else None
+
+
+class CaseOpener:
+    """Makes a `Case` of each alarm, with its questions still open."""
+
+    def __init__(self, repository: Repository, settings: Management, history: int) -> None:
+        self._repository = repository
+        self._snapshots = SnapshotTaker(repository)
+        self._history = History(repository, history)
+        self._opened = 0
+        self.suspects = Suspects(repository) if settings.diagnose == "suspects" else None
+
+    def update(self) -> None:
+        """Call after each reading."""
+        self._snapshots.update()
+        self._history.update()
+        if self.suspects:
+            self.suspects.update()
+
+    def open(self, alarm: Alarm) -> Case:
+        snapshot, suspect = self._snapshots.take(alarm.node)
+        if self.suspects is None:
+            questions = [Question(None, snapshot + self._history.take(alarm.node, suspect))]
+        elif alarm.kind == "slack":  # only room for a higher level, which calls for no diagnosis
+            questions = []
+        else:
+            rows = self.suspects.take(alarm.node)
+            questions = [self._about(target, row, alarm.node) for target, row in rows.items()]
+        self._opened += 1
+        return Case(self._opened - 1, alarm, snapshot, suspect, questions)
+
+    def _about(self, target: Target, row: tuple[float, ...], node: int) -> Question:
+        if target.kind == "task":
+            first_node = self._repository.hosts[target.number][0]
+            return Question(target, row + self._history.take(first_node, target.number))
+        return Question(target, row + self._history.take(node, None))
