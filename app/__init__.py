@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from qosdx.plots.timeline import plot_timeline
     from qosdx.reports.run import save_run
     from qosdx.scenarios import (
+        Benchmark,
         Comparison,
         Event,
         Result,
         Scenario,
         Simulation,
         Sweep,
+        benchmark,
         check,
         compare,
         generate,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Benchmark",
     "Comparison",
     "Event",
     "InputError",
@@ -36,6 +39,7 @@ __all__ = [
     "Scenario",
     "Simulation",
     "Sweep",
+    "benchmark",
     "check",
     "compare",
     "generate",

@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from qosdx import __version__
+from qosdx.commands.benchmark import benchmark
 from qosdx.commands.characterize import characterize
 from qosdx.commands.compare import compare, sweep
 from qosdx.commands.demo import demo
@@ -34,7 +35,7 @@ reproduce = typer.Typer(
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Simulate": [demo, scenarios, check, convert, run],
     "Diagnose": [generate, train, diagnose, evaluate, latency],
-    "Experiment": [compare, sweep, characterize],
+    "Experiment": [benchmark, compare, sweep, characterize],
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

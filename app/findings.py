@@ -1,13 +1,14 @@
 """Results in a few sentences, for the terminal and the top of each report."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from qosdx.core.wording import counted
-from qosdx.scenarios import Comparison, Result, Sweep
+from qosdx.scenarios import Benchmark, Comparison, Result, Sweep
 from qosdx.scenarios.experiments.paired import baseline_of
 
 
@@ -93,6 +94,29 @@ def of_comparison(comparison: Comparison, name: str) -> str:
     if scored.notna().all():
         text += f", and scored {scored.iloc[0]:.0f} candidates an alarm to its {scored.iloc[1]:.0f}"
     return text + "."
+
+
+def of_benchmark(found: Benchmark, name: str) -> str:
+    lost, gaps = found.table["utility_lost_pct"], found.comparison.differences
+    text = (
+        f"On {counted(found.comparison.means['seeds'].max(), 'seed')} of {name}, blind lost "
+        f"{lost['blind']:.2f}% of the utility, and no manager can lose less than "
+        f"{lost['bound']:.2f}%."
+    )
+    if not lost["blind"]:
+        return f"{text} So a diagnosis has nothing to win here."
+    learned = [method for method in found.delays if method != "heuristic"]
+    rivals = {"heuristic": "the untrained heuristic", "oracle": "oracle, told the true cause,"}
+    if learned:
+        best = lost[learned].idxmin()
+        rivals = {best: f"the best learned method, {best}," if learned[1:] else best, **rivals}
+    results = [f"{who} lost {_relative(_against(gaps, n, 'blind'))}" for n, who in rivals.items()]
+    return f"{text} Against blind, {'; '.join(results)}."
+
+
+def to_repeat(found: Benchmark) -> str:
+    flags = shlex.join(part for n, t in found.delays.items() for part in ("--delay", f"{n}={t}"))
+    return f"Latencies vary with the machine. To get exactly these runs again, add: {flags}"
 
 
 def against_baseline(comparison: Comparison, metrics: Sequence[str]) -> pd.DataFrame:

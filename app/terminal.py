@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from rich import box
@@ -101,9 +102,16 @@ def show_json(document: object) -> None:
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """A progress bar, shown only on a terminal. Call what it yields with (done, total)."""
+    with stages(description) as advance:
+        yield partial(advance, description)
+
+
+@contextmanager
+def stages(first: str) -> Iterator[Callable[[str, int, int], None]]:
+    """The same for work in stages. Call what it yields with (stage, done, total)."""
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield lambda done, total: None
+        yield lambda stage, done, total: None
         return
     with Progress(
         TextColumn("{task.description}", markup=False),
@@ -114,5 +122,6 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task(plain(description), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        row = cache(lambda stage: bar.add_task(plain(stage), total=None))
+        row(first)
+        yield lambda stage, done, total: bar.update(row(stage), completed=done, total=total)

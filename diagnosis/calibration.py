@@ -53,14 +53,13 @@ class Calibration(NamedTuple):
         np.fill_diagonal(counts, right)
         outcomes = counts / counts.sum(axis=1, keepdims=True)
 
-        def of(numbers: np.ndarray) -> Self:
-            return cls(numbers[:1], numbers[1:], outcomes)
-
         def log_loss(numbers: np.ndarray) -> float:
-            return -np.log(of(numbers).apply(shares)[np.arange(len(true)), true]).mean()
+            tried = cls(numbers[:1], numbers[1:], outcomes)
+            return -np.log(tried.apply(shares)[np.arange(len(true)), true]).mean()
 
         found = minimize(log_loss, [1, *[0.9] * causes], bounds=[_POWERS, *[_TRUSTS] * causes])
-        return of(found.x.round(_DIGITS))
+        power, trust = np.split(found.x.round(_DIGITS), [1])
+        return cls(power, trust, outcomes)
 
 
 def reliability(confidence: np.ndarray, right: np.ndarray) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 from qosdx.core.progress import Progress
 from qosdx.diagnosis import storage
 from qosdx.diagnosis.learners.diagnoser import as_row
+from qosdx.diagnosis.learners.tree import Branch, TreeDiagnoser
 from qosdx.diagnosis.methods import Fitted, fit_calibrated, method_name
 from qosdx.diagnosis.novelty import UNKNOWN, Novelty
 from qosdx.diagnosis.reasons import Diagnosis
@@ -72,6 +73,12 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model atomically, as JSON and arrays. Only our own methods can be stored."""
         storage.write(Path(path), self._fitted, self.features, self._novelty)
+
+
+def outline(model: Model, most_tests: int) -> Branch | None:
+    """The top of the model's tree, to draw; or None if it is no single tree."""
+    diagnoser = model._fitted.diagnoser
+    return diagnoser._outline(most_tests) if isinstance(diagnoser, TreeDiagnoser) else None
 
 
 def load_model(path: str | Path) -> Model:

@@ -73,6 +73,18 @@ def macro_f1(truth: np.ndarray, answers: np.ndarray) -> float:
     return float(_f1(_tallies(true, said, np.zeros_like(true), len(causes))[0]).mean())
 
 
+def bootstrap_mean(values: pd.Series, seed: int) -> tuple[float, float, float]:
+    """The mean of values indexed by "episode", and its 95% interval from resampling episodes."""
+    episodes = values.groupby("episode").agg(["sum", "count"]).to_numpy(float)
+    if len(episodes) < 2:
+        return float(values.mean()), np.nan, np.nan
+    chances = np.full(len(episodes), 1 / len(episodes))
+    draws = np.random.default_rng(seed).multinomial(len(episodes), chances, _RESAMPLES)
+    sums, counts = (draws @ episodes).T
+    low, high = np.percentile(sums / counts, _INTERVAL_PCT).tolist()
+    return float(values.mean()), low, high
+
+
 def _coded(truth: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     causes, codes = np.unique(np.concatenate([truth, answers]), return_inverse=True)
     return causes, codes[: len(truth)], codes[len(truth) :]

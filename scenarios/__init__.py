@@ -1,5 +1,6 @@
 """Scenarios, the wiring of a run, and experiments over many runs."""
 
+from qosdx.scenarios.experiments.benchmarking import Benchmark, benchmark
 from qosdx.scenarios.experiments.comparison import Comparison, compare
 from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.running import run
@@ -12,12 +13,14 @@ from qosdx.scenarios.schedulability import check
 from qosdx.scenarios.simulation import Simulation
 
 __all__ = [
+    "Benchmark",
     "Comparison",
     "Event",
     "Result",
     "Scenario",
     "Simulation",
     "Sweep",
+    "benchmark",
     "check",
     "compare",
     "generate",

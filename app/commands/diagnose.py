@@ -17,6 +17,9 @@ def diagnose(
     out: Annotated[
         Path | None, Option("--out", metavar="FILE", help="Write the diagnoses here, as CSV.")
     ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add the probability of every cause, as p_CAUSE.")
+    ] = False,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -26,8 +29,11 @@ def diagnose(
     if out is not None:
         check_output_file(out, force=force, reads=[model, table])
     diagnoser = load_model(model)
+    snapshots = read_snapshots(table)
     with progress("Diagnosing") as advance:
-        diagnoses = diagnoser.diagnose(read_snapshots(table), progress=advance)
+        diagnoses = diagnoser.diagnose(snapshots, progress=advance)
+    if probabilities:
+        diagnoses = diagnoses.join(diagnoser.probabilities(snapshots).add_prefix("p_"))
     diagnoses = diagnoses.rename_axis("line").reset_index()
     if out is not None:
         write_csv(out, diagnoses)
@@ -38,5 +44,8 @@ def diagnose(
         show_table(["cause", "snapshots"], diagnoses["cause"].value_counts().to_dict().items())
     else:
         # Not a table: reasons are long, and a line each suits grep.
-        for line, cause, confidence, reason in diagnoses.itertuples(index=False):
+        for line, cause, confidence, reason, *chances in diagnoses.itertuples(index=False):
             say(f"line {line}: {cause} ({confidence:.0%}): {reason}")
+            if chances:
+                by_cause = zip(diagnoser.causes, chances, strict=True)
+                say("  " + ", ".join(f"{name} {chance:.0%}" for name, chance in by_cause))

@@ -18,7 +18,7 @@ from qosdx.commands.options.snapshots import (
     read_snapshots,
     with_k,
 )
-from qosdx.terminal import progress, say, show_json, show_table
+from qosdx.terminal import progress, say, show_frame, show_json, show_table
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Evaluation
@@ -78,6 +78,9 @@ def evaluate(
 
 
 def _document(evaluation: Evaluation) -> dict[str, Any]:
+    errors = evaluation.summary.set_index("method")["calibration_error"]
+    incidents = evaluation.by_incident
+    by_incident = {} if incidents is None else incidents.set_index("method").to_dict("index")
     return {
         "split": evaluation.split,
         "warnings": evaluation.warnings,
@@ -86,6 +89,9 @@ def _document(evaluation: Evaluation) -> dict[str, Any]:
                 **vars(scores),
                 "per_cause": scores.per_cause.to_dict("index"),
                 "confusion": scores.confusion.to_dict("index"),
+                "calibration_error": errors[name],
+                "reliability": evaluation.reliability[name].to_dict("records"),
+                "by_incident": by_incident.get(name),
             }
             for name, scores in evaluation.methods.items()
         },
@@ -102,16 +108,20 @@ def _show(evaluation: Evaluation) -> None:
     say(evaluation.finding)
     say()
     show_table(
-        ["method", "accuracy", "95% interval", "macro-F1", "95% interval"],
+        ["method", "accuracy", "95% interval", "macro-F1", "95% interval", "calibration error"],
         [
             (
-                name,
-                *_figure(s.accuracy, s.accuracy_interval),
-                *_figure(s.macro_f1, s.macro_f1_interval),
+                row.method,
+                *_figure(row.accuracy, row.accuracy_low, row.accuracy_high),
+                *_figure(row.macro_f1, row.macro_f1_low, row.macro_f1_high),
+                f"{row.calibration_error:.3f}",
             )
-            for name, s in evaluation.methods.items()
+            for row in evaluation.summary.itertuples()
         ],
     )
+    if evaluation.by_incident is not None:
+        say("\nIn a fault's first 5 s, and by incident")
+        show_frame(evaluation.by_incident.dropna(axis=1, how="all").round(2))
     say("\nF1 by cause")
     by_cause = evaluation.f1_by_cause.round(2)
     show_table(list(by_cause), by_cause.itertuples(index=False))
@@ -125,6 +135,5 @@ def _show(evaluation: Evaluation) -> None:
         show_table(header, evaluation.unknown.round(1).itertuples(index=False))
 
 
-def _figure(value: float, interval: tuple[float, float]) -> tuple[str, str | None]:
-    low, high = interval
+def _figure(value: Any, low: Any, high: Any) -> tuple[str, str | None]:
     return f"{value:.3f}", f"{low:.3f} to {high:.3f}" if low <= high else None

@@ -24,9 +24,7 @@ def generate(
     episodes: Annotated[
         int, Option(min=1, metavar="N", help="One fault is injected in each.")
     ] = 200,
-    history: Annotated[
-        int, Option(min=0, metavar="N", help="Add the last N raw readings as features.")
-    ] = 0,
+    history: shared.History = 0,
     seed: Seed = 0,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qosdx.core.units import SECOND
+from qosdx.glossary import in_plain_words
 from qosdx.rms.observe.alarms import URGENT
 from qosdx.scenarios import Event, Simulation
 from qosdx.terminal import plain
@@ -19,6 +20,7 @@ class Story:
     """An urgent alarm with its answer, and what came of it."""
 
     alarm: dict[str, Any]
+    by_suspects: bool = False  # then the diagnosis is that of the likeliest one
     outcome: str = ""
 
     def lines(self) -> list[str]:
@@ -38,7 +40,10 @@ class Story:
             self.outcome or "Waiting to see whether it works...",
         ]
         if alarm["diagnosis"]:
-            more.insert(0, "Diagnosis: {diagnosis} ({confidence:.0%}): {reason}".format(**alarm))
+            verdict = f"{alarm['diagnosis']} ({alarm['confidence']:.0%})"
+            if alarm["suspect"] and self.by_suspects:
+                verdict += f" on {alarm['suspect']}"
+            more.insert(0, f"Diagnosis: {verdict}: {in_plain_words(alarm['reason'])}")
         first = f"{alarm['time_s']:7.1f} s  {alarm['node']} {seen}."
         return [plain(first), *(INDENT + plain(line) for line in more)]
 
@@ -49,6 +54,7 @@ class Narrator:
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
         self._period_s = simulation.scenario.file.monitors.period_ns / SECOND
+        self._by_suspects = simulation.scenario.file.manager.diagnose == "suspects"
         self._events_read = 0
         self._open: list[Story] = []
         self.stories: list[Story] = []
@@ -71,7 +77,7 @@ class Narrator:
         """An alarm that repeats an open story, and leads to nothing, is not told again."""
         repeated = any(story.alarm["node"] == alarm["node"] for story in self._open)
         if alarm["kind"] in URGENT and (alarm["actions"] or not repeated):
-            self.stories.append(Story(alarm))
+            self.stories.append(Story(alarm, self._by_suspects))
             self._open.append(self.stories[-1])
 
     def _outcome(self, story: Story, sample: Event) -> str:

@@ -119,6 +119,24 @@ def _matrix(axes: Axes, counts: pd.DataFrame) -> Any:
 
 
 @styled
+def reliability(evaluation: Evaluation) -> Figure:
+    """For each method, the accuracy of its answers against its confidence in them."""
+    errors = evaluation.summary.set_index("method")["calibration_error"]
+    columns = 3 if len(errors) in (5, 6, 9) else 4
+    rows = math.ceil(len(errors) / columns)
+    figure = Figure(figsize=(WIDTH_IN, rows * (WIDTH_IN / columns + 0.3)))
+    for place, (name, bins) in enumerate(evaluation.reliability.items()):
+        axes = figure.add_subplot(rows, columns, place + 1, aspect=1)
+        axes.axline((0, 0), (1, 1), color=GREY, linewidth=0.8)
+        areas = 4 + 200 * bins["snapshots"] / bins["snapshots"].sum()
+        axes.scatter(bins["confidence"], bins["accuracy"], areas, color=BLUE, clip_on=False)
+        axes.set(title=f"{label(name, 22)}\nerror {errors[name]:.3f}", xlim=(0, 1), ylim=(0, 1))
+        axes.set(xlabel="Confidence", ylabel="" if place % columns else "Accuracy")
+        axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    return figure
+
+
+@styled
 def curve(measured: Curve) -> Figure:
     """Accuracy and macro-F1 along a curve, with 95% intervals as bands."""
     figure = Figure(figsize=(WIDTH_IN, 3.2))

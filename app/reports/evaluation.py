@@ -27,6 +27,8 @@ def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
     report.figure("scores", plots.scores(evaluation), caption)
     report.table("scores", evaluation.summary)
     _causes(report, folder, evaluation)
+    add_incidents(report, evaluation)
+    add_reliability(report, folder, evaluation)
     for name, curve in evaluation.curves.items():
         report.section(_CURVES[name])
         report.figure(name, plots.curve(curve), curve.note)
@@ -47,6 +49,30 @@ def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
     counts = {name: scores.confusion.stack() for name, scores in evaluation.methods.items()}
     confusion = pd.concat(counts, names=["method", "cause", "diagnosed_as"])
     write_csv(folder / "confusion.csv", confusion.reset_index(name="snapshots"))
+
+
+def add_incidents(report: Report, evaluation: Evaluation) -> None:
+    if evaluation.by_incident is None:
+        return
+    report.section(
+        "The hard part",
+        "Long faults fill most rows, and are easy by then. Early macro-F1 is that of a fault's "
+        "first 5 s. The other figures count each fault once: how many were ever diagnosed "
+        "rightly, the median time until then, and how often the faulty suspect ranked first.",
+    )
+    report.table("by_incident", evaluation.by_incident.dropna(axis=1, how="all"))
+
+
+def add_reliability(report: Report, folder: Path, evaluation: Evaluation) -> None:
+    report.section(
+        "How far the probabilities can be trusted",
+        "On the diagonal, answers given at 80% are right 80% of the time. The calibration error "
+        "is the mean distance from it, over all snapshots.",
+    )
+    caption = "A point for each tenth of confidence; its area shows its share of the snapshots."
+    report.figure("reliability", plots.reliability(evaluation), caption)
+    bins = pd.concat(evaluation.reliability, names=["method"]).reset_index("method")
+    write_csv(folder / "reliability.csv", bins)
 
 
 def _unknown(report: Report, rates: pd.DataFrame) -> None:

@@ -12,6 +12,7 @@ from qosdx.plots.characterization import energy_by_window
 from qosdx.plots.gantt import MOST_ROWS, plot_gantt
 from qosdx.plots.timeline import plot_timeline
 from qosdx.reports.chrome_trace import chrome_trace
+from qosdx.reports.diagnoses import add_diagnoses
 from qosdx.reports.page import Report
 from qosdx.scenarios import Result
 from qosdx.scenarios.results.run_folder import write_run
@@ -35,6 +36,7 @@ def write_report(folder: Path, result: Result) -> None:
     _add_jobs(report, folder, result)
     if len(result.utility_over_time) > 2:
         add_timeline(report, result)
+    add_diagnoses(report, result)
     report.section("Tasks")
     tasks = result.tasks[[*_TASK, *_RESPONSES]]
     report.table(None, tasks, "Where each task ended, and its jobs. All columns: tasks.csv.")

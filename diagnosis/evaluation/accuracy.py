@@ -8,18 +8,26 @@ from typing import Any
 import pandas as pd
 
 from qosdx.core.progress import Progress
+from qosdx.diagnosis.calibration import calibration_error
 from qosdx.diagnosis.evaluation.curves import Curve, all_curves
+from qosdx.diagnosis.evaluation.incidents import by_incident
 from qosdx.diagnosis.evaluation.splits import cross_validation, held_out
-from qosdx.diagnosis.evaluation.trials import Steps, Trial, score
+from qosdx.diagnosis.evaluation.trials import Steps, Trial, meta, reliability_of, score
 from qosdx.diagnosis.evaluation.unseen import leave_one_cause_out
-from qosdx.diagnosis.methods import all_methods, fit, named_methods
+from qosdx.diagnosis.methods import all_methods, fit_calibrated, named_methods
+from qosdx.diagnosis.model import Model
 from qosdx.diagnosis.scores import Scores
 from qosdx.diagnosis.snapshots import Snapshots
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` found. `split` says in words how the snapshots were divided."""
+    """What `evaluate` found. `split` says in words how the snapshots were divided.
+
+    `reliability` has each method's accuracy at each level of its confidence. `by_incident` has a
+    row a method, if the table says when its faults began. With a test table, `models` holds the
+    models that were scored.
+    """
 
     methods: dict[str, Scores]
     split: str
@@ -27,11 +35,16 @@ class Evaluation:
     picked: tuple[str, ...] = ()  # what `auto` chose, in each fold
     curves: dict[str, Curve] = field(default_factory=dict)
     unknown: pd.DataFrame | None = None
+    reliability: dict[str, pd.DataFrame] = field(default_factory=dict)
+    by_incident: pd.DataFrame | None = None
+    models: dict[str, Model] = field(default_factory=dict)
 
     @property
     def summary(self) -> pd.DataFrame:
-        """One row a method: accuracy and macro-F1, each with the ends of its 95% interval."""
-        return pd.DataFrame([{"method": name, **s.figures()} for name, s in self.methods.items()])
+        """One row a method: accuracy and macro-F1 with 95% intervals, and calibration error."""
+        table = pd.DataFrame([{"method": name, **s.figures()} for name, s in self.methods.items()])
+        errors = {name: calibration_error(bins) for name, bins in self.reliability.items()}
+        return table.assign(calibration_error=table["method"].map(errors))
 
     @property
     def f1_by_cause(self) -> pd.DataFrame:
@@ -90,10 +103,12 @@ def evaluate(
     steps = Steps(progress)
     unknown = None if unknown_pct is None else leave_one_cause_out(pairs, unknown_pct, seed, steps)
     steps.expect(len(named) * len(pairs))
-    trials = [
-        Trial(seen, unseen, {name: fit(m, seen, seed) for name, m in steps.over(named.items())})
-        for seen, unseen in pairs
-    ]
+    trials = []
+    for seen, unseen in pairs:
+        fitted = {name: fit_calibrated(m, seen, seed) for name, m in steps.over(named.items())}
+        trials.append(Trial(seen, unseen, fitted))
+    incidents = pd.DataFrame({"method": n, **by_incident(trials, n, seed)._asdict()} for n in named)
+    scored = {} if test is None else trials[0].fitted
     return Evaluation(
         {name: score(trials, [trial.answers[name] for trial in trials], seed) for name in named},
         split,
@@ -101,4 +116,7 @@ def evaluate(
         tuple(trial.fitted["auto"].method for trial in trials if "auto" in named),
         all_curves(trials, named, seed, steps) if curves else {},
         unknown,
+        {name: reliability_of(trials, name) for name in named},
+        incidents if meta(trials, "meta_fault_age_s").notna().any() else None,
+        {name: Model(each, list(known.values), None) for name, each in scored.items()},
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qosdx.core.errors import InputError
-from qosdx.diagnosis.evaluation.trials import Steps, Trial, score
+from qosdx.diagnosis.evaluation.trials import Steps, Trial, meta, score
 from qosdx.diagnosis.folds import spread_sample
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.methods import fit, method_name
@@ -88,7 +88,7 @@ def _by_k(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
 
 
 def _by_noise(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
-    noise = _meta(trials, _NOISE)
+    noise = meta(trials, _NOISE)
     if noise.nunique() > 1:
         note = f"Held-out snapshots, grouped by the noise of their monitors ({_NOISE})."
         return _curve("noise_pct", _grouped(trials, noise, seed), note)
@@ -114,14 +114,7 @@ def _by_age(trials: list[Trial], seed: int) -> Curve | None:
         f"Held-out snapshots in groups of similar {_AGE}, each drawn at its median. Snapshots "
         "without a fault are left out, and macro-F1 is over the causes that a group has."
     )
-    return _curve("fault_age_s", _grouped(trials, _meta(trials, _AGE), seed), note)
-
-
-def _meta(trials: list[Trial], column: str) -> pd.Series:
-    """A column of all held-out rows, NaN where it is absent or no finite number."""
-    cells = pd.concat([trial.unseen.meta.reindex(columns=[column]) for trial in trials])[column]
-    values = pd.to_numeric(cells, errors="coerce").astype(float).reset_index(drop=True)
-    return values.where(np.isfinite(values))
+    return _curve("fault_age_s", _grouped(trials, meta(trials, _AGE), seed), note)
 
 
 def _grouped(trials: list[Trial], x: pd.Series, seed: int) -> list[tuple[str, float, Scores]]:

@@ -1,5 +1,6 @@
 """The time to diagnose one snapshot, against the size of the training set."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,10 +17,13 @@ from qosdx.core.progress import Progress
 from qosdx.diagnosis.evaluation.trials import Steps
 from qosdx.diagnosis.folds import grouped_folds
 from qosdx.diagnosis.methods import LEARNERS, fit, method_name, named_methods
+from qosdx.diagnosis.model import Model
 from qosdx.diagnosis.snapshots import Snapshots, source
 
 JITTER_PCT = 5
-_WARM_UP = 10
+_QUERIES = 1000  # enough for a 99th percentile
+_WARM_UP, _WARM_UP_SHARE = 10, 0.1  # rows, and the most of a budget that they may take
+_LEAST_TIMED = 3
 _FOLDS = 5
 _thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 
@@ -29,7 +33,7 @@ def measure_latency(
     methods: Iterable[Any] | Mapping[str, Any] = tuple(LEARNERS),
     *,
     sizes: Sequence[int] = (),
-    queries: int = 1000,
+    queries: int = _QUERIES,
     seed: int = 0,
     label: str = "cause",
     episode: str | None = None,
@@ -85,15 +89,38 @@ def _timed(method: Any, known: Snapshots, rows: np.ndarray, seed: int) -> dict[s
     return point
 
 
-def times_ms(answer: Callable[[np.ndarray], object], rows: np.ndarray) -> np.ndarray:
-    """How long `answer` takes for each row, on one thread, after a short warm-up."""
-    elapsed_ns = []
+def times_ms(
+    answer: Callable[[np.ndarray], object], rows: np.ndarray, budget_s: float = math.inf
+) -> np.ndarray:
+    """How long `answer` takes for each row, on one thread, after a short warm-up.
+
+    When the budget is spent it stops, but not before it has timed a few rows.
+    """
     with _thread_pools().limit(limits=1):
-        for row in [*rows[:_WARM_UP], *rows]:
-            started = time.perf_counter_ns()
-            answer(row)
-            elapsed_ns.append(time.perf_counter_ns() - started)
-    return np.array(elapsed_ns[-len(rows) :]) / 1e6
+        _elapsed_ns(answer, rows[:_WARM_UP], budget_s * _WARM_UP_SHARE, least=1)
+        return np.array(_elapsed_ns(answer, rows, budget_s, least=_LEAST_TIMED)) / 1e6
+
+
+def _elapsed_ns(
+    answer: Callable[[np.ndarray], object], rows: np.ndarray, budget_s: float, least: int
+) -> list[int]:
+    elapsed_ns, end_s = [], time.perf_counter() + budget_s
+    for row in rows:
+        started = time.perf_counter_ns()
+        answer(row)
+        elapsed_ns.append(time.perf_counter_ns() - started)
+        if len(elapsed_ns) >= least and time.perf_counter() > end_s:
+            break
+    return elapsed_ns
+
+
+def model_times_ms(
+    model: Model, table: pd.DataFrame, budget_s: float, *, probabilities: bool
+) -> np.ndarray:
+    """The times for a table's rows in random order, to the probabilities or to the cause alone."""
+    rows = query_rows(Snapshots.of(table, features=model.features), _QUERIES, seed=0)
+    answer = model.probabilities_one if probabilities else model._fitted.diagnoser.predict_one
+    return times_ms(answer, rows, budget_s)
 
 
 def hold_out(known: Snapshots, seed: int) -> tuple[Snapshots, Snapshots]:

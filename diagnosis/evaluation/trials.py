@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from qosdx.core.progress import Progress
+from qosdx.diagnosis.calibration import reliability
 from qosdx.diagnosis.methods import Fitted
 from qosdx.diagnosis.scores import Scores
 from qosdx.diagnosis.snapshots import Snapshots
@@ -19,6 +21,33 @@ class Trial:
     def __init__(self, seen: Snapshots, unseen: Snapshots, fitted: dict[str, Fitted]) -> None:
         self.seen, self.unseen, self.fitted = seen, unseen, fitted
         self.answers = {name: f.diagnoser.predict(unseen.values) for name, f in fitted.items()}
+        self._probabilities: dict[str, pd.DataFrame] = {}
+
+    def probabilities(self, method: str) -> pd.DataFrame:
+        """For each row of `unseen`, the calibrated probability of each cause that it learned."""
+        if method not in self._probabilities:
+            fitted = self.fitted[method]
+            found = fitted.calibrate(fitted.diagnoser.predict_proba(self.unseen.values))
+            self._probabilities[method] = pd.DataFrame(found, columns=fitted.diagnoser.classes_)
+        return self._probabilities[method]
+
+
+def meta(trials: Sequence[Trial], column: str) -> pd.Series:
+    """A column of all held-out rows, NaN where it is absent or no finite number."""
+    cells = pd.concat([trial.unseen.meta.reindex(columns=[column]) for trial in trials])[column]
+    values = pd.to_numeric(cells, errors="coerce").astype(float).reset_index(drop=True)
+    return values.where(np.isfinite(values))
+
+
+def reliability_of(trials: Sequence[Trial], method: str) -> pd.DataFrame:
+    """The accuracy of a method's answers at each level of its confidence in them."""
+    confidence, right = [], []
+    for trial in trials:
+        probabilities, said = trial.probabilities(method), trial.answers[method]
+        columns = probabilities.columns.get_indexer(pd.Index(said))
+        confidence.append(probabilities.to_numpy()[np.arange(len(said)), columns])
+        right.append(said == trial.unseen.causes)
+    return reliability(np.concatenate(confidence), np.concatenate(right))
 
 
 def score(

@@ -1,6 +1,7 @@
 """A pruned CART decision tree."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
@@ -12,6 +13,20 @@ from qosdx.diagnosis.reasons import condition, support
 
 _LEAF_COSTS = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64])
 _FOLDS, _FOLDS_IF_LARGE, _LARGE = 5, 3, 3000
+
+
+class Branch(NamedTuple):
+    """A node of a tree, with the labelled cases of each cause that reach it.
+
+    A row goes to `children[1]` if its feature exceeds the threshold. `hidden` counts the tests
+    that were left out below it.
+    """
+
+    cases: dict[str, int]
+    feature: str = ""
+    threshold: float = math.nan
+    children: tuple["Branch", ...] = ()
+    hidden: int = 0
 
 
 class TreeDiagnoser(Diagnoser):
@@ -91,6 +106,25 @@ class TreeDiagnoser(Diagnoser):
         reason = f"{path or 'no test tells causes apart'} ({support(counts[winner], counts.sum())})"
         return winner, smoothed(counts), reason
 
+    def _outline(self, most_tests: int) -> Branch:
+        """The top of the tree. It grows, test by test, where most cases are still mistaken."""
+        mistaken = self._counts.sum(axis=1) - self._counts.max(axis=1)
+        shown, ends = set(), {0}
+        while len(shown) < most_tests and (inner := [n for n in sorted(ends) if self._steps[n]]):
+            opened = max(inner, key=mistaken.item)
+            shown.add(opened)
+            ends = (ends - {opened}) | set(self._nodes.children[opened].tolist())
+
+        def branch(node: int) -> Branch:
+            cases = dict(zip(self._causes, self._counts[node].tolist(), strict=True))
+            if node not in shown:
+                return Branch(cases, hidden=len(_reachable(self._nodes, node)) // 2)
+            feature, threshold = self._nodes.feature[node], self._nodes.threshold.item(node)
+            children = tuple(map(branch, self._nodes.children[node].tolist()))
+            return Branch(cases, self._names[feature], threshold, children)
+
+        return branch(0)
+
 
 def _worthless(nodes: Nodes, counts: np.ndarray, leaf_costs: np.ndarray) -> np.ndarray:
     """Nodes x costs: whether a leaf would cost no more than the best subtree below the node."""
@@ -107,8 +141,8 @@ def _cut(nodes: Nodes, cuts: np.ndarray) -> Nodes:
     return nodes._replace(children=np.where(cuts[:, None], own, nodes.children))
 
 
-def _reachable(nodes: Nodes) -> np.ndarray:
-    reached = np.arange(len(nodes.feature)) == 0
+def _reachable(nodes: Nodes, start: int = 0) -> np.ndarray:
+    reached = np.arange(len(nodes.feature)) == start
     for node, children in enumerate(nodes.children):
         reached[children] |= reached[node]
     return np.flatnonzero(reached)

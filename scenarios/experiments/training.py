@@ -58,9 +58,14 @@ class Trainer:
         table = generate(
             self._scenario, episodes, jobs=jobs, cluster=cluster, progress=self._progress
         )
-        if table.empty:
-            raise InputError(
-                f"{name}: its episodes raised no alarm, so there is nothing to learn "
-                "from. Give it more load or other faults.causes, or pass --model."
-            )
-        return table
+        return require_alarms(table, self._scenario, ", or pass --model")
+
+
+def require_alarms(snapshots: pd.DataFrame, scenario: Scenario, or_else: str = "") -> pd.DataFrame:
+    """The snapshots of a scenario's episodes. Raises InputError if there are none."""
+    if snapshots.empty:
+        raise InputError(
+            f"{scenario.name}: its episodes raised no alarm, so there is nothing to learn "
+            f"from. Give it more load or other faults.causes{or_else}."
+        )
+    return snapshots

@@ -6,7 +6,7 @@ from qosdx.sim.engine.processor import Processor
 from qosdx.sim.engine.task import Replica, Task
 from qosdx.sim.spec import NodeSpec, paging_slowness
 
-_MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of the processor
+MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of the processor
 
 
 class Node:
@@ -68,10 +68,10 @@ class Node:
             replica.spin_cpu = replica.task.effect.spin_cpu / self.spec.speed if spinning else 0.0
             stolen += replica.spin_cpu
             memory_mb += replica.memory_mb
-        if stolen > _MOST_STOLEN:
+        if stolen > MOST_STOLEN:
             for replica in self.replicas:
-                replica.spin_cpu *= _MOST_STOLEN / stolen
-        self._stolen = min(stolen, _MOST_STOLEN)
+                replica.spin_cpu *= MOST_STOLEN / stolen
+        self._stolen = min(stolen, MOST_STOLEN)
         self.memory_load = memory_mb / self.spec.memory_mb if self.up else 0.0
         speed = self.spec.speed * self.effect.speed * (1 - self._stolen)
         self.processor.set_slowness(paging_slowness(self.memory_load) / speed)

@@ -46,6 +46,9 @@ Managers = Annotated[
 ]
 Seeds = Annotated[int, Option("--seeds", min=1, metavar="N", help="How many paired seeds.")]
 FirstSeed = Annotated[int, Option("--first-seed", min=0, metavar="N", help="The first of them.")]
+History = Annotated[
+    int, Option("--history", min=0, metavar="N", help="Add the last N raw readings as features.")
+]
 Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes to use; -1 for all cores.")]
 Cluster = Annotated[
     str | None, Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler instead.")

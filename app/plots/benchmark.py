@@ -1,0 +1,47 @@
+"""What accuracy and latency are worth: each against the utility lost in the loop."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from qosdx.plots.diagnosis import legend_below, line_styles
+from qosdx.plots.style import GREY, WIDTH_IN, styled
+from qosdx.scenarios import Benchmark
+
+_LINEAR_MS = 0.001  # the axis of delays is logarithmic from here, so that it can show 0
+
+
+@styled
+def against_utility(found: Benchmark) -> Figure:
+    """Against blind, seed by seed; or as it is, if blind lost nothing."""
+    table, styles = found.table, line_styles(found.delays)
+    relative = table.loc["blind", "utility_lost_pct"] > 0
+    y = "against_blind{}_pct" if relative else "utility_lost{}_pct"
+    figure = Figure(figsize=(WIDTH_IN, 3.6))
+    by_accuracy, by_delay = panels = figure.subplots(1, 2, sharey=True)
+    oracle = table.loc["oracle"]
+    for axes in panels:
+        axes.axhline(0, color="black", linewidth=0.8, label="blind")
+        axes.axhline(oracle[y.format("")], color=GREY, linestyle="--", label="oracle")
+        if np.isfinite(oracle[y.format("_low")]):
+            ends = oracle[y.format("_low")], oracle[y.format("_high")]
+            axes.axhspan(*ends, color=GREY, alpha=0.12, linewidth=0)
+    for name in found.delays:
+        row, style = table.loc[name], styles[name] | {"markersize": 6, "linestyle": ""}
+        lost, reach = row[y.format("")], _reach(row, y)
+        by_accuracy.errorbar(row["macro_f1"], lost, reach, _reach(row, "macro_f1{}"), **style)
+        by_delay.errorbar(row["delay_ms"], lost, reach, **style)
+    by_accuracy.set_xlabel("Macro-F1 on held-out episodes")
+    by_accuracy.set_ylabel("Utility lost against blind (%)" if relative else "Utility lost (%)")
+    by_delay.set_xscale("symlog", linthresh=_LINEAR_MS)
+    by_delay.set_xlim(table["delay_ms"].min() / 10, max(_LINEAR_MS, table["delay_ms"].max()) * 10)
+    by_delay.xaxis.set_major_formatter("{x:g}")
+    by_delay.set_xlabel("Delay of a diagnosis (ms)")
+    legend_below(figure, by_accuracy)
+    return figure
+
+
+def _reach(row: pd.Series, column: str) -> np.ndarray:
+    """How far a figure's interval reaches below and above it."""
+    value, low, high = (row[column.format(end)] for end in ("", "_low", "_high"))
+    return np.nan_to_num([[value - low], [high - value]]).clip(min=0)
