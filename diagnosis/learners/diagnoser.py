@@ -113,7 +113,14 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
 
     def _shares_one(self, row: Any) -> np.ndarray:
         """`predict_proba` for one unscaled row."""
-        return self._shares(np.array([self._finite(self._listed(row))]))[0, self._by_name]
+        [shares] = self._shares(np.array([self._finite(self._listed(row))]))
+        return self._by_names(shares, int(shares.argmax()))
+
+    def _by_names(self, shares: np.ndarray, winner: int) -> np.ndarray:
+        """One row's shares in the order of `classes_`. The winner of a tie stays ahead."""
+        ahead = shares.copy()
+        ahead[winner] = np.nextafter(shares.max(), 1)
+        return ahead[self._by_name]
 
     def _diagnosis_and_shares(self, row: Any) -> tuple[Diagnosis, np.ndarray]:
         given = self._listed(row)
@@ -125,7 +132,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
                 for name, old, new in zip(self._names, given, used, strict=True)
                 if old != new
             )
-        return Diagnosis(self._causes[code], float(shares[code]), reason), shares[self._by_name]
+        diagnosis = Diagnosis(self._causes[code], float(shares[code]), reason)
+        return diagnosis, self._by_names(shares, code)
 
     def _listed(self, row: Any) -> list[float]:
         if not hasattr(self, "state_"):

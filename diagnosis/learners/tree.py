@@ -109,7 +109,8 @@ class TreeDiagnoser(Diagnoser):
     def _outline(self, most_tests: int) -> Branch:
         """The top of the tree. It grows, test by test, where most cases are still mistaken."""
         mistaken = self._counts.sum(axis=1) - self._counts.max(axis=1)
-        shown, ends = set(), {0}
+        shown: set[int] = set()
+        ends = {0}
         while len(shown) < most_tests and (inner := [n for n in sorted(ends) if self._steps[n]]):
             opened = max(inner, key=mistaken.item)
             shown.add(opened)

@@ -107,7 +107,9 @@ class PlainEstimates(Estimates):
     def _read_nodes(self, usage: Usage) -> None:
         """What a node's tasks all use more than the cluster's. It takes two to say so."""
         node, nodes = usage.node, len(self.slowness)
-        ratio = usage.demand / usage.declared / max(self.cluster_input.item(), _LEAST_WORK)
+        # Of this very reading, or a sudden rise everywhere would be put down to each node.
+        ratio = usage.demand / usage.declared
+        ratio = ratio / max(typical(ratio.tolist() or [1.0]), _LEAST_WORK)
         cheapest = np.full(nodes, np.inf)
         np.minimum.at(cheapest, node, np.maximum(ratio, 1))
         usual = ratio < _OUTLIER * cheapest[node]

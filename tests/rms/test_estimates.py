@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import fault, repository_at, scenario, task, worked_example
 
-from qosdx.rms.smoother import Smoother
+from qosdx.rms.estimates.smoother import Smoother
 
 
 def smoothed(readings, memory=3):

@@ -33,6 +33,20 @@ def test_confusable_differs_from_reference_in_causes_and_action_costs_alone():
     assert load_scenario("reference", changes).file.model_dump() == confusable.file.model_dump()
 
 
+@pytest.mark.parametrize("name", ["reference", "confusable"])
+def test_a_plain_scenario_differs_in_its_monitors_its_faults_variety_and_its_manager_alone(name):
+    rich, plain = (load_scenario(each).file.model_dump() for each in (name, f"{name}-plain"))
+    assert {key for key in rich if rich[key] != plain[key]} == {
+        "description",
+        "faults",
+        "monitors",
+        "manager",
+    }
+    assert plain["monitors"] == rich["monitors"] | {"detail": "plain"}
+    for key in "every_ns", "causes", "duration_ns":
+        assert plain["faults"][key] == rich["faults"][key]
+
+
 CURES = {
     "surge": {"replicate", "lower_qos"},
     "global_surge": {"lower_qos"},

@@ -62,7 +62,7 @@ def roomy(seed):
         tasks[0] |= dice.some(replicas=[2])
     manager = dice.some(load_model=["totals"], detector=["trend", "holt"], review=["3s"])
     keys = {"nodes": nodes, "tasks": tasks, "manager": manager}
-    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys})
+    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys}, _monitored(dice))
 
 
 def anything(seed):
@@ -114,4 +114,15 @@ def anything(seed):
         | {"sample": "1s", "window": "1s"},
         **dice.some(warmup=["3.5s"], taskset=[{"tasks": 4, "cpu_load": 0.4, "memory_load": 0.8}]),
     }
-    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys})
+    courses = dice.some(ramp=[["0s", "5s"]], wobble=[[0, 1]], wobble_period=["2s"])
+    keys["faults"] |= courses
+    keys["actions"] |= dice.some(qos_pause=["1s"])
+    keys["manager"] |= dice.some(raise_margin=[0.1], restart_chance=[0, 1])
+    return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys}, _monitored(dice))
+
+
+def _monitored(dice):
+    return {
+        "monitors.detail": dice.pick("rich", "rich", "rate", "plain"),
+        "manager.diagnose": dice.pick("alarms", "suspects"),
+    }
