@@ -57,4 +57,4 @@ class Beliefs(dict[Target, Mapping[str, float]]):
 
         What a restart cures lives in the process, and not in the jobs.
         """
-        return float(self.chance("restart", Target("task", task)) > 0.5)
+        return self.chance("restart", Target("task", task))

@@ -69,6 +69,8 @@ class Management(Table):
     """One cause for each alarm, to narrow the search; or probabilities for each suspect."""
     restart_chance: Share = 0.33
     """By suspects, without a diagnosis: the chance that a restart cures a task that stands out."""
+    restart_horizon_ns: Period = written("3min")
+    """By suspects: the horizon of a restart, which ends a fault where a move only eases it."""
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
     """For a cause, the kinds of action to try first, instead of the built-in ones."""
     widen_after_ns: Duration = written("15s")

@@ -37,7 +37,7 @@ class Payoff:
         if action.kind == "restart" and model.settings.diagnose == "suspects":
             chance = self._repository.beliefs.chance("restart", Target("task", action.task))
             gain = chance * model.gain(action) + (1 - chance) * model.gain_without_cure(action.task)
-            return gain * horizon_s * _FOR_GOOD - cost
+            return gain * model.settings.restart_horizon_ns / SECOND - cost
         longest_s = horizon_s * _FOR_GOOD if self._at_review else horizon_s
         gain = model.gain(action, least=(to_beat + cost) / longest_s)
         if self._at_review and gain * longest_s - cost > to_beat and self._leaves_spare(action):

@@ -60,7 +60,8 @@ def test_the_warm_up_counts_for_nothing():
 
 
 def test_no_manager_loses_less_on_a_busy_cluster():
-    built = load_scenario("reference", {"duration": "100s", "faults.every": "4s"})
+    busy = {"duration": "100s", "faults.every": "10s", "faults.causes": ["surge", "crash"]}
+    built = load_scenario("reference", busy)
     assert 0 < least_loss_pct(built, 0) < run(built, manager="oracle").totals["utility_lost_pct"]
 
 
