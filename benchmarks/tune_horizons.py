@@ -1,12 +1,10 @@
 """Tunes `blind` and `diagnosed` alike: the same grid of horizons, on the same seeds below 1000.
 
-Its winners are `TUNED` in when_diagnosis_pays.py. Finished runs are kept under build/, so it
+Its winners are `TUNED` in pays/rich.py. Finished runs are kept under build/, so it
 resumes when interrupted.
 """
 
-from pathlib import Path
-
-from support import print_table
+from support import KEPT, print_table
 
 import qosdx
 from qosdx.diagnosis import train
@@ -15,7 +13,6 @@ SEEDS, DURATION, EPISODES = 8, "900s", 200
 # Dearer actions need longer to pay, so the grid for `confusable` lies one step higher.
 HORIZONS = {"reference": ["8s", "15s", "30s", "60s"], "confusable": ["15s", "30s", "60s", "120s"]}
 FAULT_HORIZONS = ["10s", "20s", "45s", "90s"]
-KEPT = Path(__file__).resolve().parents[1] / "build" / "tune-horizons"
 
 
 def main() -> None:
@@ -29,7 +26,14 @@ def main() -> None:
         model = train(qosdx.generate(scenario, EPISODES, jobs=-1))
         managers = ["blind", "diagnosed"]
         means = qosdx.sweep(
-            scenario, grid, KEPT / name, managers, seeds=SEEDS, first_seed=0, model=model, jobs=-1
+            scenario,
+            grid,
+            KEPT / "tune-horizons" / name,
+            managers,
+            seeds=SEEDS,
+            first_seed=0,
+            model=model,
+            jobs=-1,
         ).means[["manager", *grid, "utility_lost_pct"]]
         best = means.groupby(["manager.load_model", "manager"])["utility_lost_pct"].idxmin()
         for title, table in (("Every setting", means), ("The best", means.loc[best])):

@@ -6,10 +6,9 @@ value is judged by its mean over the other keys. Finished runs are kept under bu
 """
 
 import sys
-from pathlib import Path
 
 import pandas as pd
-from support import print_table
+from support import KEPT, print_table
 
 import qosdx
 from qosdx.diagnosis import train
@@ -18,11 +17,10 @@ SEEDS, DURATION, EPISODES = 8, "900s", 200
 KEYS = ["manager.horizon", "manager.fault_horizon", "manager.restart_horizon"]
 # Dearer actions need longer to pay, so the grid for `confusable-plain` lies higher.
 GRIDS = {
-    "confusable-plain": [["20s", "40s"], ["30s", "60s"], ["120s", "240s", "480s"]],
+    "confusable-plain": [["20s", "40s", "80s"], ["30s", "60s"], ["120s", "240s", "480s"]],
     "reference-plain": [["10s", "20s"], ["15s", "30s"], ["45s", "90s", "180s"]],
 }
 CHANCE, CHANCES = "manager.restart_chance", [0.15, 0.3, 0.6]
-KEPT = Path(__file__).resolve().parents[1] / "build" / "tune-plain"
 LOST = "utility_lost_pct"
 
 
@@ -34,7 +32,7 @@ def tune(name: str) -> None:
     grid = dict(zip(KEYS, GRIDS[name], strict=True))
 
     def means(manager: str, grid: dict[str, list]) -> pd.DataFrame:
-        folder, more = KEPT / name / manager, {"model": model, "jobs": -1}
+        folder, more = KEPT / "tune-plain" / name / manager, {"model": model, "jobs": -1}
         return qosdx.sweep(
             scenario, grid, folder, [manager], seeds=SEEDS, first_seed=0, **more
         ).means
