@@ -114,6 +114,20 @@ def of_benchmark(found: Benchmark, name: str) -> str:
     return f"{text} Against blind, {'; '.join(results)}."
 
 
+def of_knowing_the_cause(comparison: Comparison, monitors: str) -> str:
+    """What a true, a learned and a false cause do, against none at all."""
+    means = comparison.means.set_index("manager")
+    causes = {"oracle": "The true cause", "diagnosed": "The learned one", "wrong": "A false one"}
+    text = (
+        f"With {monitors} monitors, blind lost {means['utility_lost_pct']['blind']:.2f}% of the "
+        f"utility on {counted(means['seeds'].max(), 'seed')}."
+    )
+    for manager in (each for each in causes if each in means.index):
+        gap = _against(comparison.differences, manager, "blind")
+        text += f" {causes[manager]} lost {_relative(gap)}."
+    return text
+
+
 def to_repeat(found: Benchmark) -> str:
     flags = shlex.join(part for n, t in found.delays.items() for part in ("--delay", f"{n}={t}"))
     return f"Latencies vary with the machine. To get exactly these runs again, add: {flags}"
