@@ -59,6 +59,7 @@ _FLAGS = {
     "task_restart_failed": ("no restart has failed", "a restart did not help"),
 }
 
+_MOST_TESTS = 3
 _NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+)?(?<!\.)"
 # The forms of `qosdx.diagnosis.reasons.condition`, and a bare value.
 _TEST = re.compile(
@@ -68,8 +69,15 @@ _TEST = re.compile(
 
 
 def in_plain_words(reason: str) -> str:
-    """The reason, with a phrase for each feature of ours. Other features keep their names."""
-    return _TEST.sub(_reworded, reason)
+    """The reason, with a phrase for each feature of ours. Other features keep their names.
+
+    A long path through a tree is cut to its first tests, which sort most cases.
+    """
+    tests = list(_TEST.finditer(reason))
+    if len(tests) > _MOST_TESTS + 1 and reason.count(" and ") == len(tests) - 1:
+        more = f" and {len(tests) - _MOST_TESTS} more tests"
+        reason = reason[: tests[_MOST_TESTS - 1].end()] + more + reason[tests[-1].end() :]
+    return _TEST.sub(_reworded, re.sub("(?<=\\d) and ", ", and ", reason))
 
 
 def _reworded(test: re.Match[str]) -> str:

@@ -64,7 +64,7 @@ def add_timeline(report: Report, result: Result) -> None:
         report.table(
             None,
             incidents,
-            "Each fault, the diagnosis at its first alarm, and the first actions. Recovery is the "
+            "Each fault, its first diagnosis, and the first actions. Recovery is the "
             "end of the first spell of misses that it caused; 0 means that there was none.",
         )
 

@@ -28,7 +28,7 @@ def collect(run: Run, custom: bool) -> Result:
         utility_over_time=over_time.utility_over_time(samples),
         alarms=alarms,
         actions=actions,
-        incidents=incident_table(run.injector, alarms, actions, nodes, file),
+        incidents=incident_table(run.injector, alarms, diagnoses, actions, nodes, file),
         snapshots=learning_data.snapshot_table(run, f"seed {run.options.seed}"),
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),

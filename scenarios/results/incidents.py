@@ -21,6 +21,7 @@ _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", rea
 def incident_table(
     injector: Injector,
     alarms: pd.DataFrame,
+    diagnoses: pd.DataFrame,
     actions: pd.DataFrame,
     over_time: pd.DataFrame,
     file: ScenarioFile,
@@ -32,6 +33,9 @@ def incident_table(
     alarms_of: dict[float, list[Any]] = {}
     for alarm in alarms.dropna(subset="incident").itertuples():
         alarms_of.setdefault(alarm.incident, []).append(alarm)
+    of_its_target = {
+        row.incident: row for row in diagnoses.drop_duplicates("incident").itertuples()
+    }
     moves = actions[actions["target"] != ""]
     targets_of = moves.groupby("alarm")["target"].agg(list).to_dict()
     rows = []
@@ -50,6 +54,7 @@ def incident_table(
             urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)
             late &= times_s >= urgent_s
         first = raised[0] if raised else _NO_ALARM
+        diagnosed = of_its_target.get(number, first)
         rows.append(
             Incident(
                 incident=number,
@@ -62,8 +67,8 @@ def incident_table(
                 time_to_detect_s=first.time_s - start_s,
                 node=first.node,
                 alarm=first.kind,
-                diagnosis=first.diagnosis,
-                reason=first.reason,
+                diagnosis=diagnosed.diagnosis,
+                reason=diagnosed.reason,
                 alarms=len(raised),
                 candidates=sum(alarm.candidates for alarm in raised),
                 actions=next((alarm.actions for alarm in raised if alarm.actions), ""),

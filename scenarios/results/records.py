@@ -121,7 +121,7 @@ class Incident(NamedTuple):
     time_to_detect_s: float
     node: str  # this and the next three: of its first alarm
     alarm: str
-    diagnosis: str
+    diagnosis: str  # by suspects, the first of its target
     reason: str
     alarms: int
     candidates: int

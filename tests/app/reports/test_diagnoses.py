@@ -20,6 +20,10 @@ from qosdx.rms.observe.suspects import Row
         (condition("node_slowness", 0, -1, 2), "the node's slowness is 0 (between -1 and 2)"),
         (condition("is_task", 0, up_to=0.5) + ".", "it is no task."),
         (condition("raw1_node_cpu_pct", 9, above=5), "raw1_node_cpu_pct = 9 > 5"),
+        (
+            " and ".join([condition("is_node", 1, above=0.5)] * 5) + " (3 of 4 cases)",
+            "it is a node, and " * 3 + "2 more tests (3 of 4 cases)",
+        ),
     ],
 )
 def test_a_test_is_reworded_and_keeps_its_numbers(reason, words):

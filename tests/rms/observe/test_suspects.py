@@ -100,3 +100,9 @@ def test_the_heuristic_names_a_clear_fault_and_its_target(script, target):
     result = run(built, manager="diagnosed", model=Training("heuristic"))
     alarm = result.alarms.query("node == 'n1'").iloc[-1]
     assert (alarm["diagnosis"], alarm["suspect"]) == (script["cause"], target)
+
+
+def test_each_incident_gets_the_diagnosis_of_its_own_target():
+    script = [fault("surge", "a", size=3), fault("runaway", "b", size=1.5)]
+    built = worked_example(script, **SUSPECTS, **{"manager.dry_run": True})
+    assert run(built, manager="oracle").incidents["diagnosis"].tolist() == ["surge", "runaway"]
