@@ -25,7 +25,7 @@ DELAYS = {"knn": "140us", "tree": "50us", "forest": "110us", BAYES: "430us", "he
 EVERYONE = ("blind", "diagnosed", "oracle")
 FACTORS: dict[str, tuple[str, tuple[str, ...], dict[str, Any]]] = {
     "Monitors": ("monitors.detail", EVERYONE, {"plain": None, "rate": "rate"}),
-    "Noise (%)": ("monitors.noise", EVERYONE, {"2": 0.02, "10": None, "25": 0.25}),
+    "Noise (%)": ("monitors.noise", EVERYONE, {"2": 0.02, "10": None}),
     "Accuracy (%)": (
         "manager.oracle_accuracy",
         ("oracle",),

@@ -112,7 +112,9 @@ class PlainEstimates(Estimates):
         ratio = ratio / max(typical(ratio.tolist() or [1.0]), _LEAST_WORK)
         cheapest = np.full(nodes, np.inf)
         np.minimum.at(cheapest, node, np.maximum(ratio, 1))
-        usual = ratio < _OUTLIER * cheapest[node]
+        # Two tasks that were busy already are no sign of a slow node, even if it has no others.
+        was_usual = self._all.value[self._first] < _OUTLIER * self.cluster_input.item()
+        usual = (ratio < _OUTLIER * cheapest[node]) & was_usual[usage.task]
         mean, count = means(node[usual], ratio[usual], nodes)
         faded = 1 + (self.node_ratio - 1) * _FADING
         self._all.reading[self._node] = np.where(count > 1, mean, faded)

@@ -1,7 +1,7 @@
 """Under `plain` the manager knows what an operating system shows, and nothing else."""
 
 import pytest
-from builders import Idle, fault, repository_at, worked_example
+from builders import Idle, fault, repository_at, scenario, task, worked_example
 
 from qosdx import load_scenario, run
 from qosdx.scenarios.experiments.training import Training
@@ -82,3 +82,11 @@ def test_misses_reveal_the_demand_that_a_full_node_hides():
     alarms = run(built.with_settings(settings), manager=Idle()).alarms.query("time_s > 20")
     assert alarms["true_load_pct"].mean() > 130  # of which the meters show 100
     assert alarms["seen_cpu_pct"].mean() == pytest.approx(alarms["true_load_pct"].mean(), rel=0.2)
+
+
+def test_two_tasks_that_became_busy_one_by_one_make_no_slow_node():
+    tasks = [task("a", node="n1", wcet="10ms", count=2), task("b", node="n2", wcet="5ms", count=8)]
+    script = [fault("surge", "a1", size=4), fault("surge", "a2", at="20s", size=4)]
+    built = scenario(tasks, "31s", 2, faults={"script": script}, monitors={"detail": "plain"})
+    repository = repository_at("30s", built)
+    assert (repository.slowness(0), *repository.work[:2]) == pytest.approx((1, 4, 4), abs=0.05)
