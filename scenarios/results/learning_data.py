@@ -7,13 +7,12 @@ import pandas as pd
 
 from qosdx.core.units import SECOND
 from qosdx.scenarios.results.manager_tables import incident_numbers
-from qosdx.scenarios.results.records import SnapshotLabel, SuspectLabel, table
+from qosdx.scenarios.results.records import ReadingRecord, SnapshotLabel, SuspectLabel, table
 from qosdx.scenarios.wiring.diagnosers import features_of
 from qosdx.scenarios.wiring.labels import cause_of, target_name
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.readings import Readings
 
-_CHANNELS = ("cpu_pct", "miss_pct", "memory_mb", "input", "job_cpu_pct", "item_cost")
 _NO_TASK = -1
 
 
@@ -52,8 +51,8 @@ def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
 
 def reading_table(run: Run) -> pd.DataFrame:
     """A row each period for each node, with an empty `task`, and for each replica that was seen."""
-    rows = np.vstack([np.empty((0, 3 + len(_CHANNELS))), *map(_rows, run.readings)])
-    found = pd.DataFrame(rows, columns=["time_s", "node", "task", *_CHANNELS])
+    rows = np.vstack([np.empty((0, len(ReadingRecord._fields))), *map(_rows, run.readings)])
+    found = pd.DataFrame(rows, columns=ReadingRecord._fields)
     names = {"node": [*run.cluster.node_named], "task": [*run.cluster.task_named, ""]}
     for column, by_index in names.items():
         named = np.array(by_index, object)[found[column].to_numpy(int)]

@@ -108,6 +108,20 @@ class DiagnosisRecord(NamedTuple):
     reason: str
 
 
+class ReadingRecord(NamedTuple):
+    """A row of `Result.readings`: one period of a replica or, without a task, of a node."""
+
+    time_s: float
+    node: str
+    task: str
+    cpu_pct: float
+    miss_pct: float
+    memory_mb: float
+    input: float
+    job_cpu_pct: float
+    item_cost: float
+
+
 class Incident(NamedTuple):
     """A row of `Result.incidents`: one fault, from its start to the recovery."""
 

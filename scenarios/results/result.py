@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.results.records import DiagnosisRecord, ReadingRecord, table
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -53,8 +54,8 @@ class Result:
     slices: pd.DataFrame
     traced_ns: tuple[int, int] | None  # the window that `jobs` and `slices` cover
     origin: Origin | None = None
-    diagnoses: pd.DataFrame = field(default_factory=pd.DataFrame)
-    readings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    diagnoses: pd.DataFrame = field(default_factory=lambda: table(DiagnosisRecord, ()))
+    readings: pd.DataFrame = field(default_factory=lambda: table(ReadingRecord, ()))
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]

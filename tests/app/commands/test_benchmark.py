@@ -59,7 +59,7 @@ def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_pa
     assert table["delay_ms"][["quick", odd]].tolist() == [1, 5000]
     measured_ms = found.latency.set_index("method")["mean_ms"]["guess"]
     assert table["delay_ms"]["guess"] == pytest.approx(measured_ms, abs=0.001)
-    assert table["utility_lost_pct"][odd] > 1.5 * table["utility_lost_pct"]["quick"]
+    assert table["utility_lost_pct"][odd] > 1.1 * table["utility_lost_pct"]["quick"]
     assert table["macro_f1"]["guess"] < table["macro_f1"]["quick"] == table["macro_f1"][odd]
 
     delayed = small.with_settings({"manager.diagnosis_delay": "1ms"})

@@ -99,7 +99,7 @@ def test_the_evaluation_report_keeps_names_as_text_and_shows_its_warnings(qosdx,
     assert "&lt;b&gt;x&lt;/b&gt;" in page and "<b>x" not in page
     assert "split by row" in page and "split by row" in outcome.err
     figures = {"scores", "confusion", "training_size", "k", "noise", "fault_age", "unknown"}
-    assert {path.stem for path in (out / "figures").iterdir()} == figures
+    assert {path.stem for path in (out / "figures").iterdir()} == figures | {"reliability"}
     assert pd.read_csv(out / "confusion.csv")["snapshots"].sum() == 60
 
 
@@ -119,3 +119,12 @@ def test_diagnose_names_the_file_that_is_wrong(qosdx, table, tmp_path):
     assert (swapped.code, short.code) == (2, 2)
     assert "table.csv is not a qosdx model" in swapped.err
     assert "short.csv lacks 1 of the model's 3 features: 'wait_ms'" in short.err
+
+
+def test_diagnose_adds_the_probabilities_when_asked(qosdx, write, tmp_path):
+    table = write(snapshots().to_csv(index=False))
+    assert qosdx("train", table, "--method", "tree", "--out", tmp_path / "model").code == 0
+    found = qosdx("diagnose", tmp_path / "model", table, "--probabilities", "--json").json
+    first = found["diagnoses"][0]
+    assert first["p_hog"] == pytest.approx(first["confidence"])
+    assert first["p_hog"] + first["p_leak"] + first["p_surge"] == pytest.approx(1)

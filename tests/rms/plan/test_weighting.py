@@ -44,7 +44,7 @@ def test_the_dearer_a_restart_the_likelier_its_cause_must_be():
         tried = (0.05, 0.2, 0.4, 0.7, 1.0)
         return next(p for p in tried if restarts("runaway", "diagnosed", Told(p), **costs))
 
-    assert least_chance("5s") < least_chance("30s") < least_chance("100s")
+    assert least_chance("10s") < least_chance("100s") < least_chance("300s")
 
 
 def test_the_weights_follow_the_table_of_countermeasures_and_not_the_names():

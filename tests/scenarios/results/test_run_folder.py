@@ -62,3 +62,15 @@ def test_a_newer_or_damaged_run_folder_gets_a_clear_error(tmp_path, name, text, 
     (tmp_path / "run" / name).write_text(text)
     with pytest.raises(InputError, match=f"{name}.*{words}"):
         qosdx.load_run(tmp_path / "run")
+
+
+def test_diagnoses_and_readings_are_stored_and_made_again(qosdx, tmp_path):
+    from qosdx import load_run
+
+    flags = ["--set", "manager.diagnose=suspects", "--manager", "oracle", "--readings"]
+    assert qosdx("run", "first-look", *flags, "--out", tmp_path / "first").code == 0
+    assert qosdx("run", tmp_path / "first", "--out", tmp_path / "again").code == 0
+    first, again = load_run(tmp_path / "first"), load_run(tmp_path / "again")
+    for name in "diagnoses", "readings":
+        assert len(first.tables[name])
+        pd.testing.assert_frame_equal(first.tables[name], again.tables[name])
