@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.effect import Effect, combine
+from qosdx.sim.engine.driver import Driver
+from qosdx.sim.engine.kernel.meters import set_inputs
 from qosdx.sim.engine.node import Node
-from qosdx.sim.engine.processor import Processor
+from qosdx.sim.engine.schedule import Schedule
+from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Replica, Task
-from qosdx.sim.engine.trace import Trace
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
 
@@ -25,21 +29,23 @@ class Cluster:
         schedulers: Sequence[Scheduler],
         trace_window_ns: tuple[int, int] | None = None,
     ) -> None:
-        def make(spec: NodeSpec, index: int, scheduler: Scheduler) -> Node:
-            trace = Trace(spec.name, *trace_window_ns) if trace_window_ns else None
-            return Node(spec, index, Processor(scheduler, trace))
-
+        # Tasks wait for admission on a node that is never up, so that their jobs are misses.
+        lobby = NodeSpec("(waiting)")
+        self.tables = tables = Tables([*nodes, lobby], tasks, trace_window_ns)
         self.clock = Clock()
         self.actions = actions
         self._settled_ns = 0
-        self.nodes = [make(spec, index, schedulers[index]) for index, spec in enumerate(nodes)]
-        self.tasks = [Task(spec, index, seed, actions) for index, spec in enumerate(tasks)]
+        self.nodes = [
+            Node(spec, index, Schedule(tables, index, schedulers[index]))
+            for index, spec in enumerate(nodes)
+        ]
+        self.tasks = [Task(spec, index, seed, actions, tables) for index, spec in enumerate(tasks)]
         self.task_named = {task.spec.name: task for task in self.tasks}
         self.node_named = {node.spec.name: node for node in self.nodes}
-        # Tasks wait for admission on a node that is never up, so that their jobs are misses.
-        self.lobby = make(NodeSpec("(waiting)"), LOBBY, SCHEDULERS["fifo"])
+        self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
-        self._places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
+        self.places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
+        self._driver = Driver(tables, self.places, self.tasks)
         self.on_arrival: Callable[[Task], None] = self.place_at_home
         self.on_departure: Callable[[Task], None] = lambda task: None
         for task in self.tasks:
@@ -50,38 +56,40 @@ class Cluster:
 
     def node_of(self, replica: Replica) -> Node:
         """The node that a replica is on, or the lobby."""
-        return self._places[replica.node]
+        return self.places[replica.node]
 
     def settle(self) -> None:
         """Bring every node up to now."""
         now_ns = self.clock.now_ns
         if now_ns > self._settled_ns:
             self._settled_ns = now_ns
-            for node in self._places:
-                node.settle(now_ns)
+            self._driver.settle_all(now_ns)
 
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
         """Wraps any change to a task, its replicas, or their presence on the `others`."""
         nodes = dict.fromkeys([*map(self.node_of, task.replicas), *others])
         for node in nodes:
-            node.settle(self.clock.now_ns)
+            self._driver.settle(node, self.clock.now_ns)
         yield
         task.refresh(self.clock.now_ns)
         for node in nodes:
             node.refresh()
 
-    def set_workloads(self, tasks: Sequence[Task], sizes: Sequence[float]) -> None:
+    def set_workloads(self, tasks: np.ndarray, sizes: np.ndarray) -> None:
+        """Set the size of the input of the tasks with these indexes."""
         now_ns = self.clock.now_ns
-        for task, size in zip(tasks, sizes, strict=True):
-            if now_ns > self._settled_ns:
-                for replica in task.replicas:
-                    self.node_of(replica).processor.advance(now_ns)
-            task.set_workload(size, now_ns)
+        if now_ns > self._settled_ns:
+            for task in tasks.tolist():
+                for replica in self.tasks[task].replicas:
+                    self._driver.advance(self.node_of(replica), now_ns)
+        set_inputs(self.tables.arrays.tasks, tasks, sizes, now_ns)
 
     def set_level(self, task: Task, level: int) -> None:
         with self.changing(task):
             task.set_level(level, self.clock.now_ns)
+            for replica in task.replicas:
+                self.node_of(replica).schedule.set_ranks(replica)
 
     def set_effect(self, victim: Task | Node, source: object, effect: Effect | None) -> None:
         """Set, or with None lift, what `source` does to a task or a node."""
@@ -105,7 +113,7 @@ class Cluster:
             self.add_replica(task, node)
 
     def add_replica(self, task: Task, node: Node) -> Replica:
-        replica = Replica(task, node.index)
+        replica = Replica(task, node.index, self.tables)
         with self.changing(task, node):
             task.replicas.append(replica)
             self._put_on(replica, node)
@@ -113,15 +121,14 @@ class Cluster:
 
     def move(self, replica: Replica, node: Node) -> None:
         with self.changing(replica.task, node):
-            self._take_off(replica)
+            self.node_of(replica).schedule.detach(replica, cancel=False)
             self._put_on(replica, node)
 
     def retire(self, replica: Replica, *, cancel: bool = False) -> None:
         task = replica.task
         with self.changing(task):
-            self._take_off(replica, cancel)
-            replica.retired = True
-            task.replicas.remove(replica)
+            self.node_of(replica).schedule.detach(replica, cancel)
+            replica.retire()
 
     def hold(self, replica: Replica, change: int) -> None:
         """Add (+1) or remove (-1) one reason for the replica to be down."""
@@ -144,28 +151,18 @@ class Cluster:
 
     def sleep(self, node: Node) -> bool:
         """Put an empty node to sleep."""
-        node.settle(self.clock.now_ns)
+        self._driver.settle(node, self.clock.now_ns)
         node.asleep = not node.replicas
         node.refresh()
         return node.asleep
 
     def _put_on(self, replica: Replica, node: Node) -> None:
         replica.node = node.index
-        node.replicas.append(replica)
-        node.processor.attach(replica)
+        node.schedule.attach(replica)
         node.asleep = False
 
-    def _take_off(self, replica: Replica, cancel: bool = False) -> None:
-        node = self.node_of(replica)
-        node.processor.discard_jobs(replica, cancel=cancel)
-        node.processor.detach(replica)
-        node.settle(self.clock.now_ns)
-        node.replicas.remove(replica)
-        # Its meters describe the node that it leaves.
-        replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
-
     def _affect_node(self, node: Node, effect: Effect) -> None:
-        node.settle(self.clock.now_ns)
+        self._driver.settle(node, self.clock.now_ns)
         was_up = node.up
         node.effect, node.up = effect, not effect.down
         node.refresh()
@@ -181,7 +178,7 @@ class Cluster:
         wanted = enrolled and not task.effect.away
         if wanted and not task.replicas:
             for node in task.left:
-                del self._places[node].absent[task]
+                del self.places[node].absent[task]
             task.left = []
             self.add_replica(task, self.lobby)
             task.new_process()
@@ -189,7 +186,7 @@ class Cluster:
         elif task.replicas and not wanted:
             task.left = [replica.node for replica in task.replicas]
             for node in task.left:
-                self._places[node].absent[task] = task.share
+                self.places[node].absent[task] = task.share
             for replica in list(task.replicas):
                 self.retire(replica, cancel=True)
             self.on_departure(task)

@@ -1,19 +1,22 @@
 """Monitors: all that the manager ever learns about load, with noise, gaps and delay."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count, repeat
 
 import numpy as np
 
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.kernel import meters
 from qosdx.sim.engine.task import LOBBY, Task
 from qosdx.sim.readings import Departure, Monitoring, Readings, Request, TaskReadings
 from qosdx.sim.streams import stream
 
 Receive = Callable[[Readings | Request], None]
 
+_NOISY_CHANNELS = 5  # of a task: CPU, its jobs' CPU, cost per item, memory and input
 _NOT_SHOWN = {
     "rich": (),
     "rate": ("job_cpu", "item_cost"),
@@ -31,11 +34,12 @@ class Monitors:
         self._cluster = cluster
         self._settings = settings
         self._of_tasks = of_tasks
-        self._node_noise = stream(seed, "node monitors")
-        self._task_noise = stream(seed, "task monitors")
+        self._all_nodes = np.ones(len(cluster.nodes), bool)
+        self._node_noise = _noise(stream(seed, "node monitors"), settings.noise, len(cluster.nodes))
+        # The noise has one shape whatever the placement, so that every manager meets the same.
+        shape = _NOISY_CHANNELS, len(cluster.tasks), cluster.actions.max_replicas
+        self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
         self._dropouts = stream(seed, "monitor dropouts")
-        self._counters = [(0.0, 0, 0)] * len(cluster.nodes)
-        self._input_areas = [0.0] * len(cluster.tasks)
         self._unreported: list[tuple[Departure, list[int]]] = []  # and the nodes that were left
         cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
@@ -56,7 +60,7 @@ class Monitors:
         else:
             self._unreported.append((Departure(task.index, self._cluster.clock.now_ns), task.left))
 
-    def _departures(self, delivered: list[bool]) -> tuple[Departure, ...]:
+    def _departures(self, delivered: np.ndarray) -> tuple[Departure, ...]:
         """Each goes with the first reading that is not lost, of any node that the task left."""
         pending, self._unreported, reported = self._unreported, [], []
         for departure, nodes in pending:
@@ -69,63 +73,45 @@ class Monitors:
     def _read(self) -> Readings:
         cluster, settings = self._cluster, self._settings
         cluster.settle()
-        nodes, now_ns = cluster.nodes, cluster.clock.now_ns
-        delivered = [True] * len(nodes)
+        nodes = len(cluster.nodes)
+        heard = self._all_nodes.copy()
         if settings.dropout:
-            delivered = (self._dropouts.random(len(nodes)) >= settings.dropout).tolist()
-        heard = [node.up and delivered[node.index] for node in nodes]
-        rows = []
-        for node, seen in zip(nodes, heard, strict=True):
-            cpu_ns, tried, missed = self._counters[node.index]
-            self._counters[node.index] = node.cpu_ns, node.released - node.dropped, node.missed
-            if seen:
-                late = node.missed - missed or node.processor.overdue()
-                misses = min(1.0, late / max(1, node.released - node.dropped - tried))
-                rows.append(((node.cpu_ns - cpu_ns) / settings.period_ns, misses))
-            else:
-                rows.append((math.nan, math.nan))
-        cpu, miss_shares = np.array(rows).T
-        cpu *= self._factors(self._node_noise, len(nodes))
-        tasks = self._read_tasks(heard, now_ns) if self._of_tasks else None
-        return Readings(
-            now_ns, np.array(heard), cpu, miss_shares, tasks, self._departures(delivered)
-        )
+            heard = self._dropouts.random(nodes) >= settings.dropout
+        departures = self._departures(heard) if self._unreported else ()
+        cpu, misses = np.empty(nodes), np.empty(nodes)
+        noise = next(self._node_noise)
+        meters.read_nodes(cluster.tables.arrays, settings.period_ns, noise, heard, cpu, misses)
+        tasks = self._read_tasks(heard) if self._of_tasks else None
+        return Readings(cluster.clock.now_ns, heard, cpu, misses, tasks, departures)
 
-    def _read_tasks(self, heard: list[bool], now_ns: int) -> TaskReadings:
+    def _read_tasks(self, heard: np.ndarray) -> TaskReadings:
         """Reads each visible replica's meters, and resets them."""
-        tasks, period_ns = self._cluster.tasks, self._settings.period_ns
-        places: list[int] = []
-        rows: list[float] = []
-        sizes = [math.nan] * len(tasks)
-        for task in tasks:
-            index, area = task.index, task.input_area(now_ns)
-            declared_mb, leak_mb = task.spec.levels[task.level].memory_mb, task.effect.leak_mb
-            for rank, replica in enumerate(task.replicas):
-                node, job_cpu_ns = replica.node, replica.job_cpu_ns
-                if replica.up and heard[node]:
-                    # Cost per item can be timed only if some items were processed.
-                    timed = job_cpu_ns and replica.declared_ns
-                    item_cost = replica.cost_ns / replica.declared_ns if timed else math.nan
-                    places += index, rank, node
-                    rows += replica.cpu_ns / period_ns, job_cpu_ns / period_ns, item_cost
-                    rows += declared_mb + leak_mb * (rank == 0), declared_mb
-                    sizes[index] = (area - self._input_areas[index]) / period_ns
-                replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
-            self._input_areas[index] = area
-        of_task, ranks, on_node = np.array(places, int).reshape(-1, 3).T
-        values = np.array(rows).reshape(-1, 5).T
-        # The noise has one shape whatever the placement, so that every manager meets the same.
-        noise = self._factors(self._task_noise, 5, len(tasks), self._cluster.actions.max_replicas)
-        values[:4] *= noise[:4, of_task, ranks]
-        seen = TaskReadings(noise[4, :, 0] * sizes, of_task, on_node, ranks == 0, *values)
+        state, period_ns = self._cluster.tables.arrays, self._settings.period_ns
+        inputs, most = np.empty(len(state.tasks)), len(state.replicas)
+        places, values = np.empty((3, most), np.int64), np.empty((5, most))
+        noise = next(self._task_noise)
+        filled = meters.read_tasks(state, period_ns, noise, heard, inputs, places, values)
+        seen = TaskReadings(
+            input=inputs,
+            task=places[meters.TASK, :filled],
+            node=places[meters.NODE, :filled],
+            first=places[meters.RANK, :filled] == 0,
+            cpu=values[meters.CPU, :filled],
+            job_cpu=values[meters.JOB_CPU, :filled],
+            item_cost=values[meters.ITEM_COST, :filled],
+            memory_mb=values[meters.MEMORY_MB, :filled],
+            declared_mb=values[meters.DECLARED_MB, :filled],
+        )
         for channel in _NOT_SHOWN[self._settings.detail]:
             getattr(seen, channel).fill(math.nan)
         return seen
 
-    def _factors(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
-        if not self._settings.noise:
-            return np.ones(shape)
-        return np.maximum(0.01, rng.normal(1, self._settings.noise, shape))
+
+def _noise(rng: np.random.Generator, sigma: float, *shape: int) -> Iterator[np.ndarray]:
+    """Each period's factors on the readings."""
+    if not sigma:
+        return repeat(np.ones(shape))
+    return (rng.normal(1, sigma, shape) for _ in count())
 
 
 def _deliver(receive: Receive, readings: Readings, _: object) -> None:

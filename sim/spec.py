@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
 from qosdx.sim.costs import Cost
 
+TIES = ("release", "simso-edf", "simso-rm", "simso-mono")  # docs/model.md describes them
+
 
 @dataclass(frozen=True, slots=True)
 class Level:
@@ -19,7 +21,7 @@ class Level:
 
     @property
     def cpu(self) -> float:
-        """The share that it takes of a node of speed 1, for more than a moment."""
+        """The share that it takes of a core of speed 1, for more than a moment."""
         return self.wcet_ns / max(self.period_ns, self.lasting_gap_ns)
 
 
@@ -53,6 +55,19 @@ class NodeSpec:
     idle_w: float = 100.0
     busy_w: float = 200.0
     sleep_w: float = 5.0
+    cores: int = 1
+    ties: str = "release"
+    context_switch_ns: int = 0
+    core_migration_ns: int = 0
+
+    @property
+    def capacity(self) -> float:
+        """Of all its cores, in cores of speed 1. Loads and readings are shares of this."""
+        return self.speed * self.cores
+
+    def spin_within_a_core(self, spin_cpu: float, job_cpu: float) -> float:
+        """What a task can burn beside its jobs: no task gets more than one of several cores."""
+        return spin_cpu if self.cores == 1 else min(spin_cpu, max(0.0, self.speed - job_cpu))
 
 
 class Actions(Table):

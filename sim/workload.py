@@ -74,7 +74,7 @@ class Inputs:
     ) -> None:
         self._cluster = cluster
         self._clock = cluster.clock
-        self._tasks = tasks
+        self._tasks = np.array([task.index for task in tasks])
         self._workload = workload
         self._smooth = np.ones(len(tasks))
         self._traced = np.ones(len(tasks))
@@ -101,7 +101,7 @@ class Inputs:
         sizes = self._workload.scale * self._smooth * self._traced
         for task, size in self._bursts:
             sizes[task] *= size
-        self._cluster.set_workloads(self._tasks, sizes.tolist())
+        self._cluster.set_workloads(self._tasks, sizes)
 
     def _drift(self, rng: np.random.Generator, tick_ns: int) -> Process:
         """An Ornstein-Uhlenbeck process in the logarithm, stationary from the start."""

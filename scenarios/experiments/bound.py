@@ -5,9 +5,6 @@ It mixes levels, drops any share of a task's jobs, and has memory without end. W
 constraint, the cluster's CPU, so the greedy solution is the exact one.
 """
 
-from itertools import islice
-from statistics import fmean
-
 import numpy as np
 
 from qosdx.core.units import SECOND
@@ -15,6 +12,7 @@ from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import combine
+from qosdx.sim.engine.kernel.records import COST_BLOCK
 from qosdx.sim.engine.node import MOST_STOLEN
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
@@ -23,7 +21,7 @@ from qosdx.sim.spec import TaskSpec
 _STEP_NS = SECOND  # between samples of the true load: drift and ramps move no faster
 _MOST_STEPS = 10_000  # a longer run is sampled more coarsely
 _POOLED_DEADLINES = 2  # work can wait up to its deadline, so CPU is pooled over this many
-_COSTED_JOBS = 4096  # their mean cost is within 2% even if costs are exponential
+_COSTED_BLOCKS = 4  # of jobs: their mean cost is within 2% even if costs are exponential
 
 
 def least_loss_pct(scenario: Scenario, seed: int) -> float:
@@ -52,7 +50,7 @@ def least_loss_pct(scenario: Scenario, seed: int) -> float:
             capacity += _capacity(cluster)
         lost_ns += step_ns * shed(np.concatenate(needs), np.concatenate(earnings), capacity)
     run.end()
-    best_ns = sum(task.tally.best_utility_ns for task in cluster.tasks)
+    best_ns = sum(task.row.best_utility_ns for task in cluster.tasks)
     return min(100.0, 100 * lost_ns / best_ns) if best_ns else 0.0
 
 
@@ -81,7 +79,9 @@ def shed(cpu: np.ndarray, utility: np.ndarray, capacity: float) -> float:
 
 
 def _mean_cost(task: Task) -> float:
-    return fmean(islice(task.spec.cost.factors(task.seed, task.spec.name, 0), _COSTED_JOBS))
+    cost, name = task.spec.cost, task.spec.name
+    blocks = [cost.block(task.seed, name, number, COST_BLOCK) for number in range(_COSTED_BLOCKS)]
+    return float(np.mean(blocks))
 
 
 def _work(task: Task) -> float:
@@ -97,9 +97,9 @@ def _work(task: Task) -> float:
 
 
 def _capacity(cluster: Cluster) -> float:
-    """In nodes of speed 1."""
+    """In cores of speed 1."""
     return sum(
-        node.spec.speed * node.effect.speed * (1 - min(node.effect.foreign_cpu, MOST_STOLEN))
+        node.spec.capacity * node.effect.speed * (1 - min(node.effect.foreign_cpu, MOST_STOLEN))
         for node in cluster.nodes
         if node.up
     )

@@ -55,6 +55,7 @@ def check_limits(file: ScenarioFile, source: str) -> None:
     """Raises InputError if one run would be past any of the scenario's `[limits]`."""
     sizes = {
         "nodes": _nodes(file),
+        "cores": max(table.cores for table in file.node_tables),
         "tasks": _tasks(file),
         "jobs": projected_jobs(file, file.duration_ns),
         "events": _projected_events(file),

@@ -27,7 +27,7 @@ from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
 from qosdx.sim.readings import Monitoring
-from qosdx.sim.spec import Actions
+from qosdx.sim.spec import TIES, Actions
 from qosdx.sim.workload import Workload
 
 FORMAT = 1
@@ -40,14 +40,22 @@ class Hardware(Table):
 
     scheduler: Annotated[str, part_name("scheduler")] = "edf"
     """Which job runs."""
+    ties: str = choice("release", TIES)
+    """Which of the jobs of equal rank runs: the one released first, or as in SimSo."""
+    cores: Count = 1
+    """They run its best jobs, one of each task: global scheduling."""
     speed: Positive = 1.0
-    """A job takes its cost divided by this."""
+    """Of each core. A job takes its cost divided by this."""
+    context_switch_ns: Duration = written("0s")
+    """Time added to a job whenever it starts or resumes."""
+    core_migration_ns: Duration = written("0s")
+    """More time, if it resumes on another core."""
     memory_mb: Positive = 1024.0
     """Beyond this the node pages."""
     idle_w: NonNegative = 100.0
     """Power when idle."""
     busy_w: NonNegative = 200.0
-    """Power when fully busy; in between it is linear."""
+    """Power when all cores are busy; in between it is linear."""
     sleep_w: NonNegative = 5.0
     """Power when asleep."""
 
@@ -104,7 +112,7 @@ class TaskTable(Behaviour):
     period_ns: Period | None = None
     """Time between releases."""
     wcet_ns: Period | None = None
-    """Cost of a job on a node of speed 1, for a task with one level."""
+    """Cost of a job on a core of speed 1, for a task with one level."""
     levels: tuple[LevelTable, ...] = ()
     """Its QoS levels, instead of `wcet`."""
     level: Count | None = None
@@ -115,7 +123,7 @@ class TaskTable(Behaviour):
     """Time from its arrival to its first release."""
     releases_ns: tuple[Duration, ...] | None = None
     """Makes it sporadic: the times of all its releases."""
-    priority: Integer = 0
+    priority: Integer = Field(0, gt=-(2**63), lt=2**63)  # TOML's integers have 64 bits
     """Under `fp`, the larger wins."""
     weight: Positive = 1.0
     """Factor on its utility."""
@@ -167,7 +175,7 @@ class TaskSetTable(Behaviour):
     memory_load: NonNegative = 0.0
     """Their share of all nodes' memory. A task's memory is in proportion to its CPU."""
     sizes: str = choice("lognormal", ("lognormal", "uunifast"))
-    """How the load is divided. `uunifast` discards sets in which a task exceeds a node."""
+    """How the load is divided. `uunifast` discards sets in which a task exceeds a core."""
     size_sigma: NonNegative = 0.35
     """Standard deviation of the logarithm of `lognormal` sizes."""
     periods_ns: PeriodRange = written(("50ms", "500ms"))
@@ -233,6 +241,8 @@ class Limits(Table):
 
     nodes: Count = 20_000
     """Most nodes."""
+    cores: Count = 1024
+    """Most cores of one node."""
     tasks: Count = 200_000
     """Most tasks."""
     jobs: Count = 2_000_000_000
@@ -293,7 +303,7 @@ class ScenarioFile(Table):
         """The nodes, with the `[cluster]` shorthand written out."""
         if self.cluster is None:
             return self.nodes
-        keys = self.cluster.model_dump(exclude={"nodes"})
+        keys = self.cluster.model_dump(exclude={"nodes"}, by_alias=True)
         return (*self.nodes, NodeTable(name="n", count=self.cluster.nodes, **keys))
 
 

@@ -15,7 +15,7 @@ def collect(run: Run, custom: bool) -> Result:
     diagnoses = manager_tables.diagnosis_table(run)
     actions = manager_tables.action_table(run)
     nodes = over_time.nodes_over_time(samples, list(cluster.node_named))
-    energy_j = sum(node.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
+    energy_j = sum(node.row.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
     totals = tables.totals(file, cluster, tasks, alarms, diagnoses, actions, energy_j)
     return Result(
         name=run.scenario.name,

@@ -16,22 +16,26 @@ from qosdx.scenarios.wiring.recorder import Sample
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.node import Node
-from qosdx.sim.engine.processor import BEST, DEADLINE
+from qosdx.sim.engine.tally import responses_ns
 from qosdx.sim.engine.task import Task
-from qosdx.sim.engine.trace import Outcome, Slice
+from qosdx.sim.engine.trace import Outcome, Slice, close_trace
+
+_PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
 
 
 def task_table(cluster: Cluster) -> pd.DataFrame:
     """Each task's place and level now, and its jobs so far."""
-    return pd.DataFrame([_task_row(cluster, task) for task in cluster.tasks])
+    responses_ms = responses_ns(cluster.tables, list(_PERCENTILES.values())) / MS
+    rows = zip(cluster.tasks, responses_ms.tolist(), strict=True)
+    return pd.DataFrame([_task_row(cluster, task, own_ms) for task, own_ms in rows])
 
 
-def _task_row(cluster: Cluster, task: Task) -> dict[str, Any]:
+def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[str, Any]:
     """A job that is unfinished past its deadline is a miss already."""
     now_ns = cluster.clock.now_ns
-    tally, unfinished = task.tally, task.unfinished()
-    overdue = [job for job in unfinished if job[DEADLINE] <= now_ns]
-    first_miss_ns = min([tally.first_miss_ns, *(job[DEADLINE] for job in overdue)])
+    tally, unfinished = task.row, task.unfinished()
+    overdue = [job for job in unfinished if job.deadline_ns <= now_ns]
+    first_miss_ns = min([tally.first_miss_ns, *(job.deadline_ns for job in overdue)])
     return {
         "task": task.spec.name,
         "nodes": ", ".join(cluster.node_of(replica).spec.name for replica in task.replicas),
@@ -47,16 +51,17 @@ def _task_row(cluster: Cluster, task: Task) -> dict[str, Any]:
         "overdue_at_end": len(overdue),
         "first_miss_s": math.nan if first_miss_ns == NEVER else first_miss_ns / SECOND,
         "utility_lost_pct": _lost_pct([task], now_ns),
-        **{f"p{rank}_response_ms": tally.response_ns(rank) / MS for rank in (50, 95, 99)},
-        "worst_response_ms": tally.response_ns(100) / MS,
+        **{f"{name}_response_ms": ms for name, ms in zip(_PERCENTILES, responses_ms, strict=True)},
+        "preemptions": tally.preemptions,
+        "core_migrations": tally.core_migrations,
     }
 
 
 def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
     """The share of the best utility that was not earned. An overdue job has lost its own."""
-    overdue = (job[BEST] for task in tasks for job in task.unfinished() if job[DEADLINE] <= now_ns)
-    best = math.fsum([*(task.tally.best_utility_ns for task in tasks), *overdue])
-    return 100 * (1 - math.fsum(task.tally.utility_ns for task in tasks) / best) if best else 0.0
+    overdue = (job.best for task in tasks for job in task.unfinished() if job.deadline_ns <= now_ns)
+    best = math.fsum([*(task.row.best_utility_ns for task in tasks), *overdue])
+    return 100 * (1 - math.fsum(task.row.utility_ns for task in tasks) / best) if best else 0.0
 
 
 def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
@@ -95,15 +100,7 @@ def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
     """`jobs` and `slices`, at the end of a run: unfinished jobs are entered as pending."""
-    nodes = [*cluster.nodes, cluster.lobby]
-    for node in nodes:
-        for replica in node.replicas:
-            for job in replica.unfinished():
-                node.processor.record(job, cluster.clock.now_ns, "pending")
-    traces = [node.processor.trace for node in nodes if node.processor.trace]
-    outcomes = [outcome for trace in traces for outcome in trace.outcomes]
-    outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
-    slices = [ran for trace in traces for ran in trace.slices]
+    outcomes, slices = close_trace(cluster.tables, cluster.places, cluster.tasks)
     return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices)}
 
 
@@ -140,4 +137,6 @@ def totals(
         "candidates_per_alarm": float(alarms["candidates"].mean()) if len(alarms) else None,
         "actions": len(actions),
         "failed_actions": int((actions["outcome"] == "failed").sum()),
+        "preemptions": int(tasks["preemptions"].sum()),
+        "core_migrations": int(tasks["core_migrations"].sum()),
     }

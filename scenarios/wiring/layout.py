@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.core.units import SECOND
-from qosdx.scenarios.files.schema import LevelTable, ScenarioFile, TaskTable, names
+from qosdx.scenarios.files.schema import Hardware, LevelTable, ScenarioFile, TaskTable, names
 from qosdx.scenarios.wiring.tasksets import draw_tasks
 from qosdx.sim.spec import Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
@@ -38,7 +38,7 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     nodes: list[NodeSpec] = []
     places: dict[str | None, range] = {}  # what a task's `node` can name; None is anywhere
     for table in file.node_tables:
-        start, keys = len(nodes), table.model_dump(exclude={"name", "count"})
+        start, keys = len(nodes), {key: getattr(table, key) for key in Hardware.model_fields}
         nodes += [NodeSpec(name, **keys) for name in names(table.name, table.count)]
         places[table.name] = range(start, len(nodes))
     places |= {node.name: range(index, index + 1) for index, node in enumerate(nodes)}
@@ -120,7 +120,7 @@ def _place(
     wishes: list[_Wish],
 ) -> list[TaskSpec]:
     """Worst fit: tasks with the fewest choices first, then the largest, each where most is free."""
-    speeds = np.array([node.speed for node in nodes])
+    capacities = np.array([node.capacity for node in nodes])
     free_mb = np.array([node.memory_mb for node in nodes])
     load = np.zeros(len(nodes))
     placed = list(tasks)
@@ -131,7 +131,7 @@ def _place(
     for index in sorted(range(len(tasks)), key=precedence):
         task, (allowed, replicas) = tasks[index], wishes[index]
         level = task.levels[task.level]
-        adds = level.cpu * file.actions.share(replicas) / speeds
+        adds = level.cpu * file.actions.share(replicas) / capacities
         fullness = load + adds + _NO_MEMORY * (free_mb < level.memory_mb)
         hosts = [allowed[int(fullness[allowed.start : allowed.stop].argmin())]]
         if replicas > 1:

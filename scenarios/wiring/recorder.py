@@ -1,6 +1,5 @@
 """Samples what really happens, without noise, for the tables over time."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.kernel.meters import sample
+from qosdx.sim.engine.tally import restart_tallies
 
 _MOST_SAMPLES, _MOST_ROWS = 10_000, 2_000_000  # longer runs are sampled more coarsely
 
@@ -39,7 +39,7 @@ class Recorder:
     def __init__(self, cluster: Cluster, notify: Callable[[str, int], None]) -> None:
         self._cluster = cluster
         self._notify = notify
-        self._before_warmup = (0.0, 0.0)
+        self._before_warmup = [0.0, 0.0]  # the utility earned, and the best
         self.warmup_energy_j = 0.0
         self.samples = [Sample(0, np.zeros((len(cluster.nodes), len(NodeMeters._fields))), 0, 0)]
 
@@ -56,34 +56,19 @@ class Recorder:
         cluster = self._cluster
         yield cluster.clock.at(until_ns, Phase.MEASURE)
         cluster.settle()
-        self._before_warmup = self._utility_ns()
-        self.warmup_energy_j = sum(node.energy_j for node in cluster.nodes)
-        for task in cluster.tasks:
-            task.tally.restart(in_progress=len(task.unfinished()))
+        _, *self._before_warmup = self._measure()
+        self.warmup_energy_j = sum(node.row.energy_j for node in cluster.nodes)
+        restart_tallies(cluster.tables, cluster.tasks)
 
     def sample(self) -> None:
         """Take a sample now, unless there is one."""
         cluster = self._cluster
         if cluster.clock.now_ns > self.samples[-1].time_ns:
             cluster.settle()
-            nodes = np.array([_meters(node) for node in cluster.nodes])
-            self.samples.append(Sample(cluster.clock.now_ns, nodes, *self._utility_ns()))
+            self.samples.append(Sample(cluster.clock.now_ns, *self._measure()))
             self._notify("sample", len(self.samples) - 1)
 
-    def _utility_ns(self) -> tuple[float, float]:
-        earned, best = self._before_warmup
-        for task in self._cluster.tasks:
-            earned += task.tally.utility_ns
-            best += task.tally.best_utility_ns
-        return earned, best
-
-
-def _meters(node: Node) -> tuple[float, ...]:
-    """The fields of `NodeMeters`, as a plain tuple, which is quicker to make and to read."""
-    quality = 0.0
-    for replica in node.replicas:
-        levels = replica.task.spec.levels
-        quality += levels[replica.task.level].utility / levels[-1].utility
-    quality = quality / len(node.replicas) if node.replicas else math.nan
-    missed = node.missed + node.dropped
-    return node.cpu_ns, node.released, missed, node.energy_j, node.memory_load, quality
+    def _measure(self) -> tuple[np.ndarray, float, float]:
+        """The fields of a `Sample` after its time."""
+        nodes = np.empty(self.samples[0].nodes.shape)
+        return nodes, *sample(self._cluster.tables.arrays, nodes, *self._before_warmup)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from qosdx.core.compiling import expect
 from qosdx.core.errors import InputError
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.cases import Diagnose, Question
@@ -17,6 +18,7 @@ from qosdx.rms.ports import Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
+from qosdx.scenarios.files.limits import projected_jobs
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned
@@ -35,6 +37,8 @@ from qosdx.sim.workload import Inputs
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
+
+_PLAIN_JOB_S = 20e-6  # what a job takes until the kernel is compiled
 
 
 class Options(NamedTuple):
@@ -65,6 +69,7 @@ class Run:
     """The connected parts, at time 0. What happens as it advances is kept in `log`."""
 
     def __init__(self, scenario: Scenario, options: Options, begin: Begin = usual_start) -> None:
+        expect(projected_jobs(scenario.file, scenario.file.duration_ns) * _PLAIN_JOB_S)
         self.scenario = scenario
         self.options = options
         self.parts = scenario.parts.fresh()

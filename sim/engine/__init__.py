@@ -1,1 +1,1 @@
-"""The job loop, and the nodes, tasks and tallies that it works on."""
+"""The job loop in `kernel`, its tables, and the nodes and tasks through which Python steers it."""

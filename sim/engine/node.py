@@ -1,77 +1,65 @@
-"""A node while it runs: a processor, memory, and the energy that they use."""
+"""A node while it runs: its cores, its memory, and the energy that they use."""
 
-from qosdx.core.units import SECOND
 from qosdx.sim.effect import NO_EFFECT, Effect
-from qosdx.sim.engine.processor import Processor
+from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.task import Replica, Task
 from qosdx.sim.spec import NodeSpec, paging_slowness
 
-MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of the processor
+MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of each core
 
 
 class Node:
-    """To change a node or its replicas: `settle`, change, `refresh`."""
+    """To change a node or its replicas: settle it, change it, and `refresh`.
 
-    def __init__(self, spec: NodeSpec, index: int, processor: Processor) -> None:
+    Its `row` holds its counters since the start.
+    """
+
+    def __init__(self, spec: NodeSpec, index: int, schedule: Schedule) -> None:
         self.spec = spec
         self.index = index
-        self.processor = processor
-        self.replicas: list[Replica] = []
+        self.schedule = schedule
+        self.row = schedule.row
+        self.replicas = schedule.replicas
         self.absent: dict[Task, float] = {}  # tasks that left from here, and their share of work
         self.effects: dict[object, Effect] = {}
         self.effect = NO_EFFECT
         self.up = True
         self.asleep = False
         self.crashes = 0
-        self.memory_load = 0.0
-        # Counters since the start:
-        self.cpu_ns = 0.0
-        self.energy_j = 0.0
-        self.released = self.missed = self.dropped = 0
-        self._stolen = 0.0  # the share of the processor that jobs cannot have
-        self._settled_ns = 0
         self.refresh()
 
-    def settle(self, now_ns: int) -> None:
-        """Run the schedule up to now, and book what happened."""
-        elapsed_ns = now_ns - self._settled_ns
-        self._settled_ns = now_ns
-        self.processor.advance(now_ns)
-        available, speed = 1 - self._stolen, self.spec.speed
-        cpu_ns = self._stolen * elapsed_ns
-        for replica in self.replicas:
-            replica.cost_ns += replica.needed_ns * available * speed
-            job_cpu_ns = Processor.take_time_run(replica) * available
-            cpu_ns += job_cpu_ns
-            replica.job_cpu_ns += job_cpu_ns
-            replica.cpu_ns += job_cpu_ns + replica.spin_cpu * elapsed_ns
-            replica.task.tally.book(replica.released)
-            self.released += replica.released
-            self.missed += replica.missed
-            self.dropped += replica.dropped
-            replica.released = replica.missed = replica.dropped = 0
-        self.cpu_ns += cpu_ns
-        if self.up:
-            spec = self.spec
-            base_w = spec.sleep_w if self.asleep else spec.idle_w
-            self.energy_j += (base_w * elapsed_ns + (spec.busy_w - spec.idle_w) * cpu_ns) / SECOND
+    @property
+    def memory_load(self) -> float:
+        """The share of its memory that is in use."""
+        return self.row.memory_load
 
     def refresh(self) -> None:
         """Work out which replicas are up, and how fast their jobs run from now on."""
+        spec, row = self.spec, self.row
         memory_mb = 0.0
         stolen = self.effect.foreign_cpu if self.up and not self.asleep else 0.0
         for replica in self.replicas:
-            replica.up = self.up and not replica.holds
-            if replica.job and not replica.up:
-                self.processor.discard_jobs(replica)
-            spinning = replica.up and replica.first
-            replica.spin_cpu = replica.task.effect.spin_cpu / self.spec.speed if spinning else 0.0
-            stolen += replica.spin_cpu
+            own = replica.row
+            own.up = up = self.up and not replica.holds
+            own.spin_cpu = spin_cpu = self._spin_cpu(replica) if up else 0.0
+            stolen += spin_cpu
             memory_mb += replica.memory_mb
+            if not up:
+                self.schedule.discard_jobs(replica)
         if stolen > MOST_STOLEN:
             for replica in self.replicas:
-                replica.spin_cpu *= MOST_STOLEN / stolen
-        self._stolen = min(stolen, MOST_STOLEN)
-        self.memory_load = memory_mb / self.spec.memory_mb if self.up else 0.0
-        speed = self.spec.speed * self.effect.speed * (1 - self._stolen)
-        self.processor.set_slowness(paging_slowness(self.memory_load) / speed)
+                replica.row.spin_cpu *= MOST_STOLEN / stolen
+        row.up = self.up
+        row.base_w = spec.sleep_w if self.asleep else spec.idle_w
+        row.stolen = min(stolen, MOST_STOLEN)
+        row.memory_load = memory_mb / spec.memory_mb if self.up else 0.0
+        speed = spec.speed * self.effect.speed * (1 - row.stolen)
+        self.schedule.set_slowness(paging_slowness(row.memory_load) / speed)
+
+    def _spin_cpu(self, replica: Replica) -> float:
+        """The share of the node that the replica burns outside its jobs."""
+        task = replica.task
+        if not task.effect.spin_cpu or not replica.first:
+            return 0.0
+        job_cpu = task.row.work_ns * task.spec.cost.mean / task.row.period_ns
+        return self.spec.spin_within_a_core(task.effect.spin_cpu, job_cpu) / self.spec.capacity

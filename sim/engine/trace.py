@@ -1,16 +1,26 @@
-"""The opt-in record of single jobs, for a window of time."""
+"""The jobs of a traced window, as records."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from qosdx.sim.engine.kernel.records import PENDING, RAN
+from qosdx.sim.engine.kernel.tracing import trace_end
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.tables import Tables
+from qosdx.sim.engine.task import Task
+
+_OUTCOMES = ("on_time", "late", "aborted", "aborted", "cancelled", "pending")  # dropped is the 4th
 
 
 class Slice(NamedTuple):
-    """A stretch of time in which one job held a processor."""
+    """A stretch of time in which one job held a core. Those count from 1."""
 
     node: str
     task: str
     release_ns: int
     start_ns: int
     end_ns: int
+    core: int
 
 
 class Outcome(NamedTuple):
@@ -24,25 +34,25 @@ class Outcome(NamedTuple):
     outcome: str
 
 
-class Trace:
-    """One node's slices and jobs that overlap the window."""
-
-    def __init__(self, node: str, start_ns: int, end_ns: int) -> None:
-        self.node = node
-        self.start_ns = start_ns
-        self.end_ns = end_ns
-        self.slices: list[Slice] = []
-        self.outcomes: list[Outcome] = []
-
-    def ran(self, task: str, release_ns: int, start_ns: int, end_ns: int) -> None:
-        start_ns, end_ns = max(start_ns, self.start_ns), min(end_ns, self.end_ns)
-        if start_ns >= end_ns:
-            return
-        last = self.slices[-1] if self.slices else None
-        if last and (last.task, last.release_ns, last.end_ns) == (task, release_ns, start_ns):
-            start_ns = self.slices.pop().start_ns
-        self.slices.append(Slice(self.node, task, release_ns, start_ns, end_ns))
-
-    def ended(self, task: str, release_ns: int, deadline_ns: int, end_ns: int, how: str) -> None:
-        if release_ns < self.end_ns and end_ns >= self.start_ns:
-            self.outcomes.append(Outcome(self.node, task, release_ns, deadline_ns, end_ns, how))
+def close_trace(
+    tables: Tables, places: Sequence[Node], tasks: Sequence[Task]
+) -> tuple[list[Outcome], list[Slice]]:
+    """Call at the end of a run. Outcomes come by release, and slices by node and start."""
+    if not tables.status.trace_end_ns:
+        return [], []
+    for node in places:
+        for replica in node.replicas:
+            for job in replica.unfinished():
+                tables.make_room()
+                trace_end(tables.rows, replica.row, job, node.row.now_ns, PENDING)
+    rows = tables.arrays.trace[: tables.status.traced].copy()
+    rows.sort(order=["node", "start_ns", "core"])
+    outcomes, slices = [], []
+    for kind, node, core, task, *times_ns in rows.tolist():
+        names = places[node].spec.name, tasks[task].spec.name
+        if kind == RAN:
+            slices.append(Slice._make((*names, *times_ns, core + 1)))
+        else:
+            outcomes.append(Outcome._make((*names, *times_ns, _OUTCOMES[kind])))
+    outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
+    return outcomes, slices

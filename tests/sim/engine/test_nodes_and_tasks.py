@@ -78,7 +78,7 @@ def test_a_run_without_events_has_no_nan_in_its_totals():
 @pytest.mark.parametrize("distribution", DISTRIBUTIONS)
 def test_costs_have_the_stated_mean_and_spread(distribution):
     cost = Cost(distribution=distribution, mean=0.8, spread=0.2)
-    drawn = np.fromiter(cost.factors(1, "a", 0), float, 30_000)
+    drawn = cost.block(1, "a", 0, 30_000)
     assert (drawn.mean(), drawn.std()) == pytest.approx((0.8, 0.2), abs=0.005)
 
 

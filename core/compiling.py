@@ -1,0 +1,144 @@
+"""One source for numeric loops, which runs as plain Python or compiled by numba.
+
+Loading numba takes about a second, so a process starts plain, and switches once it has enough
+work. Both ways give the same bits, as long as the code sticks to indexing, `len`, `range`,
+arithmetic, `math`, and the fields of records. It may allocate no array.
+"""
+
+import ctypes
+import hashlib
+import inspect
+import logging
+import time
+import warnings
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_WORTH_LOADING_S = 0.5  # of work as plain Python: about what loading numba costs
+_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+# Without allocations there is nothing to count references to, which would take most of the time.
+_OPTIONS = {"_nrt": False}
+
+_record_types: dict[np.dtype, Any] = {}
+_unregistered: list[Callable[..., Any]] = []
+_plain_s = 0.0
+_is_on = False
+
+
+def record(declared: type[R]) -> type[R]:
+    """Turns a class of int, float and bool fields into the rows of a `table`."""
+    fields = [(name, _C_TYPES[kind]) for name, kind in get_type_hints(declared).items()]
+    made: Any = type(declared.__name__, (ctypes.Structure,), {"_fields_": fields})
+    _record_types[np.dtype(made)] = made
+    return made
+
+
+def table(kind: Any, rows: int) -> Any:
+    """An array of records, all zero."""
+    return np.zeros(rows, np.dtype(kind))
+
+
+def view(value: Any) -> Any:
+    """Arrays, also inside a named tuple, as plain Python reads and writes them fastest."""
+    if isinstance(value, np.ndarray):
+        if value.dtype.names:
+            return (_record_types[value.dtype] * len(value)).from_buffer(value.data)
+        return value.data
+    return type(value)(*map(view, value)) if hasattr(value, "_fields") else value
+
+
+def inlined(function: F) -> F:
+    """Marks a function that compiled ones may call. Python calls it as it is."""
+    _unregistered.append(function)
+    return function
+
+
+class Compiled(Generic[P, R]):
+    """Marks a function that Python calls, with arrays, and that is compiled when that pays.
+
+    All that it calls must lie in its own folder, whose files tell when stored code is stale.
+    """
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        update_wrapper(self, function)
+        self._plain: Any = function
+        self._machine_code: Any = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if _is_on:
+            if self._machine_code is None:
+                self._machine_code = _load(self._plain, args)
+            return self._machine_code(*args)
+        start = time.perf_counter()
+        result = self._plain(*map(view, args))
+        expect(time.perf_counter() - start)
+        return result
+
+
+def expect(plain_s: float) -> None:
+    """Count work that takes this long as plain Python, and switch once there is enough of it."""
+    global _plain_s
+    _plain_s += plain_s
+    if _plain_s > _WORTH_LOADING_S:
+        switch_on()
+
+
+def switch_on() -> bool:
+    """Use machine code from now on. Returns whether that is possible."""
+    global _is_on
+    _is_on = _has_numba()
+    return _is_on
+
+
+@cache
+def _has_numba() -> bool:
+    try:
+        import numba
+    except ImportError as error:
+        text = f"numba cannot be loaded ({error}). The results are the same, but come slowly."
+        warnings.warn(f"{text} Try: pip install numba", stacklevel=1)
+        return False
+    return not numba.config.DISABLE_JIT
+
+
+def _load(function: Any, args: tuple[Any, ...]) -> Any:
+    """The function's machine code: stored by an earlier process, or compiled now and stored."""
+    import numba
+    from filelock import FileLock
+    from numba.extending import register_jitable
+
+    while _unregistered:
+        register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+    # numba would notice only changes to the function's own file.
+    function.__qualname__ = f"{function.__name__}_{_digest(Path(inspect.getfile(function)).parent)}"
+    try:
+        made = numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # no folder is writable
+        _announce("Compiling. Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
+        return numba.njit(function, **_OPTIONS)
+    folder = Path(made.stats.cache_path)
+    with FileLock(folder / "compiling.lock"):  # workers wait for the first, and load its code
+        if not any(folder.glob(f"*{function.__qualname__}*")):
+            _announce("Compiling, which takes a few seconds, once after each installation.")
+        made.compile(tuple(map(numba.typeof, args)))
+    return made
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
+@cache
+def _announce(text: str) -> None:
+    """Once a process."""
+    logging.getLogger("qosdx").warning(text)

@@ -1,0 +1,148 @@
+"""Global scheduling: at each instant a node's cores run its best jobs, one of each replica."""
+
+from qosdx.core.compiling import inlined
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel.queues import before, entry_at, push, remove, size
+from qosdx.sim.engine.kernel.records import (
+    BY_RELEASE,
+    NONE,
+    SIMSO_EDF,
+    SIMSO_RM,
+    Node,
+    State,
+)
+from qosdx.sim.engine.kernel.tracing import trace_slice
+
+
+@inlined
+def next_stamp(node: Node) -> int:
+    node.stamps += 1
+    return node.stamps
+
+
+@inlined
+def admit(state: State, node: Node, index: int) -> None:
+    """The replica's oldest job starts to wait for a core."""
+    replica = state.replicas[index]
+    replica.admitted = True
+    if node.ties == BY_RELEASE:
+        replica.ticket = state.jobs[replica.job].release_ns
+    elif node.ties == SIMSO_EDF:
+        replica.ticket = replica.task
+    else:
+        replica.ticket = next_stamp(node)
+    _wait(state, node, index)
+
+
+@inlined
+def _wait(state: State, node: Node, index: int) -> None:
+    replica = state.replicas[index]
+    push(state, node.waiting, state.jobs[replica.job].rank, replica.ticket, replica.task, index)
+
+
+@inlined
+def dispatch(state: State, node: Node) -> None:
+    """Give cores to waiting jobs, the best first, until none outranks a running one."""
+    while size(state, node.waiting):
+        best = entry_at(state, node.waiting, 0)
+        index = best.replica
+        core = choose_core(state, node, state.replicas[index].last_core)
+        if state.cores[core].replica != NONE and not before(best, state.cores[core]):
+            return
+        remove(state, node.waiting, index)
+        send_back(state, node, core)
+        hand_over(state, node, core, index)
+
+
+@inlined
+def choose_core(state: State, node: Node, preferred: int) -> int:
+    """A free core, or else the one whose job is worst. Of equals `preferred`, or else the first."""
+    chosen = preferred
+    for core in range(node.first_core, node.first_core + node.cores):
+        if state.cores[chosen].replica == NONE:
+            break
+        if state.cores[core].replica == NONE or before(state.cores[chosen], state.cores[core]):
+            chosen = core
+    return chosen
+
+
+@inlined
+def send_back(state: State, node: Node, core: int) -> None:
+    """In SimSo's RM and FP, a job that is to lose its core goes behind its equals."""
+    if node.ties == SIMSO_RM and state.cores[core].replica != NONE:
+        state.replicas[state.cores[core].replica].ticket = next_stamp(node)
+
+
+@inlined
+def hand_over(state: State, node: Node, core_index: int, index: int) -> None:
+    """The replica's job takes the core, and preempts the one that has it."""
+    core, replica = state.cores[core_index], state.replicas[index]
+    if core.replica != NONE:
+        _preempt(state, node, core_index)
+    job = state.jobs[replica.job]
+    core.replica = index
+    core.first = job.rank
+    core.second = replica.ticket
+    core.third = replica.task
+    if node.ties != BY_RELEASE:  # no equal takes a core, and all are as likely to lose one
+        core.second = core.third = NONE
+    core.started_ns = core.booked_ns = node.now_ns
+    core.end_ns = node.now_ns + job.left_ns + _pay_for_start(state, node, core_index, 1)
+    replica.core = replica.last_core = core_index
+
+
+@inlined
+def _pay_for_start(state: State, node: Node, core: int, times: int) -> int:
+    """Book that the core's job starts or resumes there, and return how long that takes."""
+    replica = state.replicas[state.cores[core].replica]
+    ran_on = state.jobs[replica.job].core
+    overhead_ns = node.switch_ns
+    if ran_on != NONE and ran_on != core:
+        state.tasks[replica.task].core_migrations += times
+        overhead_ns += node.core_migration_ns
+    replica.needed_ns += times * overhead_ns
+    return overhead_ns
+
+
+@inlined
+def _preempt(state: State, node: Node, core_index: int) -> None:
+    core = state.cores[core_index]
+    index = core.replica
+    replica = state.replicas[index]
+    if node.now_ns > core.started_ns:
+        job = state.jobs[replica.job]
+        job.left_ns = core.end_ns - node.now_ns
+        job.core = core_index
+        state.tasks[replica.task].preemptions += 1
+    else:  # SimSo changes its mind within an instant, and then the job has not run
+        _pay_for_start(state, node, core_index, -1)
+    vacate(state, node, core_index)
+    _wait(state, node, index)
+
+
+@inlined
+def vacate(state: State, node: Node, core_index: int) -> None:
+    book_time(state, node, core_index)
+    core = state.cores[core_index]
+    state.replicas[core.replica].core = NONE
+    core.replica = NONE
+    core.end_ns = NEVER
+
+
+@inlined
+def book_time(state: State, node: Node, core_index: int) -> None:
+    """Credit the core's job with the time that it has run."""
+    core = state.cores[core_index]
+    trace_slice(state, node, core_index)
+    state.replicas[core.replica].ran_ns += node.now_ns - core.booked_ns
+    core.booked_ns = node.now_ns
+
+
+@inlined
+def first_to_end(state: State, node: Node) -> int:
+    """The core whose job completes next. A free core's `end_ns` is NEVER."""
+    first = node.first_core
+    for core in range(node.first_core + 1, node.first_core + node.cores):
+        if state.cores[core].end_ns < state.cores[first].end_ns:
+            first = core
+    return first

@@ -1,0 +1,158 @@
+"""A job's life: it is released, waits for its replica's earlier ones, and ends."""
+
+from qosdx.core.compiling import inlined
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel import simso
+from qosdx.sim.engine.kernel.cores import admit, next_stamp, vacate
+from qosdx.sim.engine.kernel.queues import push, remove
+from qosdx.sim.engine.kernel.records import (
+    ABORTED,
+    BY_RELEASE,
+    CANCELLED,
+    COST_BLOCK,
+    DROPPED,
+    LATE,
+    NONE,
+    ON_TIME,
+    Job,
+    Node,
+    Replica,
+    State,
+)
+from qosdx.sim.engine.kernel.responses import count_response
+from qosdx.sim.engine.kernel.tracing import trace_end
+
+LONGEST_JOB_NS = 2.0**61  # longer than any run, and short enough that no time overflows
+_FLOAT_ERROR = 1e-13  # relative; far more than a few multiplications and divisions lose
+
+
+@inlined
+def whole_ns(exact_ns: float, is_random: bool) -> int:
+    """A job's time on the clock. A fixed cost is rounded down, so that a full load still fits."""
+    raised_ns = exact_ns + 0.5 if is_random else exact_ns + exact_ns * _FLOAT_ERROR
+    return max(1, int(min(raised_ns, LONGEST_JOB_NS)))
+
+
+@inlined
+def release(state: State, node: Node, index: int, rank: int) -> None:
+    """The replica releases its next job, now."""
+    status, replica = state.status[0], state.replicas[index]
+    task, now_ns = state.tasks[replica.task], node.now_ns
+    factor = state.factors[index, replica.number % COST_BLOCK] if task.is_random else task.factor
+    row = status.free_job
+    job = state.jobs[row]
+    job.rank = rank
+    job.release_ns = now_ns
+    job.deadline_ns = now_ns + task.deadline_ns
+    job.expiry_ns = job.deadline_ns if task.aborts else NEVER
+    job.left_ns = whole_ns(task.work_ns * factor * node.slowness, task.is_random)
+    job.worth = task.worth
+    job.best = task.best
+    job.core = NONE
+    task.released += 1
+    node.released += 1
+
+    if replica.up:
+        status.free_job = job.next
+        job.next = NONE
+        replica.declared_ns += task.declared_ns
+        replica.needed_ns += job.left_ns
+        _append(state, node, index, row)
+    else:
+        _tally(state, node, replica, job, DROPPED)
+
+    replica.number += 1
+    replica.released_ns = now_ns
+    if task.dates == NONE:
+        replica.release_ns = now_ns + task.period_ns
+    else:
+        replica.release_ns = state.dates_ns[task.dates + replica.number]
+    if node.ties != BY_RELEASE:
+        replica.turn = job.turn = next_stamp(node)
+
+
+@inlined
+def _append(state: State, node: Node, index: int, row: int) -> None:
+    replica = state.replicas[index]
+    if replica.job != NONE:
+        state.jobs[replica.newest_job].next = row
+    else:
+        replica.job = row
+        node.stirred = True
+        if node.ties == BY_RELEASE:
+            admit(state, node, index)
+        else:
+            simso.note_release(state, node, index)
+    replica.newest_job = row
+
+
+@inlined
+def end_job(state: State, node: Node, index: int, how: int) -> None:
+    """The replica's oldest job ends, and its next one may run."""
+    status, replica = state.status[0], state.replicas[index]
+    row = replica.job
+    job = state.jobs[row]
+    if node.ties != BY_RELEASE:
+        simso.note_end(state, node, index, how == ABORTED)
+    if replica.core != NONE:
+        vacate(state, node, replica.core)
+    elif replica.admitted:
+        remove(state, node.waiting, index)
+    replica.admitted = False
+    _tally(state, node, replica, job, how)
+    replica.job = job.next
+    job.next = status.free_job
+    status.free_job = row
+    node.stirred = True
+    if replica.job == NONE:
+        return
+    if node.ties == BY_RELEASE:
+        admit(state, node, index)
+    if next_timer_ns(state, replica) < replica.timer_ns:  # a new level has a shorter deadline
+        remove(state, node.timers, index)
+        start_timer(state, node, index)
+
+
+@inlined
+def _tally(state: State, node: Node, replica: Replica, job: Job, how: int) -> None:
+    task = state.tasks[replica.task]
+    end_ns = job.expiry_ns if how == ABORTED else node.now_ns
+    trace_end(state, replica, job, end_ns, how)
+    if how == CANCELLED:
+        task.cancelled += 1
+        return
+    task.best_utility_ns += job.best
+    if how <= LATE:
+        task.completed += 1
+        count_response(state, replica.task, end_ns - job.release_ns)
+    if how == ON_TIME:
+        task.utility_ns += job.worth
+        return
+    task.first_miss_ns = min(task.first_miss_ns, job.deadline_ns, end_ns)
+    if how == LATE:
+        task.late += 1
+    else:
+        task.aborted += 1
+    if how == DROPPED:  # which says nothing about this node's load
+        node.dropped += 1
+    else:
+        node.missed += 1
+
+
+@inlined
+def has_expired(state: State, node: Node, replica: Replica) -> bool:
+    return replica.job != NONE and state.jobs[replica.job].expiry_ns <= node.now_ns
+
+
+@inlined
+def next_timer_ns(state: State, replica: Replica) -> int:
+    if replica.job == NONE:
+        return replica.release_ns
+    return min(replica.release_ns, state.jobs[replica.job].expiry_ns)
+
+
+@inlined
+def start_timer(state: State, node: Node, index: int) -> None:
+    replica = state.replicas[index]
+    replica.timer_ns = next_timer_ns(state, replica)
+    push(state, node.timers, replica.timer_ns, replica.turn, 0, index)

@@ -1,0 +1,144 @@
+"""From event to event on each node, and the books of what that used."""
+
+from qosdx.core.compiling import Compiled, inlined
+from qosdx.core.units import SECOND
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel import simso
+from qosdx.sim.engine.kernel.cores import book_time, dispatch, first_to_end
+from qosdx.sim.engine.kernel.jobs import end_job, has_expired, next_timer_ns, release
+from qosdx.sim.engine.kernel.queues import entry_at, replace_least, size
+from qosdx.sim.engine.kernel.records import (
+    ABORTED,
+    BY_RELEASE,
+    COST_BLOCK,
+    DONE,
+    LATE,
+    NEEDS_COSTS,
+    NEEDS_RANK,
+    NEEDS_ROOM,
+    NONE,
+    ON_TIME,
+    Node,
+    State,
+)
+from qosdx.sim.engine.kernel.responses import PAGE
+
+
+@Compiled
+def advance(state: State, first: int, last: int, until_ns: int, close_books: bool) -> int:
+    """Run these nodes to `until_ns`. Jobs complete and expire at that instant; none is released."""
+    for index in range(first, last + 1):
+        node = state.nodes[index]
+        need = _run(state, node, until_ns)
+        if need != DONE:
+            state.status[0].node = index
+            return need
+        if close_books:
+            _close_books(state, node)
+    return DONE
+
+
+@inlined
+def is_short_of_room(state: State) -> bool:
+    """Whether the next step could overflow a table."""
+    status = state.status[0]
+    return (
+        status.free_job == NONE
+        or status.bins_used + PAGE > len(state.bins)
+        or status.traced + status.trace_margin > len(state.trace)
+    )
+
+
+@inlined
+def _run(state: State, node: Node, until_ns: int) -> int:
+    """One step at a time: a job ends, a timer fires, or the cores are given out and time passes."""
+    while not is_short_of_room(state):
+        core = state.cores[first_to_end(state, node)]
+        timer_ns = entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
+        if core.end_ns <= node.now_ns:
+            ending = core.replica
+            deadline_ns = state.jobs[state.replicas[ending].job].deadline_ns
+            how = ON_TIME if node.now_ns <= deadline_ns else LATE
+        elif timer_ns > node.now_ns:
+            if node.now_ns == until_ns:
+                return DONE
+            if node.stirred:
+                _give_out_cores(state, node)
+                core = state.cores[first_to_end(state, node)]
+            node.now_ns = min(core.end_ns, timer_ns, until_ns)
+            continue
+        elif node.now_ns == until_ns:
+            ending, how = _any_expired(state, node), ABORTED
+            if ending == NONE:
+                return DONE
+        else:
+            ending, how = entry_at(state, node.timers, 0).replica, ABORTED
+            if not has_expired(state, node, state.replicas[ending]):
+                need = _fire_timer(state, node, ending)
+                if need != DONE:
+                    return need
+                continue
+        end_job(state, node, ending, how)
+    return NEEDS_ROOM
+
+
+@inlined
+def _give_out_cores(state: State, node: Node) -> None:
+    if node.ties != BY_RELEASE:
+        simso.follow_news(state, node)
+    dispatch(state, node)
+    node.stirred = False
+
+
+@inlined
+def _any_expired(state: State, node: Node) -> int:
+    index = node.replica
+    while index != NONE and not has_expired(state, node, state.replicas[index]):
+        index = state.replicas[index].next_on_node
+    return index
+
+
+@inlined
+def _fire_timer(state: State, node: Node, index: int) -> int:
+    """Release the replica's job if that is due, and set its timer anew."""
+    status, replica = state.status[0], state.replicas[index]
+    if replica.release_ns == node.now_ns:
+        status.replica = index
+        is_random = state.tasks[replica.task].is_random
+        if is_random and replica.cost_block != replica.number // COST_BLOCK:
+            return NEEDS_COSTS
+        rank = replica.rank_base + replica.rank_slope * node.now_ns
+        if node.asks_ranks:
+            if not status.has_rank:
+                return NEEDS_RANK
+            rank, status.has_rank = status.rank, False
+        release(state, node, index, rank)
+    replica.timer_ns = next_timer_ns(state, replica)
+    replace_least(state, node.timers, replica.timer_ns, replica.turn, index)
+    return DONE
+
+
+@inlined
+def _close_books(state: State, node: Node) -> None:
+    """Add the CPU time and the energy that were used, at the node's present speed."""
+    elapsed_ns = node.now_ns - node.booked_ns
+    node.booked_ns = node.now_ns
+    for core in range(node.first_core, node.first_core + node.cores):
+        if state.cores[core].replica != NONE:
+            book_time(state, node, core)
+    available = 1 - node.stolen
+    cpu_ns = node.stolen * elapsed_ns
+    index = node.replica
+    while index != NONE:
+        replica = state.replicas[index]
+        job_cpu_ns = replica.ran_ns * available / node.cores
+        cpu_ns += job_cpu_ns
+        replica.cost_ns += replica.needed_ns * available * node.speed
+        replica.job_cpu_ns += job_cpu_ns
+        replica.cpu_ns += job_cpu_ns + replica.spin_cpu * elapsed_ns
+        replica.needed_ns = 0.0
+        replica.ran_ns = 0
+        index = replica.next_on_node
+    node.cpu_ns += cpu_ns
+    if node.up:
+        node.energy_j += (node.base_w * elapsed_ns + node.load_w * cpu_ns) / SECOND

@@ -1,0 +1,141 @@
+"""What passes between the tables and the control plane each period: inputs in, readings out."""
+
+import math
+from typing import Any
+
+from qosdx.core.compiling import Compiled, inlined
+from qosdx.sim.engine.kernel.records import NONE, Node, Replica, State, Task
+
+# The rows that `read_tasks` fills, of places and of values:
+TASK, NODE, RANK = range(3)
+CPU, JOB_CPU, ITEM_COST, MEMORY_MB, DECLARED_MB = range(5)
+_INPUT = 4  # the row of the noise, after those of the first four values
+
+_LEAST_NOISE_FACTOR = 0.01  # no reading is negative, however large the noise
+
+
+@inlined
+def set_input(task: Task, workload: float, now_ns: int) -> None:
+    """Work out the cost of the jobs that are released from now on."""
+    task.input_area = _input_area(task, now_ns)
+    task.input_since_ns = now_ns
+    task.workload = workload
+    task.input = workload * task.input_factor
+    task.declared_ns = task.unit_cost_ns * task.input
+    task.work_ns = task.declared_ns * task.item_cost
+
+
+@inlined
+def _input_area(task: Task, now_ns: int) -> float:
+    return task.input_area + task.input * (now_ns - task.input_since_ns)
+
+
+@Compiled
+def set_inputs(tasks: Any, indexes: Any, workloads: Any, now_ns: int) -> None:
+    for at in range(len(indexes)):
+        set_input(tasks[indexes[at]], workloads[at], now_ns)
+
+
+@Compiled
+def read_nodes(state: State, period_ns: int, noise: Any, heard: Any, cpu: Any, misses: Any) -> None:
+    """Fill in each node's share of CPU and of misses, or NaN. One that is down is not `heard`."""
+    for index in range(len(heard)):
+        node = state.nodes[index]
+        tried = node.released - node.dropped
+        heard[index] = heard[index] and node.up
+        cpu[index] = misses[index] = math.nan
+        if heard[index]:
+            late = node.missed - node.read_missed
+            if not late:
+                late = _overdue(state, node)
+            misses[index] = min(1.0, late / max(1, tried - node.read_tried))
+            cpu[index] = _noisy((node.cpu_ns - node.read_cpu_ns) / period_ns, noise[index])
+        node.read_cpu_ns = node.cpu_ns
+        node.read_tried = tried
+        node.read_missed = node.missed
+
+
+@inlined
+def _overdue(state: State, node: Node) -> int:
+    """How many replicas have a job that is past its deadline and still unfinished."""
+    count, index = 0, node.replica
+    while index != NONE:
+        replica = state.replicas[index]
+        if replica.job != NONE and state.jobs[replica.job].deadline_ns <= node.now_ns:
+            count += 1
+        index = replica.next_on_node
+    return count
+
+
+@inlined
+def _noisy(value: float, factor: float) -> float:
+    return value * max(_LEAST_NOISE_FACTOR, factor)
+
+
+@Compiled
+def read_tasks(
+    state: State, period_ns: int, noise: Any, heard: Any, inputs: Any, places: Any, values: Any
+) -> int:
+    """Fill a column for each replica that is up and heard, and reset all. Returns how many."""
+    now_ns, seen = state.nodes[0].now_ns, 0
+    for index in range(len(state.tasks)):
+        task = state.tasks[index]
+        area = _input_area(task, now_ns)
+        inputs[index] = math.nan
+        rank, slot = 0, task.replica
+        while slot != NONE:
+            replica = state.replicas[slot]
+            if replica.up and heard[replica.node]:
+                places[TASK, seen] = index
+                places[NODE, seen] = replica.node
+                places[RANK, seen] = rank
+                _read_replica(task, replica, rank == 0, period_ns, values, seen)
+                for row in range(DECLARED_MB):
+                    values[row, seen] = _noisy(values[row, seen], noise[row, index, rank])
+                inputs[index] = _noisy((area - task.read_area) / period_ns, noise[_INPUT, index, 0])
+                seen += 1
+            reset_meters(replica)
+            rank += 1
+            slot = replica.next_of_task
+        task.read_area = area
+    return seen
+
+
+@inlined
+def _read_replica(
+    task: Task, replica: Replica, is_first: bool, period_ns: int, values: Any, column: int
+) -> None:
+    values[CPU, column] = replica.cpu_ns / period_ns
+    values[JOB_CPU, column] = replica.job_cpu_ns / period_ns
+    values[ITEM_COST, column] = math.nan
+    if replica.job_cpu_ns and replica.declared_ns:  # it can be timed only if items were processed
+        values[ITEM_COST, column] = replica.cost_ns / replica.declared_ns
+    values[MEMORY_MB, column] = task.memory_mb + (task.leak_mb if is_first else 0.0)
+    values[DECLARED_MB, column] = task.memory_mb
+
+
+@inlined
+def reset_meters(replica: Replica) -> None:
+    replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
+
+
+@Compiled
+def sample(state: State, meters: Any, earned_ns: float, best_ns: float) -> tuple[float, float]:
+    """Fill a row of true values for each node. Returns the two sums, with all tasks' added."""
+    for index in range(len(meters)):
+        node = state.nodes[index]
+        quality, count, slot = 0.0, 0, node.replica
+        while slot != NONE:
+            quality += state.tasks[state.replicas[slot].task].quality
+            count += 1
+            slot = state.replicas[slot].next_on_node
+        meters[index, 0] = node.cpu_ns
+        meters[index, 1] = float(node.released)
+        meters[index, 2] = float(node.missed + node.dropped)
+        meters[index, 3] = node.energy_j
+        meters[index, 4] = node.memory_load
+        meters[index, 5] = quality / count if count else math.nan
+    for index in range(len(state.tasks)):
+        earned_ns += state.tasks[index].utility_ns
+        best_ns += state.tasks[index].best_utility_ns
+    return earned_ns, best_ns

@@ -1,0 +1,46 @@
+"""Each task's histogram of response times, in memory that does not grow with its jobs.
+
+Bins are 1% wide, and come in pages. A task gets a page when a response first falls on it.
+"""
+
+import math
+from typing import Any
+
+from qosdx.core.compiling import Compiled, inlined
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel.records import NONE, State
+
+PAGE = 32  # bins
+_BINS_PER_E = 1 / math.log(1.01)
+PAGES = int(math.log(NEVER) * _BINS_PER_E) // PAGE + 1
+
+
+@inlined
+def count_response(state: State, task: int, response_ns: int) -> None:
+    number = int(math.log(response_ns) * _BINS_PER_E)
+    page = number // PAGE
+    if state.pages[task, page] == NONE:
+        state.pages[task, page] = state.status[0].bins_used
+        state.status[0].bins_used += PAGE
+    found = state.bins[state.pages[task, page] + number % PAGE]
+    found.count += 1
+    found.longest_ns = max(found.longest_ns, response_ns)
+
+
+@Compiled
+def find_percentiles(state: State, percentiles: Any, found_ns: Any) -> None:
+    """By task and rising percentile, a response that occurred and is at most 1% above it."""
+    for task in range(len(state.tasks)):
+        completed = state.tasks[task].completed
+        seen = column = 0
+        for page in range(PAGES):
+            start = state.pages[task, page]
+            if start == NONE:
+                continue
+            for at in range(start, start + PAGE):
+                seen += state.bins[at].count
+                while seen and column < len(percentiles):
+                    if 100 * seen < completed * percentiles[column]:
+                        break
+                    found_ns[task, column] = float(state.bins[at].longest_ns)
+                    column += 1

@@ -1,0 +1,193 @@
+"""SimSo's order of events within one instant, which is what settles its ties.
+
+SimSo 0.8.5 handles the events of an instant in the order in which they were foreseen. Each
+processor hears of the jobs that last ran on it, and then decides once for each, under a lock.
+These steps take no time, but processors take turns at them. Jobs of different rank come out the
+same in any order, so only files with ties need this. benchmarks/simso_agreement.py checks it.
+"""
+
+from qosdx.core.compiling import inlined
+from qosdx.sim.engine.kernel.cores import admit, choose_core, hand_over, next_stamp, send_back
+from qosdx.sim.engine.kernel.queues import before, entry_at, insert_in_order, remove, size
+from qosdx.sim.engine.kernel.records import NONE, SIMSO_EDF, Core, Node, State
+
+# Of events that were foreseen at the same time, these come in this order:
+_RELEASE, _ABORT, _COMPLETION = range(3)
+
+# A core's next step. From SAVING on, it is in line for a turn, by its stamp.
+ASLEEP, _LOCKED_OUT, _LOST_ITS_JOB, _SAVING, _WORKING, _DECIDED, _LOADING = range(7)
+
+
+@inlined
+def note_release(state: State, node: Node, index: int) -> None:
+    """A release was foreseen at the one before it."""
+    replica = state.replicas[index]
+    _note(state, node, index, replica.released_ns, _RELEASE, replica.turn)
+
+
+@inlined
+def note_end(state: State, node: Node, index: int, aborted: bool) -> None:
+    """An abort was foreseen at the job's release, and a completion when its core last loaded it."""
+    replica = state.replicas[index]
+    job, core = state.jobs[replica.job], state.cores[replica.last_core]
+    if aborted:
+        _note(state, node, index, job.release_ns, _ABORT, job.turn)
+    else:
+        _note(state, node, index, core.loaded_ns, _COMPLETION, core.stamp)
+    replica.has_ended = True
+
+
+@inlined
+def _note(state: State, node: Node, index: int, foreseen_ns: int, kind: int, turn: int) -> None:
+    replica = state.replicas[index]
+    if not replica.in_news:
+        replica.in_news = True
+        replica.has_ended = False
+        replica.news_core = replica.last_core
+        insert_in_order(state, node.news, foreseen_ns, kind, turn, index)
+
+
+@inlined
+def follow_news(state: State, node: Node) -> None:
+    """Admit the jobs that have become ready at this instant, and give out cores as SimSo does."""
+    news = size(state, node.news)
+    for place in range(news):
+        index = entry_at(state, node.news, place).replica
+        state.replicas[index].in_news = False
+        if node.cores == 1 or node.ties == SIMSO_EDF:  # its EDF sees jobs before it hears of them
+            _admit_if_new(state, node, index)
+    if node.cores == 1:  # there are no turns to take
+        state.cores[node.first_core].loaded_ns = node.now_ns
+    else:
+        _wake_cores(state, node)
+        _take_turns(state, node)
+    state.queues[node.news].size = 0
+
+
+@inlined
+def _admit_if_new(state: State, node: Node, index: int) -> None:
+    if state.replicas[index].job != NONE and not state.replicas[index].admitted:
+        admit(state, node, index)
+
+
+@inlined
+def _wake_cores(state: State, node: Node) -> None:
+    for place in range(size(state, node.news)):
+        replica = state.replicas[entry_at(state, node.news, place).replica]
+        if replica.has_ended:
+            state.cores[replica.news_core].step = _LOST_ITS_JOB
+    for place in range(size(state, node.news)):
+        replica = state.replicas[entry_at(state, node.news, place).replica]
+        core = state.cores[replica.news_core]
+        core.event = 0
+        if replica.has_ended and core.step == _LOST_ITS_JOB:
+            _line_up(node, core, _WORKING)
+        else:
+            _wake(node, core)
+
+
+@inlined
+def _take_turns(state: State, node: Node) -> None:
+    holder = chosen = target = NONE  # of the lock; and its decision, a replica for a core
+    while True:
+        index = _longest(state, node, _SAVING, _LOADING)
+        if index == NONE:
+            return
+        core = state.cores[index]
+        if core.step == _SAVING:
+            _line_up(node, core, _WORKING)
+            continue
+        if core.step == _LOADING:
+            core.loaded_ns = node.now_ns
+            _line_up(node, core, ASLEEP)
+            continue
+        if core.step == _DECIDED:
+            holder = _carry_out(state, node, core, chosen, target)
+
+        if _hear_of_an_event(state, node, index):
+            continue
+        if not core.owed:
+            _line_up(node, core, ASLEEP if core.replica == NONE else _LOADING)
+        elif holder != NONE and holder != index:
+            _line_up(node, core, _LOCKED_OUT)
+        else:
+            holder = index
+            core.owed -= 1
+            target = choose_core(state, node, index)
+            chosen = _take_best(state, node, target)
+            _line_up(node, core, _DECIDED)
+
+
+@inlined
+def _hear_of_an_event(state: State, node: Node, index: int) -> bool:
+    """Handle the core's next one, if any: the ends of jobs first, and then the new jobs."""
+    core, news = state.cores[index], size(state, node.news)
+    while core.event < 2 * news:
+        is_end = core.event < news
+        about = entry_at(state, node.news, core.event if is_end else core.event - news).replica
+        replica = state.replicas[about]
+        core.event += 1
+        if replica.news_core == index and (replica.has_ended if is_end else replica.job != NONE):
+            if not is_end:
+                _admit_if_new(state, node, about)
+            _line_up(node, core, _WORKING)
+            state.cores[replica.last_core].owed += 1  # another core, if the job has just moved
+            _wake(node, state.cores[replica.last_core])
+            return True
+    return False
+
+
+@inlined
+def _take_best(state: State, node: Node, target: int) -> int:
+    """The best waiting job's replica, if it is to have the core."""
+    if not size(state, node.waiting):
+        return NONE
+    best, core = entry_at(state, node.waiting, 0), state.cores[target]
+    if core.replica != NONE and not before(best, core):
+        return NONE
+    chosen = best.replica
+    remove(state, node.waiting, chosen)
+    send_back(state, node, target)
+    return chosen
+
+
+@inlined
+def _carry_out(state: State, node: Node, decider: Core, chosen: int, target: int) -> int:
+    """Enact a decision, and return who gets the lock. Whoever has waited longer wakes first."""
+    heir = NONE if decider.owed else _longest(state, node, _LOCKED_OUT, _LOCKED_OUT)
+    if heir != NONE and state.cores[heir].stamp < state.cores[target].stamp:
+        _line_up(node, state.cores[heir], _WORKING)
+    if chosen != NONE:
+        _wake(node, state.cores[target])
+        hand_over(state, node, target, chosen)
+    if heir != NONE and state.cores[heir].step == _LOCKED_OUT:
+        _line_up(node, state.cores[heir], _WORKING)
+    return heir
+
+
+@inlined
+def _wake(node: Node, core: Core) -> None:
+    """A core that has a job takes a step to save it."""
+    if core.step == ASLEEP:
+        _line_up(node, core, _WORKING if core.replica == NONE else _SAVING)
+    elif core.step == _LOADING:
+        core.step = _SAVING
+
+
+@inlined
+def _line_up(node: Node, core: Core, step: int) -> None:
+    core.step = step
+    core.stamp = next_stamp(node)
+
+
+@inlined
+def _longest(state: State, node: Node, first_step: int, last_step: int) -> int:
+    """Of the cores whose next step is in this range, the one that has waited longest."""
+    found = NONE
+    for index in range(node.first_core, node.first_core + node.cores):
+        core = state.cores[index]
+        if first_step <= core.step <= last_step and (
+            found == NONE or core.stamp < state.cores[found].stamp
+        ):
+            found = index
+    return found

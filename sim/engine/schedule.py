@@ -1,0 +1,111 @@
+"""What the control plane does to a node's schedule, between two calls of the kernel."""
+
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel import jobs, queues
+from qosdx.sim.engine.kernel.meters import reset_meters
+from qosdx.sim.engine.kernel.records import BY_RELEASE, CANCELLED, DROPPED, NONE
+from qosdx.sim.engine.ranks import RankLabels
+from qosdx.sim.engine.tables import Tables
+from qosdx.sim.engine.task import Replica, Task
+from qosdx.sim.schedulers import SCHEDULERS, Scheduler
+
+
+class Schedule:
+    """The replicas of one node, in the kernel's tables. The node must have been advanced to now."""
+
+    def __init__(self, tables: Tables, index: int, scheduler: Scheduler) -> None:
+        self.row = tables.rows.nodes[index]
+        self.replicas: list[Replica] = []
+        self._tables = tables
+        self._scheduler = scheduler
+        self._labels = RankLabels(self._ranks_in_use, self._relabel)
+        self.row.asks_ranks = scheduler not in SCHEDULERS.values()
+
+    def attach(self, replica: Replica) -> None:
+        """Release the replica's jobs here from now on."""
+        node, task = self.row, replica.task
+        self.replicas.append(replica)
+        self._tables.fit_queues(node, len(self.replicas))
+        row = replica.row
+        row.node = node.index
+        row.last_core = node.first_core
+        row.number, row.release_ns = task.next_job(node.now_ns)
+        row.released_ns = NONE
+        row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER  # before any stamp
+        self.set_ranks(replica)
+        jobs.start_timer(self._tables.rows, node, replica.slot)
+        self._link()
+
+    def detach(self, replica: Replica, cancel: bool) -> None:
+        """The replica leaves, and loses its jobs. Its meters described this node, so they reset."""
+        self.discard_jobs(replica, cancel=cancel)
+        queues.remove(self._tables.rows, self.row.timers, replica.slot)
+        queues.remove_in_order(self._tables.rows, self.row.news, replica.slot)
+        replica.row.in_news = False
+        reset_meters(replica.row)
+        self.replicas.remove(replica)
+        self._link()
+
+    def set_ranks(self, replica: Replica) -> None:
+        """Our schedulers' ranks are straight lines in the release, which the kernel can follow."""
+        if not self.row.asks_ranks:
+            spec, row = replica.task.spec, replica.row
+            level = spec.levels[replica.task.level]
+            base = self._scheduler(spec, level, 0)
+            row.rank_base = int(base)
+            row.rank_slope = int(self._scheduler(spec, level, 1) - base)
+
+    def rank_of_next_job(self, task: Task) -> int:
+        """Ask a user's scheduler."""
+        rank = self._scheduler(task.spec, task.spec.levels[task.level], self.row.now_ns)
+        return self._labels.of(rank)
+
+    def discard_jobs(self, replica: Replica, *, cancel: bool = False) -> None:
+        """The replica's unfinished jobs are lost. Cancelled ones are misses only if overdue."""
+        tables = self._tables
+        while replica.row.job != NONE:
+            tables.make_room()
+            is_due = tables.rows.jobs[replica.row.job].deadline_ns <= self.row.now_ns
+            how = CANCELLED if cancel and not is_due else DROPPED
+            jobs.end_job(tables.rows, self.row, replica.slot, how)
+
+    def set_slowness(self, slowness: float) -> None:
+        """From now on, work takes this long. Work already done stays done."""
+        node = self.row
+        if slowness == node.slowness:
+            return
+
+        def rescaled(left_ns: int) -> int:
+            return round(min(left_ns * slowness / node.slowness, jobs.LONGEST_JOB_NS)) or 1
+
+        for replica in self.replicas:
+            for job in replica.unfinished():
+                job.left_ns = rescaled(job.left_ns)
+            if replica.row.core != NONE:
+                core = self._tables.rows.cores[replica.row.core]
+                core.end_ns = node.now_ns + rescaled(core.end_ns - node.now_ns)
+        node.slowness = slowness
+
+    def _ranks_in_use(self) -> set[int]:
+        return {job.rank for replica in self.replicas for job in replica.unfinished()}
+
+    def _relabel(self, new: dict[int, int]) -> None:
+        """Replace ranks by others in the same order, so that the queue stays a heap."""
+        rows = self._tables.rows
+        for replica in self.replicas:
+            for job in replica.unfinished():
+                job.rank = new[job.rank]
+            if replica.row.core != NONE:
+                core = rows.cores[replica.row.core]
+                core.first = new[core.first]
+        for place in range(queues.size(rows, self.row.waiting)):
+            entry = queues.entry_at(rows, self.row.waiting, place)
+            entry.first = new[entry.first]
+
+    def _link(self) -> None:
+        """Give the kernel the replicas in their order."""
+        following = NONE
+        for replica in reversed(self.replicas):
+            replica.row.next_on_node = following
+            following = replica.slot
+        self.row.replica = following

@@ -1,0 +1,154 @@
+"""The kernel's tables: made for a cluster, and grown when the kernel or a node runs short."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qosdx.core.compiling import table, view
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel import records
+from qosdx.sim.engine.kernel.loop import is_short_of_room
+from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, State
+from qosdx.sim.engine.kernel.responses import PAGE, PAGES
+from qosdx.sim.spec import TIES, NodeSpec, TaskSpec
+
+_QUEUES = 3  # of each node: its timers, its waiting jobs and its news
+_FIRST_ROOM = 8  # replicas on a node, before its queues first grow
+
+
+class Tables:
+    """`arrays` is for compiled code, and `rows` is the same memory for Python.
+
+    Only the tables of nodes, cores and tasks never grow, so only their rows may be held on to.
+    """
+
+    def __init__(
+        self,
+        nodes: Sequence[NodeSpec],
+        tasks: Sequence[TaskSpec],
+        trace_window_ns: tuple[int, int] | None,
+    ) -> None:
+        replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
+        has_random_costs = any(task.cost.spread for task in tasks)
+        task_table, dates_ns = _task_table(tasks)
+        self.arrays: Any = State(
+            status=table(records.Status, 1),
+            nodes=_node_table(nodes),
+            cores=_core_table(sum(node.cores for node in nodes)),
+            tasks=task_table,
+            replicas=table(records.Replica, replicas),
+            jobs=_free_jobs(0, 2 * replicas),
+            queues=table(records.Queue, _QUEUES * len(nodes)),
+            entries=table(records.Entry, _QUEUES * _FIRST_ROOM * len(nodes)),
+            bins=table(records.Bin, 4 * PAGE * len(tasks)),
+            trace=table(records.Traced, 0),
+            pages=np.full((len(tasks), PAGES), NONE),
+            factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
+            dates_ns=dates_ns,
+        )
+        self.arrays.queues["start"] = _FIRST_ROOM * np.arange(_QUEUES * len(nodes))
+        self.rows: State = view(self.arrays)
+        self.status = self.rows.status[0]
+        if trace_window_ns:
+            self.status.trace_start_ns, self.status.trace_end_ns = trace_window_ns
+            self.status.trace_margin = 2 + max(node.cores for node in nodes)
+        self._rooms = [_FIRST_ROOM] * len(nodes)
+        self._entries_used = len(self.arrays.entries)
+        self._free_replicas = list(reversed(range(replicas)))
+
+    def make_room(self) -> None:
+        """Grow whatever could overflow in the kernel's next step."""
+        status = self.status
+        while is_short_of_room(self.rows):
+            if status.free_job == NONE:
+                status.free_job = len(self.arrays.jobs)
+                more = _free_jobs(status.free_job, 2 * status.free_job)
+                self._replace(jobs=np.concatenate([self.arrays.jobs, more]))
+            self._grow("bins", status.bins_used + PAGE)
+            self._grow("trace", status.traced + status.trace_margin)
+
+    def take_replica(self) -> int:
+        """A row of `replicas` that is not in use."""
+        if not self._free_replicas:
+            used = len(self.arrays.replicas)
+            self._grow("replicas", used + 1)
+            self._grow("factors", used + 1)
+            self._free_replicas += reversed(range(used, len(self.arrays.replicas)))
+        return self._free_replicas.pop()
+
+    def give_back_replica(self, row: int) -> None:
+        self._free_replicas.append(row)
+
+    def fit_queues(self, node: records.Node, replicas: int) -> None:
+        """Make sure that the node's queues can hold this many, by moving them to the end."""
+        if replicas <= self._rooms[node.index]:
+            return
+        room = self._rooms[node.index] = 2 * replicas
+        self._grow("entries", self._entries_used + _QUEUES * room)
+        entries = self.arrays.entries
+        for index in node.timers, node.waiting, node.news:
+            queue, start = self.rows.queues[index], self._entries_used
+            entries[start : start + queue.size] = entries[queue.start : queue.start + queue.size]
+            queue.start = start
+            self._entries_used += room
+
+    def _grow(self, name: str, needed: int) -> None:
+        old = getattr(self.arrays, name)
+        if needed > len(old):
+            new = np.zeros((2 * needed, *old.shape[1:]), old.dtype)
+            new[: len(old)] = old
+            self._replace(**{name: new})
+
+    def _replace(self, **tables: np.ndarray) -> None:
+        self.arrays = self.arrays._replace(**tables)
+        self.rows = self.rows._replace(**{name: view(new) for name, new in tables.items()})
+
+
+def _node_table(nodes: Sequence[NodeSpec]) -> Any:
+    made = table(records.Node, len(nodes))
+    made["index"] = np.arange(len(nodes))
+    made["cores"] = [node.cores for node in nodes]
+    made["first_core"] = np.cumsum(made["cores"]) - made["cores"]
+    made["replica"] = NONE
+    for offset, queue in enumerate(("timers", "waiting", "news")):
+        made[queue] = _QUEUES * made["index"] + offset
+    made["ties"] = [TIES.index(node.ties) for node in nodes]
+    made["switch_ns"] = [node.context_switch_ns for node in nodes]
+    made["core_migration_ns"] = [node.core_migration_ns for node in nodes]
+    made["speed"] = [node.speed for node in nodes]
+    made["slowness"] = 1.0
+    made["load_w"] = [node.busy_w - node.idle_w for node in nodes]
+    return made
+
+
+def _core_table(cores: int) -> Any:
+    made = table(records.Core, cores)
+    made["replica"] = made["slice"] = NONE
+    made["end_ns"] = NEVER
+    return made
+
+
+def _task_table(tasks: Sequence[TaskSpec]) -> tuple[Any, Any]:
+    """And the dates of the sporadic tasks' releases."""
+    made = table(records.Task, len(tasks))
+    made["replica"] = made["dates"] = NONE
+    made["aborts"] = [task.abort_on_miss for task in tasks]
+    made["is_random"] = [bool(task.cost.spread) for task in tasks]
+    made["factor"] = [task.cost.largest for task in tasks]
+    made["workload"] = made["input"] = 1.0
+    made["first_miss_ns"] = NEVER
+    dates_ns: list[int] = []
+    for index, task in enumerate(tasks):
+        if task.releases_ns is not None:
+            made["dates"][index] = len(dates_ns)
+            dates_ns += (*task.releases_ns, NEVER)
+    return made, np.array(dates_ns, np.int64)
+
+
+def _free_jobs(start: int, stop: int) -> Any:
+    """The rows from `start` to `stop`, each linked to the next."""
+    made = table(records.Job, stop - start)
+    made["next"] = np.arange(start + 1, stop + 1)
+    made["next"][-1] = NONE
+    return made
