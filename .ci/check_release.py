@@ -51,6 +51,15 @@ def keys(value: object, path: str = "") -> set[str]:
     )
 
 
+def includes(ours: object, theirs: object) -> bool:
+    """Whether the two are equal, but for keys that only ours has."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return all(key in ours and includes(ours[key], item) for key, item in theirs.items())
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(includes, ours, theirs))
+    return ours == theirs
+
+
 def check(commit: str, scratch: Path) -> None:
     source, installed, work = scratch / "source", scratch / "installed", scratch / "work"
     subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, source], check=True)
@@ -63,7 +72,7 @@ def check(commit: str, scratch: Path) -> None:
     for command in STORING:
         answer(command, work, installed)
     for command in SAME:
-        if answer(command, work) != answer(command, work, installed):
+        if not includes(answer(command, work), answer(command, work, installed)):
             raise SystemExit(f"`qosdx {command}` answers differently from {commit}.")
     for command in KEYS:
         if lost := keys(answer(command, work, installed)) - keys(answer(command, work)):

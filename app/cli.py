@@ -12,6 +12,7 @@ import typer
 from qosdx import __version__
 from qosdx.commands.benchmark import benchmark
 from qosdx.commands.characterize import characterize
+from qosdx.commands.check import check
 from qosdx.commands.compare import compare, sweep
 from qosdx.commands.demo import demo
 from qosdx.commands.diagnose import diagnose
@@ -22,7 +23,7 @@ from qosdx.commands.options.repeats import Command
 from qosdx.commands.reproduce_characterization import reproduce_characterization
 from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
 from qosdx.commands.run import run
-from qosdx.commands.scenarios import check, convert, scenarios
+from qosdx.commands.scenarios import convert, scenarios
 from qosdx.commands.train import train
 from qosdx.core.errors import InputError, Notice
 from qosdx.terminal import note, say

@@ -57,6 +57,14 @@ def of_check(name: str, nodes: pd.DataFrame, jobs: int, left_out: Sequence[str])
     return text + (f" This leaves out {', '.join(left_out)}." if left_out else "")
 
 
+def of_many_checks(name: str, shares: pd.DataFrame) -> str:
+    sets, open_pct = counted(shares["sets"].sum(), "task set"), shares["not_proven_pct"].mean()
+    text = f"Of {sets} of {name}, {shares['schedulable_pct'].mean():.1f}% are proven schedulable."
+    if open_pct:
+        text += f" For {open_pct:.1f}% the tests are not exact, and prove nothing either way."
+    return text
+
+
 def _against(differences: pd.DataFrame, manager: str, baseline: str) -> Any:
     table = differences.set_index(["manager", "baseline", "metric"]).sort_index()
     return table.loc[manager, baseline, "utility_lost_pct"]

@@ -1,5 +1,6 @@
 """Scenarios, the wiring of a run, and experiments over many runs."""
 
+from qosdx.scenarios.experiments.acceptance import check_many
 from qosdx.scenarios.experiments.benchmarking import Benchmark, benchmark
 from qosdx.scenarios.experiments.comparison import Comparison, compare
 from qosdx.scenarios.experiments.episodes import generate
@@ -22,6 +23,7 @@ __all__ = [
     "Sweep",
     "benchmark",
     "check",
+    "check_many",
     "compare",
     "generate",
     "load_run",

@@ -1,9 +1,10 @@
 """Before any run: each node's load, and whether it is schedulable."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -12,19 +13,15 @@ from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.layout import lay_out
 from qosdx.scenarios.wiring.scheduling import own_schedulers
-from qosdx.sim import analysis
-from qosdx.sim.analysis import Periodic
+from qosdx.sim.analysis.choice import analyse
+from qosdx.sim.analysis.one_core import Periodic, utilisation
+from qosdx.sim.engine.kernel.jobs import whole_ns
 from qosdx.sim.schedulers import SCHEDULERS
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
 from qosdx.sim.workload import Workload
 
-_TOO_LONG = "the busy period is too long to analyse"
-
-
-class _Analysis(NamedTuple):
-    fits: bool | None  # in the worst case; None if that is not known
-    bounds_ns: list[int | None]  # on each task's response
-    test: str
+VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
+Row = dict[str, Any]
 
 
 def check(
@@ -39,6 +36,14 @@ def check(
     `seed` draws the `[taskset]`. `scheduler` is your own, for every node or in a mapping from their
     names. There is no test for such a one, so only a load above 100% gives it a verdict.
     """
+    nodes, tasks = verdicts(scenario, seed, scheduler)
+    return pd.DataFrame(nodes), pd.DataFrame(tasks)
+
+
+def verdicts(
+    scenario: Scenario, seed: int, scheduler: Schedulers | None = None
+) -> tuple[list[Row], list[Row]]:
+    """The rows of `check`'s tables."""
     layout = lay_out(scenario.file, seed)
     own = own_schedulers(layout.nodes, scheduler)
     residents: list[list[tuple[TaskSpec, Workload]]] = [[] for _ in layout.nodes]
@@ -53,13 +58,12 @@ def check(
         row, bounds = _check_node(node, here, scenario.file.actions)
         nodes.append(row)
         tasks += bounds
-    return pd.DataFrame(nodes), pd.DataFrame(tasks)
+    return nodes, tasks
 
 
-def overall(nodes: pd.DataFrame) -> str:
+def overall(of_nodes: Iterable[str]) -> str:
     """The worst of the nodes' verdicts."""
-    found = set(nodes["verdict"])
-    return next(each for each in ("unschedulable", "not proven", "schedulable") if each in found)
+    return max(of_nodes, key=VERDICTS.index)
 
 
 def caveats(scenario: Scenario) -> list[str]:
@@ -79,7 +83,7 @@ def caveats(scenario: Scenario) -> list[str]:
 
 def _check_node(
     node: NodeSpec, here: list[tuple[TaskSpec, Workload]], actions: Actions
-) -> tuple[dict[str, object], list[dict[str, object]]]:
+) -> tuple[Row, list[Row]]:
     """The node's row, and a row for each of the tasks `here`."""
     memory = sum(task.levels[task.level].memory_mb for task, _ in here) / node.memory_mb
     slowness = paging_slowness(memory) / node.speed
@@ -87,23 +91,25 @@ def _check_node(
         _periodic(task, node, load.scale * actions.share(len(task.nodes)) * slowness)
         for task, load in here
     ]
-    fits, bounds_ns, test = _analyse(node.scheduler, periodic)
-    load = float(analysis.utilisation(periodic))
+    fits, bounds_ns, test = analyse(node, periodic)
+    load = utilisation(periodic) / node.cores
+    too_long = any(task.cost_ns > min(task.deadline_ns, task.period_ns) for task in periodic)
     steady = all(_is_steady(task) for task, _ in here)
     together = len({task.offset_ns + task.arrive_ns for task, _ in here}) == 1
     ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
     exact = together and not ties and fits is not None  # the worst case is what will happen
     if fits:
         verdict = "schedulable"
-    elif steady and (load > 1 or exact):
+    elif steady and (load > 1 or too_long or exact):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
     row = {
         "node": node.name,
         "scheduler": node.scheduler,
+        "cores": node.cores,
         "tasks": len(here),
-        "cpu_pct": 100 * load,
+        "cpu_pct": 100 * float(load),
         "memory_pct": 100 * memory,
         "verdict": verdict,
         "test": test,
@@ -112,7 +118,7 @@ def _check_node(
         {
             "task": task.name,
             "node": node.name,
-            "cpu_pct": 100 * own.cost_ns / own.period_ns,
+            "cpu_pct": 100 * own.cost_ns / own.period_ns / node.cores,
             "deadline_ms": own.deadline_ns / MS,
             "response_bound_ms": math.nan if bound_ns is None else bound_ns / MS,
         }
@@ -131,31 +137,8 @@ def _periodic(task: TaskSpec, node: NodeSpec, factor: float) -> Periodic:
     level = task.levels[task.level]
     gaps = [max(1, later - first) for first, later in pairwise(task.releases_ns or ())]
     return Periodic(
-        cost_ns=max(1, round(level.wcet_ns * factor)),
+        cost_ns=whole_ns(level.wcet_ns * factor, bool(task.cost.spread)) + node.context_switch_ns,
         period_ns=min(gaps, default=level.period_ns),
         deadline_ns=level.deadline_ns,
         rank=SCHEDULERS[node.scheduler](task, level, 0) if node.scheduler in SCHEDULERS else 0,
     )
-
-
-def _analyse(scheduler: str, tasks: list[Periodic]) -> _Analysis:
-    """Apply the scheduler's test. One miss that is found settles it, even if a bound is not."""
-    no_bounds: list[int | None] = [None] * len(tasks)
-    if scheduler not in SCHEDULERS:
-        return _Analysis(None, no_bounds, "load alone: there is no test for this scheduler")
-    if scheduler == "edf":
-        fits = analysis.edf_schedulable(tasks)
-        return _Analysis(fits, no_bounds, _TOO_LONG if fits is None else "processor demand")
-    if scheduler == "fifo":
-        bounds, test = [analysis.Bound(analysis.fifo_bound_ns(tasks))] * len(tasks), "sum of costs"
-    else:
-        bounds = [analysis.response_bound(tasks, index) for index in range(len(tasks))]
-        test = "response-time analysis"
-    misses = any(
-        bound.worst_ns is None or bound.worst_ns > task.deadline_ns
-        for bound, task in zip(bounds, tasks, strict=True)
-    )
-    bounds_ns = [bound.worst_ns if bound.complete else None for bound in bounds]
-    if misses or all(bound.complete for bound in bounds):
-        return _Analysis(not misses, bounds_ns, test)
-    return _Analysis(None, bounds_ns, _TOO_LONG)

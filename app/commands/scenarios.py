@@ -1,4 +1,4 @@
-"""`qosdx scenarios`, `check` and `convert`: scenarios without running them."""
+"""`qosdx scenarios` and `convert`: scenarios without running them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,11 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qosdx.commands.options import scenario as shared
-from qosdx.commands.options.common import Force, Json, Seed
+from qosdx.commands.options.common import Force, Json
 from qosdx.core.files import check_output_file, write_text
-from qosdx.terminal import note, say, show_file, show_frame, show_json, show_table
-
-_MOST_ROWS = 40
+from qosdx.terminal import note, show_file, show_json, show_table
 
 
 def scenarios(
@@ -37,37 +35,6 @@ def scenarios(
         else:
             show_table(["name", "description"], about.items())
             note("To edit one: qosdx scenarios first-look > mine.toml")
-
-
-def check(
-    scenario: shared.Source,
-    seed: Seed = 0,
-    settings: shared.Settings = None,
-    plugins: shared.Plugins = None,
-    json: Json = False,
-) -> None:
-    """Validate a scenario, and say whether each node is schedulable, without running it."""
-    from qosdx.findings import of_check
-    from qosdx.scenarios import schedulability as verdicts
-    from qosdx.scenarios.files.limits import projected_jobs
-
-    loaded = shared.load(scenario, settings, plugins)
-    nodes, tasks = verdicts.check(loaded, seed)
-    jobs = round(projected_jobs(loaded.file, loaded.file.duration_ns))
-    verdict, left_out = verdicts.overall(nodes), verdicts.caveats(loaded)
-    if json:
-        tables = {
-            "nodes": nodes.set_index("node").to_dict("index"),
-            "tasks": tasks.to_dict("records"),
-        }
-        show_json({"verdict": verdict, "left_out": left_out, "projected_jobs": jobs, **tables})
-        return
-    show_frame(nodes if len(nodes) <= _MOST_ROWS else nodes.nlargest(_MOST_ROWS, "cpu_pct"))
-    if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
-        say()
-        show_frame(tasks)
-    say()
-    say(of_check(loaded.name, nodes, jobs, left_out))
 
 
 def convert(

@@ -27,9 +27,9 @@ _AXES = {
 }
 
 
-def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+def line_styles(names: Iterable[str], first: Iterable[str] = METHODS) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each method. Ours keep theirs from figure to figure."""
-    order = list(dict.fromkeys([*METHODS, *names]))
+    order = list(dict.fromkeys([*first, *names]))
     return {
         name: {
             "color": PALETTE[place % len(PALETTE)],

@@ -22,7 +22,7 @@ from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.plugins import Plugin, PluginSource, read_plugin, sha256_of
 from qosdx.scenarios.files.schema import ScenarioFile
-from qosdx.scenarios.files.simso import from_simso
+from qosdx.scenarios.files.simso.reading import from_simso
 from qosdx.scenarios.files.toml_text import check_depth, parse_toml
 from qosdx.scenarios.files.validation import validate
 from qosdx.sim.faults.fault import Fault

@@ -179,7 +179,9 @@ class TaskSetTable(Behaviour):
     size_sigma: NonNegative = 0.35
     """Standard deviation of the logarithm of `lognormal` sizes."""
     periods_ns: PeriodRange = written(("50ms", "500ms"))
-    """Periods are log-uniform in this range, with three digits. Deadlines equal them."""
+    """Periods are log-uniform in this range, with three digits."""
+    deadlines: ShareRange = (1.0, 1.0)
+    """Deadlines are uniform in this range, in which 0 is the task's top cost and 1 its period."""
     weights: Range = (1.0, 1.0)
     """Weights are uniform in this range. They are also the priorities under `fp`."""
     level_costs: tuple[Positive, ...] = Field((1.0,), min_length=1)

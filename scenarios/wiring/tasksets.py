@@ -24,15 +24,19 @@ def draw_tasks(table: TaskSetTable, nodes: list[NodeSpec], seed: int) -> list[Ta
     shortest_ns, longest_ns = table.periods_ns
     periods = np.exp(rng.uniform(math.log(shortest_ns), math.log(longest_ns), table.tasks))
     weights = rng.uniform(*table.weights, table.tasks)
-    sizes = _sizes(rng, table, [node.speed for node in nodes])
+    sizes = _sizes(rng, table, nodes)
+    laxities = stream(seed, "deadlines").uniform(*table.deadlines, table.tasks)
     memories = sizes / sizes.sum() * table.memory_load * sum(node.memory_mb for node in nodes)
     grades = sorted(zip(table.level_utilities, table.level_costs, strict=True))
     tasks = []
     for index, name in enumerate(names("t", table.tasks)):
         period_ns = _three_digits(periods[index])
         work_ns = sizes[index] * period_ns / grades[-1][1]
+        idle_ns = period_ns * max(0.0, 1 - sizes[index])
+        deadline_ns = max(1, period_ns - int((1 - laxities[index]) * idle_ns))
+        memory_mb = float(memories[index])
         levels = tuple(
-            Level(max(1, int(work_ns * cost)), period_ns, period_ns, float(memories[index]), worth)
+            Level(max(1, int(work_ns * cost)), period_ns, deadline_ns, memory_mb, worth)
             for worth, cost in grades
         )
         weight = float(weights[index])
@@ -55,17 +59,17 @@ def _three_digits(period_ns: float) -> int:
     return round(round(period_ns), 2 - int(math.log10(period_ns)))
 
 
-def _sizes(rng: np.random.Generator, table: TaskSetTable, speeds: list[float]) -> np.ndarray:
-    """Each task's CPU at its top level, as a share of a node of speed 1."""
-    total = table.cpu_load * sum(speeds)
+def _sizes(rng: np.random.Generator, table: TaskSetTable, nodes: list[NodeSpec]) -> np.ndarray:
+    """Each task's CPU at its top level, as a share of a core of speed 1."""
+    total = table.cpu_load * sum(node.capacity for node in nodes)
     if table.sizes == "lognormal":
         sizes = rng.lognormal(0, table.size_sigma, table.tasks)
         return sizes * total / sizes.sum()
     for _ in range(_MOST_DISCARDS):
         sizes = uunifast(rng, table.tasks, total)
-        if sizes.max() <= max(speeds):
+        if sizes.max() <= max(node.speed for node in nodes):
             return sizes
     raise InputError(
-        f"taskset: each of {_MOST_DISCARDS} UUniFast sets had a task larger than a node. "
+        f"taskset: each of {_MOST_DISCARDS} UUniFast sets had a task larger than a core. "
         'Raise taskset.tasks, lower taskset.cpu_load, or use sizes = "lognormal".'
     )

@@ -39,7 +39,7 @@ class Tables:
             tasks=task_table,
             replicas=table(records.Replica, replicas),
             jobs=_free_jobs(0, 2 * replicas),
-            queues=table(records.Queue, _QUEUES * len(nodes)),
+            queues=_queue_table(_QUEUES * len(nodes)),
             entries=table(records.Entry, _QUEUES * _FIRST_ROOM * len(nodes)),
             bins=table(records.Bin, 4 * PAGE * len(tasks)),
             trace=table(records.Traced, 0),
@@ -47,7 +47,6 @@ class Tables:
             factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
             dates_ns=dates_ns,
         )
-        self.arrays.queues["start"] = _FIRST_ROOM * np.arange(_QUEUES * len(nodes))
         self.rows: State = view(self.arrays)
         self.status = self.rows.status[0]
         if trace_window_ns:
@@ -126,6 +125,12 @@ def _core_table(cores: int) -> Any:
     made = table(records.Core, cores)
     made["replica"] = made["slice"] = NONE
     made["end_ns"] = NEVER
+    return made
+
+
+def _queue_table(queues: int) -> Any:
+    made = table(records.Queue, queues)
+    made["start"] = _FIRST_ROOM * np.arange(queues)
     return made
 
 

@@ -32,7 +32,7 @@ def fault(cause, target=None, at="10s", **keys):
     return {"cause": cause, "at": at, **({"target": target} if target else {}), **keys}
 
 
-def in_ticks(scheduler, tasks, duration, **keys):
+def in_ticks(scheduler, tasks, duration, cores=1, switch=0, migration=0, **keys):
     """One node, with tasks whose times are whole milliseconds."""
     times = ("period", "wcet", "deadline", "offset")
     tables = [
@@ -40,13 +40,15 @@ def in_ticks(scheduler, tasks, duration, **keys):
         | ({"releases": [f"{t}ms" for t in each["releases"]]} if "releases" in each else {})
         for each in tasks
     ]
-    return scenario(tables, f"{duration}ms", [{"name": "n", "scheduler": scheduler}], **keys)
+    node = {"name": "n", "scheduler": scheduler, "cores": cores}
+    node |= {"context_switch": f"{switch}ms", "core_migration": f"{migration}ms"}
+    return scenario(tables, f"{duration}ms", [node], **keys)
 
 
-def random_tasks(rng, *, load=None, implicit=False, plain=False):
+def random_tasks(rng, *, load=None, implicit=False, plain=False, cores=1):
     """Small numbers, so that ties are common. `plain` tasks are periodic and start together."""
-    count = int(rng.integers(2, 6))
-    shares = rng.dirichlet([1] * count) * (load or rng.uniform(0.5, 1.6))
+    count = int(rng.integers(cores + 1, 3 * cores + 3))
+    shares = rng.dirichlet([1] * count) * (load or rng.uniform(0.5, 1.6)) * cores
     tasks = []
     for index, share in enumerate(shares):
         period = int(rng.integers(3, 25))

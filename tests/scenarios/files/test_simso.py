@@ -2,9 +2,12 @@
 
 import json
 import re
+import warnings
 
 import pytest
-from builders import FIXTURES
+import simso_agreement
+from builders import FIXTURES, TROUBLES
+from peers import in_simso
 
 from qosdx import InputError, load_scenario, run
 
@@ -33,25 +36,89 @@ def test_partitions_speeds_sporadic_tasks_and_tiny_costs_give_simsos_results(nam
         assert found.at[task, "worst_response_ms"] == pytest.approx(worst_ms, abs=2e-5)
 
 
+@pytest.mark.parametrize("scheduler", simso_agreement.SCHEDULERS)
+def test_files_full_of_ties_give_simsos_results_unless_it_is_at_fault(tmp_path, scheduler):
+    stored, names = json.loads(simso_agreement.ANSWERS.read_text()), simso_agreement.SCHEDULERS
+    for number in range(names.index(scheduler), len(stored), len(names)):
+        ours, warned = simso_agreement.our_answer(simso_agreement.write_file(tmp_path, number))
+        aborts = sum(task[simso_agreement.KEYS.index("aborted")] for task in ours)
+        if scheduler in ("RM", "FP") and aborts:
+            assert warned, number
+        else:
+            assert ours == stored[number], number
+
+
+@pytest.mark.parametrize(("name", "misses"), [("edf", 10), ("fp", 9)])
+@pytest.mark.filterwarnings("ignore:SimSo's FP")
+def test_ties_go_as_in_simso(name, misses):
+    assert (
+        run(load_scenario(TROUBLES / f"simso/simso-{name}-tie.xml")).totals["deadline_misses"]
+        == misses
+    )
+
+
+def test_a_preempted_job_goes_behind_its_equals_in_rm_and_not_in_rm_mono(tmp_path):
+    path = TROUBLES / "simso/simso-rm-tie.xml"
+    (tmp_path / "mono.xml").write_text(path.read_text().replace(".RM", ".RM_mono"))
+    worst = [
+        run(load_scenario(p)).tasks["worst_response_ms"][0] for p in (path, tmp_path / "mono.xml")
+    ]
+    assert worst == [16, 8]
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "key", "right"),
+    [("slow-abort", "speed below 1", "completed", 0), ("cpm", "whole cycles", "released", 40)],
+)
+def test_where_simso_is_at_fault_the_right_result_comes_with_a_warning(name, words, key, right):
+    with pytest.warns(UserWarning, match=words):
+        loaded = load_scenario(TROUBLES / f"simso/simso-{name}.xml")
+    assert run(loaded).totals[key] == right
+
+
+def test_no_fault_of_simsos_aborts_is_warned_of_where_no_job_can_be_late(tmp_path):
+    task = {"period": 10, "deadline": 10, "WCET": 3, "abort_on_miss": "yes"}
+    with warnings.catch_warnings(action="error"):
+        load_scenario(in_simso.write(tmp_path / "light.xml", "RM", 1, [task] * 3, ms=100))
+    with pytest.warns(UserWarning, match="RM loses track"):
+        load_scenario(in_simso.write(tmp_path / "heavy.xml", "RM", 1, [task] * 4, ms=100))
+
+
+def test_a_users_file_that_is_named_like_a_stock_scheduler_is_refused():
+    with pytest.raises(InputError, match=r"'P_RM.py' is your own code.*--plugin"):
+        load_scenario(TROUBLES / "simso/simso-own-scheduler/own.xml")
+
+
+def test_global_scheduling_on_unequal_processors_is_refused(tmp_path):
+    path = in_simso.write(
+        tmp_path / "a.xml", "EDF", 2, [{"period": 9, "deadline": 9, "WCET": 3}], 50
+    )
+    path.write_text(path.read_text().replace('name="P2"', 'name="P2" speed="0.5"'))
+    with pytest.raises(InputError, match="differ in speed"):
+        load_scenario(path)
+
+
 def edited(tmp_path, old, new):
     text = (FIXTURES / "scheduling/simso-xml/edf-01.xml").read_text()
     (tmp_path / "mine.xml").write_text(re.sub(old, new, text))
     return load_scenario(tmp_path / "mine.xml")
 
 
-def test_attribute_order_and_the_mono_suffix_do_not_matter(tmp_path):
+def test_attribute_order_and_the_way_that_a_stock_scheduler_is_named_do_not_matter(tmp_path):
     def reverse(tag):
         return "<task " + " ".join(reversed(tag[1].split())) + "/>"
 
     expected = edited(tmp_path, "nothing", "").file
     assert edited(tmp_path, r"<task (.*)/>", reverse).file == expected
-    assert edited(tmp_path, "EDF_mono", "EDF").file == expected
+    by_path = r'className="C:\\Python\\simso\\schedulers\\EDF_mono.py"'
+    assert edited(tmp_path, 'class=".*"', by_path).file == expected
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("</processors>", '<processor name="B" id="2"/></processors>', "global scheduling"),
+        ("</processors>", '<processor name="B" id="2"/></processors>', "for one processor"),
+        ("simso.schedulers", "mine", "your own code.*--plugin"),
         ("EDF_mono", "PD2", "PD2' is not modelled"),
         ('cs_overhead="0"', 'cs_overhead="10"', 'cs_overhead="10": overheads'),
         ('overhead_activate="0"', 'overhead_activate="5"', "overhead_activate"),

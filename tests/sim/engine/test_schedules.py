@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import response_time_analysis as rta
-from builders import FIXTURES, in_ticks, random_tasks, scenario, task
+from builders import FIXTURES, TROUBLES, in_ticks, random_tasks, scenario, task
 
 from qosdx import Simulation, check, load_scenario, run
 
-CASES = json.loads((FIXTURES / "scheduling" / "cases.json").read_text())["cases"]
+CASES = [
+    case
+    for name in ("cases.json", "multicore.json")
+    for case in json.loads((FIXTURES / "scheduling" / name).read_text())["cases"]
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
@@ -23,7 +27,8 @@ def test_counts_and_worst_responses_equal_simsos(case):
         | {"on_miss": case["on_miss"]}
         for each in case["tasks"]
     ]
-    found = run(in_ticks(case["scheduler"], tasks, case["duration_ms"])).tasks.set_index("task")
+    built = in_ticks(case["scheduler"], tasks, case["duration_ms"], case.get("cores", 1))
+    found = run(built).tasks.set_index("task")
     for name, expected in case["expected"].items():
         ours = {
             key: None if pd.isna(found.at[name, key]) else found.at[name, key] for key in expected
@@ -35,25 +40,30 @@ def last_in_first_out(task, level, release_ns):
     return -release_ns
 
 
-def ticks(result, duration):
-    schedule = [None] * duration
+def ticks(result, duration, cores=1):
+    schedule = [[None] * cores for _ in range(duration)]
     for ran in result.slices.itertuples():
         for tick in range(ran.start_ns // 10**6, ran.end_ns // 10**6):
-            schedule[tick] = ran.task
+            schedule[tick][ran.core - 1] = ran.task
     return schedule
 
 
 @pytest.mark.parametrize("scheduler", naive.RANKS)
 def test_every_tick_equals_the_naive_simulator_whatever_the_monitor_period(scheduler):
-    """With ties, aborts beside late jobs, deadlines beyond the period and sporadic releases."""
-    for seed in range(25):
+    """With ties, aborts beside late jobs, deadlines beyond the period and sporadic releases.
+
+    On one to four cores, with and without costs for a switch and a migration.
+    """
+    for seed in range(32):
         rng = np.random.default_rng([seed, len(scheduler), ord(scheduler[0])])
-        tasks, monitors = random_tasks(rng), {"period": f"{rng.choice([7.3, 20, 1000])}ms"}
+        cores, costs = [1, 2, 1, 4, 3][seed % 5], [(0, 0), (0, 0), (1, 2), (0, 1)][seed % 4]
+        tasks = random_tasks(rng, cores=cores)
+        monitors = {"period": f"{rng.choice([7.3, 20, 1000])}ms"}
         own = last_in_first_out if scheduler == "lifo" else None
-        built = in_ticks("edf" if own else scheduler, tasks, 200, monitors=monitors)
+        built = in_ticks("edf" if own else scheduler, tasks, 200, cores, *costs, monitors=monitors)
         result = Simulation(built, scheduler=own, trace=("0s", "1s")).finish()
-        counts, schedule = naive.simulate(scheduler, tasks, 200)
-        assert ticks(result, 200) == schedule, seed
+        counts, schedule = naive.simulate(scheduler, tasks, 200, cores, *costs)
+        assert ticks(result, 200, cores) == schedule, seed
         for row in result.tasks.to_dict("records"):
             expected = counts[row["task"]]
             responses = sorted(expected.pop("responses"))
@@ -83,6 +93,23 @@ def test_edf_misses_nothing_at_exactly_full_utilisation():
     result = run(scenario(tasks, "2100ms"))
     assert result.totals["deadline_misses"] == 0
     assert result.nodes["cpu_pct"][0] == 100
+
+
+@pytest.mark.parametrize("speed", [0.3, 0.7, 1.1, 1.5, 3, 7])
+def test_an_exactly_full_load_fits_at_any_speed(speed):
+    tasks = [task(name, "6ms", f"{2 * speed:.1f}ms") for name in "abc"]
+    uneven = [task("a", "3ms", f"{speed:.1f}ms"), task("b", "3ms", f"{speed - 0.1:.1f}ms")]
+    uneven.append(task("c", "6ms", f"{2 * speed + 0.2:.1f}ms"))
+    for each in tasks, uneven:
+        built = scenario(each, "600ms", [{"name": "n", "speed": speed}])
+        assert run(built).totals["deadline_misses"] == 0
+        assert check(built)[0]["verdict"][0] == "schedulable"
+
+
+def test_the_full_load_that_rounding_once_made_miss():
+    built = load_scenario(TROUBLES / "full-load-speed.toml")
+    assert run(built).totals["deadline_misses"] == 0
+    assert check(built)[0]["verdict"][0] == "schedulable"
 
 
 def test_fixed_priority_worst_responses_equal_pyrta():
@@ -136,7 +163,7 @@ def test_a_tie_goes_to_the_earlier_release_and_then_to_the_task_listed_first():
         task("a", "10ms", "2ms"),
     ]
     result = Simulation(scenario(tasks, "10ms"), trace=("0s", "1s")).finish()
-    assert ticks(result, 6) == ["z", "z", "a", "a", "late", "late"]
+    assert ticks(result, 6) == [["z"], ["z"], ["a"], ["a"], ["late"], ["late"]]
 
 
 def test_at_the_last_instant_a_job_completes_but_none_is_released():

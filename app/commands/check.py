@@ -1,0 +1,90 @@
+"""`qosdx check`: whether a scenario is schedulable, or how many of its random task sets are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from qosdx.commands.options import scenario as shared
+from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
+from qosdx.terminal import progress, say, show_frame, show_json
+
+if TYPE_CHECKING:
+    from qosdx.scenarios import Scenario
+
+_MOST_ROWS = 40
+_USUAL_SETS = 100  # which gives a share to within 10 points
+
+
+def check(
+    scenario: shared.Source,
+    seed: Seed = 0,
+    settings: shared.Settings = None,
+    plugins: shared.Plugins = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=A,B,...", help="Check many task sets at each value. Repeat for a grid."
+        ),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="How many sets, from --seed on.", show_default="100"),
+    ] = None,
+    jobs: shared.Jobs = -1,
+    out: OutFolder = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Validate a scenario, and say whether each node is schedulable, without running it."""
+    from qosdx.findings import of_many_checks
+    from qosdx.scenarios import check_many
+
+    loaded = shared.load(scenario, settings, plugins)
+    if not (vary or seeds or out):
+        _check_one(loaded, seed, json)
+        return
+    grid = shared.parse_grid(vary or [])
+    sets = seeds or (_USUAL_SETS if loaded.file.taskset else 1)
+    reads = shared.inputs_of(loaded, grid)
+    with results_folder(out, force, reads=reads, writes=["scenario.toml"]) as folder:
+        with progress("Settings") as advance:
+            shares = check_many(
+                loaded, grid, seeds=sets, first_seed=seed, jobs=jobs, progress=advance
+            )
+        if folder:
+            from qosdx.reports.acceptance import write_report
+
+            write_report(folder, shares, list(grid), loaded)
+        if json:
+            show_json(
+                {"scenario": loaded.name, "keys": [*grid], "shares": shares.to_dict("records")}
+            )
+            return
+        show_frame(shares)
+        say()
+        say(of_many_checks(loaded.name, shares))
+
+
+def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
+    from qosdx.findings import of_check
+    from qosdx.scenarios import schedulability as verdicts
+    from qosdx.scenarios.files.limits import projected_jobs
+
+    nodes, tasks = verdicts.check(loaded, seed)
+    jobs = round(projected_jobs(loaded.file, loaded.file.duration_ns))
+    verdict, left_out = verdicts.overall(nodes["verdict"]), verdicts.caveats(loaded)
+    if json:
+        tables = {
+            "nodes": nodes.set_index("node").to_dict("index"),
+            "tasks": tasks.to_dict("records"),
+        }
+        show_json({"verdict": verdict, "left_out": left_out, "projected_jobs": jobs, **tables})
+        return
+    show_frame(nodes if len(nodes) <= _MOST_ROWS else nodes.nlargest(_MOST_ROWS, "cpu_pct"))
+    if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
+        say()
+        show_frame(tasks)
+    say()
+    say(of_check(loaded.name, nodes, jobs, left_out))

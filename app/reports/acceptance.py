@@ -1,0 +1,25 @@
+"""The report of `qosdx check` on many task sets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx import findings
+from qosdx.core.files import write_text
+from qosdx.plots.acceptance import acceptance
+from qosdx.reports.page import Report
+from qosdx.scenarios import Scenario
+
+
+def write_report(
+    folder: Path, shares: pd.DataFrame, keys: Sequence[str], scenario: Scenario
+) -> None:
+    finding = findings.of_many_checks(scenario.name, shares)
+    report = Report(folder, f"Schedulability of {scenario.name}", finding)
+    if keys:
+        caption = "Every point has the same seeds. Bands are 95% intervals (Wilson)."
+        report.figure("schedulability", acceptance(shares, keys), caption)
+    report.table("schedulability", shares, "A set has the worst verdict of its nodes.")
+    write_text(folder / "scenario.toml", scenario.to_toml(defaults=True))
+    report.write()

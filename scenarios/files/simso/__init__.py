@@ -1,0 +1,1 @@
+"""SimSo's saved XML files, read as scenarios that give SimSo's answers."""

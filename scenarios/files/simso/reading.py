@@ -1,0 +1,151 @@
+"""From the XML to a scenario's keys. What we do not model is refused by name."""
+
+import re
+import warnings
+from fractions import Fraction
+from typing import Any
+from xml.etree import ElementTree
+
+from qosdx.core.errors import InputError
+from qosdx.core.units import MS, format_duration
+from qosdx.scenarios.files.simso import caveats
+from qosdx.scenarios.files.simso.attributes import fraction, number, positive, where
+from qosdx.scenarios.files.simso.schedulers import Stock, stock_scheduler
+from qosdx.sim.spec import NodeSpec
+
+_OVERHEADS = {
+    "sched": ("overhead", "overhead_activate", "overhead_terminate"),
+    "processors": ("migration_overhead",),
+    "processor": ("cs_overhead", "cl_overhead"),
+    "task": ("preemption_cost",),
+}
+
+
+def from_simso(text: str, source: str) -> dict[str, Any]:
+    """The keys of the scenario that a SimSo file describes."""
+    try:
+        return _convert(_parse(text))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _parse(text: str) -> ElementTree.Element:
+    if "<!ENTITY" in text:
+        raise InputError("it declares XML entities, which SimSo never writes. Remove them.")
+    try:
+        root = ElementTree.fromstring(re.sub(r"^(\s*)<\?xml[^>]*>", r"\1", text))
+    except ElementTree.ParseError as error:
+        raise InputError(f"this is not valid XML ({error}). Save it from SimSo again.") from None
+    if root.tag != "simulation":
+        raise InputError(f"its root is <{root.tag}>. A SimSo file has <simulation>.")
+    return root
+
+
+def _convert(root: ElementTree.Element) -> dict[str, Any]:
+    """Each task is placed as SimSo's scheduler would."""
+    model = _refuse_the_unmodelled(root)
+    sched, processors = root.find("sched"), list(root.iter("processor"))
+    if sched is None or not processors:
+        raise InputError("it needs a <sched> and a <processor>. Save it from SimSo again.")
+    name, stock = stock_scheduler(sched, len(processors))
+    nodes, tasks = _nodes(processors, stock), list(root.iter("task"))
+    placed: list[int] | None = [0] * len(tasks)
+    if stock.packer:
+        sizes = [(float(positive(t, "WCET")), float(positive(t, "period"))) for t in tasks]
+        placed = stock.packer(sizes, len(nodes))
+    if placed is None:
+        raise InputError(f"{name} cannot pack these tasks, in SimSo either. Add a processor.")
+    cycles_per_ms = positive(root, "cycles_per_ms", "1000000")
+    keys = {
+        "format": 1,
+        "duration": _duration(number(root, "duration", "50000") / cycles_per_ms),
+        "manager": {"policy": "none"},
+        "nodes": nodes,
+        "tasks": [
+            {"name": label, "node": nodes[node]["name"], **_task(task, stock.scheduler, model)}
+            for task, label, node in zip(tasks, _unique_names(tasks), placed, strict=True)
+        ],
+    }
+    texts = list(caveats.of_clock(cycles_per_ms, tasks))
+    for index, node in enumerate(nodes):
+        here = [task for task, host in zip(tasks, placed, strict=True) if host == index]
+        texts += caveats.of_node(name, NodeSpec(**node), here)
+    for text in dict.fromkeys(texts):
+        warnings.warn(text, stacklevel=1)
+    return keys
+
+
+def _nodes(processors: list[ElementTree.Element], stock: Stock) -> list[dict[str, Any]]:
+    """One for each processor or, under global scheduling, one with a core for each."""
+    rules = {"scheduler": stock.scheduler, "ties": stock.ties}
+    speeds = [float(positive(element, "speed", "1")) for element in processors]
+    if stock.packer or len(processors) == 1:
+        named = zip(_unique_names(processors), speeds, strict=True)
+        return [{"name": label, **rules, "speed": speed} for label, speed in named]
+    if len(set(speeds)) > 1:
+        raise InputError(
+            "its processors differ in speed, and global scheduling is modelled on equal ones. "
+            "Give them one speed, or use the partitioned P_EDF or P_RM."
+        )
+    return [{"name": "processors", **rules, "cores": len(processors), "speed": speeds[0]}]
+
+
+def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
+    """Returns the execution-time model."""
+    model = root.get("etm", "wcet" if root.get("use_wcet", "yes") in ("yes", "true") else "cache")
+    if model not in ("wcet", "acet"):
+        raise InputError(f'etm="{model}": caches and penalties are not modelled. Use wcet or acet.')
+    if next(root.iter("cache"), None) is not None:
+        raise InputError("it has <cache> elements, and caches are not modelled. Remove them.")
+    for tag, keys in _OVERHEADS.items():
+        for element in root.iter(tag):
+            for key in keys:
+                if number(element, key, "0"):
+                    raise InputError(
+                        f"{where(element, key)}: overheads are not modelled. Set it to 0."
+                    )
+    return model
+
+
+def _task(task: ElementTree.Element, scheduler: str, model: str) -> dict[str, Any]:
+    """One task's keys. SimSo's times are milliseconds."""
+    kind = task.get("task_type", "APeriodic" if task.get("periodic") == "no" else "Periodic")
+    if kind not in ("Periodic", "Sporadic") or task.get("followed_by"):
+        place = where(task, "followed_by" if task.get("followed_by") else "task_type")
+        raise InputError(f"{place}: chained tasks are not modelled. Use Periodic or Sporadic.")
+    abort = task.get("abort_on_miss", "yes").strip()
+    if abort not in ("yes", "no"):
+        raise InputError(f'{where(task, "abort_on_miss")}: write "yes" or "no".')
+    wcet = positive(task, "WCET")
+    keys: dict[str, Any] = {
+        "wcet": _duration(wcet),
+        "deadline": _duration(positive(task, "deadline")),
+        "on_miss": "abort" if abort == "yes" else "continue",
+    }
+    if kind == "Periodic" or number(task, "period", "0"):
+        keys["period"] = _duration(positive(task, "period"))
+    if kind == "Periodic":
+        keys["offset"] = _duration(number(task, "activationDate", "0"))
+    else:
+        dates = task.get("list_activation_dates", "").replace(",", " ").split()
+        times = sorted(fraction(task, "list_activation_dates", date) for date in dates)
+        keys["releases"] = [_duration(time) for time in times]
+    if scheduler == "fp":
+        keys["priority"] = int(number(task, "priority"))
+    if model == "acet":
+        mean, spread = positive(task, "ACET") / wcet, number(task, "et_stddev", "0") / wcet
+        keys["cost"] = {"mean": float(mean), "spread": float(spread), "cap": 1.0}
+    return keys
+
+
+def _unique_names(elements: list[ElementTree.Element]) -> list[str]:
+    """SimSo tells things apart by id, so equal names get theirs."""
+    names = [element.get("name") or element.tag for element in elements]
+    return [
+        name if names.count(name) == 1 else f"{name} ({element.get('id', place)})"
+        for place, (name, element) in enumerate(zip(names, elements, strict=True), 1)
+    ]
+
+
+def _duration(ms: Fraction) -> str:
+    return format_duration(round(ms * MS))

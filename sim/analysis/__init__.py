@@ -1,0 +1,1 @@
+"""Whether periodic tasks meet their deadlines, without simulating."""
