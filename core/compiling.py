@@ -29,6 +29,7 @@ _OPTIONS = {"_nrt": False}
 
 _record_types: dict[np.dtype, Any] = {}
 _unregistered: list[Callable[..., Any]] = []
+_loaded: list[Any] = []  # machine code lives only as long as numba's object for it
 _plain_s = 0.0
 _is_on = False
 
@@ -65,6 +66,7 @@ class Compiled(Generic[P, R]):
     """Marks a function that Python calls, with arrays, and that is compiled when that pays.
 
     All that it calls must lie in its own folder, whose files tell when stored code is stale.
+    Every call must pass the same types, and contiguous arrays: to save time, none is checked.
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
@@ -118,24 +120,32 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
     # numba would notice only changes to the function's own file.
-    function.__qualname__ = f"{function.__name__}_{_digest(Path(inspect.getfile(function)).parent)}"
+    sources = _sources(Path(inspect.getfile(function)).parent) + repr(_fields(args)).encode()
+    function.__qualname__ = f"{function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
+    signature = tuple(map(numba.typeof, args))
     try:
         made = numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # no folder is writable
         _announce("Compiling. Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
-        return numba.njit(function, **_OPTIONS)
-    folder = Path(made.stats.cache_path)
-    with FileLock(folder / "compiling.lock"):  # workers wait for the first, and load its code
-        if not any(folder.glob(f"*{function.__qualname__}*")):
-            _announce("Compiling, which takes a few seconds, once after each installation.")
-        made.compile(tuple(map(numba.typeof, args)))
-    return made
+        made = numba.njit(function, **_OPTIONS)
+    else:
+        folder = Path(made.stats.cache_path)
+        with FileLock(folder / "compiling.lock"):  # workers wait for the first, and load its code
+            if not any(folder.glob(f"*{function.__qualname__}*")):
+                _announce("Compiling, which takes about half a minute, once after each install.")
+            made.compile(signature)
+    _loaded.append(made)
+    return made.compile(signature)
 
 
 @cache
-def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:12]
+def _sources(folder: Path) -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+
+
+def _fields(values: tuple[Any, ...]) -> list[Any]:
+    """The names in named tuples, which other folders may define."""
+    return [getattr(values, "_fields", ()), *(_fields(v) for v in values if isinstance(v, tuple))]
 
 
 @cache

@@ -59,8 +59,10 @@ class Action(NamedTuple):
             return nodes
         if self.source < 0:
             return nodes if self.target < 0 else (*nodes, self.target)
-        moved = (self.target if node == self.source else node for node in nodes)
-        return tuple(node for node in moved if node >= 0)
+        if self.source not in nodes:
+            return nodes
+        at = nodes.index(self.source)
+        return nodes[:at] + ((self.target,) if self.target >= 0 else ()) + nodes[at + 1 :]
 
 
 class Plan(NamedTuple):

@@ -35,17 +35,13 @@ class Allocation:
 
         # What follows from these, as arrays for quick sums. CPU is that of one replica.
         self.host_table = np.full((len(tasks), actions.max_replicas), self._no_node)
+        self.replicas = np.zeros(len(tasks), np.int64)
         self.declared_cpu = np.zeros(len(tasks))  # at its level
         self.top_cpu = np.zeros(len(tasks))
         self.step_cpu = np.full(len(tasks), np.inf)  # up to the next level
         self.declared_mb = np.zeros(len(nodes))
         self.top_mb = np.zeros(len(nodes))
         self.degraded = np.zeros(len(nodes), bool)  # it has a lowered task, or an extra replica
-
-    @property
-    def replicas(self) -> np.ndarray:
-        """How many each task has."""
-        return (self.host_table != self._no_node).sum(axis=1)
 
     def place(self, task: int, level: int, hosts: tuple[int, ...], time_ns: int) -> None:
         """From `time_ns` on, the task is at `level` on `hosts`. Those nodes are awake."""
@@ -70,6 +66,7 @@ class Allocation:
         levels, level, hosts = self._tasks[task].levels, self.level[task], self.hosts[task]
         unused = self._actions.max_replicas - len(hosts)
         self.host_table[task] = hosts + (self._no_node,) * unused
+        self.replicas[task] = len(hosts)
         share = self._actions.share(len(hosts) or 1)
         higher_cpu = levels[level + 1].cpu if level + 1 < len(levels) else np.inf
         self.declared_cpu[task] = levels[level].cpu * share

@@ -52,9 +52,13 @@ class Beliefs(dict[Target, Mapping[str, float]]):
                 on_none *= 1 - self[target].get(kind, 0.0)
         return 1 - on_none
 
-    def fixed_share(self, task: int) -> float:
-        """The share of a task's excess CPU that is expected to ignore its level and its replicas.
+    def fixed_shares(self, tasks: int) -> np.ndarray:
+        """The share of each task's excess CPU that is expected to ignore its level and replicas.
 
         What a restart cures lives in the process, and not in the jobs.
         """
-        return self.chance("restart", Target("task", task))
+        shares = np.zeros(tasks)
+        for target in self:
+            if target.kind == "task":
+                shares[target.number] = self.chance("restart", target)
+        return shares

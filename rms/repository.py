@@ -18,6 +18,8 @@ import numpy as np
 
 from qosdx.rms.allocation import Allocation
 from qosdx.rms.conclusions import Assessment, Beliefs, Steering
+from qosdx.rms.declared import DeclaredNodes, DeclaredTasks
+from qosdx.rms.estimates import loads
 from qosdx.rms.estimates.plain import PlainEstimates
 from qosdx.rms.estimates.rich import RichEstimates
 from qosdx.rms.estimates.usage import Usage, UsageMeter
@@ -26,6 +28,7 @@ from qosdx.sim.readings import Monitoring, Readings
 from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
 
 HISTORY = 300  # readings: five minutes at the usual period, and ten times what any detector reads
+_BOTH = slice(loads.CPU, loads.MEMORY + 1)
 
 
 class Sample(NamedTuple):
@@ -57,14 +60,15 @@ class Repository:
         self.tasks = tasks
         self.actions = actions
         self.monitoring = monitoring.as_told()
-        self._speeds = np.array([node.speed for node in nodes])
-        self._capacity_mb = np.array([node.memory_mb for node in nodes])
+        self.declared_nodes = DeclaredNodes.of(nodes)
+        self.declared_tasks = DeclaredTasks.of(tasks, actions)
+        capacities = self.declared_nodes.capacity
 
         self.readings: Readings | None = None
         self.silence = np.zeros(len(nodes), int)  # readings missed in a row
         self.history: deque[Sample] = deque(maxlen=HISTORY)
         self.estimates: RichEstimates | PlainEstimates = (
-            RichEstimates(len(tasks), self._speeds, monitoring)
+            RichEstimates(len(tasks), capacities, monitoring)
             if monitoring.detail == "rich"
             else PlainEstimates(len(tasks), len(nodes), monitoring.period_ns)
         )
@@ -76,20 +80,20 @@ class Repository:
         self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
 
         needs_usage = by_suspects or monitoring.detail != "rich"
-        meter = UsageMeter(self.allocation, self._speeds, monitoring.period_ns)
+        meter = UsageMeter(self.allocation, capacities, monitoring.period_ns)
         self._usage_meter = meter if needs_usage else None
         self._known_loads: dict[bool, tuple[int, np.ndarray]] = {}  # with the allocation's revision
 
     def record(self, readings: Readings) -> None:
         """Take in one period's readings."""
-        before = self._loads()
+        before = self._loads()[_BOTH]
         self.readings = readings
         self.silence = np.where(readings.heard, 0, self.silence + 1)
         if readings.tasks is not None:
             self._estimate(readings)
             self._known_loads.clear()
-        after = self._loads()
-        self.history.append(Sample(readings.node_cpu, after[0], after - before))
+        after = self._loads()[_BOTH]
+        self.history.append(Sample(readings.node_cpu, after[loads.CPU], after - before))
 
     def _estimate(self, readings: Readings) -> None:
         assert readings.tasks is not None
@@ -99,10 +103,7 @@ class Repository:
             self.estimates.update(readings.node_cpu, readings.tasks)
             return
         assert self.usage is not None
-        fixed_share = np.zeros(len(self.tasks))
-        for kind, task in self.beliefs:
-            if kind == "task":
-                fixed_share[task] = self.beliefs.fixed_share(task)
+        fixed_share = self.beliefs.fixed_shares(len(self.tasks))
         self.estimates.update(readings, self.usage, self.allocation.replicas, fixed_share)
 
     def note_restart(self, task: int) -> None:
@@ -118,12 +119,17 @@ class Repository:
     @property
     def cpu(self) -> np.ndarray:
         """Each node's estimated CPU demand, as a share of its capacity. It can exceed 1."""
-        return self._loads()[0]
+        return self._loads()[loads.CPU]
 
     @property
     def memory(self) -> np.ndarray:
         """Each node's estimated memory use, as a share of its capacity. Above 1 it pages."""
-        return self._loads()[1]
+        return self._loads()[loads.MEMORY]
+
+    @property
+    def core_cpu(self) -> np.ndarray:
+        """What each node's largest replica demands of the one core it can use; 0 without others."""
+        return self._loads()[loads.CORE]
 
     @property
     def lost(self) -> np.ndarray:
@@ -158,7 +164,7 @@ class Repository:
     @property
     def pressure(self) -> np.ndarray:
         """The larger of each node's CPU and memory load, were all its tasks at their top levels."""
-        return self._loads(at_top=True).max(axis=0)
+        return self._loads(at_top=True)[_BOTH].max(axis=0)
 
     @property
     def work(self) -> np.ndarray:
@@ -187,35 +193,36 @@ class Repository:
             for level in self.tasks[task].levels
         )
 
-    def can_raise(self, free_cpu: np.ndarray) -> np.ndarray:
+    def can_raise(self, free_cpu: np.ndarray, full_core: float = 1.0) -> np.ndarray:
         """Whether each node is the first of a task whose next level fits on all its nodes."""
-        hosts = self.allocation.host_table
-        free = np.append(free_cpu * self._speeds / self.estimates.slowness, np.inf)  # for no node
-        work = self.estimates.work + 1e-9  # an infinite step times no work would be undefined
-        fits = self.allocation.step_cpu * work < free[hosts].min(axis=1)
-        return self._by_node(hosts[:, 0], fits) > 0
+        allocation, found = self.allocation, np.zeros(len(self.nodes), bool)
+        loads.find_slack(
+            self.declared_nodes,
+            allocation.host_table,
+            allocation.declared_cpu,
+            allocation.step_cpu,
+            self._estimated(),
+            np.full(len(found), free_cpu, float),
+            float(full_core),
+            found,
+        )
+        return found
 
     def _loads(self, at_top: bool = False) -> np.ndarray:
-        """Two rows, CPU and memory, by node: at the present levels, or at the top ones."""
+        """Rows of CPU, memory and the fullest core, by node: at the present or the top levels."""
         known = self._known_loads.get(at_top)
         if known is None or known[0] != self.allocation.revision:
             known = self._known_loads[at_top] = self.allocation.revision, self._add_up(at_top)
         return known[1]
 
     def _add_up(self, at_top: bool) -> np.ndarray:
-        """Declared use times the estimated factors, plus the estimated waste."""
-        allocation, estimates = self.allocation, self.estimates
+        allocation, found = self.allocation, np.zeros((loads.ROWS, len(self.nodes)))
         task_cpu = allocation.top_cpu if at_top else allocation.declared_cpu
         node_mb = allocation.top_mb if at_top else allocation.declared_mb
         hosts = allocation.host_table
-        first_hosts = hosts[:, 0]  # spin and leaks live in the first replica
-        replica_cpu = (task_cpu * estimates.work).repeat(hosts.shape[1])
-        work = self._by_node(hosts.ravel(), replica_cpu) * estimates.slowness
-        spin = self._by_node(first_hosts, estimates.spin_cpu)
-        cpu = (work + spin) / self._speeds + estimates.foreign_cpu
-        memory_mb = node_mb + self._by_node(first_hosts, estimates.leak_mb)
-        return np.array([cpu, memory_mb / self._capacity_mb])
+        loads.add_up(self.declared_nodes, hosts, task_cpu, node_mb, self._estimated(), found)
+        return found
 
-    def _by_node(self, nodes: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        """The sum of the amounts on each node. The index after the last node stands for none."""
-        return np.bincount(nodes, amounts, len(self.nodes) + 1)[:-1]
+    def _estimated(self) -> loads.Estimated:
+        own = self.estimates
+        return loads.Estimated(own.work, own.spin_cpu, own.leak_mb, own.slowness, own.foreign_cpu)

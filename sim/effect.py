@@ -19,7 +19,7 @@ class Effect(NamedTuple):
     # On a task:
     input: float = 1.0  # factor on the size of its input
     item_cost: float = 1.0  # factor on its cost per item of input
-    spin_cpu: float = 0.0  # what its first replica burns outside jobs, of a node of speed 1
+    spin_cpu: float = 0.0  # what its first replica burns outside jobs, of a core of speed 1
     leak_mb: float = 0.0  # extra memory that its first replica holds
     away: bool = False  # it has left the system
     # On a node:

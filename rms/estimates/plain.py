@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from qosdx.rms.estimates.base import Estimates, Part, means, outside_tasks, typical
+from qosdx.rms.estimates.base import Estimates, Part, find_outside, means, typical
 from qosdx.rms.estimates.smoother import NoiseMeter
 from qosdx.rms.estimates.usage import Usage
 from qosdx.sim.readings import Readings
@@ -57,8 +57,7 @@ class PlainEstimates(Estimates):
         self._read_tasks(usage)
         self._read_nodes(usage)
         self._read_inputs(readings.tasks.input)
-        self._read_waste(readings.node_cpu, readings.tasks)
-        self._smooth()
+        self._smooth(readings.node_cpu, readings.tasks)
         self._find_slow_nodes(usage)
         self._split(usage, replicas)
 
@@ -73,7 +72,8 @@ class PlainEstimates(Estimates):
     def _measure_noise(self, readings: Readings, usage: Usage) -> None:
         """The monitors' own, from what the node and its tasks disagree by; and each task's."""
         assert readings.tasks is not None
-        outside, scale = outside_tasks(readings.node_cpu, readings.tasks)
+        outside, scale = np.empty((2, len(readings.node_cpu)))
+        find_outside(readings.node_cpu, readings.tasks, outside, scale)
         self._node_noise.update(outside, np.maximum(scale, _LEAST_WORK))
         self._noise = float(self._node_noise.sigma.mean())
         ratio, first = np.full(len(self.work), np.nan), usage.first

@@ -1,6 +1,11 @@
 """Running means that follow a jump at once, and average the noise in between."""
 
+import math
+from typing import NamedTuple, Self
+
 import numpy as np
+
+from qosdx.core.compiling import Compiled, inlined
 
 JUMP_SIGMAS = 4.0  # noise errs by more in about one reading of 16,000
 _SURE_SIGMAS = 5.5  # and by this much in one of 26 million, so that no single reading misleads
@@ -9,37 +14,55 @@ _NOISE_MEMORY = 60  # readings, which give the noise to about a tenth
 _LEAST_NOISE = 0.005  # from zero, clipped errors could never raise it again
 
 
-class Smoother:
+class Smoother(NamedTuple):
     """Running means of up to `memory` readings, which start afresh at a jump."""
 
-    def __init__(self, start: np.ndarray, memory: np.ndarray) -> None:
-        self.value = start
-        self.memory = memory
-        self.count = np.ones(len(start))  # how many readings each mean stands on
-        self.surprise = np.zeros(len(start))  # the last errors, in standard errors; 0 at a jump
-        self.reading = np.full(len(start), np.nan)  # to fill in before `update`; NaN if not seen
-        self.sigma = np.ones(len(start))  # and its standard error
+    value: np.ndarray
+    memory: np.ndarray
+    count: np.ndarray  # how many readings each mean stands on
+    surprise: np.ndarray  # the last errors, in standard errors; 0 at a jump
+    reading: np.ndarray  # to fill in before `smooth`; NaN if not seen
+    sigma: np.ndarray  # and its standard error
+    least: np.ndarray  # a smaller value counts as none, however sure it is
+    sure: np.ndarray  # the value, or 0 where it is that small, or noise explains it
 
-    def update(self) -> None:
-        """Take in `reading`, and clear it."""
-        error = self.reading - self.value
-        unseen = np.isnan(error)
-        error[unseen] = 0
-        self.surprise = error / (self.sigma + 1e-9)  # exact monitors have no error
-        calm = abs(self.surprise) <= JUMP_SIGMAS
-        self.surprise *= calm
-        count = np.where(calm, self.count + ~unseen, 1)
-        np.minimum(np.maximum(count, 1), self.memory, out=self.count)
-        self.value += error / self.count
-        self.reading.fill(np.nan)
+    @classmethod
+    def starting(cls, value: np.ndarray, memory: np.ndarray, least: float = 0.0) -> Self:
+        def all_at(start: float) -> np.ndarray:
+            return np.full(len(value), start, float)
 
-    def doubt(self) -> np.ndarray:
-        """Up to what size noise explains a value. A fresh jump must be large to be believed.
+        return cls(value, memory, *map(all_at, (1, 0, math.nan, 1, least, 0)))
 
-        An exponential mean with a memory of n has the variance of 2n - 1 plain readings.
-        """
-        sigmas = np.maximum(_SURE_SIGMAS / self.count, JUMP_SIGMAS / np.sqrt(2 * self.count - 1))
-        return sigmas * self.sigma
+    def part(self, among: slice) -> Self:
+        """Some of the series, in the same memory."""
+        return self._make(array[among] for array in self)
+
+
+@Compiled
+def smooth(series: Smoother) -> None:
+    """Take in the readings, and clear them."""
+    for at in range(len(series.value)):
+        error, count = series.reading[at] - series.value[at], series.count[at] + 1
+        if math.isnan(error):
+            error, count = 0.0, series.count[at]
+        surprise = error / (series.sigma[at] + 1e-9)  # exact monitors have no error
+        if abs(surprise) > JUMP_SIGMAS:
+            surprise, count = 0.0, 1.0
+        series.count[at] = count = min(max(count, 1.0), series.memory[at])
+        series.value[at] = value = series.value[at] + error / count
+        series.surprise[at] = surprise
+        series.reading[at] = math.nan
+        doubt = _doubt(count) * series.sigma[at]
+        series.sure[at] = value if value > series.least[at] and value > doubt else 0.0
+
+
+@inlined
+def _doubt(count: float) -> float:
+    """Up to how many standard errors noise explains a mean. A fresh jump must be large.
+
+    An exponential mean with a memory of n has the variance of 2n - 1 plain readings.
+    """
+    return max(_SURE_SIGMAS / count, JUMP_SIGMAS / math.sqrt(2 * count - 1))
 
 
 class NoiseMeter:

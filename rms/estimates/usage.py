@@ -13,7 +13,7 @@ _MOST_MISSES = 0.9  # past this share, misses no longer say how large the overlo
 
 
 class Usage(NamedTuple):
-    """One period, for each replica that ran through it unchanged. CPU is of a node of speed 1."""
+    """One period, for each replica that ran through it unchanged. CPU is of a core of speed 1."""
 
     task: np.ndarray
     node: np.ndarray
@@ -27,9 +27,9 @@ class Usage(NamedTuple):
 class UsageMeter:
     """Turns each period's readings into a `Usage`."""
 
-    def __init__(self, allocation: Allocation, speeds: np.ndarray, period_ns: int) -> None:
+    def __init__(self, allocation: Allocation, capacities: np.ndarray, period_ns: int) -> None:
         self._allocation = allocation
-        self._speeds = speeds
+        self._capacities = capacities
         self._period_ns = period_ns
         self._declared_before: np.ndarray | None = None
 
@@ -46,7 +46,7 @@ class UsageMeter:
         steady[list(allocation.busy)] = False
         counts = steady[seen.task]
         task, node = seen.task[counts], seen.node[counts]
-        cpu = seen.cpu[counts] * self._speeds[node]
+        cpu = seen.cpu[counts] * self._capacities[node]
         hidden = _overload(readings)[node]
         return Usage(task, node, seen.first[counts], declared[task], cpu, cpu * hidden, hidden > 1)
 

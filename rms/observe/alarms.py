@@ -85,8 +85,10 @@ class AlarmRaiser:
         repository, settings, now_ns = self._repository, self._settings, self._repository.now_ns
         lost, cpu_margin, memory_margin = repository.assessment
         cpu, memory, full = self._cpu(), repository.memory, settings.overload
-        expected_cpu = cpu + cpu_margin
-        spare_cpu = full - settings.headroom - expected_cpu
+        cautious, expected_cpu = cpu + self._caution.margin, cpu + cpu_margin
+        fullest = np.maximum(memory, repository.core_cpu)
+        usable = full - settings.headroom
+        spare_cpu = usable - expected_cpu
         live = ~lost
         may_be_urgent = self._next_urgent_ns <= now_ns
         urgent = may_be_urgent & live
@@ -95,11 +97,11 @@ class AlarmRaiser:
         conditions = {
             "heartbeat": may_be_urgent & lost,
             "misses": urgent & self._missing,
-            "overload": urgent & ((cpu + self._caution.margin > full) | (memory > full)),
+            "overload": urgent & (np.maximum(cautious, fullest) > full),
             "forecast": urgent & ((expected_cpu > full) | (memory + memory_margin > full)),
             "underload": review & (cpu < settings.underload),
             "degraded": review & repository.allocation.degraded,
-            "slack": slack & repository.can_raise(spare_cpu - settings.raise_margin),
+            "slack": slack & repository.can_raise(spare_cpu - settings.raise_margin, usable),
         }
         alarms: dict[int, Alarm] = {}
         for kind in KINDS:

@@ -50,10 +50,10 @@ class History:
         memory_mb = np.bincount(seen.node, seen.memory_mb, len(readings.heard))
         memory_mb = np.where(readings.heard, memory_mb, np.nan)
         nodes = np.column_stack([100 * readings.node_cpu, 100 * readings.node_misses, memory_mb])
-        speeds = np.array([node.speed for node in repository.nodes])
+        capacities = repository.declared_nodes.capacity
         channels = (
             100 * seen.cpu,
-            100 * repository.allocation.declared_cpu[seen.task] / speeds[seen.node],
+            100 * repository.allocation.declared_cpu[seen.task] / capacities[seen.node],
             seen.memory_mb,
             seen.declared_mb,
             seen.input[seen.task],

@@ -15,7 +15,7 @@ from qosdx.rms.repository import Repository
 _UNUSUAL = 1.7  # a task's input or cost per item is unusual at this multiple of the norm
 _LONG_S = 20.0  # ages are capped here, since they only tell a blip from a lasting change
 _RECENT = 5  # readings
-_NOTABLE_PCT = 5.0  # of a node; a smaller part counts as none, as it does for the label
+_NOTABLE_PCT = 5.0  # of a core; a smaller part counts as none, as it does for the label
 # Between what noise and drift usually reach, and the mildest throttle, global surge and lull:
 _SLOW, _CLUSTER_UP, _CLUSTER_DOWN = 1.2, 1.08, 0.92
 
@@ -127,14 +127,14 @@ class SnapshotTaker:
         """Inputs count relative to the cluster's, so that a global surge accuses no single task."""
         repository, estimates = self._repository, self._repository.estimates
         host = repository.nodes[node]
-        declared = 100 * repository.allocation.declared_cpu[task] / host.speed
+        declared = 100 * repository.allocation.declared_cpu[task] / host.capacity
         size = estimates.input[task] / self._cluster_inputs[-1]
         cost = estimates.item_cost[task]
         first = repository.hosts[task][0] == node  # spin and leaks live in the first replica
         return _Signs(
             by_input=declared * (size - 1) if size > _UNUSUAL else 0.0,
             by_item_cost=declared * (cost - 1) if cost > _UNUSUAL else 0.0,
-            spin=100 * estimates.spin_cpu[task] / host.speed if first else 0.0,
+            spin=100 * estimates.spin_cpu[task] / host.capacity if first else 0.0,
             memory=100 * estimates.leak_mb[task] / host.memory_mb if first else 0.0,
         )
 
@@ -152,7 +152,7 @@ class SnapshotTaker:
     def _of_excess(self, node: int, signs: _Signs) -> dict[str, float]:
         """How far the node is from its declared load, and each sign's part in that."""
         repository, allocation = self._repository, self._repository.allocation
-        to_pct = 100 / repository.nodes[node].speed
+        to_pct = 100 / repository.nodes[node].capacity
         cluster = self._cluster_inputs[-1]
         slowness = float(repository.estimates.slowness[node])
         foreign = 100 * float(repository.estimates.foreign_cpu[node])
@@ -186,7 +186,7 @@ class SnapshotTaker:
             "part_cluster_up": up(by_cluster) if cluster > _CLUSTER_UP else 0.0,
             "part_cluster_down": down(-by_cluster) if cluster < _CLUSTER_DOWN else 0.0,
             "part_departed": down(departed * magnified),
-            "part_none": _NOTABLE_PCT,
+            "part_none": _NOTABLE_PCT / repository.nodes[node].cores,
         }
         # A silent node's estimates are stale, so none of them has a part.
         largest = math.inf if repository.lost[node] else max(parts.values())

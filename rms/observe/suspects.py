@@ -107,22 +107,21 @@ class Suspects:
             node_miss_pct=self._miss_pct(node),
             task_input=estimates.input[task] / max(self._cluster_ratios[-1], 1e-6),
             task_item_cost=estimates.item_cost[task],
-            task_spin_cpu_pct=100 * spin / host.speed,
+            task_spin_cpu_pct=100 * spin / host.capacity,
         )
 
     def _of_node(self, node: int) -> Row:
         repository, estimates = self._repository, self._repository.estimates
         if repository.lost[node]:
             return Row(is_node=1, node_silent=1)  # all else about it is stale
+        capacity = repository.nodes[node].capacity
         return Row(
             is_node=1,
             node_miss_pct=self._miss_pct(node),
             node_cpu_ratio=estimates.node_ratio[node],
             node_foreign_cpu_pct=100 * estimates.foreign_cpu[node],
             node_paging_pct=100 * max(0, repository.memory[node] - 1),
-            node_departed_cpu_pct=100
-            * repository.departed_cpu(node)
-            / repository.nodes[node].speed,
+            node_departed_cpu_pct=100 * repository.departed_cpu(node) / capacity,
         )
 
     def _miss_pct(self, node: int) -> float:

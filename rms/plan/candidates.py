@@ -7,7 +7,7 @@ import numpy as np
 
 from qosdx.rms.actions import Action
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.plan.load_model import TOP, LoadModel
+from qosdx.rms.plan.load_model import LoadModel
 
 _RESTART_AGAIN_AFTER = 2  # fault horizons: by then the fault, if any, may well be another
 
@@ -53,15 +53,14 @@ class Candidates:
 
     def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
         """A shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
-        model, repository = self._model, self._repository
+        model = self._model
         length = self._shortlist + more
         filling = [action.target for action in model.actions if action.target >= 0]
         ranked = self._by_load[: length + len(besides) + len(filling)]
         if filling:  # planned moves may have changed the order
-            ranked.sort(key=lambda node: -min(model.left(node, TOP)))
+            ranked.sort(key=lambda node: -min(model.left_at_top(node)))
         awake = [node for node in ranked if node not in besides][:length]
-        sleeping = np.flatnonzero(repository.asleep & ~repository.lost)[: self._shortlist].tolist()
-        return [*awake, *(node for node in sleeping if node not in besides)]
+        return awake + [node for node in self._sleeping if node not in besides]
 
     def _rebalancing(self, alarm: Alarm) -> Iterator[Action]:
         """Moves from the busiest nodes to the alarmed one."""
@@ -78,6 +77,11 @@ class Candidates:
         order = np.argsort(repository.pressure + repository.assessment.cpu_margin, kind="stable")
         usable = ~(repository.lost | repository.asleep)
         return order[usable[order]].tolist()
+
+    @cached_property
+    def _sleeping(self) -> list[int]:
+        [nodes] = (self._repository.asleep & ~self._repository.lost).nonzero()
+        return nodes[: self._shortlist].tolist()
 
     def _movable(self, node: int, alarm: Alarm) -> list[int]:
         """The node's free tasks. Unless it is urgent, one that has just been moved stays."""

@@ -60,7 +60,8 @@ def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
         tried.add(move)
         claim, free = model.claim(task, move.target, move), model.free(move.target)
         level = model.level(task)
-        if claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory:
+        fits = claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory
+        if fits and level <= model.highest_level(task, move.target, move):
             model.apply(move)
             return
     if action.kind == "migrate":
@@ -74,10 +75,12 @@ def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
 
 
 def _lower(model: LoadModel, node: int, tried: set[Action]) -> bool:
-    """One step down for the largest task, if the node is short of CPU."""
+    """One step down for the largest task, if the node is short of CPU or a task outgrows a core."""
     given_up = model.beyond_saving(node)
     tasks = [t for t in model.residents(node) if model.level(t) > 0 and t not in given_up]
-    if not tasks or model.free(node, without=given_up).cpu >= 0:
+    if model.free(node, without=given_up).cpu >= 0:
+        tasks = [task for task in tasks if model.level(task) > model.highest_level(task, node)]
+    if not tasks:
         return False
     task = max(tasks, key=lambda task: _cpu(model, task, node))
     model.apply(Action("lower_qos", task, level=model.level(task) - 1))

@@ -6,25 +6,18 @@ It copies only the nodes that it is asked about.
 
 import math
 from collections.abc import Collection
-from typing import NamedTuple
+
+import numpy as np
 
 from qosdx.rms.actions import RESTARTING, Action
-from qosdx.rms.plan.qram import Claim, Room, potential
+from qosdx.rms.plan import claims
+from qosdx.rms.plan.claims import NOBODY, Figures, Replica, Site
+from qosdx.rms.plan.potential import NONE, PRICE
+from qosdx.rms.plan.qram import Claim, Room
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
-HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
 LOWEST, TOP = 0, -1  # as an index into a task's levels
-
-
-class _Replica(NamedTuple):
-    """All that a claim depends on."""
-
-    task: int
-    node: int
-    of_how_many: int
-    first: bool  # spin and leaks live in the first replica
-    restarted: bool  # and are gone after a restart
 
 
 class LoadModel:
@@ -34,17 +27,28 @@ class LoadModel:
         self.repository = repository
         self.settings = settings
         self.actions: list[Action] = []  # applied so far
-        self._allocation = repository.allocation
+        self._allocation = allocation = repository.allocation
+        estimates = repository.estimates
+        self._figures = Figures(
+            declared=repository.declared_tasks,
+            declared_cpu=allocation.declared_cpu,
+            replicas=allocation.replicas,
+            work=estimates.work,
+            spin_cpu=estimates.spin_cpu,
+            itemised=estimates.itemised & (settings.load_model == "itemised"),
+            fixed_share=repository.beliefs.fixed_shares(len(repository.tasks)),
+            leak_mb=estimates.leak_mb_after(settings.horizon_ns),
+        )
         # Where those differ from the allocation:
         self._hosts: dict[int, tuple[int, ...]] = {}
         self._levels: dict[int, int] = {}
         self._residents: dict[int, list[int]] = {}
         self._restarted: set[int] = set()
-        # What has been worked out already:
-        self._claims: dict[_Replica, Claim] = {}
-        self._rooms: dict[int, Room] = {}
-        self._on_node: dict[int, dict[int, Claim]] = {}
-        self._potentials: dict[int, dict[object, float]] = {}
+        # What has been worked out already, by node:
+        self._sites: dict[int, Site] = {}
+        self._potentials: dict[int, float] = {}
+        self._claims: dict[int, list[Claim]] = {}
+        self._left_at_top: dict[int, Room] = {}
 
     def hosts(self, task: int) -> tuple[int, ...]:
         """The nodes of the task's replicas."""
@@ -62,31 +66,31 @@ class LoadModel:
         """Whether no move or restart of the task is under way or planned."""
         return task not in self._allocation.busy and task not in self._hosts
 
+    def claims(self, node: int) -> list[Claim]:
+        """What the node's residents ask of it, in their order."""
+        if node not in self._claims:
+            rows = zip(self.residents(node), self._site(node).claims.tolist(), strict=False)
+            self._claims[node] = [self._claim_from(task, amounts) for task, amounts in rows]
+        return self._claims[node]
+
     def claim(self, task: int, node: int, after: Action | None = None) -> Claim:
         """What the task's replica asks of `node`, now or after an action on the task."""
-        replica = self._replica(task, node, after)
-        if replica not in self._claims:
-            self._claims[replica] = self._measure(replica)
-        return self._claims[replica]
+        if after is None:
+            return self.claims(node)[self.residents(node).index(task)]
+        self.left(node, TOP, after)  # which measures it, into the last row
+        return self._claim_from(task, self._site(node).claims[-1].tolist())
 
-    def claims(self, node: int, after: Action | None = None) -> list[Claim]:
-        """Those of the node's residents, in their order; or as they would be after an action."""
-        if node not in self._on_node:
-            self._on_node[node] = {task: self.claim(task, node) for task in self.residents(node)}
-        moving = after.task if after else None
-        claims = [claim for task, claim in self._on_node[node].items() if task != moving]
-        if after and node in after.applied_to(self.hosts(after.task)):
-            claims.append(self.claim(after.task, node, after))
-        return claims
+    def highest_level(self, task: int, node: int, after: Action | None = None) -> int:
+        """The highest at which the task's replica fits one of the node's cores, or the lowest."""
+        if self.repository.nodes[node].cores == 1:
+            return len(self.repository.tasks[task].levels) - 1
+        utility = self.claim(task, node, after).utility
+        return utility.index(max(utility))
 
     def room(self, node: int) -> Room:
         """What the node's tasks may take: up to the threshold, less margins and foreign load."""
-        if node not in self._rooms:
-            full = self.settings.overload - self.settings.headroom
-            assessment, estimates = self.repository.assessment, self.repository.estimates
-            cpu = full - assessment.cpu_margin[node] - estimates.foreign_cpu[node]
-            self._rooms[node] = Room(float(cpu), float(full - assessment.memory_margin[node]))
-        return self._rooms[node]
+        site = self._site(node)
+        return Room(site.room_cpu, site.room_memory)
 
     def beyond_saving(self, node: int) -> list[int]:
         """The tasks for which no level should fall: they miss anyway, and never fit the node."""
@@ -117,6 +121,8 @@ class LoadModel:
         for node in self.hosts(task):
             if node == besides:
                 continue
+            if level > self.highest_level(task, node):
+                return False
             claim, free = self.claim(task, node), self.free(node)
             more_cpu = claim.cpu[level] - claim.cpu[now]
             more_memory = claim.memory[level] - claim.memory[now]
@@ -126,11 +132,16 @@ class LoadModel:
 
     def left(self, node: int, level: int, after: Action | None = None) -> Room:
         """What would be left of the node's room with every task at its LOWEST or TOP level."""
-        cpu, memory = self.room(node)
-        for claim in self.claims(node, after):
-            cpu -= claim.cpu[level]
-            memory -= claim.memory[level]
-        return Room(cpu, memory)
+        gone, newcomer = NONE, NOBODY
+        if after is not None:
+            gone, newcomer = after.task, self._after(after, node)
+        return Room(*claims.left_with(self._figures, self._site(node), gone, newcomer, level))
+
+    def left_at_top(self, node: int) -> Room:
+        """`left`, with every task at its top level. It is asked for often, and so kept."""
+        if node not in self._left_at_top:
+            self._left_at_top[node] = self.left(node, TOP)
+        return self._left_at_top[node]
 
     def spare_cpu(self, node: int, after: Action, level: int) -> float:
         """The CPU that would be left after an action; -1 if memory would run out."""
@@ -139,9 +150,9 @@ class LoadModel:
 
     def touched(self, action: Action) -> tuple[int, ...]:
         """The nodes whose load the action changes."""
-        hosts = self.hosts(action.task)
         if action.source >= 0 and action.target >= 0:
             return action.source, action.target
+        hosts = self.hosts(action.task)
         return hosts if action.target < 0 else (*hosts, action.target)
 
     def gain(self, action: Action, least: float = -math.inf) -> float:
@@ -149,49 +160,24 @@ class LoadModel:
 
         The target is looked at only if the gain could still reach `least`.
         """
-        gain, target = 0.0, action.target
+        gain, task, target, lost = 0.0, action.task, action.target, self.repository.lost
         for node in self.touched(action):
-            if node != target and not self.repository.lost[node]:
-                gain += self._potential(node, action) - self._potential(node)
+            if node != target and not lost[node]:
+                replica = self._after(action, node)
+                gain += self._potential(node, task, replica) - self._potentials[node]
         if target < 0:
             return gain
-        spec, replicas = self.repository.tasks[action.task], len(self.hosts(action.task))
-        if action.source < 0:
-            replicas += 1
-        at_best = gain + spec.weight * spec.levels[TOP].utility / replicas
+        spec, newcomer = self.repository.tasks[task], self._after(action, target)
+        at_best = gain + spec.weight * spec.levels[TOP].utility / newcomer.of_how_many
         if at_best <= least:
             return at_best
-        return gain + self._potential(target, action) - self._potential(target)
+        return gain + self._potential(target, task, newcomer) - self._potentials[target]
 
     def gain_without_cure(self, task: int) -> float:
         """Of a restart that ends only the waste that was measured, and leaves the task's work."""
         node = self.hosts(task)[0]
-        replica = self._replica(task, node, Action("restart", task))
-        others = [self.claim(other, node) for other in self.residents(node) if other != task]
-        uncured = self._measure(replica, cured=False)
-        return potential([*others, uncured], self.room(node)) - self._potential(node)
-
-    def _potential(self, node: int, after: Action | None = None) -> float:
-        """Many actions leave a node in the same state, so its potential is kept by that state."""
-        state: object
-        if after is None:
-            state = None
-        elif node in after.applied_to(self.hosts(after.task)):
-            state = self._replica(after.task, node, after)
-        else:
-            state = after.task  # has left, no matter for where
-        known = self._potentials.setdefault(node, {})
-        if state not in known:
-            known[state] = potential(self.claims(node, after), self.room(node))
-        return known[state]
-
-    def _replica(self, task: int, node: int, after: Action | None) -> _Replica:
-        """The task's replica on the node, as it would be after the action."""
-        hosts, restarted = self.hosts(task), task in self._restarted
-        if after is not None:
-            hosts = after.applied_to(hosts)
-            restarted = restarted or after.kind in RESTARTING
-        return _Replica(task, node, len(hosts), hosts[0] == node, restarted)
+        uncured = self._after(Action("restart", task), node)._replace(cured=False)
+        return self._potential(node, task, uncured) - self._potentials[node]
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this model only."""
@@ -204,48 +190,56 @@ class LoadModel:
             for node in self.touched(action):
                 others = [other for other in self.residents(node) if other != task]
                 self._residents[node] = [*others, task] if node in hosts else others
-                self._potentials.pop(node, None)
-                self._on_node.pop(node, None)
+                for known in self._sites, self._claims, self._left_at_top:
+                    known.pop(node, None)
             self._hosts[task] = hosts
             if action.kind in RESTARTING:
                 self._restarted.add(task)
 
     def stake(self, task: int) -> float:
         """What is lost each second while the whole task is down."""
-        spec = self.repository.tasks[task]
-        return spec.weight * spec.levels[TOP].utility * (HARD_STAKE if spec.hard else 1.0)
+        return self._figures.declared.stake.item(task)
 
-    def _measure(self, replica: _Replica, cured: bool = True) -> Claim:
-        """Its claim at each level: the declared one, corrected by the estimates."""
-        task, node, replicas, first, restarted = replica
-        repository = self.repository
-        spec, host = repository.tasks[task], repository.nodes[node]
-        work, spin, guessed = self._work_and_spin(task, restarted and cured)
-        spin_cpu = leak_mb = 0.0
-        if first and not cured:
-            spin_cpu = guessed / host.speed
-        if first and not restarted:
-            spin_cpu = (spin + guessed) / host.speed
-            leak_mb = repository.estimates.leak_mb_after(task, self.settings.horizon_ns)
-        scale = work * repository.actions.share(replicas) * repository.slowness(node) / host.speed
-        cpu, memory, utility = [], [], []
-        for level in spec.levels:
-            cpu.append(level.cpu * scale + spin_cpu)
-            memory.append((level.memory_mb + leak_mb) / host.memory_mb)
-            utility.append(spec.weight * level.utility / replicas)
-        return Claim(cpu, memory, utility, self.stake(task) / replicas)
+    def _potential(self, node: int, gone: int, newcomer: Replica) -> float:
+        return claims.potential_with(self._figures, self._site(node), gone, newcomer)
 
-    def _work_and_spin(self, task: int, cured: bool) -> tuple[float, float, float]:
-        """The factor on its declared CPU; and what it uses at any level, measured and believed."""
-        repository, hosts = self.repository, self._allocation.hosts[task]
-        estimates, declared = repository.estimates, self._allocation.declared_cpu.item(task)
-        work, spin = estimates.work.item(task), estimates.spin_cpu.item(task)
-        if self.settings.load_model == "itemised" and estimates.itemised.item(task):
-            return work, spin, 0.0
-        # With totals alone, any excess may be work, or may go with a restart.
-        if spin and hosts:  # a waiting task has no process yet
-            work += spin / declared / len(hosts)
-        if cured:
-            return min(work, 1.0), 0.0, 0.0
-        fixed = repository.beliefs.fixed_share(task) * max(0.0, work - 1)
-        return work - fixed, 0.0, fixed * declared * len(hosts)
+    def _after(self, action: Action, node: int) -> Replica:
+        """The replica that the action's task would have on the node."""
+        hosts = action.applied_to(self.hosts(action.task))
+        if node not in hosts:
+            return NOBODY
+        restarted = action.kind in RESTARTING or action.task in self._restarted
+        return Replica(action.task, len(hosts), hosts[0] == node, restarted, restarted)
+
+    def _site(self, node: int) -> Site:
+        if node not in self._sites:
+            site = self._sites[node] = self._survey(node)
+            self._potentials[node] = claims.measure_residents(self._figures, site)
+        return self._sites[node]
+
+    def _survey(self, node: int) -> Site:
+        repository, spec, residents = self.repository, self.repository.nodes[node], []
+        for task in self.residents(node):
+            hosts, restarted = self.hosts(task), task in self._restarted
+            residents.append((task, len(hosts), hosts[0] == node, restarted, restarted))
+        full = self.settings.overload - self.settings.headroom
+        foreign = repository.estimates.foreign_cpu.item(node)
+        _, cpu_margin, memory_margin = repository.assessment
+        core = 1 / spec.cores if spec.cores > 1 else math.inf
+        return Site(
+            residents=np.array(residents, claims.REPLICAS),
+            claims=np.empty((len(residents) + 1, PRICE + 1, self._figures.declared.cpu.shape[1])),
+            capacity=spec.capacity,
+            memory_mb=spec.memory_mb,
+            slowness=repository.slowness(node),
+            room_cpu=full - cpu_margin.item(node) - foreign,
+            room_memory=full - memory_margin.item(node),
+            core=core,
+            room_in_core=(full - foreign) * core if spec.cores > 1 else math.inf,
+        )
+
+    def _claim_from(self, task: int, amounts: list[list[float]]) -> Claim:
+        """One row of a site's claims, cut to the task's own levels."""
+        cpu, memory, utility, stake, _ = amounts
+        levels = len(self.repository.tasks[task].levels)
+        return Claim(cpu[:levels], memory[:levels], utility[:levels], stake[0])

@@ -184,8 +184,8 @@ class _Search:
         tasks = model.residents(node)
         if self._repository.lost[node] or not tasks:
             return
-        claims = model.claims(node)
-        now = [model.level(task) for task in tasks]
+        claims = list(model.claims(node))
+        now = [min(model.level(task), model.highest_level(task, node)) for task in tasks]
         lowest, highest = list(now), list(now)
         given_up = model.beyond_saving(node)
         for index, task in enumerate(tasks):
@@ -208,13 +208,13 @@ class _Search:
         change_cost = self._repository.actions.qos_pause_ns / settings.horizon_ns
         fit = Fit(claims, now, model.room(node), choices, settings.raise_margin, change_cost)
         fitted = fit.solve()
-        for task, before, level in zip(tasks, now, fitted, strict=True):
-            if level != before:
+        for task, level in zip(tasks, fitted, strict=True):
+            if level != model.level(task):
                 model.apply(Action("qos", task, level=level))  # `actions` names the net change
 
     def _ceiling(self, task: int, node: int) -> int:
-        """The highest level that the task's other replicas have room for."""
-        level = len(self._repository.tasks[task].levels) - 1
+        """The highest level that fits a core, and that the task's other replicas have room for."""
+        level = self._model.highest_level(task, node)
         while level > self._model.level(task) and not self._model.has_room(task, level, node):
             level -= 1
         return level

@@ -4,9 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 _WORTH_A_SWAP = 0.01  # of the node's mean utility per task, so that noise swaps nothing
-# Past its room a node misses deadlines: utility falls with these powers of 1 + the excess. Memory
-# has the higher one, since paging slows every job on the node.
-_CPU_PENALTY, _MEMORY_PENALTY = 2, 4
 _NOTHING = 1e-9  # stands for 0 in a divisor
 
 
@@ -36,47 +33,6 @@ class _Move(NamedTuple):
     utility: float
 
 
-def potential(claims: Sequence[Claim], room: Room) -> float:
-    """The utility per second that the node could earn if levels could be mixed.
-
-    Where even the lowest levels do not fit, it falls with the excess, as deadlines are missed.
-    """
-    cpu, memory, utility = -room.cpu, -room.memory, 0.0  # the excess, and the earnings, at the top
-    for claim in claims:
-        cpu += claim.cpu[-1]
-        memory += claim.memory[-1]
-        utility += claim.utility[-1]
-    if cpu <= 0 and memory <= 0:
-        return utility
-    loss = 0.0
-    if cpu > 0:
-        loss, cpu = _shed(cpu, [(claim.cpu, claim.utility) for claim in claims])
-    if memory > 0:
-        memory_loss, memory = _shed(memory, [(claim.memory, claim.utility) for claim in claims])
-        loss = max(loss, memory_loss)
-    if cpu <= 0 and memory <= 0:
-        return utility - loss
-    missed = 1 - (1 + max(0, cpu)) ** -_CPU_PENALTY * (1 + max(0, memory)) ** -_MEMORY_PENALTY
-    return utility - loss - missed * (sum(claim.stake for claim in claims) - loss)
-
-
-def _shed(excess: float, curves: list[tuple[Sequence[float], ...]]) -> tuple[float, float]:
-    """The least utility that frees `excess` of a resource, and the excess that remains."""
-    steps = [
-        ((utility[level] - utility[level - 1]) / freed, freed)
-        for use, utility in curves
-        for level in range(1, len(use))
-        if (freed := use[level] - use[level - 1]) > 0
-    ]
-    loss = 0.0
-    for price, freed in sorted(steps):
-        if freed >= excess:
-            return loss + price * excess, 0.0
-        loss += price * freed
-        excess -= freed
-    return loss, excess
-
-
 class Fit:
     """Whole levels for a node's claims, starting from the present ones.
 
@@ -98,6 +54,7 @@ class Fit:
         self._at_first = list(levels)
         self.levels = list(levels)
         self._claims, self._choices = claims, choices
+        self._steps = [self._steps_of(index) for index in range(len(claims))]
         pairs = list(zip(claims, levels, strict=True))
         self._free_cpu = room.cpu - sum(claim.cpu[level] for claim, level in pairs)
         self._free_memory = room.memory - sum(claim.memory[level] for claim, level in pairs)
@@ -119,13 +76,14 @@ class Fit:
 
     def _moves(self) -> list[_Move]:
         """Every step that any claim may take from its present level."""
-        moves = []
-        for index, (cpu, memory, utility, _) in enumerate(self._claims):
-            at = self.levels[index]
-            for to in self._choices(index, at):
-                changes = cpu[to] - cpu[at], memory[to] - memory[at], utility[to] - utility[at]
-                moves.append(_Move(index, to, *changes))
-        return moves
+        return [move for steps in self._steps for move in steps]
+
+    def _steps_of(self, index: int) -> list[_Move]:
+        (cpu, memory, utility, _), at = self._claims[index], self.levels[index]
+        return [
+            _Move(index, to, cpu[to] - cpu[at], memory[to] - memory[at], utility[to] - utility[at])
+            for to in self._choices(index, at)
+        ]
 
     def _lower(self) -> bool:
         """Give up the least utility for each unit of what is short. Returns whether it could."""
@@ -184,5 +142,6 @@ class Fit:
 
     def _apply(self, move: _Move) -> None:
         self.levels[move.claim] = move.level
+        self._steps[move.claim] = self._steps_of(move.claim)
         self._free_cpu -= move.cpu
         self._free_memory -= move.memory

@@ -1,17 +1,24 @@
 """The flat records that a run's tables are made of. docs/outputs.md describes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
+import numpy as np
 import pandas as pd
+
+_column_types = cache(get_type_hints)
 
 
 def table(record: Any, rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
     """A table of named tuples, whose columns have their types even when it is empty."""
-    types = {
-        name: "int64" if kind is int else kind for name, kind in get_type_hints(record).items()
-    }
-    return pd.DataFrame(list(rows), columns=list(types)).astype(types)
+    types = _column_types(record)
+    columns = list(zip(*rows, strict=True)) or [()] * len(types)
+    return pd.DataFrame(dict(zip(types, map(_column, columns, types.values()), strict=True)))
+
+
+def _column(values: Sequence[Any], kind: type) -> Any:
+    return pd.Series(values, dtype=str) if kind is str else np.array(values, kind)
 
 
 class NodeState(NamedTuple):

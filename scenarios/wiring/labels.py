@@ -1,7 +1,6 @@
 """The true cause of an alarm, and of each suspect. Only labels, scores and controls see it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
 from math import inf
 from typing import NamedTuple, cast
 
@@ -13,7 +12,7 @@ from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 
-_NOTABLE = 0.05  # of the node's capacity; drift alone moves a node about this much
+_NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this much
 
 
 class _Resident(NamedTuple):
@@ -53,14 +52,13 @@ def truth(node: Node) -> Truth:
     sources = dict.fromkeys(source for victim in victims for source in victim.effects)
     live = cast(list[Injection], list(sources))
     residents = _residents(node)
-    load = cache(lambda faults: _load(node, residents, faults))
-    free, actual = load(()), load(tuple(live))
-    parts = {}
-    for injection in live:
-        without = load(tuple(other for other in live if other is not injection))
-        parts[injection] = max(map(_part, free, load((injection,)), without, actual))
+    others = {each: tuple(other for other in live if other is not each) for each in live}
+    needed = {(), tuple(live), *others.values(), *((each,) for each in live)}
+    load = {faults: _load(node, residents, faults) for faults in needed}
+    free, actual = load[()], load[tuple(live)]
+    parts = {each: max(map(_part, free, load[each,], load[others[each]], actual)) for each in live}
     crashes = [each for each in live if node.effects.get(each, NO_EFFECT).down]
-    notable = [each for each in live if parts[each] >= _NOTABLE]
+    notable = [each for each in live if parts[each] >= _NOTABLE / node.spec.cores]
     main = crashes[0] if crashes else max(notable, key=parts.__getitem__, default=None)
     return Truth(main, *actual, parts | dict.fromkeys(crashes, inf))
 
@@ -114,15 +112,23 @@ def _load(
     """The node's CPU demand, paging aside, and memory use if only `faults` were live."""
     work = spin = memory_mb = 0.0
     for resident in residents:
-        effect = combine([resident.effects[each] for each in faults if each in resident.effects])
+        effect = _of(faults, resident.effects)
         if effect.away:
             continue
-        work += resident.cpu * effect.input * effect.item_cost
+        job_cpu = resident.cpu * effect.input * effect.item_cost
+        work += job_cpu
         if resident.first:
-            spin += effect.spin_cpu
+            spin += effect.spin_cpu and node.spec.spin_within_a_core(effect.spin_cpu, job_cpu)
             memory_mb += resident.memory_mb + effect.leak_mb
         else:
             memory_mb += resident.memory_mb
-    effect = combine([node.effects[each] for each in faults if each in node.effects])
-    cpu = (work / effect.speed + spin) / node.spec.speed + effect.foreign_cpu
+    effect = _of(faults, node.effects)
+    cpu = (work / effect.speed + spin) / node.spec.capacity + effect.foreign_cpu
     return cpu, memory_mb / node.spec.memory_mb
+
+
+def _of(faults: Collection[Injection], effects: dict[object, Effect]) -> Effect:
+    """What those of the faults do that are among the effects."""
+    if not (faults and effects):
+        return NO_EFFECT
+    return combine([effects[each] for each in faults if each in effects])

@@ -9,7 +9,7 @@ same in any order, so only files with ties need this. benchmarks/simso_agreement
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.cores import admit, choose_core, hand_over, next_stamp, send_back
 from qosdx.sim.engine.kernel.queues import before, entry_at, insert_in_order, remove, size
-from qosdx.sim.engine.kernel.records import NONE, SIMSO_EDF, Core, Node, State
+from qosdx.sim.engine.kernel.records import NONE, SIMSO_EDF, Core, Node, Replica, State
 
 # Of events that were foreseen at the same time, these come in this order:
 _RELEASE, _ABORT, _COMPLETION = range(3)
@@ -58,6 +58,8 @@ def follow_news(state: State, node: Node) -> None:
             _admit_if_new(state, node, index)
     if node.cores == 1:  # there are no turns to take
         state.cores[node.first_core].loaded_ns = node.now_ns
+    elif news == 1 and _is_one_event(state.replicas[entry_at(state, node.news, 0).replica]):
+        _decide_alone(state, node, entry_at(state, node.news, 0).replica)
     else:
         _wake_cores(state, node)
         _take_turns(state, node)
@@ -68,6 +70,31 @@ def follow_news(state: State, node: Node) -> None:
 def _admit_if_new(state: State, node: Node, index: int) -> None:
     if state.replicas[index].job != NONE and not state.replicas[index].admitted:
         admit(state, node, index)
+
+
+@inlined
+def _is_one_event(replica: Replica) -> bool:
+    """Either a job has ended or one is new, and not both."""
+    return replica.has_ended == (replica.job == NONE)
+
+
+@inlined
+def _decide_alone(state: State, node: Node, index: int) -> None:
+    """What the turns come to for a single event, the usual case, in a fraction of the time."""
+    _admit_if_new(state, node, index)
+    decider = state.replicas[index].news_core
+    target = choose_core(state, node, decider)
+    chosen = _take_best(state, node, target)
+    _load(node, state.cores[decider])
+    if chosen != NONE:
+        hand_over(state, node, target, chosen)
+        _load(node, state.cores[target])
+
+
+@inlined
+def _load(node: Node, core: Core) -> None:
+    core.loaded_ns = node.now_ns
+    _line_up(node, core, ASLEEP)
 
 
 @inlined
@@ -98,8 +125,7 @@ def _take_turns(state: State, node: Node) -> None:
             _line_up(node, core, _WORKING)
             continue
         if core.step == _LOADING:
-            core.loaded_ns = node.now_ns
-            _line_up(node, core, ASLEEP)
+            _load(node, core)
             continue
         if core.step == _DECIDED:
             holder = _carry_out(state, node, core, chosen, target)

@@ -41,6 +41,8 @@ def test_every_total_of_a_small_run():
             "candidates_per_alarm": 3,
             "actions": 1,
             "failed_actions": 1,
+            "preemptions": 0,
+            "core_migrations": 0,
             "false_alarms": 0,
             "lead_time_s": 0,
         }
