@@ -58,7 +58,8 @@ class Characterization:
     @property
     def counts(self) -> dict[str, int]:
         """The number of servers in each of the three classes."""
-        return {name: int((self.servers["class"] == name).sum()) for name in CLASSES}
+        found = self.servers["class"].tolist()
+        return {name: found.count(name) for name in CLASSES}
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {name}" for name, count in self.counts.items())

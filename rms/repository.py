@@ -88,7 +88,7 @@ class Repository:
         """Take in one period's readings."""
         before = self._loads()[_BOTH]
         self.readings = readings
-        self.silence = np.where(readings.heard, 0, self.silence + 1)
+        self.silence = (self.silence + 1) * ~readings.heard
         if readings.tasks is not None:
             self._estimate(readings)
             self._known_loads.clear()

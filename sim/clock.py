@@ -32,7 +32,7 @@ class Clock(simpy.Environment):
 
     @property
     def now_ns(self) -> int:
-        return cast(int, self._now)
+        return self._now  # type: ignore[return-value]
 
     def process(self, generator: Process) -> simpy.Process:
         """Start a process. Its error, if any, is raised as it is; SimPy would raise a copy."""

@@ -68,11 +68,12 @@ class Cluster:
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
         """Wraps any change to a task, its replicas, or their presence on the `others`."""
+        now_ns = self.clock.now_ns
         nodes = dict.fromkeys([*map(self.node_of, task.replicas), *others])
         for node in nodes:
-            self._driver.settle(node, self.clock.now_ns)
+            self._driver.settle(node, now_ns)
         yield
-        task.refresh(self.clock.now_ns)
+        task.refresh(now_ns)
         for node in nodes:
             node.refresh()
 

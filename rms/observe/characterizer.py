@@ -31,7 +31,7 @@ class Characterizer:
         self._readings += 1
         if self._readings % self._readings_a_sample:
             return None
-        window = self._stream.push((100 * self._mean_cpu()).tolist())
+        window = self._stream.push(100 * self._mean_cpu())
         if window is not None and self._settings.steer:
             self._repository.steering = self._steering(window)
         return window
@@ -40,8 +40,9 @@ class Characterizer:
         """Of each node over the last sample; NaN if it was never heard."""
         recent = islice(reversed(self._repository.history), self._readings_a_sample)
         cpu = np.array([sample.measured_cpu for sample in recent])
-        heard = (~np.isnan(cpu)).sum(axis=0)
-        return np.where(heard, np.nansum(cpu, axis=0) / np.maximum(heard, 1), np.nan)
+        heard = cpu == cpu  # which NaN is not
+        with np.errstate(invalid="ignore"):
+            return cpu.sum(axis=0, where=heard) / heard.sum(axis=0)
 
     def _steering(self, window: Window) -> Steering:
         found = window.characterization

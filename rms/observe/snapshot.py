@@ -107,8 +107,9 @@ class SnapshotTaker:
         unusual = [task for task, signs in by_task.items() if any(signs)]
         suspect = max(unusual, key=lambda task: max(by_task[task]), default=None)
         largest = _Signs(*map(max, zip(_Signs(), *by_task.values(), strict=True)))
-        recent = range(-min(_RECENT, len(repository.history)), 0)
-        trend = sum(repository.history[back].change.item(0, node) for back in recent)
+        history = repository.history
+        recent = range(-min(_RECENT, len(history)), 0)
+        trend = sum([history[back].change.item(0, node) for back in recent])
         features = Snapshot(
             node_silent=repository.lost[node],
             node_cpu_pct=100 * repository.cpu[node],
@@ -121,21 +122,21 @@ class SnapshotTaker:
             **self._of_suspect(suspect),
             **self._of_excess(node, largest),
         )
-        return Snapshot._make([float(value) + 0.0 for value in features]), suspect  # no -0
+        return Snapshot._make((np.array(features) + 0.0).tolist()), suspect  # no -0
 
     def _signs(self, task: int, node: int) -> _Signs:
         """Inputs count relative to the cluster's, so that a global surge accuses no single task."""
         repository, estimates = self._repository, self._repository.estimates
         host = repository.nodes[node]
-        declared = 100 * repository.allocation.declared_cpu[task] / host.capacity
-        size = estimates.input[task] / self._cluster_inputs[-1]
-        cost = estimates.item_cost[task]
+        declared = 100 * repository.allocation.declared_cpu.item(task) / host.capacity
+        size = estimates.input.item(task) / self._cluster_inputs[-1]
+        cost = estimates.item_cost.item(task)
         first = repository.hosts[task][0] == node  # spin and leaks live in the first replica
         return _Signs(
             by_input=declared * (size - 1) if size > _UNUSUAL else 0.0,
             by_item_cost=declared * (cost - 1) if cost > _UNUSUAL else 0.0,
-            spin=100 * estimates.spin_cpu[task] / host.capacity if first else 0.0,
-            memory=100 * estimates.leak_mb[task] / host.memory_mb if first else 0.0,
+            spin=100 * estimates.spin_cpu.item(task) / host.capacity if first else 0.0,
+            memory=100 * estimates.leak_mb.item(task) / host.memory_mb if first else 0.0,
         )
 
     def _of_suspect(self, task: int | None) -> dict[str, float]:
@@ -156,9 +157,7 @@ class SnapshotTaker:
         cluster = self._cluster_inputs[-1]
         slowness = float(repository.estimates.slowness[node])
         foreign = 100 * float(repository.estimates.foreign_cpu[node])
-        declared = to_pct * sum(
-            allocation.declared_cpu[task] for task in allocation.residents[node]
-        )
+        declared = to_pct * sum(map(allocation.declared_cpu.item, allocation.residents[node]))
         departed = to_pct * repository.departed_cpu(node)
         inflated = declared + signs.by_input + signs.by_item_cost
         excess = inflated * cluster * slowness + signs.spin + foreign - declared - departed

@@ -49,6 +49,7 @@ class LoadModel:
         self._potentials: dict[int, float] = {}
         self._claims: dict[int, list[Claim]] = {}
         self._left_at_top: dict[int, Room] = {}
+        self._wherever: dict[tuple[str, int, int], tuple[float, Replica, float]] = {}  # by action
 
     def hosts(self, task: int) -> tuple[int, ...]:
         """The nodes of the task's replicas."""
@@ -160,24 +161,32 @@ class LoadModel:
 
         The target is looked at only if the gain could still reach `least`.
         """
-        gain, task, target, lost = 0.0, action.task, action.target, self.repository.lost
-        for node in self.touched(action):
-            if node != target and not lost[node]:
-                replica = self._after(action, node)
-                gain += self._potential(node, task, replica) - self._potentials[node]
-        if target < 0:
-            return gain
-        spec, newcomer = self.repository.tasks[task], self._after(action, target)
-        at_best = gain + spec.weight * spec.levels[TOP].utility / newcomer.of_how_many
-        if at_best <= least:
+        kind, task, source, target, _ = action
+        if (kind, task, source) not in self._wherever:
+            self._wherever[kind, task, source] = self._gain_wherever(action)
+        gain, newcomer, at_best = self._wherever[kind, task, source]
+        if target < 0 or at_best <= least:
             return at_best
-        return gain + self._potential(target, task, newcomer) - self._potentials[target]
+        site = self._sites.get(target) or self._site(target)
+        potential = claims.potential_with(self._figures, site, task, newcomer)
+        return gain + potential - self._potentials[target]
+
+    def _gain_wherever(self, action: Action) -> tuple[float, Replica, float]:
+        """The same for any target: the gain on the other nodes, what arrives, and the best gain."""
+        gain, task, target = 0.0, action.task, action.target
+        for node in self.touched(action):
+            if node != target and not self.repository.lost[node]:
+                gain += self._change(node, task, self._after(action, node))
+        if target < 0:
+            return gain, NOBODY, gain
+        newcomer, top = self._after(action, target), self._figures.declared.utility.item(task, TOP)
+        return gain, newcomer, gain + top / newcomer.of_how_many
 
     def gain_without_cure(self, task: int) -> float:
         """Of a restart that ends only the waste that was measured, and leaves the task's work."""
         node = self.hosts(task)[0]
         uncured = self._after(Action("restart", task), node)._replace(cured=False)
-        return self._potential(node, task, uncured) - self._potentials[node]
+        return self._change(node, task, uncured)
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this model only."""
@@ -193,6 +202,7 @@ class LoadModel:
                 for known in self._sites, self._claims, self._left_at_top:
                     known.pop(node, None)
             self._hosts[task] = hosts
+            self._wherever.clear()
             if action.kind in RESTARTING:
                 self._restarted.add(task)
 
@@ -200,8 +210,10 @@ class LoadModel:
         """What is lost each second while the whole task is down."""
         return self._figures.declared.stake.item(task)
 
-    def _potential(self, node: int, gone: int, newcomer: Replica) -> float:
-        return claims.potential_with(self._figures, self._site(node), gone, newcomer)
+    def _change(self, node: int, gone: int, newcomer: Replica) -> float:
+        """Of the node's potential, if a task goes and a replica comes."""
+        site = self._site(node)
+        return claims.potential_with(self._figures, site, gone, newcomer) - self._potentials[node]
 
     def _after(self, action: Action, node: int) -> Replica:
         """The replica that the action's task would have on the node."""

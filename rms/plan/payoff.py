@@ -21,6 +21,7 @@ class Payoff:
         self._repository = model.repository
         self._horizon_ns = horizon_ns
         self._at_review = at_review
+        self._asleep = set(model.repository.asleep.nonzero()[0].tolist())
 
     def net(self, action: Action, in_use: Collection[int], to_beat: float = -math.inf) -> float:
         """The utility that an action wins, less what it costs. Below `to_beat` it is only a bound.
@@ -32,7 +33,7 @@ class Payoff:
             return 2 * WORTHWHILE  # the cause has passed; its cost was counted when it was added
         horizon_s = self._horizon_s(action)
         cost = model.stake(action.task) * self.down_ns(action) / SECOND
-        if target >= 0 and self._repository.asleep[target] and target not in in_use:
+        if target in self._asleep and target not in in_use:
             cost += self.sleep_value(target) * horizon_s
         if action.kind == "restart" and model.settings.diagnose == "suspects":
             chance = self._repository.beliefs.chance("restart", Target("task", action.task))
@@ -64,7 +65,7 @@ class Payoff:
             return 0.0  # it is down already
         if action.kind == "restart":
             return costs.restart_ns / replicas
-        wake_ns = costs.wake_ns if action.target >= 0 and repository.asleep[action.target] else 0
+        wake_ns = costs.wake_ns if action.target in self._asleep else 0
         if action.kind == "replicate":  # and dropping the replica again
             return (2 * costs.migration_ns + wake_ns) / (replicas + 1)
         return (costs.migration_ns + wake_ns) / replicas

@@ -27,6 +27,8 @@ def incident_table(
     file: ScenarioFile,
 ) -> pd.DataFrame:
     """A row for each fault that has begun, from the run's other tables."""
+    if not injector.struck:
+        return table(Incident, ())
     miss_pct = by_node(over_time, "miss_pct")
     times_s, missing = miss_pct.index.to_numpy(), miss_pct.to_numpy() > 100 * file.manager.misses
     column = {name: index for index, name in enumerate(miss_pct.columns)}

@@ -144,7 +144,10 @@ def characterization_tables(run: Run) -> dict[str, pd.DataFrame]:
     rows = (
         NodeClass(window.index, *row)
         for window in found
-        for row in window.characterization.servers[["class", "mean", "std"]].itertuples()
+        for servers in [window.characterization.servers]
+        for row in zip(
+            servers.index, *(servers[key] for key in ("class", "mean", "std")), strict=True
+        )
     )
     classes = table(NodeClass, rows).rename(columns={"class_": "class"})
     return {"windows": windows, "node_classes": classes}

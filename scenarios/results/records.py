@@ -12,8 +12,18 @@ _column_types = cache(get_type_hints)
 
 def table(record: Any, rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
     """A table of named tuples, whose columns have their types even when it is empty."""
+    columns = list(zip(*rows, strict=True))
+    return _from_columns(record, columns) if columns else _empty(record).copy()
+
+
+@cache
+def _empty(record: Any) -> pd.DataFrame:
+    """Most of a short run's tables are, and a copy is much quicker to make."""
+    return _from_columns(record, [()] * len(record._fields))
+
+
+def _from_columns(record: Any, columns: Sequence[Sequence[Any]]) -> pd.DataFrame:
     types = _column_types(record)
-    columns = list(zip(*rows, strict=True)) or [()] * len(types)
     return pd.DataFrame(dict(zip(types, map(_column, columns, types.values()), strict=True)))
 
 

@@ -91,11 +91,14 @@ def _state(node: Node) -> str:
 
 def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.DataFrame:
     """Means over the samples after the warm-up, each weighted by its length."""
-    span_s = over_time.groupby("node")["time_s"].diff().fillna(over_time["time_s"])
-    span_s = span_s.where(over_time["time_s"] > warmup_ns / SECOND, 0.0)
-    columns = ["cpu_pct", "memory_pct", "miss_pct", "power_w"]
-    sums = over_time[columns].mul(span_s, axis=0).groupby(over_time["node"], sort=False).sum()
-    return (sums / (span_s.sum() / len(cluster.nodes))).round(4).reset_index()
+    nodes = len(cluster.nodes)
+    ends_s = over_time["time_s"].to_numpy()[::nodes]
+    spans_s = np.diff(ends_s, prepend=0) * (ends_s > warmup_ns / SECOND)
+    means = {
+        column: np.average(over_time[column].to_numpy().reshape(-1, nodes), 0, spans_s).round(4)
+        for column in ("cpu_pct", "memory_pct", "miss_pct", "power_w")
+    }
+    return pd.DataFrame({"node": list(cluster.node_named), **means})
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
@@ -114,11 +117,12 @@ def totals(
     energy_j: float,
 ) -> dict[str, Any]:
     """A run's totals after the warm-up, but for those that judge the detector."""
-    alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
-    actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
+    if file.warmup_ns:
+        alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
+        actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
     released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
-    failed = tasks[tasks["hard"] & (tasks["deadline_misses"] > 0)]
-    diagnosed = alarms[alarms["diagnosis"] != ""]
+    failed = tasks[tasks["hard"].to_numpy() & (tasks["deadline_misses"].to_numpy() > 0)]
+    diagnosed = alarms[alarms["diagnosis"] != ""] if len(alarms) else alarms
     if file.manager.diagnose == "suspects":
         diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()

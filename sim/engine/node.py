@@ -39,9 +39,9 @@ class Node:
         memory_mb = 0.0
         stolen = self.effect.foreign_cpu if self.up and not self.asleep else 0.0
         for replica in self.replicas:
-            own = replica.row
+            own, effect = replica.row, replica.task.effect
             own.up = up = self.up and not replica.holds
-            own.spin_cpu = spin_cpu = self._spin_cpu(replica) if up else 0.0
+            own.spin_cpu = spin_cpu = self._spin_cpu(replica) if up and effect.spin_cpu else 0.0
             stolen += spin_cpu
             memory_mb += replica.memory_mb
             if not up:
@@ -59,7 +59,7 @@ class Node:
     def _spin_cpu(self, replica: Replica) -> float:
         """The share of the node that the replica burns outside its jobs."""
         task = replica.task
-        if not task.effect.spin_cpu or not replica.first:
+        if not replica.first:
             return 0.0
         job_cpu = task.row.work_ns * task.spec.cost.mean / task.row.period_ns
         return self.spec.spin_within_a_core(task.effect.spin_cpu, job_cpu) / self.spec.capacity
