@@ -22,7 +22,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-_WORTH_LOADING_S = 0.5  # of work as plain Python: about what loading numba costs
+_WORTH_LOADING_S = 0.8  # of work as plain Python: about what loading numba costs
 _C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
 # Without allocations there is nothing to count references to, which would take most of the time.
 _OPTIONS = {"_nrt": False}
@@ -51,7 +51,8 @@ def view(value: Any) -> Any:
     """Arrays, also inside a named tuple, as plain Python reads and writes them fastest."""
     if isinstance(value, np.ndarray):
         if value.dtype.names:
-            return (_record_types[value.dtype] * len(value)).from_buffer(value.data)
+            rows = _record_types[value.dtype] * len(value)
+            return rows.from_buffer(value.data if value.flags.writeable else bytearray(value.data))
         return value.data
     return type(value)(*map(view, value)) if hasattr(value, "_fields") else value
 
@@ -81,16 +82,20 @@ class Compiled(Generic[P, R]):
             return self._machine_code(*args)
         start = time.perf_counter()
         result = self._plain(*map(view, args))
-        expect(time.perf_counter() - start)
+        _count(time.perf_counter() - start)
         return result
 
 
 def expect(plain_s: float) -> None:
-    """Count work that takes this long as plain Python, and switch once there is enough of it."""
+    """Switch now, if work is ahead that would take long enough as plain Python."""
+    if _plain_s + plain_s > _WORTH_LOADING_S:
+        switch_on()
+
+
+def _count(plain_s: float) -> None:
     global _plain_s
     _plain_s += plain_s
-    if _plain_s > _WORTH_LOADING_S:
-        switch_on()
+    expect(0)
 
 
 def switch_on() -> bool:

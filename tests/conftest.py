@@ -7,6 +7,7 @@ import pytest
 from dask_processes import DaskProcesses
 
 from qosdx.cli import main
+from qosdx.core.compiling import switch_on
 
 DATA = Path(os.environ.get("QOSDX_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -17,6 +18,12 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real data sets are absent; set QOSDX_DATA to their folder")
     return DATA
+
+
+@pytest.fixture
+def compiled():
+    """Machine code from here on, as in any process that has had enough work."""
+    switch_on()
 
 
 @dataclass

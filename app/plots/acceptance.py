@@ -26,7 +26,8 @@ def acceptance(shares: pd.DataFrame, keys: Sequence[str]) -> Figure:
     for name, points in shares.groupby(names, sort=False):
         line = points.sort_values(along) if is_numeric else points
         x = line[along] if is_numeric else line[along].map(label)
-        axes.plot(x, line["schedulable_pct"], **styles[name] | {"label": label(name, 60)})
+        styles[name]["label"] = label(name, 60)
+        axes.plot(x, line["schedulable_pct"], **styles[name])
         colour = styles[name]["color"]
         axes.fill_between(x, line["low_pct"], line["high_pct"], color=colour, alpha=0.15, lw=0)
     axes.set_xlabel("Utilisation, as a share of all cores" if along == _LOAD else label(along))

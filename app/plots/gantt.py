@@ -1,16 +1,19 @@
-"""Which job held which processor, in a run's traced window."""
+"""Which job held which core, in a run's traced window."""
+
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qosdx.core.errors import InputError
 from qosdx.core.units import MS, SECOND
-from qosdx.plots.style import BLUE, GREEN, GREY, RED, SKY, WIDTH_IN, label, styled
+from qosdx.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
 from qosdx.scenarios import Result
 
 MOST_ROWS = 48
 _MOST_NOTES = 8
+_CORES = (BLUE, ORANGE, GREEN, PURPLE, SKY, GREY)  # in turn; red is for misses
 _MANY = 3000  # slices, beyond which a vector drawing gets heavy
 
 
@@ -30,10 +33,13 @@ def plot_gantt(result: Result) -> Figure:
     slices = dict(list(result.slices.groupby(["node", "task"])))
     figure = Figure(figsize=(WIDTH_IN, 1.2 + len(rows) * (0.36 if len(rows) <= 12 else 0.17)))
     axes, heavy = figure.subplots(), len(result.slices) > _MANY
+    cores = max(result.slices.get("core", ()), default=1)  # older run folders have no such column
     for row, key in enumerate(rows):
         if key in slices:
             starts, ends = slices[key]["start_ns"] / unit_ns, slices[key]["end_ns"] / unit_ns
-            colour = (BLUE, SKY)[nodes[key[0]] % 2]
+            colour: Any = (BLUE, SKY)[nodes[key[0]] % 2]
+            if cores > 1:
+                colour = [_CORES[(core - 1) % len(_CORES)] for core in slices[key]["core"]]
             bars = list(zip(starts, ends - starts, strict=True))
             axes.broken_barh(bars, (row - 0.2, 0.55), color=colour, linewidth=0, rasterized=heavy)
         jobs = groups[key]
@@ -49,10 +55,12 @@ def plot_gantt(result: Result) -> Figure:
         name_rows(axes, [f"{n}: {t}" if len(nodes) > 1 else t for n, t in rows], MOST_ROWS)
     axes.set(xlim=(start_ns / unit_ns, end_ns / unit_ns), xlabel=f"Time ({unit})")
     axes.ticklabel_format(axis="x", useOffset=False)
-    axes.plot([], [], "s", color=BLUE, label="running")
+    for core, colour in enumerate(_CORES[:cores], 1):
+        name = f"core {core}" + (", ..." if core + len(_CORES) <= cores else "")
+        axes.plot([], [], "s", color=colour, label=name if cores > 1 else "running")
     axes.plot([], [], "|", color="black", label="release")
     axes.plot([], [], "x", color=RED, label="missed deadline")
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=2 + min(cores, len(_CORES)))
     return figure
 
 

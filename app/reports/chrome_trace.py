@@ -34,7 +34,7 @@ def _jobs(result: Result) -> Iterator[Event]:
         yield _name("thread", ids["pid"], ids["tid"], task)
     for ran in result.slices.itertuples():
         span = {"ts": ran.start_ns / 1000, "dur": (ran.end_ns - ran.start_ns) / 1000}
-        args = {"release_ms": ran.release_ns / 1e6}
+        args = {"release_ms": ran.release_ns / 1e6, "core": getattr(ran, "core", 1)}
         yield {"ph": "X", "name": ran.task, **span, **where[ran.node, ran.task], "args": args}
     for job in result.jobs[result.jobs["outcome"].isin(["late", "aborted"])].itertuples():
         mark = {"ph": "i", "s": "t", "name": f"miss ({job.outcome})", "ts": job.deadline_ns / 1000}

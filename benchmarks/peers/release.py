@@ -16,6 +16,7 @@ COMMIT = "942c83d"
 def run_script(script: Path, *arguments: object, released: bool) -> Any:
     """What a script prints as JSON in a new process, with the release or with this checkout."""
     environment = os.environ | ({"PYTHONPATH": str(_installed())} if released else {})
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or the release alone would have bytecode
     command = [sys.executable, script, *map(str, arguments)]
     return json.loads(subprocess.check_output(command, env=environment))
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
+from qosdx.core.compiling import switch_on
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.diagnosis.evaluation.trials import Steps
@@ -96,6 +97,7 @@ def times_ms(
 
     When the budget is spent it stops, but not before it has timed a few rows.
     """
+    switch_on()  # as it would be in any process that diagnoses for more than a moment
     with _thread_pools().limit(limits=1):
         _elapsed_ns(answer, rows[:_WARM_UP], budget_s * _WARM_UP_SHARE, least=1)
         return np.array(_elapsed_ns(answer, rows, budget_s, least=_LEAST_TIMED)) / 1e6

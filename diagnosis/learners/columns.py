@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from qosdx.core.compiling import Compiled
+
 # Larger magnitudes count as infinite, and smaller ranges as none, so that no square overflows.
 LARGEST = 1e75
 _SMALLEST_SPAN = 1 / LARGEST
@@ -36,6 +38,19 @@ class Columns:
         values = np.where(np.isnan(values), self.median, values)
         values = np.where(values > LARGEST, self.above, values)
         return np.where(values < -LARGEST, self.below, values) + 0.0  # and no negative zero
+
+    def fill_one(self, row: np.ndarray) -> np.ndarray:
+        """The same for one row, in contiguous float64. It is quick if nothing is to fill."""
+        values = np.ascontiguousarray(row, float)
+        return values if _is_finite(values) else self.fill(values)
+
+
+@Compiled
+def _is_finite(row: np.ndarray) -> bool:
+    total = 0.0
+    for value in row:
+        total += abs(value)
+    return total <= LARGEST
 
 
 def varies(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -50,9 +50,9 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
     def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         """One row's cause code, each cause's probability, and the reason."""
 
-    def _code(self, row: list[float]) -> int:
-        """One row's cause code, as fast as the method can."""
-        return int(self._shares(np.array([row]))[0].argmax())
+    def _code(self, row: np.ndarray) -> int:
+        """The cause code of one row, which may have gaps, as fast as the method can."""
+        return int(self._shares(np.array([self._finite(row.tolist())]))[0].argmax())
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from unscaled rows `X` and causes `y`. `groups` names each row's episode."""
@@ -104,7 +104,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_one(self, row: Any) -> Any:
         """The cause of one unscaled row: values in training order, or a mapping by name."""
-        code = self._code(self._finite(self._listed(row)))
+        code = self._code(self._checked(row))
         return self._causes[code]
 
     def diagnose_one(self, row: Any) -> Diagnosis:
@@ -113,7 +113,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
 
     def _shares_one(self, row: Any) -> np.ndarray:
         """`predict_proba` for one unscaled row."""
-        [shares] = self._shares(np.array([self._finite(self._listed(row))]))
+        [shares] = self._shares(np.array([self._finite(self._checked(row).tolist())]))
         return self._by_names(shares, int(shares.argmax()))
 
     def _by_names(self, shares: np.ndarray, winner: int) -> np.ndarray:
@@ -123,7 +123,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         return ahead[self._by_name]
 
     def _diagnosis_and_shares(self, row: Any) -> tuple[Diagnosis, np.ndarray]:
-        given = self._listed(row)
+        given = self._checked(row).tolist()
         used = self._finite(given)
         code, shares, reason = self._explain(used)
         if used is not given:
@@ -135,7 +135,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
         diagnosis = Diagnosis(self._causes[code], float(shares[code]), reason)
         return diagnosis, self._by_names(shares, code)
 
-    def _listed(self, row: Any) -> list[float]:
+    def _checked(self, row: Any) -> np.ndarray:
         if not hasattr(self, "state_"):
             check_is_fitted(self, "state_")
         if type(row) is not np.ndarray or row.ndim != 1:
@@ -145,7 +145,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator, ABC):
                 f"The row has {len(row)} values, but the model has {self.n_features_in_} "
                 f"features. Give them in this order: {', '.join(self._names)}."
             )
-        return row.tolist()
+        return row
 
     def _finite(self, row: list[float]) -> list[float]:
         # One call finds any NaN or infinity, several times faster than NumPy can on one row.

@@ -125,7 +125,7 @@ class ForeignDiagnoser:
         return shares
 
     def _row(self, row: Any) -> list[float]:
-        return self._cases._finite(self._cases._listed(row))
+        return self._cases._finite(self._cases._checked(row).tolist())
 
     def _table(self, values: np.ndarray) -> Any:
         if self._form.named_columns:

@@ -5,19 +5,21 @@ import math
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from qosdx.core.compiling import expect
 from qosdx.diagnosis.learners.diagnoser import Cases, Diagnoser, State, require
 from qosdx.diagnosis.learners.nodes import Nodes, Ranks
+from qosdx.diagnosis.learners.walk import add_votes, forks_of
 from qosdx.diagnosis.reasons import condition
 
 _FEATURES_SHOWN = 3
-_CHUNK = 256
+_PLAIN_WALK_S = 5e-6  # what one tree takes until the walk is compiled
 _TREES, _TREES_IF_LARGE, _LARGE = 300, 100, 2000
 _FEATURES_TRIED = 0.3  # cross-validated better than the usual square root, where many are noise
 _MOST_ROWS_A_TREE = 4000
 
 
 class ForestDiagnoser(Diagnoser):
-    """scikit-learn's random forest, with all its `trees` walked in step for one snapshot.
+    """scikit-learn's random forest of `trees`, walked by compiled code.
 
     By default a small table gets more trees than a large one: they are cheap, and steady it.
     """
@@ -41,20 +43,28 @@ class ForestDiagnoser(Diagnoser):
 
     def _adopt(self, state: State) -> None:
         self._nodes = Nodes.stored(state, self.n_features_in_)
-        self._node_shares = state["shares"]
+        self._node_shares = np.ascontiguousarray(state["shares"], np.float32)
         require(self._node_shares.shape == (len(self._nodes.feature), len(self._causes)), "shares")
+        self._forks = forks_of(self._nodes, self._node_shares)
+
+    def _code(self, row: np.ndarray) -> int:
+        return int(self._votes(self._columns.fill_one(row)[None]).argmax())
 
     def _shares(self, values: np.ndarray) -> np.ndarray:
-        chunks = (values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))
-        return np.vstack([self._mean(self._nodes.leaves(chunk)) for chunk in chunks])
+        if len(values) > 1:
+            expect(len(values) * len(self._nodes.roots) * _PLAIN_WALK_S)
+        votes = self._votes(np.ascontiguousarray(values, float))
+        return votes / votes.sum(axis=1, keepdims=True)
 
-    def _mean(self, leaves: np.ndarray) -> np.ndarray:
-        total = self._node_shares[leaves].sum(axis=1, dtype=np.float64)
-        return total / total.sum(axis=1, keepdims=True)
+    def _votes(self, values: np.ndarray) -> np.ndarray:
+        votes = np.zeros((len(values), len(self._causes)))
+        scratch = np.empty((2, len(self._nodes.roots)), np.int64)
+        add_votes(self._forks, self._nodes.roots, self._node_shares, values, votes, scratch)
+        return votes
 
     def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         paths = np.vstack(list(self._nodes.descend(np.array([row]))))
-        shares = self._mean(paths[-1:])[0]
+        [shares] = self._shares(np.array([row]))
         winner = int(shares.argmax())
         gains = np.diff(self._node_shares[paths, winner], axis=0)
         tests = decisive_tests(self._nodes, paths[:-1].ravel(), gains.ravel(), row, self._names)

@@ -58,14 +58,17 @@ class KnnDiagnoser(Diagnoser):
 
     @property
     def _k(self) -> int:
-        return min(self.k, len(self._codes))
+        return int(min(self.k, len(self._codes)))
 
-    def _code(self, row: list[float]) -> int:
-        values, k = np.array(row), self._k
+    def _code(self, row: np.ndarray) -> int:
+        values, k = self._columns.fill_one(row), self._k
         found = self._index.candidates(values, k)
         if len(found) == k:
             # These are the k nearest, and a clear majority among them needs no distances.
-            votes = np.bincount(self._codes[found]).tolist()
+            voters = self._codes[found].tolist()
+            if 2 * voters.count(voters[0]) > k:
+                return voters[0]
+            votes = np.bincount(voters).tolist()
             if votes.count(most := max(votes)) == 1:
                 return votes.index(most)
         return self._vote(*self._index.measure(found, values, k))[0]

@@ -54,8 +54,12 @@ class Nodes(NamedTuple):
 
     @classmethod
     def stored(cls, state: State, features: int) -> Self:
-        """From a model's state, checked so that every walk ends."""
-        nodes = cls(*(state[name] for name in cls._fields))
+        """From a model's state, checked so that every walk ends, and stays in the arrays."""
+        kinds = np.int64, np.int64, np.float64, np.int64
+        nodes = cls._make(map(np.ascontiguousarray, map(state.__getitem__, cls._fields), kinds))
+        require([each.ndim for each in nodes] == [1, 1, 1, 2], "nodes")
+        require(len(nodes.feature) == len(nodes.threshold), "nodes")
+        require((nodes.roots >= 0) & (nodes.roots < len(nodes.feature)), "nodes")
         own = np.arange(len(nodes.feature))[:, None]
         require(nodes.children.shape == (len(nodes.threshold), 2), "nodes")
         deeper = ((nodes.children > own) & (nodes.children < len(own))).all(axis=1)

@@ -42,8 +42,8 @@ class RuleDiagnoser(Diagnoser):
         met = ((row.take(self._feature) > self._threshold) == self._exceeds).tobytes().find(1)
         return met if met >= 0 else len(self._feature)
 
-    def _code(self, row: list[float]) -> int:
-        return self._winners[self._first_met(np.array(row))]
+    def _code(self, row: np.ndarray) -> int:
+        return self._winners[self._first_met(np.array(self._finite(row.tolist())))]
 
     def _shares(self, values: np.ndarray) -> np.ndarray:
         return smoothed(self._counts[[self._first_met(row) for row in values]])

@@ -83,11 +83,11 @@ class TreeDiagnoser(Diagnoser):
             )
         ]
 
-    def _code(self, row: list[float]) -> int:
-        steps, node = self._steps, 0
+    def _code(self, row: np.ndarray) -> int:
+        values, steps, node = self._finite(row.tolist()), self._steps, 0
         while step := steps[node]:
             feature, threshold, left, right = step
-            node = left if row[feature] <= threshold else right
+            node = left if values[feature] <= threshold else right
         return self._winners[node]
 
     def _shares(self, values: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ class PlainEstimates(Estimates):
         first, others = self._all.value[self._first], self._all.value[self._others]
         usual = others[task] if self.itemised[task] else self.cluster_input[0]
         self.work[task] = first[task] = min(first[task], usual)
-        self._all.count[self._first][task] = 0
+        self._all.basis[self._first][task] = 0
 
     def _measure_noise(self, readings: Readings, usage: Usage) -> None:
         """The monitors' own, from what the node and its tasks disagree by; and each task's."""
@@ -90,7 +90,7 @@ class PlainEstimates(Estimates):
         first[task] += fixed * (before / declared - 1)
         self._declared[task] = declared
         self.itemised &= replicas > 1
-        self._all.count[self._others][~self.itemised] = 0  # a new replica's first reading counts
+        self._all.basis[self._others][~self.itemised] = 0  # a new replica's first reading counts
 
     def _read_tasks(self, usage: Usage) -> None:
         """On a full node demand is a guess, so there an estimate may rise and not fall."""

@@ -83,7 +83,7 @@ class RichEstimates(Estimates):
         sigma = _TRIMMED_ERROR * self._input_noise / math.sqrt(len(known)) * before
         self._cluster.reading[0], self._cluster.sigma[0] = now, sigma
         if abs(now - before) > JUMP_SIGMAS * sigma:  # too small for one task to show
-            self._input.count.fill(0)
+            self._input.basis.fill(0)
 
     def _adapt_input_memory(self, lagging: float) -> None:
         """A memory that is too long errs in the same direction again; too short, in the opposite.

@@ -19,7 +19,7 @@ class Smoother(NamedTuple):
 
     value: np.ndarray
     memory: np.ndarray
-    count: np.ndarray  # how many readings each mean stands on
+    basis: np.ndarray  # how many readings each mean stands on
     surprise: np.ndarray  # the last errors, in standard errors; 0 at a jump
     reading: np.ndarray  # to fill in before `smooth`; NaN if not seen
     sigma: np.ndarray  # and its standard error
@@ -35,20 +35,20 @@ class Smoother(NamedTuple):
 
     def part(self, among: slice) -> Self:
         """Some of the series, in the same memory."""
-        return self._make(array[among] for array in self)
+        return type(self)(*(array[among] for array in self))
 
 
 @Compiled
 def smooth(series: Smoother) -> None:
     """Take in the readings, and clear them."""
     for at in range(len(series.value)):
-        error, count = series.reading[at] - series.value[at], series.count[at] + 1
+        error, count = series.reading[at] - series.value[at], series.basis[at] + 1
         if math.isnan(error):
-            error, count = 0.0, series.count[at]
+            error, count = 0.0, series.basis[at]
         surprise = error / (series.sigma[at] + 1e-9)  # exact monitors have no error
         if abs(surprise) > JUMP_SIGMAS:
             surprise, count = 0.0, 1.0
-        series.count[at] = count = min(max(count, 1.0), series.memory[at])
+        series.basis[at] = count = min(max(count, 1.0), series.memory[at])
         series.value[at] = value = series.value[at] + error / count
         series.surprise[at] = surprise
         series.reading[at] = math.nan

@@ -1,6 +1,5 @@
 """What a replica would ask of a node, and earn there, at each of its levels. It runs compiled."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +39,7 @@ class Figures(NamedTuple):
 class Site(NamedTuple):
     """What is known of one node. `claims` has a row for each resident, and one for a newcomer."""
 
-    residents: Sequence[Replica]
+    residents: Any  # rows of REPLICAS
     claims: Any  # by row, kind of amount and level
     capacity: float
     memory_mb: float

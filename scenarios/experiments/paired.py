@@ -5,7 +5,6 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 METRICS = (
     "utility_lost_pct",
@@ -26,6 +25,8 @@ def half_width(values: np.ndarray) -> float:
     """Of Student's 95% interval for the mean; NaN for fewer than two values."""
     if len(values) < 2:
         return math.nan
+    from scipy.special import stdtrit  # slow to import, and a single run needs none
+
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
 
 

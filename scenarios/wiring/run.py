@@ -38,7 +38,7 @@ from qosdx.sim.workload import Inputs
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
-_PLAIN_JOB_S = 20e-6  # what a job takes until the kernel is compiled
+_PLAIN_JOB_S = 30e-6  # what a job takes until the kernel is compiled
 
 
 class Options(NamedTuple):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from builders import fault, repository_at, scenario, task, worked_example
 
-from qosdx.rms.estimates.smoother import Smoother
+from qosdx.rms.estimates.smoother import Smoother, smooth
 
 
 def smoothed(readings, memory=3):
-    smoother, values = Smoother(np.array([1.0]), np.array([float(memory)])), []
+    smoother, values = Smoother.starting(np.array([1.0]), np.array([float(memory)])), []
     for reading in readings:
         smoother.reading[0], smoother.sigma[0] = reading, 0.1
-        smoother.update()
+        smooth(smoother)
         values.append(smoother.value[0])
     return values
 
@@ -56,7 +56,7 @@ def test_six_faults_on_one_node_are_told_apart():
 def test_a_leak_is_extended_as_if_it_were_ten_readings_older():
     """200 MB in 20 readings, taken as 30, so that a first sight is not extended wildly."""
     built = worked_example([fault("memory_leak", "a", size=0.01)], duration="40s")
-    assert repository_at("31.5s", built).estimates.leak_mb_after(0, 15 * 10**9) == pytest.approx(
+    assert repository_at("31.5s", built).estimates.leak_mb_after(15 * 10**9)[0] == pytest.approx(
         300
     )
 

@@ -6,6 +6,7 @@ from qosdx import load_scenario
 from qosdx.rms.observe.detectors import DETECTORS
 from qosdx.sim.faults import FAULTS
 from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.sim.spec import TIES
 
 SECONDS = 20
 
@@ -114,6 +115,8 @@ def anything(seed):
         | {"sample": "1s", "window": "1s"},
         **dice.some(warmup=["3.5s"], taskset=[{"tasks": 4, "cpu_load": 0.4, "memory_load": 0.8}]),
     }
+    for node in nodes:
+        node |= dice.some(cores=[2, 4], ties=TIES, context_switch=["1ms"], core_migration=["2ms"])
     courses = dice.some(ramp=[["0s", "5s"]], wobble=[[0, 1]], wobble_period=["2s"])
     keys["faults"] |= courses
     keys["actions"] |= dice.some(qos_pause=["1s"])

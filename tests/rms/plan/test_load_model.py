@@ -1,11 +1,12 @@
 """What the planner expects of an action, against values worked out by hand."""
 
+import numpy as np
 import pytest
 from builders import fault, repository_at, worked_example
 
 from qosdx.rms import Action
 from qosdx.rms.plan.load_model import LoadModel
-from qosdx.rms.plan.qram import Claim, Room, potential
+from qosdx.rms.plan.potential import NONE, potential
 
 A, N1, N2 = 0, 0, 1
 RESTART, MIGRATE = Action("restart", A), Action("migrate", A, N1, N2)
@@ -73,10 +74,11 @@ def test_a_move_gains_the_utility_that_need_no_longer_be_shed():
 
 
 def test_where_the_lowest_levels_do_not_fit_utility_falls_with_a_power_of_the_excess():
-    claim = Claim(cpu=[1.25, 2], memory=[0, 0], utility=[1, 3], stake=3)
-    assert potential([claim], Room(1, 1)) == pytest.approx(1 / 1.25**2)
-    paging = Claim(cpu=[0.5], memory=[1.25], utility=[3], stake=3)
-    assert potential([paging], Room(1, 1)) == pytest.approx(3 / 1.25**4)
+    """A claim's rows are CPU, memory, utility, stake and scratch, by level."""
+    claim = [[1.25, 2], [0, 0], [1, 3], [3, 3], [0, 0]]
+    assert potential(np.array([claim]), 1, NONE, 1, 1) == pytest.approx(1 / 1.25**2)
+    paging = [[0.5], [1.25], [3], [3], [0]]
+    assert potential(np.array([paging]), 1, NONE, 1, 1) == pytest.approx(3 / 1.25**4)
 
 
 def test_a_leak_is_claimed_as_it_will_be_after_the_horizon_unless_the_task_restarts():

@@ -1,0 +1,117 @@
+"""One source gives the same bits as plain Python and as machine code, wherever it is installed."""
+
+import os
+import subprocess
+import sys
+from collections import defaultdict
+
+import pandas as pd
+import pytest
+import random_scenarios
+from labelled import snapshots
+
+from qosdx import Simulation, load_scenario
+from qosdx.core import compiling
+from qosdx.diagnosis import train
+
+TABLES = ("tasks", "nodes_over_time", "alarms", "actions", "snapshots", "jobs", "slices")
+SUM = """
+import numpy as np
+from qosdx.core.compiling import Compiled, switch_on
+
+@Compiled
+def total(values):
+    found = {start}
+    for value in values:
+        found += value
+    return found
+
+print(switch_on(), total(np.arange(4.0)))
+"""
+
+
+def results():
+    found = []
+    for seed in range(12):
+        built = random_scenarios.anything(seed)
+        result = Simulation(built, seed=seed, manager="blind", trace=("0s", "5s")).finish()
+        found += [getattr(result, name) for name in TABLES]
+    table = snapshots()
+    for method in "knn", "forest":
+        model = train(table, method, unknown_pct=5)
+        found += [model.diagnose(table[:10]), model.probabilities(table[:10])]
+    return found
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    monkeypatch.setattr(compiling, "_is_on", False)
+    monkeypatch.setattr(compiling, "_has_numba", lambda: False)
+    return monkeypatch
+
+
+def test_plain_python_gives_the_bits_of_machine_code_whose_types_never_vary(plain):
+    """Machine code checks no types, so each function must always get the same."""
+    numba, types, call = pytest.importorskip("numba"), defaultdict(set), compiling.Compiled.__call__
+
+    def recording(function, *args):
+        types[function.__name__].add(tuple(map(numba.typeof, args)))
+        return call(function, *args)
+
+    plain.setattr(compiling.Compiled, "__call__", recording)
+    slow = results()
+    assert len(types) >= 15
+    assert {name: seen for name, seen in types.items() if len(seen) > 1} == {}
+    assert not [name for name, seen in types.items() if ", A)" in str(seen) or ", F)" in str(seen)]
+    plain.undo()
+    assert compiling.switch_on()
+    for ours, expected in zip(results(), slow, strict=True):
+        pd.testing.assert_frame_equal(ours, expected, check_exact=True)
+
+
+def python(*words, **variables):
+    environment = {key: value for key, value in os.environ.items() if "NUMBA" not in key}
+    command = [sys.executable, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment | variables)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_small_run_does_not_load_numba():
+    code = "import qosdx, sys; qosdx.run(qosdx.load_scenario('first-look')); print(*sys.modules)"
+    assert "numba" not in python("-c", code).stdout.split()
+
+
+def test_a_large_run_switches_before_it_starts(monkeypatch):
+    pytest.importorskip("numba")
+    monkeypatch.setattr(compiling, "_is_on", False)
+    monkeypatch.setattr(compiling, "_plain_s", 0.0)
+    Simulation(load_scenario("reference"))
+    assert compiling._is_on
+
+
+def test_without_numba_the_answer_is_the_same_and_the_user_is_told(write):
+    write("raise ImportError('no wheel')", "numba.py")
+    done = python(write(SUM.format(start=0.0), "mine.py"))
+    assert done.stdout.split() == ["False", "6.0"]
+    assert "numba cannot be loaded (no wheel)" in done.stderr
+
+
+def test_machine_code_is_stored_once_and_is_stale_when_its_folder_changes(write):
+    pytest.importorskip("numba")
+    script = write(SUM.format(start=0.0), "mine.py")
+    first, second = python(script), python(script)
+    write("# a function that it might call", "other.py")
+    said = [each.stderr.startswith("Compiling") for each in (first, second, python(script))]
+    assert said == [True, False, True]
+    assert first.stdout.split() == second.stdout.split() == ["True", "6.0"]
+
+
+def test_it_compiles_where_no_folder_is_writable(write):
+    """A file stands in the place of each folder, which stops even an administrator."""
+    pytest.importorskip("numba")
+    blocked = str(write("", "__pycache__"))
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
+    done = python(write(SUM.format(start=1.0), "mine.py"), **homes)
+    assert done.stdout.split() == ["True", "7.0"]
+    assert "NUMBA_CACHE_DIR" in done.stderr or sys.platform == "win32"  # which has another home
