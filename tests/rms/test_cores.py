@@ -45,7 +45,7 @@ def test_a_task_that_outgrows_a_core_is_lowered_on_a_half_empty_node_and_raised_
     manager, detail
 ):
     """It would take 1.6 cores at the top level, and 0.8 at the middle one."""
-    settings = {"monitors.detail": detail, "actions.restart": "60s"}  # too dear to try
+    settings = {"monitors.detail": detail, "actions.restart": "1h"}  # too dear to try
     built = four_cores(fault("surge", "a", size=4, duration="15s"), **settings)
     result = run(built, manager=manager)
     assert result.actions[["action", "level"]].to_numpy().tolist() == [
