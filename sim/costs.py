@@ -55,7 +55,8 @@ class Cost(Table):
         if not self.spread:
             return np.full(jobs, self.largest)
         draw, rng = DISTRIBUTIONS[self.distribution], stream(seed, "cost", task, number)
-        return draw(rng, self.mean, self.spread, jobs).clip(0, self.cap)
+        factors = np.maximum(draw(rng, self.mean, self.spread, jobs), 0)
+        return np.minimum(factors, self.cap) if self.cap else factors
 
     @property
     def largest(self) -> float:

@@ -109,14 +109,17 @@ class Inputs:
         keep = math.exp(-tick_ns / load.drift_time_ns)
 
         def shock() -> np.ndarray:
-            own, common = rng.standard_normal(len(self._tasks)), rng.standard_normal()
+            drawn = rng.standard_normal(len(self._tasks) + 1)
+            own, common = drawn[:-1], drawn.item(-1)
+            if not load.drift_shared:
+                return own
             return math.sqrt(1 - load.drift_shared) * own + math.sqrt(load.drift_shared) * common
 
         state = shock()
         while True:
             angle = 2 * math.pi * (self._clock.now_ns - load.peak_ns) / load.day_ns
             drift = np.exp(load.drift * state - load.drift**2 / 2)
-            self._smooth = drift * (1 + load.daily * math.cos(angle))
+            self._smooth = drift * (1 + load.daily * math.cos(angle)) if load.daily else drift
             self._apply()
             yield self._clock.after(tick_ns, Phase.WORKLOAD)
             state = keep * state + math.sqrt(1 - keep**2) * shock()

@@ -76,7 +76,7 @@ class RichEstimates(Estimates):
         self._spin.value[task] = 0.0
 
     def _read_typical_input(self, sizes: np.ndarray) -> None:
-        known = [size for size in sizes.tolist() if not math.isnan(size)]
+        known = sizes[~np.isnan(sizes)].tolist()
         if not known:
             return
         now, before = typical(known), self.cluster_input.item()

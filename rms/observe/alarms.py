@@ -73,7 +73,7 @@ class AlarmRaiser:
         self._missing = self._missing_deadlines()
         self._caution.update(self._missing)
         lost = repository.silence >= self._heartbeats()
-        repository.assessment = repository.assessment._replace(lost=lost)  # the detector may ask
+        repository.assessment = Assessment(lost, *repository.assessment[1:])  # for the detector
         cpu_margin, memory_margin = self._detectors_margins()
         if repository.steering:
             cpu_margin = repository.steering.cpu_margins(cpu_margin)
@@ -144,7 +144,7 @@ class AlarmRaiser:
                 f"{defined_at(self._detector.margins)} returned the shape {margins.shape}. Return "
                 "two rows, CPU and memory, such as np.zeros((2, len(repository.nodes)))."
             )
-        if np.isnan(margins).any():
+        if np.count_nonzero(np.isnan(margins)):
             raise InputError(f"{defined_at(self._detector.margins)} returned NaN. Return shares.")
         return margins
 

@@ -32,7 +32,7 @@ class Caution:
 
     def update(self, missing: np.ndarray) -> None:
         """Take in which nodes missed deadlines at this reading."""
-        if not missing.any() and not self.margin.any():
+        if not np.count_nonzero(missing) and not np.count_nonzero(self.margin):
             self._surprises.fill(0)
             return
         room = self._full - np.maximum(self._repository.cpu, self._repository.memory)

@@ -98,7 +98,7 @@ class SnapshotTaker:
         cluster_input = max(1e-6, float(estimates.cluster_input[0]))  # it is a divisor
         self._cluster_inputs = [*self._cluster_inputs[-_RECENT:], cluster_input]
         age_s = self._unusual_s + self._repository.monitoring.period_ns / SECOND
-        self._unusual_s = np.where(estimates.input > _UNUSUAL * cluster_input, age_s, 0.0)
+        self._unusual_s = age_s * (estimates.input > _UNUSUAL * cluster_input)
 
     def take(self, node: int) -> tuple[Snapshot, int | None]:
         """The node's snapshot, and its most suspect task if any is unusual."""

@@ -199,8 +199,8 @@ class _Search:
         reach = max(highest) + 1 if self._exhaustive else 1  # levels in one step
 
         def choices(index: int, at: int) -> list[int]:
-            around = range(max(lowest[index], at - reach), min(highest[index], at + reach) + 1)
-            levels = [level for level in around if level != at]
+            below = range(max(lowest[index], at - reach), at)
+            levels = [*below, *range(at + 1, min(highest[index], at + reach) + 1)]
             self._scored.update([(tasks[index], level) for level in levels if level != now[index]])
             return levels
 
