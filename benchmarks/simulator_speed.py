@@ -14,7 +14,7 @@ import qosdx
 ROUNDS = 9
 LOAD = 0.7
 SIMSO_MS = 20_000  # it keeps every job, and only slows with more
-OUR_DURATION = "600s"
+OUR_DURATION, OUR_RUNS = "600s", 20  # which take about as long as one of SimSo's
 CASES = {  # SimSo's scheduler, processors, tasks
     "8 nodes, 64 EDF tasks": ("LB_P_EDF", 8, 64),
     "global EDF, 4 cores, 32 tasks": ("EDF", 4, 32),
@@ -37,7 +37,7 @@ def simso_rate(path: Path) -> float:
 def our_rate(scenario: qosdx.Scenario) -> float:
     """Everything counts: set-up, monitors, characterization and the result's tables."""
     start = time.process_time()
-    jobs = qosdx.run(scenario).totals["released"]
+    jobs = sum(qosdx.run(scenario).totals["released"] for _ in range(OUR_RUNS))
     return jobs / (time.process_time() - start)
 
 

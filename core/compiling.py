@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -23,9 +23,15 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _WORTH_LOADING_S = 0.8  # of work as plain Python: about what loading numba costs
-_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+Index = Annotated[int, "never negative"]  # which spares machine code a test at each use
+_C_TYPES = {
+    Index: ctypes.c_uint32,
+    int: ctypes.c_int64,
+    float: ctypes.c_double,
+    bool: ctypes.c_bool,
+}
 # Without allocations there is nothing to count references to, which would take most of the time.
-_OPTIONS = {"_nrt": False}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _record_types: dict[np.dtype, Any] = {}
 _unregistered: list[Callable[..., Any]] = []
@@ -35,8 +41,9 @@ _is_on = False
 
 
 def record(declared: type[R]) -> type[R]:
-    """Turns a class of int, float and bool fields into the rows of a `table`."""
-    fields = [(name, _C_TYPES[kind]) for name, kind in get_type_hints(declared).items()]
+    """Turns a class of Index, int, float and bool fields into the rows of a `table`."""
+    kinds = get_type_hints(declared, include_extras=True)
+    fields = [(name, _C_TYPES[kind]) for name, kind in kinds.items()]
     made: Any = type(declared.__name__, (ctypes.Structure,), {"_fields_": fields})
     _record_types[np.dtype(made)] = made
     return made

@@ -79,6 +79,7 @@ class Repository:
         self.steering: Steering | None = None  # unless `manager.steer` is set and a window is past
         self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
 
+        self._unchanged = np.zeros((2, len(nodes)))
         needs_usage = by_suspects or monitoring.detail != "rich"
         meter = UsageMeter(self.allocation, capacities, monitoring.period_ns)
         self._usage_meter = meter if needs_usage else None
@@ -86,12 +87,14 @@ class Repository:
 
     def record(self, readings: Readings) -> None:
         """Take in one period's readings."""
-        before = self._loads()[_BOTH]
         self.readings = readings
         self.silence = (self.silence + 1) * ~readings.heard
-        if readings.tasks is not None:
-            self._estimate(readings)
-            self._known_loads.clear()
+        if readings.tasks is None:  # no manager asks for estimates
+            self.history.append(Sample(readings.node_cpu, self.cpu, self._unchanged))
+            return
+        before = self._loads()[_BOTH]
+        self._estimate(readings)
+        self._known_loads.clear()
         after = self._loads()[_BOTH]
         self.history.append(Sample(readings.node_cpu, after[loads.CPU], after - before))
 

@@ -139,15 +139,20 @@ def diagnosis_table(run: Run) -> pd.DataFrame:
 def characterization_tables(run: Run) -> dict[str, pd.DataFrame]:
     """`windows` and `node_classes`."""
     found: list[Window] = run.log.subjects("window")
-    windows = window_table(found).drop(columns="start")
-    windows.insert(1, "start_s", windows["window"] * run.service.characterizer.window_ns / SECOND)
+    windows = window_table(found)
+    del windows["start"]
+    starts_s = windows["window"].to_numpy() * run.service.characterizer.window_ns / SECOND
+    windows.insert(1, "start_s", starts_s)
     rows = (
         NodeClass(window.index, *row)
         for window in found
         for servers in [window.characterization.servers]
         for row in zip(
-            servers.index, *(servers[key] for key in ("class", "mean", "std")), strict=True
+            servers.index.tolist(),
+            *(servers[key].tolist() for key in ("class", "mean", "std")),
+            strict=True,
         )
     )
-    classes = table(NodeClass, rows).rename(columns={"class_": "class"})
+    classes = table(NodeClass, rows)
+    classes.columns = [name.removesuffix("_") for name in NodeClass._fields]
     return {"windows": windows, "node_classes": classes}

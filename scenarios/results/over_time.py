@@ -39,7 +39,7 @@ def nodes_over_time(samples: Sequence[Sample], names: list[str]) -> pd.DataFrame
     return pd.DataFrame(
         {
             "time_s": np.repeat(_ends_s(samples), len(names)),
-            "node": names * (len(samples) - 1),
+            "node": pd.Index(names).take(np.tile(range(len(names)), len(samples) - 1)),
             **{name: values.ravel().round(_DIGITS) for name, values in columns.items()},
         }
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.core.units import SECOND
-from qosdx.scenarios.files.schema import Hardware, LevelTable, ScenarioFile, TaskTable, names
+from qosdx.scenarios.files.schema import Hardware, ScenarioFile, TaskTable, names
 from qosdx.scenarios.wiring.tasksets import draw_tasks
 from qosdx.sim.spec import Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
@@ -64,8 +64,9 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
 
 def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
     """A task as its table declares it, not yet placed."""
-    gap_ns = _lasting_gap_ns(table, duration_ns)
-    levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in _levels(table))
+    levels = _levels(table)
+    if gap_ns := _lasting_gap_ns(table, duration_ns):
+        levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in levels)
     return TaskSpec(
         name,
         levels,
@@ -97,7 +98,8 @@ def _levels(task: TaskTable) -> tuple[Level, ...]:
     """Lowest utility first. A sporadic task's period is its shortest gap, unless it gives one."""
     gaps = [later - first for first, later in pairwise(sorted(set(task.releases_ns or ())))]
     usual_ns = task.period_ns or min(gaps, default=task.deadline_ns or 0)
-    tables = task.levels or (LevelTable.model_construct(wcet_ns=task.wcet_ns or 0),)
+    if not task.levels:
+        return (Level(task.wcet_ns or 0, usual_ns, task.deadline_ns or usual_ns, task.memory_mb),)
     levels = [
         Level(
             wcet_ns=table.wcet_ns,
@@ -106,7 +108,7 @@ def _levels(task: TaskTable) -> tuple[Level, ...]:
             memory_mb=task.memory_mb if table.memory_mb is None else table.memory_mb,
             utility=table.utility or 0.0,
         )
-        for table in tables
+        for table in task.levels
     ]
     dearest = max(level.cpu for level in levels)
     rated = (replace(level, utility=level.utility or level.cpu / dearest) for level in levels)

@@ -30,7 +30,7 @@ class Schedule:
         row.node = node.index
         row.last_core = node.first_core
         row.number, row.release_ns = task.next_job(node.now_ns)
-        row.released_ns = NONE
+        row.released_ns = -1
         row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER  # before any stamp
         self.set_ranks(replica)
         jobs.start_timer(self._tables.rows, node, replica.slot)

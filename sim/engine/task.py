@@ -105,7 +105,8 @@ class Replica:
         self._tables = tables
         row = self.row
         row.task = task.index
-        row.job = row.core = row.cost_block = NONE
+        row.job = row.core = NONE
+        row.cost_block = -1
 
     @property
     def row(self) -> records.Replica:

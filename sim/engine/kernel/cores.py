@@ -85,7 +85,7 @@ def hand_over(state: State, node: Node, core_index: int, index: int) -> None:
     core.second = replica.ticket
     core.third = replica.task
     if node.ties != BY_RELEASE:  # no equal takes a core, and all are as likely to lose one
-        core.second = core.third = NONE
+        core.second = core.third = -1
     core.started_ns = core.booked_ns = node.now_ns
     core.end_ns = node.now_ns + job.left_ns + _pay_for_start(state, node, core_index, 1)
     replica.core = replica.last_core = core_index
@@ -142,7 +142,8 @@ def book_time(state: State, node: Node, core_index: int) -> None:
 def first_to_end(state: State, node: Node) -> int:
     """The core whose job completes next. A free core's `end_ns` is NEVER."""
     first = node.first_core
+    end_ns = state.cores[first].end_ns
     for core in range(node.first_core + 1, node.first_core + node.cores):
-        if state.cores[core].end_ns < state.cores[first].end_ns:
-            first = core
+        first += (core - first) * (state.cores[core].end_ns < end_ns)  # an `if` is often misguessed
+        end_ns = min(end_ns, state.cores[core].end_ns)
     return first

@@ -12,11 +12,9 @@ def before(one: Entry | Core, other: Entry | Core) -> bool:
 
 @inlined
 def _precedes(first: int, second: int, third: int, other: Entry | Core) -> bool:
-    if first != other.first:
-        return first < other.first
-    if second != other.second:
-        return second < other.second
-    return third < other.third
+    """Without `if`, since the processor cannot guess the outcome."""
+    on_a_tie = (second < other.second) | ((second == other.second) & (third < other.third))
+    return (first < other.first) | ((first == other.first) & on_a_tie)
 
 
 @inlined
@@ -59,7 +57,7 @@ def remove(state: State, queue: int, replica: int) -> None:
         last = state.entries[heap.start + heap.size]
         place = _rise(state, heap.start, place, last.first, last.second, last.third)
         place = _sink(state, heap.start, heap.size, place, last.first, last.second, last.third)
-        state.entries[heap.start + place] = last
+        _copy(last, state.entries[heap.start + place])
 
 
 @inlined
@@ -70,7 +68,7 @@ def insert_in_order(
     line, entries = state.queues[queue], state.entries
     at = line.start + line.size
     while at > line.start and _precedes(first, second, third, entries[at - 1]):
-        entries[at] = entries[at - 1]
+        _copy(entries[at - 1], entries[at])
         at -= 1
     _write(entries[at], first, second, third, replica)
     line.size += 1
@@ -82,7 +80,7 @@ def remove_in_order(state: State, queue: int, replica: int) -> None:
     kept = 0
     for at in range(line.start, line.start + line.size):
         if entries[at].replica != replica:
-            entries[line.start + kept] = entries[at]
+            _copy(entries[at], entries[line.start + kept])
             kept += 1
     line.size = kept
 
@@ -95,7 +93,7 @@ def _rise(state: State, start: int, place: int, first: int, second: int, third: 
         parent = (place - 1) >> 1
         if not _precedes(first, second, third, entries[start + parent]):
             break
-        entries[start + place] = entries[start + parent]
+        _copy(entries[start + parent], entries[start + place])
         place = parent
     return place
 
@@ -112,7 +110,7 @@ def _sink(
             child += 1
         if _precedes(first, second, third, entries[start + child]):
             break
-        entries[start + place] = entries[start + child]
+        _copy(entries[start + child], entries[start + place])
         place = child
     return place
 
@@ -123,3 +121,9 @@ def _write(entry: Entry, first: int, second: int, third: int, replica: int) -> N
     entry.second = second
     entry.third = third
     entry.replica = replica
+
+
+@inlined
+def _copy(source: Entry, target: Entry) -> None:
+    """Field by field. Assigning the whole record would copy it byte by byte."""
+    _write(target, source.first, source.second, source.third, source.replica)

@@ -1,11 +1,11 @@
 """All that the kernel knows. Records refer to each other by their indexes in the tables."""
 
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from qosdx.core.compiling import record
+from qosdx.core.compiling import Index, record
 
-NONE = -1  # for an index
+NONE = 2**32 - 1  # for an index
 
 # How a job ends. Aborted: at its deadline. Dropped: its replica was down. Cancelled: its task left.
 ON_TIME, LATE, ABORTED, DROPPED, CANCELLED, PENDING = range(6)
@@ -24,7 +24,7 @@ COST_BLOCK = 1024  # jobs whose random costs are drawn together
 class Job:
     """A job that is unfinished, or a free row."""
 
-    next: int  # of its replica, or the next free row
+    next: Index  # of its replica, or the next free row
     rank: int
     release_ns: int
     deadline_ns: int
@@ -32,7 +32,7 @@ class Job:
     left_ns: int  # at the node's present speed; while it runs, its core knows better
     worth: float  # if it is on time
     best: float  # and had it been at the top level
-    core: int  # where it last ran
+    core: Index  # where it last ran
     turn: int  # see `Replica`
 
 
@@ -40,21 +40,21 @@ class Job:
 class Replica:
     """One copy of a task, on one node."""
 
-    task: int
-    node: int
-    next_on_node: int
-    next_of_task: int
+    task: Index
+    node: Index
+    next_on_node: Index
+    next_of_task: Index
     up: bool
     rank_base: int  # a job's rank is this, plus `rank_slope` times its release
     rank_slope: int
 
     # Its unfinished jobs, of which only the oldest may run:
-    job: int
-    newest_job: int
+    job: Index
+    newest_job: Index
     admitted: bool  # whether that one is running or waiting to
     ticket: int  # its place among waiting jobs of equal rank
-    core: int  # where it runs now
-    last_core: int
+    core: Index  # where it runs now
+    last_core: Index
 
     # Its next job:
     release_ns: int
@@ -67,7 +67,7 @@ class Replica:
     released_ns: int  # the last time
     in_news: bool
     has_ended: bool  # a job, at this instant
-    news_core: int
+    news_core: Index
 
     # Since its node's books were last closed:
     needed_ns: float
@@ -85,11 +85,11 @@ class Replica:
 class Task:
     """The terms of a task's next jobs, and the tally of its past ones."""
 
-    replica: int  # its first
+    replica: Index  # its first
     period_ns: int
     deadline_ns: int
     aborts: bool
-    dates: int  # where its releases begin in `State.dates_ns`; NONE if it is periodic
+    dates: Index  # where its releases begin in `State.dates_ns`; NONE if it is periodic
     is_random: bool
     factor: float  # on the cost of each job, unless that is random
     worth: float
@@ -125,13 +125,13 @@ class Task:
 class Node:
     """A group of cores with one scheduler."""
 
-    index: int
-    first_core: int
+    index: Index
+    first_core: Index
     cores: int
-    replica: int  # its first
-    timers: int  # a queue of its replicas, by `timer_ns`
-    waiting: int  # a queue of the jobs that could run, and have no core
-    news: int  # for SimSo's rules: the replicas whose oldest job has changed at this instant
+    replica: Index  # its first
+    timers: Index  # a queue of its replicas, by `timer_ns`
+    waiting: Index  # a queue of the jobs that could run, and have no core
+    news: Index  # for SimSo's rules: the replicas whose oldest job has changed at this instant
     ties: int
     asks_ranks: bool  # of a user's scheduler
     switch_ns: int
@@ -166,14 +166,14 @@ class Node:
 class Core:
     """One core of a node."""
 
-    replica: int  # whose job runs here
+    replica: Index  # whose job runs here
     first: int  # these three order that job, as in an `Entry`
     second: int
     third: int
     started_ns: int
     booked_ns: int
     end_ns: int
-    slice: int  # its last row in the trace
+    slice: Index  # its last row in the trace
 
     # For SimSo's rules:
     step: int
@@ -190,14 +190,14 @@ class Entry:
     first: int
     second: int
     third: int
-    replica: int
+    replica: Index
 
 
 @record
 class Queue:
     """A stretch of `State.entries`."""
 
-    start: int
+    start: Index
     size: int
 
 
@@ -214,9 +214,9 @@ class Traced:
     """A slice of a job, or its end."""
 
     kind: int
-    node: int
-    core: int
-    task: int
+    node: Index
+    core: Index
+    task: Index
     release_ns: int
     start_ns: int  # of a slice; for an end, the job's deadline
     end_ns: int
@@ -226,14 +226,14 @@ class Traced:
 class Status:
     """What belongs to the whole cluster."""
 
-    free_job: int
+    free_job: Index
     bins_used: int
     traced: int
     trace_margin: int  # the most rows that one step can add
     trace_start_ns: int
     trace_end_ns: int
-    node: int  # where the kernel has stopped, to ask for something
-    replica: int  # and for whom
+    node: Index  # where the kernel has stopped, to ask for something
+    replica: Index  # and for whom
     has_rank: bool
     rank: int  # the answer
 
@@ -248,7 +248,7 @@ class State(NamedTuple):
     replicas: Sequence[Replica]
     jobs: Sequence[Job]
     queues: Sequence[Queue]
-    entries: MutableSequence[Entry]
+    entries: Sequence[Entry]
     bins: Sequence[Bin]
     trace: Sequence[Traced]
     pages: Any  # by task and page: where that page begins in `bins`
