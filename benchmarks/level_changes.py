@@ -23,7 +23,7 @@ def main() -> None:
         (
             SETTINGS[row.manager],
             f"{row.actions:.0f}",
-            against.get(row.manager),
+            against.get(row.manager, "-"),
             f"{row.miss_pct:.2f}",
         )
         for row in found.means.itertuples()

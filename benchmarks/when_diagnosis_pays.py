@@ -1,6 +1,6 @@
 """Writes docs/when-diagnosis-pays.md: diagnosis against `blind`, under plain and rich monitors.
 
-It takes about an hour on two cores. Finished work is kept under build/, so it resumes when
+It takes about half an hour on two cores. Finished work is kept under build/, so it resumes when
 interrupted. Delete that folder after changing the simulator or the manager.
 """
 
@@ -47,7 +47,8 @@ def factor_table(table: pd.DataFrame) -> str:
 def main() -> None:
     benchmarks = {name: plain.benchmark(name) for name in plain.METHODS}
     factors = plain.by_factor(benchmarks["confusable-plain"])
-    save(draw(factors), DOCS / "figures" / "when-diagnosis-pays.svg")
+    drawn = factors[factors["value"] != "0"]  # which would dwarf the rest
+    save(draw(drawn), DOCS / "figures" / "when-diagnosis-pays.svg")
     template = (Path(__file__).parent / "pays" / "page.md").read_text(encoding="utf-8")
     page = template.format(
         confusable=plain.tables(benchmarks["confusable-plain"]),

@@ -52,8 +52,8 @@ def is_short_of_room(state: State) -> bool:
 @inlined
 def _run(state: State, node: Node, until_ns: int) -> int:
     """One step at a time: a job ends, a timer fires, or the cores are given out and time passes."""
+    core = state.cores[first_to_end(state, node)]
     while not is_short_of_room(state):
-        core = state.cores[first_to_end(state, node)]
         timer_ns = entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
         if core.end_ns <= node.now_ns:
             ending = core.replica
@@ -79,6 +79,7 @@ def _run(state: State, node: Node, until_ns: int) -> int:
                     return need
                 continue
         end_job(state, node, ending, how)
+        core = state.cores[first_to_end(state, node)]
     return NEEDS_ROOM
 
 
