@@ -144,7 +144,7 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
         folder = Path(made.stats.cache_path)
         with FileLock(folder / "compiling.lock"):  # workers wait for the first, and load its code
             if not any(folder.glob(f"*{function.__qualname__}*")):
-                _announce("Compiling, which takes about half a minute, once after each install.")
+                _announce("Compiling a part of qosdx, once after each install: 30 s for all parts.")
             made.compile(signature)
     _loaded.append(made)
     return made.compile(signature)

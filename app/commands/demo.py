@@ -16,6 +16,7 @@ from qosdx.terminal import note, progress, say, show_frame, show_json
 _MANAGERS = ("none", "blind", "diagnosed", "oracle", "wrong")
 _WITH_RICH_MONITORS = ("blind", "oracle", "wrong")  # the best and the worst that a cause can do
 _SHORTER = {"duration": "600s"}  # so that it all takes about a minute on two cores
+_SEEDS = 12  # fewer often fail to show a gain of a tenth, which is what the true cause brings
 
 
 def demo(
@@ -24,7 +25,7 @@ def demo(
     ] = None,
     seed: Seed = 0,
     episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = 60,
-    seeds: shared.Seeds = 4,
+    seeds: shared.Seeds = _SEEDS,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
     jobs: shared.Jobs = -1,
