@@ -28,7 +28,8 @@ def write_report(
     )
     add_managers(report, plain)
     report.paragraph(
-        "A few short runs show only large differences. To see small ones, run "
+        "These intervals are wide because some seeds bring worse faults than others. The figures "
+        "at the top compare the managers seed by seed. To see smaller differences, run "
         "qosdx benchmark confusable-plain --seeds 30."
     )
     report.section("With rich monitors", findings.of_knowing_the_cause(rich, "rich"))
