@@ -124,7 +124,7 @@ def reliability(evaluation: Evaluation) -> Figure:
     errors = evaluation.summary.set_index("method")["calibration_error"]
     columns = 3 if len(errors) in (5, 6, 9) else 4
     rows = math.ceil(len(errors) / columns)
-    figure = Figure(figsize=(WIDTH_IN, rows * (WIDTH_IN / columns + 0.3)))
+    figure = Figure(figsize=(WIDTH_IN, rows * (WIDTH_IN / columns + 0.3)), layout="compressed")
     for place, (name, bins) in enumerate(evaluation.reliability.items()):
         axes = figure.add_subplot(rows, columns, place + 1, aspect=1)
         axes.axline((0, 0), (1, 1), color=GREY, linewidth=0.8)
