@@ -60,11 +60,15 @@ def _check_index(action: Action, field: str, count: int) -> None:
 def check_possible(action: Action, repository: Repository) -> None:
     """Raises InputError if a task cannot be admitted, moved, copied or restarted like this."""
     hosts = repository.hosts[action.task]
-    nodes = repository.nodes
+    nodes, spec = repository.nodes, repository.tasks[action.task]
     if action.kind == "admit":
         obstacle = "" if action.task in repository.allocation.waiting else "it is not waiting"
+        if spec.pinned and action.target != spec.nodes[0]:
+            obstacle = f"it is pinned to {nodes[spec.nodes[0]].name}"
     elif not hosts:
         obstacle = "it is on no node"
+    elif spec.pinned and action.kind != "restart":
+        obstacle = "it is pinned"
     elif action.source >= 0 and action.source not in hosts:
         obstacle = f"it has no replica on {nodes[action.source].name}"
     elif action.target in hosts and action.target != action.source:
@@ -76,5 +80,4 @@ def check_possible(action: Action, repository: Repository) -> None:
     else:
         obstacle = ""
     if obstacle:
-        name = repository.tasks[action.task].name
-        raise InputError(f"{action.kind} is impossible for the task {name!r}: {obstacle}.")
+        raise InputError(f"{action.kind} is impossible for the task {spec.name!r}: {obstacle}.")

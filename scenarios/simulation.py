@@ -15,11 +15,12 @@ from qosdx.rms.actions import MOVES, Action
 from qosdx.rms.checks import NEEDS, well_formed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
+from qosdx.scenarios.files.chain_rules import without_links
 from qosdx.scenarios.files.contracts import cause_of, check_methods, made, named_fault
 from qosdx.scenarios.files.limits import check_limit, projected_jobs, projected_readings
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, plugins_used
 from qosdx.scenarios.files.validation import wrong_size
-from qosdx.scenarios.results import feed, manager_tables, tables
+from qosdx.scenarios.results import chain_tables, feed, manager_tables, tables
 from qosdx.scenarios.results.collect import collect
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.wiring.run import Options, Run, takes_a_model
@@ -116,7 +117,7 @@ class Simulation:
         size: float | None = None,
         duration: str | float | None = None,
     ) -> None:
-        """Start a fault now, on the task or node named `target`. By default it lasts to the end.
+        """Start a fault now, on the task, node or link named `target`; by default to the end.
 
         `fault` is a name, such as "crash", or your own `qosdx.sim.Fault`. The `size` of a named
         one is by default the middle of its range, and that of your own 1.
@@ -138,6 +139,10 @@ class Simulation:
             raise InputError(f"The size is {size:g}, but {problem}")
         if fault.strikes in ("task", "node"):
             self._index(fault.strikes, target or "")
+        elif fault.strikes == "link":
+            if problem := without_links(file):
+                raise InputError(f"{fault.cause} strikes a link, but {problem}")
+            target = cluster.link_named(target or "").name
         duration_ns = file.duration_ns if duration is None else _nanoseconds(duration)
         if duration_ns < 0:
             raise InputError(f"The duration is {duration}. Remove the minus sign.")
@@ -193,6 +198,11 @@ class Simulation:
         """Each task's place and level now, and its jobs so far."""
         self._run.settle()
         return tables.task_table(self._run.cluster)
+
+    def chains(self) -> pd.DataFrame:
+        """Each chain's instances so far, and their latencies."""
+        self._run.settle()
+        return chain_tables.chain_table(self._run.cluster, self._run.recorder.chains_at_warmup[0])
 
     def alarms(self, start: int = 0) -> pd.DataFrame:
         """The alarms so far, from the one numbered `start`, and what came of them."""

@@ -96,7 +96,8 @@ class Actuators:
         old, new = self._cluster.nodes[source], self._cluster.nodes[target]
         crashes, wake_ns = old.crashes, self._wake_ns(new)
         self._cluster.move(replica, new)
-        yield from self._down(wake_ns + (self._costs.migration_ns if old.up else 0), replica)
+        move_ns = self._costs.move_ns(replica.memory_mb) if old.up else 0
+        yield from self._down(wake_ns + move_ns, replica)
         if not replica.retired and (not old.up or old.crashes != crashes):
             yield from self._cluster.restart(replica)
         if replica.retired:

@@ -1,22 +1,29 @@
-"""The cluster: its nodes, its tasks, and the instant changes that can be made to them."""
+"""The cluster: its nodes, links, tasks and chains, and the instant changes to them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 
 from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.effect import Effect, combine
+from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.driver import Driver
 from qosdx.sim.engine.kernel.meters import set_inputs
+from qosdx.sim.engine.links import Link, Links
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Replica, Task
+from qosdx.sim.network import NetworkSpec
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec
 
 KILL_AT_MEMORY_LOAD = 1.3
+_INSTANT_NETWORK = NetworkSpec()
+
+Victim = Task | Node | Link
 
 
 class Cluster:
@@ -28,10 +35,12 @@ class Cluster:
         seed: int,
         schedulers: Sequence[Scheduler],
         trace_window_ns: tuple[int, int] | None = None,
+        chains: Sequence[ChainSpec] = (),
+        network: NetworkSpec = _INSTANT_NETWORK,
     ) -> None:
         # Tasks wait for admission on a node that is never up, so that their jobs are misses.
         lobby = NodeSpec("(waiting)")
-        self.tables = tables = Tables([*nodes, lobby], tasks, trace_window_ns)
+        self.tables = tables = Tables([*nodes, lobby], tasks, chains, trace_window_ns)
         self.clock = Clock()
         self.actions = actions
         self._settled_ns = 0
@@ -42,10 +51,12 @@ class Cluster:
         self.tasks = [Task(spec, index, seed, actions, tables) for index, spec in enumerate(tasks)]
         self.task_named = {task.spec.name: task for task in self.tasks}
         self.node_named = {node.spec.name: node for node in self.nodes}
+        self.chains = [Chain(spec, at, self.tasks, seed, tables) for at, spec in enumerate(chains)]
+        self.links = Links(network, list(self.node_named), tables)
         self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
         self.places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
-        self._driver = Driver(tables, self.places, self.tasks)
+        self._driver = Driver(tables, self.places, self.tasks, self.links)
         self.on_arrival: Callable[[Task], None] = self.place_at_home
         self.on_departure: Callable[[Task], None] = lambda task: None
         for task in self.tasks:
@@ -57,6 +68,10 @@ class Cluster:
     def node_of(self, replica: Replica) -> Node:
         """The node that a replica is on, or the lobby."""
         return self.places[replica.node]
+
+    def link_named(self, name: str) -> Link:
+        """The link between two nodes, such as "n1~n2"."""
+        return self.links.named(name)
 
     def settle(self) -> None:
         """Bring every node up to now."""
@@ -76,6 +91,10 @@ class Cluster:
         task.refresh(now_ns)
         for node in nodes:
             node.refresh()
+        if task.spec.chain is not None:
+            chain = self.chains[task.spec.chain]
+            widths = [len(one) * len(other) for one, other in pairwise(chain.hosts())]
+            self.links.prepare(chain.links(), max(widths, default=0))
 
     def set_workloads(self, tasks: np.ndarray, sizes: np.ndarray) -> None:
         """Set the size of the input of the tasks with these indexes."""
@@ -92,8 +111,8 @@ class Cluster:
             for replica in task.replicas:
                 self.node_of(replica).schedule.set_ranks(replica)
 
-    def set_effect(self, victim: Task | Node, source: object, effect: Effect | None) -> None:
-        """Set, or with None lift, what `source` does to a task or a node."""
+    def set_effect(self, victim: Victim, source: object, effect: Effect | None) -> None:
+        """Set, or with None lift, what `source` does to a task, a node or a link."""
         if effect is None:
             victim.effects.pop(source, None)
         else:
@@ -101,6 +120,10 @@ class Cluster:
         total = combine(victim.effects.values())
         if isinstance(victim, Node):
             self._affect_node(victim, total)
+        elif isinstance(victim, Link):
+            self._driver.advance_chains(self.clock.now_ns)
+            victim.effect = total
+            self.links.refresh(victim)
         else:
             with self.changing(victim):
                 victim.effect = total

@@ -1,19 +1,24 @@
-"""The ways in which something can disturb a task or a node."""
+"""The ways in which something can disturb a task, a node or a link."""
 
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_ON_A_NODE = ("speed", "foreign_cpu", "down")
+_APPLY_TO = {
+    "task": ("input", "item_cost", "spin_cpu", "leak_mb", "away"),
+    "node": ("speed", "foreign_cpu", "down"),
+    "link": ("foreign_traffic", "loss"),
+}
 _LEAST_FACTOR = 0.5  # of a factor below 1, so that no wobble takes a speed or an input to zero
 
 
 class Effect(NamedTuple):
-    """A disturbance of a task or a node. The defaults change nothing.
+    """A disturbance of a task, a node or a link. The defaults change nothing.
 
     On a task, `input` and `item_cost` are factors; `spin_cpu` and `leak_mb` are wasted by its first
     replica; and with `away` it has left. On a node, `speed` is a factor, `foreign_cpu` the share
-    that other processes take, and with `down` it has crashed.
+    that other processes take, and with `down` it has crashed. On a link, `foreign_traffic` is the
+    share that others take, and `loss` the chance that it loses a message.
     """
 
     # On a task:
@@ -26,6 +31,9 @@ class Effect(NamedTuple):
     speed: float = 1.0  # factor on its speed
     foreign_cpu: float = 0.0  # the share of it that other processes take
     down: bool = False
+    # On a link:
+    foreign_traffic: float = 0.0  # the share of it that others take
+    loss: float = 0.0  # the chance that a message is lost
 
     def at_strength(self, strength: float) -> "Effect":
         """This with its departure from normal scaled. A leak, a crash and leaving stay whole."""
@@ -41,15 +49,17 @@ class Effect(NamedTuple):
             speed=scaled(self.speed),
             spin_cpu=self.spin_cpu * strength,
             foreign_cpu=self.foreign_cpu * strength,
+            foreign_traffic=self.foreign_traffic * strength,
+            loss=self.loss * strength,
         )
 
-    def problem(self, on_node: bool) -> str:
-        """What keeps this from being an effect on a node, or on a task; or nothing."""
+    def problem(self, victim: str) -> str:
+        """What keeps this from being an effect on a "task", "node" or "link"; or nothing."""
         for field, value in zip(self._fields, self, strict=True):
             if value == self._field_defaults[field]:
                 continue
-            if (field in _ON_A_NODE) != on_node:
-                return f"{field} does not apply to a {'node' if on_node else 'task'}"
+            if field not in _APPLY_TO[victim]:
+                return f"{field} does not apply to a {victim}"
             if not 0 <= value < math.inf or (field == "speed" and value == 0):
                 return f"{field} cannot be {value}"
         return ""
@@ -74,5 +84,7 @@ def combine(effects: Iterable[Effect]) -> Effect:
             total.speed * effect.speed,
             total.foreign_cpu + effect.foreign_cpu,
             total.down or effect.down,
+            total.foreign_traffic + effect.foreign_traffic,
+            total.loss + effect.loss - total.loss * effect.loss,
         )
     return total

@@ -7,6 +7,7 @@ from itertools import count, repeat
 
 import numpy as np
 
+from qosdx.sim.chain_monitors import ChainMonitors
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel import meters
@@ -25,7 +26,7 @@ _NOT_SHOWN = {
 
 
 class Monitors:
-    """Reads the nodes, and with `of_tasks` each task too, which only a manager needs."""
+    """Reads the nodes, and with `of_tasks` tasks and chains too, which only a manager needs."""
 
     def __init__(
         self, cluster: Cluster, settings: Monitoring, seed: int, receive: Receive, of_tasks: bool
@@ -40,6 +41,8 @@ class Monitors:
         shape = _NOISY_CHANNELS, len(cluster.tasks), cluster.actions.max_replicas
         self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
         self._dropouts = stream(seed, "monitor dropouts")
+        has_chains = of_tasks and cluster.chains
+        self._chains = ChainMonitors(cluster, settings.noise, seed) if has_chains else None
         self._unreported: list[tuple[Departure, list[int]]] = []  # and the nodes that were left
         cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
@@ -82,12 +85,13 @@ class Monitors:
         noise = next(self._node_noise)
         meters.read_nodes(cluster.tables.arrays, settings.period_ns, noise, heard, cpu, misses)
         tasks = self._read_tasks(heard) if self._of_tasks else None
-        return Readings(cluster.clock.now_ns, heard, cpu, misses, tasks, departures)
+        chains = self._chains.read(heard) if self._chains else None
+        return Readings(cluster.clock.now_ns, heard, cpu, misses, tasks, departures, chains)
 
     def _read_tasks(self, heard: np.ndarray) -> TaskReadings:
         """Reads each visible replica's meters, and resets them."""
         state, period_ns = self._cluster.tables.arrays, self._settings.period_ns
-        inputs, most = np.empty(len(state.tasks)), len(state.replicas)
+        inputs, most = np.empty(len(self._cluster.tasks)), len(state.replicas)
         places, values = np.empty((3, most), np.int64), np.empty((5, most))
         noise = next(self._task_noise)
         filled = meters.read_tasks(state, period_ns, noise, heard, inputs, places, values)

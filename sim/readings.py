@@ -44,6 +44,32 @@ class TaskReadings(NamedTuple):
     declared_mb: np.ndarray  # for its level
 
 
+class LinkReading(NamedTuple):
+    """The messages of one link in one period."""
+
+    ends: tuple[int, int]
+    arrived: int
+    lost: int
+    delay_ns: float  # their mean, from joining the queue to arriving
+    message_kb: float  # their mean
+
+
+class ChainReadings(NamedTuple):
+    """What the chains' time stamps showed in one period, at any detail. NaN means not seen."""
+
+    # By chain:
+    ended: np.ndarray  # instances
+    missed: np.ndarray  # those that were late or lost; if there are none, those that are overdue
+    latency_ns: np.ndarray  # the mean of those that completed
+    worst_ns: np.ndarray
+    # By task. These are means too, and an aborted instance counts with its time until then.
+    stage_ns: np.ndarray
+    hop_ns: np.ndarray  # on the way to it
+    lost_in_stage: np.ndarray
+    lost_in_hop: np.ndarray
+    links: tuple[LinkReading, ...]  # those that were used, and whose nodes were heard
+
+
 class Departure(NamedTuple):
     """A task has left its nodes."""
 
@@ -60,6 +86,7 @@ class Readings(NamedTuple):
     node_misses: np.ndarray  # share of the jobs of replicas that were up
     tasks: TaskReadings | None
     departures: tuple[Departure, ...] = ()
+    chains: ChainReadings | None = None
 
 
 class Request(NamedTuple):

@@ -18,6 +18,7 @@ class Level:
     memory_mb: float = 0.0
     utility: float = 1.0
     lasting_gap_ns: int = 0  # of a sporadic task: the mean time between releases when it is busiest
+    message_kb: float = 0.0  # of a stage: what it sends on, for each instance
 
     @property
     def cpu(self) -> float:
@@ -42,6 +43,19 @@ class TaskSpec:
     releases_ns: tuple[int, ...] | None = None  # given for a sporadic task
     arrive_ns: int = 0
     leave_ns: int | None = None
+    pinned: bool = False
+    chain: int | None = None  # of a stage; its levels' deadlines then only rank its jobs
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ChainSpec:
+    """A chain as declared. `stages` are the indexes of its tasks, from the first to the last."""
+
+    name: str
+    stages: tuple[int, ...]
+    deadline_ns: int
+    weight: float = 1.0
+    hard: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,6 +93,8 @@ class Actions(Table):
     """Time that the task is then down, to reconfigure: the cost of a change of level."""
     migration_ns: Duration = written("3s")
     """Time that a replica is down while it moves, is added or is dropped."""
+    migration_per_gb_ns: Duration = written("0s")
+    """More time for a move, for each 1,000 MB that the replica holds."""
     restart_ns: Duration = written("10s")
     """Time that a task is down while it restarts, or starts anew after a crash."""
     wake_ns: Duration = written("10s")
@@ -89,6 +105,10 @@ class Actions(Table):
     """Work that each further replica adds, as a share of the task's."""
     failure: Share = 0.0
     """Probability that an action takes its time and then has no effect."""
+
+    def move_ns(self, memory_mb: float) -> int:
+        """How long a replica with this much memory is down while it moves."""
+        return self.migration_ns + round(self.migration_per_gb_ns * memory_mb / 1000)
 
     def share(self, replicas: int) -> float:
         """The part of a task's work that each of its replicas does."""

@@ -41,6 +41,11 @@ class Alarm(NamedTuple):
         """Whether deadlines are being missed, or are about to be."""
         return self.kind in URGENT
 
+    @property
+    def chain(self) -> int | None:
+        """The index of the chain that it is about, if any."""
+        return None
+
 
 class AlarmRaiser:
     """Applies the thresholds, and keeps a node from raising alarms that nothing can answer."""

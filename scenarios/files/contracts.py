@@ -83,8 +83,8 @@ def wrong_entry(kind: str, part: Any) -> str:
 def _wrong_fault(fault: Any) -> str:
     if Fault not in (fault if isinstance(fault, type) else type(fault)).__mro__:
         return "must be an instance of a subclass of qosdx.sim.Fault."
-    if getattr(fault, "strikes", None) not in ("task", "node", "cluster"):
-        return 'needs strikes = "task", "node" or "cluster".'
+    if getattr(fault, "strikes", None) not in ("task", "node", "link", "cluster"):
+        return 'needs strikes = "task", "node", "link" or "cluster".'
     sizes = fault.sizes
     is_pair = isinstance(sizes, tuple | list) and [isinstance(s, Real) for s in sizes] == [True] * 2
     if not is_pair or not sizes[0] <= sizes[1] <= fault.size_limit:

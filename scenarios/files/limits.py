@@ -3,13 +3,18 @@
 import math
 
 from qosdx.core.errors import InputError
-from qosdx.scenarios.files.schema import ScenarioFile, TaskTable
+from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
 from qosdx.sim.faults.course import Course
 
 
 def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
     """About how many jobs are released in `span_ns`, at most, without further replicas."""
     jobs = sum((task.count or 1) * task.replicas * _jobs(task, span_ns) for task in file.tasks)
+    if file.chains:  # a later stage has as many jobs as the first
+        tables = {name: task for task in file.tasks for name in names(task.name, task.count)}
+        for chain in file.chains:
+            stages = [tables[name] for name in chain.stages if name in tables]
+            jobs += sum(_jobs(stages[0], span_ns) * stage.replicas for stage in stages[1:])
     if file.taskset:
         low, high = file.taskset.periods_ns
         # The mean of 1 / period, for log-uniform periods:
@@ -23,7 +28,7 @@ def _jobs(task: TaskTable, span_ns: int) -> float:
     if task.releases_ns is not None:
         return len(task.releases_ns)
     periods = [level.period_ns or task.period_ns for level in task.levels] or [task.period_ns]
-    return span_ns / min(period for period in periods if period)
+    return span_ns / min((period for period in periods if period), default=math.inf)
 
 
 def _projected_events(file: ScenarioFile) -> float:
@@ -53,16 +58,12 @@ def _tasks(file: ScenarioFile) -> int:
 
 def check_limits(file: ScenarioFile, source: str) -> None:
     """Raises InputError if one run would be past any of the scenario's `[limits]`."""
-    sizes = {
-        "nodes": _nodes(file),
-        "cores": max(table.cores for table in file.node_tables),
-        "tasks": _tasks(file),
-        "jobs": projected_jobs(file, file.duration_ns),
-        "events": _projected_events(file),
-        "readings": projected_readings(file),
-    }
-    for key, size in sizes.items():
-        check_limit(file, source, key, size)
+    check_limit(file, source, "nodes", _nodes(file))
+    check_limit(file, source, "cores", max(table.cores for table in file.node_tables))
+    check_limit(file, source, "tasks", _tasks(file))  # first, since the next lists them all
+    check_limit(file, source, "jobs", projected_jobs(file, file.duration_ns))
+    check_limit(file, source, "events", _projected_events(file))
+    check_limit(file, source, "readings", projected_readings(file))
 
 
 def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:

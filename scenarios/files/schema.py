@@ -23,6 +23,7 @@ from qosdx.core.schema import (
     written,
 )
 from qosdx.rms.settings import Management
+from qosdx.scenarios.files.chain_tables import ChainTable, NetworkTable
 from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
@@ -33,6 +34,7 @@ from qosdx.sim.workload import Workload
 FORMAT = 1
 
 Cause = Annotated[str, part_name("fault")]
+_WITHOUT_LINKS = tuple(cause for cause, fault in FAULTS.items() if fault.strikes != "link")
 
 
 class Hardware(Table):
@@ -89,6 +91,8 @@ class LevelTable(Table):
     """Instead of the task's."""
     memory_mb: NonNegative | None = None
     """Instead of the task's."""
+    message_kb: NonNegative | None = None
+    """Instead of the task's."""
 
 
 class Behaviour(Table):
@@ -109,8 +113,10 @@ class TaskTable(Behaviour):
     """Make this many, named `name1`, `name2` and so on."""
     node: Name | None = None
     """Where it starts: a node, or the name of several. By default, where most CPU is free."""
+    pinned: StrictBool = False
+    """No manager moves it, or changes its replicas."""
     period_ns: Period | None = None
-    """Time between releases."""
+    """Time between releases. A later stage of a chain has none."""
     wcet_ns: Period | None = None
     """Cost of a job on a core of speed 1, for a task with one level."""
     levels: tuple[LevelTable, ...] = ()
@@ -118,7 +124,7 @@ class TaskTable(Behaviour):
     level: Count | None = None
     """The level at which it starts; by default the top one."""
     deadline_ns: Period | None = None
-    """Counted from the release; by default the period."""
+    """Counted from the release; by default the period. A stage's only ranks its jobs."""
     offset_ns: Duration = written("0s")
     """Time from its arrival to its first release."""
     releases_ns: tuple[Duration, ...] | None = None
@@ -131,6 +137,8 @@ class TaskTable(Behaviour):
     """Its miss is a system failure."""
     memory_mb: NonNegative = 0.0
     """Memory that each replica holds."""
+    message_kb: NonNegative = 0.0
+    """Of a stage: what it sends to the next, for each instance, in units of 1,000 bytes."""
     replicas: Count = 1
     """Replicas at the start, which the manager keeps. It admits a later arrival with one."""
     arrive_ns: Duration = written("0s")
@@ -144,17 +152,8 @@ class TaskTable(Behaviour):
     def _complete(self) -> Self:
         if (self.wcet_ns is None) == (not self.levels):
             raise ValueError('give either a cost, such as wcet = "12ms", or [[tasks.levels]].')
-        if self.releases_ns is not None:
-            if self.period_ns is None and self.deadline_ns is None:
-                raise ValueError(
-                    'a task with releases needs a deadline, such as deadline = "40ms".'
-                )
-            if self.offset_ns:
-                raise ValueError("releases are times of the run. Remove the offset.")
-        elif self.period_ns is None and not (
-            self.levels and all(each.period_ns for each in self.levels)
-        ):
-            raise ValueError('the key period is missing. Add one, such as period = "40ms".')
+        if self.releases_ns is not None and self.offset_ns:
+            raise ValueError("releases are times of the run. Remove the offset.")
         utilities = [level.utility for level in self.levels if level.utility is not None]
         if utilities and len(set(utilities)) < len(self.levels):
             raise ValueError("give each of its levels a different utility, or give none a utility.")
@@ -204,7 +203,7 @@ class ScriptedFault(Table):
     at_ns: Duration
     """When it begins."""
     target: Name | None = None
-    """The task or node that it strikes; by default a random one."""
+    """The task, node or link (`n1~n2`) that it strikes; by default a random one."""
     duration_ns: Period | None = None
     """How long it lasts unless cured; by default to the end."""
     size: Positive | None = None
@@ -220,8 +219,8 @@ class FaultsTable(Table):
 
     every_ns: Period | None = None
     """Mean time between random faults; by default there are none."""
-    causes: tuple[Cause, ...] = Field(default=tuple(FAULTS), min_length=1)
-    """The causes of random faults, equally likely, and of episodes."""
+    causes: tuple[Cause, ...] = Field(default=_WITHOUT_LINKS, min_length=1)
+    """The causes of random faults, equally likely, and of episodes. Chains on a network add two."""
     duration_ns: PeriodRange = written(("120s", "360s"))
     """How long one lasts unless cured."""
     sizes: dict[Cause, Range] = written({})
@@ -278,12 +277,28 @@ class ScenarioFile(Table):
     cluster: ClusterTable | None = None
     tasks: tuple[TaskTable, ...] = ()
     taskset: TaskSetTable | None = None
+    chains: tuple[ChainTable, ...] = ()
+    network: NetworkTable | None = None
     workload: Workload = Workload()
     faults: FaultsTable = FaultsTable()
     monitors: Monitoring = Monitoring()
     actions: Actions = Actions()
     manager: Management = Management()
     limits: Limits = Limits()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_chains(cls, data: Any) -> Any:
+        """They are diagnosed by suspects, and a network between them has faults too."""
+        if not isinstance(data, dict) or not data.get("chains"):
+            return data
+        defaults: dict[str, dict[str, Any]] = {"manager": {"diagnose": "suspects"}}
+        if data.get("network") is not None:
+            defaults["faults"] = {"causes": list(FAULTS)}
+        for table, keys in defaults.items():
+            if isinstance(given := data.get(table, {}), dict):
+                data = {**data, table: keys | given}
+        return data
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

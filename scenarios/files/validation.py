@@ -10,10 +10,12 @@ from pydantic import ValidationError
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.schema import Table
+from qosdx.scenarios.files.chain_rules import broken_chains, broken_network, without_links
 from qosdx.scenarios.files.limits import check_limits
 from qosdx.scenarios.files.parts import NAMED, FreshParts, Parts
 from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
 from qosdx.sim.faults.fault import Fault
+from qosdx.sim.network import named_ends
 
 _MOST_SHOWN = 8  # later mistakes often follow from the first ones
 _REMEDIES = {
@@ -110,7 +112,8 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
     nodes = [name for table in file.node_tables for name in names(table.name, table.count)]
     tasks = [name for table in file.tasks for name in names(table.name, table.count)]
     tasks += names("t", file.taskset.tasks) if file.taskset else []
-    for what, listed in (("nodes", nodes), ("tasks", tasks)):
+    chains = [chain.name for chain in file.chains]
+    for what, listed in (("nodes", nodes), ("tasks", tasks), ("chains", chains)):
         for name, times in Counter(listed).items():
             if times > 1:
                 yield f"{what}.name = {name!r} is a duplicate: {times} {what} have it. Rename one."
@@ -125,6 +128,8 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
                 f"tasks.{task.name}.replicas = {task.replicas}: the nodes and "
                 f"actions.max_replicas allow {most}. Lower it, or raise those."
             )
+    yield from broken_chains(file)
+    yield from broken_network(file, nodes)
     yield from _broken_faults(file, parts.fresh(), {"node": nodes, "task": tasks})
 
 
@@ -136,15 +141,31 @@ def _broken_faults(
     for number, scripted in enumerate(file.faults.script, 1):
         place, strikes = f"faults.script.{number}", parts.fault(scripted.cause).strikes
         sizes.append((f"{place}.size", scripted.cause, scripted.size or 0))
-        if scripted.target is not None and scripted.target not in targets.get(strikes, ()):
+        if strikes == "link":
+            if problem := without_links(file) or _wrong_link(scripted.target, targets["node"]):
+                yield f"{place}: {scripted.cause} strikes a link, but {problem}"
+        elif scripted.target is not None and scripted.target not in targets.get(strikes, ()):
             remedy = suggest(scripted.target, targets[strikes]) if strikes in targets else ""
             yield (
                 f"{place}.target = {scripted.target!r}: {scripted.cause} strikes a {strikes}, "
                 f"and there is no such {strikes}. {remedy or 'Remove the target.'}"
             )
+    problem = without_links(file, is_struck=file.faults.every_ns is not None)
+    for cause in file.faults.causes:
+        if problem and parts.fault(cause).strikes == "link":
+            yield f"faults.causes: {cause} strikes a link, but {problem}"
     for place, cause, size in sizes:
         if problem := wrong_size(parts.fault(cause), size):
             yield f"{place} = {size:g}: {problem}"
+
+
+def _wrong_link(name: str | None, nodes: list[str]) -> str:
+    try:
+        if name is not None:
+            named_ends(name, nodes)
+    except InputError as error:
+        return str(error).replace("There", "there", 1)
+    return ""
 
 
 def wrong_size(fault: Fault, size: float) -> str:

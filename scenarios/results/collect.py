@@ -1,7 +1,7 @@
 """From a run that has ended to its `Result`."""
 
-from qosdx.scenarios.results import learning_data, manager_tables, over_time, tables
-from qosdx.scenarios.results.incidents import incident_table
+from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
+from qosdx.scenarios.results.incidents import incident_table, missing_deadlines
 from qosdx.scenarios.results.lead_time import warning_totals
 from qosdx.scenarios.results.result import Origin, Result
 from qosdx.scenarios.wiring.run import Run
@@ -11,12 +11,16 @@ def collect(run: Run, custom: bool) -> Result:
     """Build the totals and every table. `custom` says that no file describes the run whole."""
     cluster, file, samples = run.cluster, run.scenario.file, run.recorder.samples
     tasks = tables.task_table(cluster)
+    chains_then, stages_then = run.recorder.chains_at_warmup
+    chains = chain_tables.chain_table(cluster, chains_then)
+    by_interval = chain_tables.over_time(cluster, samples)
     alarms = manager_tables.alarm_table(run)
     diagnoses = manager_tables.diagnosis_table(run)
     actions = manager_tables.action_table(run)
     nodes = over_time.nodes_over_time(samples, list(cluster.node_named))
     energy_j = sum(node.row.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
-    totals = tables.totals(file, cluster, tasks, alarms, diagnoses, actions, energy_j)
+    totals = tables.totals(file, cluster, tasks, chains, alarms, diagnoses, actions, energy_j)
+    missing = missing_deadlines(nodes, by_interval["chains_over_time"], file)
     return Result(
         name=run.scenario.name,
         seed=run.options.seed,
@@ -28,7 +32,7 @@ def collect(run: Run, custom: bool) -> Result:
         utility_over_time=over_time.utility_over_time(samples),
         alarms=alarms,
         actions=actions,
-        incidents=incident_table(run.injector, alarms, diagnoses, actions, nodes, file),
+        incidents=incident_table(run.injector, alarms, diagnoses, actions, missing, file),
         snapshots=learning_data.snapshot_table(run, f"seed {run.options.seed}"),
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),
@@ -36,4 +40,8 @@ def collect(run: Run, custom: bool) -> Result:
         origin=Origin(run.scenario, run.options.model, custom),
         diagnoses=diagnoses,
         readings=learning_data.reading_table(run),
+        chains=chains,
+        stages=chain_tables.stage_table(cluster, stages_then),
+        **by_interval,
+        chain_readings=chain_tables.reading_table(cluster, run.readings),
     )

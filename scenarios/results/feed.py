@@ -1,9 +1,10 @@
 """A run's one feed of events, in users' terms: names, seconds, and the tables' own columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from qosdx.core.units import SECOND
+from qosdx.scenarios.results.chain_tables import interval_columns
 from qosdx.scenarios.results.manager_tables import action_record, alarm_record, incident_numbers
 from qosdx.scenarios.results.over_time import node_columns, utility_pct
 from qosdx.scenarios.wiring.run import Run
@@ -21,7 +22,8 @@ class Event(NamedTuple):
     fault, fault_end    incident, cause, target, size; at its end also ended_by
     alarm, answer       its row of `Result.alarms`; the diagnosis and actions come with the answer
     action, action_end  its row of `Result.actions`; end_s and outcome come with the end
-    sample              utility_pct, and in nodes[NAME] the columns of `Result.nodes_over_time`
+    sample              utility_pct, and in nodes[NAME] the columns of `Result.nodes_over_time`;
+                        likewise chains[NAME] and stages[NAME], if there are chains
     window              window, change, and each node's class in classes[NAME]
     """
 
@@ -67,9 +69,19 @@ def _without(row: dict[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
 def _interval(run: Run, number: int) -> dict[str, Any]:
     """The one that ends with this sample."""
     ends = run.recorder.samples[number - 1 : number + 1]
-    columns = {name: values[0].tolist() for name, values in node_columns(ends).items()}
-    nodes = {
-        node: {name: values[index] for name, values in columns.items()}
-        for index, node in enumerate(run.cluster.node_named)
+    nodes = _by_name(run.cluster.node_named, node_columns(ends))
+    details = {"utility_pct": utility_pct(ends).item(), "nodes": nodes}
+    if chains := run.cluster.chains:
+        of_chains, of_stages = interval_columns(ends)
+        details["chains"] = _by_name([chain.spec.name for chain in chains], of_chains)
+        stages = [task.spec.name for chain in chains for task in chain.stages]
+        details["stages"] = _by_name(stages, of_stages)
+    return details
+
+
+def _by_name(names: Iterable[str], columns: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """`columns` have one row, with a value for each name."""
+    rows = zip(*(values[0].tolist() for values in columns.values()), strict=True)
+    return {
+        name: dict(zip(columns, row, strict=True)) for name, row in zip(names, rows, strict=True)
     }
-    return {"utility_pct": utility_pct(ends).item(), "nodes": nodes}

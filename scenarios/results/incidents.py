@@ -2,7 +2,7 @@
 
 import math
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,35 @@ from qosdx.sim.faults.injector import Injector
 _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
 
 
+class Missing(NamedTuple):
+    """Whether deadlines were missed, with a row for each interval and a column for each name."""
+
+    nodes: pd.DataFrame
+    chains: pd.DataFrame
+
+
+def missing_deadlines(nodes: pd.DataFrame, chains: pd.DataFrame, file: ScenarioFile) -> Missing:
+    """From `nodes_over_time` and `chains_over_time`."""
+    limit_pct = 100 * file.manager.misses
+    of_nodes = by_node(nodes, "miss_pct") > limit_pct
+    of_chains = chains["miss_pct"].to_numpy().reshape(len(of_nodes), -1) > limit_pct
+    return Missing(of_nodes, pd.DataFrame(of_chains, columns=[c.name for c in file.chains]))
+
+
 def incident_table(
     injector: Injector,
     alarms: pd.DataFrame,
     diagnoses: pd.DataFrame,
     actions: pd.DataFrame,
-    over_time: pd.DataFrame,
+    missing: Missing,
     file: ScenarioFile,
 ) -> pd.DataFrame:
     """A row for each fault that has begun, from the run's other tables."""
     if not injector.struck:
         return table(Incident, ())
-    miss_pct = by_node(over_time, "miss_pct")
-    times_s, missing = miss_pct.index.to_numpy(), miss_pct.to_numpy() > 100 * file.manager.misses
-    column = {name: index for index, name in enumerate(miss_pct.columns)}
+    times_s = missing.nodes.index.to_numpy()
+    on_nodes, in_chains = missing.nodes.to_numpy(), missing.chains.to_numpy(bool)
+    column = {name: index for index, name in enumerate(missing.nodes.columns)}
     alarms_of: dict[float, list[Any]] = {}
     for alarm in alarms.dropna(subset="incident").itertuples():
         alarms_of.setdefault(alarm.incident, []).append(alarm)
@@ -51,7 +66,9 @@ def incident_table(
         involved = {alarm.node for alarm in raised}
         involved.update(node for alarm in raised for node in targets_of.get(alarm.alarm, ()))
         nodes = sorted(injector.struck[injection] | {column[name] for name in involved})
-        late = missing[:, nodes].any(axis=1)
+        alarmed = {missing.chains.columns.get_loc(alarm.chain) for alarm in raised if alarm.chain}
+        chains = sorted(injector.struck_chains[injection] | alarmed)
+        late = on_nodes[:, nodes].any(axis=1) | in_chains[:, chains].any(axis=1)
         if len(alarms):  # the labels tell this fault's misses from those of others
             urgent_s = next((alarm.time_s for alarm in raised if alarm.kind in URGENT), math.inf)
             late &= times_s >= urgent_s

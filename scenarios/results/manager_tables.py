@@ -20,6 +20,7 @@ from qosdx.scenarios.wiring.labels import cause_of, target_name
 from qosdx.scenarios.wiring.log import Labelled
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
@@ -27,7 +28,7 @@ from qosdx.sim.faults.fault import Injection
 _NO_FINDING = Finding("", nan, "")
 
 
-def _name(among: Sequence[Node] | Sequence[Task], index: int | None) -> str:
+def _name(among: Sequence[Node | Task | Chain], index: int | None) -> str:
     return "" if index is None or index < 0 else among[index].spec.name
 
 
@@ -78,6 +79,7 @@ def alarm_record(
         candidates=case.candidates,
         widened=case.widened,
         actions="; ".join(_describe(cluster, each.action) for each in case.enactments),
+        chain=_name(cluster.chains, case.alarm.chain),
     )
 
 

@@ -42,6 +42,70 @@ class NodeState(NamedTuple):
     levels: str
 
 
+class ChainRecord(NamedTuple):
+    """A row of `Result.chains`. Its counts are of instances."""
+
+    chain: str
+    hard: bool
+    deadline_ms: float
+    released: int
+    completed: int
+    deadline_misses: int
+    completed_late: int
+    lost: int
+    cancelled: int
+    pending_at_end: int
+    overdue_at_end: int
+    first_miss_s: float
+    utility_lost_pct: float
+    mean_latency_ms: float
+    p50_latency_ms: float
+    p95_latency_ms: float
+    p99_latency_ms: float
+    worst_latency_ms: float
+
+
+class StageRecord(NamedTuple):
+    """A row of `Result.stages`. The hop is the one that leads to the stage."""
+
+    chain: str
+    stage: str
+    hop_ms: float
+    stage_ms: float
+    lost_in_hop: int
+    lost_in_stage: int
+
+
+class ChainInterval(NamedTuple):
+    """A row of `Result.chains_over_time`."""
+
+    time_s: float
+    chain: str
+    mean_latency_ms: float
+    worst_latency_ms: float
+    miss_pct: float
+
+
+class StageInterval(NamedTuple):
+    """A row of `Result.stages_over_time`."""
+
+    time_s: float
+    chain: str
+    stage: str
+    hop_ms: float
+    stage_ms: float
+
+
+class ChainReadingRecord(NamedTuple):
+    """A row of `Result.chain_readings`: one period of a "chain", "stage", "hop" or "link"."""
+
+    time_s: float
+    kind: str
+    name: str  # a hop has that of the stage that it leads to
+    time_ms: float
+    missed: float  # instances, or a link's messages
+
+
 class NodeClass(NamedTuple):
     """A row of `Result.node_classes`."""
 
@@ -72,6 +136,7 @@ class AlarmRecord(NamedTuple):
     candidates: int
     widened: bool
     actions: str
+    chain: str  # if the alarm is a chain's
 
 
 class ActionRecord(NamedTuple):

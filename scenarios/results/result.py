@@ -1,12 +1,13 @@
 """What a run returns: totals and tidy tables. Plots and reports read only these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.results.records import DiagnosisRecord, ReadingRecord, table
+from qosdx.scenarios.results import records
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -20,16 +21,22 @@ class Origin(NamedTuple):
     custom: bool  # parts were passed in from Python, so no file describes it whole
 
 
+def _empty(record: type) -> Callable[[], pd.DataFrame]:
+    return lambda: records.table(record, ())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """One finished run: its `totals`, such as utility_lost_pct, and these pandas tables.
 
     tasks, nodes                        a row for each, over the whole run
     nodes_over_time, utility_over_time  true values, interval by interval
+    chains, stages                      what became of instances, and where their time went
+    chains_over_time, stages_over_time  the same, interval by interval
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
     diagnoses                           each suspect's, if the scenario diagnoses by suspects
-    readings                            all that the monitors reported, if that was asked for
+    readings, chain_readings            all that the monitors reported, if that was asked for
     windows, node_classes               the characterization
     jobs, slices                        single jobs, if a window was traced
 
@@ -54,8 +61,13 @@ class Result:
     slices: pd.DataFrame
     traced_ns: tuple[int, int] | None  # the window that `jobs` and `slices` cover
     origin: Origin | None = None
-    diagnoses: pd.DataFrame = field(default_factory=lambda: table(DiagnosisRecord, ()))
-    readings: pd.DataFrame = field(default_factory=lambda: table(ReadingRecord, ()))
+    diagnoses: pd.DataFrame = field(default_factory=_empty(records.DiagnosisRecord))
+    readings: pd.DataFrame = field(default_factory=_empty(records.ReadingRecord))
+    chains: pd.DataFrame = field(default_factory=_empty(records.ChainRecord))
+    stages: pd.DataFrame = field(default_factory=_empty(records.StageRecord))
+    chains_over_time: pd.DataFrame = field(default_factory=_empty(records.ChainInterval))
+    stages_over_time: pd.DataFrame = field(default_factory=_empty(records.StageInterval))
+    chain_readings: pd.DataFrame = field(default_factory=_empty(records.ChainReadingRecord))
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]
@@ -68,4 +80,5 @@ class Result:
 
 
 TABLES = tuple(each.name for each in fields(Result) if each.type is pd.DataFrame)
-OPTIONAL_TABLES = ("diagnoses", "readings")  # a run folder leaves these out if they are empty
+# A run folder leaves these out if they are empty:
+OPTIONAL_TABLES = TABLES[TABLES.index("diagnoses") :]

@@ -9,12 +9,14 @@ import pandas as pd
 
 from qosdx.core.units import MS, SECOND
 from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios.results.chain_tables import utility_ns
 from qosdx.scenarios.results.over_time import node_columns
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.wiring.labels import truth
 from qosdx.scenarios.wiring.recorder import Sample
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tally import responses_ns
 from qosdx.sim.engine.task import Task
@@ -26,7 +28,7 @@ _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
 def task_table(cluster: Cluster) -> pd.DataFrame:
     """Each task's place and level now, and its jobs so far."""
     responses_ms = responses_ns(cluster.tables, list(_PERCENTILES.values())) / MS
-    rows = zip(cluster.tasks, responses_ms.tolist(), strict=True)
+    rows = zip(cluster.tasks, responses_ms.tolist(), strict=False)  # the chains' come last
     return pd.DataFrame([_task_row(cluster, task, own_ms) for task, own_ms in rows])
 
 
@@ -35,6 +37,7 @@ def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[s
     now_ns = cluster.clock.now_ns
     tally, unfinished = task.row, task.unfinished()
     overdue = [job for job in unfinished if job.deadline_ns <= now_ns]
+    chains = [] if task.spec.chain is None else [cluster.chains[task.spec.chain]]
     first_miss_ns = min([tally.first_miss_ns, *(job.deadline_ns for job in overdue)])
     return {
         "task": task.spec.name,
@@ -50,18 +53,20 @@ def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[s
         "pending_at_end": len(unfinished),
         "overdue_at_end": len(overdue),
         "first_miss_s": math.nan if first_miss_ns == NEVER else first_miss_ns / SECOND,
-        "utility_lost_pct": _lost_pct([task], now_ns),
+        "utility_lost_pct": _lost_pct([task], chains, now_ns),
         **{f"{name}_response_ms": ms for name, ms in zip(_PERCENTILES, responses_ms, strict=True)},
         "preemptions": tally.preemptions,
         "core_migrations": tally.core_migrations,
     }
 
 
-def _lost_pct(tasks: Sequence[Task], now_ns: int) -> float:
+def _lost_pct(tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int) -> float:
     """The share of the best utility that was not earned. An overdue job has lost its own."""
     overdue = (job.best for task in tasks for job in task.unfinished() if job.deadline_ns <= now_ns)
-    best = math.fsum([*(task.row.best_utility_ns for task in tasks), *overdue])
-    return 100 * (1 - math.fsum(task.row.utility_ns for task in tasks) / best) if best else 0.0
+    pairs = [(task.row.utility_ns, task.row.best_utility_ns) for task in tasks]
+    pairs += [utility_ns(chain, now_ns) for chain in chains]
+    best = math.fsum([*(best for _, best in pairs), *overdue])
+    return 100 * (1 - math.fsum(earned for earned, _ in pairs) / best) if best else 0.0
 
 
 def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
@@ -111,27 +116,34 @@ def totals(
     file: ScenarioFile,
     cluster: Cluster,
     tasks: pd.DataFrame,
+    chains: pd.DataFrame,
     alarms: pd.DataFrame,
     diagnoses: pd.DataFrame,
     actions: pd.DataFrame,
     energy_j: float,
 ) -> dict[str, Any]:
-    """A run's totals after the warm-up, but for those that judge the detector."""
+    """A run's totals after the warm-up, but for those that judge the detector.
+
+    A chain's instance counts as one job, in place of those of its stages.
+    """
+    due = tasks
+    if cluster.chains:
+        due = pd.concat([tasks[[task.spec.chain is None for task in cluster.tasks]], chains])
     if file.warmup_ns:
         alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
         actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
-    released, misses = int(tasks["released"].sum()), int(tasks["deadline_misses"].sum())
-    failed = tasks[tasks["hard"].to_numpy() & (tasks["deadline_misses"].to_numpy() > 0)]
+    released, misses = int(due["released"].sum()), int(due["deadline_misses"].sum())
+    failed = due[due["hard"].to_numpy() & (due["deadline_misses"].to_numpy() > 0)]
     diagnosed = alarms[alarms["diagnosis"] != ""] if len(alarms) else alarms
     if file.manager.diagnose == "suspects":
         diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {
         "released": released,
-        "completed": int(tasks["completed"].sum()),
+        "completed": int(due["completed"].sum()),
         "deadline_misses": misses,
         "miss_pct": 100 * misses / released if released else 0.0,
-        "utility_lost_pct": _lost_pct(cluster.tasks, cluster.clock.now_ns),
+        "utility_lost_pct": _lost_pct(cluster.tasks, cluster.chains, cluster.clock.now_ns),
         "hard_failures": int(failed["deadline_misses"].sum()),
         "system_failure_s": float(failed["first_miss_s"].min()) if len(failed) else None,
         "energy_kj": energy_j / 1000,

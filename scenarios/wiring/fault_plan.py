@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from qosdx.core.errors import InputError
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.schema import FaultsTable
 from qosdx.scenarios.wiring.layout import Layout
 from qosdx.sim.faults.course import Course
-from qosdx.sim.faults.fault import Injection
+from qosdx.sim.faults.fault import Fault, Injection
+from qosdx.sim.network import link_name, links_along, named_ends
 from qosdx.sim.streams import stream
 
 
@@ -20,8 +22,17 @@ class FaultPlan:
     def __init__(self, table: FaultsTable, parts: FreshParts, layout: Layout, seed: int) -> None:
         self._table = table
         self._parts = parts
-        self._layout = layout
         self._seed = seed
+        nodes, tasks = [node.name for node in layout.nodes], layout.tasks
+        hosts = ([tasks[stage].nodes for stage in chain.stages] for chain in layout.chains)
+        in_use = sorted({ends for own in hosts for ends in links_along(own)})
+        idle = [(node - 1, node) for node in range(1, len(nodes))]  # where a fault does no harm yet
+        self._targets = {
+            "task": [task.name for task in tasks],
+            "node": nodes,
+            "link": [link_name(ends, nodes) for ends in in_use or idle],
+            "cluster": [""],
+        }
 
     def scripted(self, run_ns: int) -> Iterator[Injection]:
         """The script's faults. A target or size that it leaves open is drawn."""
@@ -34,7 +45,7 @@ class FaultPlan:
             yield replace(
                 drawn,
                 course=drawn.course._replace(**fixed),
-                target=entry.target or drawn.target,
+                target=self._spelled(drawn.fault, entry.target) if entry.target else drawn.target,
                 size=entry.size or drawn.size,
                 duration_ns=entry.duration_ns or run_ns,
             )
@@ -57,9 +68,16 @@ class FaultPlan:
         pick = rng.random()
         size = rng.uniform(*self._table.sizes.get(cause, fault.sizes))
         duration_ns = round(rng.uniform(*self._table.duration_ns))
-        among = self._layout.tasks if fault.strikes == "task" else self._layout.nodes
-        target = "" if fault.strikes == "cluster" else among[int(pick * len(among))].name
+        among = self._targets[fault.strikes]
+        if not among:
+            raise InputError(f"{cause} strikes a link, and one node has none. Remove [network].")
+        target = among[int(pick * len(among))]
         return Injection(fault, target, start_ns, duration_ns, size, self._course(cause, start_ns))
+
+    def _spelled(self, fault: Fault, target: str) -> str:
+        """As the tables have it: a link's nodes come in their own order."""
+        nodes = self._targets["node"]
+        return link_name(named_ends(target, nodes), nodes) if fault.strikes == "link" else target
 
     def _course(self, cause: str, start_ns: int) -> Course:
         """From a stream of its own, so that ramps and wobbles change no other draw."""

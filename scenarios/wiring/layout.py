@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.core.units import SECOND
-from qosdx.scenarios.files.schema import Hardware, ScenarioFile, TaskTable, names
+from qosdx.scenarios.files.schema import Hardware, LevelTable, ScenarioFile, TaskTable, names
+from qosdx.scenarios.wiring.stages import network_of, with_chains
 from qosdx.scenarios.wiring.tasksets import draw_tasks
-from qosdx.sim.spec import Level, NodeSpec, TaskSpec
+from qosdx.sim.network import NetworkSpec
+from qosdx.sim.spec import ChainSpec, Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
 
 _LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
@@ -24,6 +26,8 @@ class Layout:
     nodes: list[NodeSpec]
     tasks: list[TaskSpec]
     workloads: list[tuple[Workload, list[int]]]  # and the tasks that follow each
+    chains: list[ChainSpec]
+    network: NetworkSpec
 
 
 class _Wish(NamedTuple):
@@ -47,9 +51,11 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     tasks: list[TaskSpec] = []
     wishes: list[_Wish] = []
     workloads = []
+    stages = {name for chain in file.chains for name in chain.stages}
     for task in file.tasks:
         start = len(tasks)
-        tasks += [_spec(task, name, file.duration_ns) for name in names(task.name, task.count)]
+        for name in names(task.name, task.count):
+            tasks.append(_spec(task, name, file.duration_ns, is_stage=name in stages))
         wishes += [_Wish(places[task.node], task.replicas)] * (len(tasks) - start)
         if task.workload:
             workloads.append((task.workload, list(range(start, len(tasks)))))
@@ -59,12 +65,14 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     own = {index for _, members in workloads for index in members}
     if others := [index for index in range(len(tasks)) if index not in own]:
         workloads.append((file.workload, others))
-    return Layout(nodes, _place(file, nodes, tasks, wishes), workloads)
+    chains, tasks = with_chains(file.chains, tasks)
+    placed = _place(file, nodes, tasks, wishes)
+    return Layout(nodes, placed, workloads, chains, network_of(file.network, nodes))
 
 
-def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
+def _spec(table: TaskTable, name: str, duration_ns: int, is_stage: bool) -> TaskSpec:
     """A task as its table declares it, not yet placed."""
-    levels = _levels(table)
+    levels = _stage_levels(table) if is_stage else _levels(table)
     if gap_ns := _lasting_gap_ns(table, duration_ns):
         levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in levels)
     return TaskSpec(
@@ -81,6 +89,7 @@ def _spec(table: TaskTable, name: str, duration_ns: int) -> TaskSpec:
         releases_ns=None if table.releases_ns is None else tuple(sorted(table.releases_ns)),
         arrive_ns=table.arrive_ns,
         leave_ns=table.leave_ns,
+        pinned=table.pinned,
     )
 
 
@@ -96,8 +105,7 @@ def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
 
 def _levels(task: TaskTable) -> tuple[Level, ...]:
     """Lowest utility first. A sporadic task's period is its shortest gap, unless it gives one."""
-    gaps = [later - first for first, later in pairwise(sorted(set(task.releases_ns or ())))]
-    usual_ns = task.period_ns or min(gaps, default=task.deadline_ns or 0)
+    usual_ns = _period_ns(task)
     if not task.levels:
         return (Level(task.wcet_ns or 0, usual_ns, task.deadline_ns or usual_ns, task.memory_mb),)
     levels = [
@@ -110,8 +118,36 @@ def _levels(task: TaskTable) -> tuple[Level, ...]:
         )
         for table in task.levels
     ]
-    dearest = max(level.cpu for level in levels)
-    rated = (replace(level, utility=level.utility or level.cpu / dearest) for level in levels)
+    return _rated(levels, [level.cpu for level in levels])
+
+
+def _stage_levels(task: TaskTable) -> tuple[Level, ...]:
+    """The same for a stage. A period or a deadline of 0 is for its chain to fill in."""
+    levels = [
+        Level(
+            wcet_ns=table.wcet_ns,
+            period_ns=_period_ns(task),
+            deadline_ns=table.deadline_ns or task.deadline_ns or 0,
+            memory_mb=task.memory_mb if table.memory_mb is None else table.memory_mb,
+            utility=table.utility or 0.0,
+            message_kb=task.message_kb if table.message_kb is None else table.message_kb,
+        )
+        for table in task.levels or [LevelTable.model_construct(wcet_ns=task.wcet_ns or 0)]
+    ]
+    return _rated(levels, [level.wcet_ns for level in levels])
+
+
+def _period_ns(task: TaskTable) -> int:
+    gaps = [later - first for first, later in pairwise(sorted(set(task.releases_ns or ())))]
+    return task.period_ns or min(gaps, default=task.deadline_ns or 0)
+
+
+def _rated(levels: list[Level], costs: list[float]) -> tuple[Level, ...]:
+    """In order of utility. One that has none gets its cost, relative to the dearest level's."""
+    rated = (
+        replace(level, utility=level.utility or cost / max(costs))
+        for level, cost in zip(levels, costs, strict=True)
+    )
     return tuple(sorted(rated, key=lambda level: level.utility))
 
 

@@ -31,6 +31,8 @@ class Sample(NamedTuple):
     nodes: np.ndarray  # a row of `NodeMeters` for each node
     utility_ns: float  # earned since the start
     best_utility_ns: float  # and what could have been
+    chains: np.ndarray  # copies of the kernel's rows, whose counters run from the start
+    stages: np.ndarray
 
 
 class Recorder:
@@ -41,11 +43,14 @@ class Recorder:
         self._notify = notify
         self._before_warmup = [0.0, 0.0]  # the utility earned, and the best
         self.warmup_energy_j = 0.0
-        self.samples = [Sample(0, np.zeros((len(cluster.nodes), len(NodeMeters._fields))), 0, 0)]
+        meters = np.zeros((len(cluster.nodes), len(NodeMeters._fields)))
+        self.samples = [Sample(0, meters, 0, 0, *self._chain_rows())]
+        self.chains_at_warmup = self._chain_rows()
 
     def record(self, duration_ns: int, monitor_period_ns: int) -> Process:
         """Sample each monitor period, or a multiple of it that keeps the tables in bounds."""
-        most = min(_MOST_SAMPLES, max(1, _MOST_ROWS // len(self._cluster.nodes)))
+        rows = max(len(self._cluster.nodes), len(self._cluster.tables.arrays.stages))
+        most = min(_MOST_SAMPLES, max(1, _MOST_ROWS // rows))
         periods = -(-duration_ns // (monitor_period_ns * most))  # rounded up
         while True:
             yield self._cluster.clock.after(periods * monitor_period_ns, Phase.MEASURE)
@@ -58,17 +63,24 @@ class Recorder:
         cluster.settle()
         _, *self._before_warmup = self._measure()
         self.warmup_energy_j = sum(node.row.energy_j for node in cluster.nodes)
-        restart_tallies(cluster.tables, cluster.tasks)
+        self.chains_at_warmup = self._chain_rows()
+        restart_tallies(cluster.tables, cluster.tasks, cluster.chains)
 
     def sample(self) -> None:
         """Take a sample now, unless there is one."""
         cluster = self._cluster
         if cluster.clock.now_ns > self.samples[-1].time_ns:
             cluster.settle()
-            self.samples.append(Sample(cluster.clock.now_ns, *self._measure()))
+            self.samples.append(Sample(cluster.clock.now_ns, *self._measure(), *self._chain_rows()))
+            for chain in cluster.chains:
+                chain.row.sampled_worst_ns = 0
             self._notify("sample", len(self.samples) - 1)
 
     def _measure(self) -> tuple[np.ndarray, float, float]:
-        """The fields of a `Sample` after its time."""
+        """The fields of a `Sample` from `nodes` to `best_utility_ns`."""
         nodes = np.empty(self.samples[0].nodes.shape)
         return nodes, *sample(self._cluster.tables.arrays, nodes, *self._before_warmup)
+
+    def _chain_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        chains, stages = self._cluster.tables.arrays.chains, self._cluster.tables.arrays.stages
+        return (chains.copy(), stages.copy()) if len(chains) else (chains, stages)

@@ -109,7 +109,14 @@ class Run:
         own = options.scheduler or (shared.copy() if shared else None)
         schedulers = schedulers_of(layout.nodes, self.parts, own)
         self.cluster = cluster = Cluster(
-            layout.nodes, layout.tasks, file.actions, options.seed, schedulers, options.traced_ns
+            layout.nodes,
+            layout.tasks,
+            file.actions,
+            options.seed,
+            schedulers,
+            options.traced_ns,
+            layout.chains,
+            layout.network,
         )
         self.log = Log(cluster)
         for workload, members in layout.workloads:

@@ -62,7 +62,7 @@ def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) 
 
 def _varied(task: TaskSpec, nodes: int, rng: np.random.Generator) -> TaskSpec:
     node, level = int(rng.integers(nodes)), int(rng.integers(len(task.levels)))
-    moved = rng.random() < _MOVED and node not in task.nodes
+    moved = rng.random() < _MOVED and node not in task.nodes and not task.pinned
     return replace(
         task,
         nodes=(node, *task.nodes[1:]) if moved else task.nodes,

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from qosdx.sim.engine.kernel.chains import advance_chains
 from qosdx.sim.engine.kernel.loop import advance
 from qosdx.sim.engine.kernel.records import COST_BLOCK, DONE, NEEDS_COSTS, NEEDS_RANK
+from qosdx.sim.engine.links import Links
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import Task
@@ -12,10 +14,15 @@ from qosdx.sim.engine.task import Task
 class Driver:
     """`places` are the nodes, and then the lobby."""
 
-    def __init__(self, tables: Tables, places: Sequence[Node], tasks: Sequence[Task]) -> None:
+    def __init__(
+        self, tables: Tables, places: Sequence[Node], tasks: Sequence[Task], links: Links
+    ) -> None:
         self._tables = tables
         self._places = places
         self._tasks = tasks
+        self._links = links
+        self._has_chains = bool(len(tables.arrays.chains))
+        self._chains_ns = 0  # how far those have run
 
     def settle_all(self, now_ns: int) -> None:
         """Run every schedule up to now, and book what happened."""
@@ -31,16 +38,29 @@ class Driver:
         if node.row.now_ns < now_ns:
             self._advance(node.row.index, node.row.index, now_ns, close_books=False)
 
+    def advance_chains(self, now_ns: int) -> None:
+        """Run the links up to now, and the nodes that have stages up to their last events."""
+        if self._has_chains and self._chains_ns < now_ns:
+            self._chains_ns = now_ns
+            while (need := advance_chains(self._tables.arrays, self._links.arrays, now_ns)) != DONE:
+                self._fetch(need)
+
     def _advance(self, first: int, last: int, now_ns: int, close_books: bool) -> None:
         tables = self._tables
+        self.advance_chains(now_ns)
         while (need := advance(tables.arrays, first, last, now_ns, close_books)) != DONE:
             first = tables.status.node
-            if need == NEEDS_COSTS:
-                self._draw_costs(tables.status.replica)
-            elif need == NEEDS_RANK:
-                self._ask_rank(self._places[first], tables.status.replica)
-            else:
-                tables.make_room()
+            self._fetch(need)
+
+    def _fetch(self, need: int) -> None:
+        status = self._tables.status
+        if need == NEEDS_COSTS:
+            self._draw_costs(status.replica)
+        elif need == NEEDS_RANK:
+            self._ask_rank(self._places[status.node], status.replica)
+        else:
+            self._tables.make_room()
+            self._links.make_room()
 
     def _draw_costs(self, slot: int) -> None:
         row = self._tables.rows.replicas[slot]

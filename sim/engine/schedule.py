@@ -30,6 +30,8 @@ class Schedule:
         row.node = node.index
         row.last_core = node.first_core
         row.number, row.release_ns = task.next_job(node.now_ns)
+        if task.stage is not None:  # its chain releases its jobs
+            row.release_ns = NEVER
         row.released_ns = -1
         row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER  # before any stamp
         self.set_ranks(replica)
@@ -109,3 +111,4 @@ class Schedule:
             replica.row.next_on_node = following
             following = replica.slot
         self.row.replica = following
+        self.row.has_stages = any(replica.task.stage is not None for replica in self.replicas)

@@ -8,10 +8,10 @@ import numpy as np
 from qosdx.core.compiling import table, view
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import records
-from qosdx.sim.engine.kernel.loop import is_short_of_room
+from qosdx.sim.engine.kernel.loop import BINS_A_STEP, is_short_of_room
 from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, State
 from qosdx.sim.engine.kernel.responses import PAGE, PAGES
-from qosdx.sim.spec import TIES, NodeSpec, TaskSpec
+from qosdx.sim.spec import TIES, ChainSpec, NodeSpec, TaskSpec
 
 _QUEUES = 3  # of each node: its timers, its waiting jobs and its news
 _FIRST_ROOM = 8  # replicas on a node, before its queues first grow
@@ -20,35 +20,41 @@ _FIRST_ROOM = 8  # replicas on a node, before its queues first grow
 class Tables:
     """`arrays` is for compiled code, and `rows` is the same memory for Python.
 
-    Only the tables of nodes, cores and tasks never grow, so only their rows may be held on to.
+    Only the tables of nodes, cores, tasks, chains and stages never grow, so only their rows may be
+    held on to.
     """
 
     def __init__(
         self,
         nodes: Sequence[NodeSpec],
         tasks: Sequence[TaskSpec],
+        chains: Sequence[ChainSpec],
         trace_window_ns: tuple[int, int] | None,
     ) -> None:
         replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
         has_random_costs = any(task.cost.spread for task in tasks)
-        task_table, dates_ns = _task_table(tasks)
+        task_table, dates_ns = _task_table(tasks, len(chains))
         self.arrays: Any = State(
             status=table(records.Status, 1),
             nodes=_node_table(nodes),
             cores=_core_table(sum(node.cores for node in nodes)),
             tasks=task_table,
             replicas=table(records.Replica, replicas),
-            jobs=_free_jobs(0, 2 * replicas),
+            jobs=free_rows(records.Job, 0, 2 * replicas),
+            chains=table(records.Chain, len(chains)),
+            stages=table(records.Stage, sum(len(chain.stages) for chain in chains)),
+            instances=free_rows(records.Instance, 0, 1 + 2 * len(chains)),
             queues=_queue_table(_QUEUES * len(nodes)),
             entries=table(records.Entry, _QUEUES * _FIRST_ROOM * len(nodes)),
             bins=table(records.Bin, 4 * PAGE * len(tasks)),
             trace=table(records.Traced, 0),
-            pages=np.full((len(tasks), PAGES), NONE),
+            pages=np.full((len(task_table), PAGES), NONE),
             factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
             dates_ns=dates_ns,
         )
         self.rows: State = view(self.arrays)
         self.status = self.rows.status[0]
+        self.status.leaving = NONE
         if trace_window_ns:
             self.status.trace_start_ns, self.status.trace_end_ns = trace_window_ns
             self.status.trace_margin = 2 + max(node.cores for node in nodes)
@@ -59,12 +65,14 @@ class Tables:
     def make_room(self) -> None:
         """Grow whatever could overflow in the kernel's next step."""
         status = self.status
-        while is_short_of_room(self.rows):
+        while is_short_of_room(self.rows) or status.free_instance == NONE:
             if status.free_job == NONE:
                 status.free_job = len(self.arrays.jobs)
-                more = _free_jobs(status.free_job, 2 * status.free_job)
-                self._replace(jobs=np.concatenate([self.arrays.jobs, more]))
-            self._grow("bins", status.bins_used + PAGE)
+                self._replace(jobs=doubled(self.arrays.jobs, records.Job))
+            if status.free_instance == NONE:
+                status.free_instance = len(self.arrays.instances)
+                self._replace(instances=doubled(self.arrays.instances, records.Instance))
+            self._grow("bins", status.bins_used + BINS_A_STEP)
             self._grow("trace", status.traced + status.trace_margin)
 
     def take_replica(self) -> int:
@@ -109,7 +117,7 @@ def _node_table(nodes: Sequence[NodeSpec]) -> Any:
     made["index"] = np.arange(len(nodes))
     made["cores"] = [node.cores for node in nodes]
     made["first_core"] = np.cumsum(made["cores"]) - made["cores"]
-    made["replica"] = NONE
+    made["replica"] = made["link"] = NONE
     for offset, queue in enumerate(("timers", "waiting", "news")):
         made[queue] = _QUEUES * made["index"] + offset
     made["ties"] = [TIES.index(node.ties) for node in nodes]
@@ -134,13 +142,14 @@ def _queue_table(queues: int) -> Any:
     return made
 
 
-def _task_table(tasks: Sequence[TaskSpec]) -> tuple[Any, Any]:
+def _task_table(tasks: Sequence[TaskSpec], chains: int) -> tuple[Any, Any]:
     """And the dates of the sporadic tasks' releases."""
-    made = table(records.Task, len(tasks))
+    made = table(records.Task, len(tasks) + chains)
     made["replica"] = made["dates"] = NONE
-    made["aborts"] = [task.abort_on_miss for task in tasks]
-    made["is_random"] = [bool(task.cost.spread) for task in tasks]
-    made["factor"] = [task.cost.largest for task in tasks]
+    of_tasks = made[: len(tasks)]
+    of_tasks["aborts"] = [task.abort_on_miss for task in tasks]
+    of_tasks["is_random"] = [bool(task.cost.spread) for task in tasks]
+    of_tasks["factor"] = [task.cost.largest for task in tasks]
     made["workload"] = made["input"] = 1.0
     made["first_miss_ns"] = NEVER
     dates_ns: list[int] = []
@@ -151,9 +160,14 @@ def _task_table(tasks: Sequence[TaskSpec]) -> tuple[Any, Any]:
     return made, np.array(dates_ns, np.int64)
 
 
-def _free_jobs(start: int, stop: int) -> Any:
+def doubled(rows: Any, kind: Any) -> Any:
+    """The table with as many free rows again."""
+    return np.concatenate([rows, free_rows(kind, len(rows), 2 * len(rows))], dtype=rows.dtype)
+
+
+def free_rows(kind: Any, start: int, stop: int) -> Any:
     """The rows from `start` to `stop`, each linked to the next."""
-    made = table(records.Job, stop - start)
+    made = table(kind, stop - start)
     made["next"] = np.arange(start + 1, stop + 1)
     made["next"][-1] = NONE
     return made

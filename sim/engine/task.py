@@ -11,6 +11,7 @@ from qosdx.sim.engine.kernel import records
 from qosdx.sim.engine.kernel.meters import set_input
 from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.tables import Tables
+from qosdx.sim.network import BITS_A_KB
 from qosdx.sim.spec import Actions, TaskSpec
 
 LOBBY = -1
@@ -29,6 +30,7 @@ class Task:
         self.index = index
         self.seed = seed
         self.row = tables.rows.tasks[index]
+        self.stage: records.Stage | None = None  # its row as a stage, which its chain sets
         self.level = spec.level
         self.replicas: list[Replica] = []  # empty while the task is not in the system
         self.enrolled = False  # between its arrival and its leaving
@@ -56,6 +58,10 @@ class Task:
         row.deadline_ns = level.deadline_ns
         row.worth = stake * level.utility
         row.best = stake * top.utility
+        if self.stage is not None:  # it earns nothing alone
+            row.worth = row.best = 0.0
+            self.stage.utility = level.utility
+            self.stage.message_bits = level.message_kb * BITS_A_KB
         row.quality = level.utility / top.utility
         row.memory_mb = level.memory_mb
         row.leak_mb = self.effect.leak_mb

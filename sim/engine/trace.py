@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
     deadline_ns: int
     end_ns: int
     outcome: str
+    instance: int  # of its chain, from 0; -1 for an independent task
 
 
 def close_trace(
@@ -48,11 +49,11 @@ def close_trace(
     rows = tables.arrays.trace[: tables.status.traced].copy()
     rows.sort(order=["node", "start_ns", "core"])
     outcomes, slices = [], []
-    for kind, node, core, task, *times_ns in rows.tolist():
+    for kind, node, core, task, instance, *times_ns in rows.tolist():
         names = places[node].spec.name, tasks[task].spec.name
         if kind == RAN:
             slices.append(Slice._make((*names, *times_ns, core + 1)))
         else:
-            outcomes.append(Outcome._make((*names, *times_ns, _OUTCOMES[kind])))
+            outcomes.append(Outcome._make((*names, *times_ns, _OUTCOMES[kind], instance)))
     outcomes.sort(key=lambda outcome: (outcome.release_ns, outcome))
     return outcomes, slices

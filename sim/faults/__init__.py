@@ -4,6 +4,7 @@ from qosdx.sim.faults.bugs import MemoryLeak, Runaway
 from qosdx.sim.faults.fault import Fault
 from qosdx.sim.faults.hosts import CpuHog, Crash, Throttle
 from qosdx.sim.faults.inputs import Departure, GlobalSurge, HeavyInput, Lull, Surge
+from qosdx.sim.faults.links import CongestedLink, LossyLink
 
 FAULTS: dict[str, Fault] = {
     fault.cause: fault
@@ -18,5 +19,7 @@ FAULTS: dict[str, Fault] = {
         Crash(),
         Lull(),
         Departure(),
+        CongestedLink(),
+        LossyLink(),
     )
 }

@@ -6,11 +6,12 @@ from typing import Protocol
 
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import Effect
+from qosdx.sim.engine.links import Link
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.course import Course
 
-Effects = Mapping[Task, Effect] | Mapping[Node, Effect]
+Effects = Mapping[Task, Effect] | Mapping[Node, Effect] | Mapping[Link, Effect]
 
 _STEP = Course()
 
@@ -19,7 +20,7 @@ class Fault(Protocol):
     """A kind of fault. Subclass it, set `cause` and `strikes`, and write `effects`.
 
     cause            its name, and the label of the alarms that it accounts for
-    strikes          what its target names: a "task", a "node", or nothing for the "cluster"
+    strikes          what its target names: a "task", "node" or "link", or nothing for the "cluster"
     sizes            the range from which a random one's size is drawn
     size_limit       what any size must stay below
     ends_on_restart  whether it lives in its task's process, and so ends with that
@@ -38,7 +39,8 @@ class Fault(Protocol):
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
         """An `Effect` for each victim, `age_ns` after the fault began.
 
-        Victims are values of `cluster.task_named` or of `cluster.node_named`.
+        Victims are values of `cluster.task_named` or `cluster.node_named`, or what
+        `cluster.link_named(target)` returns.
         """
 
 

@@ -5,11 +5,14 @@ from functools import partial
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.sim.clock import NEVER, Phase, Process
-from qosdx.sim.cluster import Cluster
+from qosdx.sim.cluster import Cluster, Victim
 from qosdx.sim.effect import Effect
+from qosdx.sim.engine.links import Link
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import LOBBY, Task
 from qosdx.sim.faults.fault import Fault, Injection
+
+_KINDS = {Task: "task", Node: "node", Link: "link"}
 
 
 class Injector:
@@ -24,9 +27,10 @@ class Injector:
         self._notify = notify
         self.injections: list[Injection] = []
         self.struck: dict[Injection, set[int]] = {}  # the nodes that each one hit as it began
+        self.struck_chains: dict[Injection, set[int]] = {}  # and the chains
         self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
         self._cluster = cluster
-        self._victims: dict[Injection, dict[Task | Node, None]] = {}
+        self._victims: dict[Injection, dict[Victim, None]] = {}
         for injection in sorted(injections, key=lambda injection: injection.start_ns):
             self.add(injection)
 
@@ -38,7 +42,8 @@ class Injector:
         clock = self._cluster.clock
         yield clock.at(injection.start_ns, Phase.FAULT)
         end_ns = injection.start_ns + injection.duration_ns
-        self._victims[injection], self.struck[injection] = {}, set()
+        self._victims[injection] = {}
+        self.struck[injection], self.struck_chains[injection] = set(), set()
         self._notify("fault", injection)
         while clock.now_ns < end_ns and injection not in self.ended:
             self._apply(injection)
@@ -60,14 +65,23 @@ class Injector:
             if isinstance(victim, Task):
                 cluster.kill_if_out_of_memory(victim)
 
-    def _strike(self, injection: Injection, victim: Task | Node) -> None:
+    def _strike(self, injection: Injection, victim: Victim) -> None:
         self._victims[injection][victim] = None
+        self.struck_chains[injection].update(self._chains_through(victim))
+        if isinstance(victim, Link):
+            return
         if isinstance(victim, Node):
             self.struck[injection].add(victim.index)
             return
         self.struck[injection].update(each.node for each in victim.replicas if each.node != LOBBY)
         if injection.fault.ends_on_restart:
             victim.on_restart[injection] = partial(self._end, injection, "restart")
+
+    def _chains_through(self, victim: Victim) -> list[int]:
+        if isinstance(victim, Link):
+            return [chain.index for chain in self._cluster.chains if victim.ends in chain.links()]
+        tasks = [victim] if isinstance(victim, Task) else [each.task for each in victim.replicas]
+        return [task.spec.chain for task in tasks if task.spec.chain is not None]
 
     def _end(self, injection: Injection, how: str) -> None:
         if injection not in self.ended:
@@ -82,13 +96,12 @@ class Injector:
 def _check(effects: object, fault: Fault) -> None:
     """A fault may be a user's, so its mistakes are named before they spread."""
     if not isinstance(effects, Mapping) or not all(
-        isinstance(victim, Task | Node) and isinstance(effect, Effect)
-        for victim, effect in effects.items()
+        type(victim) in _KINDS and isinstance(effect, Effect) for victim, effect in effects.items()
     ):
         raise InputError(
             f"{defined_at(fault.effects)} must return victims with their effects, such as "
             "{cluster.node_named[target]: Effect(speed=0.5)}."
         )
     for victim, effect in effects.items():
-        if problem := effect.problem(on_node=isinstance(victim, Node)):
+        if problem := effect.problem(_KINDS[type(victim)]):
             raise InputError(f"{defined_at(fault.effects)} returned a wrong effect: {problem}.")

@@ -39,11 +39,12 @@ class HeavyInput(Fault):
 
 
 class Departure(Fault):
-    """All but one of the tasks that started on a node leave, wherever they run by now."""
+    """All but one of the independent tasks that started on a node leave, wherever they now run."""
 
     cause, strikes = "departure", "node"
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
         home = cluster.node_named[target].index
         residents = [task for task in cluster.tasks if task.spec.nodes[0] == home]
+        residents = [task for task in residents if task.spec.chain is None]
         return dict.fromkeys(residents[1:], Effect(away=True))

@@ -4,11 +4,11 @@ from qosdx.core.compiling import inlined
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import simso
 from qosdx.sim.engine.kernel.cores import admit, next_stamp, vacate
+from qosdx.sim.engine.kernel.instances import count_end, end_part
 from qosdx.sim.engine.kernel.queues import push, remove
 from qosdx.sim.engine.kernel.records import (
     ABORTED,
     BY_RELEASE,
-    CANCELLED,
     COST_BLOCK,
     DROPPED,
     LATE,
@@ -34,16 +34,19 @@ def whole_ns(exact_ns: float, is_random: bool) -> int:
 
 
 @inlined
-def release(state: State, node: Node, index: int, rank: int) -> None:
+def release(
+    state: State, node: Node, index: int, rank: int, deadline_ns: int, instance: int
+) -> None:
     """The replica releases its next job, now."""
     status, replica = state.status[0], state.replicas[index]
     task, now_ns = state.tasks[replica.task], node.now_ns
     factor = state.factors[index, replica.number % COST_BLOCK] if task.is_random else task.factor
     row = status.free_job
     job = state.jobs[row]
+    job.instance = instance
     job.rank = rank
     job.release_ns = now_ns
-    job.deadline_ns = now_ns + task.deadline_ns
+    job.deadline_ns = deadline_ns
     job.expiry_ns = job.deadline_ns if task.aborts else NEVER
     job.left_ns = whole_ns(task.work_ns * factor * node.slowness, task.is_random)
     job.worth = task.worth
@@ -61,14 +64,19 @@ def release(state: State, node: Node, index: int, rank: int) -> None:
     else:
         _tally(state, node, replica, job, DROPPED)
 
-    replica.number += 1
     replica.released_ns = now_ns
+    if node.ties != BY_RELEASE:
+        replica.turn = job.turn = next_stamp(node)
+
+
+@inlined
+def plan_next_release(state: State, replica: Replica, now_ns: int) -> None:
+    task = state.tasks[replica.task]
+    replica.number += 1
     if task.dates == NONE:
         replica.release_ns = now_ns + task.period_ns
     else:
         replica.release_ns = state.dates_ns[task.dates + replica.number]
-    if node.ties != BY_RELEASE:
-        replica.turn = job.turn = next_stamp(node)
 
 
 @inlined
@@ -108,35 +116,22 @@ def end_job(state: State, node: Node, index: int, how: int) -> None:
         return
     if node.ties == BY_RELEASE:
         admit(state, node, index)
-    if next_timer_ns(state, replica) < replica.timer_ns:  # a new level has a shorter deadline
-        remove(state, node.timers, index)
-        start_timer(state, node, index)
+    hasten_timer(state, node, index)  # a new level may have a shorter deadline
 
 
 @inlined
 def _tally(state: State, node: Node, replica: Replica, job: Job, how: int) -> None:
-    task = state.tasks[replica.task]
     end_ns = job.expiry_ns if how == ABORTED else node.now_ns
     trace_end(state, replica, job, end_ns, how)
-    if how == CANCELLED:
-        task.cancelled += 1
-        return
-    task.best_utility_ns += job.best
+    count_end(state.tasks[replica.task], how, job.worth, job.best, min(job.deadline_ns, end_ns))
     if how <= LATE:
-        task.completed += 1
         count_response(state, replica.task, end_ns - job.release_ns)
-    if how == ON_TIME:
-        task.utility_ns += job.worth
-        return
-    task.first_miss_ns = min(task.first_miss_ns, job.deadline_ns, end_ns)
-    if how == LATE:
-        task.late += 1
-    else:
-        task.aborted += 1
     if how == DROPPED:  # which says nothing about this node's load
         node.dropped += 1
-    else:
+    elif ON_TIME < how < DROPPED:
         node.missed += 1
+    if job.instance != NONE:
+        end_part(state, job.instance, how, end_ns)
 
 
 @inlined
@@ -156,3 +151,11 @@ def start_timer(state: State, node: Node, index: int) -> None:
     replica = state.replicas[index]
     replica.timer_ns = next_timer_ns(state, replica)
     push(state, node.timers, replica.timer_ns, replica.turn, 0, index)
+
+
+@inlined
+def hasten_timer(state: State, node: Node, index: int) -> None:
+    """A timer may fire too early, which does no harm, but never too late."""
+    if next_timer_ns(state, state.replicas[index]) < state.replicas[index].timer_ns:
+        remove(state, node.timers, index)
+        start_timer(state, node, index)

@@ -5,7 +5,13 @@ from qosdx.core.units import SECOND
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import simso
 from qosdx.sim.engine.kernel.cores import book_time, dispatch, first_to_end
-from qosdx.sim.engine.kernel.jobs import end_job, has_expired, next_timer_ns, release
+from qosdx.sim.engine.kernel.jobs import (
+    end_job,
+    has_expired,
+    next_timer_ns,
+    plan_next_release,
+    release,
+)
 from qosdx.sim.engine.kernel.queues import entry_at, replace_least, size
 from qosdx.sim.engine.kernel.records import (
     ABORTED,
@@ -23,13 +29,15 @@ from qosdx.sim.engine.kernel.records import (
 )
 from qosdx.sim.engine.kernel.responses import PAGE
 
+BINS_A_STEP = 2 * PAGE  # for the response of a job, and the latency of its chain
+
 
 @Compiled
 def advance(state: State, first: int, last: int, until_ns: int, close_books: bool) -> int:
     """Run these nodes to `until_ns`. Jobs complete and expire at that instant; none is released."""
     for index in range(first, last + 1):
         node = state.nodes[index]
-        need = _run(state, node, until_ns)
+        need = run_node(state, node, until_ns, False)
         if need != DONE:
             state.status[0].node = index
             return need
@@ -44,17 +52,25 @@ def is_short_of_room(state: State) -> bool:
     status = state.status[0]
     return (
         status.free_job == NONE
-        or status.bins_used + PAGE > len(state.bins)
+        or status.bins_used + BINS_A_STEP > len(state.bins)
         or status.traced + status.trace_margin > len(state.trace)
     )
 
 
 @inlined
-def _run(state: State, node: Node, until_ns: int) -> int:
-    """One step at a time: a job ends, a timer fires, or the cores are given out and time passes."""
+def first_timer_ns(state: State, node: Node) -> int:
+    return entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
+
+
+@inlined
+def run_node(state: State, node: Node, until_ns: int, only_now: bool) -> int:
+    """One step at a time: a job ends, a timer fires, or the cores are given out and time passes.
+
+    With `only_now` it stops before any time passes.
+    """
     core = state.cores[first_to_end(state, node)]
     while not is_short_of_room(state):
-        timer_ns = entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
+        timer_ns = first_timer_ns(state, node)
         if core.end_ns <= node.now_ns:
             ending = core.replica
             deadline_ns = state.jobs[state.replicas[ending].job].deadline_ns
@@ -65,6 +81,8 @@ def _run(state: State, node: Node, until_ns: int) -> int:
             if node.stirred:
                 _give_out_cores(state, node)
                 core = state.cores[first_to_end(state, node)]
+            if only_now:
+                return DONE
             node.now_ns = min(core.end_ns, timer_ns, until_ns)
             continue
         elif node.now_ns == until_ns:
@@ -102,20 +120,32 @@ def _any_expired(state: State, node: Node) -> int:
 @inlined
 def _fire_timer(state: State, node: Node, index: int) -> int:
     """Release the replica's job if that is due, and set its timer anew."""
-    status, replica = state.status[0], state.replicas[index]
+    replica = state.replicas[index]
     if replica.release_ns == node.now_ns:
-        status.replica = index
-        is_random = state.tasks[replica.task].is_random
-        if is_random and replica.cost_block != replica.number // COST_BLOCK:
-            return NEEDS_COSTS
-        rank = replica.rank_base + replica.rank_slope * node.now_ns
-        if node.asks_ranks:
-            if not status.has_rank:
-                return NEEDS_RANK
-            rank, status.has_rank = status.rank, False
-        release(state, node, index, rank)
+        deadline_ns = node.now_ns + state.tasks[replica.task].deadline_ns
+        need = try_release(state, node, index, deadline_ns, NONE)
+        if need != DONE:
+            return need
+        plan_next_release(state, replica, node.now_ns)
     replica.timer_ns = next_timer_ns(state, replica)
     replace_least(state, node.timers, replica.timer_ns, replica.turn, index)
+    return DONE
+
+
+@inlined
+def try_release(state: State, node: Node, index: int, deadline_ns: int, instance: int) -> int:
+    """Release the replica's job, unless Python must first give its cost or its rank."""
+    status, replica = state.status[0], state.replicas[index]
+    status.replica = index
+    is_random = state.tasks[replica.task].is_random
+    if is_random and replica.cost_block != replica.number // COST_BLOCK:
+        return NEEDS_COSTS
+    rank = replica.rank_base + replica.rank_slope * node.now_ns
+    if node.asks_ranks:
+        if not status.has_rank:
+            return NEEDS_RANK
+        rank, status.has_rank = status.rank, False
+    release(state, node, index, rank, deadline_ns, instance)
     return DONE
 
 

@@ -78,7 +78,7 @@ def read_tasks(
 ) -> int:
     """Fill a column for each replica that is up and heard, and reset all. Returns how many."""
     now_ns, seen = state.nodes[0].now_ns, 0
-    for index in range(len(state.tasks)):
+    for index in range(len(inputs)):
         task = state.tasks[index]
         area = _input_area(task, now_ns)
         inputs[index] = math.nan

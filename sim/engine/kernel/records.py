@@ -25,6 +25,7 @@ class Job:
     """A job that is unfinished, or a free row."""
 
     next: Index  # of its replica, or the next free row
+    instance: Index  # of a chain; NONE if its task is independent
     rank: int
     release_ns: int
     deadline_ns: int
@@ -83,7 +84,10 @@ class Replica:
 
 @record
 class Task:
-    """The terms of a task's next jobs, and the tally of its past ones."""
+    """The terms of a task's next jobs, and the tally of its past ones.
+
+    After the tasks comes such a row for each chain, whose instances count as its jobs.
+    """
 
     replica: Index  # its first
     period_ns: int
@@ -132,6 +136,8 @@ class Node:
     timers: Index  # a queue of its replicas, by `timer_ns`
     waiting: Index  # a queue of the jobs that could run, and have no core
     news: Index  # for SimSo's rules: the replicas whose oldest job has changed at this instant
+    link: Index  # the first of its links to nodes with a lower index
+    has_stages: bool
     ties: int
     asks_ranks: bool  # of a user's scheduler
     switch_ns: int
@@ -184,6 +190,60 @@ class Core:
 
 
 @record
+class Chain:
+    """Its stages follow each other in `State.stages`."""
+
+    first_stage: Index
+    last_stage: Index
+    tally: Index  # its row in `State.tasks`
+    release_ns: int  # of its next instance
+    number: int
+
+    # Counters since the start:
+    completed: int
+    on_time: int
+    missed: int  # completed late, or lost
+    latency_ns: float  # of the completed ones together
+    # The longest latency since it was last taken:
+    sampled_worst_ns: int
+    read_worst_ns: int
+
+
+@record
+class Stage:
+    """A task of a chain, with the hop that leads to it."""
+
+    task: Index
+    utility: float  # of its present level
+    message_bits: float  # that it sends on, for each instance
+    key: int  # decides which of those messages a lossy link loses
+
+    # Counters since the start. Times are those of all the instances together.
+    visits: int
+    stage_ns: float
+    hops: int
+    hop_ns: float
+    lost_in_stage: int
+    lost_in_hop: int
+
+
+@record
+class Instance:
+    """One pass through a chain, or a free row. It is in one stage, or on the hop to it."""
+
+    next: Index  # in the list that it is on
+    chain: Index
+    stage: Index
+    number: int
+    release_ns: int
+    deadline_ns: int
+    worth: float  # if it is on time, with the utilities of the stages so far
+    since_ns: int  # when it entered this stage or hop
+    parts: int  # the jobs or messages that it waits for
+    is_open: bool  # neither completed nor lost
+
+
+@record
 class Entry:
     """A place in a queue, which is ordered by the first three fields."""
 
@@ -217,6 +277,7 @@ class Traced:
     node: Index
     core: Index
     task: Index
+    instance: int  # its number in its chain; -1 for an independent task
     release_ns: int
     start_ns: int  # of a slice; for an end, the job's deadline
     end_ns: int
@@ -227,6 +288,8 @@ class Status:
     """What belongs to the whole cluster."""
 
     free_job: Index
+    free_instance: Index
+    leaving: Index  # a list of the instances that have just finished a stage
     bins_used: int
     traced: int
     trace_margin: int  # the most rows that one step can add
@@ -247,6 +310,9 @@ class State(NamedTuple):
     tasks: Sequence[Task]
     replicas: Sequence[Replica]
     jobs: Sequence[Job]
+    chains: Sequence[Chain]
+    stages: Sequence[Stage]
+    instances: Sequence[Instance]
     queues: Sequence[Queue]
     entries: Sequence[Entry]
     bins: Sequence[Bin]

@@ -43,5 +43,6 @@ def _add_row(state: State, kind: int, replica: Replica, job: Job) -> Traced:
     row.kind = kind
     row.node = replica.node
     row.task = replica.task
+    row.instance = -1 if job.instance == NONE else state.instances[job.instance].number
     row.release_ns = job.release_ns
     return row

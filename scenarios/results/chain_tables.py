@@ -1,0 +1,152 @@
+"""The tables of a run's chains: what became of their instances, and where the time went."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.units import MS, SECOND
+from qosdx.scenarios.results import records
+from qosdx.scenarios.results.records import ChainReadingRecord, ChainRecord, StageRecord, table
+from qosdx.scenarios.wiring.recorder import Sample
+from qosdx.sim.chain_monitors import mean_between
+from qosdx.sim.clock import NEVER
+from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.chain import Chain
+from qosdx.sim.engine.tally import responses_ns
+from qosdx.sim.readings import Readings
+
+_DIGITS = 4
+_PERCENTILES = (50, 95, 99, 100)
+
+
+def utility_ns(chain: Chain, now_ns: int) -> tuple[float, float]:
+    """What it has earned, and the best that it could have. An overdue instance has lost its own."""
+    overdue = int((chain.unfinished()["deadline_ns"] <= now_ns).sum())
+    return chain.tally.utility_ns, chain.tally.best_utility_ns + overdue * chain.tally.best
+
+
+def chain_table(cluster: Cluster, at_warmup: np.ndarray) -> pd.DataFrame:
+    """Each chain's instances so far. One that is unfinished past its deadline is a miss already."""
+    if not cluster.chains:
+        return table(ChainRecord, ())
+    now_ns, rows = cluster.clock.now_ns, []
+    means_ns = mean_between(at_warmup, cluster.tables.arrays.chains, "latency_ns", "completed")
+    latencies_ns = responses_ns(cluster.tables, _PERCENTILES)[len(cluster.tasks) :]
+    for chain, mean_ns, own_ns in zip(cluster.chains, means_ns, latencies_ns, strict=True):
+        tally, deadlines_ns = chain.tally, chain.unfinished()["deadline_ns"]
+        overdue_ns = deadlines_ns[deadlines_ns <= now_ns]
+        first_miss_ns = overdue_ns.min(initial=tally.first_miss_ns)
+        earned_ns, best_ns = utility_ns(chain, now_ns)
+        p50_ms, p95_ms, p99_ms, worst_ms = own_ns / MS
+        record = ChainRecord(
+            chain=chain.spec.name,
+            hard=chain.spec.hard,
+            deadline_ms=chain.spec.deadline_ns / MS,
+            released=tally.released,
+            completed=tally.completed,
+            deadline_misses=tally.late + tally.aborted + len(overdue_ns),
+            completed_late=tally.late,
+            lost=tally.aborted,
+            cancelled=tally.cancelled,
+            pending_at_end=len(deadlines_ns),
+            overdue_at_end=len(overdue_ns),
+            first_miss_s=math.nan if first_miss_ns == NEVER else first_miss_ns / SECOND,
+            utility_lost_pct=100 * (1 - earned_ns / best_ns) if best_ns else 0.0,
+            mean_latency_ms=mean_ns / MS,
+            p50_latency_ms=p50_ms,
+            p95_latency_ms=p95_ms,
+            p99_latency_ms=p99_ms,
+            worst_latency_ms=worst_ms,
+        )
+        rows.append(record)
+    return table(ChainRecord, rows)
+
+
+def stage_table(cluster: Cluster, at_warmup: np.ndarray) -> pd.DataFrame:
+    """The mean time in each stage and on the hop to it, and the instances lost there."""
+    if not cluster.chains:
+        return table(StageRecord, ())
+    now = cluster.tables.arrays.stages
+    lost = (now[column] - at_warmup[column] for column in ("lost_in_hop", "lost_in_stage"))
+    columns = (*_stage_names(cluster), *_stage_columns(at_warmup, now).values(), *lost)
+    return table(StageRecord, zip(*columns, strict=True))
+
+
+def over_time(cluster: Cluster, samples: Sequence[Sample]) -> dict[str, pd.DataFrame]:
+    """A row for each chain, or stage, and each interval between two samples."""
+    if not cluster.chains:
+        chains, stages = table(records.ChainInterval, ()), table(records.StageInterval, ())
+        return {"chains_over_time": chains, "stages_over_time": stages}
+    ends_s = np.array([sample.time_ns for sample in samples[1:]]) / SECOND
+    of_chains, of_stages = interval_columns(samples)
+    chain_names = {"chain": [chain.spec.name for chain in cluster.chains]}
+    stage_names = dict(zip(("chain", "stage"), _stage_names(cluster), strict=True))
+    return {
+        "chains_over_time": _tidy(ends_s, chain_names, of_chains),
+        "stages_over_time": _tidy(ends_s, stage_names, of_stages),
+    }
+
+
+def interval_columns(
+    samples: Sequence[Sample],
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Each measure of the chains, and of the stages, by interval and by chain or stage."""
+    chains = np.stack([sample.chains for sample in samples])
+    stages = np.stack([sample.stages for sample in samples])
+    missed, on_time = (np.diff(chains[column], axis=0) for column in ("missed", "on_time"))
+    worst_ns = chains["sampled_worst_ns"][1:]
+    of_chains = {
+        "mean_latency_ms": mean_between(chains[:-1], chains[1:], "latency_ns", "completed") / MS,
+        "worst_latency_ms": np.where(worst_ns, worst_ns / MS, math.nan),
+        "miss_pct": 100 * missed / np.where(missed + on_time, missed + on_time, math.nan),
+    }
+    return of_chains, _stage_columns(stages[:-1], stages[1:])
+
+
+def _stage_columns(before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        "hop_ms": mean_between(before, after, "hop_ns", "hops") / MS,
+        "stage_ms": mean_between(before, after, "stage_ns", "visits") / MS,
+    }
+
+
+def _stage_names(cluster: Cluster) -> tuple[list[str], list[str]]:
+    """For each stage, its chain's name and its own."""
+    pairs = [(chain.spec.name, task.spec.name) for chain in cluster.chains for task in chain.stages]
+    return [chain for chain, _ in pairs], [stage for _, stage in pairs]
+
+
+def _tidy(
+    ends_s: np.ndarray, names: dict[str, list[str]], columns: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    width = len(names["chain"])
+    places = np.tile(range(width), len(ends_s))
+    return pd.DataFrame(
+        {
+            "time_s": np.repeat(ends_s, width),
+            **{column: pd.Index(values).take(places) for column, values in names.items()},
+            **{column: values.ravel().round(_DIGITS) for column, values in columns.items()},
+        }
+    )
+
+
+def reading_table(cluster: Cluster, readings: Sequence[Readings]) -> pd.DataFrame:
+    """All that the chains' monitors reported."""
+    return table(ChainReadingRecord, (row for each in readings for row in _rows(cluster, each)))
+
+
+def _rows(cluster: Cluster, readings: Readings) -> Iterator[tuple[float, str, str, float, float]]:
+    seen, time_s = readings.chains, readings.time_ns / SECOND
+    if seen is None:
+        return
+    for at, chain in enumerate(cluster.chains):
+        yield time_s, "chain", chain.spec.name, seen.latency_ns[at] / MS, seen.missed[at]
+        for stage in chain.stages:
+            name, task = stage.spec.name, stage.index
+            if stage is not chain.stages[0]:
+                yield time_s, "hop", name, seen.hop_ns[task] / MS, seen.lost_in_hop[task]
+            yield time_s, "stage", name, seen.stage_ns[task] / MS, seen.lost_in_stage[task]
+    for link in seen.links:
+        yield time_s, "link", cluster.links[link.ends].name, link.delay_ns / MS, link.lost

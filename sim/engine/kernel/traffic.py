@@ -1,0 +1,68 @@
+"""What the kernel knows only where there are chains: links, messages, and whose turn is next."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from qosdx.core.compiling import Index, record
+
+
+@record
+class Link:
+    """Between two nodes. Messages in both directions take turns, and none overtakes another."""
+
+    other: Index  # the node with the lower index
+    next: Index  # of the node with the higher one
+    latency_ns: int
+    ns_per_bit: float
+    loss: float
+
+    # Its messages, the oldest first:
+    first: Index
+    waiting: Index  # the first that it has not begun to send
+    last: Index
+    free_ns: int  # when it can begin
+
+    # Meters, until a monitor reads them:
+    lost: int
+    arrived: int
+    delay_ns: float  # of those together
+    bits: float
+
+
+@record
+class Message:
+    """From one replica to one of the next stage, or a free row."""
+
+    next: Index
+    instance: Index
+    bits: float
+    arrival_ns: int  # once it is being sent
+
+
+@record
+class Turn:
+    """When a node, chain or link has to act next."""
+
+    key: int  # the time and the phase
+    who: Index
+
+
+@record
+class Progress:
+    """How far the chains have come."""
+
+    now_ns: int
+    free_message: Index
+    spare_messages: int  # free rows, less the most that one hop can need
+    arrived: Index  # a list of the instances that have just reached a stage
+    entering: Index  # the one whose jobs are being released
+    replica: Index  # and on which replica next
+
+
+class Traffic(NamedTuple):
+    """The tables."""
+
+    progress: Sequence[Progress]  # one row
+    links: Sequence[Link]
+    messages: Sequence[Message]
+    agenda: Sequence[Turn]

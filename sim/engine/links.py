@@ -1,0 +1,100 @@
+"""The links while they run. Each is made when it is first needed, since most pairs need none."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qosdx.core.compiling import table, view
+from qosdx.sim.effect import NO_EFFECT, Effect
+from qosdx.sim.engine.kernel import traffic
+from qosdx.sim.engine.kernel.jobs import LONGEST_JOB_NS
+from qosdx.sim.engine.kernel.records import NONE
+from qosdx.sim.engine.tables import Tables, doubled, free_rows
+from qosdx.sim.network import Ends, LinkSpec, NetworkSpec, link_name, named_ends
+
+MOST_FOREIGN = 0.98  # whatever else is sent, messages keep a little of the link
+
+
+class Link:
+    """Between two nodes. Advance the chains to now before changing its `effect`."""
+
+    def __init__(self, spec: LinkSpec, index: int, ends: Ends, name: str) -> None:
+        self.spec = spec
+        self.index = index
+        self.ends = ends
+        self.name = name
+        self.effects: dict[object, Effect] = {}
+        self.effect = NO_EFFECT
+
+
+def link_slowness(effect: Effect) -> float:
+    """Foreign traffic takes its share of the bandwidth, and stretches the latency alike."""
+    return 1 / (1 - min(effect.foreign_traffic, MOST_FOREIGN))
+
+
+class Links(dict[Ends, Link]):
+    """By their ends, in the order in which they were made. `arrays` holds the kernel's tables."""
+
+    def __init__(self, spec: NetworkSpec, nodes: Sequence[str], tables: Tables) -> None:
+        super().__init__()
+        self._spec = spec
+        self._nodes = nodes
+        self._tables = tables
+        self._widest = 0  # the most messages of one hop, so far
+        self.arrays: Any = traffic.Traffic(
+            progress=table(traffic.Progress, 1),
+            links=table(traffic.Link, 0),
+            messages=free_rows(traffic.Message, 0, 1),
+            agenda=table(traffic.Turn, 0),
+        )
+        self._progress = view(self.arrays.progress)[0]
+        self._progress.spare_messages = 1
+        self._progress.arrived = self._progress.replica = NONE
+        self._add_rows(0)
+
+    def __missing__(self, ends: Ends) -> Link:
+        index, node = len(self), self._tables.rows.nodes[ends[1]]
+        if index == len(self.arrays.links):
+            self._add_rows(max(1, index))
+        row = self.arrays.links[index]
+        row["other"], row["next"], node.link = ends[0], node.link, index
+        link = self[ends] = Link(self._spec.link(ends), index, ends, link_name(ends, self._nodes))
+        self.refresh(link)
+        return link
+
+    def named(self, name: str) -> Link:
+        """The link with a name such as "n1~n2". Raises InputError if there is none."""
+        return self[named_ends(name, self._nodes)]
+
+    def refresh(self, link: Link) -> None:
+        """Work out the terms of the messages that it begins to send from now on."""
+        row, slowness = self.arrays.links[link.index], link_slowness(link.effect)
+        row["latency_ns"] = round(min(link.spec.latency_ns * slowness, LONGEST_JOB_NS))
+        row["ns_per_bit"] = link.spec.ns_per_bit * slowness
+        row["loss"] = link.effect.loss
+
+    def prepare(self, needed: Sequence[Ends], messages: int) -> None:
+        """Make these links, and keep room for a hop with so many messages."""
+        for ends in needed:
+            self[ends]
+        self._progress.spare_messages -= max(0, messages - self._widest)
+        self._widest = max(self._widest, messages)
+
+    def make_room(self) -> None:
+        """For the messages of any hop."""
+        progress = self._progress
+        while progress.spare_messages < 0:
+            rows = len(self.arrays.messages)
+            messages = doubled(self.arrays.messages, traffic.Message)
+            messages["next"][-1], progress.free_message = progress.free_message, rows
+            progress.spare_messages += rows
+            self.arrays = self.arrays._replace(messages=messages)
+
+    def _add_rows(self, count: int) -> None:
+        more, state = table(traffic.Link, count), self._tables.arrays
+        more["first"] = more["waiting"] = NONE
+        links = np.concatenate([self.arrays.links, more], dtype=more.dtype)
+        turns = len(state.nodes) + len(state.chains) + len(links)
+        leaves = 2 ** (turns - 1).bit_length()
+        self.arrays = self.arrays._replace(links=links, agenda=table(traffic.Turn, 2 * leaves))

@@ -1,0 +1,89 @@
+"""Scenarios with chains, for tests."""
+
+import json
+from itertools import combinations
+
+from builders import FIXTURES, scenario
+
+CASES = json.loads((FIXTURES / "scheduling" / "chains.json").read_text())["cases"]
+
+
+def of_case(case):
+    """One of the systems with known results."""
+    tasks = [
+        {"name": each["name"], "node": f"n{each['node'] + 1}", "priority": each["priority"]}
+        | {key.removesuffix("_ms"): f"{each[key]}ms" for key in each if key.endswith("_ms")}
+        | {"on_miss": "continue"}
+        for each in case["tasks"]
+    ]
+    chains = [
+        {"name": each["name"], "stages": each["stages"], "deadline": f"{each['deadline_ms']}ms"}
+        for each in case["chains"]
+    ]
+    nodes = [{"name": "n", "count": case["nodes"], "scheduler": "fp"}]
+    network = {"latency": f"{case['link_latency_ms']}ms"}
+    return scenario(tasks, f"{case['duration_ms']}ms", nodes, chains=chains, network=network)
+
+
+def pipeline(settings=None, duration="10s", nodes=3, more=(), **keys):
+    """sensor, filter and actuator on n1 to n3. It takes 2 + 6 + 10 + 6 + 3 = 27 ms of its 50."""
+    tasks = [
+        {"name": "sensor", "node": "n1", "period": "100ms", "wcet": "2ms", "pinned": True},
+        {"name": "filter", "node": "n2", "wcet": "10ms"},
+        {"name": "actuator", "node": "n3", "wcet": "3ms", "pinned": True},
+        *more,
+    ]
+    tasks[0]["message_kb"] = tasks[1]["message_kb"] = 5
+    chain = {"name": "path", "stages": ["sensor", "filter", "actuator"], "deadline": "50ms"}
+    keys = {"chains": [chain], "network": {"latency": "1ms", "bandwidth_mbps": 8}} | keys
+    return scenario(tasks, duration, nodes, settings=settings, **keys)
+
+
+def random_system(rng, slack=1):
+    """Cores, tasks, chains and latencies in whole ticks, with many ties. See `naive_chains`."""
+    cores = rng.choice([1, 1, 1, 2], rng.integers(2, 5)).tolist()
+    tasks, chains = [], []
+    for number in range(rng.integers(2, 5)):
+        stages = [
+            {
+                "name": f"c{number}s{stage}",
+                "nodes": rng.permutation(len(cores))[: rng.choice([1, 1, 1, 2])].tolist(),
+                "wcet": 2 * int(rng.integers(1, 4)),
+                "message": int(rng.choice([0, 4, 4, 8])),
+                "priority": int(rng.integers(4)),
+                "on_miss": str(rng.choice(["abort", "continue"])),
+            }
+            for stage in range(rng.integers(1, 5))
+        ]
+        stages[0] |= {"period": slack * int(rng.integers(6, 25)), "offset": int(rng.integers(5))}
+        names = [stage["name"] for stage in stages]
+        deadline = slack * int(rng.integers(4, 16)) * len(stages)
+        chains.append({"name": f"c{number}", "stages": names, "deadline": deadline})
+        tasks += stages
+    tasks = [tasks[at] for at in rng.permutation(len(tasks))]
+    latencies = {pair: int(rng.integers(4)) for pair in combinations(range(len(cores)), 2)}
+    return cores, tasks, chains, latencies
+
+
+def of_system(scheduler, cores, tasks, chains, latencies, duration, settings=None, **keys):
+    """A kB takes a millisecond. A second replica goes wherever the layout puts it."""
+    tables = [
+        {key: each[key] for key in ("name", "priority", "on_miss")}
+        | {key: f"{each[key]}ms" for key in ("wcet", "period", "offset") if key in each}
+        | {"node": f"n{each['nodes'][0]}", "replicas": len(each["nodes"])}
+        | {"message_kb": each["message"]}
+        for each in tasks
+    ]
+    links = [
+        {"between": [f"n{one}", f"n{other}"], "latency": f"{latency}ms"}
+        for (one, other), latency in latencies.items()
+    ]
+    return scenario(
+        tables,
+        f"{duration}ms",
+        [{"name": f"n{at}", "cores": n, "scheduler": scheduler} for at, n in enumerate(cores)],
+        settings={"actions.replica_overhead": 0} | (settings or {}),
+        chains=[chain | {"deadline": f"{chain['deadline']}ms"} for chain in chains],
+        network={"bandwidth_mbps": 8, "links": links},
+        **keys,
+    )
