@@ -93,8 +93,8 @@ def interval_columns(
     samples: Sequence[Sample],
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Each measure of the chains, and of the stages, by interval and by chain or stage."""
-    chains = np.stack([sample.chains for sample in samples])
-    stages = np.stack([sample.stages for sample in samples])
+    chains = _stacked([sample.chains for sample in samples])
+    stages = _stacked([sample.stages for sample in samples])
     missed, on_time = (np.diff(chains[column], axis=0) for column in ("missed", "on_time"))
     worst_ns = chains["sampled_worst_ns"][1:]
     of_chains = {
@@ -103,6 +103,11 @@ def interval_columns(
         "miss_pct": 100 * missed / np.where(missed + on_time, missed + on_time, math.nan),
     }
     return of_chains, _stage_columns(stages[:-1], stages[1:])
+
+
+def _stacked(rows: list[np.ndarray]) -> np.ndarray:
+    """As `np.stack`, which would take longer than the run to compare the fields of each."""
+    return np.frombuffer(b"".join(row.data for row in rows), rows[0].dtype).reshape(len(rows), -1)
 
 
 def _stage_columns(before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:

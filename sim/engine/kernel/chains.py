@@ -11,7 +11,7 @@ from qosdx.sim.engine.kernel.hops import enter_stage, leave_stage, serve_link, s
 from qosdx.sim.engine.kernel.instances import enlist
 from qosdx.sim.engine.kernel.jobs import hasten_timer
 from qosdx.sim.engine.kernel.loop import first_timer_ns, is_short_of_room, run_node, try_release
-from qosdx.sim.engine.kernel.records import DONE, NEEDS_ROOM, NONE, Node, State
+from qosdx.sim.engine.kernel.records import BY_RELEASE, DONE, NEEDS_ROOM, NONE, Node, State
 from qosdx.sim.engine.kernel.traffic import Traffic
 
 
@@ -19,25 +19,33 @@ from qosdx.sim.engine.kernel.traffic import Traffic
 def advance_chains(state: State, traffic: Traffic, until_ns: int) -> int:
     """Run to `until_ns`. Jobs complete at that instant; nothing is sent or released."""
     status, progress = state.status[0], traffic.progress[0]
+    nodes, chains = len(state.nodes), len(state.chains)
     _draw_up_agenda(state, traffic)
     while not lacks_room(state, traffic):
         key, who = traffic.agenda[agenda.FIRST].key, traffic.agenda[agenda.FIRST].who
-        need, now_ns = DONE, progress.now_ns
+        now_ns = progress.now_ns
         if status.leaving != NONE and key >= key_of(now_ns, MOVING) and now_ns < until_ns:
-            index = status.leaving
-            status.leaving = state.instances[index].next
-            leave_stage(state, traffic, index)
-        elif progress.replica != NONE:
-            need = _release_part(state, traffic)
-        elif progress.arrived != NONE and key >= key_of(now_ns, STARTING):
+            leave_stage(state, traffic)
+            continue
+        if (
+            progress.replica == NONE
+            and progress.arrived != NONE
+            and key >= key_of(now_ns, STARTING)
+        ):
             enter_stage(state, traffic)
+        if progress.replica != NONE:
+            who, key = state.replicas[progress.replica].node, key_of(now_ns, MOVING)
         elif key > key_of(until_ns, ENDING):
             return DONE
+        progress.now_ns = key // PHASES
+        if who >= nodes + chains:
+            serve_link(state, traffic, who - nodes - chains)
+        elif who >= nodes:
+            _release_instance(state, traffic, who - nodes)
         else:
-            progress.now_ns = key // PHASES
-            need = _take_turn(state, traffic, who, key % PHASES)
-        if need != DONE:
-            return need
+            need = _take_turn(state, traffic, state.nodes[who], key % PHASES, until_ns)
+            if need != DONE:
+                return need
     return NEEDS_ROOM
 
 
@@ -66,18 +74,19 @@ def _draw_up_agenda(state: State, traffic: Traffic) -> None:
 
 
 @inlined
-def _take_turn(state: State, traffic: Traffic, who: int, phase: int) -> int:
-    nodes, chains = len(state.nodes), len(state.chains)
-    if who >= nodes + chains:
-        serve_link(state, traffic, who - nodes - chains)
-        return DONE
-    if who >= nodes:
-        _release_instance(state, traffic, who - nodes)
-        return DONE
-    node = state.nodes[who]
-    state.status[0].node = who
-    node.now_ns = traffic.progress[0].now_ns
-    need = run_node(state, node, node.now_ns + (phase == STARTING), True)
+def _take_turn(state: State, traffic: Traffic, node: Node, phase: int, until_ns: int) -> int:
+    """The node's jobs end; or it gets one of the instance that is entering; or it starts jobs."""
+    state.status[0].node = node.index
+    node.now_ns = now_ns = traffic.progress[0].now_ns
+    if phase == MOVING:
+        need = _release_part(state, traffic, node)
+        if need != DONE:
+            return need
+    # With one core and our own rules it can start at once, which saves a turn: if more jobs come
+    # at this instant it changes its mind, and that leaves no trace.
+    is_simple = node.cores == 1 and node.ties == BY_RELEASE and not node.asks_ranks
+    starts = phase == STARTING or (is_simple and now_ns < until_ns)
+    need = run_node(state, node, now_ns + starts, True)
     _set_node_turn(state, traffic, node)
     return need
 
@@ -116,17 +125,13 @@ def _release_instance(state: State, traffic: Traffic, index: int) -> None:
 
 
 @inlined
-def _release_part(state: State, traffic: Traffic) -> int:
+def _release_part(state: State, traffic: Traffic, node: Node) -> int:
     """The next replica of the stage gets its job for the instance that is entering."""
     progress = traffic.progress[0]
     instance, replica = state.instances[progress.entering], state.replicas[progress.replica]
-    node = state.nodes[replica.node]
-    state.status[0].node = replica.node
-    node.now_ns = progress.now_ns
     replica.number = instance.number  # which decides its random cost
     need = try_release(state, node, progress.replica, instance.deadline_ns, progress.entering)
     if need == DONE:
         hasten_timer(state, node, progress.replica)
-        _set_node_turn(state, traffic, node)
         progress.replica = replica.next_of_task
     return need

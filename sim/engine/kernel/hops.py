@@ -13,9 +13,11 @@ _MIXER = 0x45D9F3B  # Mueller's multiplier for hashing 32 bits; its products fit
 
 
 @inlined
-def leave_stage(state: State, traffic: Traffic, index: int) -> None:
-    """All the instance's jobs are done, so its data is sent on. That takes all senders to be up."""
-    instance, now_ns = state.instances[index], traffic.progress[0].now_ns
+def leave_stage(state: State, traffic: Traffic) -> None:
+    """The first instance that has finished a stage is sent on. That takes all senders to be up."""
+    index, now_ns = state.status[0].leaving, traffic.progress[0].now_ns
+    instance = state.instances[index]
+    state.status[0].leaving = instance.next
     stage = state.stages[instance.stage]
     senders = state.tasks[stage.task].replica
     receivers = state.tasks[state.stages[instance.stage + 1].task].replica
