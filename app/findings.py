@@ -48,11 +48,17 @@ def of_characterization(result: Result) -> str:
     )
 
 
-def of_check(name: str, nodes: pd.DataFrame, jobs: int, left_out: Sequence[str]) -> str:
-    counts = nodes["verdict"].value_counts()
-    verdicts = ", ".join(f"{counted(count, 'node')} {verdict}" for verdict, count in counts.items())
+def of_check(
+    name: str, nodes: pd.DataFrame, chains: pd.DataFrame, jobs: int, left_out: Sequence[str]
+) -> str:
+    verdicts = ", ".join(
+        f"{counted(count, what)} {verdict}"
+        for what, table in (("node", nodes), ("chain", chains))
+        if len(table)
+        for verdict, count in table["verdict"].value_counts().items()
+    )
     text = f"{name} is valid, and releases about {counted(jobs, 'job')}. Verdict: {verdicts}."
-    if "not proven" in counts:
+    if "not proven" in verdicts:
         text += " Not proven: a miss is neither certain nor ruled out; run it."
     return text + (f" This leaves out {', '.join(left_out)}." if left_out else "")
 

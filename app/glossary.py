@@ -25,6 +25,10 @@ _PHRASES = {
     "node_paging_pct": "the memory that the node lacks (%)",
     "cluster_ratio": "the typical task's load over the declared",
     "cluster_trend": "the recent change of the cluster's load",
+    "link_delay_ratio": "its messages' time over the declared",
+    "link_loss_pct": "the messages that it loses (%)",
+    "chain_delay_pct": "the delay that it adds to its chain (% of the deadline)",
+    "chain_lost_pct": "the instances that end there (%)",
     # Of an alarm:
     "node_cpu_pct": "the node's CPU demand (%)",
     "node_memory_pct": "the node's memory use (%)",
@@ -55,6 +59,7 @@ _PHRASES = {
 _FLAGS = {
     "is_task": ("it is no task", "it is a task"),
     "is_node": ("it is no node", "it is a node"),
+    "is_link": ("it is no link", "it is a link"),
     "node_silent": ("the node answers", "the node is silent"),
     "task_restart_failed": ("no restart has failed", "a restart did not help"),
 }

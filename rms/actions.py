@@ -30,6 +30,8 @@ COUNTERMEASURES: dict[str, tuple[str, ...]] = {
     "crash": ("evacuate",),
     "lull": ("raise_qos", "consolidate"),
     "departure": ("rebalance", "raise_qos"),
+    "congested_link": ("migrate", "lower_qos"),
+    "lossy_link": ("migrate",),
     "healthy": ("lower_qos", "raise_qos", "consolidate"),
 }
 

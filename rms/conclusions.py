@@ -34,8 +34,9 @@ class Steering(NamedTuple):
 class Target(NamedTuple):
     """What a fault can strike."""
 
-    kind: str  # "task", "node" or "cluster"
-    number: int = 0  # the task's or the node's index
+    kind: str  # "task", "node", "link" or "cluster"
+    number: int = 0  # the task's or the node's index, or the lower of a link's two
+    other: int = 0  # and the higher
 
 
 CLUSTER = Target("cluster")

@@ -1,13 +1,19 @@
 """What the scenario declares of tasks and nodes, as arrays for quick sums."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec
 
 HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
+
+
+def best_utility(chain: ChainSpec, tasks: Sequence[TaskSpec]) -> float:
+    """What a chain earns each second, on time at its top levels."""
+    return chain.weight * math.prod(tasks[stage].levels[-1].utility for stage in chain.stages)
 
 
 class DeclaredTasks(NamedTuple):
@@ -20,16 +26,19 @@ class DeclaredTasks(NamedTuple):
     share: np.ndarray  # by number of replicas: the part of the work that each does
 
     @classmethod
-    def of(cls, tasks: Sequence[TaskSpec], actions: Actions) -> Self:
+    def of(cls, tasks: Sequence[TaskSpec], actions: Actions, chains: Sequence[ChainSpec]) -> Self:
         most = max(len(task.levels) for task in tasks)
         padded = [task.levels + task.levels[-1:] * (most - len(task.levels)) for task in tasks]
         weights = np.array([[task.weight] for task in tasks])
         utility = weights * np.array([[level.utility for level in own] for own in padded], float)
+        best = utility[:, -1].copy()
+        for chain in chains:  # without any one stage it earns nothing
+            best[list(chain.stages)] = best_utility(chain, tasks)
         return cls(
             cpu=np.array([[level.cpu for level in own] for own in padded]),
             memory_mb=np.array([[level.memory_mb for level in own] for own in padded], float),
             utility=utility,
-            stake=utility[:, -1] * [HARD_STAKE if task.hard else 1.0 for task in tasks],
+            stake=best * [HARD_STAKE if task.hard else 1.0 for task in tasks],
             share=np.array(
                 [actions.share(count or 1) for count in range(actions.max_replicas + 1)]
             ),

@@ -2,10 +2,12 @@
 
 Each fact has one writer, and no query changes anything:
 
-    nodes, tasks, actions, monitoring       nobody: they were declared
+    nodes, tasks, chains, network           nobody: they were declared, like actions and monitoring
     readings, silence, history, estimates   the repository, in `record` and `note_restart`
+    links                                   the same
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
+    chain_margin                            the chains' alarm raiser, after each reading
     steering                                the characterizer, after each window
     beliefs                                 the weighting, after each reading and each diagnosis
 """
@@ -20,12 +22,14 @@ from qosdx.rms.allocation import Allocation
 from qosdx.rms.conclusions import Assessment, Beliefs, Steering
 from qosdx.rms.declared import DeclaredNodes, DeclaredTasks
 from qosdx.rms.estimates import loads
+from qosdx.rms.estimates.links import LinkEstimates
 from qosdx.rms.estimates.plain import PlainEstimates
 from qosdx.rms.estimates.rich import RichEstimates
 from qosdx.rms.estimates.usage import Usage, UsageMeter
 from qosdx.sim.clock import Clock
+from qosdx.sim.network import INSTANT, Ends, NetworkSpec, links_along
 from qosdx.sim.readings import Monitoring, Readings
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
+from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowness
 
 HISTORY = 300  # readings: five minutes at the usual period, and ten times what any detector reads
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)
@@ -42,8 +46,9 @@ class Sample(NamedTuple):
 class Repository:
     """All that a detector or a manager may know. Read it, and change nothing.
 
-    Tasks, nodes and levels are indexes from 0. `nodes` and `tasks` hold what was declared, and
-    `history` the latest readings. The properties below give the present state.
+    Tasks, nodes and levels are indexes from 0. `nodes`, `tasks`, `chains` and `network` hold what
+    was declared, `history` the latest readings, and `links` each one's estimated slowness and loss.
+    The properties below give the present state.
     """
 
     def __init__(
@@ -54,14 +59,18 @@ class Repository:
         actions: Actions,
         monitoring: Monitoring,
         by_suspects: bool = False,
+        chains: Sequence[ChainSpec] = (),
+        network: NetworkSpec = INSTANT,
     ) -> None:
         self._clock = clock
         self.nodes = nodes
         self.tasks = tasks
+        self.chains = chains
+        self.network = network
         self.actions = actions
         self.monitoring = monitoring.as_told()
         self.declared_nodes = DeclaredNodes.of(nodes)
-        self.declared_tasks = DeclaredTasks.of(tasks, actions)
+        self.declared_tasks = DeclaredTasks.of(tasks, actions, chains)
         capacities = self.declared_nodes.capacity
 
         self.readings: Readings | None = None
@@ -72,10 +81,12 @@ class Repository:
             if monitoring.detail == "rich"
             else PlainEstimates(len(tasks), len(nodes), monitoring.period_ns)
         )
+        self.links = LinkEstimates(network, monitoring.period_ns)
         self.usage: Usage | None = None  # of the last period, unless nothing needs it
 
         self.allocation = Allocation(nodes, tasks, actions)
         self.assessment = Assessment(np.zeros(len(nodes), bool), *np.zeros((2, len(nodes))))
+        self.chain_margin = np.zeros(len(chains))  # the share to add to each predicted latency
         self.steering: Steering | None = None  # unless `manager.steer` is set and a window is past
         self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
 
@@ -100,6 +111,8 @@ class Repository:
 
     def _estimate(self, readings: Readings) -> None:
         assert readings.tasks is not None
+        if readings.chains:
+            self.links.record(readings.chains.links)
         if self._usage_meter:
             self.usage = self._usage_meter.read(readings)
         if isinstance(self.estimates, RichEstimates):
@@ -174,6 +187,15 @@ class Repository:
         """What each task's jobs are estimated to cost, as a multiple of the declared cost."""
         return self.estimates.work
 
+    def nodes_of(self, chain: int) -> list[int]:
+        """The nodes of a chain's stages, in their order."""
+        hosts = (node for stage in self.chains[chain].stages for node in self.hosts[stage])
+        return list(dict.fromkeys(hosts))
+
+    def links_of(self, chain: int) -> list[Ends]:
+        """The links that a chain's messages cross, each as its two nodes, the lower first."""
+        return links_along(self.hosts[stage] for stage in self.chains[chain].stages)
+
     def slowness(self, node: int) -> float:
         """The node's estimated slowness. Paging is left out: the memory limit answers for it."""
         slowness = self.estimates.slowness.item(node)
@@ -191,9 +213,11 @@ class Repository:
         """Whether the task would miss its deadlines at every level, even alone on the node."""
         work = self.estimates.work.item(task) * self.actions.share(replicas)
         scale = work * self.slowness(node) / self.nodes[node].speed
+        spec = self.tasks[task]
+        in_chain_ns = None if spec.chain is None else self.chains[spec.chain].deadline_ns
         return all(
-            level.wcet_ns * scale > level.deadline_ns or level.cpu * scale > 1
-            for level in self.tasks[task].levels
+            level.wcet_ns * scale > (in_chain_ns or level.deadline_ns) or level.cpu * scale > 1
+            for level in spec.levels
         )
 
     def can_raise(self, free_cpu: np.ndarray, full_core: float = 1.0) -> np.ndarray:

@@ -8,6 +8,7 @@ from qosdx.rms.checks import well_formed
 from qosdx.rms.enactor import Enactor, Notify
 from qosdx.rms.observe.alarms import AlarmRaiser
 from qosdx.rms.observe.cases import Case, CaseOpener, Diagnose
+from qosdx.rms.observe.chain_alarms import ChainAlarmRaiser
 from qosdx.rms.observe.characterizer import Characterizer
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
@@ -46,6 +47,7 @@ class Service:
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
         self._alarms = AlarmRaiser(repository, settings, detector)
+        self._chain_alarms = ChainAlarmRaiser(repository, settings)
         self._cases = CaseOpener(repository, settings, history)
         self._weighting = None
         if self._cases.suspects:
@@ -87,7 +89,11 @@ class Service:
         if self._weighting:
             self._weighting.update()
         self._alarms.update()
-        for alarm in self._alarms.due():
+        alarms = self._alarms.due()
+        if self.repository.chains:
+            self._chain_alarms.update()
+            alarms += self._chain_alarms.due()
+        for alarm in alarms:
             case = self._cases.open(alarm)
             if self._diagnose:
                 for question in case.questions:
@@ -106,10 +112,12 @@ class Service:
         """Wait for the diagnosis, and then plan and act on the state as it is by then."""
         alarm = case.alarm
         delay_ns = self._settings.diagnosis_delay_ns * len(case.ranked)
-        self._alarms.hold(alarm, alarm.time_ns + delay_ns)
+        raiser = self._alarms if alarm.chain is None else self._chain_alarms
+        raiser.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
         # During a slow diagnosis the node may have been lost, or have come back.
-        if self.repository.lost[alarm.node] == (alarm.kind == "heartbeat"):
+        is_lost = self.repository.lost[alarm.node]
+        if alarm.chain is not None or is_lost == (alarm.kind == "heartbeat"):
             if self._weighting:
                 self._weighting.adopt(case)
             finding = case.finding
@@ -118,7 +126,7 @@ class Service:
             case.enactments = self._enact(manager.plan, plan, case.number)
             case.candidates = plan.candidates
             case.widened = plan.widened or bool(finding and first is None and not self._weighting)
-            self._alarms.answered(alarm, acted=bool(case.enactments))
+            raiser.answered(alarm, acted=bool(case.enactments))
         self._notify("answer", case)
 
     def _consider(self, request: Request) -> None:

@@ -10,7 +10,7 @@ from qosdx.scenarios.files.scenario import Scenario, load_scenario
 from qosdx.scenarios.results.feed import Event
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.results.run_folder import load_run
-from qosdx.scenarios.schedulability import check
+from qosdx.scenarios.schedulability import check, check_chains
 from qosdx.scenarios.simulation import Simulation
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Sweep",
     "benchmark",
     "check",
+    "check_chains",
     "check_many",
     "compare",
     "generate",

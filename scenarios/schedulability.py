@@ -1,27 +1,49 @@
-"""Before any run: each node's load, and whether it is schedulable."""
+"""Before any run: each node's load, and whether it and each chain is schedulable."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from qosdx.core.units import MS
+from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, bound_chains
 from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
-from qosdx.scenarios.wiring.layout import lay_out
+from qosdx.scenarios.wiring.layout import Layout, lay_out
 from qosdx.scenarios.wiring.scheduling import own_schedulers
-from qosdx.sim.analysis.choice import analyse
+from qosdx.sim.analysis.choice import Analysis, analyse
 from qosdx.sim.analysis.one_core import Periodic, utilisation
 from qosdx.sim.engine.kernel.jobs import whole_ns
 from qosdx.sim.schedulers import SCHEDULERS
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec, paging_slowness
-from qosdx.sim.workload import Workload
+from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowness
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]
+_CHAIN_COLUMNS = ["chain", "deadline_ms", "least_latency_ms", "latency_bound_ms", "verdict"]
+
+
+class Verdicts(NamedTuple):
+    """The rows of the tables of `check` and `check_chains`."""
+
+    nodes: list[Row]
+    tasks: list[Row]
+    chains: list[Row]
+
+    @property
+    def overall(self) -> str:
+        """The worst verdict of a node or a chain."""
+        return max((row["verdict"] for row in (*self.nodes, *self.chains)), key=VERDICTS.index)
+
+
+class _Site(NamedTuple):
+    """A node, and its replicas as the tests see them."""
+
+    node: NodeSpec
+    memory: float
+    replicas: dict[int, Periodic]  # by task
 
 
 def check(
@@ -36,34 +58,37 @@ def check(
     `seed` draws the `[taskset]`. `scheduler` is your own, for every node or in a mapping from their
     names. There is no test for such a one, so only a load above 100% gives it a verdict.
     """
-    nodes, tasks = verdicts(scenario, seed, scheduler)
+    nodes, tasks, _ = verdicts(scenario, seed, scheduler)
     return pd.DataFrame(nodes), pd.DataFrame(tasks)
 
 
-def verdicts(
-    scenario: Scenario, seed: int, scheduler: Schedulers | None = None
-) -> tuple[list[Row], list[Row]]:
-    """The rows of `check`'s tables."""
+def check_chains(
+    scenario: Scenario, seed: int = 0, *, scheduler: Schedulers | None = None
+) -> pd.DataFrame:
+    """A table of the chains, with their verdicts and the bounds on their latencies.
+
+    It takes the system as `check` does. A bound is NaN where the analysis finds none.
+    """
+    return pd.DataFrame(verdicts(scenario, seed, scheduler).chains, columns=_CHAIN_COLUMNS)
+
+
+def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None) -> Verdicts:
     layout = lay_out(scenario.file, seed)
-    own = own_schedulers(layout.nodes, scheduler)
-    residents: list[list[tuple[TaskSpec, Workload]]] = [[] for _ in layout.nodes]
-    for workload, members in layout.workloads:
-        for task in (layout.tasks[index] for index in members):
-            for host in task.nodes:
-                residents[host].append((task, workload))
-    nodes, tasks = [], []
-    for node, here in zip(layout.nodes, residents, strict=True):
-        if node.name in own:
-            node = replace(node, scheduler=f"{name_of(own[node.name])} (own)")
-        row, bounds = _check_node(node, here, scenario.file.actions)
-        nodes.append(row)
-        tasks += bounds
-    return nodes, tasks
-
-
-def overall(of_nodes: Iterable[str]) -> str:
-    """The worst of the nodes' verdicts."""
-    return max(of_nodes, key=VERDICTS.index)
+    sites = _sites(layout, scenario.file.actions, scheduler)
+    replicas = {(t, n): each for n, site in enumerate(sites) for t, each in site.replicas.items()}
+    bounds = bound_chains(layout, [site.node for site in sites], replicas)
+    found = Verdicts([], [], [])
+    for chain, latency in zip(layout.chains, bounds.chains, strict=True):
+        found.chains.append(_check_chain(chain, latency, layout))
+    for index, site in enumerate(sites):
+        tasks = [layout.tasks[task] for task in site.replicas]
+        if any(task.chain is not None for task in tasks):
+            analysis = _with_stages(site, index, layout, bounds)
+        else:
+            analysis = analyse(site.node, list(site.replicas.values()))
+        found.nodes.append(_node_row(site, tasks, analysis))
+        found.tasks.extend(_task_rows(site, tasks, analysis))
+    return found
 
 
 def caveats(scenario: Scenario) -> list[str]:
@@ -81,61 +106,110 @@ def caveats(scenario: Scenario) -> list[str]:
     return [name for name, found in present.items() if found]
 
 
-def _check_node(
-    node: NodeSpec, here: list[tuple[TaskSpec, Workload]], actions: Actions
-) -> tuple[Row, list[Row]]:
-    """The node's row, and a row for each of the tasks `here`."""
-    memory = sum(task.levels[task.level].memory_mb for task, _ in here) / node.memory_mb
-    slowness = paging_slowness(memory) / node.speed
-    periodic = [
-        _periodic(task, node, load.scale * actions.share(len(task.nodes)) * slowness)
-        for task, load in here
-    ]
-    fits, bounds_ns, test = analyse(node, periodic)
+def _sites(layout: Layout, actions: Actions, scheduler: Schedulers | None) -> list[_Site]:
+    own = own_schedulers(layout.nodes, scheduler)
+    factors: list[dict[int, float]] = [{} for _ in layout.nodes]  # on the cost of each resident
+    for workload, members in layout.workloads:
+        for task in members:
+            for host in (hosts := layout.tasks[task].nodes):
+                factors[host][task] = workload.scale * actions.share(len(hosts))
+    sites = []
+    for node, here in zip(layout.nodes, factors, strict=True):
+        if node.name in own:
+            node = replace(node, scheduler=f"{name_of(own[node.name])} (own)")
+        tasks = [layout.tasks[task] for task in here]
+        memory = sum(task.levels[task.level].memory_mb for task in tasks) / node.memory_mb
+        slowness = paging_slowness(memory) / node.speed
+        replicas = {t: _periodic(layout, t, node, factor * slowness) for t, factor in here.items()}
+        sites.append(_Site(node, memory, replicas))
+    return sites
+
+
+def _check_chain(chain: ChainSpec, latency: Latency, layout: Layout) -> Row:
+    if latency.bound_ns is not None and latency.bound_ns <= chain.deadline_ns:
+        verdict = "schedulable"
+    elif latency.least_ns > chain.deadline_ns and _is_steady(layout.tasks[chain.stages[0]]):
+        verdict = "unschedulable"
+    else:
+        verdict = "not proven"
+    times_ms = map(_ms, (chain.deadline_ns, *latency))
+    return dict(zip(_CHAIN_COLUMNS, (chain.name, *times_ms, verdict), strict=True))
+
+
+def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Analysis:
+    """It fits if its independent tasks meet their deadlines, and all the chains that cross it."""
+    bounds_ns, fits = [bounds.responses_ns[task, node] for task in site.replicas], True
+    for (task, periodic), bound_ns in zip(site.replicas.items(), bounds_ns, strict=True):
+        deadline_ns, chain = periodic.deadline_ns, layout.tasks[task].chain
+        if chain is not None:
+            deadline_ns, bound_ns = layout.chains[chain].deadline_ns, bounds.chains[chain].bound_ns
+        fits &= bound_ns is not None and bound_ns <= deadline_ns
+    order = "fixed priorities" if site.node.scheduler in FIXED_PRIORITIES else "any order of jobs"
+    return Analysis(fits or None, bounds_ns, f"busy windows, for {order}")
+
+
+def _node_row(site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis) -> Row:
+    node, periodic = site.node, list(site.replicas.values())
     load = utilisation(periodic) / node.cores
-    too_long = any(task.cost_ns > min(task.deadline_ns, task.period_ns) for task in periodic)
-    steady = all(_is_steady(task) for task, _ in here)
-    together = len({task.offset_ns + task.arrive_ns for task, _ in here}) == 1
+    has_stages = any(task.chain is not None for task in tasks)
+    too_long = any(
+        own.cost_ns > (own.period_ns if has_stages else min(own.deadline_ns, own.period_ns))
+        for own in periodic
+    )
+    steady = all(map(_is_steady, tasks))
+    together = len({task.offset_ns + task.arrive_ns for task in tasks}) == 1
     ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
-    exact = together and not ties and fits is not None  # the worst case is what will happen
-    if fits:
+    exact = together and not ties and analysis.fits is not None  # the worst case will happen
+    if analysis.fits:
         verdict = "schedulable"
     elif steady and (load > 1 or too_long or exact):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
-    row = {
+    return {
         "node": node.name,
         "scheduler": node.scheduler,
         "cores": node.cores,
-        "tasks": len(here),
+        "tasks": len(tasks),
         "cpu_pct": 100 * float(load),
-        "memory_pct": 100 * memory,
+        "memory_pct": 100 * site.memory,
         "verdict": verdict,
-        "test": test,
+        "test": analysis.test,
     }
-    return row, [
+
+
+def _task_rows(site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis) -> list[Row]:
+    rows = zip(tasks, site.replicas.values(), analysis.bounds_ns, strict=True)
+    return [
         {
             "task": task.name,
-            "node": node.name,
-            "cpu_pct": 100 * own.cost_ns / own.period_ns / node.cores,
+            "node": site.node.name,
+            "cpu_pct": 100 * own.cost_ns / own.period_ns / site.node.cores,
             "deadline_ms": own.deadline_ns / MS,
-            "response_bound_ms": math.nan if bound_ns is None else bound_ns / MS,
+            "response_bound_ms": _ms(bound_ns),
         }
-        for (task, _), own, bound_ns in zip(here, periodic, bounds_ns, strict=True)
+        for task, own, bound_ns in rows
     ]
+
+
+def _ms(time_ns: int | None) -> float:
+    return math.nan if time_ns is None else time_ns / MS
 
 
 def _is_steady(task: TaskSpec) -> bool:
     """Whether the worst case that the tests assume is sure to occur."""
     full_cost = task.cost.mean >= 1 and not task.cost.spread
-    return full_cost and task.releases_ns is None and task.leave_ns is None
+    is_periodic = task.releases_ns is None and not task.levels[0].lasting_gap_ns
+    return full_cost and is_periodic and task.leave_ns is None
 
 
-def _periodic(task: TaskSpec, node: NodeSpec, factor: float) -> Periodic:
-    """A sporadic task counts as periodic at its shortest gap."""
+def _periodic(layout: Layout, index: int, node: NodeSpec, factor: float) -> Periodic:
+    """A sporadic task counts as periodic at its shortest gap, and a stage at that of its first."""
+    task = first = layout.tasks[index]
+    if task.chain is not None:
+        first = layout.tasks[layout.chains[task.chain].stages[0]]
     level = task.levels[task.level]
-    gaps = [max(1, later - first) for first, later in pairwise(task.releases_ns or ())]
+    gaps = [max(1, later - earlier) for earlier, later in pairwise(first.releases_ns or ())]
     return Periodic(
         cost_ns=whole_ns(level.wcet_ns * factor, bool(task.cost.spread)) + node.context_switch_ns,
         period_ns=min(gaps, default=level.period_ns),

@@ -16,12 +16,11 @@ from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Replica, Task
-from qosdx.sim.network import NetworkSpec
+from qosdx.sim.network import INSTANT, NetworkSpec
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec
 
 KILL_AT_MEMORY_LOAD = 1.3
-_INSTANT_NETWORK = NetworkSpec()
 
 Victim = Task | Node | Link
 
@@ -36,7 +35,7 @@ class Cluster:
         schedulers: Sequence[Scheduler],
         trace_window_ns: tuple[int, int] | None = None,
         chains: Sequence[ChainSpec] = (),
-        network: NetworkSpec = _INSTANT_NETWORK,
+        network: NetworkSpec = INSTANT,
     ) -> None:
         # Tasks wait for admission on a node that is never up, so that their jobs are misses.
         lobby = NodeSpec("(waiting)")

@@ -38,6 +38,9 @@ class NetworkSpec(NamedTuple):
         return self.special.get(ends, self.usual)
 
 
+INSTANT = NetworkSpec()  # on which messages take no time
+
+
 def ends_of(one: int, other: int) -> Ends:
     return (one, other) if one < other else (other, one)
 

@@ -37,7 +37,7 @@ def check(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Validate a scenario, and say whether each node is schedulable, without running it."""
+    """Validate a scenario, and say whether its nodes and chains are schedulable, without a run."""
     from qosdx.findings import of_many_checks
     from qosdx.scenarios import check_many
 
@@ -68,17 +68,21 @@ def check(
 
 
 def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
+    import pandas as pd
+
     from qosdx.findings import of_check
     from qosdx.scenarios import schedulability as verdicts
     from qosdx.scenarios.files.limits import projected_jobs
 
-    nodes, tasks = verdicts.check(loaded, seed)
+    found = verdicts.verdicts(loaded, seed)
+    nodes, tasks, chains = map(pd.DataFrame, found)
     jobs = round(projected_jobs(loaded.file, loaded.file.duration_ns))
-    verdict, left_out = verdicts.overall(nodes["verdict"]), verdicts.caveats(loaded)
+    verdict, left_out = found.overall, verdicts.caveats(loaded)
     if json:
         tables = {
             "nodes": nodes.set_index("node").to_dict("index"),
             "tasks": tasks.to_dict("records"),
+            "chains": chains.set_index("chain").to_dict("index") if len(chains) else {},
         }
         show_json({"verdict": verdict, "left_out": left_out, "projected_jobs": jobs, **tables})
         return
@@ -86,5 +90,8 @@ def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
     if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
         say()
         show_frame(tasks)
+    if len(chains):
+        say()
+        show_frame(chains.head(_MOST_ROWS))
     say()
-    say(of_check(loaded.name, nodes, jobs, left_out))
+    say(of_check(loaded.name, nodes, chains, jobs, left_out))

@@ -56,6 +56,8 @@ class HeuristicDiagnoser(Diagnoser):
                 f"{listed(missing)}. Use a table from `qosdx generate`, or another --method."
             )
         causes = list(SIGNS.values())
+        if "is_link" in names and not SIGNS.keys() <= set(names):
+            causes[-1:-1] = suspect_rules.LINK_CAUSES  # before healthy, which stays the last
         if y is not None and not SIGNS.keys() <= set(names):
             possible = {*y, "healthy"}
             causes = [cause for cause in causes if cause in possible]

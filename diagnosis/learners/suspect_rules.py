@@ -13,10 +13,12 @@ FEATURES = (
     *("node_silent", "node_cpu_ratio", "node_foreign_cpu_pct", "node_paging_pct"),
     *("node_departed_cpu_pct", "cluster_ratio"),
 )
+LINK_CAUSES = ("congested_link", "lossy_link")  # of a table that has `is_link`
 
 # Each limit lies between what noise and drift reach, and the mildest bundled fault.
 _TASK_HIGH, _NODE_SLOW, _CLUSTER_UP, _CLUSTER_DOWN = 1.4, 1.2, 1.08, 0.9
-_NOTABLE_PCT = 5.0  # of a node
+_LINK_SLOW = 2.0
+_NOTABLE_PCT = 5.0  # of a node, or of a link's messages
 
 # How far a task's CPU follows its level: wholly if it is work, and if a thread spins only the part
 # that is jobs. One reading on each side of a step of 1 measures that to _READING_ERROR, and ramps
@@ -30,6 +32,8 @@ def judge(row: Mapping[str, float]) -> Verdict:
     """By the kind of suspect."""
     if row["is_task"]:
         return _task(row)
+    if row.get("is_link"):
+        return _link(row)
     return _node(row) if row["is_node"] else _cluster(row)
 
 
@@ -75,6 +79,13 @@ def _node(row: Mapping[str, float]) -> Verdict:
         return _sure("departure", row, "node_departed_cpu_pct")
     slow = row["node_cpu_ratio"] > _NODE_SLOW and not row["node_paging_pct"]  # that slows it too
     return _sure("throttle" if slow else "healthy", row, "node_cpu_ratio")
+
+
+def _link(row: Mapping[str, float]) -> Verdict:
+    if row.get("chain_lost_pct", 0) > 0 or row.get("link_loss_pct", 0) > _NOTABLE_PCT:
+        return _sure("lossy_link", row, "link_loss_pct")
+    is_slow = row.get("link_delay_ratio", 1) > _LINK_SLOW
+    return _sure("congested_link" if is_slow else "healthy", row, "link_delay_ratio")
 
 
 def _cluster(row: Mapping[str, float]) -> Verdict:

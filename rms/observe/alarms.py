@@ -18,7 +18,8 @@ from qosdx.rms.settings import Management
 # `degraded`: it has a task that is lowered or has extra replicas, and is due for a review.
 # `slack`: it has room to raise a level.
 KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "degraded", "slack")
-URGENT = frozenset(KINDS[:4])
+CHAIN_KINDS = ("chain_late", "chain_forecast")
+URGENT = frozenset(KINDS[:4] + CHAIN_KINDS)
 
 _FALSE_LOSSES = 1e-5  # tolerated chance, per reading, of taking dropped readings for a crash
 _WORST_DROPOUT = 0.99  # at 1, no number of missed heartbeats would be enough
@@ -30,6 +31,9 @@ class Alarm(NamedTuple):
 
     `kind` is heartbeat, misses, overload or forecast, which are urgent; or underload, degraded or
     slack, which ask whether levels can rise again, or the load be spread better.
+
+    An alarm about a `chain` is chain_late or chain_forecast. Its node is that of the stage that is
+    furthest behind, which need not be where the fault is.
     """
 
     time_ns: int

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from qosdx.rms.actions import Enactment
 from qosdx.rms.conclusions import Target
 from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.chain_signs import ChainSigns
 from qosdx.rms.observe.history import History, history_features
 from qosdx.rms.observe.snapshot import FEATURES, Snapshot, SnapshotTaker
 from qosdx.rms.observe.suspects import SUSPECT_FEATURES, Suspects
@@ -42,10 +43,12 @@ class Question:
 Diagnose = Callable[[Alarm, Question], Finding]
 
 
-def feature_names(settings: Management, detail: str, history: int) -> tuple[str, ...]:
+def feature_names(
+    settings: Management, detail: str, history: int, has_chains: bool
+) -> tuple[str, ...]:
     """What a diagnoser sees under these settings and monitors, with `history` raw readings."""
     own = SUSPECT_FEATURES[detail] if settings.diagnose == "suspects" else FEATURES
-    return (*own, *history_features(detail, history))
+    return (*own, *(ChainSigns._fields if has_chains else ()), *history_features(detail, history))
 
 
 @dataclass(slots=True)
@@ -98,7 +101,7 @@ class CaseOpener:
         elif alarm.kind == "slack":  # only room for a higher level, which calls for no diagnosis
             questions = []
         else:
-            rows = self.suspects.take(alarm.node)
+            rows = self.suspects.take(alarm)
             questions = [self._about(target, row, alarm.node) for target, row in rows.items()]
         self._opened += 1
         return Case(self._opened - 1, alarm, snapshot, suspect, questions)
@@ -107,4 +110,5 @@ class CaseOpener:
         if target.kind == "task":
             first_node = self._repository.hosts[target.number][0]
             return Question(target, row + self._history.take(first_node, target.number))
-        return Question(target, row + self._history.take(node, None))
+        own_node = node if target.kind == "cluster" else target.number
+        return Question(target, row + self._history.take(own_node, None))

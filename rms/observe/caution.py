@@ -38,7 +38,7 @@ class Caution:
         room = self._full - np.maximum(self._repository.cpu, self._repository.memory)
         surprising = missing & (room > 0)
         for node in np.flatnonzero(surprising).tolist():
-            surprising[node] = not self._has_hopeless_task(node)
+            surprising[node] = not (self._has_hopeless_task(node) or self._has_late_chain(node))
         self._surprises = np.where(surprising, self._surprises + 1, 0)
         needed = self._surprises >= _SURPRISES
         slower = np.where(needed, np.minimum(2 * self._fades_in, _SLOWEST), self._fades_in)
@@ -54,3 +54,10 @@ class Caution:
             repository.is_hopeless(task, node, len(repository.hosts[task]))
             for task in repository.residents[node]
         )
+
+    def _has_late_chain(self, node: int) -> bool:
+        """Its instances miss here, wherever they lost their time. A chain has its own margin."""
+        repository = self._repository
+        seen = repository.readings.chains if repository.readings else None
+        chains = (repository.tasks[task].chain for task in repository.residents[node])
+        return seen is not None and any(seen.missed[at] for at in chains if at is not None)

@@ -77,9 +77,12 @@ class Forecast:
         self._path: np.ndarray | float = 0.0  # load over time, without jumps and actions
 
     def margins(self, repository: Repository, settings: Management) -> np.ndarray:
-        change = repository.history[-1].change
-        self._path = path = self._path + change.clip(-_LARGEST_STEP, _LARGEST_STEP)
         steps = settings.forecast_ns / repository.monitoring.period_ns
+        return self.growth(repository.history[-1].change, steps)
+
+    def growth(self, change: np.ndarray, steps: float) -> np.ndarray:
+        """Take in the change since the last reading, and look so many readings ahead."""
+        self._path = path = self._path + change.clip(-_LARGEST_STEP, _LARGEST_STEP)
         return np.maximum(0, self._slope(path) * steps)
 
     def _slope(self, path: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The suspects of an alarm: each task that stands out on its node, the node, and the cluster.
 
+A chain's alarm has those of all its nodes, and also its stages and its links.
 Each is one row for the diagnoser. A feature that is not about a suspect has its ordinary value.
 """
 
@@ -10,7 +11,9 @@ import numpy as np
 
 from qosdx.core.units import SECOND
 from qosdx.rms.conclusions import CLUSTER, Target
-from qosdx.rms.observe.standouts import Standouts
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.chain_signs import signs_of
+from qosdx.rms.observe.standouts import Standout, Standouts
 from qosdx.rms.repository import Repository
 
 _RECENT = 5  # readings
@@ -69,20 +72,32 @@ class Suspects:
         self.standouts.refresh()
         self._cluster_ratios.append(self._repository.estimates.cluster_input.item())
 
-    def take(self, node: int) -> dict[Target, tuple[float, ...]]:
+    def take(self, alarm: Alarm) -> dict[Target, tuple[float, ...]]:
         """Each suspect, and its features. A task that is down, or whose node is lost, is none."""
         repository, rows = self._repository, {}
-        for task in repository.residents[node]:
-            if task in self.standouts and task not in repository.busy and not repository.lost[node]:
-                rows[Target("task", task)] = self._of_task(task)
-        rows[Target("node", node)] = self._of_node(node)
+        nodes, links = [alarm.node], []
+        stages: tuple[int, ...] = ()
+        if alarm.chain is not None:
+            nodes, links = repository.nodes_of(alarm.chain), repository.links_of(alarm.chain)
+            stages = repository.chains[alarm.chain].stages
+        for node in nodes:
+            for task in () if repository.lost[node] else repository.residents[node]:
+                if (task in self.standouts or task in stages) and task not in repository.busy:
+                    rows[Target("task", task)] = self._of_task(task)
+            rows[Target("node", node)] = self._of_node(node)
+        rows |= {Target("link", *ends): Row() for ends in links}
         now, then = self._cluster_ratios[-1], self._cluster_ratios[0]
         rows[CLUSTER] = Row(cluster_ratio=now, cluster_trend=now - then)
-        return {target: tuple(map(float, row[: self._width])) for target, row in rows.items()}
+        return {target: self._features(target, row) for target, row in rows.items()}
+
+    def _features(self, target: Target, row: Row) -> tuple[float, ...]:
+        in_chains = signs_of(target, self._repository) if self._repository.chains else ()
+        return tuple(map(float, row[: self._width] + in_chains))
 
     def _of_task(self, task: int) -> Row:
         repository, estimates = self._repository, self._repository.estimates
-        standout, node = self.standouts[task], repository.hosts[task][0]
+        standout = self.standouts.get(task) or Standout(repository.now_ns)  # a stage need not be
+        node = repository.hosts[task][0]
         host, top_cpu = repository.nodes[node], repository.tasks[task].levels[-1].cpu
         declared, ratio = repository.allocation.declared_cpu[task], self.standouts.ratios()[task]
         work, spin = estimates.work[task] * declared, estimates.spin_cpu[task]

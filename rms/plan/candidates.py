@@ -24,32 +24,50 @@ class Candidates:
         """The actions of these kinds on the node's tasks and, at a review, those that bring it one.
 
         A cause that calls for replicas also says of which task: the one that has grown most.
+        A chain's alarm is about its stages too, wherever they are.
         """
-        node, model, repository = alarm.node, self._model, self._repository
-        grown = max(model.residents(node), key=repository.estimates.work.item, default=None)
-        alive = alarm.kind != "heartbeat"
-        move = "migrate" if alive else "evacuate"
-        for task in self._movable(node, alarm):
-            hosts = model.hosts(task)
-            if "drop_replica" in kinds and len(hosts) > len(repository.tasks[task].nodes):
-                yield from (Action("drop_replica", task, source=host) for host in hosts)
-            if "restart" in kinds and alive and self._may_restart(task):
-                yield Action("restart", task)
-            may_replicate = (
-                "replicate" in kinds
-                and alive
-                and (task == grown or not narrowed)
-                and len(hosts) < repository.actions.max_replicas
-            )
-            if not may_replicate and move not in kinds:
-                continue
-            for target in self.emptiest(besides=hosts):
-                if move in kinds:
-                    yield Action(move, task, node, target)
-                if may_replicate:
-                    yield Action("replicate", task, target=target)
+        model, repository = self._model, self._repository
+        grown = max(model.residents(alarm.node), key=repository.estimates.work.item, default=None)
+        replicas = [(task, alarm.node) for task in self._movable(alarm.node, alarm)]
+        if alarm.chain is not None:
+            stages = filter(model.is_free, repository.chains[alarm.chain].stages)
+            replicas += [(task, node) for task in stages for node in model.hosts(task)]
+        for task, node in dict.fromkeys(replicas):
+            own_kinds = kinds if task == grown or not narrowed else {*kinds} - {"replicate"}
+            yield from self._for_replica(task, node, own_kinds)
         if "rebalance" in kinds and not alarm.urgent:
             yield from self._rebalancing(alarm)
+
+    def _for_replica(self, task: int, node: int, kinds: Collection[str]) -> Iterator[Action]:
+        repository, hosts = self._repository, self._model.hosts(task)
+        spec, alive = repository.tasks[task], not repository.lost[node]
+        move = "migrate" if alive else "evacuate"
+        if "drop_replica" in kinds and len(hosts) > len(spec.nodes):
+            yield from (Action("drop_replica", task, source=host) for host in hosts)
+        if "restart" in kinds and alive and self._may_restart(task):
+            yield Action("restart", task)
+        has_most = len(hosts) >= repository.actions.max_replicas
+        may_replicate = "replicate" in kinds and alive and not has_most
+        if spec.pinned or not (may_replicate or move in kinds):
+            return
+        targets = self.emptiest(besides=hosts)
+        if spec.chain is not None:
+            targets += [each for each in self._partners(task) if each not in (*hosts, *targets)]
+        for target in targets:
+            if move in kinds:
+                yield Action(move, task, node, target)
+            if may_replicate:
+                yield Action("replicate", task, target=target)
+
+    def _partners(self, task: int) -> list[int]:
+        """The live nodes of the stages before and after it, where a hop would take no time."""
+        repository, chain = self._repository, self._repository.tasks[task].chain
+        assert chain is not None
+        stages = repository.chains[chain].stages
+        at = stages.index(task)
+        near = stages[max(0, at - 1) : at + 2]
+        nodes = dict.fromkeys(node for stage in near for node in self._model.hosts(stage))
+        return [node for node in nodes if not repository.lost[node]]
 
     def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
         """A shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
@@ -67,7 +85,7 @@ class Candidates:
         busiest = [node for node in reversed(self._by_load) if node != alarm.node]
         for source in busiest[: self._shortlist]:
             for task in self._movable(source, alarm):
-                if alarm.node not in self._model.hosts(task):
+                if alarm.node not in self._model.hosts(task) and self._model.can_move(task):
                     yield Action("rebalance", task, source, alarm.node)
 
     @cached_property

@@ -97,7 +97,7 @@ def _measure(figures: Figures, site: Site, replica: Replica, row: int) -> None:
     """Its claim at each level: the declared one, corrected by the estimates."""
     declared, claims = figures.declared, site.claims
     task, replicas = replica.task, replica.of_how_many
-    work, spin, guessed = _work_and_spin(figures, task, replica.cured)
+    work, spin, guessed = work_and_spin(figures, task, replica.cured)
     spin_cpu = leak_mb = 0.0
     if replica.first and not replica.restarted:
         spin_cpu = (spin + guessed) / site.capacity
@@ -120,7 +120,7 @@ def _measure(figures: Figures, site: Site, replica: Replica, row: int) -> None:
 
 
 @inlined
-def _work_and_spin(figures: Figures, task: int, cured: bool) -> tuple[float, float, float]:
+def work_and_spin(figures: Figures, task: int, cured: bool) -> tuple[float, float, float]:
     """The factor on its declared CPU; and what it uses at any level, measured and believed."""
     work, spin = figures.work[task], figures.spin_cpu[task]
     declared, replicas = figures.declared_cpu[task], figures.replicas[task]

@@ -11,6 +11,8 @@ from qosdx.rms.plan.load_model import LOWEST, LoadModel
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
+_ON_TIME = 0.95  # the share of a chain's instances with which it counts as fitting
+
 
 class FirstFit:
     """A `Manager` that counts no cost, and takes no notice of a diagnosis."""
@@ -22,10 +24,12 @@ class FirstFit:
         """Move the largest tasks away until the node fits, and lower what remains if need be."""
         model, node = LoadModel(repository, self._settings), alarm.node
         tried: set[Action] = set()
-        lost = alarm.kind == "heartbeat"
-        if alarm.urgent:
+        lost = repository.lost[node]
+        if alarm.chain is not None:
+            _mend_chain(model, alarm.chain, tried)
+        elif alarm.urgent:
             for task in sorted(model.residents(node), key=lambda task: -_cpu(model, task, node)):
-                if model.is_free(task) and (lost or min(model.free(node)) < 0):
+                if model.can_move(task) and (lost or min(model.free(node)) < 0):
                     _place(model, Action("evacuate" if lost else "migrate", task, node), tried)
         if not lost:
             step = _lower if alarm.urgent else _raise
@@ -48,20 +52,50 @@ def _cpu(model: LoadModel, task: int, node: int) -> float:
     return model.claim(task, node).cpu[model.level(task)]
 
 
+def _to_every_node(model: LoadModel, action: Action) -> list[Action]:
+    """The action for each live node that the task may go to."""
+    repository, spec = model.repository, model.repository.tasks[action.task]
+    return [
+        action._replace(target=node)
+        for node in (spec.nodes[:1] if spec.pinned else range(len(repository.nodes)))
+        if not repository.lost[node] and node not in model.hosts(action.task)
+    ]
+
+
+def _fits(model: LoadModel, move: Action) -> bool:
+    """Whether the target has room for the task at its present level."""
+    claim, free = model.claim(move.task, move.target, move), model.free(move.target)
+    level = model.level(move.task)
+    return claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory
+
+
+def _mend_chain(model: LoadModel, chain: int, tried: set[Action]) -> None:
+    """Unless lower levels put the chain on time, make the first move that does. Then lower it."""
+    chains, stages = model.chains, model.repository.chains[chain].stages
+    assert chains is not None
+    moves = (
+        move
+        for task in filter(model.can_move, stages)
+        for source in model.hosts(task)
+        for move in _to_every_node(model, Action("migrate", task, source))
+    )
+    if chains.outlook(chain).on_time < _ON_TIME:
+        for move in moves:
+            tried.add(move)
+            if _fits(model, move) and chains.after(move)[chain].on_time >= _ON_TIME:
+                model.apply(move)
+                break
+    for task, ceiling in chains.outlook(chain).ceilings.items():
+        if model.level(task) > ceiling:
+            model.apply(Action("lower_qos", task, level=ceiling))
+
+
 def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
     """Move to the first node that fits. A task that is down takes one that fits at lower levels."""
-    repository, task = model.repository, action.task
-    moves = [
-        action._replace(target=node)
-        for node in range(len(repository.nodes))
-        if not repository.lost[node] and node not in model.hosts(task)
-    ]
+    task, moves = action.task, _to_every_node(model, action)
     for move in moves:
         tried.add(move)
-        claim, free = model.claim(task, move.target, move), model.free(move.target)
-        level = model.level(task)
-        fits = claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory
-        if fits and level <= model.highest_level(task, move.target, move):
+        if _fits(model, move) and model.level(task) <= model.highest_level(task, move.target, move):
             model.apply(move)
             return
     if action.kind == "migrate":

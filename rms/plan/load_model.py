@@ -9,9 +9,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from qosdx.rms.actions import RESTARTING, Action
+from qosdx.rms.actions import Action
 from qosdx.rms.plan import claims
+from qosdx.rms.plan.chain_model import ChainModel
 from qosdx.rms.plan.claims import NOBODY, Figures, Replica, Site
+from qosdx.rms.plan.draft import Draft
 from qosdx.rms.plan.potential import NONE, PRICE
 from qosdx.rms.plan.qram import Claim, Room
 from qosdx.rms.repository import Repository
@@ -20,15 +22,13 @@ from qosdx.rms.settings import Management
 LOWEST, TOP = 0, -1  # as an index into a task's levels
 
 
-class LoadModel:
-    """The repository's allocation, with the actions applied that a search has chosen so far."""
+class LoadModel(Draft):
+    """A draft with its loads. What whole chains earn is left to its model of the `chains`."""
 
     def __init__(self, repository: Repository, settings: Management) -> None:
-        self.repository = repository
+        super().__init__(repository)
         self.settings = settings
-        self.actions: list[Action] = []  # applied so far
-        self._allocation = allocation = repository.allocation
-        estimates = repository.estimates
+        allocation, estimates = repository.allocation, repository.estimates
         self._figures = Figures(
             declared=repository.declared_tasks,
             declared_cpu=allocation.declared_cpu,
@@ -39,33 +39,16 @@ class LoadModel:
             fixed_share=repository.beliefs.fixed_shares(len(repository.tasks)),
             leak_mb=estimates.leak_mb_after(settings.horizon_ns),
         )
-        # Where those differ from the allocation:
-        self._hosts: dict[int, tuple[int, ...]] = {}
-        self._levels: dict[int, int] = {}
-        self._residents: dict[int, list[int]] = {}
-        self._restarted: set[int] = set()
+        self.chains: ChainModel | None = None
+        if repository.chains:
+            self.chains = ChainModel(self, self._figures, settings.overload - settings.headroom)
+            self._figures = self.chains.figures
         # What has been worked out already, by node:
         self._sites: dict[int, Site] = {}
         self._potentials: dict[int, float] = {}
         self._claims: dict[int, list[Claim]] = {}
         self._left_at_top: dict[int, Room] = {}
         self._wherever: dict[tuple[str, int, int], tuple[float, Replica, float]] = {}  # by action
-
-    def hosts(self, task: int) -> tuple[int, ...]:
-        """The nodes of the task's replicas."""
-        return self._hosts.get(task, self._allocation.hosts[task])
-
-    def level(self, task: int) -> int:
-        """The task's QoS level."""
-        return self._levels.get(task, self._allocation.level[task])
-
-    def residents(self, node: int) -> list[int]:
-        """The tasks that have a replica on the node."""
-        return self._residents.get(node, self._allocation.residents[node])
-
-    def is_free(self, task: int) -> bool:
-        """Whether no move or restart of the task is under way or planned."""
-        return task not in self._allocation.busy and task not in self._hosts
 
     def claims(self, node: int) -> list[Claim]:
         """What the node's residents ask of it, in their order."""
@@ -82,9 +65,10 @@ class LoadModel:
         return self._claim_from(task, self._site(node).claims[-1].tolist())
 
     def highest_level(self, task: int, node: int, after: Action | None = None) -> int:
-        """The highest at which the task's replica fits one of the node's cores, or the lowest."""
+        """The highest at which the task's replica fits a core and its chain, or the lowest."""
         if self.repository.nodes[node].cores == 1:
-            return len(self.repository.tasks[task].levels) - 1
+            top = len(self.repository.tasks[task].levels) - 1
+            return self.chains.ceiling(task) if self.chains else top
         utility = self.claim(task, node, after).utility
         return utility.index(max(utility))
 
@@ -149,13 +133,6 @@ class LoadModel:
         cpu, memory = self.left(node, level, after)
         return cpu if memory >= 0 else -1.0
 
-    def touched(self, action: Action) -> tuple[int, ...]:
-        """The nodes whose load the action changes."""
-        if action.source >= 0 and action.target >= 0:
-            return action.source, action.target
-        hosts = self.hosts(action.task)
-        return hosts if action.target < 0 else (*hosts, action.target)
-
     def gain(self, action: Action, least: float = -math.inf) -> float:
         """Utility per second won by moving or restarting a task, once levels have been refitted.
 
@@ -190,21 +167,16 @@ class LoadModel:
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this model only."""
-        self.actions.append(action)
-        task = action.task
-        if action.level >= 0:
-            self._levels[task] = action.level
-        elif task >= 0:
-            hosts = action.applied_to(self.hosts(task))
-            for node in self.touched(action):
-                others = [other for other in self.residents(node) if other != task]
-                self._residents[node] = [*others, task] if node in hosts else others
+        if action.level < 0 <= action.task:
+            stale: Collection[int] = self.touched(action)
+            if self.chains:  # whose ceilings may change on any node
+                self.chains.forget()
+                stale = list(self._sites)
+            for node in stale:
                 for known in self._sites, self._claims, self._left_at_top:
                     known.pop(node, None)
-            self._hosts[task] = hosts
             self._wherever.clear()
-            if action.kind in RESTARTING:
-                self._restarted.add(task)
+        super().apply(action)
 
     def stake(self, task: int) -> float:
         """What is lost each second while the whole task is down."""
@@ -217,11 +189,9 @@ class LoadModel:
 
     def _after(self, action: Action, node: int) -> Replica:
         """The replica that the action's task would have on the node."""
-        hosts = action.applied_to(self.hosts(action.task))
-        if node not in hosts:
-            return NOBODY
-        restarted = action.kind in RESTARTING or action.task in self._restarted
-        return Replica(action.task, len(hosts), hosts[0] == node, restarted, restarted)
+        if self.chains:
+            self.chains.prepare([action.task])
+        return self.replica_after(action, node)
 
     def _site(self, node: int) -> Site:
         if node not in self._sites:
@@ -230,10 +200,10 @@ class LoadModel:
         return self._sites[node]
 
     def _survey(self, node: int) -> Site:
-        repository, spec, residents = self.repository, self.repository.nodes[node], []
-        for task in self.residents(node):
-            hosts, restarted = self.hosts(task), task in self._restarted
-            residents.append((task, len(hosts), hosts[0] == node, restarted, restarted))
+        repository, spec = self.repository, self.repository.nodes[node]
+        residents = [self.replica(task, node) for task in self.residents(node)]
+        if self.chains:
+            self.chains.prepare(self.residents(node))
         full = self.settings.overload - self.settings.headroom
         foreign = repository.estimates.foreign_cpu.item(node)
         _, cpu_margin, memory_margin = repository.assessment

@@ -2,7 +2,7 @@
 
 It maximises weighted utility under CPU and memory limits. First it moves, replicates and restarts
 tasks, greedily, while an action earns more over the horizon than its downtime costs. Then it
-refits the QoS levels of the nodes involved.
+refits the QoS levels of the nodes involved. A chain counts as a whole, by its chance to be on time.
 """
 
 from collections.abc import Collection
@@ -94,13 +94,15 @@ class _Search:
                 self._take(best)
         if "consolidate" in kinds and alarm.kind == "underload" and not self._model.actions:
             self._consolidate(alarm.node)
+        self._involve_chains()
         for node in self._involved:
             self._refit(node, kinds if node == alarm.node else _EVERYTHING)
 
     def admit(self, task: int) -> None:
         """Plan the task's admission, unless it fits nowhere or would cost more than it earns."""
         home = self._repository.tasks[task].nodes[0]
-        targets = self._candidates.emptiest(besides=[home])
+        is_pinned = self._repository.tasks[task].pinned
+        targets = [] if is_pinned else self._candidates.emptiest(besides=[home])
         if not self._repository.lost[home]:
             targets.append(home)
         offers = []
@@ -147,6 +149,16 @@ class _Search:
         self._involved.update(dict.fromkeys(self._model.touched(action)))
         self._model.apply(action)
 
+    def _involve_chains(self) -> None:
+        """A stage's ceiling holds only with those of its chain's others, so all are refitted."""
+        model, chains = self._model, self._model.chains
+        if chains is None:
+            return
+        for chain in chains.through(self._involved):
+            for task, ceiling in chains.outlook(chain).ceilings.items():
+                if model.level(task) != ceiling:
+                    self._involved.update(dict.fromkeys(model.hosts(task)))
+
     def _consolidate(self, node: int) -> None:
         """Empty the node into the fullest ones with room, if the energy saved pays for it."""
         repository, model = self._repository, self._model
@@ -162,9 +174,11 @@ class _Search:
             self._scored.update(moves)
             spare_cpu = {move: trial.spare_cpu(move.target, move, TOP) for move in moves}
             fitting = [move for move in moves if spare_cpu[move] >= SAFELY_FREE]
-            if not fitting or not model.is_free(task):
+            if not fitting or not model.can_move(task):
                 return
             tightest = min(fitting, key=spare_cpu.__getitem__)
+            if trial.chains:
+                net += trial.chains.gain(tightest) * model.settings.horizon_ns
             trial.apply(tightest)
             net -= model.stake(task) * self._payoff.down_ns(tightest)
         if net > 0:
@@ -213,7 +227,7 @@ class _Search:
                 model.apply(Action("qos", task, level=level))  # `actions` names the net change
 
     def _ceiling(self, task: int, node: int) -> int:
-        """The highest level that fits a core, and that the task's other replicas have room for."""
+        """The highest level that fits a core and its chain, and its other replicas' room."""
         level = self._model.highest_level(task, node)
         while level > self._model.level(task) and not self._model.has_room(task, level, node):
             level -= 1

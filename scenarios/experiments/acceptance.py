@@ -12,7 +12,7 @@ from qosdx.scenarios.experiments.grid import Cell, grid
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.schedulability import overall, verdicts
+from qosdx.scenarios.schedulability import verdicts
 
 
 def check_many(
@@ -44,7 +44,7 @@ def check_many(
 
 
 def _count_verdicts(scenario: Scenario, seeds: range) -> Counter[str]:
-    return Counter(overall(n["verdict"] for n in verdicts(scenario, seed)[0]) for seed in seeds)
+    return Counter(verdicts(scenario, seed).overall for seed in seeds)
 
 
 def _shares(counts: Counter[str]) -> dict[str, float]:

@@ -12,8 +12,8 @@ class ChainTable(Table):
 
     name: Name
     """Its name."""
-    stages: tuple[Name, ...] = Field(min_length=1)
-    """Its tasks, in order. Only the first has a period, or releases."""
+    stages: tuple[Name, ...] = Field(min_length=1, max_length=50)  # the analysis recurses
+    """Its tasks, in order, and 50 at most. Only the first has a period, or releases."""
     deadline_ns: Period
     """Counted from the first stage's release. It may exceed the period."""
     weight: Positive = 1.0

@@ -27,6 +27,7 @@ _REMEDIES = {
     "bool_type": "it must be true or false, without quotes",
     "string_type": "it must be text, in quotes",
     "too_short": "it must not be empty",
+    "too_long": "it is too long. Split it",
     "string_too_short": "it must not be empty",
 }
 

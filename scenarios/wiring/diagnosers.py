@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def features_of(file: ScenarioFile, history: int = 0) -> tuple[str, ...]:
     """What a diagnoser sees in this scenario, with `history` raw readings."""
-    return feature_names(file.manager, file.monitors.detail, history)
+    return feature_names(file.manager, file.monitors.detail, history, bool(file.chains))
 
 
 def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:

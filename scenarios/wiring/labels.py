@@ -11,6 +11,7 @@ from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
+from qosdx.sim.network import link_name
 
 _NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this much
 
@@ -51,10 +52,10 @@ def truth(node: Node) -> Truth:
     )
     sources = dict.fromkeys(source for victim in victims for source in victim.effects)
     live = cast(list[Injection], list(sources))
-    residents = _residents(node)
+    residents = residents_of(node)
     others = {each: tuple(other for other in live if other is not each) for each in live}
     needed = {(), tuple(live), *others.values(), *((each,) for each in live)}
-    load = {faults: _load(node, residents, faults) for faults in needed}
+    load = {faults: load_under(node, residents, faults) for faults in needed}
     free, actual = load[()], load[tuple(live)]
     parts = {each: max(map(_part, free, load[each,], load[others[each]], actual)) for each in live}
     crashes = [each for each in live if node.effects.get(each, NO_EFFECT).down]
@@ -76,6 +77,8 @@ def target_name(target: Target, cluster: Cluster) -> str:
     """What the tables call a suspect."""
     if target == CLUSTER:
         return "cluster"
+    if target.kind == "link":
+        return link_name((target.number, target.other), list(cluster.node_named))
     among = cluster.tasks if target.kind == "task" else cluster.nodes
     return among[target.number].spec.name
 
@@ -94,7 +97,7 @@ def _part(free: float, alone: float, without: float, actual: float) -> float:
     return min(part, abs(actual - free) + 1e-6 * part)
 
 
-def _residents(node: Node) -> list[_Resident]:
+def residents_of(node: Node) -> list[_Resident]:
     """The node's replicas, and those that would be there but for a departure."""
     present = [(replica.task, replica.task.share, replica.first) for replica in node.replicas]
     absent = [(task, share, False) for task, share in node.absent.items() if task.enrolled]
@@ -106,13 +109,13 @@ def _residents(node: Node) -> list[_Resident]:
     return residents
 
 
-def _load(
+def load_under(
     node: Node, residents: list[_Resident], faults: Collection[Injection]
 ) -> tuple[float, float]:
     """The node's CPU demand, paging aside, and memory use if only `faults` were live."""
     work = spin = memory_mb = 0.0
     for resident in residents:
-        effect = _of(faults, resident.effects)
+        effect = effect_of(faults, resident.effects)
         if effect.away:
             continue
         job_cpu = resident.cpu * effect.input * effect.item_cost
@@ -122,12 +125,12 @@ def _load(
             memory_mb += resident.memory_mb + effect.leak_mb
         else:
             memory_mb += resident.memory_mb
-    effect = _of(faults, node.effects)
+    effect = effect_of(faults, node.effects)
     cpu = (work / effect.speed + spin) / node.spec.capacity + effect.foreign_cpu
     return cpu, memory_mb / node.spec.memory_mb
 
 
-def _of(faults: Collection[Injection], effects: dict[object, Effect]) -> Effect:
+def effect_of(faults: Collection[Injection], effects: dict[object, Effect]) -> Effect:
     """What those of the faults do that are among the effects."""
     if not (faults and effects):
         return NO_EFFECT

@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 from qosdx.rms.conclusions import Target
+from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.cases import Case
+from qosdx.scenarios.wiring.chain_labels import chain_truth
 from qosdx.scenarios.wiring.labels import Truth, fault_on, truth
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Injection
@@ -38,13 +40,18 @@ class Log:
         """Record an event that happens now."""
         self.entries.append(Entry(self._cluster.clock.now_ns, kind, subject))
         if kind == "alarm":
-            true = truth(self._cluster.nodes[subject.alarm.node])
+            true = self.truth_at(subject.alarm)
             faults = {each.target: self.fault_on(each.target, true) for each in subject.questions}
             self.alarms.append(Labelled(subject, true, faults))
         elif kind == "fault":
             self._live.append(subject)
         elif kind == "fault_end":
             self._live.remove(subject)
+
+    def truth_at(self, alarm: Alarm) -> Truth:
+        """What really goes on now, on the alarm's node or in its chain."""
+        on_node = truth(self._cluster.nodes[alarm.node])
+        return on_node if alarm.chain is None else chain_truth(self._cluster, alarm.chain, on_node)
 
     def fault_on(self, target: Target | None, at_alarm: Truth) -> Injection | None:
         """The live fault of a suspect or, without one, the fault that accounts for the alarm."""

@@ -22,7 +22,7 @@ from qosdx.scenarios.files.limits import projected_jobs
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned
-from qosdx.scenarios.wiring.labels import cause_of, truth
+from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import Log
 from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.scenarios.wiring.scheduling import schedulers_of
@@ -133,11 +133,20 @@ class Run:
         chosen = self.parts.manager(manager, file.manager) if isinstance(manager, str) else manager
         diagnose = self._diagnoser()
         causes = self.scenario.parts.names("fault") if diagnose else ()
-        nodes, tasks = start.layout.nodes, start.layout.tasks
-        by_suspects = file.manager.diagnose == "suspects"
+        layout = start.layout
+        repository = Repository(
+            clock,
+            layout.nodes,
+            layout.tasks,
+            file.actions,
+            file.monitors,
+            by_suspects=file.manager.diagnose == "suspects",
+            chains=layout.chains,
+            network=layout.network,
+        )
         self.service = Service(
             clock,
-            Repository(clock, nodes, tasks, file.actions, file.monitors, by_suspects),
+            repository,
             Actuators(self.cluster, seed),
             file.manager,
             detector=partial(made, "detector", self._detector()),
@@ -176,7 +185,7 @@ class Run:
         return learned(model, file, self.options.explains) if model else None
 
     def _true_cause(self, alarm: Alarm, question: Question) -> str:
-        return cause_of(self.log.fault_on(question.target, truth(self.cluster.nodes[alarm.node])))
+        return cause_of(self.log.fault_on(question.target, self.log.truth_at(alarm)))
 
     def _start_recorder(self) -> None:
         file, clock = self.scenario.file, self.cluster.clock

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qosdx.scenarios.files.chain_tables import ChainTable, NetworkTable
-from qosdx.sim.network import LinkSpec, NetworkSpec, ends_of
+from qosdx.sim.network import INSTANT, LinkSpec, NetworkSpec, ends_of
 from qosdx.sim.spec import ChainSpec, NodeSpec, TaskSpec
 
 
@@ -40,7 +40,7 @@ def with_chains(
 def network_of(table: NetworkTable | None, nodes: Sequence[NodeSpec]) -> NetworkSpec:
     """With each special link's keys filled in from the network's."""
     if table is None:
-        return NetworkSpec()
+        return INSTANT
     index_of = {node.name: at for at, node in enumerate(nodes)}
     special = {
         ends_of(*(index_of[end] for end in link.between)): LinkSpec(

@@ -27,15 +27,15 @@ class Bound(NamedTuple):
     complete: bool = True  # if not, the analysis gave up, and a longer response may occur
 
 
-class _TooLongError(Exception):
+class TooLongError(Exception):
     """The steps are used up."""
 
 
-def _steps() -> Iterator[None]:
-    """A budget that several loops can draw on."""
-    for _ in range(_MOST_STEPS):
+def budget(steps: int = _MOST_STEPS) -> Iterator[None]:
+    """Steps that several loops can draw on."""
+    for _ in range(steps):
         yield
-    raise _TooLongError
+    raise TooLongError
 
 
 def utilisation(tasks: Sequence[Periodic]) -> Fraction:
@@ -66,7 +66,7 @@ def edf_schedulable(tasks: Sequence[Periodic]) -> bool | None:
         return True
     if any(_demand_ns(tasks, task.deadline_ns) > task.deadline_ns for task in tasks):
         return False  # where most failures show, however long the busy period is
-    steps = _steps()
+    steps = budget()
     try:
         time_ns = _last_possible_miss_ns(tasks, load, steps)
         while (demand_ns := _demand_ns(tasks, time_ns)) > 0:
@@ -74,7 +74,7 @@ def edf_schedulable(tasks: Sequence[Periodic]) -> bool | None:
             if demand_ns > time_ns:
                 return False
             time_ns = demand_ns - 1  # nothing can fail from there up to here
-    except _TooLongError:
+    except TooLongError:
         return None
     return True
 
@@ -106,14 +106,14 @@ def response_bound(tasks: Sequence[Periodic], index: int) -> Bound:
     higher = [task for i, task in enumerate(tasks) if i != index and task.rank <= own.rank]
     if utilisation([own, *higher]) > 1:
         return Bound(None)
-    steps, jobs = _steps(), 0
+    steps, jobs = budget(), 0
     worst_ns = finish_ns = 0
     try:
         while not jobs or finish_ns > jobs * own.period_ns:  # until the busy period ends
             jobs += 1
             finish_ns = _fixed_point(jobs * own.cost_ns, higher, finish_ns + own.cost_ns, steps)
             worst_ns = max(worst_ns, finish_ns - (jobs - 1) * own.period_ns)
-    except _TooLongError:
+    except TooLongError:
         return Bound(worst_ns, complete=False)
     return Bound(worst_ns)
 

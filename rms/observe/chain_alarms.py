@@ -1,0 +1,120 @@
+"""Alarms for a chain that is late, or is forecast to be."""
+
+import numpy as np
+
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.chain_signs import stage_delay
+from qosdx.rms.observe.detectors import Holt
+from qosdx.rms.repository import Repository
+from qosdx.rms.settings import Management
+from qosdx.sim.readings import ChainReadings
+
+# A chain that stays late gets a margin, since the planner's model of its latency must be too kind.
+_STEP, _MOST = 0.05, 0.5  # for each late reading after the first, and in all
+_FADING = 0.95  # each reading on time, so that its levels can rise again within a minute
+
+
+class ChainAlarm(Alarm):
+    """An `Alarm` that also names a chain."""
+
+    _chain: int
+
+    @classmethod
+    def of(cls, chain: int, time_ns: int, node: int, kind: str) -> "ChainAlarm":
+        alarm = cls(time_ns, node, kind)
+        alarm._chain = chain
+        return alarm
+
+    @property
+    def chain(self) -> int:
+        return self._chain
+
+
+class ChainAlarmRaiser:
+    """The only writer of the repository's `chain_margin`."""
+
+    def __init__(self, repository: Repository, settings: Management) -> None:
+        self._repository = repository
+        self._settings = settings
+        count = len(repository.chains)
+        self._deadlines_ns = np.array([chain.deadline_ns for chain in repository.chains])
+        self._next_ns = np.zeros(count, np.int64)  # the earliest time of each one's next alarm
+        self._forecast = Holt()
+        self._latency = np.full(count, np.nan)  # as a share of the deadline, at the last reading
+        self._caution = np.zeros(count)
+        self._late = self._will_be_late = np.zeros(count, bool)
+
+    def update(self) -> None:
+        """Assess the chains. Call once after each reading, when the nodes have been assessed."""
+        repository, settings, readings = self._repository, self._settings, self._repository.readings
+        if readings is None or readings.chains is None:
+            return
+        seen, period_ns, chains = (
+            readings.chains,
+            repository.monitoring.period_ns,
+            repository.chains,
+        )
+        steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
+        latency = np.where(steady, seen.latency_ns / self._deadlines_ns, np.nan)
+        change, self._latency = np.nan_to_num(latency - self._latency), latency
+        growth = self._forecast.growth(change, settings.forecast_ns / period_ns)
+        self._will_be_late = steady & (seen.worst_ns / self._deadlines_ns + growth > 1)
+
+        was_late, self._late = self._late, steady & (seen.missed > settings.misses * seen.ended)
+        slow = [is_late and self._is_slow(at, seen) for at, is_late in enumerate(self._late)]
+        raised = np.minimum(_MOST, self._caution + _STEP * was_late)
+        self._caution = np.where(slow, raised, self._caution * _FADING)
+        repository.chain_margin = self._caution + growth * self._will_be_late
+
+    def due(self) -> list[Alarm]:
+        """At most one for each chain."""
+        now_ns = self._repository.now_ns
+        alarms: list[Alarm] = []
+        is_due = (self._late | self._will_be_late) & (self._next_ns <= now_ns)
+        for chain in np.flatnonzero(is_due).tolist():
+            kind = "chain_late" if self._late[chain] else "chain_forecast"
+            if (node := self._furthest_behind(chain)) is not None:
+                alarms.append(ChainAlarm.of(chain, now_ns, node, kind))
+        return alarms
+
+    def hold(self, alarm: Alarm, until_ns: int) -> None:
+        """Raise no alarm for the chain while this one is being diagnosed."""
+        self._next_ns[alarm.chain] = until_ns
+
+    def answered(self, alarm: Alarm, acted: bool) -> None:
+        """One that led to nothing waits before it repeats."""
+        if not acted:
+            self._next_ns[alarm.chain] = alarm.time_ns + self._settings.settle_ns
+
+    def _is_steady(self, chain: int, read_ns: int) -> bool:
+        """Whether the period shows the chain as it is: no action on a stage has disturbed it."""
+        allocation, spec = self._repository.allocation, self._repository.chains[chain]
+        began_ns = read_ns - self._repository.monitoring.period_ns
+        return not any(
+            stage in allocation.busy or allocation.task_changed_ns[stage] > began_ns
+            for stage in spec.stages
+        )
+
+    def _is_slow(self, chain: int, seen: ChainReadings) -> bool:
+        """Whether only time can explain its misses: no stage is down, and no message was lost."""
+        repository, links = self._repository, self._repository.links_of(chain)
+        if repository.silence[repository.nodes_of(chain)].any():
+            return False
+        return not any(link.lost for link in seen.links if link.ends in links)
+
+    def _furthest_behind(self, chain: int) -> int | None:
+        """A lost node, or that of the stage with the longest delay.
+
+        None while it is in doubt whether a node is lost, and while a stage is on no node.
+        """
+        repository, stages = self._repository, self._repository.chains[chain].stages
+        assert repository.readings and repository.readings.chains
+        if not all(repository.hosts[stage] for stage in stages):
+            return None
+        if lost := [node for node in repository.nodes_of(chain) if repository.lost[node]]:
+            return lost[0]
+        for stage in stages:
+            is_silent = repository.silence[list(repository.hosts[stage])].any()
+            if is_silent and repository.readings.chains.lost_in_stage[stage]:
+                return None
+        return repository.hosts[max(stages, key=lambda stage: stage_delay(repository, stage))][0]

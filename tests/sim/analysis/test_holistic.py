@@ -1,0 +1,72 @@
+"""The bounds on chains, against pyCPA's and against runs."""
+
+import math
+
+import numpy as np
+import pytest
+from builders import scenario, task
+from chain_builders import CASES, of_case, of_system, pipeline, random_system
+
+from qosdx import check, check_chains, check_many, run
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
+def test_a_bound_lies_between_the_worst_latency_and_pycpas_bound(case):
+    bounds = check_chains(of_case(case)).set_index("chain")["latency_bound_ms"].fillna(math.inf)
+    for name, expected in case["expected"].items():
+        theirs = (case["pycpa_bound_ms"] or {}).get(name) or math.inf
+        assert expected["worst_latency_ms"] <= bounds[name] <= theirs
+
+
+@pytest.mark.parametrize("scheduler", ["fp", "rm", "dm", "edf", "fifo"])
+def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, compiled):
+    """With replicas, two cores, queues on links, aborts, overheads and cheaper jobs."""
+    bounded, verdicts = 0, set()
+    for seed in range(20):
+        rng = np.random.default_rng([seed, ord(scheduler[0]), len(scheduler)])
+        settings = {"nodes.*.context_switch": "0.5ms"} if seed % 4 == 1 else {}
+        settings |= {"tasks.*.cost": {"spread": 1.0, "cap": 1.0}} if seed % 2 else {}
+        settings |= {"chains.c0.deadline": "9ms"} if seed % 5 == 0 else {}
+        built = of_system(scheduler, *random_system(rng, slack=3), 20_000, settings)
+        found, result = check_chains(built), run(built)
+        assert not (result.chains["worst_latency_ms"] > found["latency_bound_ms"]).any(), seed
+        assert not (result.chains["p50_latency_ms"] < found["least_latency_ms"]).any(), seed
+        responses = check(built)[1].fillna(math.inf).groupby("task")["response_bound_ms"].max()
+        worst = result.tasks.set_index("task")["worst_response_ms"]
+        assert not (worst > responses[worst.index]).any(), seed
+        for verdict, misses in zip(found["verdict"], result.chains["deadline_misses"], strict=True):
+            assert verdict == "not proven" or (verdict == "schedulable") == (misses == 0), seed
+        bounded += found["latency_bound_ms"].notna().sum()
+        verdicts.update(found["verdict"])
+    assert bounded >= 30
+    assert len(verdicts) == 3
+
+
+def test_a_chain_that_meets_no_other_has_its_exact_latency(qosdx, write):
+    path = write(pipeline().to_toml(), "path.toml")
+    found = qosdx("check", path, "--json").json
+    assert found["chains"]["path"]["latency_bound_ms"] == 27
+    assert found["verdict"] == "schedulable"
+    assert "1 chain unschedulable" in qosdx("check", path, "--set", "chains.1.deadline=26ms").out
+    shares = check_many(pipeline(), {"chains.path.deadline": ["26ms", "27ms"]}, seeds=1)
+    assert shares["schedulable_pct"].tolist() == [0, 100]
+
+
+def test_a_stages_jitter_can_make_an_independent_task_miss():
+    """Two of b's jobs can come 4 ms apart, though as a periodic task it would leave room."""
+    tasks = [
+        task("noise", "20ms", "6ms", node="n1", priority=2),
+        task("a", "10ms", "1ms", node="n1", priority=1),
+        {"name": "b", "node": "n2", "wcet": "3ms", "priority": 2},
+        task("victim", "20ms", "3ms", node="n2", priority=1, deadline="7ms", offset="7ms"),
+    ]
+    chains = [{"name": "c", "stages": ["a", "b"], "deadline": "1s"}]
+    built = scenario(tasks, nodes=[{"name": "n", "count": 2, "scheduler": "fp"}], chains=chains)
+    nodes, bounds = check(built)
+    assert bounds.set_index("task").at["victim", "response_bound_ms"] == 9
+    assert nodes["verdict"].tolist() == ["schedulable", "not proven"]
+    assert run(built).tasks["deadline_misses"].tolist() == [0, 0, 0, 50]
+
+
+def test_a_link_that_cannot_carry_the_messages_has_no_bound():
+    assert check_chains(pipeline({"tasks.sensor.message_kb": 101}))["latency_bound_ms"].isna().all()
