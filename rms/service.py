@@ -92,7 +92,7 @@ class Service:
         alarms = self._alarms.due()
         if self.repository.chains:
             self._chain_alarms.update()
-            alarms += self._chain_alarms.due()
+            alarms = self._chain_alarms.among(alarms)
         for alarm in alarms:
             case = self._cases.open(alarm)
             if self._diagnose:

@@ -66,16 +66,17 @@ class ChainAlarmRaiser:
         self._caution = np.where(slow, raised, self._caution * _FADING)
         repository.chain_margin = self._caution + growth * self._will_be_late
 
-    def due(self) -> list[Alarm]:
-        """At most one for each chain."""
+    def among(self, of_nodes: list[Alarm]) -> list[Alarm]:
+        """The nodes' alarms, and at most one for each chain. Reviews of its nodes can wait."""
         now_ns = self._repository.now_ns
-        alarms: list[Alarm] = []
+        alarms: list[ChainAlarm] = []
         is_due = (self._late | self._will_be_late) & (self._next_ns <= now_ns)
         for chain in np.flatnonzero(is_due).tolist():
             kind = "chain_late" if self._late[chain] else "chain_forecast"
             if (node := self._furthest_behind(chain)) is not None:
                 alarms.append(ChainAlarm.of(chain, now_ns, node, kind))
-        return alarms
+        alarmed = {node for each in alarms for node in self._repository.nodes_of(each.chain)}
+        return [each for each in of_nodes if each.urgent or each.node not in alarmed] + [*alarms]
 
     def hold(self, alarm: Alarm, until_ns: int) -> None:
         """Raise no alarm for the chain while this one is being diagnosed."""

@@ -12,7 +12,7 @@ from qosdx.rms.actions import Action
 from qosdx.rms.declared import DeclaredTasks, best_utility
 from qosdx.rms.plan.claims import NOBODY, Figures
 from qosdx.rms.plan.draft import Draft
-from qosdx.rms.plan.latency import Site, hop
+from qosdx.rms.plan.latency import Latencies, Times
 
 # The share on time is 1 / (1 + (mean latency / deadline) ^ this). Costs, queues and estimates
 # together spread a latency by about a tenth, which makes 3% late at 80% of the deadline.
@@ -36,17 +36,17 @@ class ChainModel:
     def __init__(self, draft: Draft, figures: Figures, full: float) -> None:
         self._draft = draft
         self._repository = draft.repository
-        self._full = full
         self._declared = figures.declared
         copies = DeclaredTasks._make(array.copy() for array in figures.declared)
         self.figures = figures._replace(declared=copies)
         self._outlooks: dict[int, Outlook] = {}
-        self._sites: dict[int, Site] = {}
+        self._latencies = Latencies(draft, figures, full)
+        self._stages: dict[int, dict[int, Times]] = {}  # by node and task
 
     def forget(self) -> None:
         """The draft has a new move or restart."""
         self._outlooks.clear()
-        self._sites.clear()
+        self._stages.clear()
 
     def prepare(self, tasks: Iterable[int]) -> None:
         """Give the stages among these tasks their rows."""
@@ -88,27 +88,32 @@ class ChainModel:
         return sum(then.value - self.outlook(chain).value for chain, then in outlooks.items())
 
     def after(self, action: Action, cures: bool = True) -> dict[int, Outlook]:
-        """The outlook of each affected chain."""
-        draft, sites = self._draft, {}
+        """The outlook of each chain for which it would change."""
+        draft, changed = self._draft, {}
         for node in draft.touched(action):
             replicas = [draft.replica(t, node) for t in draft.residents(node) if t != action.task]
             if (new := draft.replica_after(action, node)) != NOBODY:
                 replicas.append(new._replace(cured=new.cured and cures))
-            sites[node] = Site(draft, self.figures, node, replicas, self._full)
-        return {chain: self._foresee(chain, action, sites) for chain in self.affected(action)}
+            changed[node] = self._latencies.of_stages(node, replicas)
+        # Most actions on other tasks leave most stages as they are.
+        differ = [action.task]
+        for node, stages in changed.items():
+            differ += [task for task in stages if stages[task] != self._stages_on(node).get(task)]
+        return {chain: self._foresee(chain, action, changed) for chain in self._chains_of(differ)}
 
     def _chains_of(self, tasks: Iterable[int]) -> list[int]:
         chains = dict.fromkeys(self._repository.tasks[task].chain for task in tasks)
         return [chain for chain in chains if chain is not None]
 
-    def _site(self, node: int) -> Site:
-        if node not in self._sites:
-            draft = self._draft
-            replicas = [draft.replica(task, node) for task in draft.residents(node)]
-            self._sites[node] = Site(draft, self.figures, node, replicas, self._full)
-        return self._sites[node]
+    def _stages_on(self, node: int) -> dict[int, Times]:
+        if node not in self._stages:
+            replicas = [self._draft.replica(task, node) for task in self._draft.residents(node)]
+            self._stages[node] = self._latencies.of_stages(node, replicas)
+        return self._stages[node]
 
-    def _foresee(self, chain: int, action: Action | None, changed: dict[int, Site]) -> Outlook:
+    def _foresee(
+        self, chain: int, action: Action | None, changed: dict[int, dict[int, Times]]
+    ) -> Outlook:
         repository, stages = self._repository, self._repository.chains[chain].stages
         hosts = [self._draft.hosts(task) for task in stages]
         if action and action.task in stages:
@@ -119,11 +124,11 @@ class ChainModel:
             spec, live = repository.tasks[task], [node for node in own if not repository.lost[node]]
             if len(live) < max(1, len(own)):
                 delivered *= 0.0 if spec.pinned and own else _DOWN
-            onward = hop(repository, spec, own, following)
+            onward = self._latencies.of_hop(task, own, following)
             delivered *= onward.delivered
-            parts_ns = [(changed.get(node) or self._site(node)).stage_ns(task) for node in live]
+            parts_ns = [(changed.get(node) or self._stages_on(node))[task] for node in live]
             by_level = zip(onward.times_ns, *parts_ns, strict=True)
-            times_ns.append([hop_ns + max(each, default=0.0) for hop_ns, *each in by_level])
+            times_ns.append([hop_ns + max(each or [0.0]) for hop_ns, *each in by_level])
         return self._best_levels(chain, times_ns, delivered)
 
     def _best_levels(self, chain: int, times_ns: list[list[float]], delivered: float) -> Outlook:
