@@ -22,8 +22,9 @@ def of_run(result: Result) -> str:
         f"({totals['miss_pct']:.2f}%)."
     )
     if totals["hard_failures"]:
+        hard = "tasks or chains" if result.chains["hard"].any() else "tasks"
         text = (
-            f"SYSTEM FAILURE at {totals['system_failure_s']:,.3f} s: hard tasks missed "
+            f"SYSTEM FAILURE at {totals['system_failure_s']:,.3f} s: hard {hard} missed "
             f"{counted(totals['hard_failures'], 'deadline')}. {text}"
         )
     if totals["alarms"]:

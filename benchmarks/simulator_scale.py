@@ -19,7 +19,7 @@ import qosdx
 from qosdx.sim.faults import FAULTS
 
 Size = tuple[int, int, int]  # nodes, seconds, and how many times shorter the periods are
-LOCAL = [cause for cause, fault in FAULTS.items() if fault.strikes != "cluster"]
+LOCAL = [cause for cause, fault in FAULTS.items() if fault.strikes in ("task", "node")]
 
 
 def measure(nodes: int, seconds: int, faster: int, seed: int) -> tuple[int, float, float]:

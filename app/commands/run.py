@@ -135,6 +135,8 @@ def _document(result: Result) -> dict[str, object]:
         "totals": result.totals,
         "tasks": result.tasks.set_index("task").to_dict("index"),
         "nodes": result.nodes.set_index("node").to_dict("index"),
+        "chains": result.chains.set_index("chain").to_dict("index"),
+        "stages": result.stages.set_index("stage").to_dict("index"),
         "incidents": result.incidents.to_dict("records"),
         "windows": result.windows.to_dict("records"),
     }
@@ -149,6 +151,13 @@ def _show(result: Result) -> None:
         say(f"The {_MOST_ROWS} of {len(tasks):,} tasks that lost most:")
         tasks = tasks.nlargest(_MOST_ROWS, "utility_lost_pct")
     show_frame(tasks)
+    if len(result.chains):
+        columns = ["chain", "released", "deadline_misses", "deadline_ms", "worst_latency_ms"]
+        chains = result.chains.nlargest(_MOST_ROWS, "utility_lost_pct").sort_index()
+        say()
+        if len(result.chains) > _MOST_ROWS:
+            say(f"The {_MOST_ROWS} of {len(result.chains):,} chains that lost most:")
+        show_frame(chains[[*columns, "utility_lost_pct"]])
     if len(result.incidents):
         columns = [
             "start_s",

@@ -32,8 +32,10 @@ class Story:
             "misses": f"missed deadlines at {cpu:.0f}% CPU",
             "forecast": f"is heading for overload, at {cpu:.0f}% CPU",
             "overload": f"is overloaded: CPU {cpu:.0f}%, memory {memory:.0f}%",
+            "chain_late": "has instances that are late or lost",
+            "chain_forecast": "is about to miss its deadline",
         }[alarm["kind"]]
-        if alarm["sign"]:
+        if alarm["sign"] and not alarm["chain"]:
             seen += f"; {alarm['sign']}"
         more = [
             f"Done: {alarm['actions'] or 'nothing'}.",
@@ -44,8 +46,12 @@ class Story:
             if alarm["suspect"] and self.by_suspects:
                 verdict += f" on {alarm['suspect']}"
             more.insert(0, f"Diagnosis: {verdict}: {in_plain_words(alarm['reason'])}")
-        first = f"{alarm['time_s']:7.1f} s  {alarm['node']} {seen}."
+        first = f"{alarm['time_s']:7.1f} s  {_subject(alarm)} {seen}."
         return [plain(first), *(INDENT + plain(line) for line in more)]
+
+
+def _subject(alarm: dict[str, Any]) -> str:
+    return f"the chain {alarm['chain']}" if alarm["chain"] else str(alarm["node"])
 
 
 class Narrator:
@@ -58,6 +64,7 @@ class Narrator:
         self._events_read = 0
         self._open: list[Story] = []
         self.stories: list[Story] = []
+        self.sample: dict[str, Any] = {}  # the details of the latest
 
     def update(self) -> list[Story]:
         """Take in the new events, and return the stories that they have ended."""
@@ -67,6 +74,7 @@ class Narrator:
             if event.kind == "answer":
                 self._begin(event.details)
             elif event.kind == "sample":
+                self.sample = event.details
                 for story in self._open:
                     story.outcome = self._outcome(story, event)
                 ended += [story for story in self._open if story.outcome]
@@ -75,19 +83,32 @@ class Narrator:
 
     def _begin(self, alarm: dict[str, Any]) -> None:
         """An alarm that repeats an open story, and leads to nothing, is not told again."""
-        repeated = any(story.alarm["node"] == alarm["node"] for story in self._open)
+        repeated = any(_subject(story.alarm) == _subject(alarm) for story in self._open)
         if alarm["kind"] in URGENT and (alarm["actions"] or not repeated):
             self.stories.append(Story(alarm, self._by_suspects))
             self._open.append(self.stories[-1])
 
     def _outcome(self, story: Story, sample: Event) -> str:
-        name = story.alarm["node"]
-        node, waited_s = sample.details["nodes"][name], sample.time_s - story.alarm["time_s"]
-        periods = round(waited_s / self._period_s, 6)
-        if node["miss_pct"] <= _FEW_MISSES_PCT and node["memory_pct"] <= 100 and periods >= _SETTLE:
-            verb = "It worked" if story.alarm["actions"] else "It passed"
+        alarm, waited_s = story.alarm, sample.time_s - story.alarm["time_s"]
+        if alarm["chain"]:
+            miss_pct, misses = (
+                sample.details["chains"][alarm["chain"]]["miss_pct"],
+                "instances miss",
+            )
+            fits, state = True, "meets its deadline"
+        else:
+            node = sample.details["nodes"][alarm["node"]]
+            miss_pct, misses, fits = node["miss_pct"], "jobs are late", node["memory_pct"] <= 100
             state = "is empty" if math.isnan(node["qos_pct"]) else "meets its deadlines"
-            return f"{verb}: {waited_s:g} s later, {name} {state}."
+        periods = round(waited_s / self._period_s, 6)
+        if miss_pct <= _FEW_MISSES_PCT and fits and periods >= _SETTLE:
+            verb = "It worked" if alarm["actions"] else "It passed"
+            return f"{verb}: {waited_s:g} s later, {_subject(alarm)} {state}."
         if periods >= _PATIENCE or sample.time_s >= self._simulation.duration_s:
-            return f"Not solved after {waited_s:g} s: {node['miss_pct']:.0f}% of its jobs are late."
+            how = (
+                "no instance has ended"
+                if math.isnan(miss_pct)
+                else f"{miss_pct:.0f}% of its {misses}"
+            )
+            return f"Not solved after {waited_s:g} s: {how}."
         return ""

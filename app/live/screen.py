@@ -1,4 +1,4 @@
-"""Draws the nodes and the latest stories, frame by frame."""
+"""Draws the nodes, the chains and the latest stories, frame by frame."""
 
 import textwrap
 import time
@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from qosdx.live.chains import chain_table
 from qosdx.live.narrator import INDENT, Narrator
 from qosdx.scenarios import Simulation
 from qosdx.terminal import note, plain
@@ -57,14 +58,19 @@ def _frame(
         cells = plain(node.node), load, f"{node.memory_pct:4.0f}%", f"{node.miss_pct:3.0f}%"
         texts = (Text(cell, no_wrap=True) for cell in (*cells, node.levels))
         table.add_row(*texts, style="bold yellow" if troubled else None)
+    parts: list[RenderableType] = [Text(plain(title), style="bold"), table, Text()]
     room = console.height - len(nodes) - 4
+    if "chains" in narrator.sample:
+        chains = chain_table(simulation.scenario.file.chains, narrator.sample)
+        parts += chains, Text()
+        room -= chains.row_count + 2
     told: list[Text] = []
     for story in reversed(narrator.stories[-room:]):
         lines = [row for line in story.lines() for row in _wrapped(line, console.width)]
         if len(told) + len(lines) > room:
             break
         told[:0] = map(Text, lines)
-    return Group(Text(plain(title), style="bold"), table, Text(), *told)
+    return Group(*parts, *told)
 
 
 def _wrapped(line: str, width: int) -> list[str]:

@@ -17,7 +17,7 @@ _UNITS = ((3 * 86_400, 86_400, "days"), (3 * 3_600, 3_600, "hours"), (0, 1, "s")
 def plot_timeline(result: Result) -> Figure:
     """Faults, node load, alarms and actions, and the utility earned, over time."""
     end_s = float(result.utility_over_time["time_s"].iloc[-1])
-    unit_s, unit = next((size, name) for least, size, name in _UNITS if end_s >= least)
+    unit_s, unit = time_unit(end_s)
     alarms, actions = result.alarms, result.actions
     lanes = {
         **{f"{kind} alarm": (rows["time_s"], ORANGE) for kind, rows in alarms.groupby("kind")},
@@ -41,6 +41,11 @@ def plot_timeline(result: Result) -> Figure:
     _utility(panels["utility"], result.utility_over_time, unit_s)
     panels["utility"].set(xlim=(0, end_s / unit_s), xlabel=f"Time ({unit})")
     return figure
+
+
+def time_unit(end_s: float) -> tuple[int, str]:
+    """The seconds in the unit that suits a run of this length, and its name."""
+    return next((size, name) for least, size, name in _UNITS if end_s >= least)
 
 
 def name_rows(axes: Axes, names: list[str], most: int = _MOST_LABELS) -> None:

@@ -1,10 +1,12 @@
 """A run's traced window in Chrome's trace event format, which ui.perfetto.dev opens.
 
 Each node is a process and each task a thread of it. Faults, alarms and actions have their own.
+Arrows lead from each job of a chain to those that it releases.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import count, pairwise, product
 from typing import Any
 
 from qosdx.core.units import SECOND
@@ -39,6 +41,26 @@ def _jobs(result: Result) -> Iterator[Event]:
     for job in result.jobs[result.jobs["outcome"].isin(["late", "aborted"])].itertuples():
         mark = {"ph": "i", "s": "t", "name": f"miss ({job.outcome})", "ts": job.deadline_ns / 1000}
         yield {**mark, **where[job.node, job.task]}
+    if len(result.chains):
+        yield from _flows(result, where)
+
+
+def _flows(result: Result, where: dict[tuple[str, str], dict[str, int]]) -> Iterator[Event]:
+    """From a job's last slice to the first of each job that the next stage has for its instance."""
+    job = ["node", "task", "release_ns"]
+    ran = result.slices.groupby(job)["start_ns"].agg(first_ns="min", last_ns="max").reset_index()
+    jobs: dict[str, dict[int, list[Any]]] = {}  # by task and instance
+    for each in result.jobs.merge(ran, on=job).itertuples():
+        jobs.setdefault(each.task, {}).setdefault(each.instance, []).append(each)
+    numbers = count(1)
+    for chain, stages in result.stages.groupby("chain", sort=False)["stage"]:
+        for sender, receiver in pairwise(stages):
+            for instance, later in jobs.get(receiver, {}).items():
+                for one, other in product(jobs.get(sender, {}).get(instance, ()), later):
+                    flow = {"cat": "chain", "name": f"{chain} {instance}", "id": next(numbers)}
+                    yield {"ph": "s", "ts": one.last_ns / 1000, **flow, **where[one.node, sender]}
+                    end = {"ph": "f", "bp": "e", "ts": other.first_ns / 1000}
+                    yield {**end, **flow, **where[other.node, receiver]}
 
 
 def _control(result: Result, start_s: float, end_s: float) -> Iterator[Event]:

@@ -8,6 +8,7 @@ import pandas as pd
 from qosdx import findings
 from qosdx.core.errors import InputError
 from qosdx.core.files import output_folder, write_text
+from qosdx.plots.chains import MOST_CHAINS, plot_chains
 from qosdx.plots.characterization import energy_by_window
 from qosdx.plots.gantt import MOST_ROWS, plot_gantt
 from qosdx.plots.timeline import plot_timeline
@@ -20,6 +21,8 @@ from qosdx.scenarios.results.run_folder import write_run
 _INCIDENT = ["start_s", "cause", "target", "time_to_detect_s", "diagnosis", "actions"]
 _TASK = ["task", "nodes", "level", "released", "completed", "deadline_misses", "utility_lost_pct"]
 _RESPONSES = ["p50_response_ms", "p99_response_ms", "worst_response_ms"]
+_CHAIN = ["chain", "released", "completed_late", "lost", "utility_lost_pct", "deadline_ms"]
+_LATENCIES = ["mean_latency_ms", "p99_latency_ms", "worst_latency_ms"]
 
 
 def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None:
@@ -36,6 +39,7 @@ def write_report(folder: Path, result: Result) -> None:
     _add_jobs(report, folder, result)
     if len(result.utility_over_time) > 2:
         add_timeline(report, result)
+    _add_chains(report, result)
     add_diagnoses(report, result)
     report.section("Tasks")
     tasks = result.tasks[[*_TASK, *_RESPONSES]]
@@ -67,6 +71,22 @@ def add_timeline(report: Report, result: Result) -> None:
             "Each fault, its first diagnosis, and the first actions. Recovery is the "
             "end of the first spell of misses that it caused; 0 means that there was none.",
         )
+
+
+def _add_chains(report: Report, result: Result) -> None:
+    if result.chains.empty:
+        return
+    cut = f" Only the {MOST_CHAINS} that lost most are drawn." * (len(result.chains) > MOST_CHAINS)
+    report.section("Chains")
+    report.figure(
+        "chains",
+        plot_chains(result),
+        "The mean time in each stage and on each hop. An aborted instance counts with its time "
+        f"until then, and later stages see only those that get there.{cut}",
+    )
+    chains = result.chains[[*_CHAIN, *_LATENCIES]]
+    report.table(None, chains, "Each chain's instances. All columns: chains.csv.")
+    report.table(None, result.stages, "Mean times, and losses. A hop leads to its row's stage.")
 
 
 def add_characterization(report: Report, result: Result) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qosdx.rms.actions import Enactment
-from qosdx.rms.conclusions import Target
+from qosdx.rms.conclusions import CLUSTER, Target
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.chain_signs import ChainSigns
+from qosdx.rms.observe.chain_signs import ChainSigns, harm
 from qosdx.rms.observe.history import History, history_features
 from qosdx.rms.observe.snapshot import FEATURES, Snapshot, SnapshotTaker
 from qosdx.rms.observe.suspects import SUSPECT_FEATURES, Suspects
@@ -38,6 +38,7 @@ class Question:
     target: Target | None
     values: tuple[float, ...]  # of `feature_names`
     finding: Finding | None = None
+    harm: float = 1.0  # at a chain's alarm: how much of the trouble arises where this suspect is
 
 
 Diagnose = Callable[[Alarm, Question], Finding]
@@ -66,8 +67,8 @@ class Case:
 
     @property
     def ranked(self) -> list[Question]:
-        """The questions that have an answer, the likeliest to be faulty first."""
-        answered = [(each.finding.suspicion, each) for each in self.questions if each.finding]
+        """The questions that have an answer, the likeliest to be at fault first."""
+        answered = [(q.finding.suspicion * q.harm, q) for q in self.questions if q.finding]
         return [each for _, each in sorted(answered, key=lambda pair: -pair[0])]
 
     @property
@@ -102,13 +103,16 @@ class CaseOpener:
             questions = []
         else:
             rows = self.suspects.take(alarm)
-            questions = [self._about(target, row, alarm.node) for target, row in rows.items()]
+            questions = [self._about(target, row, alarm) for target, row in rows.items()]
         self._opened += 1
         return Case(self._opened - 1, alarm, snapshot, suspect, questions)
 
-    def _about(self, target: Target, row: tuple[float, ...], node: int) -> Question:
+    def _about(self, target: Target, row: tuple[float, ...], alarm: Alarm) -> Question:
         if target.kind == "task":
-            first_node = self._repository.hosts[target.number][0]
-            return Question(target, row + self._history.take(first_node, target.number))
-        own_node = node if target.kind == "cluster" else target.number
-        return Question(target, row + self._history.take(own_node, None))
+            raw = self._history.take(self._repository.hosts[target.number][0], target.number)
+        else:
+            raw = self._history.take(alarm.node if target == CLUSTER else target.number, None)
+        question = Question(target, row + raw)
+        if alarm.chain is not None:
+            question.harm = harm(target, alarm.chain, self._repository)
+        return question

@@ -1,12 +1,15 @@
 """What the chains' monitors show of one suspect: how much time and how many instances it costs."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 from qosdx.rms.conclusions import Target
 from qosdx.rms.repository import Repository
 from qosdx.sim.network import Ends
 from qosdx.sim.readings import ChainReadings
+
+_LEAST_HARM = 0.02  # about what waiting adds to a healthy stage
 
 
 class ChainSigns(NamedTuple):
@@ -31,6 +34,23 @@ def signs_of(target: Target, repository: Repository) -> ChainSigns:
         chain_delay_pct=100 * max((stage_delay(repository, s) for s in stages), default=0.0),
         chain_lost_pct=100 * max((_stage_loss(repository, s) for s in stages), default=0.0),
     )
+
+
+def harm(target: Target, chain: int, repository: Repository) -> float:
+    """The share of the chain's deadline, plus that of its instances, lost where the suspect is.
+
+    Several suspects can be faulty, and this tells which of them makes this chain late.
+    """
+    if target.kind == "link":
+        signs = _of_link((target.number, target.other), repository)
+        return max(_LEAST_HARM, (signs.chain_delay_pct + signs.chain_lost_pct) / 100)
+    stages = repository.chains[chain].stages
+    by_stage = {s: stage_delay(repository, s) + _stage_loss(repository, s) for s in stages}
+    if target.kind == "cluster":
+        return max(_LEAST_HARM, fmean(by_stage.values()))
+    nodes = repository.hosts[target.number] if target.kind == "task" else [target.number]
+    there = (lost for s, lost in by_stage.items() if any(n in nodes for n in repository.hosts[s]))
+    return max(_LEAST_HARM, sum(there))
 
 
 def stage_delay(repository: Repository, task: int) -> float:

@@ -58,6 +58,8 @@ CURES = {
     "crash": {"evacuate", "lower_qos"},
     "lull": {"raise_qos"},
     "departure": {"rebalance", "raise_qos"},
+    "congested_link": {"migrate"},
+    "lossy_link": {"migrate"},
 }
 
 
@@ -114,3 +116,13 @@ def test_under_overload_edf_fails_every_task_and_rate_monotonic_only_the_slowest
     assert share[["rm-fast", "rm-medium", "rm-slow"]].tolist() == [0, 0, 1]
     assert share[["edf-fast", "edf-medium", "edf-slow"]].min() >= 0.7
     assert missed({"tasks.*.on_miss": "abort"})["edf-slow"] == 0
+
+
+def test_air_defence_is_on_time_until_a_fault_strikes_and_then_gains_from_a_manager(compiled):
+    scenario = load_scenario("air-defence", {"duration": "240s"})
+    calm = run(scenario.with_settings({"faults.every": None}), manager="none")
+    assert calm.totals["deadline_misses"] == 0
+    assert calm.nodes["cpu_pct"].mean() == pytest.approx(70, abs=2)
+    assert len(scenario.file.faults.causes) == 12
+    lost = [run(scenario, seed=5, manager=m).totals["utility_lost_pct"] for m in ("none", "blind")]
+    assert lost[1] < lost[0] / 2

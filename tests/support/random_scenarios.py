@@ -9,6 +9,8 @@ from qosdx.sim.schedulers import SCHEDULERS
 from qosdx.sim.spec import TIES
 
 SECONDS = 20
+ON_LINKS = [cause for cause, fault in FAULTS.items() if fault.strikes == "link"]
+ELSEWHERE = [cause for cause in FAULTS if cause not in ON_LINKS]
 
 
 class Dice:
@@ -87,7 +89,7 @@ def anything(seed):
     ]
     tasks += dice.pick([], [_sporadic(dice, "s")], [_sporadic(dice, "s") | {"releases": []}])
     script = [
-        {"cause": dice.pick(*FAULTS), "at": dice.time(0, SECONDS), **dice.some(duration=["4s"])}
+        {"cause": dice.pick(*ELSEWHERE), "at": dice.time(0, SECONDS), **dice.some(duration=["4s"])}
         for _ in range(dice.pick(0, 1, 3))
     ]
     keys = {
@@ -122,6 +124,34 @@ def anything(seed):
     keys["actions"] |= dice.some(qos_pause=["1s"])
     keys["manager"] |= dice.some(raise_margin=[0.1], restart_chance=[0, 1])
     return load_scenario({"format": 1, "duration": f"{SECONDS}s", **keys}, _monitored(dice))
+
+
+def chained(scenario, seed, roomy=False):
+    """The same system with some of its tasks in chains, some pinned, and maybe a network."""
+    dice, file = Dice(seed + 1000), scenario.file
+    data = file.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    periodic = [task for task in data["tasks"] if "releases" not in task]
+    cut, data["chains"] = dice.pick(1, 2, 4), []
+    for stages in filter(None, [periodic[:cut], periodic[cut : cut + 3]]):
+        for task in stages:
+            task |= {"weight": 1, "hard": False} | dice.some(pinned=[True], message_kb=[1, 20])
+            if task is not stages[0]:
+                del task["period"]
+                task["offset"] = "0s"
+                if roomy:  # at the first stage's rate
+                    task["levels"] = [{"wcet": "1ms"}, {"wcet": "2ms"}]
+            if roomy:
+                task.pop("arrive", None), task.pop("leave", None)
+        deadline = "20s" if roomy else dice.pick("30ms", "400ms", "5s")
+        chain = {"name": stages[0]["name"], "stages": [task["name"] for task in stages]}
+        data["chains"].append(chain | {"deadline": deadline} | dice.some(hard=[True], weight=[5]))
+    data["manager"]["diagnose"] = "suspects"
+    if len(file.nodes) > 1:
+        data["network"] = dice.some(latency=["3ms"], bandwidth_mbps=[100] if roomy else [1, 100])
+        if not roomy:
+            data["faults"]["script"] += [{"cause": dice.pick(*ON_LINKS), "at": dice.time(0, 15)}]
+            data["actions"] |= dice.some(migration_per_gb=["3s"])
+    return load_scenario(data)
 
 
 def _monitored(dice):

@@ -1,0 +1,70 @@
+"""Each chain's latency over time, split by stage and hop, against its deadline."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from qosdx.core.errors import InputError
+from qosdx.plots.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, WIDTH_IN, label, styled
+from qosdx.plots.timeline import time_unit
+from qosdx.scenarios import Result
+
+MOST_CHAINS = 8
+_STAGES = (BLUE, ORANGE, GREEN, PURPLE, SKY)  # in turn; red is for misses
+_HOP = "#C8C8C8"
+_MOST_NAMED = 6  # stages in a legend
+_HIGHEST = 3  # deadlines; a backlog would flatten all the rest
+
+
+@styled
+def plot_chains(result: Result) -> Figure:
+    """Each chain's latency by stage and hop, and its misses. Of many, those that lost most."""
+    if result.chains.empty:
+        raise InputError("This run has no chains. Add [[chains]] to its scenario.")
+    chains = result.chains.nlargest(MOST_CHAINS, "utility_lost_pct").sort_index()
+    unit_s, unit = time_unit(result.chains_over_time["time_s"].iloc[-1])
+    figure = Figure(figsize=(WIDTH_IN, 0.75 + 2.0 * len(chains)))
+    axes = figure.subplots(2 * len(chains), sharex=True, height_ratios=[4, 1] * len(chains))
+    for chain, above, below in zip(chains.itertuples(), axes[::2], axes[1::2], strict=True):
+        own = result.chains_over_time[result.chains_over_time["chain"] == chain.chain]
+        stages = result.stages_over_time[result.stages_over_time["chain"] == chain.chain]
+        edges = np.r_[0, own["time_s"]] / unit_s
+        _latency(above, chain, own, stages, edges)
+        below.stairs(own["miss_pct"].fillna(0), edges, fill=True, color=RED, rasterized=True)
+        below.set(ylim=(0, 100), yticks=(0, 100), xlim=(0, edges[-1]))
+        below.set_ylabel("Missed\n(%)", fontsize=8)
+    axes[-1].set_xlabel(f"Time ({unit})")
+    key = [
+        axes[0].fill_between([], [], color=_HOP, label="on the network"),
+        *axes[0].plot([], [], color="black", linewidth=0.5, label="longest latency"),
+        *axes[0].plot([], [], "--", color=RED, linewidth=1, label="deadline"),
+    ]
+    figure.legend(handles=key, loc="outside lower center", ncols=len(key))
+    return figure
+
+
+def _latency(
+    axes: Axes, chain: Any, own: pd.DataFrame, stages: pd.DataFrame, edges: np.ndarray
+) -> None:
+    """Mean times, stacked from the first stage upwards."""
+    top, named = np.zeros(len(own)), []
+    for number, (name, stage) in enumerate(stages.groupby("stage", sort=False)):
+        for column, colour in ("hop_ms", _HOP), ("stage_ms", _STAGES[number % len(_STAGES)]):
+            bottom, top = top, top + stage[column].fillna(0).to_numpy()
+            band = axes.stairs(
+                top, edges, baseline=bottom, fill=True, color=colour, rasterized=True
+            )
+        named.append((band, label(name, 20)))
+    worst_ms = own["worst_latency_ms"]
+    axes.stairs(worst_ms, edges, baseline=None, color="black", linewidth=0.4, rasterized=True)
+    axes.axhline(chain.deadline_ms, color=RED, linestyle="--", linewidth=1)
+    reach_ms = max(chain.deadline_ms, top.max(), worst_ms.fillna(0).max())
+    axes.set(ylim=(0, 1.08 * min(reach_ms, _HIGHEST * chain.deadline_ms)), ylabel="Latency (ms)")
+    missed_pct = 100 * chain.deadline_misses / max(1, chain.released)
+    hard = ", hard" if chain.hard else ""
+    axes.set_title(f"{label(chain.chain)}{hard}: {missed_pct:.1f}% of its instances late or lost")
+    bands, names = zip(*reversed(named[:_MOST_NAMED]), strict=True)
+    axes.legend(bands, names, loc="lower left", bbox_to_anchor=(1, 0), fontsize=8)
