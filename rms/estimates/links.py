@@ -10,6 +10,7 @@ from qosdx.sim.readings import LinkReading
 _JUMP = 1.5  # a reading this many times above or below the estimate is a change, and no noise
 _WEIGHT = 0.3  # of any other reading
 _KEPT = 0.75  # of the counts, each reading: a few messages a second need several to show a loss
+_SOUND = 0.01  # a link that loses less of its messages counts as losing none
 _FORGET_NS = 120 * SECOND  # a link that carries nothing is slowly presumed well, like a node
 
 
@@ -42,6 +43,8 @@ class LinkEstimates(dict[Ends, LinkEstimate]):
             unused.basis = 0.0
         for reading in readings:
             link = self.setdefault(reading.ends, LinkEstimate())
+            if reading.lost and link.loss < _SOUND:  # a change: the messages before it say nothing
+                link.basis = 0.0
             link.basis = _KEPT * link.basis + reading.arrived + reading.lost
             link.loss += (reading.lost - link.loss * (reading.arrived + reading.lost)) / link.basis
             if reading.arrived and (declared_ns := self.declared_ns(reading)):
