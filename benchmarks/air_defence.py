@@ -24,7 +24,7 @@ SETTINGS = [
     for horizons in (("6s", "12s"), ("10s", "20s"), ("20s", "30s"), ("30s", "45s"))
     for restarts in (("90s", 0.15), ("180s", 0.33))
 ]
-RANKINGS = ("diagnosis", "most deviant feature", "longest delay")
+RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone")
 
 
 def deviations(rows: pd.DataFrame, healthy: pd.DataFrame, features: Iterable[str]) -> pd.Series:
@@ -60,11 +60,12 @@ def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]
     found = []
     for alarm in late.drop_duplicates("incident").itertuples():
         rows = snapshots[snapshots["alarm"] == alarm.alarm]
-        ranks = diagnoses[diagnoses["alarm"] == alarm.alarm].set_index("target")["rank"]
+        said = diagnoses[diagnoses["alarm"] == alarm.alarm].set_index("target")
         scores = (
-            -rows["meta_target"].map(ranks),
+            -rows["meta_target"].map(said["rank"]),
             deviations(rows, healthy, features),
-            rows["chain_delay_pct"] + rows["chain_lost_pct"],
+            rows["meta_target"].map(said["harm"]),
+            rows["meta_target"].map(said["suspicion"]),
         )
         for ranking, own in zip(RANKINGS, scores, strict=True):
             found.append([ranking, alarm.cause, *places(rows, own, alarm.incident)])

@@ -38,7 +38,7 @@ class Question:
     target: Target | None
     values: tuple[float, ...]  # of `feature_names`
     finding: Finding | None = None
-    harm: float = 1.0  # at a chain's alarm: how much of the trouble arises where this suspect is
+    harm: float = 1.0  # at a chain's alarm: how much of the trouble this suspect explains
 
 
 Diagnose = Callable[[Alarm, Question], Finding]
@@ -104,6 +104,10 @@ class CaseOpener:
         else:
             rows = self.suspects.take(alarm)
             questions = [self._about(target, row, alarm) for target, row in rows.items()]
+            if alarm.chain is not None:
+                ratios = self.suspects.standouts.ratios()
+                for target, question in zip(rows, questions, strict=True):
+                    question.harm = harm(target, alarm.chain, self._repository, ratios)
         self._opened += 1
         return Case(self._opened - 1, alarm, snapshot, suspect, questions)
 
@@ -112,7 +116,4 @@ class CaseOpener:
             raw = self._history.take(self._repository.hosts[target.number][0], target.number)
         else:
             raw = self._history.take(alarm.node if target == CLUSTER else target.number, None)
-        question = Question(target, row + raw)
-        if alarm.chain is not None:
-            question.harm = harm(target, alarm.chain, self._repository)
-        return question
+        return Question(target, row + raw)

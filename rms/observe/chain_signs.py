@@ -1,13 +1,15 @@
 """What the chains' monitors show of one suspect: how much time and how many instances it costs."""
 
 import math
-from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from qosdx.rms.conclusions import Target
 from qosdx.rms.repository import Repository
 from qosdx.sim.network import Ends
 from qosdx.sim.readings import ChainReadings
+from qosdx.sim.spec import paging_slowness
 
 _LEAST_HARM = 0.02  # about what waiting adds to a healthy stage
 
@@ -36,21 +38,38 @@ def signs_of(target: Target, repository: Repository) -> ChainSigns:
     )
 
 
-def harm(target: Target, chain: int, repository: Repository) -> float:
-    """The share of the chain's deadline, plus that of its instances, lost where the suspect is.
+def harm(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
+    """The share of the chain's deadline, plus that of its instances, that the suspect costs it.
 
-    Several suspects can be faulty, and this tells which of them makes this chain late.
+    Several suspects can be faulty, and this tells which of them makes this chain late. It is what
+    the chain loses where the suspect is, times the part that the suspect's own state explains.
     """
     if target.kind == "link":
         signs = _of_link((target.number, target.other), repository)
         return max(_LEAST_HARM, (signs.chain_delay_pct + signs.chain_lost_pct) / 100)
-    stages = repository.chains[chain].stages
-    by_stage = {s: stage_delay(repository, s) + _stage_loss(repository, s) for s in stages}
+    there = repository.chains[chain].stages
+    if target.kind != "cluster":
+        nodes = set(repository.hosts[target.number]) if target.kind == "task" else {target.number}
+        there = tuple(stage for stage in there if nodes.intersection(repository.hosts[stage]))
+    lost = sum(stage_delay(repository, stage) + _stage_loss(repository, stage) for stage in there)
+    pace = _pace(target, chain, repository, task_ratios)
+    return max(_LEAST_HARM, lost * (1 - min(1.0, pace)))
+
+
+def _pace(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
+    """How fast the stages there would run if only this suspect were as it is; 1 is as declared."""
+    estimates, number = repository.estimates, target.number
     if target.kind == "cluster":
-        return max(_LEAST_HARM, fmean(by_stage.values()))
-    nodes = repository.hosts[target.number] if target.kind == "task" else [target.number]
-    there = (lost for s, lost in by_stage.items() if any(n in nodes for n in repository.hosts[s]))
-    return max(_LEAST_HARM, sum(there))
+        return 1 / max(1.0, estimates.cluster_input.item())
+    if target.kind == "node":
+        left = 0.0 if repository.lost[number] else max(0.0, 1 - estimates.foreign_cpu.item(number))
+        return left / max(1.0, estimates.node_ratio.item(number))
+    node, ratio = repository.hosts[number][0], max(1.0, task_ratios.item(number))
+    paging = paging_slowness(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
+    if repository.tasks[number].chain == chain:
+        return 1 / ratio / paging
+    excess_cpu = (ratio - 1) * repository.allocation.declared_cpu.item(number)
+    return max(0.0, 1 - excess_cpu / repository.nodes[node].capacity) / paging
 
 
 def stage_delay(repository: Repository, task: int) -> float:

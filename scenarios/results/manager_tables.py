@@ -132,6 +132,7 @@ def diagnosis_table(run: Run) -> pd.DataFrame:
                     diagnosis=finding.cause,
                     confidence=finding.confidence,
                     suspicion=finding.suspicion,
+                    harm=nan if case.alarm.chain is None else question.harm,
                     reason=finding.reason,
                 )
                 rows.append(record)

@@ -187,6 +187,7 @@ class DiagnosisRecord(NamedTuple):
     diagnosis: str
     confidence: float
     suspicion: float  # the probability of any fault
+    harm: float  # at a chain's alarm: how much of the trouble it explains
     reason: str
 
 

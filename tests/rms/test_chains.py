@@ -95,6 +95,25 @@ def test_the_diagnosis_names_what_makes_a_chain_late_though_another_fault_is_liv
         assert result.nodes["miss_pct"][:2].max() == 0
 
 
+def test_of_two_faults_at_one_stage_the_one_that_explains_more_of_its_delay_ranks_first():
+    def ranking(surge, hog):
+        script = fault("surge", "filter", size=surge), fault("cpu_hog", "n2", size=hog)
+        more, settings = [task("idle", wcet="1ms", count=8)], {"manager.dry_run": True}
+        result = managed(struck(*script, settings=settings, duration="16s", more=more), "oracle")
+        return result.diagnoses.dropna(subset="harm").query("alarm == alarm.max() and rank <= 2")
+
+    found = ranking(surge=4, hog=0.2)
+    assert found["target"].tolist() == ["filter", "n2"]
+    assert found["harm"].iloc[0] / found["harm"].iloc[1] == pytest.approx(0.75 / 0.2, rel=0.1)
+    assert ranking(surge=2, hog=0.7)["target"].tolist() == ["n2", "filter"]
+
+
+def test_a_links_first_loss_counts_in_full_at_once():
+    repository = repository_at("11.5s", struck(fault("lossy_link", "n1~n2", size=0.8)))
+    [seen] = [link for link in repository.readings.chains.links if link.ends == (0, 1)]
+    assert repository.links[0, 1].loss == seen.lost / (seen.lost + seen.arrived) > 0
+
+
 def test_a_growing_latency_raises_an_alarm_before_any_instance_is_late():
     script = fault("surge", "filter", size=3.5, ramp="40s")
     result = run(

@@ -1,0 +1,44 @@
+"""The figures that scripts in benchmarks/ work out themselves."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from air_defence import RANKINGS, deviations, located, places
+from builders import fault, task
+from chain_builders import pipeline
+
+from qosdx import run
+
+
+def test_a_place_is_counted_among_all_and_among_the_sound_with_ties_drawn_by_lot():
+    rows = pd.DataFrame(
+        {
+            "meta_incident": [7, 8, np.nan, np.nan, np.nan, np.nan],
+            "cause": ["surge", "crash", *["healthy"] * 4],
+        }
+    )
+    assert places(rows, pd.Series([5, 9, 1, 1, 1, 1]), 7) == [0, 1, 1, 1]
+    assert places(rows, pd.Series([5, 9, 5, 5, 5, 1]), 7) == [0, 2 / 4, 1 / 4, 3 / 4]
+    assert places(rows, pd.Series([5, 9, 1, 1, 1, 1]), 6) == [0] * 4
+
+
+def test_a_deviation_is_the_largest_z_score_among_suspects_of_one_kind():
+    def suspects(is_task, cpu, delay):
+        kinds = {"is_task": is_task, "is_node": 1 - np.array(is_task), "is_link": 0}
+        return pd.DataFrame(kinds | {"cpu": cpu, "delay": delay})
+
+    healthy = suspects([1, 1, 1, 0, 0, 0], [1, 2, 3, 10, 20, 30], [0, 1, 2, 0, 1, 2])
+    rows = suspects([1, 0, 0], [10, 10, 20], [1, 1, 5])
+    assert deviations(rows, healthy, rows.columns).tolist() == pytest.approx([8, 1, 4])
+
+
+def test_each_incident_is_ranked_once_at_its_chains_first_late_alarm():
+    script = [fault("congested_link", "n2~n3", size=0.9)]
+    more = [task("idle", wcet="1ms", count=4)]
+    built = pipeline({"manager.dry_run": True}, "20s", faults={"script": script}, more=more)
+    result = run(built, manager="oracle")
+    snapshots = result.snapshots
+    features = ["is_task", "is_node", "is_link", "link_delay_ratio"]
+    found = located(result, snapshots.query("cause == 'healthy'"), features)
+    assert (result.alarms["kind"] == "chain_late").sum() > 1
+    assert found == [[ranking, "congested_link", 1, 1, 1, 1] for ranking in RANKINGS]
