@@ -112,7 +112,10 @@ def _task(task: ElementTree.Element, scheduler: str, model: str) -> dict[str, An
     kind = task.get("task_type", "APeriodic" if task.get("periodic") == "no" else "Periodic")
     if kind not in ("Periodic", "Sporadic") or task.get("followed_by"):
         place = where(task, "followed_by" if task.get("followed_by") else "task_type")
-        raise InputError(f"{place}: chained tasks are not modelled. Use Periodic or Sporadic.")
+        raise InputError(
+            f"{place}: chained tasks are not read. Make them Periodic or Sporadic, or write them "
+            "as [[chains]] in a scenario."
+        )
     abort = task.get("abort_on_miss", "yes").strip()
     if abort not in ("yes", "no"):
         raise InputError(f'{where(task, "abort_on_miss")}: write "yes" or "no".')
