@@ -75,8 +75,10 @@ class Cautious:
         return None if target is None else Action("evacuate", task, source, target)
 
     def _emptiest(self, repository, task):
-        """The live node with the least load that does not have the task yet, if there is one."""
-        live = np.flatnonzero(~repository.lost)
+        """The live node with the least load that the task may go to, if there is one."""
+        spec, live = repository.tasks[task], np.flatnonzero(~repository.lost)
+        if spec.pinned:  # it runs at home, or nowhere
+            live = np.intersect1d(live, spec.nodes)
         others = [node for node in live if node not in repository.hosts[task]]
         return min(others, key=lambda node: repository.cpu[node], default=None)
 

@@ -7,7 +7,7 @@ Each fact has one writer, and no query changes anything:
     links                                   the same
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
-    chain_margin                            the chains' alarm raiser, after each reading
+    chain_margin, chain_spread              the chains' alarm raiser, after each reading
     steering                                the characterizer, after each window
     beliefs                                 the weighting, after each reading and each diagnosis
 """
@@ -87,6 +87,7 @@ class Repository:
         self.allocation = Allocation(nodes, tasks, actions)
         self.assessment = Assessment(np.zeros(len(nodes), bool), *np.zeros((2, len(nodes))))
         self.chain_margin = np.zeros(len(chains))  # the share to add to each predicted latency
+        self.chain_spread = np.full(len(chains), np.nan)  # how far it has lately varied, as a share
         self.steering: Steering | None = None  # unless `manager.steer` is set and a window is past
         self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
 

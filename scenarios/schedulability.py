@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qosdx.core.units import MS
-from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, bound_chains
+from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, Traffic, bound_chains
 from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.layout import Layout, lay_out
@@ -17,12 +17,16 @@ from qosdx.scenarios.wiring.scheduling import own_schedulers
 from qosdx.sim.analysis.choice import Analysis, analyse
 from qosdx.sim.analysis.one_core import Periodic, utilisation
 from qosdx.sim.engine.kernel.jobs import whole_ns
+from qosdx.sim.network import link_name
 from qosdx.sim.schedulers import SCHEDULERS
 from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowness
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]
-_CHAIN_COLUMNS = ["chain", "deadline_ms", "least_latency_ms", "latency_bound_ms", "verdict"]
+_CHAIN_COLUMNS = [
+    *("chain", "deadline_ms", "least_latency_ms", "latency_bound_ms"),
+    *("busiest_link", "link_pct", "verdict"),
+]
 
 
 class Verdicts(NamedTuple):
@@ -78,8 +82,8 @@ def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None)
     replicas = {(t, n): each for n, site in enumerate(sites) for t, each in site.replicas.items()}
     bounds = bound_chains(layout, [site.node for site in sites], replicas)
     found = Verdicts([], [], [])
-    for chain, latency in zip(layout.chains, bounds.chains, strict=True):
-        found.chains.append(_check_chain(chain, latency, layout))
+    for chain, latency, traffic in zip(layout.chains, bounds.chains, bounds.traffic, strict=True):
+        found.chains.append(_check_chain(chain, latency, traffic, layout))
     for index, site in enumerate(sites):
         tasks = [layout.tasks[task] for task in site.replicas]
         if any(task.chain is not None for task in tasks):
@@ -125,15 +129,18 @@ def _sites(layout: Layout, actions: Actions, scheduler: Schedulers | None) -> li
     return sites
 
 
-def _check_chain(chain: ChainSpec, latency: Latency, layout: Layout) -> Row:
+def _check_chain(chain: ChainSpec, latency: Latency, traffic: Traffic, layout: Layout) -> Row:
+    is_too_slow = latency.least_ns > chain.deadline_ns or traffic.own > 1
     if latency.bound_ns is not None and latency.bound_ns <= chain.deadline_ns:
         verdict = "schedulable"
-    elif latency.least_ns > chain.deadline_ns and _is_steady(layout.tasks[chain.stages[0]]):
+    elif is_too_slow and _is_steady(layout.tasks[chain.stages[0]]):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
     times_ms = map(_ms, (chain.deadline_ns, *latency))
-    return dict(zip(_CHAIN_COLUMNS, (chain.name, *times_ms, verdict), strict=True))
+    link = link_name(traffic.link or (), [node.name for node in layout.nodes])
+    row = (chain.name, *times_ms, link, 100 * traffic.of_all, verdict)
+    return dict(zip(_CHAIN_COLUMNS, row, strict=True))
 
 
 def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Analysis:

@@ -55,14 +55,14 @@ def links_along(hosts: Iterable[Sequence[int]]) -> list[Ends]:
     return list(dict.fromkeys(ends for hop in pairwise(hosts) for ends in routes(*hop)))
 
 
-def link_name(ends: Ends, nodes: Sequence[str]) -> str:
+def link_name(ends: Sequence[int], nodes: Sequence[str]) -> str:
     """Such as "n1~n2"."""
     return JOINT.join(nodes[end] for end in ends)
 
 
 def named_ends(name: str, nodes: Sequence[str]) -> Ends:
     """The reverse, for either order. Raises InputError if the name is not that of a link."""
-    parts = name.split(JOINT)
+    parts = str(name).split(JOINT)
     if len(parts) != 2 or parts[0] == parts[1]:
         example = JOINT.join(nodes[:2])
         raise InputError(f"There is no link {name!r}. Name two different nodes, as in {example!r}.")

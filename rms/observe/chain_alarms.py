@@ -31,7 +31,7 @@ class ChainAlarm(Alarm):
 
 
 class ChainAlarmRaiser:
-    """The only writer of the repository's `chain_margin`."""
+    """The only writer of the repository's `chain_margin` and `chain_spread`."""
 
     def __init__(self, repository: Repository, settings: Management) -> None:
         self._repository = repository
@@ -43,6 +43,8 @@ class ChainAlarmRaiser:
         self._latency = np.full(count, np.nan)  # as a share of the deadline, at the last reading
         self._caution = np.zeros(count)
         self._late = self._will_be_late = np.zeros(count, bool)
+        self._lacking = np.zeros(count, bool)  # a process, at the last reading
+        self._starting = np.zeros(count, bool)  # a stage, at any time in the last period
 
     def update(self) -> None:
         """Assess the chains. Call once after each reading, when the nodes have been assessed."""
@@ -54,10 +56,16 @@ class ChainAlarmRaiser:
             repository.monitoring.period_ns,
             repository.chains,
         )
+        lacking = np.array([self._lacks_process(at) for at in range(len(chains))])
         steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
+        self._starting, self._lacking = lacking | self._lacking, steady & lacking
         latency = np.where(steady, seen.latency_ns / self._deadlines_ns, np.nan)
         change, self._latency = np.nan_to_num(latency - self._latency), latency
         growth = self._forecast.growth(change, settings.forecast_ns / period_ns)
+        spread = np.where(
+            steady, seen.worst_ns / seen.latency_ns - 1 + abs(change) / latency, np.nan
+        )
+        repository.chain_spread = np.fmax(spread, repository.chain_spread * _FADING)
         self._will_be_late = steady & (seen.worst_ns / self._deadlines_ns + growth > 1)
 
         was_late, self._late = self._late, steady & (seen.missed > settings.misses * seen.ended)
@@ -99,14 +107,24 @@ class ChainAlarmRaiser:
     def _is_slow(self, chain: int, seen: ChainReadings) -> bool:
         """Whether only time can explain its misses: no stage is down, and no message was lost."""
         repository, links = self._repository, self._repository.links_of(chain)
-        if repository.silence[repository.nodes_of(chain)].any():
+        if repository.silence[repository.nodes_of(chain)].any() or self._starting[chain]:
             return False
         return not any(link.lost for link in seen.links if link.ends in links)
+
+    def _lacks_process(self, chain: int) -> bool:
+        """Whether a node that is heard reports no process for its stage, which must be starting."""
+        repository, readings = self._repository, self._repository.readings
+        assert readings and readings.tasks
+        return any(
+            readings.heard[node] and node not in readings.tasks.node[readings.tasks.task == stage]
+            for stage in repository.chains[chain].stages
+            for node in repository.hosts[stage]
+        )
 
     def _furthest_behind(self, chain: int) -> int | None:
         """A lost node, or that of the stage with the longest delay.
 
-        None while it is in doubt whether a node is lost, and while a stage is on no node.
+        None while it is in doubt whether a node is lost, and while a stage is starting or absent.
         """
         repository, stages = self._repository, self._repository.chains[chain].stages
         assert repository.readings and repository.readings.chains
@@ -114,6 +132,8 @@ class ChainAlarmRaiser:
             return None
         if lost := [node for node in repository.nodes_of(chain) if repository.lost[node]]:
             return lost[0]
+        if self._starting[chain]:
+            return None
         for stage in stages:
             is_silent = repository.silence[list(repository.hosts[stage])].any()
             if is_silent and repository.readings.chains.lost_in_stage[stage]:

@@ -14,10 +14,11 @@ from qosdx.rms.plan.claims import NOBODY, Figures
 from qosdx.rms.plan.draft import Draft
 from qosdx.rms.plan.latency import Latencies, Times
 
-# The share on time is 1 / (1 + (mean latency / deadline) ^ this). Costs, queues and estimates
+# The share on time is 1 / (1 + (mean latency / deadline) ^ sharpness). Costs, queues and estimates
 # together spread a latency by about a tenth, which makes 3% late at 80% of the deadline.
 _SHARPNESS = 16
-_HOPELESS = 100.0  # deadlines; a longer latency would only overflow that power
+_STEADY = 0.125  # a chain that is seen to spread less than this has a sharper curve, in proportion
+_LARGEST_EXPONENT = 700.0  # that a float can take
 _DOWN = 0.5  # of a chain for each stage that is down: not 0, or bringing back one of two gains none
 
 
@@ -141,7 +142,7 @@ class ChainModel:
         levels, options = [len(own) - 1 for own in utilities], []
         while True:
             latency_ns = sum(own[level] for own, level in zip(times_ns, levels, strict=True))
-            timely = 1 / (1 + min(latency_ns / time_ns, _HOPELESS) ** _SHARPNESS)
+            timely = _on_time(latency_ns / time_ns, repository.chain_spread.item(chain))
             utility = spec.weight * math.prod(map(list.__getitem__, utilities, levels))
             options.append(((utility + penalty) * timely, timely, utility, levels.copy()))
             stage = _cheapest_step(times_ns, utilities, levels)
@@ -160,6 +161,14 @@ class ChainModel:
         capped.memory_mb[task] = declared.memory_mb[task, levels]
         kept = declared.utility[task, levels] / declared.utility[task, ceiling]
         capped.utility[task] = utility * (kept - 1)
+
+
+def _on_time(latency: float, spread: float) -> float:
+    """The share of instances. Their mean latency is given as a share of the deadline."""
+    if not latency or not spread:
+        return float(latency <= 1)
+    exponent = _SHARPNESS * max(1.0, _STEADY / spread) * math.log(latency)
+    return 1 / (1 + math.exp(min(exponent, _LARGEST_EXPONENT)))
 
 
 def _cheapest_step(

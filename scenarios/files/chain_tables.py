@@ -1,10 +1,14 @@
 """The keys of `[[chains]]` and `[network]`. Their descriptions here are the scenario reference."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, Strict, StrictBool, model_validator
 
 from qosdx.core.schema import Duration, Name, Period, Positive, Table, written
+
+# Beyond a terabyte, or below a bit a second, a unit is wrong and times would overflow.
+Kilobytes = Annotated[float, Strict(), Field(ge=0, le=1e9)]
+Bandwidth = Annotated[float, Strict(), Field(ge=1e-6)]
 
 
 class ChainTable(Table):
@@ -29,7 +33,7 @@ class LinkTable(Table):
     """Its two nodes."""
     latency_ns: Duration | None = None
     """Instead of the network's."""
-    bandwidth_mbps: Positive | None = None
+    bandwidth_mbps: Bandwidth | None = None
     """Instead of the network's."""
 
     @model_validator(mode="after")
@@ -44,6 +48,6 @@ class NetworkTable(Table):
 
     latency_ns: Duration = written("0s")
     """Time that a message travels, once it is sent."""
-    bandwidth_mbps: Positive | None = None
+    bandwidth_mbps: Bandwidth | None = None
     """Megabits a second of each link, for both directions together; by default without limit."""
     links: tuple[LinkTable, ...] = ()

@@ -23,7 +23,7 @@ from qosdx.core.schema import (
     written,
 )
 from qosdx.rms.settings import Management
-from qosdx.scenarios.files.chain_tables import ChainTable, NetworkTable
+from qosdx.scenarios.files.chain_tables import ChainTable, Kilobytes, NetworkTable
 from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
@@ -91,7 +91,7 @@ class LevelTable(Table):
     """Instead of the task's."""
     memory_mb: NonNegative | None = None
     """Instead of the task's."""
-    message_kb: NonNegative | None = None
+    message_kb: Kilobytes | None = None
     """Instead of the task's."""
 
 
@@ -112,7 +112,7 @@ class TaskTable(Behaviour):
     count: Count | None = None
     """Make this many, named `name1`, `name2` and so on."""
     node: Name | None = None
-    """Where it starts: a node, or the name of several. By default, where most CPU is free."""
+    """Where it starts: a node, or one with a `count`. By default, where most CPU is free."""
     pinned: StrictBool = False
     """No manager moves it, or changes its replicas."""
     period_ns: Period | None = None
@@ -137,7 +137,7 @@ class TaskTable(Behaviour):
     """Its miss is a system failure."""
     memory_mb: NonNegative = 0.0
     """Memory that each replica holds."""
-    message_kb: NonNegative = 0.0
+    message_kb: Kilobytes = 0.0
     """Of a stage: what it sends to the next, for each instance, in units of 1,000 bytes."""
     replicas: Count = 1
     """Replicas at the start, which the manager keeps. It admits a later arrival with one."""

@@ -22,6 +22,7 @@ _REMEDIES = {
     "model_type": "it must be a table, written [{key}]",
     "dict_type": "it must be a table, written [{key}]",
     "tuple_type": "it must be a list: [a, b] for values, or [[{key}]] before each table",
+    "list_of_values": "it must be a list, written [a, b]",
     "float_type": "it must be a number, without quotes or a unit",
     "int_type": "it must be a whole number, without quotes",
     "bool_type": "it must be true or false, without quotes",
@@ -69,6 +70,8 @@ def _word(error: Any, data: Any) -> str:
     if kind == "missing":
         return f"{place} is missing. Add it."
     key = ".".join(step for step in path if isinstance(step, str))
+    if kind == "tuple_type" and not isinstance(error["input"], Mapping):
+        kind = "list_of_values"
     message = _REMEDIES.get(kind, "").format(key=key) or error["msg"]
     message = message.removeprefix("Value error, ").replace("Input should", "it must")
     message = message.removesuffix(".") + "."
@@ -152,9 +155,9 @@ def _broken_faults(
                 f"and there is no such {strikes}. {remedy or 'Remove the target.'}"
             )
     problem = without_links(file, is_struck=file.faults.every_ns is not None)
-    for cause in file.faults.causes:
-        if problem and parts.fault(cause).strikes == "link":
-            yield f"faults.causes: {cause} strikes a link, but {problem}"
+    of_links = [cause for cause in file.faults.causes if parts.fault(cause).strikes == "link"]
+    if problem and of_links:
+        yield f"faults: among the causes, {of_links[0]} strikes a link, but {problem}"
     for place, cause, size in sizes:
         if problem := wrong_size(parts.fault(cause), size):
             yield f"{place} = {size:g}: {problem}"
@@ -173,5 +176,7 @@ def wrong_size(fault: Fault, size: float) -> str:
     """Why the fault cannot be so large, with the remedy; or nothing."""
     if size < getattr(fault, "size_limit", math.inf):
         return ""
-    limit = "is a share" if fault.size_limit == 1 else f"must be below {fault.size_limit:g}"
+    limit = (
+        "is a share, below 1" if fault.size_limit == 1 else f"must be below {fault.size_limit:g}"
+    )
     return f"the size of {fault.cause} {limit}. Write one such as {fault.size_limit / 2:g}."

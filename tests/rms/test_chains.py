@@ -1,5 +1,8 @@
 """Chains under a manager: what it sees, whom it blames, and what it does."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from builders import Idle, fault, repository_at, task
@@ -168,10 +171,32 @@ def test_a_task_that_outranks_a_stage_is_moved_though_their_node_has_room():
 
 def test_a_hard_chain_keeps_more_time_in_hand_than_a_soft_one():
     def ceiling(hard):
-        built = pipeline(FILTER_LEVELS | {"chains.1.deadline": "33ms", "chains.1.hard": hard})
+        settings = {"chains.1.deadline": "33ms", "chains.1.hard": hard, "tasks.*.cost.spread": 0.2}
+        built = pipeline(FILTER_LEVELS | settings)
         return LoadModel(repository_at("3s", built), built.file.manager).chains.ceiling(1)
 
     assert (ceiling(False), ceiling(True)) == (1, 0)
+
+
+@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize("deadline", ["27ms", "29ms"])
+def test_a_chain_that_is_always_just_on_time_is_left_alone(deadline, hard):
+    settings = {"chains.1.deadline": deadline, "chains.1.hard": hard}
+    result = run(pipeline(FILTER_LEVELS | settings, "60s"), manager="blind")
+    assert result.actions.empty
+    assert result.totals["utility_lost_pct"] == 0
+
+
+def test_a_stage_that_restarts_after_a_crash_raises_no_alarm_and_moves_no_other():
+    result = run(struck(fault("crash", "n1", duration="3s")), manager="oracle")
+    assert set(result.alarms.query("chain == 'path'")["cause"]) == {"crash"}
+    assert result.actions.empty
+
+
+def test_the_example_manager_leaves_a_pinned_task_on_its_crashed_node():
+    Cautious = runpy.run_path(Path(__file__).parents[2] / "examples" / "plugin.py")["Cautious"]
+    result = run(struck(fault("crash", "n1"), fault("crash", "n2")), manager=Cautious)
+    assert result.actions["task"].tolist() == ["filter"]
 
 
 def test_a_move_that_takes_too_long_for_its_memory_is_not_made():

@@ -40,7 +40,10 @@ TWICE = [{"between": ["n1", "n2"]}, {"between": ["n2", "n1"]}]
         ({"nodes.1.name": "n~"}, "a ~ joins the names"),
         ({"faults.script": [fault("lossy_link", "n1-n2")]}, "no link 'n1-n2'.*'n1~n2'"),
         ({"faults.script": [fault("lossy_link", "n1~n7")]}, "no node 'n7'"),
-        ({"faults.script": [fault("lossy_link", size=1)]}, "is a share"),
+        ({"faults.script": [fault("lossy_link", size=1)]}, "is a share, below 1"),
+        ({"tasks.sensor.message_kb": 1e308}, "message_kb = 1e.308: it must be less than"),
+        ({"network.bandwidth_mbps": 1e-310}, "bandwidth_mbps = 1e-310: it must be greater"),
+        ({"chains.path.stages": "sensor"}, "it must be a list, written"),
         ({"limits.jobs": 299}, "about 300 jobs"),
     ],
 )
@@ -56,7 +59,7 @@ def test_only_chains_on_a_network_have_the_faults_of_links_by_default():
 
 
 def test_a_link_cannot_be_struck_where_there_is_none():
-    with pytest.raises(InputError, match=r"faults.causes: lossy_link .* Add \[network\]"):
+    with pytest.raises(InputError, match=r"among the causes, lossy_link .* Add \[network\]"):
         load_scenario("reference", {"faults.causes": ["lossy_link"]})
     with pytest.raises(InputError, match="only one node"):
         pipeline({"tasks.*.node": "n1", "faults.every": "1s"}, nodes=1)

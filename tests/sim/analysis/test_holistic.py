@@ -69,5 +69,14 @@ def test_a_stages_jitter_can_make_an_independent_task_miss():
     assert run(built).tasks["deadline_misses"].tolist() == [0, 0, 0, 50]
 
 
-def test_a_link_that_cannot_carry_the_messages_has_no_bound():
-    assert check_chains(pipeline({"tasks.sensor.message_kb": 101}))["latency_bound_ms"].isna().all()
+def test_a_link_that_cannot_carry_the_messages_is_named_and_has_no_bound():
+    built = pipeline({"tasks.filter.message_kb": 101, "chains.1.deadline": "1s"})
+    [row] = check_chains(built).itertuples()
+    assert (row.busiest_link, row.link_pct, row.verdict) == ("n2~n3", 101, "unschedulable")
+    assert math.isnan(row.latency_bound_ms)
+
+
+def test_an_empty_message_adds_nothing_to_the_bound():
+    built = pipeline({"tasks.filter.message_kb": 0, "chains.1.deadline": "22ms"})
+    [row] = check_chains(built).itertuples()
+    assert (row.latency_bound_ms, row.verdict) == (22, "schedulable")
