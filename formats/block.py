@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+HEADER_ROW = "the header"
+
 
 class Clock(Enum):
     """What a block's times count."""
@@ -25,6 +27,7 @@ class Label(NamedTuple):
 
     server: str | None
     metric: str | None
+    unit: str = ""  # that its cells had
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Block:
     times: np.ndarray
     labels: list[Label]
     values: np.ndarray
+    named_by: str = HEADER_ROW  # what gave the servers their names
 
     def select(self, columns: Sequence[int]) -> Block:
         """The same block with only these columns."""

@@ -4,39 +4,33 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from enum import Enum
-
-import numpy as np
-import pandas as pd
 
 from qosdx.core.files import unescape_cell
 
-_MISSING = {
-    "",
-    "nan",
-    "null",
-    "na",
-    "n/a",
-    "#n/a",
-    "none",
-    "undefined",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-}
+_MISSING = {"", "nan", "null", "na", "n/a", "#n/a", "none", "undefined", "--", *"-\u2013\u2014"}
+# Each suffix, with its factor and the unit that is left. The last two lines are Grafana's short
+# numbers and durations, and Kubernetes' thousandths of a core.
 _BYTES = {"B": 1, "kB": 10**3} | {
     f"{prefix}{infix}B": base**power
     for power, prefix in enumerate("KMGT", 1)
     for infix, base in (("", 1000), ("i", 1024))
 }
-_UNIT = re.compile(r"(.*?) ?(%|[kKMGT]?i?B)")
-_NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
-_GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[, '\u2019]\d{3})+(?:\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[. '\u2019]\d{3})+(?:,\d*)?"),
+_SUFFIXES: dict[str, tuple[float, str]] = {
+    **{name + per: (size, f"B{per}") for name, size in _BYTES.items() for per in ("", "/s")},
+    **{name[:2]: (size, "B") for name, size in _BYTES.items() if "i" in name},
+    **{"m": (1e-3, ""), "k": (1e3, ""), "K": (1e3, ""), "Mil": (1e6, ""), "Bil": (1e9, "")},
+    **{"ns": (1e-9, "s"), "\u03bcs": (1e-6, "s"), "ms": (1e-3, "s"), "min": (60, "s")},
 }
-_GROUP_MARK = {".": re.compile(r"[, '\u2019]"), ",": re.compile(r"[. '\u2019]")}
+PLAIN_SUFFIXES = {"", "%", *_BYTES}  # these leave a number a number in any table
+_QUANTITY = re.compile(r"(.*?[\d.,])( ?)([^\d\s.,_]*)")
+_NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
+_GROUP_MARK = {".": "[, '\u2019]", ",": "[. '\u2019]"}
+_GROUPED = {
+    decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:[{decimal}]\d*)?")
+    for decimal, mark in _GROUP_MARK.items()
+}
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _STAMP = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
@@ -58,16 +52,11 @@ class Kind(Enum):
 
 def kind_of(cell: str) -> Kind:
     """What `cell` looks like, under either decimal mark."""
-    if is_missing(cell):
+    if cell.strip().lower() in _MISSING:
         return Kind.MISSING
     if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
         return Kind.NUMBER
     return Kind.STAMP if is_stamp(cell) else Kind.WORD
-
-
-def is_missing(cell: str) -> bool:
-    """Whether `cell` is one of the usual ways to write "no value"."""
-    return cell.strip().lower() in _MISSING
 
 
 def is_stamp(cell: str) -> bool:
@@ -84,20 +73,34 @@ def clean_text(cell: str) -> str:
 
 def parse_number(cell: str, decimal: str) -> float | None:
     """The number in `cell`, NaN if it says that there is none, and None if it is something else."""
-    if (plain := _plain(cell.removesuffix("%"), decimal)) is not None:
-        return plain
-    if is_missing(cell):
-        return math.nan
+    number, suffix = parse_quantity(cell, decimal)
+    return number if suffix in PLAIN_SUFFIXES else None
+
+
+def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
+    """The same with any suffix, such as "1.5 K" or "20 °C", and that suffix."""
+    if (plain := _plain(cell, decimal)) is not None:
+        return plain, ""
+    if cell.strip().lower() in _MISSING:
+        return math.nan, ""
     text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-").removeprefix("'")
-    factor = 1
+    sign, suffix = 1, ""
     if negative := _NEGATIVE.fullmatch(text):
-        text, factor = negative[1] or negative[2], -1
-    if (unit := _UNIT.fullmatch(text)) and (unit[2] == "%" or unit[2] in _BYTES):
-        text, factor = unit[1], factor * _BYTES.get(unit[2], 1)
+        text, sign = negative[1] or negative[2], -1
+    # Without a space, unknown letters make a name, such as 3b.
+    if (parts := _QUANTITY.fullmatch(text)) and (
+        parts[2] or parts[3] in _SUFFIXES or not parts[3].isalpha()
+    ):
+        text, suffix = parts[1], parts[3]
     if _GROUPED[decimal].fullmatch(text):
-        text = _GROUP_MARK[decimal].sub("", text)
+        text = re.sub(_GROUP_MARK[decimal], "", text)
     plain = _plain(text, decimal)
-    return None if plain is None else factor * plain
+    return (None, "") if plain is None else (sign * _SUFFIXES.get(suffix, (1,))[0] * plain, suffix)
+
+
+def unit_of(suffix: str) -> str:
+    """What `parse_quantity`'s number counts."""
+    return _SUFFIXES.get(suffix, (1, suffix))[1]
 
 
 def _plain(text: str, decimal: str) -> float | None:
@@ -110,60 +113,13 @@ def _plain(text: str, decimal: str) -> float | None:
         return None
 
 
-def parse_numbers(cells: np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """`parse_number` over an array of str: the numbers, and a mask of the cells that are none."""
-    flat = cells.ravel().tolist()
-    joined = "\0".join(flat)
-    if "_" not in joined and (decimal == "." or "." not in joined):
-        if decimal == "," or "%" in joined:
-            flat = f"{joined}\0".replace(decimal, ".").replace("%\0", "\0").split("\0")[:-1]
-        try:
-            plain = np.array([float(cell) if cell else math.nan for cell in flat])
-            return plain.reshape(cells.shape), np.zeros(cells.shape, bool)
-        except ValueError:
-            pass
-    codes, distinct = pd.factorize(cells.ravel())
-    parsed = [parse_number(cell, decimal) for cell in distinct]
-    numbers = np.array(parsed, float)[codes]
-    words = np.array([number is None for number in parsed], bool)[codes]
-    return numbers.reshape(cells.shape), words.reshape(cells.shape)
-
-
-class AmbiguousMark(Exception):
-    """Nothing tells whether the mark in the cell at (`row`, `column`) is a decimal one."""
-
-    def __init__(self, row: int, column: int) -> None:
-        self.row, self.column = row, column
-
-
-def decimal_mark(cells: np.ndarray, separator: str) -> str | None:
-    """The decimal mark of a block of cells, or None if every cell reads alike under both."""
+def decimal_votes(cells: Iterable[str]) -> Counter[str]:
+    """For each mark, the numbers that only it explains. A cell like 1,234 is its own key."""
     votes: Counter[str] = Counter()
-    doubtful = None
-    for cell in pd.unique(cells.ravel()):
-        if "." not in cell and "," not in cell:
-            continue
-        point, comma = parse_number(cell, "."), parse_number(cell, ",")
-        if (point is None) != (comma is None):
-            votes["," if point is None else "."] += 1
-        elif point is not None:
-            doubtful = doubtful or cell
-        if votes.total() >= _VOTERS:
+    for cell in (cell for cell in cells if "." in cell or "," in cell):
+        point, comma = (parse_quantity(cell, mark)[0] is not None for mark in ".,")
+        if point or comma:
+            votes[cell if point and comma else "." if point else ","] += 1
+        if votes["."] + votes[","] >= _VOTERS:
             break
-    if votes:
-        return "," if votes[","] > votes["."] else "."
-    return None if doubtful is None else _customary_mark(cells, doubtful, separator)
-
-
-def _customary_mark(cells: np.ndarray, doubtful: str, separator: str) -> str:
-    """Decide for a file whose only marks are like those of 1,234 or 1.234."""
-    row, column = np.argwhere(cells == doubtful)[0]
-    # Fixed decimals give every number a mark. Grouping leaves those below 1000 without.
-    some_bare = any(cell.strip().isdecimal() and int(cell) > 0 for cell in cells[:, column])
-    if "." in doubtful and not (separator == ";" and some_bare):
-        return "."
-    if "," in doubtful and separator == ";":
-        return ","
-    if "," in doubtful and separator == "," and some_bare:
-        return "."
-    raise AmbiguousMark(row, column)
+    return votes

@@ -1,17 +1,16 @@
-"""Undoing daylight saving in wall-clock times whose zone is not stated.
+"""Daylight saving in wall-clock times, with a stated zone or without.
 
-A change is accepted only at an hour when some zone really changed its clocks, and only if the
+Without, a change is accepted only at an hour when some zone changed its clocks, and only if the
 samples show it: that hour is missing, or is there twice. Times recorded in UTC are left alone.
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from functools import cache
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError
 from qosdx.formats.block import Block, Clock
 
 _HOUR_S = 3600
@@ -49,6 +48,24 @@ def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
     return [local.get(i, block) for i, block in enumerate(blocks)]
 
 
+def in_zone(block: Block, zone: str) -> Block:
+    """Its wall-clock times as instants. In an hour that comes twice, the rows' order decides."""
+    block = _oldest_first(block)
+    wall = pd.to_datetime(np.floor(block.times), unit="s")
+    again = np.zeros(len(wall), bool)
+    for year in wall.year.unique():
+        for hour in (hour for hour, back in _changes(year, (zone,)) if back):
+            again |= _within(block.times, hour) & (_shift_s(block.times, hour, back=True) > 0)
+    instants = wall.tz_localize(zone, ambiguous=~again, nonexistent="NaT")
+    if instants.hasnans:
+        raise InputError(
+            f"{block.path}: clocks in {zone} never showed {wall[instants.isna()][0]}, so the times "
+            "are not of that zone. Correct --timezone."
+        )
+    offsets_s = (wall - instants.tz_convert(None)).total_seconds().to_numpy()
+    return replace(block, clock=Clock.UTC, times=block.times - offsets_s)
+
+
 def _wall(seconds: float) -> pd.Timestamp:
     return pd.Timestamp(seconds, unit="s")
 
@@ -58,19 +75,15 @@ def _oldest_first(block: Block) -> Block:
 
 
 @cache
-def _changes(year: int) -> set[tuple[float, bool]]:
+def _changes(year: int, zones: tuple[str, ...] = _ZONES) -> set[tuple[float, bool]]:
     """The wall-clock start of each hour that was skipped or repeated, and whether repeated."""
-    changes = set()
-    noons = [datetime(year, 1, 1, 12) + timedelta(days=day) for day in range(366)]
-    for zone in map(ZoneInfo, _ZONES):
-        for noon in noons:
-            if zone.utcoffset(noon) == zone.utcoffset(noon + timedelta(days=1)):
-                continue
-            for wall in (noon + timedelta(hours=hour) for hour in range(24)):
-                before, after = (wall.replace(tzinfo=zone, fold=f).timestamp() for f in (0, 1))
-                if before != after:
-                    changes.add((wall.replace(tzinfo=UTC).timestamp(), after > before))
-    return changes
+    hours = pd.date_range(f"{year}", f"{year + 1}", freq="h", inclusive="left")
+    return {
+        (hour.timestamp(), back)
+        for zone in zones
+        for back, odd in ((True, ("NaT", "shift_forward")), (False, (np.ones(len(hours)), "NaT")))
+        for hour in hours[hours.tz_localize(zone, *odd).isna()]
+    }
 
 
 def _within(times: np.ndarray, hour: float) -> np.ndarray:

@@ -1,139 +1,157 @@
-"""CSV and its relatives, read in chunks so that only the text columns are ever held as text."""
+"""CSV and its relatives. pandas parses the plain numbers, and other cells are read once each."""
 
 import re
-from itertools import chain
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qosdx.core.errors import InputError
-from qosdx.core.wording import counted, quoted
-from qosdx.formats.cells import (
-    AmbiguousMark,
-    Kind,
-    clean_text,
-    decimal_mark,
-    kind_of,
-)
-from qosdx.formats.chunks import Chunk, Chunks
+from qosdx.core.wording import quoted
+from qosdx.formats import cells
 from qosdx.formats.outline import Outline, find_outline
-from qosdx.formats.sheet import IsText, Sheet, cell_error
+from qosdx.formats.rows import regular_rows, seem_regular
+from qosdx.formats.sheet import IsText, Sheet, as_text
 
-_DECIMAL = re.compile(r"\s*[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?\s*")
-
-
-def read_delimited(lines: list[str], path: Path, is_text: IsText) -> Sheet:
-    """The table in `lines`. A column is numeric unless it holds more words than numbers."""
-    outline = find_outline(lines, path)
-    reading = _Reading(path, lines, outline)
-    asked = {column for column, name in enumerate(reading.names) if is_text(name)}
-    sheet = reading.run(asked, kept=set())
-    wordy = reading.wordy_columns()
-    if not wordy <= sheet.texts.keys():  # words that began when the cells above them were gone
-        sheet = _Reading(path, lines, outline).run(asked, kept=wordy)
-    for column in sheet.texts.keys() - wordy - asked:
-        del sheet.texts[column]
-    reading.refuse_strays(wordy)
-    return sheet
+_SAMPLED_CELLS = 20_000
+_NO_NUMBER = ["", "NaN", "nan", "null"]  # a column of nothing else is numeric
+_DECIMAL = re.compile(r"[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?")
+# Before 3.1, pandas' default can be wrong in the last bit.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_EXACTLY: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
-class _Reading:
-    """One pass over the rows."""
+def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = False) -> Sheet:
+    """The table in `text`. A column is numeric unless it holds more words than numbers.
 
-    def __init__(self, path: Path, lines: list[str], outline: Outline) -> None:
-        self.path, self.outline = path, outline
-        self.chunks = Chunks(path, lines, outline)
-        self.names = self.chunks.names
-        self.decimal: str | None = None
-        self.number_counts = np.zeros(outline.width, int)
-        self.word_counts = np.zeros(outline.width, int)
-        self.first_words: dict[int, tuple[int, str]] = {}
-        self.only_placeholders: set[int] = set()
-
-    def run(self, asked: set[int], kept: set[int]) -> Sheet:
-        """Parse all columns but `asked`. Keep the text of those, of `kept`, and of likely ones."""
-        chunks = iter(self.chunks)
-        if (first := next(chunks, None)) is None:
-            raise InputError(f"{self.path} has no rows below its header. Export it again.")
-        columns = list(range(self.outline.width))
-        likely = {c for c, cell in enumerate(first.cells(columns)[0]) if _may_be_text(cell)} - asked
-        textual = sorted(asked | kept | likely)
-        # Apart, since one word takes a whole group off the fast path.
-        groups = [sorted(set(columns) - set(textual)), sorted(set(textual) - asked)]
-        numbers = np.full((self.outline.stop - self.outline.start, len(columns)), np.nan)
-        texts, lines, done = [], [], 0
-        for chunk in chain([first], chunks):
-            if self.decimal is None and any(groups):
-                self.decimal = self._decimal_mark(chunk, groups[0] + groups[1])
-            for group in filter(None, groups):
-                numbers[done : done + len(chunk.lines), group] = self._parse(chunk, group)
-            texts.append(_cleaned(chunk.cells(textual)) if textual else np.empty((0, 0)))
-            lines.append(np.array(chunk.lines))
-            done += len(chunk.lines)
-        self.only_placeholders = {column for column in likely if not self.number_counts[column]}
-        by_column = dict(zip(textual, np.concatenate(texts).T, strict=True))
-        notes = self.outline.notes + self._notes()
-        return Sheet(self.path, self.names, numbers[:done], by_column, np.concatenate(lines), notes)
-
-    def wordy_columns(self) -> set[int]:
-        """Columns of text, those that say nothing but "None" or "NA" among them."""
-        wordy = np.flatnonzero(self.word_counts > self.number_counts)
-        return set(wordy.tolist()) | self.only_placeholders
-
-    def refuse_strays(self, wordy: set[int]) -> None:
-        """Name the first word among numbers, or the first number with the other decimal mark."""
-        strays = [
-            (line, column, word)
-            for column, (line, word) in self.first_words.items()
-            if column not in wordy or _DECIMAL.fullmatch(word)
-        ]
-        if strays:
-            line, column, word = min(strays)
-            problem = "is not a number like the rest of the column. Correct it, or leave it empty."
-            if kind_of(word) is Kind.NUMBER:
-                problem = f"lacks the file's decimal mark, {self.decimal!r}. Use one throughout."
-            place = f"line {line}"
-            raise cell_error(self.path, place, self.names, column, f"{quoted(word)} {problem}")
-
-    def _decimal_mark(self, chunk: Chunk, columns: list[int]) -> str | None:
-        cells = chunk.cells(columns)
-        try:
-            return decimal_mark(cells, self.outline.separator)
-        except AmbiguousMark as doubt:
-            problem = (
-                f"the mark in {quoted(cells[doubt.row, doubt.column])} may set off decimals or "
-                "thousands. Export the numbers without thousands separators, and with commas "
-                "between the columns and a decimal point."
-            )
-            line = f"line {chunk.lines[doubt.row]}"
-            raise cell_error(self.path, line, self.names, columns[doubt.column], problem) from None
-
-    def _parse(self, chunk: Chunk, columns: list[int]) -> np.ndarray:
-        numbers, words = chunk.numbers(columns, self.decimal or ".")
-        self.number_counts[columns] += (~np.isnan(numbers)).sum(axis=0)
-        self.word_counts[columns] += words.sum(axis=0)
-        new = [
-            at for at in np.flatnonzero(words.any(axis=0)) if columns[at] not in self.first_words
-        ]
-        if new:
-            for at, cells in zip(new, chunk.cells([columns[at] for at in new]).T, strict=True):
-                row = int(words[:, at].argmax())
-                self.first_words[columns[at]] = (chunk.lines[row], cells[row])
-        return numbers
-
-    def _notes(self) -> list[str]:
-        notes = ["Read commas as decimal marks."] if self.decimal == "," else []
-        if skipped := self.chunks.skipped:
-            count = counted(len(skipped), "line")
-            notes.append(f"Skipped {count} of comments or headers: {quoted(skipped[0])}.")
-        return notes
+    With `any_unit`, cells such as "20 °C" are numbers too.
+    """
+    outline = find_outline(text, path)
+    count = outline.body.count("\n") + 1
+    if seem_regular(outline, count):
+        with suppress(pd.errors.ParserError):
+            lines = np.arange(count) + outline.first_line
+            return _Table(outline.body, lines, outline, path).read(is_text, any_unit)
+    body, kept = regular_rows(outline, path, outline.notes)
+    return _Table(body, np.array(kept), outline, path).read(is_text, any_unit)
 
 
-def _may_be_text(cell: str) -> bool:
-    return cell.strip().lower() not in ("", "nan", "null") and kind_of(cell) is not Kind.NUMBER
+class _Table:
+    """Rows that should each have all their cells. Raises ParserError if they do not."""
+
+    def __init__(self, body: str, lines: np.ndarray, outline: Outline, path: Path) -> None:
+        if not body:
+            raise InputError(f"{path} has no rows below its header. Export it again.")
+        self._data, self._separator = body.encode(), outline.separator
+        numbers = np.empty((len(lines), 0))
+        self._sheet = Sheet(path, outline.names, numbers, {}, lines, list(outline.notes))
+
+    def read(self, is_text: IsText, any_unit: bool) -> Sheet:
+        sheet, sample = self._sheet, self._strings(_SAMPLED_CELLS // len(self._sheet.names) + 1)
+        decimal = self._decimal_mark(sample) or "."
+        if decimal == ",":
+            sheet.notes.append("Read commas as decimal marks.")
+        asked = {column for column, name in enumerate(sheet.names) if is_text(name)}
+        # Only to spare a second pass:
+        worded = {c for c, cell in enumerate(sample[0]) if cells.kind_of(cell) in _WORDED}
+        frame = self._frame(asked | worded, decimal)
+        textual = {c for c, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"}
+        if textual - asked - worded:  # pandas has not kept the spelling of their numbers
+            frame = self._frame(textual, decimal)
+        numeric = sorted(set(frame.columns) - textual)
+        sheet.numbers = np.full(frame.shape, np.nan, order="F")
+        sheet.numbers[:, numeric] = frame[numeric]
+        sheet.texts = {c: as_text(frame[c], cells.clean_text) for c in sorted(textual)}
+        parse = cache(partial(cells.parse_quantity, decimal=decimal))
+        for column in sorted(textual - asked):
+            if stray := _make_numeric(sheet, column, parse, any_unit):
+                raise _stray_error(sheet, column, stray, decimal)
+        return sheet
+
+    def _parse(self, nrows: int | None = None, **options: Any) -> pd.DataFrame:
+        options |= {"sep": self._separator, "header": None, "skipinitialspace": True}
+        frame = pd.read_csv(BytesIO(self._data), nrows=nrows, keep_default_na=False, **options)
+        rows = len(self._sheet.lines)
+        if frame.shape != (min(rows, nrows or rows), len(self._sheet.names)):
+            raise pd.errors.ParserError
+        return frame
+
+    def _strings(self, rows: int | None) -> np.ndarray:
+        return self._parse(rows, dtype=object, low_memory=False).fillna("").to_numpy()
+
+    def _frame(self, textual: set[int], decimal: str) -> pd.DataFrame:
+        others = set(range(len(self._sheet.names))) - textual
+        return self._parse(
+            dtype=dict.fromkeys(textual, object),
+            na_values=dict.fromkeys(others, _NO_NUMBER),
+            decimal=decimal,
+            low_memory=False,
+            **_EXACTLY,
+        )
+
+    def _decimal_mark(self, sample: np.ndarray) -> str | None:
+        """The mark that the unambiguous numbers have. None if all read alike under both."""
+        votes, separator = cells.decimal_votes(pd.unique(sample.ravel())), self._separator
+        if votes["."] or votes[","]:
+            return "," if votes[","] > votes["."] else "."
+        is_part = len(sample) < len(self._sheet.lines)
+        if is_part and (separator != "," or b'"' in self._data):
+            return self._decimal_mark(self._strings(None))
+        if (doubtful := next(iter(votes), None)) is None:
+            return None
+        row, column = np.argwhere(sample == doubtful)[0]
+        # Fixed decimals give every number a mark. Grouping leaves those below 1000 without.
+        some_bare = any(cell.strip().isdecimal() and int(cell) > 0 for cell in sample[:, column])
+        if "," in doubtful and separator == ";":
+            return ","
+        if (
+            (separator == "," and some_bare)
+            if "," in doubtful
+            else (separator != ";" or not some_bare)
+        ):
+            return "."
+        problem = (
+            f"the mark in {quoted(doubtful)} may set off decimals or thousands. Export the numbers "
+            "without thousands separators, with commas between the columns and a decimal point."
+        )
+        raise self._sheet.error(row, column, problem)
 
 
-def _cleaned(cells: np.ndarray) -> np.ndarray:
-    codes, distinct = pd.factorize(cells.ravel())
-    return np.array([clean_text(cell) for cell in distinct], object)[codes].reshape(cells.shape)
+_WORDED = (cells.Kind.WORD, cells.Kind.STAMP)
+
+
+def _make_numeric(
+    sheet: Sheet, column: int, parse: Callable[[str], tuple[float | None, str]], any_unit: bool
+) -> str | None:
+    """If it holds numbers. Returns the first cell that is out of place, if one is."""
+    text = sheet.texts[column]
+    distinct = text.categories.tolist()
+    parsed = [parse(cell) for cell in distinct]
+    units = {cells.unit_of(suffix) for number, suffix in parsed if number and number == number}
+    # One and the same cell throughout, such as 5m, is rather a setting than a measurement.
+    varies = len(set(distinct) - {""}) > 1 or " " in distinct[0] or distinct[0].endswith("i")
+    if not (any_unit and len(units) <= 1 and varies):
+        parsed = [each if each[1] in cells.PLAIN_SUFFIXES else (None, "") for each in parsed]
+    numbers = np.array([number for number, _ in parsed], float)
+    is_word = np.array([number is None for number, _ in parsed])
+    counts = np.bincount(text.codes, minlength=len(distinct))
+    words, known = counts[is_word].sum(), counts[~np.isnan(numbers)].sum()
+    first_word = distinct[is_word.argmax()] if words else None
+    if words > known:
+        return first_word if _DECIMAL.fullmatch(str(first_word)) else None
+    if known or text[0] in _NO_NUMBER:  # and else it says nothing but "None" or "NA"
+        sheet.numbers[:, column] = numbers[sheet.texts.pop(column).codes] if not words else np.nan
+        sheet.units[column] = max(units, default="")
+    return first_word
+
+
+def _stray_error(sheet: Sheet, column: int, cell: str, decimal: str) -> InputError:
+    problem = "is not a number like the rest of the column. Correct it, or leave it empty."
+    if cells.kind_of(cell) is cells.Kind.NUMBER:
+        problem = f"lacks the file's decimal mark, {decimal!r}. Use one throughout."
+    return sheet.error((sheet.texts[column] == cell).argmax(), column, f"{quoted(cell)} {problem}")

@@ -10,15 +10,18 @@ from pathlib import Path
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.metrics import resource_in
+from qosdx.formats.block import HEADER_ROW, Block, Clock, Label
+from qosdx.formats.stated import Stated
+from qosdx.formats.vocabulary import resource_in
 
 _NOT_DATA = re.compile(
     r"(?:readme|licen[cs]e|copying|notice|changelog)(?:\..*)?|thumbs\.db|desktop\.ini|_success"
     r"|~\$.*|.*(?:~|\.(?:md|rst|html|pdf|png|jpe?g|svg|py|sh|ipynb|toml|ya?ml|bak|crc))",
     re.IGNORECASE,
 )
-_EXTENSION = re.compile(r"(?:\.(?:csv|tsv|txt|dat|log|json|parquet))?(?:\.(?:gz|bz2|xz))?$", re.I)
+_EXTENSION = re.compile(
+    r"(?:\.(?:csv|tsv|txt|dat|log|jsonl?|parquet|xlsx))?(?:\.(?:gz|bz2|xz|zst))?$", re.I
+)
 _DATE = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])"
 _DATED = re.compile(rf"(.+?)[-_. ]{_DATE}")
 # The extracts of Google's cluster trace: a job's id, and the day.
@@ -53,7 +56,7 @@ def _files_below(folder: Path, notes: list[str]) -> list[Path]:
     return [path for path in files if path not in skipped]
 
 
-def name_by_files(blocks: list[Block], notes: list[str]) -> list[Block]:
+def name_by_files(blocks: list[Block], stated: Stated, notes: list[str]) -> list[Block]:
     """Give every column a server, and a metric where the files' names tell it."""
     paths = list(dict.fromkeys(block.path for block in blocks))
     stems = {path: _EXTENSION.sub("", path.name) or path.name for path in paths}
@@ -61,15 +64,17 @@ def name_by_files(blocks: list[Block], notes: list[str]) -> list[Block]:
     resources = {path: resource_in(stem) for path, stem in stems.items()}
     if None not in resources.values() and len(set(resources.values())) > 1:
         blocks = [_labelled(block, None, resources[block.path]) for block in blocks]
-    blocks = _columns_as_metrics(blocks, notes)
+    if stated.server is None:
+        blocks = _columns_as_metrics(blocks, notes)
     servers, parts = _servers_and_parts(stems)
     named = [_labelled(block, servers[block.path], None) for block in blocks]
     return _in_sequence(named, parts, notes)
 
 
 def _labelled(block: Block, server: str | None, metric: str | None) -> Block:
-    labels = [Label(label.server or server, label.metric or metric) for label in block.labels]
-    return replace(block, labels=labels)
+    labels = [Label(own or server, what or metric, unit) for own, what, unit in block.labels]
+    by_file = server and not any(label.server for label in block.labels)
+    return replace(block, labels=labels, named_by="the file" if by_file else block.named_by)
 
 
 def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str]) -> list[Block]:
@@ -85,7 +90,7 @@ def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
     labels = blocks[0].labels
     if len(blocks) < 2 or len({block.path for block in blocks}) < len(blocks):
         return blocks
-    if any(label.metric or not label.server for label in labels):
+    if blocks[0].named_by != HEADER_ROW or any(each.metric or not each.server for each in labels):
         return blocks
     if any(set(block.labels) != set(labels) or not len(block.times) for block in blocks):
         return blocks
@@ -96,7 +101,7 @@ def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
     if not any(((b.times >= low) & (b.times <= high)).mean() > 0.5 for b in blocks[1:]):
         return blocks
     notes.append("The files have the same columns and times, so each is read as one server.")
-    return [replace(b, labels=[Label(None, label.server) for label in b.labels]) for b in blocks]
+    return [replace(b, labels=[Label(None, name, u) for name, _, u in b.labels]) for b in blocks]
 
 
 def _date_in(path: Path) -> int | None:

@@ -56,7 +56,7 @@ def place(blocks: list[Block], step_s: float | None, source: str, notes: list[st
     sums, counts = np.zeros(shape), np.zeros(shape, np.int32)
     position = {server: column for column, server in enumerate(servers)}
     for block, rows in zip(blocks, slots, strict=True):
-        _accumulate(sums, counts, rows, [position[str(s)] for s, _ in block.labels], block.values)
+        _accumulate(sums, counts, rows, [position[str(s)] for s, *_ in block.labels], block.values)
     with np.errstate(invalid="ignore"):
         grid = Grid(np.divide(sums, counts, out=sums), servers, origin_s, step_s, blocks[0].clock)
 
@@ -87,7 +87,7 @@ def _common_step(
     step_s = _refined_step(usual, alike)
     if len(alike) < len(stepped):
         odd = (
-            str(s) for step, b in stepped if not 1 / 1.5 < step / usual < 1.5 for s, _ in b.labels
+            str(s) for step, b in stepped if not 1 / 1.5 < step / usual < 1.5 for s, *_ in b.labels
         )
         notes.append(f"Most servers have a sample every {duration(step_s)}, but not {listed(odd)}.")
     return step_s

@@ -1,8 +1,8 @@
 """What a sheet of telemetry means: a column a server (wide), or a row a sample (long)."""
 
 import re
-from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,69 +10,82 @@ import pandas as pd
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.cells import is_missing, is_stamp, parse_numbers
-from qosdx.formats.metrics import is_generic, label_columns
+from qosdx.formats.cells import Kind, is_stamp, kind_of, parse_number
+from qosdx.formats.keys import combined, key_columns, may_be_ids, names_metrics, names_servers
+from qosdx.formats.labels import label_names
+from qosdx.formats.notes import numbered
 from qosdx.formats.sheet import Sheet
-from qosdx.formats.time_column import find_times
+from qosdx.formats.stated import HEADER, Stated
+from qosdx.formats.time_column import TIME_NAME, find_times
 from qosdx.formats.times import BadTime, Times, parse_times
+from qosdx.formats.vocabulary import is_generic
 
-_SERVER_COLUMN = re.compile(
-    r"(?:host|server|node|instance|machine|vm|pod|container|computer|series)(?:[ _.-]?(?:name|id))?"
-    r"|ip(?:[ _]?address)?|addr(?:ess)?",
-    re.IGNORECASE,
-)
-_METRIC_COLUMN = re.compile(
-    r"_*(?:metric|measure(?:ment)?|field|counter|variable|kpi)(?:[ _]?name)?|__name__",
-    re.IGNORECASE,
-)
 _SUMMARY_COLUMN = re.compile(r"(?:grand )?total|sum|mean|average|avg", re.IGNORECASE)
-# A column names series if it tells apart this many times as many samples as the time alone.
-_LEAST_GAIN = 1.2
+_NEARLY_FULL = 0.9  # a long table with this share of all its series' moments becomes one block
 
 
-def read_layout(sheet: Sheet, date_order: str | None, notes: list[str]) -> list[Block]:
+def read_layout(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
     """The series in `sheet`."""
     notes += sheet.notes
-    if 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
-        return _transposed(sheet, date_order)
-    times, used = find_times(sheet, date_order, notes)
+    if not stated.time and 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
+        return [_transposed(sheet, stated)]
+    return [block for part in _side_by_side(sheet, stated) for block in _read(part, stated, notes)]
+
+
+def _side_by_side(sheet: Sheet, stated: Stated) -> list[Sheet]:
+    """In `time,cpu,time,memory`, each column of times serves those that follow it."""
+    starts = [column for column, name in enumerate(sheet.names) if name == sheet.names[0]]
+    spans = list(pairwise([*starts, len(sheet.names)]))
+    is_time = TIME_NAME.fullmatch(sheet.names[0])
+    if stated.value or not is_time or len(spans) < 2 or min(b - a for a, b in spans) < 2:
+        return [sheet]
+    is_blank = {
+        c: sheet.texts[c] == "" if c in sheet.texts else np.isnan(sheet.numbers[:, c])
+        for c in starts
+    }
+    return [
+        sheet.only(range(*span)).take(~is_blank[span[0]])
+        for span in spans
+        if not is_blank[span[0]].all()
+    ]
+
+
+def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
+    by_header = stated.server == HEADER and HEADER not in sheet.names
+    server = sheet.find(stated.server, "--server") if stated.server and not by_header else None
+    value = sheet.find(stated.value, "--value") if stated.value else None
+    times, used = find_times(
+        sheet, [c for c in sheet.columns() if c not in (server, value)], stated, notes
+    )
     if times.clock is Clock.ROWS and (np.diff(sheet.lines) > 1).any():
         notes.append("Skipped lines without values. To mark a missing sample, write NaN.")
-    sheet = _loads_as_numbers(sheet, times)
-    others = [column for column in sheet.columns() if column not in used]
-    keys = _key_columns(sheet, others, times)
-    values = [column for column in others if column not in keys and column not in sheet.texts]
-    unused = [column for column in others if column not in keys and column in sheet.texts]
+    moments = pd.factorize(times.seconds)[0]
+    if server is None and times.clock is not Clock.ROWS and moments[-1] == len(moments) - 1:
+        _loads_as_numbers(sheet)
+    others = [column for column in sheet.columns() if column not in used and column != value]
+    keys = [] if by_header else key_columns(sheet, others, moments, times.seconds, server)
+    rest = [column for column in others if column not in keys] if value is None else [value]
+    values, unused = ([c for c in rest if (c in sheet.texts) == is_text] for is_text in (0, 1))
     if not values:
         raise _no_numbers(sheet, unused)
     if unused:
-        names = listed(map(sheet.label, unused))
-        example = quoted(sheet.texts[unused[0]][0])
+        names, example = listed(map(sheet.label, unused)), quoted(sheet.texts[unused[0]][0])
         notes.append(f"Left out {names}, for holding text such as {example} and not numbers.")
     if keys:
-        return _long(sheet, times, keys, values, notes)
-    return [_wide(sheet, times, values, notes)]
+        return _long(sheet, times, moments, keys, values, stated)
+    return [_wide(sheet, times, values, stated, notes)]
 
 
-def keeps_text(name: str) -> bool:
-    """Whether a column of this name may hold names of servers, such as 007."""
-    return _SERVER_COLUMN.fullmatch(name) is not None
-
-
-def _loads_as_numbers(sheet: Sheet, times: Times) -> Sheet:
+def _loads_as_numbers(sheet: Sheet) -> None:
     """In a wide table, "node" or "host" may be a server's name, over its loads."""
-    wide = times.clock is not Clock.ROWS and len(pd.unique(times.seconds)) == len(times.seconds)
-    for column, cells in sheet.texts.items():
-        if not wide or not keeps_text(sheet.names[column]):
-            continue
-        decimal = "," if any("," in cell for cell in cells) else "."
-        loads, words = parse_numbers(cells, decimal)
-        if not words.any() and not _may_name_series(loads, most_at_once=len(loads)):
-            numbers = sheet.numbers.copy()
-            numbers[:, column] = loads
-            texts = {c: text for c, text in sheet.texts.items() if c != column}
-            sheet = replace(sheet, numbers=numbers, texts=texts)
-    return sheet
+    for column in [column for column in sheet.texts if names_servers(sheet.names[column])]:
+        text = sheet.texts[column]
+        decimal = "," if any("," in cell for cell in text.categories) else "."
+        parsed = [parse_number(cell, decimal) for cell in text.categories]
+        loads = np.array(parsed, float)[text.codes]
+        if None not in parsed and not may_be_ids(loads, most_at_once=len(loads)):
+            sheet.numbers[:, column] = loads
+            del sheet.texts[column]
 
 
 def _no_numbers(sheet: Sheet, text_columns: list[int]) -> InputError:
@@ -83,140 +96,116 @@ def _no_numbers(sheet: Sheet, text_columns: list[int]) -> InputError:
     return sheet.error(0, text_columns[-1], f"{cell} is not a number, and no column is. {remedy}")
 
 
-def _key_columns(sheet: Sheet, columns: list[int], times: Times) -> list[int]:
-    """The columns that say which series a row belongs to."""
-    texts = [column for column in columns if column in sheet.texts]
-    servers = [c for c in texts if keeps_text(sheet.names[c])]
-    keys = servers[:1] + [c for c in texts if _METRIC_COLUMN.fullmatch(sheet.names[c])]
-    samples = pd.factorize(times.seconds)[0]
-    for column in keys:
-        samples = _refined(samples, sheet.column(column))
-    numeric = [column for column in columns if column not in sheet.texts]
-    for column in texts + (numeric if len(numeric) > 1 else []):
-        if (samples.max() + 1) * _LEAST_GAIN > len(samples):
-            break
-        cells = sheet.column(column)
-        if column in keys or not _may_name_series(cells, np.bincount(samples).max()):
-            continue
-        refined = _refined(samples, cells)
-        if refined.max() + 1 >= (samples.max() + 1) * _LEAST_GAIN:
-            keys.append(column)
-            samples = refined
-    if keys:
-        return keys
-    ids = [column for column in numeric if re.search(r"(?:\b|_)id$", sheet.names[column].lower())]
-    return [c for c in texts + ids if _interleaves(sheet.column(c), times.seconds)][:1]
-
-
-def _interleaves(cells: np.ndarray, seconds: np.ndarray) -> bool:
-    """Whether `cells` name series that are each sampled evenly, but never at the same instant."""
-    codes = pd.factorize(cells)[0]
-    order = np.lexsort((seconds, codes))
-    own = np.diff(seconds[order])[np.diff(codes[order]) == 0]
-    if 2 * len(own) <= len(cells):
-        return False
-    step = np.median(own)
-    even = np.mean(np.abs(own - step) < step / 10) > 0.8
-    return bool(even and step > 1.5 * np.ptp(seconds) / len(seconds))
-
-
-def _may_name_series(cells: np.ndarray, most_at_once: int) -> bool:
-    if cells.dtype == object:
-        return True
-    whole = np.isfinite(cells).all() and not (cells % 1).any()
-    return bool(whole) and len(np.unique(cells)) <= min(1.5 * most_at_once, len(cells) / 2)
-
-
-def _refined(groups: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Number the pairs of group and cell from 0, in the order in which they first appear."""
-    codes, distinct = pd.factorize(cells)
-    return pd.factorize(groups * len(distinct) + codes)[0]
-
-
-def _wide(sheet: Sheet, times: Times, columns: list[int], notes: list[str]) -> Block:
+def _wide(
+    sheet: Sheet, times: Times, columns: list[int], stated: Stated, notes: list[str]
+) -> Block:
     summaries = [column for column in columns if _SUMMARY_COLUMN.fullmatch(sheet.names[column])]
     if summaries and len(columns) - len(summaries) > 1:
         notes.append(f"Left out {listed(map(sheet.label, summaries))}: a summary, not a server.")
         columns = [column for column in columns if column not in summaries]
-    if any(sheet.names[column] for column in columns):
-        labels = label_columns(_numbered([sheet.label(column) for column in columns], notes))
+    if stated.value and stated.server != HEADER:
+        labels = [_measured(Label(None, None), sheet.names[columns[0]], alone=True)]
+    elif any(sheet.names[column] for column in columns):
+        labels = label_names(numbered(map(sheet.label, columns), notes), stated, sheet.path)
     elif len(columns) == 1:
         labels = [Label(None, None)]
     else:
         notes.append(f"Found no header, so the {len(columns)} columns of values are numbered.")
         labels = [Label(f"column {n}", None) for n in range(1, len(columns) + 1)]
-    return Block(
-        sheet.path, times.clock, times.seconds, labels, sheet.numbers.take(columns, axis=1)
-    )
-
-
-def _numbered(names: list[str], notes: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    if repeated := [name for name, count in seen.items() if count > 1]:
-        notes.append(f"Numbered the series that share a name: {listed(repeated)}.")
-    return numbered
+    labels = [
+        each._replace(unit=sheet.units.get(c, "")) for each, c in zip(labels, columns, strict=True)
+    ]
+    return Block(sheet.path, times.clock, times.seconds, labels, sheet.numbers[:, columns])
 
 
 def _long(
-    sheet: Sheet, times: Times, keys: list[int], values: list[int], notes: list[str]
+    sheet: Sheet,
+    times: Times,
+    moments: np.ndarray,
+    keys: list[int],
+    values: list[int],
+    stated: Stated,
 ) -> list[Block]:
-    series = np.zeros(len(sheet.lines), int)
-    for column in keys:
-        series = _refined(series, sheet.column(column))
-    groups = np.split(np.argsort(series, kind="stable"), np.cumsum(np.bincount(series))[:-1])
-    naming = [c for c in keys if not _METRIC_COLUMN.fullmatch(sheet.names[c])]
-    measuring = [column for column in keys if column not in naming]
-    servers = [_name(sheet, rows[0], naming) for rows in groups]
-    metrics = [_name(sheet, rows[0], measuring) for rows in groups]
+    series = pd.factorize(combined([sheet.column(c) for c in keys], np.zeros_like(moments)))[0]
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(series), prepend=-1))  # each one's row
+    measuring = [c for c in keys if names_metrics(sheet, c) and sheet.label(c) != stated.server]
+    naming = [column for column in keys if column not in measuring]
+    servers, metrics = _names(sheet, firsts, naming), _names(sheet, firsts, measuring)
     if measuring:  # the rows name the metrics, so other numbers are bookkeeping, as in InfluxDB
         values = [column for column in values if is_generic(sheet.names[column])] or values
-    if len(values) == 1 and not (naming and measuring):
-        # Grafana calls its one key "Series" or "metric", whichever of the two it holds.
-        labels = label_columns(servers if naming else metrics)
+    key = sheet.label(keys[0])
+    if len(values) == 1 and not (naming and measuring) and _may_name_either(key, stated):
+        labels = label_names(servers if naming else metrics, stated, sheet.path, place=key)
     else:
         labels = [Label(s or None, m or None) for s, m in zip(servers, metrics, strict=True)]
-    notes.append(f"Read one series for each {' and '.join(quoted(sheet.label(c)) for c in keys)}.")
-    numbers = sheet.numbers[:, values]
-    unnumbered = times.clock is Clock.ROWS and times.seconds.max() == len(times.seconds) - 1
-    blocks = []
-    for rows, label in zip(groups, labels, strict=True):
-        named = [_measured(label, sheet.names[c] or "value", len(values) == 1) for c in values]
-        block = Block(sheet.path, times.clock, times.seconds[rows], named, numbers[rows])
-        if unnumbered:
-            block = replace(block, times=np.arange(len(rows), dtype=float))
-        blocks.append(block)
+    labels = [
+        _measured(label, sheet.names[c], len(values) == 1)._replace(unit=sheet.units.get(c, ""))
+        for label in labels
+        for c in values
+    ]
+    named_by = "the column " + " and ".join(quoted(sheet.label(c)) for c in naming or measuring)
+    whole = Block(
+        sheet.path, times.clock, times.seconds, labels, sheet.numbers[:, values], named_by
+    )
+    return _by_series(whole, moments, series)
+
+
+def _may_name_either(key: str, stated: Stated) -> bool:
+    """Grafana calls its one key "Series" or "metric", whichever of the two it holds."""
+    return key.lower() == "series" or not (stated.server or names_servers(key))
+
+
+def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Block]:
+    """`whole` has a row a sample, and the labels of one series after the other."""
+    count, width = series.max() + 1, whole.values.shape[1]
+    cells, size = moments * count + series, (moments.max() + 1) * count
+    if size * _NEARLY_FULL <= len(cells) and np.bincount(cells).max() == 1:
+        values, times = np.full((size, width), np.nan), np.empty(size // count)
+        values[cells], times[moments] = whole.values, whole.times
+        return [replace(whole, times=times, values=values.reshape(len(times), -1))]
+    groups = np.split(np.argsort(series, kind="stable"), np.cumsum(np.bincount(series))[:-1])
+    blocks = [
+        replace(whole.take(rows), labels=whole.labels[at * width : (at + 1) * width])
+        for at, rows in enumerate(groups)
+    ]
+    if whole.clock is Clock.ROWS and whole.times.max() == len(series) - 1:  # the file's own rows
+        return [replace(each, times=np.arange(len(each.times), dtype=float)) for each in blocks]
     return blocks
 
 
-def _name(sheet: Sheet, row: int, columns: list[int]) -> str:
-    cells = [sheet.column(column)[row] for column in columns]
-    parts = [cell if isinstance(cell, str) else f"{cell:.0f}" for cell in cells]
-    if columns and not any(parts):
-        raise sheet.error(row, columns[0], "the name is missing. Fill it in, or delete the row.")
-    return "/".join(filter(None, parts))
+def _names(sheet: Sheet, rows: np.ndarray, columns: list[int]) -> list[str]:
+    cells = [np.asarray(sheet.column(column)[rows]).tolist() for column in columns]
+    spelled = [[c if isinstance(c, str) else f"{c:.15g}" for c in own] for own in cells]
+    names = ["/".join(filter(None, parts)) for parts in zip(*spelled, strict=True)]
+    if "" in names:
+        problem = "the name is missing. Fill it in, or delete the row."
+        raise sheet.error(rows[names.index("")], columns[0], problem)
+    return names or [""] * len(rows)
 
 
 def _measured(label: Label, column_name: str, alone: bool) -> Label:
-    if alone and (label.metric or is_generic(column_name)):
+    name = column_name or "value"
+    if alone and (label.metric or is_generic(name)):
         return label
-    return Label(label.server, f"{label.metric} {column_name}" if label.metric else column_name)
+    return Label(label.server, f"{label.metric} {name}" if label.metric else name)
 
 
-def _transposed(sheet: Sheet, date_order: str | None) -> list[Block]:
+def _transposed(sheet: Sheet, stated: Stated) -> Block:
     """A row a server, and a column a time."""
     columns = [column for column, name in enumerate(sheet.names) if is_stamp(name)]
     naming = [c for c in sheet.columns() if c not in columns][:1]
+    naming = [sheet.find(stated.server, "--server")] if stated.server else naming
     try:
-        times = parse_times(np.array([sheet.names[c] for c in columns], object), "", date_order)
+        times = parse_times(
+            pd.Categorical([sheet.names[c] for c in columns]), "", stated.date_order
+        )
     except BadTime as bad:
-        raise InputError(f"{sheet.path}, header: {bad.problem}") from None
+        raise bad.at(InputError(f"{sheet.path}, header: {bad.problem}")) from None
     for column in sheet.texts.keys() & set(columns):
-        if not all(map(is_missing, sheet.texts[column])):
+        if set(map(kind_of, sheet.texts[column].categories)) != {Kind.MISSING}:
             raise _no_numbers(sheet, [column])
-    names = [_name(sheet, row, naming) or f"row {row + 1}" for row in range(len(sheet.lines))]
-    values = sheet.numbers[:, columns].T
-    return [Block(sheet.path, times.clock, times.seconds, label_columns(names), values)]
+    rows = np.arange(len(sheet.lines))
+    names = _names(sheet, rows, naming) if naming else [f"row {row + 1}" for row in rows]
+    key = sheet.label(naming[0]) if naming else HEADER
+    labels, values = label_names(names, stated, sheet.path, key), sheet.numbers[:, columns].T
+    return Block(sheet.path, times.clock, times.seconds, labels, values, "the rows")

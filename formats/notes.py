@@ -1,7 +1,7 @@
 """Wording that the readers' notes share."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from qosdx.core.units import SECOND, format_duration
@@ -22,3 +22,15 @@ def duration(seconds: float) -> str:
     if seconds >= 1 and seconds != round(seconds):
         return f"{seconds:.10g}s"
     return format_duration(round(seconds * SECOND))
+
+
+def numbered(names: Iterable[str], notes: list[str]) -> list[str]:
+    """`names`, with a number after each one that came before."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    if repeated := [name for name, count in seen.items() if count > 1]:
+        notes.append(f"Numbered the series that share a name: {listed(repeated)}.")
+    return distinct

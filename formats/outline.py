@@ -31,17 +31,16 @@ _STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):
 
 @dataclass(frozen=True)
 class Outline:
-    """`lines[start:stop]` are the rows. `header` is None if the columns have no names."""
+    """`body` holds the rows, from `first_line` on. `names` are "" where the file gives none."""
 
     separator: str
-    header: list[str] | None
-    width: int
-    start: int
-    stop: int
+    names: list[str]
+    body: str
+    first_line: int
     notes: list[str]
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split(line: str, separator: str) -> list[str]:
     """The cells of one line."""
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -49,10 +48,11 @@ def _split(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def find_outline(lines: list[str], path: Path) -> Outline:
+def find_outline(text: str, path: Path) -> Outline:
     """Find the table among titles, comments, units and totals."""
-    filled = (i for i, line in enumerate(lines) if _is_filled(line))
-    sample = {i: lines[i] for i in islice(filled, _SAMPLED_LINES)}
+    filled = (each for each in enumerate(re.finditer("(?m)^.*", text)) if _is_filled(each[1][0]))
+    found = dict(islice(filled, _SAMPLED_LINES))
+    sample = {i: line[0] for i, line in found.items()}
     declared = _DECLARED.fullmatch(next(iter(sample.values()), ""))
     if declared:
         del sample[min(sample)]
@@ -61,8 +61,8 @@ def find_outline(lines: list[str], path: Path) -> Outline:
         raise InputError(f"{path} is empty. Export it again.")
     plain = [line for i, line in sample.items() if i not in comments] or list(sample.values())
     separator = declared[1] if declared else _separator(plain)
-    rows = {i: _split(_uncommented(line).strip(" "), separator) for i, line in sample.items()}
-    width = _commonest([len(_split(line.strip(" "), separator)) for line in plain])
+    rows = {i: split(_uncommented(line).strip(" "), separator) for i, line in sample.items()}
+    width = _commonest([len(split(line.strip(" "), separator)) for line in plain])
     kinds = _column_kinds([row for i, row in rows.items() if i not in comments], width)
 
     header_at, start = _top(rows, comments, kinds, width)
@@ -75,14 +75,15 @@ def find_outline(lines: list[str], path: Path) -> Outline:
         notes.append(f"Skipped {counted(len(above), 'line')} above the table: {quoted(above[0])}.")
     below = next((i for i in rows if i >= start), None)
     if header_at is not None and below is not None and _may_be_units(rows[below], kinds):
-        notes.append(f"Skipped the row of units below the header: {quoted(lines[below])}.")
+        notes.append(f"Skipped the row of units below the header: {quoted(sample[below])}.")
         start = below + 1
-    stop = _bottom(lines, start, separator, kinds)
-    if footer := [line for line in lines[stop:] if _is_filled(line)]:
+    begin = found[start - 1].end() + 1 if start - 1 in found else found[start].start()
+    stop = _bottom(text, begin, separator, kinds)
+    if footer := [line for line in text[stop:].split("\n") if _is_filled(line)]:
         notes.append(
             f"Skipped {counted(len(footer), 'line')} below the table: {quoted(footer[0])}."
         )
-    return Outline(separator, header, len(header) if header else width, start, stop, notes)
+    return Outline(separator, header or [""] * width, text[begin:stop], start + 1, notes)
 
 
 def _is_filled(line: str) -> bool:
@@ -102,7 +103,7 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into equally many cells."""
 
     def agreement(separator: str) -> int:
-        widths = [len(_split(line.strip(" "), separator)) for line in lines]
+        widths = [len(split(line.strip(" "), separator)) for line in lines]
         width = _commonest(widths)
         return widths.count(width) if width > 1 else 0
 
@@ -206,17 +207,17 @@ def _may_be_units(row: list[str], kinds: dict[int, Kind]) -> bool:
     return _is_units(row, kinds) or (short and not fitting and others > 0 and len(kinds) > 1)
 
 
-def _bottom(lines: list[str], start: int, separator: str, kinds: dict[int, Kind]) -> int:
-    """The line after the last row: totals and remarks may follow it."""
-    stop, footers = len(lines), 0
-    while stop > start and footers < _MOST_FOOTER_LINES:
-        line = lines[stop - 1]
+def _bottom(text: str, begin: int, separator: str, kinds: dict[int, Kind]) -> int:
+    """Where the last row ends: totals and remarks may follow it."""
+    stop, footers = len(text), 0
+    while stop > begin and footers < _MOST_FOOTER_LINES:
+        line = text[text.rfind("\n", 0, stop) + 1 : stop]
         if _is_filled(line):
-            if line.count('"') % 2 or not _is_footer(_split(line, separator), kinds):
+            if line.count('"') % 2 or not _is_footer(split(line, separator), kinds):
                 break
             footers += 1
-        stop -= 1
-    return stop
+        stop -= len(line) + 1
+    return max(begin, stop)
 
 
 def _is_footer(row: list[str], kinds: dict[int, Kind]) -> bool:

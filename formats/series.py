@@ -1,7 +1,5 @@
 """Telemetry in any supported form, as one table of servers on a regular grid of times."""
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,27 +7,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qosdx.core.errors import InputError, suggest
-from qosdx.core.wording import counted, listed
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, listed, quoted
 from qosdx.formats.block import Block, Clock
-from qosdx.formats.daylight import undo_daylight_saving
-from qosdx.formats.delimited import read_delimited
+from qosdx.formats.choice import keep_one_metric
+from qosdx.formats.daylight import in_zone, undo_daylight_saving
 from qosdx.formats.folders import list_files, name_by_files
 from qosdx.formats.grid import Grid, fill_short_gaps, place
-from qosdx.formats.json_exports import is_json, read_json
-from qosdx.formats.layouts import keeps_text, read_layout
-from qosdx.formats.metrics import keep_one_metric
 from qosdx.formats.notes import duration, lookalikes
-from qosdx.formats.parquet import is_parquet, read_parquet
-from qosdx.formats.sadf import is_sadf, read_sadf
-from qosdx.formats.text import decode, read_bytes
+from qosdx.formats.sources import read_files
+from qosdx.formats.stated import Question, Stated
+from qosdx.formats.vocabulary import unit_in_name
 
-_DATE_ORDERS = ("dmy", "mdy")
 # The step of the public traces that come without times, and of the paper.
 _ASSUMED_STEP_S = 300.0
 # Above this share of empty cells, a table may be a join of series with times of their own.
 _SPARSE = 0.3
-_LEAST_COUNTER_SAMPLES = 20
+_LEAST_RISES, _RISES_A_RESET = 10, 20  # of a counter, which falls only when its process restarts
 
 
 @dataclass(frozen=True)
@@ -38,6 +32,7 @@ class Series:
 
     `values` has one float column a server and one row a step, indexed by the seconds since `start`.
     `start` is in UTC if the input has zones, has no zone if not, and is None without dates.
+    `reading` says in a sentence what was taken as the servers, the metric and its `unit`.
     """
 
     values: pd.DataFrame
@@ -45,6 +40,8 @@ class Series:
     start: pd.Timestamp | None
     metric: str | None
     notes: tuple[str, ...]
+    unit: str | None = None
+    reading: str = ""
 
 
 def read_series(
@@ -53,78 +50,78 @@ def read_series(
     metric: str | None = None,
     date_order: str | None = None,
     step_s: float | None = None,
+    time: str | None = None,
+    server: str | None = None,
+    value: str | None = None,
+    encoding: str | None = None,
+    timezone: str | None = None,
 ) -> Series:
     """Read files or folders of telemetry, recognising each by its content.
 
-    `metric` chooses among several, by name or as "cpu" (the default), "memory" or "misses".
-    `date_order` is "dmy" or "mdy". `step_s` is the time between the rows of files without times;
-    files with times are averaged to it.
+    The keywords state what the content leaves open. `metric` chooses among several, by name or as
+    "cpu" (the default), "memory" or "misses". `time`, `server` and `value` name columns; a `server`
+    of "header" makes each column one. `date_order` is "dmy" or "mdy". `step_s` is the time between
+    the rows of files without times; files with times are averaged to it.
     """
+    metrics = [metric] if metric else []
+    stated = Stated(metrics, time, server, value, encoding, timezone, date_order, step_s)
+    return read_metrics(paths, stated)[0]
+
+
+def read_metrics(paths: Sequence[Path], stated: Stated) -> list[Series]:
+    """A series for each stated metric, or else one for the CPU's."""
     given = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
-    _check_options(given, date_order, step_s)
+    if not given:
+        raise InputError("No input was named. Give a file, or a folder of them.")
     source = str(given[0]) + (f" (with {len(given) - 1:,} more)" if len(given) > 1 else "")
     notes: list[str] = []
-    blocks = _read_files(list_files(given, notes), date_order, notes)
-    blocks, metric = keep_one_metric(name_by_files(blocks, notes), metric, source, notes)
+    blocks = name_by_files(read_files(list_files(given, notes), stated, notes), stated, notes)
+    if len(stated.metrics) > 1 and not all(each.metric for b in blocks for each in b.labels):
+        raise InputError(f"{source} has values without a metric's name. Give --metric only once.")
+    found = [_series(blocks, each, stated, source, notes.copy()) for each in stated.metrics or [""]]
+    return list({series.metric: series for series in found}.values())
+
+
+def _series(
+    blocks: list[Block], wanted: str, stated: Stated, source: str, notes: list[str]
+) -> Series:
+    blocks, metric = keep_one_metric(blocks, wanted or None, source, notes)
     timed = [block for block in blocks if len(block.times)]
-    timed = undo_daylight_saving(_on_one_clock(timed, step_s, notes), notes)
+    if zone := stated.timezone:
+        timed = [in_zone(block, zone) if block.clock is Clock.LOCAL else block for block in timed]
+    timed = undo_daylight_saving(_on_one_clock(timed, stated.step_s, notes), notes)
     servers = list(dict.fromkeys(str(label.server) for block in blocks for label in block.labels))
-    grid = place(_without_blanks(timed, source, notes), step_s, source, notes)
+    grid = place(_without_blanks(timed, source, notes), stated.step_s, source, notes)
     if empty := set(servers) - set(grid.servers):
         notes.append(f"Left out the series without a value: {listed(sorted(empty))}.")
     notes += _empty_ends(timed, grid) + lookalikes(servers) + _counters(grid)
     fill_short_gaps(grid, notes)
     index = pd.Index(np.arange(len(grid.values)) * grid.step_s, name="time_s")
     values = pd.DataFrame(grid.values, index, grid.servers, copy=False)
-    return Series(values, grid.step_s, _start(grid), metric, tuple(notes))
+    unit = _unit(blocks, source) or unit_in_name(metric or "") or None
+    reading = (
+        f"Read {counted(len(grid.servers), 'server')} ({listed(grid.servers, most=2)}) named by "
+        f"{' and '.join(list(dict.fromkeys(block.named_by for block in blocks))[:2])}; "
+        f"{f'the metric {quoted(metric)}' if metric else 'no named metric'}, "
+        f"in {unit or 'no stated unit'}."
+    )
+    return Series(values, grid.step_s, _start(grid), metric, tuple(notes), unit, reading)
 
 
-def _check_options(paths: list[Path], date_order: str | None, step_s: float | None) -> None:
-    if not paths:
-        raise InputError("No input was named. Give a file, or a folder of them.")
-    if date_order not in (None, *_DATE_ORDERS):
-        choices = suggest(str(date_order), _DATE_ORDERS)
-        raise InputError(f"{date_order!r} is not an order of dates. {choices}")
-    if step_s is not None and not 0 < step_s < math.inf:
-        raise InputError(f"The step is {step_s:g}s. Give a --step above zero, such as 5min.")
-
-
-def _read_files(files: list[Path], date_order: str | None, notes: list[str]) -> list[Block]:
-    """Read each file, and give a note that holds for many of them once."""
-    blocks = []
-    files_by_note = defaultdict(list)
-    for file in files:
-        own: list[str] = []
-        blocks += _read_file(file, date_order, own)
-        for note in dict.fromkeys(own):
-            files_by_note[note].append(file.name)
-    for note, names in files_by_note.items():
-        notes.append(note if len(names) == len(files) else f"{listed(names, most=2)}: {note}")
-    return blocks
-
-
-def _read_file(path: Path, date_order: str | None, notes: list[str]) -> list[Block]:
-    data = read_bytes(path)
-    if is_parquet(data):
-        return read_layout(read_parquet(data, path, keeps_text), date_order, notes)
-    # Each form of a large file is freed as soon as the next exists.
-    text = decode(data, path)
-    del data
-    if is_json(text):
-        return read_json(text, path, date_order, notes)
-    lines = text.split("\n")
-    del text
-    if is_sadf(lines):
-        return read_sadf(lines, path, date_order, notes)
-    sheet = read_delimited(lines, path, keeps_text)
-    del lines
-    return read_layout(sheet, date_order, notes)
+def _unit(blocks: list[Block], source: str) -> str:
+    """That of the cells. Columns in different units are not one metric of several servers."""
+    examples = {each.unit: str(each.server) for b in blocks for each in b.labels if each.unit}
+    if len(examples) > 1:
+        units = ", but ".join(f"{quoted(name)} is in {unit}" for unit, name in examples.items())
+        answers = [("value", name) for name in examples.values()]
+        raise Question(f"{source}: {units}, so they are metrics, and not servers.", answers)
+    return next(iter(examples), "")
 
 
 def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -> list[Block]:
     examples = {block.clock: block.path for block in reversed(blocks)}
     if examples.keys() == {Clock.UTC, Clock.LOCAL}:
-        notes.append(f"{examples[Clock.LOCAL].name} names no time zone, so it is taken as UTC.")
+        notes.append(f"{examples[Clock.LOCAL].name} names no --timezone, so it is taken as UTC.")
         return [replace(block, clock=Clock.UTC) for block in blocks]
     if len(examples) > 1:
         has = {Clock.ELAPSED: "times without dates", Clock.ROWS: "no times"}
@@ -172,9 +169,9 @@ def _empty_ends(blocks: list[Block], grid: Grid) -> list[str]:
 
 def _counters(grid: Grid) -> list[str]:
     """A total since boot is perfectly predictable, whatever the load."""
-    if len(grid.values) < _LEAST_COUNTER_SAMPLES:
-        return []
-    rising = (grid.values[1:] > grid.values[:-1]).mean(axis=0) > 0.95
+    later, earlier = grid.values[1:], grid.values[:-1]
+    rises, falls = (later > earlier).sum(axis=0), (later < earlier).sum(axis=0)
+    rising = rises >= np.maximum(_LEAST_RISES, _RISES_A_RESET * falls)
     if not rising.any():
         return []
     names = listed(grid.servers[column] for column in np.flatnonzero(rising))

@@ -6,22 +6,29 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.delimited import read_delimited
-from qosdx.formats.json_exports import is_json
+from qosdx.formats.frames import (
+    is_parquet,
+    is_workbook,
+    read_json_lines,
+    read_parquet,
+    read_workbook,
+)
 from qosdx.formats.notes import lookalikes
-from qosdx.formats.parquet import is_parquet, read_parquet
 from qosdx.formats.sheet import IsText, Sheet
+from qosdx.formats.sources.responses import is_json, is_json_lines
 from qosdx.formats.text import decode, read_bytes
 
 _QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 
 
 def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """A CSV or Parquet table, indexed by the file's line numbers (Parquet: rows, from 1).
+    """A table, indexed by the file's line numbers (Parquet: rows, from 1).
 
     Numeric columns are float64, and the others are text. So are `text_columns`, which are found
     in any letter case and given the spelling asked for. Skipped lines are reported as warnings.
@@ -40,10 +47,12 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has several columns called {listed(repeated)}. Rename them.")
     notes += _units_in_cells(sheet, spellings)
-    notes += [note for cells in sheet.texts.values() for note in lookalikes(cells)]
+    notes += [note for cells in sheet.texts.values() for note in lookalikes(cells.categories)]
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
-    cells = {name: sheet.column(column) for name, column in zip(names, columns, strict=True)}
+    cells = {
+        name: np.asarray(sheet.column(column)) for name, column in zip(names, columns, strict=True)
+    }
     return pd.DataFrame(cells, index=sheet.lines)
 
 
@@ -60,7 +69,12 @@ def _read_sheet(path: Path, is_text: IsText) -> Sheet:
     data = read_bytes(path)
     if is_parquet(data):
         return read_parquet(data, path, is_text)
-    text = decode(data, path)
-    if is_json(text):
-        raise InputError(f"{path} is JSON, not a table. Give a CSV or Parquet file.")
-    return read_delimited(text.split("\n"), path, is_text)
+    texts = read_workbook(data, path) if is_workbook(data) else {path: decode(data, path)}
+    if path not in texts:
+        sheets = listed(each.name for each in texts)
+        raise InputError(f"{path} has several sheets: {sheets}. Save the one you mean as CSV.")
+    if is_json_lines(texts[path]):
+        return read_json_lines(texts[path], path, is_text)
+    if is_json(texts[path]):
+        raise InputError(f"{path} is JSON, not a table. Give CSV, Parquet, or a record a line.")
+    return read_delimited(texts[path], path, is_text)

@@ -3,16 +3,18 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Clock
 from qosdx.formats.cells import is_stamp
-from qosdx.formats.sheet import Sheet
+from qosdx.formats.sheet import Column, Sheet
+from qosdx.formats.stated import Question, Stated
 from qosdx.formats.times import BadTime, Times, epoch_unit, parse_times, unit_in
 
 _UNIT = r"(?:[ _]*[(\[].*[)\]]|[ _](?:[mun]?s|sec|min|h|utc))?"
-_TIME_NAME = re.compile(
+TIME_NAME = re.compile(
     r"[_@#]?(?:time(?:[ _]?stamp)?|date(?:[ _/]?time)?|epoch|elapsed|unix(?:[ _]?time)?|zeit|datum)"
     + _UNIT,
     re.IGNORECASE,
@@ -24,62 +26,79 @@ _TIME_WORD = re.compile(
     r"(?<![a-z])(?:time(?:stamp)?|date|epoch|ts)(?![a-z])|[a-z](?-i:Time)", re.I
 )
 _SAMPLED_ROWS = 20
+_HOUR_S = 3600
 # Fewer evenly rising values than this may well be a server's load.
 _LEAST_EVEN_ROWS = 8
 
 
-def find_times(sheet: Sheet, date_order: str | None, notes: list[str]) -> tuple[Times, set[int]]:
-    """The time of each row, and the columns that hold times or row numbers rather than data."""
-    columns = sheet.columns()
-    if not columns:
+def find_times(
+    sheet: Sheet, columns: list[int], stated: Stated, notes: list[str]
+) -> tuple[Times, set[int]]:
+    """The time of each row, and those of `columns` that hold times or row numbers, and no data."""
+    if not sheet.columns():
         raise InputError(f"{sheet.path} has no values: every sample is empty. Export it again.")
     ends = {columns[0], columns[-1]} if len(columns) > 1 else set()
     counters = {c for c in ends if _COUNTER_NAME.fullmatch(sheet.names[c]) and _counts(sheet, c)}
-    if counters:
-        notes.append(f"Left out {quoted(sheet.label(min(counters)))}, which numbers the rows.")
     others = [column for column in columns if column not in counters] or columns
     stamps = [c for c in others if c in sheet.texts and _holds_stamps(sheet.texts[c])]
-    if candidates := _candidates(sheet, others, stamps, notes):
-        times = _parsed(sheet, candidates, stamps, date_order, notes)
-        return times, {*counters, *candidates}
-    if _numbers_samples(sheet, columns[0]):
+    dated = stamps + [c for c in others if _holds_epochs(sheet, c, first=c == others[0])]
+    named = [column for column in others if _is_named_time(sheet, column)]
+    rivals = [column for column in named if column in dated] or stamps or named or dated
+    if stated.time:
+        rivals = [sheet.find(stated.time, "--time")]
+    elif not rivals and others and len(sheet.columns()) > 1 and _rises_evenly(sheet, others[0]):
+        rivals = others[:1] if len(others) > 1 or stated.value else []
+        notes += [f"Took {quoted(sheet.label(c))} for the time: it rises evenly." for c in rivals]
+    if numbering := counters - set(rivals):
+        notes.append(f"Left out {quoted(sheet.label(min(numbering)))}, which numbers the rows.")
+    if rivals:
+        times, used = _only_reading(sheet, rivals, stamps, stated)
+        notes += [times.note] if times.note else []
+        if spare := sorted({*dated, *named} - set(used)):
+            names = listed(map(sheet.label, spare))
+            notes.append(
+                f"Took the time from {quoted(sheet.label(used[0]))}, and left out {names}."
+            )
+        return times, {*counters, *dated, *named, *used}
+    if columns and _numbers_samples(sheet, columns[0]):
         numbers = sheet.numbers[:, columns[0]]
         return Times(numbers - numbers.min(), Clock.ROWS), {*counters, columns[0]}
     return Times(np.arange(len(sheet.lines), dtype=float), Clock.ROWS), counters
 
 
-def _candidates(sheet: Sheet, columns: list[int], stamps: list[int], notes: list[str]) -> list[int]:
-    """The columns that hold times, the likeliest first."""
-    named = [c for c in columns if _is_named_time(sheet, c)]
-    epochs = [c for c in columns if _holds_epochs(sheet, c, first=c == columns[0])]
-    if found := [c for c in named if c in stamps + epochs] + stamps + named + epochs:
-        return list(dict.fromkeys(found))
-    if len(columns) > 1 and _rises_evenly(sheet, columns[0]):
-        notes.append(f"Took {quoted(sheet.label(columns[0]))} for the time, since it rises evenly.")
-        return columns[:1]
-    return []
+def _only_reading(
+    sheet: Sheet, rivals: list[int], stamps: list[int], stated: Stated
+) -> tuple[Times, list[int]]:
+    """The first that varies. One that keeps step with it, in any zone, is no other reading."""
+    found: list[tuple[Times, list[int]]] = []
+    for column in rivals:
+        used, cells = _with_time_of_day(sheet, column, stamps)
+        try:
+            name = sheet.units.get(used[0]) or sheet.names[used[0]]
+            found.append((parse_times(cells, name, stated.date_order), used))
+        except BadTime as bad:
+            if not found:
+                raise bad.at(sheet.error(bad.row, used[0], bad.problem)) from None
+    first, *others = [each for each in found if np.ptp(each[0].seconds)] or found
+    differing = [each for each in others if not _keep_step(first[0].seconds, each[0].seconds)]
+    if differing:
+        names = [sheet.label(used[0]) for _, used in (first, *differing)]
+        problem = f"{sheet.path}: each of {listed(names)} could be the time of the samples."
+        raise Question(problem, [("time", name) for name in names])
+    return first
 
 
-def _parsed(
-    sheet: Sheet, candidates: list[int], stamps: list[int], date_order: str | None, notes: list[str]
-) -> Times:
-    used, cells = _with_time_of_day(sheet, candidates[0], stamps)
-    column = used[0]
-    try:
-        times = parse_times(cells, sheet.names[column], date_order)
-    except BadTime as bad:
-        raise sheet.error(bad.row, column, bad.problem) from None
-    notes += [times.note] if times.note else []
-    if spare := sorted(set(candidates) - set(used)):
-        names = listed(map(sheet.label, spare))
-        notes.append(f"Took the time from {quoted(sheet.label(column))}, and left out {names}.")
-    return times
+def _keep_step(seconds: np.ndarray, others: np.ndarray) -> bool:
+    """To within the shortest step, which rounding can hide, and but for daylight saving."""
+    lag, steps = others - seconds, np.diff(np.unique(seconds))
+    drift = (lag - lag[0] + _HOUR_S / 2) % _HOUR_S - _HOUR_S / 2
+    return bool(np.ptp(lag) < 1.5 * _HOUR_S and np.abs(drift).max() < steps.min(initial=np.inf))
 
 
 def _is_named_time(sheet: Sheet, column: int) -> bool:
     if _SHORT_NAME.fullmatch(sheet.names[column]) and len(steps := _steps(sheet, column)):
         return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > 0.8)
-    return _TIME_NAME.fullmatch(sheet.names[column]) is not None
+    return TIME_NAME.fullmatch(sheet.names[column]) is not None
 
 
 def _numbers_samples(sheet: Sheet, column: int) -> bool:
@@ -90,7 +109,7 @@ def _numbers_samples(sheet: Sheet, column: int) -> bool:
     return bool(named and counts and (np.diff(distinct) == 1).all())
 
 
-def _holds_stamps(cells: np.ndarray) -> bool:
+def _holds_stamps(cells: Column) -> bool:
     sample = cells[:_SAMPLED_ROWS]
     return 2 * sum(map(is_stamp, sample)) >= len(sample)
 
@@ -98,7 +117,7 @@ def _holds_stamps(cells: np.ndarray) -> bool:
 def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
     """Bytes of memory are as large as Unix times, so the name or the order must agree."""
     name = sheet.names[column]
-    named = _TIME_WORD.search(name) or _TIME_NAME.fullmatch(name)
+    named = _TIME_WORD.search(name) or TIME_NAME.fullmatch(name)
     if column in sheet.texts or not (first or named):
         return False
     numbers = sheet.numbers[:, column]
@@ -130,12 +149,13 @@ def _rises_evenly(sheet: Sheet, column: int) -> bool:
     return bool(np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) > 0.9)
 
 
-def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[list[int], np.ndarray]:
+def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[list[int], Column]:
     """Join a column of dates and a column of times of day."""
     dates = [c for c in stamps if not any(":" in cell for cell in sheet.texts[c][:_SAMPLED_ROWS])]
     hours = [c for c in stamps if re.match(r"\d+:", sheet.texts[c][0])]
     if dates and hours and column in dates + hours:
-        return [dates[0], hours[0]], sheet.texts[dates[0]] + " " + sheet.texts[hours[0]]
+        joined = np.asarray(sheet.texts[dates[0]]) + " " + np.asarray(sheet.texts[hours[0]])
+        return [dates[0], hours[0]], pd.Categorical(joined)
     if column in dates + hours:
         column = next((c for c in stamps if c not in dates + hours), column)
     return [column], sheet.column(column)

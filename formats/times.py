@@ -2,14 +2,18 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from qosdx.core.errors import InputError
 from qosdx.core.wording import quoted
 from qosdx.formats.block import Clock
 from qosdx.formats.cells import is_stamp
+from qosdx.formats.sheet import Column
+from qosdx.formats.stated import Question
 
 _DAY_S = 86_400
 _EPOCH = pd.Timestamp(0, tz="UTC")
@@ -34,11 +38,11 @@ _ZONES = {
     **{"EST": "-05:00", "EDT": "-04:00", "MST": "-07:00", "MDT": "-06:00"},
     **{"PST": "-08:00", "PDT": "-07:00", "JST": "+09:00", "AEST": "+10:00", "AEDT": "+11:00"},
 }
-_ISO_WALL = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?"
-_ISO = {
-    Clock.LOCAL: re.compile(_ISO_WALL),
-    Clock.UTC: re.compile(rf"{_ISO_WALL}(?:Z|[-+]\d\d:\d\d)"),
-}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?")
+# Otherwise pandas would invent a year, or swap a 13th month with the day.
+_HAS_YEAR = re.compile(
+    r"^\d{4}[-/.](?:0?\d|1[0-2])\b|^(?!\d{4}[-/.]).*\d{4}|^\d+[-/ ][a-z]+[-/ ]\d\d\b(?!:)", re.I
+)
 _ZONE_NAME = re.compile(r"\s+(?![AP]M\b)([A-Z]{3,4})\b(?=(?: \d{4})?$)")
 _AFTER_OFFSET = re.compile(r"\s*(?:GMT|UTC)?([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\))?$")
 _OFFSET = re.compile(r"\d:\d\d.*(?:Z|[-+]\d\d(?::?\d\d)?)(?: \d{4})?$|T\d+(?:Z|[-+]\d+)$")
@@ -49,26 +53,30 @@ _TIME_OF_DAY = re.compile(r"(\d{1,3}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m
 class BadTime(Exception):
     """The time at position `row` cannot be read. The reader adds where that is in its file."""
 
-    def __init__(self, row: int, problem: str) -> None:
-        self.row, self.problem = int(row), problem
+    def __init__(self, row: int, problem: str, answers: Sequence[tuple[str, str]] = ()) -> None:
+        self.row, self.problem, self.answers = int(row), problem, answers
+
+    def at(self, placed: InputError) -> InputError:
+        """That error, as a question if there are answers."""
+        return Question(str(placed), self.answers) if self.answers else placed
 
 
-@dataclass(frozen=True)
-class Times:
+class Times(NamedTuple):
     seconds: np.ndarray
     clock: Clock
     note: str | None = None
 
 
-def parse_times(cells: np.ndarray, name: str, date_order: str | None) -> Times:
-    """Read an array of float or of str. `name`, the column's, may tell the unit."""
-    if cells.dtype != object:
+def parse_times(cells: Column, name: str, date_order: str | None) -> Times:
+    """Read numbers or text. `name`, the column's, may tell the unit."""
+    if isinstance(cells, np.ndarray):
         return _from_numbers(cells, name)
     codes, distinct = pd.factorize(cells)
     try:
-        times = _from_text(list(distinct), date_order)
+        times = _from_text(distinct.tolist(), date_order)
     except BadTime as bad:
-        raise BadTime(int(np.argmax(codes == bad.row)), bad.problem) from None
+        bad.row = int(np.argmax(codes == bad.row))
+        raise
     seconds = times.seconds[codes]
     if times.clock is Clock.ELAPSED:
         return _over_midnight(seconds)
@@ -125,10 +133,7 @@ def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
     digits = f"{numbers[0]:.0f}"
     if len(digits) not in _COMPACT or not "1990" <= digits[:4] < "2100" or (numbers % 1).any():
         return None
-    text = numbers.astype(np.int64).astype(str)
-    seconds = _seconds(
-        pd.to_datetime(text, format=_COMPACT[len(digits)], errors="coerce", utc=True)
-    )
+    seconds = _seconds(numbers.astype(np.int64).astype(str), _COMPACT[len(digits)])
     return None if np.isnan(seconds).any() else seconds
 
 
@@ -142,64 +147,48 @@ def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
 
 
 def _from_text(texts: list[str], date_order: str | None) -> Times:
-    # The commonest spelling needs none of the work below, which adds up over a thousand files.
-    for clock, spelling in _ISO.items():
-        if all(map(spelling.fullmatch, texts)):
-            seconds = _parse(texts, "ISO8601")
-            if not np.isnan(seconds).any():
-                return Times(seconds, clock)
-    return _from_any_text(texts, date_order)
-
-
-def _from_any_text(texts: list[str], date_order: str | None) -> Times:
-    for row, text in enumerate(texts):
-        if not is_stamp(text):
-            raise BadTime(row, _unreadable(text))
-    if all(_TIME_OF_DAY.fullmatch(text) for text in texts):
-        return Times(np.array([_time_of_day_s(text) for text in texts]), Clock.ELAPSED)
-    spelled, note = _year_first([_tidied(text) for text in texts], date_order)
-    seconds = _parse(spelled, "ISO8601")
-    others = [row for row in np.flatnonzero(np.isnan(seconds)) if _is_safe(spelled[row])]
-    seconds[others] = _parse([spelled[row] for row in others], "mixed")
+    if not all(map(_ISO.fullmatch, texts)):  # the commonest spelling needs none of this
+        if (
+            row := next((at for at, text in enumerate(texts) if not is_stamp(text)), None)
+        ) is not None:
+            raise BadTime(row, _unreadable(texts[row]))
+        if all(map(_TIME_OF_DAY.fullmatch, texts)):
+            return Times(np.array([_time_of_day_s(text) for text in texts]), Clock.ELAPSED)
+        spelled, note = _year_first([_tidied(text) for text in texts], date_order)
+    else:
+        spelled, note = texts, None
+    seconds = _seconds(spelled, "ISO8601")
+    others = [row for row in np.flatnonzero(np.isnan(seconds)) if _HAS_YEAR.search(spelled[row])]
+    if others:
+        seconds[others] = _seconds([spelled[row] for row in others], "mixed")
     if np.isnan(seconds).any():
         row = int(np.isnan(seconds).argmax())
         raise BadTime(row, _unreadable(texts[row]))
     zoned = [_OFFSET.search(text) is not None for text in spelled]
     if len(set(zoned)) > 1:
         row = zoned.index(not zoned[0])
-        raise BadTime(
-            row,
-            f"of {quoted(texts[0])} and {quoted(texts[row])}, only one has a time zone. "
-            "Give all times one, or none.",
-        )
+        pair = f"{quoted(texts[0])} and {quoted(texts[row])}"
+        raise BadTime(row, f"of {pair}, only one has a time zone. Give all times one, or none.")
     return Times(seconds, Clock.UTC if zoned[0] else Clock.LOCAL, note)
 
 
 def _unreadable(text: str) -> str:
     what = f"{quoted(text)} is not a valid time" if text else "the time is missing"
+    if re.match(r"(?:\d\d?[-/.]\d\d?\.?|[A-Z][a-z]{2} +\d\d?) +\d\d?:", text):
+        what += ": its date has no year"
     return f"{what}. Write it like 2024-01-31 14:05:00, or delete the row."
 
 
-def _parse(texts: list[str], spelling: str) -> np.ndarray:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # what pandas cannot read is reported by its row
-        return _seconds(pd.to_datetime(texts, format=spelling, errors="coerce", utc=True))
-
-
-def _seconds(stamps: pd.DatetimeIndex) -> np.ndarray:
+def _seconds(texts: Any, spelling: str) -> np.ndarray:
+    """NaN for what pandas cannot read."""
+    with warnings.catch_warnings(action="ignore"):
+        stamps = pd.to_datetime(texts, format=spelling, errors="coerce", utc=True)
     plausible = stamps.where((stamps.year >= 1900) & (stamps.year < 2200))
     return np.array((plausible - _EPOCH) / pd.Timedelta(seconds=1), float)
 
 
-def _is_safe(text: str) -> bool:
-    """Whether the lenient parser can be trusted: it invents years, and swaps a 13th month."""
-    if year_first := re.match(r"\d{4}[-/.](\d+)", text):
-        return int(year_first[1]) <= 12
-    return re.search(r"\d{4}|^\d+[-/ ][a-z]+[-/ ]\d\d\b(?!:)", text, re.IGNORECASE) is not None
-
-
 def _tidied(text: str) -> str:
-    """Zones as offsets, and the punctuation that the parsers expect."""
+    """Zones as offsets, and the punctuation that pandas expects."""
     if ":" not in text:
         return text
     text = _AFTER_OFFSET.sub(r"\1", text)
@@ -208,39 +197,27 @@ def _tidied(text: str) -> str:
     return re.sub(r"(:\d\d),(?=\d)", r"\1.", text)
 
 
-def _year_first(texts: list[str], date_order: str | None) -> tuple[list[str], str | None]:
-    """Respell dates such as 31/01/2024, in one order of day and month for them all."""
+def _year_first(texts: list[str], order: str | None) -> tuple[list[str], str | None]:
+    """Respell dates such as 31/01/2024 in one order. pandas would choose one for each."""
     dates = {row: match for row, text in enumerate(texts) if (match := _YEAR_LAST.fullmatch(text))}
     if not dates:
         return texts, None
-    order = date_order or _evident_order(dates)
-    spelled = list(texts)
+    evident = (
+        "dmy" if int(d[1]) > 12 else "mdy" for d in dates.values() if max(int(d[1]), int(d[3])) > 12
+    )
+    order, spelled = order or next(evident, None), list(texts)
     for row, date in dates.items():
-        day, month = (date[1], date[3]) if order == "dmy" else (date[3], date[1])
+        # No country writes the month first and separates with points.
+        if order is None and int(date[1]) != int(date[3]) and date[2] != ".":
+            answers = [("date_order", "dmy"), ("date_order", "mdy")]
+            raise BadTime(row, f"{quoted(date[0])} may have the day or the month first.", answers)
+        day, month = (date[3], date[1]) if order == "mdy" else (date[1], date[3])
         if int(month) > 12:
-            raise BadTime(
-                row,
-                f"{quoted(date[0])} has no month {month}, if dates are in the order {order}. "
-                "Correct the date, or --date-order.",
-            )
+            problem = f"{quoted(date[0])} has no month {month}, if dates are in the order {order}."
+            raise BadTime(row, f"{problem} Correct the date, or --date-order.")
         century = "" if len(date[4]) == 4 else "20" if date[4] < "70" else "19"
         spelled[row] = f"{century}{date[4]}-{month:0>2}-{day:0>2}{date[5]}"
-    return spelled, f"Read dates with the {'day' if order == 'dmy' else 'month'} first."
-
-
-def _evident_order(dates: dict[int, re.Match[str]]) -> str:
-    for date in dates.values():
-        if max(int(date[1]), int(date[3])) > 12:
-            return "dmy" if int(date[1]) > 12 else "mdy"
-    # No country writes the month first and separates with points.
-    doubtful = [row for row, d in dates.items() if int(d[1]) != int(d[3]) and d[2] != "."]
-    if doubtful:
-        raise BadTime(
-            doubtful[0],
-            f"{quoted(dates[doubtful[0]][0])} may have the day or the month first. Say which with "
-            "--date-order dmy or --date-order mdy (in a scenario, workload.date_order).",
-        )
-    return "dmy"
+    return spelled, f"Read dates with the {'month' if order == 'mdy' else 'day'} first."
 
 
 def _time_of_day_s(text: str) -> float:

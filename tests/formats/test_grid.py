@@ -140,7 +140,7 @@ def test_the_size_limit_holds_for_the_grid_too(series, monkeypatch):
         ("time,a,b\n0,1,2\n", {}, "only one time"),
         ("time,a\n0,\n1,\n", {}, "every sample is empty"),
         ("time\n0\n1\n", {}, "no column of values"),
-        ("time,a\n0,5 ms\n1,6 ms\n", {}, "line 2, column 'a': '5 ms' is not a number"),
+        ("time,a\n0,5 W\n1,6 V\n", {}, "line 2, column 'a': '5 W' is not a number"),
         ("1\n2\n", {"date_order": "ymd"}, "Valid choices: dmy, mdy"),
         ("1\n2\n", {"step_s": 0}, "above zero"),
     ],

@@ -261,7 +261,7 @@ def test_a_metric_is_never_guessed(series):
         series(METRICS, metric="disk")
     with pytest.raises(InputError, match="several metrics like 'usage'"):
         series(METRICS, metric="usage")
-    with pytest.raises(InputError, match=r"--metric.*'requests', 'errors'"):
+    with pytest.raises(InputError, match=r"--metric requests\n  --metric errors"):
         series(prometheus(("requests", 0), ("errors", 1)))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from qosdx.core.errors import InputError
 from qosdx.core.files import write_csv
-from qosdx.formats import chunks
+from qosdx.formats import delimited
 from qosdx.formats.table import read_table
 
 HEADER = "cpu_pct,bytes,cause,episode\n"
@@ -138,8 +138,8 @@ def test_a_table_of_text_alone_is_read(table):
     }
 
 
-def test_what_only_a_later_chunk_shows_holds_for_the_whole_column(table, monkeypatch):
-    monkeypatch.setattr(chunks, "_CHUNK_CELLS", 4)
+def test_what_only_a_later_row_shows_holds_for_the_whole_column(table, monkeypatch):
+    monkeypatch.setattr(delimited, "_SAMPLED_CELLS", 4)
     with pytest.warns(UserWarning, match="decimal"):
         read = table("x;other\n1;\n2;007\n3;\n4;\n5,5;crash\n6;lull\n")
     assert read.to_dict("list") == {

@@ -101,7 +101,7 @@ def test_times_of_day_run_on_over_midnight(series):
 
 def test_where_day_and_month_are_ambiguous_it_asks(series):
     content = csv([f"0{day}/02/2024" for day in (1, 2, 3, 4)])
-    with pytest.raises(InputError, match=r"line 2, column 'time': '01/02/2024'.*--date-order"):
+    with pytest.raises(InputError, match=r"(?s)line 2, column 'time': '01/02/2024'.*--date-order"):
         series(content)
     assert series(content, date_order="dmy").start == pd.Timestamp("2024-02-01")
     assert series(content, date_order="mdy").start == pd.Timestamp("2024-01-02")

@@ -1,0 +1,54 @@
+"""A small reader for each source of telemetry, and the choice among them by a file's content."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from qosdx.core.wording import listed
+from qosdx.formats import frames
+from qosdx.formats.block import Block
+from qosdx.formats.delimited import read_delimited
+from qosdx.formats.keys import names_servers
+from qosdx.formats.layouts import read_layout
+from qosdx.formats.sources import influx, responses, sadf
+from qosdx.formats.stated import Stated
+from qosdx.formats.text import decode, read_bytes
+
+
+def read_files(files: list[Path], stated: Stated, notes: list[str]) -> list[Block]:
+    """Read each file, and give a note that holds for many of them once."""
+    blocks = []
+    files_by_note = defaultdict(list)
+    for file in files:
+        own: list[str] = []
+        blocks += _read_file(file, stated, own)
+        for note in dict.fromkeys(own):
+            files_by_note[note].append(file.name)
+    for note, names in files_by_note.items():
+        notes.append(note if len(names) == len(files) else f"{listed(names, most=2)}: {note}")
+    return blocks
+
+
+def _read_file(path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    def is_text(name: str) -> bool:
+        is_stated = name.casefold() == (stated.server or "\0").casefold()
+        return is_stated or (names_servers(name) and name != stated.value)
+
+    def read(text: str, path: Path) -> list[Block]:
+        if responses.is_json_lines(text):
+            return read_layout(frames.read_json_lines(text, path, is_text), stated, notes)
+        if responses.is_json(text):
+            return responses.read(text, path, stated, notes)
+        for source in sadf, influx:
+            if source.HEADER.search(text, 0, 2000):
+                return source.read(text, path, stated, notes)
+        return read_layout(read_delimited(text, path, is_text, any_unit=True), stated, notes)
+
+    data = read_bytes(path)
+    if frames.is_parquet(data):
+        return read_layout(frames.read_parquet(data, path, is_text), stated, notes)
+    if frames.is_workbook(data):
+        sheets = frames.read_workbook(data, path)
+        return [block for name, text in sheets.items() for block in read(text, name)]
+    text = decode(data, path, stated.encoding)
+    del data  # it can be large
+    return read(text, path)

@@ -1,0 +1,45 @@
+"""The responses of CloudWatch's get-metric-data and get-metric-statistics."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from qosdx.formats.block import Label
+from qosdx.formats.cells import clean_text
+from qosdx.formats.labels import label_names
+from qosdx.formats.sources.samples import Samples
+from qosdx.formats.stated import Stated
+
+_OF_THE_LOAD = ("Average", "Maximum")  # the others are named as metrics of their own
+
+
+def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+    results = document["MetricDataResults"]
+    for message in (m for each in (document, *results) for m in each.get("Messages") or ()):
+        notes.append(f"CloudWatch says: {message.get('Value')} ({message.get('Code')}).")
+    # Each page of a long result repeats the id and the label.
+    keys = [(each.get("Id"), clean_text(each.get("Label") or each["Id"])) for each in results]
+    statuses = {key: result.get("StatusCode") for key, result in zip(keys, results, strict=True)}
+    if document.get("NextToken") or set(statuses.values()) - {"Complete", None}:
+        notes.append("CloudWatch marks this response as incomplete, so samples may be missing.")
+    uses = Counter(label for _, label in statuses)
+    names = [label if uses[label] == 1 else f"{query} {label}" for query, label in statuses]
+    labels = dict(zip(statuses, label_names(names, stated, path, "Label"), strict=True))
+    return [
+        Samples(labels[key], list(result["Timestamps"]), list(result["Values"]))
+        for key, result in zip(keys, results, strict=True)
+    ]
+
+
+def read_statistics(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+    points = [{**point, **point.get("ExtendedStatistics", {})} for point in document["Datapoints"]]
+    if not points:
+        return []
+    present = [key for key in points[0] if key not in ("Timestamp", "Unit", "ExtendedStatistics")]
+    metric, times = clean_text(document["Label"]), [point["Timestamp"] for point in points]
+    names = {statistic: f"{metric} {statistic}" for statistic in present}
+    if usual := next((statistic for statistic in _OF_THE_LOAD if statistic in present), None):
+        names = {usual: metric}
+        notes.append(f"Read CloudWatch's {usual} of each period.")
+    unit = "%" if points[0].get("Unit") == "Percent" else ""
+    return [Samples(Label(None, names[s], unit), times, [p[s] for p in points]) for s in names]

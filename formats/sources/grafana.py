@@ -1,0 +1,44 @@
+"""Grafana's data frames, from the panel inspector or /api/ds/query."""
+
+from pathlib import Path
+from typing import Any
+
+from qosdx.formats.cells import clean_text
+from qosdx.formats.labels import label_names
+from qosdx.formats.notes import numbered
+from qosdx.formats.sources.samples import Samples
+from qosdx.formats.stated import Stated
+
+
+def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+    frames = document if isinstance(document, list) else [document]
+    if "results" in document:
+        queries = document["results"]
+        failed = {name: query["error"] for name, query in queries.items() if query.get("error")}
+        notes += [f"Grafana says that query {name} failed: {why}." for name, why in failed.items()]
+        frames = [frame for query in queries.values() for frame in query.get("frames") or ()]
+    names, samples = [], []
+    for frame in frames:
+        schema = frame["schema"]
+        notices = (schema.get("meta") or {}).get("notices") or ()
+        notes += [f"Grafana says: {notice['text']}" for notice in notices]
+        fields = list(zip(schema["fields"], frame["data"]["values"], strict=False))
+        times = [values for field, values in fields if field["type"] == "time"]
+        for field, values in fields:
+            if field["type"] == "number":
+                names.append(clean_text(_field_name(field, schema.get("name"))))
+                samples.append((list(times[0]), list(values)))
+    labels = label_names(numbered(names, notes), stated, path)
+    return [Samples(label, *pair) for label, pair in zip(labels, samples, strict=True)]
+
+
+def _field_name(field: Any, frame_name: str | None) -> str:
+    """The name that Grafana's own CSV export would give."""
+    config, tags = field.get("config") or {}, dict(field.get("labels") or {})
+    if shown := config.get("displayName") or config.get("displayNameFromDS"):
+        return shown
+    own = "" if field["name"] == "Value" else field["name"]
+    if not tags:
+        return own or frame_name or "Value"
+    metric = tags.pop("__name__", own)
+    return metric + "{" + ", ".join(f'{key}="{value}"' for key, value in tags.items()) + "}"

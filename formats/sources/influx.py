@@ -1,0 +1,22 @@
+"""InfluxDB's annotated CSV, with a header for each set of tags, and Telegraf's fields in it."""
+
+import re
+from pathlib import Path
+
+from qosdx.formats.block import Block
+from qosdx.formats.layouts import read_layout
+from qosdx.formats.sources.sections import read_section, sections, with_busy_share
+from qosdx.formats.stated import Stated
+
+HEADER = re.compile(r"^,result,table,", re.MULTILINE)
+_ANNOTATION = re.compile(r"^#.*", re.MULTILINE)
+_BOOKKEEPING = ("result", "table")
+
+
+def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    blocks = []
+    for section in sections(_ANNOTATION.sub("", text), HEADER, path).values():
+        sheet = read_section(section, path, notes)
+        sheet = sheet.only([c for c, name in enumerate(sheet.names) if name not in _BOOKKEEPING])
+        blocks += read_layout(sheet, stated, notes)
+    return with_busy_share(blocks, re.compile(r"(?:.*[/ ])?usage_idle\b"), notes)

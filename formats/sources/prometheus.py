@@ -1,0 +1,33 @@
+"""The response of Prometheus' /api/v1/query_range."""
+
+from pathlib import Path
+from typing import Any
+
+from qosdx.core.errors import InputError
+from qosdx.core.wording import listed
+from qosdx.formats.cells import clean_text
+from qosdx.formats.labels import label_tagged
+from qosdx.formats.sources.samples import Samples
+from qosdx.formats.stated import Stated
+
+
+def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+    remarks = [*(document.get("warnings") or ()), *(document.get("infos") or ())]
+    notes += [f"Prometheus says: {remark}" for remark in remarks]
+    data = document.get("data", document)
+    if data.get("resultType") in ("vector", "scalar", "string"):
+        raise InputError(
+            f"{path} holds an instant {data['resultType']}: one moment, not series over time. "
+            "Ask /api/v1/query_range instead, with start, end and step."
+        )
+    tags = [{k: clean_text(v) for k, v in series["metric"].items()} for series in data["result"]]
+    found, histograms = [], []
+    for label, series in zip(label_tagged(tags, stated.server, path), data["result"], strict=True):
+        if "histograms" in series and "values" not in series:
+            histograms.append(label.server or path.stem)
+        else:
+            points = series["values"]
+            found.append(Samples(label, [t for t, _ in points], [v for _, v in points]))
+    if histograms:
+        notes.append(f"Left out the histograms of {listed(histograms)}. Query histogram_avg(...).")
+    return found

@@ -1,0 +1,67 @@
+"""JSON: whose response it is, and what to say if it holds no series."""
+
+import json
+import re
+from pathlib import Path
+
+from qosdx.core.errors import InputError
+from qosdx.formats.block import Block
+from qosdx.formats.sources import cloudwatch, grafana, prometheus
+from qosdx.formats.stated import Stated
+
+_FENCE = re.compile(r"^(?:```\w*|\s*//.*)[ \t]*$", re.MULTILINE)
+_START = re.compile(r'\s*(?:(?:```\w*|//.*)\s+)*(?:\{\s*["}]|\[\s*[\[{\]])')
+_READERS = {  # by a key of the document
+    "MetricDataResults": cloudwatch.read_data,
+    "Datapoints": cloudwatch.read_statistics,
+    **dict.fromkeys(("results", "schema"), grafana.read),
+    **dict.fromkeys(("data", "result"), prometheus.read),
+}
+_TWO_RECORDS = re.compile(
+    r"\s*\{[^\[\n]*\}[ \t]*\n\s*\{"
+)  # a response has lists, and a record none
+
+
+def is_json(text: str) -> bool:
+    """Whether `text` starts as a JSON document does."""
+    return _START.match(text) is not None
+
+
+def is_json_lines(text: str) -> bool:
+    return is_json(text) and _TWO_RECORDS.match(text) is not None
+
+
+def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    """The series in a Prometheus range query, CloudWatch metric data, or Grafana data frames."""
+    if stated.time or stated.value:
+        raise InputError(f"{path} is a response, which has no columns. Drop --time and --value.")
+    try:
+        document = json.loads(
+            text if text.lstrip().startswith(("{", "[")) else _FENCE.sub("", text)
+        )
+        if "error" in document:
+            raise InputError(
+                f"{path} holds the server's error instead of samples: {document['error']!r}. "
+                "Correct the query and export it again."
+            )
+        readers = [reader for key, reader in _READERS.items() if key in document]
+        reader = grafana.read if isinstance(document, list) else readers[0]
+        series = reader(document, path, stated, notes)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Export it again, one response to a file."
+        ) from None
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        lacking = f": it lacks {error}" if isinstance(error, KeyError) else ""
+        raise InputError(
+            f"{path} is JSON, but not in a known form{lacking}. Give the unchanged response of "
+            "Prometheus' query_range, of CloudWatch's get-metric-data or get-metric-statistics, "
+            "or Grafana's data frames; or a record a line, or CSV."
+        ) from None
+    if not any(samples.times for samples in series):
+        guess = "The query matched nothing. Check its metric, its labels and its range of time."
+        raise InputError(f"{path} holds no samples. {' '.join(notes) or guess}")
+    return [samples.block(path, stated.date_order) for samples in series]

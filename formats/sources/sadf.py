@@ -1,0 +1,43 @@
+"""sysstat's `sadf -d`: sections with a header each, among restarts and comments."""
+
+import re
+from pathlib import Path
+
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted
+from qosdx.formats.block import Block
+from qosdx.formats.layouts import read_layout
+from qosdx.formats.sources.sections import read_section, sections, with_busy_share
+from qosdx.formats.stated import Stated
+
+HEADER = re.compile(r"^[^\w\n]*hostname\W+interval\W+timestamp\b", re.IGNORECASE | re.MULTILINE)
+_EVENT = re.compile(r'^.*[;,\t] *"?(?:LINUX-RESTART|COM\s).*', re.MULTILINE)
+
+
+def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    """Each host's metrics, among them the share of time that its processors were not idle."""
+    # With -h, "[...]" marks the columns that repeat for each processor or device.
+    text, events = _EVENT.subn("", text.replace("[...]", ""))
+    if events:
+        notes.append(f"Skipped {counted(events, 'line')} of restarts and comments.")
+    blocks: list[Block] = []
+    taken: set[str] = set()
+    for header, section in sections(text, HEADER, path).items():
+        if "*" in header:  # as in CPU*, which stands for any number of columns
+            notes.append("Skipped the interrupts of each processor.")
+            continue
+        sheet = read_section(section, path, notes)
+        if [name.lower() for name in sheet.names[1:2]] != ["interval"] or len(sheet.names) < 4:
+            raise InputError(
+                f"{path}, line {sheet.lines[0]}: the row does not match its header. "
+                "Give the output of sadf -d unchanged, and without -h if it has several devices."
+            )
+        sheet = sheet.only([0, *range(2, len(sheet.names))])
+        # Two activities can have a column of one name, such as tps. Shares are always the same.
+        own = [f"{n} of {sheet.names[2]}" if n in taken else n for n in sheet.names[2:]]
+        sheet.names[2:] = own
+        taken |= {
+            name for at, name in enumerate(own, 2) if at not in sheet.texts and "%" not in name
+        }
+        blocks += read_layout(sheet, stated, notes)
+    return with_busy_share(blocks, re.compile("%idle$", re.IGNORECASE), notes)

@@ -1,0 +1,45 @@
+"""One series of a JSON response."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.errors import InputError
+from qosdx.core.wording import quoted
+from qosdx.formats.block import Block, Clock, Label
+from qosdx.formats.cells import parse_number
+from qosdx.formats.times import BadTime, parse_times
+
+
+class Samples(NamedTuple):
+    label: Label
+    times: list[Any]
+    values: list[Any]
+
+    def block(self, path: Path, date_order: str | None) -> Block:
+        where = f"{path}, series {quoted(self.label.server or self.label.metric or path.stem)}"
+        if len(self.times) != len(self.values):
+            counts = f"{len(self.times)} times but {len(self.values)} values"
+            raise InputError(f"{where} has {counts}. Export it again.")
+        numbers = [parse_number("" if v is None else str(v), ".") for v in self.values]
+        if None in numbers:
+            row = numbers.index(None)
+            problem = f"{quoted(str(self.values[row]))} is not a number. Correct it, or write null."
+            raise InputError(f"{where}, sample {row + 1}: {problem}")
+        seconds, clock = np.empty(0), Clock.UTC
+        try:
+            if self.times:
+                seconds, clock, _ = parse_times(self._time_cells(), "", date_order)
+        except BadTime as bad:
+            raise bad.at(InputError(f"{where}, sample {bad.row + 1}: {bad.problem}")) from None
+        return Block(path, clock, seconds, [self.label], np.array(numbers)[:, None], "their labels")
+
+    def _time_cells(self) -> Any:
+        try:
+            return np.fromiter(self.times, float)
+        except (TypeError, ValueError, OverflowError):
+            return pd.Categorical(
+                ["" if each is None else str(each).strip() for each in self.times]
+            )

@@ -1,0 +1,59 @@
+"""What sysstat and InfluxDB share: several tables in one file, and rows for single processors."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from qosdx.core.errors import InputError
+from qosdx.formats.block import Block, Label
+from qosdx.formats.delimited import read_delimited
+from qosdx.formats.keys import names_servers
+from qosdx.formats.sheet import Sheet
+
+_BUSY = "CPU busy [%]"
+_ALL_PROCESSORS = ["-1", "all", "cpu-total"]
+
+
+def sections(text: str, header: re.Pattern[str], path: Path) -> dict[str, str]:
+    """The text under each distinct header. Other lines are blank, so line numbers stay true."""
+    lines = text.split("\n")
+    found: dict[str, list[str]] = defaultdict(lambda: [""] * len(lines))
+    title = None
+    for at, line in enumerate(lines):
+        if is_header := header.match(line):
+            title = line
+        if title and not (is_header and title in found):
+            found[title][at] = line
+    if filled := {key: "\n".join(own) for key, own in found.items() if sum(map(bool, own)) > 1}:
+        return filled
+    raise InputError(f"{path} has no rows below its header. Export it again.")
+
+
+def read_section(text: str, path: Path, notes: list[str]) -> Sheet:
+    """With only the rows for all processors together, if there are such rows."""
+    sheet = read_delimited(text, path, lambda name: names_servers(name) or name.lower() == "cpu")
+    for column in [column for column in sheet.texts if sheet.names[column].lower() == "cpu"]:
+        cells = sheet.texts[column]
+        if cells.isin(_ALL_PROCESSORS).any():
+            if not (kept := cells.isin([*_ALL_PROCESSORS, ""])).all():
+                notes.append("Left out the rows of single processors, and kept those for all.")
+            return sheet.take(kept).only([c for c in range(len(sheet.names)) if c != column])
+    return sheet
+
+
+def with_busy_share(blocks: list[Block], idle: re.Pattern[str], notes: list[str]) -> list[Block]:
+    """`blocks`, after the whole load of those that have the CPU's `idle` percentage."""
+    busy = []
+    for block in blocks:
+        own = block.select(
+            [c for c, each in enumerate(block.labels) if idle.match(each.metric or "")]
+        )
+        if own.labels:
+            notes.append(f"{_BUSY!r} is 100 minus {own.labels[0].metric!r}.")
+            labels = [Label(label.server, _BUSY) for label in own.labels]
+            # Rounding removes the noise of the subtraction.
+            busy.append(replace(own, labels=labels, values=np.round(100 - own.values, 10)))
+    return busy + blocks
