@@ -24,7 +24,7 @@ _SUFFIXES: dict[str, tuple[float, str]] = {
     **{"ns": (1e-9, "s"), "\u03bcs": (1e-6, "s"), "ms": (1e-3, "s"), "min": (60, "s")},
 }
 PLAIN_SUFFIXES = {"", "%", *_BYTES}  # these leave a number a number in any table
-_QUANTITY = re.compile(r"(.*?[\d.,])( ?)([^\d\s.,_]*)")
+_QUANTITY = re.compile(r"(.*?[\d.,])( *)([^\d\s.,_]*)")
 _NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
 _GROUP_MARK = {".": "[, '\u2019]", ",": "[. '\u2019]"}
 _GROUPED = {
@@ -40,7 +40,7 @@ _STAMP = re.compile(
     | \d{{1,3}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_VOTERS = 5000
+_VOTERS = 1000
 
 
 class Kind(Enum):
@@ -89,7 +89,7 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
         text, sign = negative[1] or negative[2], -1
     # Without a space, unknown letters make a name, such as 3b.
     if (parts := _QUANTITY.fullmatch(text)) and (
-        parts[2] or parts[3] in _SUFFIXES or not parts[3].isalpha()
+        parts[2] or parts[3] in _SUFFIXES or parts[3][:1] in ("", "%", "°")
     ):
         text, suffix = parts[1], parts[3]
     if _GROUPED[decimal].fullmatch(text):

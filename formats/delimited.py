@@ -1,10 +1,13 @@
 """CSV and its relatives. pandas parses the plain numbers, and other cells are read once each."""
 
+import csv
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +18,11 @@ from qosdx.core.errors import InputError
 from qosdx.core.wording import quoted
 from qosdx.formats import cells
 from qosdx.formats.outline import Outline, find_outline
-from qosdx.formats.rows import regular_rows, seem_regular
+from qosdx.formats.rows import regular_rows
 from qosdx.formats.sheet import IsText, Sheet, as_text
 
-_SAMPLED_CELLS = 20_000
+_SAMPLED_CELLS = 5000
+_WIDE = 1000  # columns; from here on, pandas is faster without its chunks
 _NO_NUMBER = ["", "NaN", "nan", "null"]  # a column of nothing else is numeric
 _DECIMAL = re.compile(r"[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?")
 # Before 3.1, pandas' default can be wrong in the last bit.
@@ -32,67 +36,86 @@ def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = F
     With `any_unit`, cells such as "20 °C" are numbers too.
     """
     outline = find_outline(text, path)
-    count = outline.body.count("\n") + 1
-    if seem_regular(outline, count):
-        with suppress(pd.errors.ParserError):
-            lines = np.arange(count) + outline.first_line
-            return _Table(outline.body, lines, outline, path).read(is_text, any_unit)
-    body, kept = regular_rows(outline, path, outline.notes)
-    return _Table(body, np.array(kept), outline, path).read(is_text, any_unit)
+    with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
+        return _Table(outline.body, None, outline, path).read(is_text, any_unit)
+    return _Table(*regular_rows(outline, path), outline, path).read(is_text, any_unit)
 
 
 class _Table:
-    """Rows that should each have all their cells. Raises ParserError if they do not."""
+    """Without their `lines`, each line must be a complete row of data, or ParserError is raised."""
 
-    def __init__(self, body: str, lines: np.ndarray, outline: Outline, path: Path) -> None:
+    def __init__(self, body: str, lines: list[int] | None, outline: Outline, path: Path) -> None:
         if not body:
             raise InputError(f"{path} has no rows below its header. Export it again.")
-        self._data, self._separator = body.encode(), outline.separator
-        numbers = np.empty((len(lines), 0))
-        self._sheet = Sheet(path, outline.names, numbers, {}, lines, list(outline.notes))
+        self._data, self._separator, self._is_raw = body.encode(), outline.separator, lines is None
+        codes = np.frombuffer(self._data, np.uint8)
+        breaks, separators = (np.count_nonzero(codes == ord(c)) for c in ("\n", self._separator))
+        if self._is_raw and separators != (breaks + 1) * (len(outline.names) - 1):
+            raise pd.errors.ParserError
+        numbers = np.array(lines) if lines else np.arange(breaks + 1) + outline.first_line
+        self._sheet = Sheet(path, outline.names, np.empty(0), {}, numbers, list(outline.notes))
 
     def read(self, is_text: IsText, any_unit: bool) -> Sheet:
-        sheet, sample = self._sheet, self._strings(_SAMPLED_CELLS // len(self._sheet.names) + 1)
+        sheet = self._sheet
+        sample = self._strings(_SAMPLED_CELLS // len(sheet.names) + 1)
         decimal = self._decimal_mark(sample) or "."
         if decimal == ",":
             sheet.notes.append("Read commas as decimal marks.")
         asked = {column for column, name in enumerate(sheet.names) if is_text(name)}
-        # Only to spare a second pass:
-        worded = {c for c, cell in enumerate(sample[0]) if cells.kind_of(cell) in _WORDED}
-        frame = self._frame(asked | worded, decimal)
-        textual = {c for c, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"}
-        if textual - asked - worded:  # pandas has not kept the spelling of their numbers
-            frame = self._frame(textual, decimal)
-        numeric = sorted(set(frame.columns) - textual)
-        sheet.numbers = np.full(frame.shape, np.nan, order="F")
-        sheet.numbers[:, numeric] = frame[numeric]
-        sheet.texts = {c: as_text(frame[c], cells.clean_text) for c in sorted(textual)}
+        # Categories are the fastest, but keep their spelling only if one of them is a word.
+        worded = {column for column, cell in enumerate(sample[0]) if _is_word(cell)}
+        kinds = dict.fromkeys(asked, "object") | dict.fromkeys(worded, "category")
+        frame = self._frame(kinds, decimal)
+        textual = [column for column, kind in enumerate(frame.dtypes) if kind.kind not in "fiu"]
+        if len(textual) > len(kinds):
+            frame = self._frame(dict.fromkeys(textual, "object") | kinds, decimal)
+        sheet.texts = {column: as_text(frame[column], cells.clean_text) for column in textual}
+        sheet.numbers = (
+            frame.drop(columns=textual).reindex(columns=frame.columns).to_numpy(float, True)
+        )
+        if self._is_raw and self._may_have_asides():
+            raise pd.errors.ParserError
         parse = cache(partial(cells.parse_quantity, decimal=decimal))
-        for column in sorted(textual - asked):
+        for column in sorted({*textual} - asked):
             if stray := _make_numeric(sheet, column, parse, any_unit):
                 raise _stray_error(sheet, column, stray, decimal)
         return sheet
 
-    def _parse(self, nrows: int | None = None, **options: Any) -> pd.DataFrame:
-        options |= {"sep": self._separator, "header": None, "skipinitialspace": True}
-        frame = pd.read_csv(BytesIO(self._data), nrows=nrows, keep_default_na=False, **options)
-        rows = len(self._sheet.lines)
-        if frame.shape != (min(rows, nrows or rows), len(self._sheet.names)):
-            raise pd.errors.ParserError
-        return frame
+    def _may_have_asides(self) -> bool:
+        """Whether a row starts as a blank one does, or a comment, or the header."""
+        first, name = self._sheet.column(0), self._sheet.names[0]
+        if isinstance(first, np.ndarray):
+            return bool(np.isnan(first).any())
+        return any(cell[:1] in ("", "#") or cell == name for cell in first.unique().tolist())
 
     def _strings(self, rows: int | None) -> np.ndarray:
-        return self._parse(rows, dtype=object, low_memory=False).fillna("").to_numpy()
+        """The first rows. A wide table has too many columns to make a frame only for these."""
+        lines = TextIOWrapper(BytesIO(self._data), "utf-8", newline="")
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            sample = np.array([*islice(reader, rows)], object)
+            if sample.shape[1:] == (len(self._sheet.names),):
+                return sample
+        raise pd.errors.ParserError
 
-    def _frame(self, textual: set[int], decimal: str) -> pd.DataFrame:
-        others = set(range(len(self._sheet.names))) - textual
-        return self._parse(
-            dtype=dict.fromkeys(textual, object),
-            na_values=dict.fromkeys(others, _NO_NUMBER),
-            decimal=decimal,
-            low_memory=False,
-            **_EXACTLY,
-        )
+    def _frame(self, kinds: dict[int, str], decimal: str) -> pd.DataFrame:
+        shape = len(self._sheet.lines), len(self._sheet.names)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                BytesIO(self._data),
+                sep=self._separator,
+                header=None,
+                skipinitialspace=True,
+                dtype=kinds,
+                keep_default_na=False,
+                na_values=dict.fromkeys({*range(shape[1])} - {*kinds}, _NO_NUMBER),
+                decimal=decimal,
+                low_memory=shape[1] < _WIDE,
+                **_EXACTLY,
+            )
+        if frame.shape != shape:
+            raise pd.errors.ParserError
+        return frame
 
     def _decimal_mark(self, sample: np.ndarray) -> str | None:
         """The mark that the unambiguous numbers have. None if all read alike under both."""
@@ -122,7 +145,9 @@ class _Table:
         raise self._sheet.error(row, column, problem)
 
 
-_WORDED = (cells.Kind.WORD, cells.Kind.STAMP)
+def _is_word(cell: str) -> bool:
+    is_text = cells.kind_of(cell) in (cells.Kind.WORD, cells.Kind.STAMP)
+    return is_text and cell.strip().lower() not in ("true", "false")
 
 
 def _make_numeric(
@@ -134,7 +159,7 @@ def _make_numeric(
     parsed = [parse(cell) for cell in distinct]
     units = {cells.unit_of(suffix) for number, suffix in parsed if number and number == number}
     # One and the same cell throughout, such as 5m, is rather a setting than a measurement.
-    varies = len(set(distinct) - {""}) > 1 or " " in distinct[0] or distinct[0].endswith("i")
+    varies = len(set(distinct) - {""}) > 1 or units == {"B"}
     if not (any_unit and len(units) <= 1 and varies):
         parsed = [each if each[1] in cells.PLAIN_SUFFIXES else (None, "") for each in parsed]
     numbers = np.array([number for number, _ in parsed], float)

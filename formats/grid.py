@@ -173,32 +173,32 @@ def _repeated(counts: np.ndarray, grid: Grid) -> list[str]:
 def fill_short_gaps(grid: Grid, notes: list[str]) -> None:
     """Interpolate over short gaps in place, and report all gaps."""
     most = min(_MOST_FILLED_STEPS, int(_MOST_FILLED_S / grid.step_s))
-    filled, left, partial = 0, 0, []
-    longest = (0, 0, "")
-    for column in np.flatnonzero(np.isnan(grid.values).any(axis=0)):
-        values = grid.values[:, column]
-        known = np.flatnonzero(~np.isnan(values))
-        lengths = np.diff(known) - 1
-        missing = known[0] + np.flatnonzero(np.isnan(values[known[0] : known[-1]]))
-        short = missing[np.repeat(lengths, lengths) <= most]
-        values[short] = np.interp(short, known, values[known])
-        filled, left = filled + len(short), left + len(missing) - len(short)
-        if lengths.max(initial=0) > longest[0]:
-            longest = (lengths.max(), known[lengths.argmax()] + 1, grid.servers[column])
-        if known[0] > 0 or known[-1] < len(values) - 1:
-            partial.append(grid.servers[column])
+    values = grid.values
+    columns, rows = np.nonzero(np.isnan(values).T)  # by server, and then by time
+    starts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (np.diff(columns, prepend=-1) != 0))
+    lengths = np.diff(starts, append=len(rows))
+    is_inner = (rows[starts] > 0) & (rows[starts] + lengths < len(values))
+    short = np.repeat(is_inner & (lengths <= most), lengths)
+    before, steps = (
+        np.repeat(rows[starts] - 1, lengths)[short],
+        np.repeat(lengths + 1, lengths)[short],
+    )
+    first, last = values[before, columns[short]], values[before + steps, columns[short]]
+    values[rows[short], columns[short]] = (last - first) / steps * (rows[short] - before) + first
+    filled, left = short.sum(), lengths[is_inner].sum() - short.sum()
     if filled:
         notes.append(
             f"Interpolated {counted(filled, 'value')} ({_share(filled, grid)}) in gaps of up to "
             f"{duration(most * grid.step_s)}."
         )
     if left:
-        steps, row, server = longest
+        gap = (lengths * is_inner).argmax()
+        steps, row, server = lengths[gap], rows[starts[gap]], grid.servers[columns[starts[gap]]]
         notes.append(
             f"Left {counted(left, 'value')} ({_share(left, grid)}) empty in long gaps; the longest "
             f"lasts {duration(steps * grid.step_s)} from {grid.when(row)} on {listed([server])}."
         )
-    if partial:
+    if partial := [grid.servers[column] for column in columns[starts[~is_inner]]]:
         notes.append(f"Left empty the times before or after the samples of {listed(partial)}.")
 
 

@@ -18,7 +18,7 @@ from qosdx.formats.sheet import Sheet
 from qosdx.formats.stated import HEADER, Stated
 from qosdx.formats.time_column import TIME_NAME, find_times
 from qosdx.formats.times import BadTime, Times, parse_times
-from qosdx.formats.vocabulary import is_generic
+from qosdx.formats.vocabulary import is_generic, is_measure
 
 _SUMMARY_COLUMN = re.compile(r"(?:grand )?total|sum|mean|average|avg", re.IGNORECASE)
 _NEARLY_FULL = 0.9  # a long table with this share of all its series' moments becomes one block
@@ -71,6 +71,10 @@ def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
     if unused:
         names, example = listed(map(sheet.label, unused)), quoted(sheet.texts[unused[0]][0])
         notes.append(f"Left out {names}, for holding text such as {example} and not numbers.")
+    odd = [column for column in values if sheet.units.get(column, "") not in ("", "%", "B")]
+    if odd and odd != values and not stated.metrics:
+        notes.append(f"Left out {listed(map(sheet.label, odd))}, for a unit that the others lack.")
+        values = [column for column in values if column not in odd]
     if keys:
         return _long(sheet, times, moments, keys, values, stated)
     return [_wide(sheet, times, values, stated, notes)]
@@ -129,12 +133,17 @@ def _long(
     series = pd.factorize(combined([sheet.column(c) for c in keys], np.zeros_like(moments)))[0]
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(series), prepend=-1))  # each one's row
     measuring = [c for c in keys if names_metrics(sheet, c) and sheet.label(c) != stated.server]
+    measuring += [c for c in keys[1:] if c not in measuring and _holds_measures(sheet, firsts, c)]
     naming = [column for column in keys if column not in measuring]
     servers, metrics = _names(sheet, firsts, naming), _names(sheet, firsts, measuring)
     if measuring:  # the rows name the metrics, so other numbers are bookkeeping, as in InfluxDB
         values = [column for column in values if is_generic(sheet.names[column])] or values
     key = sheet.label(keys[0])
-    if len(values) == 1 and not (naming and measuring) and _may_name_either(key, stated):
+    # Grafana calls its one key "Series" or "metric", whichever of the two it holds.
+    is_certain = stated.server or (
+        len(keys) == 1 and names_servers(key) and key.lower() != "series"
+    )
+    if len(values) == 1 and not (naming and measuring) and not is_certain:
         labels = label_names(servers if naming else metrics, stated, sheet.path, place=key)
     else:
         labels = [Label(s or None, m or None) for s, m in zip(servers, metrics, strict=True)]
@@ -150,9 +159,8 @@ def _long(
     return _by_series(whole, moments, series)
 
 
-def _may_name_either(key: str, stated: Stated) -> bool:
-    """Grafana calls its one key "Series" or "metric", whichever of the two it holds."""
-    return key.lower() == "series" or not (stated.server or names_servers(key))
+def _holds_measures(sheet: Sheet, rows: np.ndarray, column: int) -> bool:
+    return column in sheet.texts and all(map(is_measure, sheet.texts[column][rows].unique()))
 
 
 def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Block]:

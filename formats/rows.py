@@ -1,7 +1,6 @@
 """The rows of a delimited file. pandas would pad a short one, and lose count of the lines."""
 
 import csv
-import re
 from io import StringIO
 from pathlib import Path
 
@@ -11,16 +10,7 @@ from qosdx.formats.cells import clean_text
 from qosdx.formats.outline import Outline
 
 
-def seem_regular(outline: Outline, lines: int) -> bool:
-    """Whether the cells add up, and no line is blank, a comment or a header."""
-    separator, first = outline.separator, re.escape(outline.names[0]) or "#"
-    # A pattern that starts with a newline is searched fast.
-    odd = re.compile(rf'\n(?:[ \t"]*(?:#|{first}(?![^ "{separator}\n]))|[ \t"{separator}]*\n)')
-    has_odd_line = odd.search(outline.body) or odd.match(f"\n{outline.body[:1000]}")
-    return not has_odd_line and outline.body.count(separator) == (len(outline.names) - 1) * lines
-
-
-def regular_rows(outline: Outline, path: Path, notes: list[str]) -> tuple[str, list[int]]:
+def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
     """The rows of data alone, each with a cell for every column, and the line of each."""
     separator, names, lines = outline.separator, outline.names, outline.body.split("\n")
     spaced = (line.expandtabs().strip() if separator == " " else line.rstrip(" ") for line in lines)
@@ -46,7 +36,7 @@ def regular_rows(outline: Outline, path: Path, notes: list[str]) -> tuple[str, l
         raise InputError(f"{path}, line {outline.first_line + at}: {problem}") from None
     if skipped:
         count = counted(len(skipped), "line")
-        notes.append(f"Skipped {count} of comments or headers: {quoted(skipped[0])}.")
+        outline.notes.append(f"Skipped {count} of comments or headers: {quoted(skipped[0])}.")
     return body.getvalue(), kept
 
 

@@ -39,8 +39,9 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
     try:
+        size = Path(path).stat().st_size
         with Path(path).open("rb") as file:
-            stored = _up_to(limit, file)
+            stored = _up_to(limit, file, size)
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the name and the folder.") from None
     except OSError as error:
@@ -49,7 +50,7 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
         raise too_large(str(path), limit)
     try:
         # Without its name it goes by content: browsers unpack downloads without renaming them.
-        data = _up_to(limit, xopen(BytesIO(stored), "rb", threads=0))
+        data = _up_to(limit, xopen(BytesIO(stored), "rb", threads=0), len(stored))
     except Exception as error:  # each decompressor has its own kind
         raise InputError(
             f"{path} is compressed, but damaged or cut short ({error}). Copy or export it again."
@@ -59,9 +60,10 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
     return data
 
 
-def _up_to(limit: int, stream: BinaryIO) -> bytes:
+def _up_to(limit: int, stream: BinaryIO, expected: int) -> bytes:
     """All of it, or a little over `limit`. One `read` of that size would reserve the memory."""
-    return b"".join(islice(iter(partial(stream.read, 4 * MB), b""), limit // (4 * MB) + 1))
+    piece = min(limit + 1, max(MB, expected))
+    return b"".join(islice(iter(partial(stream.read, piece), b""), limit // piece + 1))
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
