@@ -12,7 +12,9 @@ from qosdx.characterization.analysis import (
     reconstruct,
 )
 from qosdx.characterization.changes.explanation import Change, Event
+from qosdx.characterization.changes.shifts import find_shifts
 from qosdx.characterization.changes.stream import Stream, Window, characterize_windows, window_table
+from qosdx.characterization.glitches import set_aside
 from qosdx.characterization.groups import Hierarchy, characterize_groups
 from qosdx.characterization.settings import Settings
 from qosdx.characterization.synthetic import inject_change, planted_fleet
@@ -30,8 +32,10 @@ __all__ = [
     "characterize_groups",
     "characterize_windows",
     "classify_each",
+    "find_shifts",
     "inject_change",
     "planted_fleet",
     "reconstruct",
+    "set_aside",
     "window_table",
 ]

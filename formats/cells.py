@@ -79,8 +79,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
     """The same with any suffix, such as "1.5 K" or "20 °C", and that suffix."""
-    if (plain := _plain(cell, decimal)) is not None:
-        return plain, ""
+    if (plain := _plain(cell.removesuffix("%"), decimal)) is not None:
+        return plain, "%" if cell.endswith("%") else ""
     if cell.strip().lower() in _MISSING:
         return math.nan, ""
     text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-").removeprefix("'")

@@ -50,7 +50,9 @@ class _Table:
         self._data, self._separator, self._is_raw = body.encode(), outline.separator, lines is None
         codes = np.frombuffer(self._data, np.uint8)
         breaks, separators = (np.count_nonzero(codes == ord(c)) for c in ("\n", self._separator))
-        if self._is_raw and separators != (breaks + 1) * (len(outline.names) - 1):
+        inner = rf'[^"\s{self._separator}]'  # pandas takes no offence at a quotation mark in a cell
+        has_stray = '"' in body and re.search(rf'"(?<={inner}"){inner}', body)
+        if self._is_raw and (has_stray or separators != (breaks + 1) * (len(outline.names) - 1)):
             raise pd.errors.ParserError
         numbers = np.array(lines) if lines else np.arange(breaks + 1) + outline.first_line
         self._sheet = Sheet(path, outline.names, np.empty(0), {}, numbers, list(outline.notes))
