@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from qosdx.characterization.changes.explanation import Change, some
 from qosdx.characterization.changes.stream import Window, characterize_windows
 from qosdx.characterization.classes import UNKNOWN
 from qosdx.characterization.groups import Hierarchy, characterize_groups
-from qosdx.characterization.idleness import NOT_JUDGED, describe_idleness
+from qosdx.characterization.idleness import Limit, describe_idleness, with_idleness
 from qosdx.characterization.settings import DEFAULTS, Settings
 from qosdx.core.errors import InputError
 from qosdx.core.units import SECOND, format_duration
@@ -25,11 +26,13 @@ from qosdx.core.wording import counted
 from qosdx.formats.series import Series
 
 _DAY_S = 86_400.0
+_OF_CPU_PCT = Limit.of(DEFAULTS.idle_below)
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     series: Series
+    limit: Limit | None  # of an idle server
     whole: Characterization
     baseline: pd.Series
     window_samples: int
@@ -43,22 +46,16 @@ class Survey:
         return [window.change for window in self.windows if window.change]
 
     @property
-    def judges_idleness(self) -> bool:
-        return self.whole.settings.idle_below != NOT_JUDGED
-
-    @property
     def agreement_pct(self) -> float:
         """How many of the classified servers have the class that the per-server analysis gives."""
         same = self.whole.servers["class"] == self.baseline
         return 100 * float(same[self.baseline != UNKNOWN].mean())
 
-    @property
+    @cached_property
     def servers(self) -> pd.DataFrame:
         """The servers' table, with the baseline's class and each server's group."""
-        table = self.whole.servers.copy()
+        table = with_idleness(self.whole.servers, self.series, self.limit)
         table.insert(1, "per_server_class", self.baseline)
-        if not self.judges_idleness:
-            table["idle"] = None
         if self.hierarchy:
             groups = self.hierarchy.groups.items()
             within = pd.concat(
@@ -88,12 +85,7 @@ class Survey:
         return pd.DataFrame(rows)
 
     def window_start(self, window: int) -> str:
-        """When a window begins: a date, or the time since the first sample."""
-        seconds = window * self.window_samples * self.series.step_s
-        if self.series.start is None:
-            days, rest = divmod(seconds, _DAY_S)
-            return f"+{days:.0f}d {timedelta(seconds=rest)}".removesuffix(" 0:00:00")
-        return (self.series.start + pd.Timedelta(seconds=seconds)).isoformat(" ", "seconds")
+        return time_of(self.series, window * self.window_samples)
 
     @property
     def change_lines(self) -> list[str]:
@@ -128,7 +120,7 @@ class Survey:
         )
 
     def idle_sentences(self, most: int = 50) -> list[str]:
-        return describe_idleness(self.whole, self.series.metric, most)
+        return describe_idleness(self.servers, self.limit, self.series, most)
 
     @property
     def changes_sentence(self) -> str:
@@ -136,17 +128,27 @@ class Survey:
         length = _duration(self.window_samples * self.series.step_s)
         if compared < 2:
             return (
-                "Changes were not looked for: that takes two full windows"
+                "Changes of dynamics were not looked for: that takes two full windows"
                 + (f" of {length}" if self.windows else "")
                 + ". Choose their length with --window."
             )
         found = counted(len(self.changes), "change") if self.changes else "No change"
-        return f"{found} in {compared:,} windows of {length}."
+        return f"{found} of the system's dynamics in {compared:,} windows of {length}."
+
+
+def time_of(series: Series, sample: int) -> str:
+    """A date, or the time since the first sample."""
+    seconds = sample * series.step_s
+    if series.start is None:
+        days, rest = divmod(seconds, _DAY_S)
+        return f"+{days:.0f}d {timedelta(seconds=rest)}".removesuffix(" 0:00:00")
+    return (series.start + pd.Timedelta(seconds=seconds)).isoformat(" ", "seconds")
 
 
 def survey(
     series: Series,
     settings: Settings = DEFAULTS,
+    limit: Limit | None = _OF_CPU_PCT,
     *,
     window_s: float | None = None,
     groups: Mapping[str, Sequence[str]] | None = None,
@@ -169,7 +171,7 @@ def survey(
     }
     notes += _gap_notes(whole, windows, length)
     baseline = classify_each(values, settings)
-    return Survey(series, whole, baseline, length, windows, hierarchy, group_changes, notes)
+    return Survey(series, limit, whole, baseline, length, windows, hierarchy, group_changes, notes)
 
 
 def _window_samples(

@@ -14,7 +14,7 @@ def metrics_in(blocks: Sequence[Block]) -> list[str]:
 
 
 def keep_one_metric(
-    blocks: list[Block], wanted: str | None, source: str, notes: list[str]
+    blocks: list[Block], wanted: str | None, source: str, notes: list[str], *, alone: bool
 ) -> tuple[list[Block], str | None]:
     """The columns of the `wanted` metric, by default the CPU's, and that metric's name."""
     names = metrics_in(blocks)
@@ -22,15 +22,17 @@ def keep_one_metric(
         if wanted:
             notes.append(f"The input names no metric, so its values are taken as {quoted(wanted)}.")
         return blocks, wanted
-    fitting = _like(wanted, names, source) if wanted else _by_default(names)
+    fitting = metrics_like(wanted, names, source) if wanted else _by_default(names)
     if len(fitting) != 1:
         problem = f" like {quoted(wanted)}" if wanted else ", and none is plainly the CPU's load"
         answers = [("metric", name) for name in fitting or names]
-        raise Question(f"{source} holds several metrics{problem}.", answers)
+        raise Question(
+            f"{source} holds several metrics{problem}.", answers, ("metric", wanted or "")
+        )
     [metric] = fitting
-    if len(names) > 1:
+    if len(names) > 1 and alone:
         others = listed(name for name in names if name != metric)
-        remedy = "" if wanted else " Choose another with --metric."
+        remedy = "" if wanted else " Choose one or several with --metric."
         notes.append(f"Read the metric {quoted(metric)}; the input also has {others}.{remedy}")
     kept = [
         block.select([c for c, label in enumerate(block.labels) if label.metric in (metric, None)])
@@ -53,7 +55,8 @@ def _by_default(names: list[str]) -> list[str]:
     return _best_of("cpu", names) or plain
 
 
-def _like(wanted: str, names: list[str], source: str) -> list[str]:
+def metrics_like(wanted: str, names: list[str], source: str) -> list[str]:
+    """By name, else as a resource, else by a part of the name. Raises InputError for none."""
     folded = wanted.casefold()
     fitting = (
         [name for name in names if name == wanted]

@@ -85,7 +85,9 @@ def read_metrics(paths: Sequence[Path], stated: Stated) -> list[Series]:
 def _series(
     blocks: list[Block], wanted: str, stated: Stated, source: str, notes: list[str]
 ) -> Series:
-    blocks, metric = keep_one_metric(blocks, wanted or None, source, notes)
+    blocks, metric = keep_one_metric(
+        blocks, wanted or None, source, notes, alone=len(stated.metrics) < 2
+    )
     timed = [block for block in blocks if len(block.times)]
     if zone := stated.timezone:
         timed = [in_zone(block, zone) if block.clock is Clock.LOCAL else block for block in timed]

@@ -44,11 +44,19 @@ def as_flag(key: str, value: str) -> str:
 
 
 class Question(InputError):
-    """An input with several readings. Each answer is a keyword of `read_series`, and its value."""
+    """An input with several readings. Each answer is a keyword of `read_series`, and its value.
 
-    def __init__(self, problem: str, answers: Sequence[tuple[str, str]]) -> None:
-        super().__init__(problem, answers)
-        self.problem, self.answers = problem, answers
+    It `replaces` one that was too vague, if any was.
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        answers: Sequence[tuple[str, str]],
+        replaces: tuple[str, str] | None = None,
+    ) -> None:
+        super().__init__(problem, answers, replaces)
+        self.problem, self.answers, self.replaces = problem, answers, replaces
 
     def __str__(self) -> str:
         return self.worded(as_flag)

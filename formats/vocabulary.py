@@ -43,17 +43,18 @@ _MEASURES = {
     *(*METRIC_WORDS, *_NOT_WHOLE, "latency", "errors", "rx", "tx", "sec", "ms", "buff", "swpd"),
     *("load1", "load5", "load15", "us", "sy", "id", "wa", "st", "idl", "wai", "stl"),
 }
+_LOAD = {"load", "usage", "util", "utilization", "utilisation", "busy"}
 _INWARD = {"read", "in", "rx", "receive", "received"}
 WORD = re.compile(r"%|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
-_UNIT = re.compile(
-    r"[\[(]([^\d_\[\]()]+)[\])]$|[ _]([kmg]i?b|bytes|[mg]hz|(?:milli)?cores|ms)$", re.I
+_UNIT = re.compile(  # at the end, in brackets or not
+    r"[ _\[(]([kmgt]?i?(?:b|bytes|bits?|hz)(?:/s|ps)?|(?:milli)?cores|ms|°c)[\])]?$", re.I
 )
 _ONE_CORE = re.compile(r"\(\d+\)")  # of a Windows counter
 
 
 def _words(name: str) -> list[str]:
     """A unit of cores is no count of them."""
-    return [word.lower() for word in WORD.findall(re.sub(r"[\[(]cores[\])]", "", name))]
+    return [word.lower() for word in WORD.findall(re.sub(r"(?i)[\[(]cores[\])]", "", name))]
 
 
 def resource_in(name: str) -> str | None:
@@ -66,7 +67,7 @@ def unit_in_name(name: str) -> str:
     """Such as "%" or "MHZ"; "" if it names none."""
     if set(_words(name)).intersection(_PERCENT):
         return "%"
-    return (found[1] or found[2]) if (found := _UNIT.search(name)) else ""
+    return found[1] if (found := _UNIT.search(name)) else ""
 
 
 def is_generic(name: str) -> bool:
@@ -87,8 +88,8 @@ def is_whole_load(name: str) -> bool:
     words = _words(re.sub(r"^system[._]", "", name))  # a namespace, and no state of the CPU
     if _NOT_WHOLE.intersection(words) or _ONE_CORE.search(name) or name.endswith("seconds_total"):
         return False
-    says_load = all(_MERITS.get(word, 0) > 0 for word in words)
-    return says_load or is_generic(name) or resource_in(name) is not None
+    is_unnamed = is_generic(name) or name.startswith("column ")
+    return is_unnamed or bool(_LOAD.intersection(words)) or resource_in(name) is not None
 
 
 def merit(name: str) -> tuple[int, ...] | None:

@@ -55,6 +55,16 @@ class Workload(Table):
     """How long a sample of the trace lasts, after which it repeats; by default it fills the run."""
     metric: str | None = None
     """Which of the trace's metrics to follow, if it has several."""
+    time: str | None = None
+    """The trace's column of times, if that is in doubt."""
+    server: str | None = None
+    """Its column or label that names the series; `header` if each column is one."""
+    value: str | None = None
+    """Its one column of values."""
+    encoding: str | None = None
+    """Its encoding, if that is neither a UTF nor Windows-1252."""
+    timezone: str | None = None
+    """The zone of its times, such as `Europe/Rome`, if they name none."""
     date_order: str = choice("auto", ("auto", "dmy", "mdy"))
     """How to read the trace's dates, if day and month are ambiguous."""
 

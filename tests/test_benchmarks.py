@@ -6,6 +6,7 @@ import pytest
 from air_defence import RANKINGS, deviations, located, places
 from builders import fault, task
 from chain_builders import pipeline
+from characterization_shifts import DAY, found_pct, with_steps
 
 from qosdx import run
 
@@ -42,3 +43,14 @@ def test_each_incident_is_ranked_once_at_its_chains_first_late_alarm():
     found = located(result, snapshots.query("cause == 'healthy'"), features)
     assert (result.alarms["kind"] == "chain_late").sum() > 1
     assert found == [[ranking, "congested_link", 1, 1, 1, 1] for ranking in RANKINGS]
+
+
+def test_an_injected_step_counts_as_found_only_within_a_day_and_with_its_sign():
+    stepped, steps = with_steps(pd.DataFrame(np.zeros((10 * DAY, 4))), 20, seed=0)
+    assert stepped.diff().abs().idxmax().tolist() == steps["start"].tolist()
+    assert stepped.diff().sum().tolist() == (20 * steps["sign"]).tolist()
+    found = steps.assign(server=steps.index, kind="shift", before=0, after=steps["sign"])
+    found.loc[0, "start"] += DAY
+    found.loc[1, "start"] += DAY + 1
+    found.loc[2, "after"] *= -1
+    assert found_pct(found, steps) == 50

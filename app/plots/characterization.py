@@ -19,18 +19,17 @@ _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
 
 @styled
-def server_map(found: Characterization, metric: str) -> Figure:
+def server_map(servers: pd.DataFrame, idle_below: float | None, metric: str) -> Figure:
     """Each server by its mean and its variation: the idle ones gather at the bottom left."""
     figure = Figure(figsize=(WIDTH_IN, 3.4))
     axes = figure.subplots()
-    servers = found.servers
-    kinds = servers["class"].mask(servers["idle"], "idle")
+    kinds = servers["class"].mask(servers["idle"].astype(bool), "idle")
     for kind, (colour, marker) in {**_CLASSES, "idle": (GREEN, "D")}.items():
         if len(chosen := servers[kinds == kind]):
             name = f"{'negligible and idle' if kind == 'idle' else kind} ({len(chosen):,})"
             _dots(axes, chosen["mean"], chosen["std"], colour, marker, name)
-    if servers["mean"].min() < found.settings.idle_below < servers["mean"].max():
-        axes.axvline(found.settings.idle_below, color=GREY, ls=":", label="idle limit")
+    if idle_below is not None and servers["mean"].min() < idle_below < servers["mean"].max():
+        axes.axvline(idle_below, color=GREY, ls=":", label="idle limit")
     axes.set(xlabel=f"Mean of {label(metric)}", ylabel=f"Standard deviation of {label(metric)}")
     _span(axes, 0)
     _legend(figure, axes)
@@ -167,7 +166,9 @@ def cost(timings: pd.DataFrame) -> Figure:
     for axes, kind in zip(panels, kinds, strict=True):
         rows = timings[timings["autocorrelation"] == kind]
         axes.loglog(rows["servers"], rows["pca_ms"], "o-", label="PCA")
-        axes.loglog(rows["servers"], rows["per_server_ms"], "s--", label="per-server analysis")
+        axes.loglog(rows["servers"], rows["truncated_pca_ms"], "*-", label="truncated PCA")
+        axes.loglog(rows["servers"], rows["filtered_ms"], "s--", label="each server, filtered")
+        axes.loglog(rows["servers"], rows["per_server_ms"], "^:", label="unfiltered")
         axes.set(title=f"Autocorrelation {kind}", xlabel="Servers")
     panels[0].set(ylabel="CPU time (ms)")
     _legend(figure, panels[0])

@@ -1,35 +1,63 @@
 """The report of `qosdx characterize`: the paper's figures and tables, for the user's servers."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from qosdx.characterization import Change, window_table
+from qosdx.characterization.overview import SHIFT_COLUMNS, Overview
 from qosdx.characterization.survey import Survey
 from qosdx.core.files import write_csv
 from qosdx.plots import characterization as plots
+from qosdx.plots.shifts import MOST_PANELS, plot_shifts
 from qosdx.reports.page import Report
 
-_MOST_EXPLAINED = 3
+_MOST_EXPLAINED, _MOST_SHIFTS = 3, 20
 _YES_NO = {True: "yes", False: "no"}
 
 
-def write_report(folder: Path, found: Survey, source: str, notes: Sequence[str]) -> None:
-    finding = [found.system_sentence, found.idle_sentences(most=5)[0], found.changes_sentence]
+def write_report(folder: Path, found: Overview, source: str) -> None:
+    first, is_alone = found.surveys[0], len(found.surveys) == 1
+    finding = [first.system_sentence, first.idle_sentences(most=5)[0], first.changes_sentence]
+    finding = [*(finding if is_alone else [found.idle_sentence(most=5)]), found.shifts_sentence]
     report = Report(folder, f"Characterization of {source}", " ".join(finding))
-    report.paragraph(found.input_sentence)
-    if notes:
-        report.bullets(notes)
+    for each in found.surveys:
+        report.paragraph(f"{each.series.reading} {each.input_sentence}")
+    if found.notes:
+        report.bullets(found.notes)
+    if not is_alone:
+        report.section("Across the metrics", found.idle_sentence())
+        table = found.servers.assign(idle=found.servers["idle"].map(_YES_NO)).reset_index()
+        report.table("across", table, "Each server's class and load, by metric.")
+    _add_shifts(report, found)
+    for number, each in enumerate(found.surveys, 1):
+        report.prefix = f"metric{number}_" if number > 1 else ""
+        if not is_alone:
+            report.section(f"Metric {number}: {_metric(each)}", each.system_sentence)
+        _add_metric(report, each)
+        index = each.whole.global_index.rename_axis("time_s").reset_index()
+        write_csv(folder / f"{report.prefix}global_index.csv", index)
+    report.write()
+
+
+def _add_metric(report: Report, found: Survey) -> None:
     add_servers(report, found)
     if found.hierarchy:
         _add_groups(report, found)
     if sum(window.compared for window in found.windows) > 1:
         add_changes(report, found)
     add_system(report, found)
-    index = found.whole.global_index.rename_axis("time_s").reset_index()
-    write_csv(folder / "global_index.csv", index)
-    report.write()
+
+
+def _add_shifts(report: Report, found: Overview) -> None:
+    if found.shifts.empty:
+        return
+    report.section("Shifts and climbs", found.shifts_sentence)
+    report.bullets(found.shift_lines(MOST_PANELS))
+    caption = "The servers that changed most: their load, and the levels before and after."
+    report.figure("shifts", plot_shifts(found), caption)
+    table = found.shifts[SHIFT_COLUMNS]
+    report.table("shifts", table, "The largest first; shifts.csv has all.", most=_MOST_SHIFTS)
 
 
 def add_servers(report: Report, found: Survey) -> None:
@@ -42,7 +70,7 @@ def add_servers(report: Report, found: Survey) -> None:
     report.bullets(found.idle_sentences())
     report.figure(
         "servers",
-        plots.server_map(found.whole, _metric(found)),
+        plots.server_map(found.servers, found.limit and found.limit.mean, _metric(found)),
         "Each mark is a server. Check an idle server's peak before you retire it.",
     )
     table = found.servers.round({f"{kind}_score": 4 for kind in found.whole.counts})
@@ -50,7 +78,8 @@ def add_servers(report: Report, found: Survey) -> None:
     report.table(
         "servers",
         table.reset_index(),
-        "The class is the highest of the three scores (the paper's table 1). The per-server "
+        "The class is the highest of the three scores (the paper's table 1). Recent is "
+        "the mean of a server's last tenth of samples, or of its last day. The per-server "
         f"analysis, which needs no PCA, agrees on {found.agreement_pct:.0f}% of the servers.",
     )
 
@@ -91,7 +120,7 @@ def add_system(report: Report, found: Survey) -> None:
 
 def add_changes(report: Report, found: Survey, unit: str = "Window", first: int = 0) -> None:
     """The windows are called `unit`, and counted from `first`."""
-    report.section("Changes", found.changes_sentence)
+    report.section("Changes of dynamics", found.changes_sentence)
     table = window_table(found.windows)
     table["start"] = [found.window_start(window) for window in table["window"]]
     table["window"] += first

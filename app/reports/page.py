@@ -32,6 +32,7 @@ class Report:
         self._finding = finding
         self._blocks: list[dict[str, Any]] = []
         self._fonts_suffice = True
+        self.prefix = ""  # of the files that are written from now on
 
     def section(self, title: str, text: str = "") -> None:
         self._blocks.append({"kind": "heading", "text": title})
@@ -44,11 +45,13 @@ class Report:
     def bullets(self, lines: Iterable[str]) -> None:
         self._blocks.append({"kind": "bullets", "lines": list(lines)})
 
-    def table(self, name: str | None, table: pd.DataFrame, caption: str = "") -> None:
+    def table(
+        self, name: str | None, table: pd.DataFrame, caption: str = "", most: int = _MOST_ROWS
+    ) -> None:
         """Show a table's first rows. Given a name, write all of it to `name`.csv."""
         if name is not None:
-            write_csv(self._folder / f"{name}.csv", table)
-        shown = table.head(_MOST_ROWS)
+            write_csv(self._folder / f"{self.prefix}{name}.csv", table)
+        shown = table.head(most)
         values = shown.astype(object).where(shown.notna(), None).to_numpy().tolist()
         self._blocks.append(
             {
@@ -64,10 +67,10 @@ class Report:
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Show a figure, and write it to figures/`name`.svg and .pdf."""
-        svg = self._folder / "figures" / f"{name}.svg"
+        svg = self._folder / "figures" / f"{self.prefix}{name}.svg"
         svg.parent.mkdir(exist_ok=True)
         save(figure, svg)
-        self._fonts_suffice &= save(figure, svg.with_name(f"{name}.pdf"))
+        self._fonts_suffice &= save(figure, svg.with_suffix(".pdf"))
         data = base64.b64encode(svg.read_bytes()).decode()
         self._blocks.append({"kind": "figure", "data": data, "caption": caption})
 

@@ -8,6 +8,7 @@ import pandas as pd
 from qosdx.characterization import window_table
 from qosdx.characterization.paper.claims import CRITERIA, Experiment, claims_sentence, readable
 from qosdx.characterization.paper.cost import CLAIM, SAMPLES, cost_sentences
+from qosdx.characterization.paper.filtering import agreement_sentence
 from qosdx.plots import characterization as plots
 from qosdx.reports.characterization import add_changes, add_servers, add_system
 from qosdx.reports.page import Report
@@ -17,6 +18,7 @@ def write_report(
     folder: Path,
     experiments: dict[str, Experiment],
     claims: pd.DataFrame,
+    filtered: pd.DataFrame,
     timings: pd.DataFrame,
     seed: int,
 ) -> None:
@@ -36,6 +38,7 @@ def write_report(
     add_changes(report, ours.days, unit="Day", first=1)
     _add_paper_rule(report, ours)
     _add_printed(report, experiments["printed"])
+    _add_filtered(report, filtered)
     _add_cost(report, timings)
     report.write()
 
@@ -67,12 +70,23 @@ def _add_printed(report: Report, printed: Experiment) -> None:
     )
 
 
+def _add_filtered(report: Report, filtered: pd.DataFrame) -> None:
+    report.section(
+        "The filtered baseline",
+        "The paper's baseline filters each server by FFT first, and calls it negligible by a low "
+        "mean. It names no cut-off, so three are tried. A server is deterministic if what is left "
+        f"stays correlated for half the shortest period. {agreement_sentence(filtered)}",
+    )
+    report.table("filtered_baseline", filtered, "Its classes, and each reading's agreement.")
+
+
 def _add_cost(report: Report, timings: pd.DataFrame) -> None:
     report.section(
         "Cost",
         f"{CLAIM} It counts operations, and "
         "assumes a quadratic autocorrelation. These are CPU times on one core, for planted fleets "
-        f"of {SAMPLES:,} samples. Neither side filters its input. Classes need only lag 1.",
+        f"of {SAMPLES:,} samples. The filtered analysis is the paper's baseline, and a randomized "
+        "SVD stands in for its FastPCA. Classes need only lag 1.",
     )
     report.bullets(cost_sentences(timings))
     report.figure("cost", plots.cost(timings), "The paper's figure 7, measured.")

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import grey_opening
 
 from qosdx.characterization.samples import Floats, as_table
 from qosdx.core.errors import InputError
@@ -21,7 +20,7 @@ FEWEST_DAYS = 4
 _WEEK = 7
 _LASTING = 3  # days: longer than a weekend. With fewer than twice as many, two must do
 _SHORTEST_CLIMB = 5  # days; a step in the middle of a day already takes two
-_SUDDEN = 0.7  # of a shift, from one day to the next but one
+_FLAT = 0.15  # of a shift: how near to its level a day still is
 _CONFIRMED = 0.5  # of a change, in days that are whole weeks apart
 _FLOOR = 0.02  # the quantile of a day: half an hour, so no single dip
 _CLEAR, _STEADY = 2.0, 4.0  # a shift and a climb, in usual differences between neighbouring days
@@ -95,13 +94,11 @@ class _Levels:
         before, after = float(np.median(earlier)), float(np.median(later))
         if abs(after - before) < max(self._least, _CLEAR * self.noise):
             return None
-        if np.isnan(repeated := self._week_apart(first, cut, last) / (after - before)):
-            # Within one week: each level must outlast a weekend, and the change must be sudden.
-            nearness = (self._levels[first:last] - before) / (after - before)
-            lasts = min((nearness < 0.5).sum(), (nearness > 0.5).sum()) >= self._lasting
-            sudden = (nearness[2:] - nearness[:-2]).max() >= _SUDDEN
-            return (before, after) if lasts and sudden else None
-        return (before, after) if repeated >= _CONFIRMED else None
+        repeated = self._week_apart(first, cut, last) / (after - before)
+        # With no week to compare, a level must be flatter than the crest of a weekly swell.
+        near = abs(after - before) * (_FLAT if np.isnan(repeated) else 0.5)
+        held = min((abs(earlier - before) < near).sum(), (abs(later - after) < near).sum())
+        return None if held < self._lasting or repeated < _CONFIRMED else (before, after)
 
     def _around(self, cut: int) -> tuple[int, Floats]:
         """The samples of two days on each side, and the number of the first."""
@@ -180,6 +177,8 @@ class _Floors(_Levels):
     """The lowest load within a few days, so that a burst of some days does not lift it."""
 
     def __init__(self, by_day: Floats, days: np.ndarray, least: float) -> None:
+        from scipy.ndimage import grey_opening
+
         lows = np.nanquantile(by_day[days], _FLOOR, axis=1)
         super().__init__(by_day, days, grey_opening(lows, 2 * _LASTING - 1), least)
 
@@ -195,10 +194,13 @@ class _Floors(_Levels):
 
 
 def _weekly_cycle(levels: Floats) -> Floats:
-    """By day. It takes three weeks to tell a weekday's usual step from one that came only once."""
-    if len(levels) <= 3 * _WEEK:
+    """By day, from each weekday's usual step. Of only two weeks, what both of them show."""
+    if len(levels) < 2 * _WEEK:
         return np.zeros(len(levels))
     steps = np.diff(levels, prepend=np.nan)
-    usual = np.nan_to_num([np.nanmedian(steps[weekday::_WEEK]) for weekday in range(_WEEK)])
+    by_weekday = [own[np.isfinite(own)] for own in (steps[day::_WEEK] for day in range(_WEEK))]
+    usual = np.array([np.median([*own, 0, 0][: max(3, len(own))]) for own in by_weekday])
+    if len(by_weekday[0]) < 2:
+        usual[0] = -usual[1:].sum()  # a week ends where it began
     cycle = np.cumsum(usual - usual.mean())
     return np.resize(cycle - cycle.mean(), len(levels))

@@ -6,10 +6,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from qosdx.characterization.autocorrelation import lagged_products_fft
 from qosdx.characterization.dimensions import decompose
+from qosdx.characterization.paper.filtering import low_pass
 from qosdx.characterization.samples import Floats, prepare
 from qosdx.characterization.settings import DEFAULTS
 from qosdx.characterization.synthetic import planted_fleet
@@ -18,6 +20,8 @@ CLAIM = "The paper finds PCA cheaper than the per-server analysis up to 1,000 se
 SAMPLES = 1440  # five working days, as in the paper's figure 7
 SIZES = (50, 100, 200, 500, 1000)
 _REPEATS = 3
+_FILTERED_SAMPLES = 12  # an hour; the time of an FFT does not depend on it
+_FIRST_GUESS = 16  # dimensions; the paper finds 9
 
 
 def _quadratic(x: Floats) -> object:
@@ -42,7 +46,8 @@ def measure_cost(
     """CPU time on one core for planted fleets, with each way to compute an autocorrelation.
 
     Both sides start from centred samples. PCA is followed by the autocorrelations of its relevant
-    dimensions; the per-server analysis takes every server's variance and autocorrelation.
+    dimensions; the per-server analysis takes every server's variance and autocorrelation, with
+    the paper's filter first or without.
     """
     rows = []
     for done, size in enumerate(sizes, start=1):
@@ -58,16 +63,38 @@ def _measure(size: int) -> list[dict[str, object]]:
     samples = prepare(values)
     solve = partial(decompose, samples.deviations, DEFAULTS.energy_pct)
     dimensions, solving_ms, variances_ms = solve(), cpu_ms(solve), cpu_ms(lambda: samples.energy)
-    return [
-        {
+    truncated = partial(truncated_series, samples.deviations, DEFAULTS.energy_pct)
+    truncating_ms = cpu_ms(truncated)
+    filtering_ms = cpu_ms(partial(low_pass, samples.deviations, _FILTERED_SAMPLES))
+    rows: list[dict[str, object]] = []
+    for name, compute in _AUTOCORRELATIONS.items():
+        of_dimensions_ms = cpu_ms(partial(compute, dimensions.series))
+        per_server_ms = variances_ms + cpu_ms(partial(compute, samples.deviations))
+        row = {
             "autocorrelation": name,
             "servers": size,
             "relevant_dimensions": dimensions.relevant,
-            "pca_ms": solving_ms + cpu_ms(partial(compute, dimensions.series)),
-            "per_server_ms": variances_ms + cpu_ms(partial(compute, samples.deviations)),
+            "pca_ms": solving_ms + of_dimensions_ms,
+            "truncated_pca_ms": truncating_ms + of_dimensions_ms,
+            "per_server_ms": per_server_ms,
+            "filtered_ms": filtering_ms + per_server_ms,
         }
-        for name, compute in _AUTOCORRELATIONS.items()
-    ]
+        rows.append(row)
+    return rows
+
+
+def truncated_series(x: Floats, energy_pct: float) -> Floats:
+    """Only the relevant dimensions, by a randomized SVD (Halko, Martinsson and Tropp 2011).
+
+    It stands in for the paper's FastPCA. How many it takes is not known, so it doubles them.
+    """
+    wanted, count = energy_pct / 100 * np.einsum("ij,ij->", x, x), _FIRST_GUESS
+    while True:
+        series, singular, _ = randomized_svd(x, min(count, *x.shape), n_iter=2, random_state=0)
+        held = np.cumsum(singular**2)
+        if held[-1] >= wanted or count >= min(x.shape):
+            return series[:, : np.searchsorted(held, wanted) + 1]
+        count *= 2
 
 
 def cpu_ms(work: Callable[[], object]) -> float:
@@ -85,10 +112,10 @@ def cpu_ms(work: Callable[[], object]) -> float:
 
 
 def cost_sentences(timings: pd.DataFrame) -> list[str]:
-    """Which side wins, for each way to compute an autocorrelation."""
+    """Whether PCA beats the filtered analysis, for each way to compute an autocorrelation."""
     lines = []
     for name, rows in timings.groupby("autocorrelation", sort=False):
-        wins = rows["servers"][rows["pca_ms"] < rows["per_server_ms"]]
+        wins = rows["servers"][rows["pca_ms"] < rows["filtered_ms"]]
         if wins.empty or len(wins) == len(rows):
             winner = f"{'the per-server analysis' if wins.empty else 'PCA'} is faster at every size"
         elif wins.equals(rows["servers"].head(len(wins))):
@@ -98,6 +125,16 @@ def cost_sentences(timings: pd.DataFrame) -> list[str]:
         largest = rows.iloc[-1]
         lines.append(
             f"Autocorrelation {name}: {winner}. At {largest['servers']:,}, PCA takes "
-            f"{largest['pca_ms'] / largest['per_server_ms']:.3g} times as long."
+            f"{largest['pca_ms'] / largest['filtered_ms']:.3g} times as long."
         )
+    largest = timings.loc[timings["servers"].idxmax()]
+    by_size = timings.drop_duplicates("servers")
+    faster = by_size["servers"][by_size["truncated_pca_ms"] < by_size["pca_ms"]]
+    sizes = (
+        f"at {', '.join(f'{size:,}' for size in faster)} servers" if len(faster) else "at no size"
+    )
+    lines.append(
+        f"Truncated PCA beats the full one {sizes}. At {largest['servers']:,}, it has "
+        f"{largest['relevant_dimensions']} relevant dimensions to find."
+    )
     return lines

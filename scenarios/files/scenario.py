@@ -14,6 +14,7 @@ import tomli_w
 
 from qosdx.core.errors import InputError, Notice, suggest
 from qosdx.formats.series import read_series
+from qosdx.formats.stated import Question
 from qosdx.formats.text import read_text
 from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.files.contracts import cause_of
@@ -40,7 +41,12 @@ class TraceKey(NamedTuple):
 
     path: str | None
     metric: str | None
-    date_order: str
+    date_order: str | None
+    time: str | None
+    server: str | None
+    value: str | None
+    encoding: str | None
+    timezone: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -230,14 +236,22 @@ def _with_traces(scenario: Scenario) -> Scenario:
 
 
 def _trace_key(workload: Workload) -> TraceKey:
-    return TraceKey(workload.trace, workload.metric, workload.date_order)
+    key = TraceKey(workload.trace, *(getattr(workload, name) for name in TraceKey._fields[1:]))
+    return key._replace(date_order=None) if key.date_order == "auto" else key
+
+
+def _as_setting(key: str, value: str) -> str:
+    return f"in its [workload]: {tomli_w.dumps({key: value}).strip()}"
 
 
 def _read_trace(path: Path, workload: Workload) -> np.ndarray:
     """Each column divided by its mean. In a gap a task's input is its declared size."""
-    order = None if workload.date_order == "auto" else workload.date_order
-    series = read_series([path], metric=workload.metric, date_order=order)
-    values, notes = series.values, list(series.notes)
+    stated = {key: value for key, value in _trace_key(workload)._asdict().items() if key != "path"}
+    try:
+        series = read_series([path], **stated)
+    except Question as question:
+        raise InputError(question.worded(_as_setting)) from None
+    values, notes = series.values, [series.reading, *series.notes]
     if (values < 0).any(axis=None):
         name = values.columns[(values < 0).any()][0]
         raise InputError(f"{path}: {name!r} has negative values. A workload follows a load.")

@@ -111,7 +111,7 @@ def load_recipe(
     _check_plugins(folder, record.get("plugins", []), parts_with(plugins), manager)
     scenario = load_scenario(folder / "scenario.toml", settings, plugins=plugins)
     scenario = replace(scenario, name=record["name"])
-    for path, _, _ in scenario.traces:
+    for path, *_ in scenario.traces:
         if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
             warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
     for name in ("qosdx", "numpy"):

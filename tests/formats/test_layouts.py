@@ -8,6 +8,7 @@ import pytest
 
 from qosdx.core.errors import InputError
 from qosdx.formats.series import read_series
+from qosdx.formats.table import read_table
 
 EPOCHS = [1_710_459_000, 1_710_459_300, 1_710_459_600]
 STAMPS = ["2024-03-14T23:30:00Z", "2024-03-14T23:35:00Z", "2024-03-14T23:40:00Z"]
@@ -105,6 +106,13 @@ FORMS = {
     "long, a row a metric": long(
         "time,host,metric,value", "{t},{host},mem,3", "{t},{host},cpu,{v}"
     ),
+    "long, metrics under any heading": long(
+        "time,host,what,value", "{t},{host},mem,3", "{t},{host},cpu,{v}"
+    ),
+    "a column of times for each": wide("time,web,time,db", "{t},{web},{t},{db}"),
+    "units in the cells": wide("time,web,db", "{t},{web} °C,{db} °C"),
+    "text with a unit beside them": wide("time,web,db,uptime", "{t},{web},{db},{n} days"),
+    "JSON lines": long("", '{{"time": "{t}", "host": "{host}", "fields": {{"cpu": {v}}}}}'),
     "sadf": SADF,
     "two header rows": wide(",web,,db,\ntime,cpu,mem,cpu,mem", "{t},{web},1,{db},2"),
     "a metric that one server lacks": wide("time,web_cpu,db_cpu,db_mem", "{t},{web},{db},2"),
@@ -245,6 +253,86 @@ def test_a_metric_is_chosen_by_resource_or_by_name(series, asked, found):
     read = series(METRICS, metric=asked)
     assert read.metric == found
     assert f"Read the metric {found!r}" in " ".join(read.notes)
+
+
+@pytest.mark.parametrize(
+    ("asked", "other", "found"),
+    [
+        ("disk", "Disk write [KB/s]", "Disk read [KB/s]"),
+        (None, "cpu_user_pct", "cpu"),
+        (None, "cpu_pct_smoothed", "cpu_pct"),
+        (None, r"Processor(0)\% Time", r"Processor(_Total)\% Time"),
+    ],
+)
+def test_the_whole_load_is_preferred_to_a_part_or_a_variant(series, asked, other, found):
+    content = long(f"time,host,{other},{found}", "{t},{host},{v},{v}")
+    assert series(content, metric=asked).metric == found
+
+
+def test_of_two_equal_metrics_neither_is_chosen(series):
+    with pytest.raises(InputError, match="--metric cpu_pct\n  --metric cpu_percent"):
+        series(wide("time,cpu_pct,cpu_percent", "{t},{web},{db}"))
+
+
+def test_a_stated_column_or_label_names_the_servers(series):
+    content = long("time,host,007,a,b", "{t},x,{id},{v},1")
+    read = series(content, time="1", server="007", value="A")
+    assert (read.values.to_dict("list"), read.metric) == (
+        {"3": LOADS["web"], "2": LOADS["db"]},
+        "a",
+    )
+    assert read.reading == (
+        "Read 2 servers ('3', '2') named by the column '007'; the metric 'a', in no stated unit."
+    )
+    assert list(series(prometheus(("c", 0)), server="job").values) == ["node/web", "node/db"]
+
+
+def test_names_in_a_column_of_hosts_are_servers_whatever_they_say(series):
+    content = (
+        long("time,host,value", "{t},{host},{v}").replace("web", "cpu-a").replace("db", "mem-a")
+    )
+    assert list(series(content).values) == ["cpu-a", "mem-a"]
+
+
+def test_a_state_of_the_cpu_is_a_metric_and_no_server(series):
+    content = long("time,host,mode,value", "{t},{host},idle,1", "{t},{host},user,{v}")
+    assert series(content, metric="user").values.to_dict("list") == LOADS
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers", "unit"),
+    [
+        ("900;1.07 K;2 Mil", [900, 1070, 2e6], None),
+        ("821m;2;5m", [0.821, 2, 0.005], None),
+        ("200Mi;1Gi;0", [200 * 2**20, 2**30, 0], "B"),
+        ("0 s;250 ms;1.5 min", [0, 0.25, 90], "s"),
+        ("1%;2 %;NaN%", [1, 2], "%"),
+    ],
+)
+def test_cells_with_units_are_numbers_of_one_unit(series, cells, numbers, unit):
+    read = series("time,a\n" + "".join(map("{},{}\n".format, STAMPS, cells.split(";"))))
+    assert (read.values["a"].tolist(), read.unit) == (pytest.approx(numbers), unit)
+
+
+def test_a_workbook_is_a_table_or_a_folder_of_them(tmp_path):
+    frame = pd.DataFrame(LOADS, pd.to_datetime(STAMPS).tz_localize(None).rename("time"))
+    frame.to_excel(tmp_path / "one.xlsx", startrow=2)
+    assert read_series([tmp_path / "one.xlsx"]).values.to_dict("list") == LOADS
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        (2 * frame).to_excel(book, sheet_name="memory")
+        frame.to_excel(book, sheet_name="cpu")
+    assert read_series([tmp_path / "two.xlsx"]).values.to_dict("list") == LOADS
+    with pytest.raises(InputError, match="several sheets: 'memory', 'cpu'"):
+        read_table(tmp_path / "two.xlsx")
+
+
+def test_a_long_table_gives_the_same_whether_or_not_it_is_nearly_full(series, monkeypatch):
+    draw = random.Random(0)
+    rows = [f"{60 * t},{host},{draw.random()}\n" for t in range(50) for host in "abc"]
+    content = "time_s,host,value\n" + "".join(row for row in rows if draw.random() < 0.95)
+    as_one = series(content)
+    monkeypatch.setattr("qosdx.formats.layouts._NEARLY_FULL", 2)
+    pd.testing.assert_frame_equal(as_one.values, series(content).values)
 
 
 def test_sadf_has_memory_in_a_section_of_its_own(series):

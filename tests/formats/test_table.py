@@ -127,6 +127,10 @@ def test_words_for_no_value_are_nan_among_numbers_and_text_on_their_own(table):
     assert read["action"].tolist() == ["None", "None", "NA", "None"]
 
 
+def test_true_and_false_stay_as_they_are_spelled(table):
+    assert table("x,on\n1,TRUE\n2,false\n")["on"].tolist() == ["TRUE", "false"]
+
+
 def test_digits_with_underscores_are_a_name(table):
     assert table("x,run\n1,2022_08\n2,2022_09\n")["run"].tolist() == ["2022_08", "2022_09"]
 
@@ -161,6 +165,9 @@ def test_what_only_a_later_row_shows_holds_for_the_whole_column(table, monkeypat
         (PLAIN + "1,2\n", "line 5: '1,2' has 2 cells, but the table has 4.*cut short"),
         (PLAIN.replace("cpu hog", "cpu, hog"), "line 2: .* has 5 cells.*Put quotes"),
         (PLAIN.replace("008", '"008'), "line 3: a quotation mark"),
+        (PLAIN.replace("008", '"00"8'), "line 3: a quotation mark"),
+        (PLAIN.replace("hog,", "hog,x,").replace("None,", ""), "line 2: .* has 5 cells"),
+        ('{"x": 1}\n{"x": 2}\n{"x', "line 3: not a JSON record"),
         (PLAIN.replace("bytes", "cause"), "several columns called 'cause'"),
         (ROWS, "has no header"),
         (HEADER, "no rows below its header"),

@@ -19,6 +19,19 @@ def test_usual_encodings_give_the_same_text(write, encoding):
     assert read_text(write(TEXT.encode(encoding))) == TEXT
 
 
+@pytest.mark.parametrize(
+    "word", ["é", "°C", "\xa0", "\u2212", "服务器", "“x”", "o\u0308", "\u200b"]
+)
+def test_utf_8_is_never_taken_for_another_encoding(write, word):
+    for text in f"a{word}\n", f"x = 1 # {word}", f"1,2\n{word}" + "3.5,4\n" * 500:
+        assert read_text(write(text.encode())) == text
+
+
+def test_another_encoding_can_be_stated(series):
+    read = series("time,сервер\n0,1\n1,2\n".encode("cp1251"), encoding="cp1251")
+    assert list(read.values) == ["сервер"]
+
+
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\r\r\n"])
 def test_line_ends_become_newlines(write, ending):
     assert read_text(write(TEXT.replace("\n", ending))) == TEXT

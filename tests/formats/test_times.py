@@ -177,3 +177,25 @@ def test_utc_without_a_zone_is_left_alone_on_the_night_of_a_change(series):
 def test_a_missing_hour_on_another_night_stays_a_gap(series):
     times = wall_clock("Europe/Berlin", "2024-03-31", "5min") - pd.Timedelta("3D")
     assert series(csv(times, [1] * len(times))).values["web"].isna().sum() == 12
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [
+        ("America/Havana", "2023-11-05"),
+        ("Europe/Rome", "2024-03-31"),
+        ("Asia/Kolkata", "2024-06-01"),
+    ],
+)
+def test_a_stated_zone_makes_instants_of_wall_clock_times(series, zone, day, order):
+    start = pd.Timestamp(day, tz="UTC") - pd.Timedelta("3h")
+    times = pd.date_range(start, periods=60, freq="15min").tz_convert(zone).tz_localize(None)
+    read = series(csv(times[::order], range(60)[::order]), timezone=zone)
+    assert (read.start, list(read.values["web"])) == (start, list(range(60)))
+
+
+def test_a_time_that_the_stated_zone_skipped_is_refused(series):
+    content = csv(pd.date_range("2024-03-31", periods=4, freq="1h"))
+    with pytest.raises(InputError, match="Europe/Rome never showed 2024-03-31 02:00"):
+        series(content, timezone="Europe/Rome")

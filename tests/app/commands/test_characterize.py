@@ -56,7 +56,7 @@ def test_json_has_every_server_and_no_change_in_a_single_window(qosdx, tmp_path)
 
 def test_the_idle_servers_of_a_prometheus_export_are_named(qosdx, tmp_path):
     out = qosdx("characterize", prometheus(tmp_path, "kubernetes_cpu")).out
-    assert "Idle (negligible, with a mean below 10), 1 of 4: spare." in out
+    assert "percentile below 20), 1 of 4: spare." in out
     assert "too loaded to be idle, 1 of 4: pinned." in out
 
 
@@ -139,6 +139,12 @@ def test_a_single_flat_server_gets_a_report(qosdx, tmp_path):
         (["--group", "a=wep"], "Did you mean 'web'?"),
         (["--reading", "centered"], "Did you mean 'centred'?"),
         (["--energy", "190"], "up to 100"),
+        (["--idle-below", "low"], "as in 10 or memory=40"),
+        (["--least-shift", "0"], "above zero"),
+        (["--time", "tim"], "no column 'tim' for --time. Did you mean 'time'?"),
+        (["--timezone", "amsterdam"], "such as Europe/Amsterdam"),
+        (["--encoding", "utf-9"], "Correct --encoding"),
+        (["--metric", "cpu", "--metric", "memory"], "Give --metric only once"),
     ],
 )
 def test_a_bad_option_ends_with_its_remedy(qosdx, tmp_path, flags, message):

@@ -28,5 +28,7 @@ def test_the_simulated_data_centre_gives_the_classes_and_the_change_built_into_i
     assert ours["signalled_days"] == [3]
     assert printed["agreement_pct"] < ours["agreement_pct"]
     assert len({row["autocorrelation"] for row in found["cost"]}) == 3
+    assert all(row["filtered_ms"] > row["per_server_ms"] for row in found["cost"])
+    assert [row["shortest_period_min"] for row in found["filtered_baseline"]] == [30, 60, 120]
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert all(claim["claim"] in page for claim in found["claims"])
