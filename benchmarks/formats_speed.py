@@ -1,27 +1,20 @@
-"""CPU time and memory of reading a week of samples, beside pandas parsing the same file.
+"""CPU time and memory of reading a week of samples, beside the first release and pandas.
 
 pandas only parses; `read_series` also recognises the file, checks it and builds the grid. Each
 reading has a process of its own, so that its peak memory is its own. Needs Linux or macOS.
 """
 
-import resource
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peers import release
 from support import print_table
 
-from qosdx.formats.series import read_series
-
-WEEK = 2016
-RSS_BYTES = 1 if sys.platform == "darwin" else 1024
+WEEK, ROUNDS = 2016, 5
+SCRIPT = Path(__file__).parent / "peers" / "read_once.py"
 
 
 def write_week(path: Path, servers: int, form: str) -> None:
@@ -42,37 +35,33 @@ def write_week(path: Path, servers: int, form: str) -> None:
                 file.write(f"{stamp},{','.join(cells)}\n")
 
 
-def measure(work: Callable[[], object]) -> tuple[float, float]:
-    """CPU seconds, and the process's peak megabytes."""
-    started = time.process_time()
-    work()
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES / 1e6
-    return time.process_time() - started, peak_mb
+def compare(path: Path) -> list[str]:
+    def once(reader: str, released: bool = False) -> dict[str, float]:
+        return release.run_script(SCRIPT, reader, path, released=released)
+
+    rounds = [(once("ours"), once("ours", released=True), once("pandas")) for _ in range(ROUNDS)]
+    seconds, peak_mb = (
+        np.array([[side[key] for side in each] for each in rounds])
+        for key in ("seconds", "peak_mb")
+    )
+    ratios = [f"{np.median(seconds[:, 0] / seconds[:, peer]):.2f}" for peer in (1, 2)]
+    return [
+        ", ".join(f"{each:.2f}" for each in np.median(seconds, axis=0)),
+        *ratios,
+        ", ".join(f"{each:,.0f}" for each in np.median(peak_mb, axis=0)),
+    ]
 
 
 def main() -> None:
-    cases = [("wide", 1_000), ("wide", 10_000), ("wide, 17 digits", 10_000), ("long", 1_000)]
+    cases = [("long", 1_000), ("wide", 1_000), ("wide", 10_000), ("wide, 17 digits", 10_000)]
     rows = []
-    pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    with tempfile.TemporaryDirectory() as folder, pool:
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
         path = Path(folder) / "week.csv"
         for form, servers in cases:
-            pool.submit(write_week, path, servers, form).result()
-            ours_s, ours_mb = pool.submit(measure, partial(read_series, [path])).result()
-            peer_s, peer_mb = pool.submit(measure, partial(pd.read_csv, path)).result()
-            rows.append(
-                [
-                    f"{form}, {servers:,} servers",
-                    f"{path.stat().st_size / 1e6:.0f}",
-                    f"{ours_s:.1f}",
-                    f"{peer_s:.1f}",
-                    f"{ours_s / peer_s:.2f}",
-                    f"{ours_mb:,.0f}",
-                    f"{peer_mb:,.0f}",
-                ]
-            )
-    header = ["File", "MB", "Our CPU s", "pandas CPU s", "Ratio", "Our peak MB", "pandas peak MB"]
-    print_table("`read_series` and `pandas.read_csv` on 2,016 samples", header, rows)
+            pool.submit(write_week, path, servers, form).result()  # a child inherits our peak
+            rows.append([f"{form}, {servers:,} servers", *compare(path)])
+    header = ["File", "CPU s: ours, release, pandas", "Over the release", "Over pandas", "Peak MB"]
+    print_table(f"2,016 samples, median of {ROUNDS} rounds, pandas {pd.__version__}", header, rows)
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ class Overview:
         """The largest, each in a sentence."""
         lines = [_in_words(shift) for shift in self.shifts.head(most).to_dict("records")]
         more = len(self.shifts) - most
-        return lines + [f"And {more:,} smaller ones, in --json and --out."] * (more > 0)
+        return lines + [f"And {more:,} more, in --json and --out."] * (more > 0)
 
 
 def metric_of(series: Series) -> str:

@@ -21,9 +21,10 @@ _WEEK = 7
 _LASTING = 3  # days: longer than a weekend. With fewer than twice as many, two must do
 _SHORTEST_CLIMB = 5  # days; a step in the middle of a day already takes two
 _FLAT = 0.15  # of a shift: how near to its level a day still is
+_STEADY = 8.0  # a climb, in deviations of the days from their line
 _CONFIRMED = 0.5  # of a change, in days that are whole weeks apart
 _FLOOR = 0.02  # the quantile of a day: half an hour, so no single dip
-_CLEAR, _STEADY = 2.0, 4.0  # a shift and a climb, in usual differences between neighbouring days
+_CLEAR = 2.0  # a shift, in usual differences between neighbouring days
 _BURSTY = 0.75  # such a difference, as a share of the least change, from which floors count
 
 
@@ -165,7 +166,7 @@ class _Means(_Levels):
         middle = edges[0] + (start + end + 1) // 2
         if days[end] - days[start] < _SHORTEST_CLIMB:
             return None
-        if abs(rise) < max(self._least, _STEADY * self.noise):
+        if abs(rise) < max(self._least, _STEADY * np.sqrt(least_error / len(days))):
             return None
         if not self._week_apart(edges[0], middle, edges[-1]) / rise >= _CONFIRMED / 2:
             return None
@@ -198,6 +199,7 @@ def _weekly_cycle(levels: Floats) -> Floats:
     if len(levels) < 2 * _WEEK:
         return np.zeros(len(levels))
     steps = np.diff(levels, prepend=np.nan)
+    steps -= np.nanmedian(steps)  # a trend is no part of it
     by_weekday = [own[np.isfinite(own)] for own in (steps[day::_WEEK] for day in range(_WEEK))]
     usual = np.array([np.median([*own, 0, 0][: max(3, len(own))]) for own in by_weekday])
     if len(by_weekday[0]) < 2:

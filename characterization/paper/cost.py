@@ -21,7 +21,6 @@ SAMPLES = 1440  # five working days, as in the paper's figure 7
 SIZES = (50, 100, 200, 500, 1000)
 _REPEATS = 3
 _FILTERED_SAMPLES = 12  # an hour; the time of an FFT does not depend on it
-_FIRST_GUESS = 16  # dimensions; the paper finds 9
 
 
 def _quadratic(x: Floats) -> object:
@@ -63,8 +62,7 @@ def _measure(size: int) -> list[dict[str, object]]:
     samples = prepare(values)
     solve = partial(decompose, samples.deviations, DEFAULTS.energy_pct)
     dimensions, solving_ms, variances_ms = solve(), cpu_ms(solve), cpu_ms(lambda: samples.energy)
-    truncated = partial(truncated_series, samples.deviations, DEFAULTS.energy_pct)
-    truncating_ms = cpu_ms(truncated)
+    truncating_ms = cpu_ms(partial(truncated_series, samples.deviations, dimensions.relevant))
     filtering_ms = cpu_ms(partial(low_pass, samples.deviations, _FILTERED_SAMPLES))
     rows: list[dict[str, object]] = []
     for name, compute in _AUTOCORRELATIONS.items():
@@ -83,18 +81,12 @@ def _measure(size: int) -> list[dict[str, object]]:
     return rows
 
 
-def truncated_series(x: Floats, energy_pct: float) -> Floats:
-    """Only the relevant dimensions, by a randomized SVD (Halko, Martinsson and Tropp 2011).
+def truncated_series(x: Floats, count: int) -> Floats:
+    """Only the first dimensions, by a randomized SVD (Halko, Martinsson and Tropp 2011).
 
-    It stands in for the paper's FastPCA. How many it takes is not known, so it doubles them.
+    It stands in for the paper's FastPCA, and is told for free how many are relevant.
     """
-    wanted, count = energy_pct / 100 * np.einsum("ij,ij->", x, x), _FIRST_GUESS
-    while True:
-        series, singular, _ = randomized_svd(x, min(count, *x.shape), n_iter=2, random_state=0)
-        held = np.cumsum(singular**2)
-        if held[-1] >= wanted or count >= min(x.shape):
-            return series[:, : np.searchsorted(held, wanted) + 1]
-        count *= 2
+    return randomized_svd(x, count, n_iter=1, random_state=0)[0]
 
 
 def cpu_ms(work: Callable[[], object]) -> float:

@@ -52,6 +52,11 @@ def test_a_burst_of_two_days_does_not_last():
     assert find_shifts(pd.DataFrame({"a": 60.0 * (abs(days - 12) < 1)})).empty
 
 
+def test_bursts_that_come_more_often_are_no_steady_climb():
+    levels = [1, 2, 1, 1, 40, 95, 10, 95, 80, 90, 1, 1, 1, 1, 1, 1]
+    assert "climb" not in set(find_shifts(pd.DataFrame({"a": levels}), day=1)["kind"])
+
+
 def test_under_bursts_a_shift_shows_in_the_floor():
     rng, t = np.random.default_rng(0), np.arange(30 * DAY)
     bursts = 100.0 * (t % DAY < np.repeat(rng.uniform(0, 0.9 * DAY, 30), DAY))

@@ -39,8 +39,9 @@ def test_the_winner_follows_from_the_timings(pca_ms, finding):
 
 def test_the_truncated_pca_finds_the_full_ones_leading_dimensions():
     x = prepare(planted_fleet(34, 40, 40, samples=600)[0]).deviations
-    full, truncated = decompose(x, 90), truncated_series(x, 90)
-    assert 16 < full.relevant == pytest.approx(truncated.shape[1], abs=2)
+    full = decompose(x, 90)
+    truncated = truncated_series(x, full.relevant)
+    assert ((truncated.T @ x) ** 2).sum() / (x**2).sum() > 0.89
     assert abs((full.series[:, :3] * truncated[:, :3]).sum(axis=0)) == pytest.approx(1, abs=1e-3)
 
 

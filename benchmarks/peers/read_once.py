@@ -1,0 +1,22 @@
+"""Reads one file, with qosdx or with pandas, and prints the CPU time and the peak memory."""
+
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from qosdx.formats.series import read_series
+
+reader, path = sys.argv[1], Path(sys.argv[2])
+started = time.process_time()
+table = pd.read_csv(path) if reader == "pandas" else read_series([path])
+seconds = time.process_time() - started
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(
+    json.dumps(
+        {"seconds": seconds, "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10)}
+    )
+)
