@@ -78,7 +78,8 @@ class _Table:
         if self._is_raw and self._may_have_asides():
             raise pd.errors.ParserError
         parse = cache(partial(cells.parse_quantity, decimal=decimal))
-        for column in sorted({*textual} - asked):
+        dated = {column for column in textual if all(map(cells.is_stamp, sample[:, column]))}
+        for column in sorted({*textual} - asked - dated):
             if stray := _make_numeric(sheet, column, parse, any_unit):
                 raise _stray_error(sheet, column, stray, decimal)
         return sheet

@@ -46,7 +46,7 @@ _HAS_YEAR = re.compile(
 _ZONE_NAME = re.compile(r"\s+(?![AP]M\b)([A-Z]{3,4})\b(?=(?: \d{4})?$)")
 _AFTER_OFFSET = re.compile(r"\s*(?:GMT|UTC)?([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\))?$")
 _OFFSET = re.compile(r"\d:\d\d.*(?:Z|[-+]\d\d(?::?\d\d)?)(?: \d{4})?$|T\d+(?:Z|[-+]\d+)$")
-_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b,?(.*)")
+_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)")
 _TIME_OF_DAY = re.compile(r"(\d{1,3}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 
 
@@ -192,6 +192,7 @@ def _tidied(text: str) -> str:
     if ":" not in text:
         return text
     text = _AFTER_OFFSET.sub(r"\1", text)
+    text = re.sub(r"\s*(?:GMT|UTC)([-+])(\d\d?)$", lambda z: f"{z[1]}{z[2]:0>2}:00", text)
     text = _ZONE_NAME.sub(lambda name: _ZONES.get(name[1], ""), text)
     text = re.sub(r"(/\d{4}):", r"\1 ", text)  # web servers' logs
     return re.sub(r"(:\d\d),(?=\d)", r"\1.", text)

@@ -52,12 +52,19 @@ def test_wall_clock_spellings_give_the_same_times(series, spelling):
         ("%a, %d %b %Y %H:%M:%S GMT", "0h"),
         ("%a %b %d %H:%M:%S CET %Y", "1h"),
         ("%a %b %d %Y %H:%M:%S GMT+0100 (Central European Time)", "1h"),
+        ("%Y-%m-%d %H:%M:%S GMT+1", "1h"),
+        ("%Y-%m-%d %H:%M:%S UTC-10", "-10h"),
         ("%d/%b/%Y:%H:%M:%S +0100", "1h"),
     ],
 )
 def test_times_with_zones_start_in_utc(series, spelling, offset):
     read = series(csv((TIMES + pd.Timedelta(offset)).strftime(spelling)))
     assert (read.start, read.step_s) == (TIMES[0].tz_localize("UTC"), 900)
+
+
+def test_a_t_after_the_date_leaves_one_order_for_all_dates(series):
+    read = series(csv(["12/01/2024T23:00", "13/01/2024T00:00", "13/01/2024T01:00"]))
+    assert (read.start, len(read.values)) == (pd.Timestamp("2024-01-12 23:00"), 3)
 
 
 @pytest.mark.parametrize("per_second", [1, 10**3, 10**6, 10**9])
