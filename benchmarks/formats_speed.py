@@ -29,6 +29,7 @@ def write_week(path: Path, servers: int, form: str) -> None:
         file.write("time,host,value\n" if form == "long" else f"time,{','.join(names)}\n")
         for stamp, row in zip(times, loads, strict=True):
             cells = [str(load).replace("nan", "") for load in row.tolist()]
+            cells = [cell and f"{cell}%" for cell in cells] if "%" in form else cells
             if form == "long":
                 file.writelines(f"{stamp},{n},{c}\n" for n, c in zip(names, cells, strict=True))
             else:
@@ -53,7 +54,8 @@ def compare(path: Path) -> list[str]:
 
 
 def main() -> None:
-    cases = [("long", 1_000), ("wide", 1_000), ("wide", 10_000), ("wide, 17 digits", 10_000)]
+    cases = [(form, 1_000) for form in ("long", "wide", "wide, with %")]
+    cases += [("wide", 10_000), ("wide, 17 digits", 10_000)]
     rows = []
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
         path = Path(folder) / "week.csv"

@@ -37,7 +37,7 @@ def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = F
     """
     outline = find_outline(text, path)
     with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
-        return _Table(outline.body, None, outline, path).read(is_text, any_unit)
+        return _Table(text[outline.rows], None, outline, path).read(is_text, any_unit)
     return _Table(*regular_rows(outline, path), outline, path).read(is_text, any_unit)
 
 
@@ -48,8 +48,7 @@ class _Table:
         if not body:
             raise InputError(f"{path} has no rows below its header. Export it again.")
         self._data, self._separator, self._is_raw = body.encode(), outline.separator, lines is None
-        codes = np.frombuffer(self._data, np.uint8)
-        breaks, separators = (np.count_nonzero(codes == ord(c)) for c in ("\n", self._separator))
+        breaks, separators = _count(self._data, "\n"), _count(self._data, self._separator)
         inner = rf'[^"\s{self._separator}]'  # pandas takes no offence at a quotation mark in a cell
         has_stray = '"' in body and re.search(rf'"(?<={inner}"){inner}', body)
         if self._is_raw and (has_stray or separators != (breaks + 1) * (len(outline.names) - 1)):
@@ -66,15 +65,17 @@ class _Table:
         asked = {column for column, name in enumerate(sheet.names) if is_text(name)}
         # Categories are the fastest, but keep their spelling only if one of them is a word.
         worded = {column for column, cell in enumerate(sample[0]) if _is_word(cell)}
-        kinds = dict.fromkeys(asked, "object") | dict.fromkeys(worded, "category")
+        shares = {column for column, some in enumerate(sample.T) if "%" in "".join(some)}
+        kinds = dict.fromkeys(asked | shares, "object") | dict.fromkeys(worded, "category")
         frame = self._frame(kinds, decimal)
         textual = [column for column, kind in enumerate(frame.dtypes) if kind.kind not in "fiu"]
         if len(textual) > len(kinds):
             frame = self._frame(dict.fromkeys(textual, "object") | kinds, decimal)
-        sheet.texts = {column: as_text(frame[column], cells.clean_text) for column in textual}
-        sheet.numbers = (
-            frame.drop(columns=textual).reindex(columns=frame.columns).to_numpy(float, True)
-        )
+        clean = cache(cells.clean_text)
+        sheet.texts = {column: as_text(frame[column], clean) for column in textual}
+        frame[textual] = np.nan
+        sheet.numbers = frame.to_numpy(float, True)
+        del frame  # as large as the numbers
         if self._is_raw and self._may_have_asides():
             raise pd.errors.ParserError
         parse = cache(partial(cells.parse_quantity, decimal=decimal))
@@ -148,6 +149,12 @@ class _Table:
         raise self._sheet.error(row, column, problem)
 
 
+def _count(data: bytes, character: str) -> int:
+    """Twice as fast as `bytes.count`, in pieces that fit the processor's cache."""
+    pieces = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**16 + 1)
+    return int(sum(np.count_nonzero(piece == ord(character)) for piece in pieces))
+
+
 def _is_word(cell: str) -> bool:
     is_text = cells.kind_of(cell) in (cells.Kind.WORD, cells.Kind.STAMP)
     return is_text and cell.strip().lower() not in ("true", "false")
@@ -159,8 +166,8 @@ def _make_numeric(
     """If it holds numbers. Returns the first cell that is out of place, if one is."""
     text = sheet.texts[column]
     distinct = text.categories.tolist()
-    parsed = [parse(cell) for cell in distinct]
-    units = {cells.unit_of(suffix) for number, suffix in parsed if number and number == number}
+    parsed = list(map(parse, distinct))
+    units = set(map(cells.unit_of, {end for number, end in parsed if number and number == number}))
     # One and the same cell throughout, such as 5m, is rather a setting than a measurement.
     varies = len(set(distinct) - {""}) > 1 or units == {"B"}
     if not (any_unit and len(units) <= 1 and varies):

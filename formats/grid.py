@@ -137,7 +137,9 @@ def _accumulate(
     present = ~np.isnan(values)
     cells: Any = (rows[:, None], np.array(columns))
     if columns == list(range(columns[0], columns[0] + len(columns))):
-        cells = (rows, slice(columns[0], columns[-1] + 1))  # several times as fast
+        # Slices are several times as fast, since they make no copies.
+        span = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
+        cells = (span, slice(columns[0], columns[-1] + 1))
     if len(np.unique(rows)) == len(rows) and len(set(columns)) == len(columns):
         sums[cells] += np.where(present, values, 0)
         counts[cells] += present

@@ -31,11 +31,12 @@ _STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):
 
 @dataclass(frozen=True)
 class Outline:
-    """`body` holds the rows, from `first_line` on. `names` are "" where the file gives none."""
+    """`text[rows]` is the rows, from `first_line` on. `names` are "" where the file gives none."""
 
     separator: str
     names: list[str]
-    body: str
+    text: str
+    rows: slice
     first_line: int
     notes: list[str]
 
@@ -83,7 +84,7 @@ def find_outline(text: str, path: Path) -> Outline:
         notes.append(
             f"Skipped {counted(len(footer), 'line')} below the table: {quoted(footer[0])}."
         )
-    return Outline(separator, header or [""] * width, text[begin:stop], start + 1, notes)
+    return Outline(separator, header or [""] * width, text, slice(begin, stop), start + 1, notes)
 
 
 def _is_filled(line: str) -> bool:
@@ -103,7 +104,7 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into equally many cells."""
 
     def agreement(separator: str) -> int:
-        widths = [len(split(line.strip(" "), separator)) for line in lines]
+        widths = [len(split(s.strip(" "), separator)) if separator in s else 1 for s in lines]
         width = _commonest(widths)
         return widths.count(width) if width > 1 else 0
 

@@ -12,7 +12,11 @@ from qosdx.formats.outline import Outline
 
 def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
     """The rows of data alone, each with a cell for every column, and the line of each."""
-    separator, names, lines = outline.separator, outline.names, outline.body.split("\n")
+    separator, names, lines = (
+        outline.separator,
+        outline.names,
+        outline.text[outline.rows].split("\n"),
+    )
     spaced = (line.expandtabs().strip() if separator == " " else line.rstrip(" ") for line in lines)
     dialect = {"delimiter": separator, "skipinitialspace": True, "strict": True}
     reader = csv.reader((line + "\n" for line in spaced), **dialect)  # type: ignore[arg-type]

@@ -63,7 +63,7 @@ def test_times_with_zones_start_in_utc(series, spelling, offset):
 
 
 def test_a_t_after_the_date_leaves_one_order_for_all_dates(series):
-    read = series(csv(["12/01/2024T23:00", "13/01/2024T00:00", "13/01/2024T01:00"]))
+    read = series(csv(["12/01/2024T23:00", "13/01/2024T00:00", "13/01/2024T01:00"], LOADS[:3]))
     assert (read.start, len(read.values)) == (pd.Timestamp("2024-01-12 23:00"), 3)
 
 
