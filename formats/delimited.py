@@ -3,9 +3,8 @@
 import csv
 import re
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -17,14 +16,13 @@ import pandas as pd
 from qosdx.core.errors import InputError
 from qosdx.core.wording import quoted
 from qosdx.formats import cells
+from qosdx.formats.numeric import NO_NUMBER, read_numbers
 from qosdx.formats.outline import Outline, find_outline
 from qosdx.formats.rows import regular_rows
 from qosdx.formats.sheet import IsText, Sheet, as_text
 
 _SAMPLED_CELLS = 5000
 _WIDE = 1000  # columns; from here on, pandas is faster without its chunks
-_NO_NUMBER = ["", "NaN", "nan", "null"]  # a column of nothing else is numeric
-_DECIMAL = re.compile(r"[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?")
 # Before 3.1, pandas' default can be wrong in the last bit.
 _IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _EXACTLY: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
@@ -78,11 +76,8 @@ class _Table:
         del frame  # as large as the numbers
         if self._is_raw and self._may_have_asides():
             raise pd.errors.ParserError
-        parse = cache(partial(cells.parse_quantity, decimal=decimal))
         dated = {column for column in textual if all(map(cells.is_stamp, sample[:, column]))}
-        for column in sorted({*textual} - asked - dated):
-            if stray := _make_numeric(sheet, column, parse, any_unit):
-                raise _stray_error(sheet, column, stray, decimal)
+        read_numbers(sheet, {*textual} - asked - dated, decimal, any_unit)
         return sheet
 
     def _may_have_asides(self) -> bool:
@@ -112,7 +107,7 @@ class _Table:
                 skipinitialspace=True,
                 dtype=kinds,
                 keep_default_na=False,
-                na_values=dict.fromkeys({*range(shape[1])} - {*kinds}, _NO_NUMBER),
+                na_values=dict.fromkeys({*range(shape[1])} - {*kinds}, NO_NUMBER),
                 decimal=decimal,
                 low_memory=shape[1] < _WIDE,
                 **_EXACTLY,
@@ -158,35 +153,3 @@ def _count(data: bytes, character: str) -> int:
 def _is_word(cell: str) -> bool:
     is_text = cells.kind_of(cell) in (cells.Kind.WORD, cells.Kind.STAMP)
     return is_text and cell.strip().lower() not in ("true", "false")
-
-
-def _make_numeric(
-    sheet: Sheet, column: int, parse: Callable[[str], tuple[float | None, str]], any_unit: bool
-) -> str | None:
-    """If it holds numbers. Returns the first cell that is out of place, if one is."""
-    text = sheet.texts[column]
-    distinct = text.categories.tolist()
-    parsed = list(map(parse, distinct))
-    units = set(map(cells.unit_of, {end for number, end in parsed if number and number == number}))
-    # One and the same cell throughout, such as 5m, is rather a setting than a measurement.
-    varies = len(set(distinct) - {""}) > 1 or units == {"B"}
-    if not (any_unit and len(units) <= 1 and varies):
-        parsed = [each if each[1] in cells.PLAIN_SUFFIXES else (None, "") for each in parsed]
-    numbers = np.array([number for number, _ in parsed], float)
-    is_word = np.array([number is None for number, _ in parsed])
-    counts = np.bincount(text.codes, minlength=len(distinct))
-    words, known = counts[is_word].sum(), counts[~np.isnan(numbers)].sum()
-    first_word = distinct[is_word.argmax()] if words else None
-    if words > known:
-        return first_word if _DECIMAL.fullmatch(str(first_word)) else None
-    if known or text[0] in _NO_NUMBER:  # and else it says nothing but "None" or "NA"
-        sheet.numbers[:, column] = numbers[sheet.texts.pop(column).codes] if not words else np.nan
-        sheet.units[column] = max(units, default="")
-    return first_word
-
-
-def _stray_error(sheet: Sheet, column: int, cell: str, decimal: str) -> InputError:
-    problem = "is not a number like the rest of the column. Correct it, or leave it empty."
-    if cells.kind_of(cell) is cells.Kind.NUMBER:
-        problem = f"lacks the file's decimal mark, {decimal!r}. Use one throughout."
-    return sheet.error((sheet.texts[column] == cell).argmax(), column, f"{quoted(cell)} {problem}")

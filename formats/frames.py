@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from qosdx.core.errors import InputError
+from qosdx.formats.cells import clean_text
+from qosdx.formats.numeric import read_numbers
 from qosdx.formats.sheet import IsText, Sheet, as_text
 from qosdx.formats.text import size_limit_bytes, too_large
 
@@ -63,8 +65,11 @@ def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
                     "or delete it."
                 ) from None
             lines.append(number)
-    sheet = _sheet(pd.json_normalize(records), path, is_text)
+    sheet = _sheet(pd.json_normalize(records).rename(columns=clean_text), path, is_text)
     sheet.lines, sheet.row_word = np.array(lines), "line"
+    # Unlike Parquet's, these types say little: many programs write their numbers in quotes.
+    sheet.texts = {at: as_text(pd.Series(cells), clean_text) for at, cells in sheet.texts.items()}
+    read_numbers(sheet, [at for at in sheet.texts if not is_text(sheet.names[at])], ".", False)
     return sheet
 
 

@@ -83,9 +83,9 @@ class _Levels:
 
     def _edges(self) -> list[int]:
         """Where each stretch begins, and where the last one ends."""
-        from ruptures import KernelCPD  # slow to import, and a simulation never needs it
+        from ruptures import Pelt  # slow to import, and a simulation never needs it
 
-        search = KernelCPD("linear", min_size=self._lasting).fit(self._levels / self._least)
+        search = Pelt("l2", min_size=self._lasting, jump=1).fit(self._levels / self._least)
         # What a cut gains between two of the shortest stretches, if they differ by half the least:
         return [0, *search.predict(pen=self._lasting / 8)]
 
