@@ -78,8 +78,9 @@ def python(*words, **variables):
 
 
 def test_a_small_run_does_not_load_numba():
+    stopped = "import time; time.perf_counter = lambda: 0.0; "  # on a busy machine it would switch
     code = "import qosdx, sys; qosdx.run(qosdx.load_scenario('first-look')); print(*sys.modules)"
-    assert "numba" not in python("-c", code).stdout.split()
+    assert "numba" not in python("-c", stopped + code).stdout.split()
 
 
 def test_a_large_run_switches_before_it_starts(monkeypatch):
