@@ -1,6 +1,7 @@
 """From a fresh checkout to the demo or the tests, with nothing but Python 3.11 or later.
 
     python3 quickstart.py demo    # or any other qosdx command
+    python3 quickstart.py lab     # the cluster in the browser
     python3 quickstart.py test    # further arguments go to pytest
     python3 quickstart.py dev     # only install, with the linters and notebook tools
 
@@ -66,7 +67,7 @@ def main() -> int:
         install("test")
         os.chdir(ROOT)
         return call(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", *rest)
-    install("")
+    install("lab" if command == "lab" else "")
     return call(PYTHON, "-m", "qosdx", command, *rest)
 
 

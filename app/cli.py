@@ -18,6 +18,7 @@ from qosdx.commands.demo import demo
 from qosdx.commands.diagnose import diagnose
 from qosdx.commands.evaluate import evaluate
 from qosdx.commands.generate import generate
+from qosdx.commands.lab import lab
 from qosdx.commands.latency import latency
 from qosdx.commands.options.repeats import Command
 from qosdx.commands.reproduce_characterization import reproduce_characterization
@@ -34,7 +35,7 @@ reproduce = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Simulate": [demo, scenarios, check, convert, run],
+    "Simulate": [demo, lab, scenarios, check, convert, run],
     "Diagnose": [generate, train, diagnose, evaluate, latency],
     "Experiment": [benchmark, compare, sweep, characterize],
 }

@@ -85,6 +85,12 @@ def in_plain_words(reason: str) -> str:
     return _TEST.sub(_reworded, re.sub("(?<=\\d) and ", ", and ", reason))
 
 
+def as_steps(reason: str) -> list[str]:
+    """The whole reason in plain words. A path through a tree has an item for each test."""
+    parts = re.split(rf"(?<=\d) and (?=(?:{_NUMBER} < )?\w+ = )", reason)
+    return [_TEST.sub(_reworded, part) for part in parts]
+
+
 def _reworded(test: re.Match[str]) -> str:
     name, value, limit = test["name"], test["value"], test["limit"]
     if name in _FLAGS:

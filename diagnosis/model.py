@@ -11,6 +11,7 @@ import pandas as pd
 from qosdx.core.progress import Progress
 from qosdx.diagnosis import storage
 from qosdx.diagnosis.learners.diagnoser import as_row
+from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.learners.tree import Branch, TreeDiagnoser
 from qosdx.diagnosis.methods import Fitted, fit_calibrated, method_name
 from qosdx.diagnosis.novelty import UNKNOWN, Novelty
@@ -79,6 +80,14 @@ def outline(model: Model, most_tests: int) -> Branch | None:
     """The top of the model's tree, to draw; or None if it is no single tree."""
     diagnoser = model._fitted.diagnoser
     return diagnoser._outline(most_tests) if isinstance(diagnoser, TreeDiagnoser) else None
+
+
+def nearest_cases(model: Model, row: Row) -> list[tuple[str, float]]:
+    """The cause and the scaled distance of each case that votes; none, unless it is a kNN."""
+    diagnoser = model._fitted.diagnoser
+    if not isinstance(diagnoser, KnnDiagnoser):
+        return []
+    return diagnoser._neighbours(as_row(row, model.features))
 
 
 def load_model(path: str | Path) -> Model:

@@ -1,5 +1,6 @@
 """What the manager can do, and which of it fits which cause."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -73,6 +74,19 @@ class Plan(NamedTuple):
     actions: tuple[Action, ...] = ()
     candidates: int = 0  # how many different actions it scored
     widened: bool = False  # it looked beyond the countermeasures of the diagnosed cause
+
+
+class Weighed(NamedTuple):
+    """What a planner looked at: moves, replicas and restarts, and changes of level."""
+
+    actions: Mapping[Action, float]  # each one's net utility; of a loser, at most
+    levels: Collection[tuple[int, int]]  # of a task and a level
+
+
+class WeighedPlan(Plan):
+    """A plan that also tells what it was chosen from."""
+
+    weighed: Weighed
 
 
 @dataclass(slots=True)

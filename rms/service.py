@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from qosdx.core.errors import InputError, defined_at
-from qosdx.rms.actions import Enactment, Plan
+from qosdx.rms.actions import Enactment, Plan, WeighedPlan
 from qosdx.rms.checks import well_formed
 from qosdx.rms.enactor import Enactor, Notify
 from qosdx.rms.observe.alarms import AlarmRaiser
-from qosdx.rms.observe.cases import Case, CaseOpener, Diagnose
+from qosdx.rms.observe.cases import Case, CaseOpener, Diagnose, Evidence
 from qosdx.rms.observe.chain_alarms import ChainAlarmRaiser
 from qosdx.rms.observe.characterizer import Characterizer
 from qosdx.rms.observe.detectors import Detector
@@ -26,7 +26,8 @@ class Service:
 
     Without a manager it only monitors and characterizes. `notify` is told of each "alarm" and its
     "answer" (a `Case`), "action" and "action_end" (an `Enactment`), and characterized "window".
-    The diagnoser's rows end with the last `history` raw readings.
+    The diagnoser's rows end with the last `history` raw readings. With `keeps_evidence`, each case
+    holds on to its readings and to the planner's candidates.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Service:
         manager: Manager | None,
         notify: Notify,
         history: int = 0,
+        keeps_evidence: bool = False,
     ) -> None:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
@@ -59,6 +61,7 @@ class Service:
         self._diagnose = diagnose
         self._manager = manager
         self._notify = notify
+        self._keeps_evidence = keeps_evidence
 
     def receive(self, message: Message) -> None:
         """The port through which all knowledge of the cluster comes."""
@@ -67,7 +70,7 @@ class Service:
             return
         self._observe(message)
         if self._manager is not None:
-            self._manage(self._manager)
+            self._manage(self._manager, message)
 
     def stand_down(self) -> None:
         """From now on only monitor and characterize."""
@@ -83,7 +86,7 @@ class Service:
             if self._settings.steer and window.change is not None:
                 self._alarms.recalibrate()
 
-    def _manage(self, manager: Manager) -> None:
+    def _manage(self, manager: Manager, readings: Readings) -> None:
         """Raise and diagnose this reading's alarms, and try again to admit the waiting tasks."""
         self._cases.update()
         if self._weighting:
@@ -95,6 +98,8 @@ class Service:
             alarms = self._chain_alarms.among(alarms)
         for alarm in alarms:
             case = self._cases.open(alarm)
+            if self._keeps_evidence:
+                case.evidence = Evidence(readings, self.repository.allocation.declared_cpu.copy())
             if self._diagnose:
                 for question in case.questions:
                     question.finding = self._diagnose(alarm, question)
@@ -125,6 +130,8 @@ class Service:
             plan = manager.plan(self.repository, alarm, first)
             case.enactments = self._enact(manager.plan, plan, case.number)
             case.candidates = plan.candidates
+            if case.evidence and isinstance(plan, WeighedPlan):
+                case.evidence.weighed = plan.weighed
             case.widened = plan.widened or bool(finding and first is None and not self._weighting)
             raiser.answered(alarm, acted=bool(case.enactments))
         self._notify("answer", case)

@@ -105,6 +105,7 @@ def caveats(scenario: Scenario) -> list[str]:
             each.tick_ns or each.burst_every_ns or each.trace for each in file.workloads
         ),
         "faults": file.faults.every_ns or file.faults.script,
+        "interventions": file.interventions,
         "the manager's actions": file.manager.policy != "none",
     }
     return [name for name, found in present.items() if found]

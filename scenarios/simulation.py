@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.core.errors import InputError, suggest
+from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.core.units import SECOND, format_duration, parse_duration
-from qosdx.rms.actions import MOVES, Action
-from qosdx.rms.checks import NEEDS, well_formed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
-from qosdx.scenarios.files.chain_rules import without_links
-from qosdx.scenarios.files.contracts import cause_of, check_methods, made, named_fault
+from qosdx.scenarios.files.contracts import check_methods, made
 from qosdx.scenarios.files.limits import check_limit, projected_jobs, projected_readings
-from qosdx.scenarios.files.scenario import Scenario, Schedulers, plugins_used
-from qosdx.scenarios.files.validation import wrong_size
+from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventions
 from qosdx.scenarios.results import chain_tables, feed, manager_tables, tables
 from qosdx.scenarios.results.collect import collect
+from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.wiring.run import Options, Run, takes_a_model
-from qosdx.sim.faults.fault import Fault, Injection
+from qosdx.sim.faults.fault import Fault
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -42,6 +38,7 @@ class Simulation:
     trace      a window, such as ("0s", "2s"), in which single jobs are recorded
     readings   whether to keep all that the monitors report, as `Result.readings`
     reasons    whether to word each suspect's diagnosis, which takes time and changes no number
+    evidence   whether to keep what `explain` needs of each alarm
 
     Raises InputError for an unknown name, a missing model or an empty window.
     """
@@ -58,6 +55,7 @@ class Simulation:
         trace: tuple[str, str] | None = None,
         readings: bool = False,
         reasons: bool = True,
+        evidence: bool = False,
     ) -> None:
         if readings:
             file = scenario.file
@@ -76,12 +74,12 @@ class Simulation:
             traced_ns=_window_ns(scenario, trace) if trace else None,
             keeps_readings=readings,
             explains=reasons,
+            keeps_evidence=evidence,
         )
         self.scenario = scenario
         self.seed = seed
         self.manager = options.manager_name
         self._run = Run(scenario, options)
-        self._custom = _has_parts_from_python(scenario, options)
         self._result: Result | None = None
 
     @property
@@ -106,7 +104,7 @@ class Simulation:
                     self._run.advance(self.scenario.file.duration_ns * step // _PROGRESS_STEPS)
                     progress(int(self.time_s), int(self.duration_s))
             self._run.end()
-            self._result = collect(self._run, self._custom)
+            self._result = collect(self._run)
         return self._result
 
     def inject(
@@ -124,31 +122,10 @@ class Simulation:
         Raises InputError for an unknown fault or target, or an impossible size or duration.
         """
         self._check_unfinished()
-        cluster, file = self._run.cluster, self.scenario.file
-        if isinstance(fault, str):
-            fault = self._run.parts.fault(fault)
-            if size is None:
-                size = sum(file.faults.sizes.get(fault.cause, fault.sizes)) / 2
-            if not 0 < size < math.inf:
-                raise InputError(f"The size is {size}. Give one above zero.")
-            if fault.strikes == "cluster" and target:
-                raise InputError(f"{fault.cause} strikes the whole cluster. Remove {target!r}.")
-        elif isinstance(fault, type) or not hasattr(fault, "cause"):
-            fault = named_fault(fault, cause_of(fault))
-        if size is not None and (problem := wrong_size(fault, size)):
-            raise InputError(f"The size is {size:g}, but {problem}")
-        if fault.strikes in ("task", "node"):
-            self._index(fault.strikes, target or "")
-        elif fault.strikes == "link":
-            if problem := without_links(file):
-                raise InputError(f"{fault.cause} strikes a link, but {problem}")
-            target = cluster.link_named(target or "").name
-        duration_ns = file.duration_ns if duration is None else _nanoseconds(duration)
-        if duration_ns < 0:
+        duration_ns = None if duration is None else _nanoseconds(duration)
+        if duration_ns is not None and duration_ns < 0:
             raise InputError(f"The duration is {duration}. Remove the minus sign.")
-        size = 1.0 if size is None else size
-        self._run.injector.add(Injection(fault, target, cluster.clock.now_ns, duration_ns, size))
-        self._custom = True
+        self._run.operator.inject(fault, target, size, duration_ns)
 
     def act(
         self,
@@ -166,24 +143,11 @@ class Simulation:
         Raises InputError, and changes nothing, if the action is impossible.
         """
         self._check_unfinished()
-        if kind not in NEEDS:
-            raise InputError(f"There is no action {kind!r}. {suggest(kind, NEEDS)}")
-        given = {"task": task, "source": source, "target": target, "level": level}
-        for field in NEEDS[kind]:
-            if given[field] is None:
-                raise InputError(f"{kind} needs a {field}. Add {field}=...")
-        action = Action(
-            kind,
-            task=self._index("task", task),
-            source=self._index("node", source),
-            target=self._index("node", target),
-        )
-        if level is not None:
-            action = action._replace(level=self._level(action, level))
-        self._check_useful(action)
-        if self._run.service.enactor.start(action) is None:
-            raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
-        self._custom = True
+        self._run.operator.act(kind, task, source, target, level)
+
+    def recorded(self) -> Scenario:
+        """The scenario with all that `inject` and `act` have done, as its `[[interventions]]`."""
+        return with_interventions(self.scenario, self._run.operator.interventions)
 
     def events(self, start: int = 0) -> list[feed.Event]:
         """All that has happened so far, in order, from the `Event` numbered `start`."""
@@ -199,6 +163,11 @@ class Simulation:
         self._run.settle()
         return tables.task_table(self._run.cluster)
 
+    def placement(self) -> dict[str, tables.Place]:
+        """Each task's nodes and level now, and its misses so far. Far quicker than `tasks`."""
+        self._run.settle()
+        return tables.placement(self._run.cluster)
+
     def chains(self) -> pd.DataFrame:
         """Each chain's instances so far, and their latencies."""
         self._run.settle()
@@ -208,46 +177,30 @@ class Simulation:
         """The alarms so far, from the one numbered `start`, and what came of them."""
         return manager_tables.alarm_table(self._run, start)
 
+    def explain(self, alarm: int) -> Explanation:
+        """What the monitors showed at the alarm with this number, and what was made of it.
+
+        Raises InputError if there is no such alarm, or the run began without `evidence`.
+        """
+        if not self._run.options.keeps_evidence:
+            raise InputError("This run keeps no evidence. Use Simulation(..., evidence=True).")
+        if alarm not in range(raised := len(self._run.log.alarms)):
+            raise InputError(f"There is no alarm {alarm!r}. So far there are {raised}, from 0.")
+        return explanation(self._run, alarm)
+
     def _check_unfinished(self) -> None:
         if self._result is not None:
             raise InputError("This run has finished. Start a new Simulation.")
 
-    def _index(self, what: str, name: str | None) -> int:
-        """Of the task or node with this name; -1 for None."""
-        cluster = self._run.cluster
-        named: Mapping[str, Any] = cluster.task_named if what == "task" else cluster.node_named
-        if name is None:
-            return -1
-        if name not in named:
-            raise InputError(f"There is no {what} {name!r}. {suggest(str(name), named)}")
-        return int(named[name].index)
 
-    def _check_useful(self, action: Action) -> None:
-        """Refuses what a manager may order, but a person can only mean by mistake."""
-        repository = self._run.service.repository
-        if action.kind == "sleep" and repository.residents[action.source]:
-            name = repository.nodes[action.source].name
-            raise InputError(f"{name} is not empty, so it cannot sleep. Move its tasks first.")
-        if action.level >= 0 and max(action.source, action.target) >= 0:
-            raise InputError(f"{action.kind} applies on all of a task's nodes. Name no node.")
-        action = well_formed(action, repository)
-        if action.kind in MOVES and action.source == action.target:
-            task, node = repository.tasks[action.task], repository.nodes[action.target]
-            raise InputError(f"{task.name!r} is on {node.name} already. Name another target.")
-
-    def _level(self, action: Action, level: int) -> int:
-        """The index of a level that counts from 1, checked against the direction of the action."""
-        if "level" not in NEEDS[action.kind]:
-            raise InputError(f"{action.kind} sets no level. Use lower_qos or raise_qos for that.")
-        repository = self._run.service.repository
-        spec, now = repository.tasks[action.task], repository.level[action.task] + 1
-        lower, higher = range(1, now), range(now + 1, len(spec.levels) + 1)
-        if level not in (lower if action.kind == "lower_qos" else higher):
-            raise InputError(
-                f"{action.kind} cannot take {spec.name!r} to level {level!r}: it is at {now}, and "
-                f"its levels are 1 to {len(spec.levels)}."
-            )
-        return int(level) - 1
+def jobs_between(
+    scenario: Scenario, seed: int, manager: str, model: Model | None, window: tuple[str, str]
+) -> dict[str, pd.DataFrame]:
+    """The `jobs` and `slices` of a window of a run, which is simulated no further than that."""
+    simulation = Simulation(scenario, seed=seed, manager=manager, model=model, trace=window)
+    simulation.run_until(window[1])
+    simulation._run.settle()
+    return tables.trace_tables(simulation._run.cluster)
 
 
 def _nanoseconds(time: str | float) -> int:
@@ -257,15 +210,6 @@ def _nanoseconds(time: str | float) -> int:
 def is_factory(manager: object) -> bool:
     """Whether this is a class or function that makes a manager, and not a name or a manager."""
     return isinstance(manager, type) or (callable(manager) and not hasattr(manager, "plan"))
-
-
-def _has_parts_from_python(scenario: Scenario, options: Options) -> bool:
-    """If so, no file describes the run whole."""
-    parts = scenario.parts
-    direct = options.scheduler or options.detector or parts.scheduler or parts.detector
-    if direct or not isinstance(options.manager, str):
-        return True
-    return any(each.path is None for each in plugins_used(scenario, [options.manager]).values())
 
 
 def _window_ns(scenario: Scenario, trace: tuple[str, str]) -> tuple[int, int]:

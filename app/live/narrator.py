@@ -26,15 +26,7 @@ class Story:
     def lines(self) -> list[str]:
         """What was seen, the diagnosis if there is one, what was done, and whether it worked."""
         alarm = self.alarm
-        cpu, memory = alarm["seen_cpu_pct"], alarm["seen_memory_pct"]
-        seen = {
-            "heartbeat": "stopped answering",
-            "misses": f"missed deadlines at {cpu:.0f}% CPU",
-            "forecast": f"is heading for overload, at {cpu:.0f}% CPU",
-            "overload": f"is overloaded: CPU {cpu:.0f}%, memory {memory:.0f}%",
-            "chain_late": "has instances that are late or lost",
-            "chain_forecast": "is about to miss its deadline",
-        }[alarm["kind"]]
+        seen = headline(alarm)
         if alarm["sign"] and not alarm["chain"]:
             seen += f"; {alarm['sign']}"
         more = [
@@ -46,11 +38,29 @@ class Story:
             if alarm["suspect"] and self.by_suspects:
                 verdict += f" on {alarm['suspect']}"
             more.insert(0, f"Diagnosis: {verdict}: {in_plain_words(alarm['reason'])}")
-        first = f"{alarm['time_s']:7.1f} s  {_subject(alarm)} {seen}."
+        first = f"{alarm['time_s']:7.1f} s  {seen}."
         return [plain(first), *(INDENT + plain(line) for line in more)]
 
 
-def _subject(alarm: dict[str, Any]) -> str:
+def headline(alarm: dict[str, Any]) -> str:
+    """What raised an alarm, such as "n1 stopped answering"."""
+    cpu, memory = alarm["seen_cpu_pct"], alarm["seen_memory_pct"]
+    seen = {
+        "heartbeat": "stopped answering",
+        "misses": f"missed deadlines at {cpu:.0f}% CPU",
+        "forecast": f"is heading for overload, at {cpu:.0f}% CPU",
+        "overload": f"is overloaded: CPU {cpu:.0f}%, memory {memory:.0f}%",
+        "underload": f"has little to do, at {cpu:.0f}% CPU",
+        "degraded": "has a lowered or replicated task to review",
+        "slack": "has room for a higher level",
+        "chain_late": "has instances that are late or lost",
+        "chain_forecast": "is about to miss its deadline",
+    }[alarm["kind"]]
+    return f"{subject(alarm)} {seen}"
+
+
+def subject(alarm: dict[str, Any]) -> str:
+    """The node or the chain that an alarm is about."""
     return f"the chain {alarm['chain']}" if alarm["chain"] else str(alarm["node"])
 
 
@@ -68,22 +78,26 @@ class Narrator:
 
     def update(self) -> list[Story]:
         """Take in the new events, and return the stories that they have ended."""
-        ended = []
-        for event in self._simulation.events(self._events_read):
-            self._events_read += 1
-            if event.kind == "answer":
-                self._begin(event.details)
-            elif event.kind == "sample":
-                self.sample = event.details
-                for story in self._open:
-                    story.outcome = self._outcome(story, event)
-                ended += [story for story in self._open if story.outcome]
-                self._open = [story for story in self._open if not story.outcome]
+        events = self._simulation.events(self._events_read)
+        return [story for event in events for story in self.take(event)]
+
+    def take(self, event: Event) -> list[Story]:
+        """The same for the next event, if the caller has it already."""
+        self._events_read += 1
+        if event.kind == "answer":
+            self._begin(event.details)
+        if event.kind != "sample":
+            return []
+        self.sample = event.details
+        for story in self._open:
+            story.outcome = self._outcome(story, event)
+        ended = [story for story in self._open if story.outcome]
+        self._open = [story for story in self._open if not story.outcome]
         return ended
 
     def _begin(self, alarm: dict[str, Any]) -> None:
         """An alarm that repeats an open story, and leads to nothing, is not told again."""
-        repeated = any(_subject(story.alarm) == _subject(alarm) for story in self._open)
+        repeated = any(subject(story.alarm) == subject(alarm) for story in self._open)
         if alarm["kind"] in URGENT and (alarm["actions"] or not repeated):
             self.stories.append(Story(alarm, self._by_suspects))
             self._open.append(self.stories[-1])
@@ -103,7 +117,7 @@ class Narrator:
         periods = round(waited_s / self._period_s, 6)
         if miss_pct <= _FEW_MISSES_PCT and fits and periods >= _SETTLE:
             verb = "It worked" if alarm["actions"] else "It passed"
-            return f"{verb}: {waited_s:g} s later, {_subject(alarm)} {state}."
+            return f"{verb}: {waited_s:g} s later, {subject(alarm)} {state}."
         if periods >= _PATIENCE or sample.time_s >= self._simulation.duration_s:
             how = (
                 "no instance has ended"

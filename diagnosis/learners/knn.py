@@ -103,6 +103,12 @@ class KnnDiagnoser(Diagnoser):
         reason = self._reason(values, found, winner, votes[winner])
         return winner, np.array(votes) / self._k, reason
 
+    def _neighbours(self, row: np.ndarray) -> list[tuple[str, float]]:
+        """The cause and the distance of each voter, the nearest first."""
+        found, squared = self._index.nearest(self._columns.fill_one(row), self._k)
+        causes = [self._causes[code] for code in self._codes[found]]
+        return list(zip(causes, np.sqrt(squared).tolist(), strict=True))
+
     def _second_opinion(self, row: list[float], cause: str) -> tuple[float, str]:
         """The nearest cases' share of votes for another classifier's `cause`, and those cases."""
         values, code = np.array(row), self._causes.index(cause)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from qosdx.rms.actions import Enactment
+import numpy as np
+
+from qosdx.rms.actions import Enactment, Weighed
 from qosdx.rms.conclusions import CLUSTER, Target
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.chain_signs import ChainSigns, harm
@@ -13,6 +15,7 @@ from qosdx.rms.observe.snapshot import FEATURES, Snapshot, SnapshotTaker
 from qosdx.rms.observe.suspects import SUSPECT_FEATURES, Suspects
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
+from qosdx.sim.readings import Readings
 
 HEALTHY = "healthy"  # the cause of what no fault accounts for
 
@@ -53,6 +56,15 @@ def feature_names(
 
 
 @dataclass(slots=True)
+class Evidence:
+    """What it takes to explain an alarm afterwards."""
+
+    readings: Readings
+    declared_cpu: np.ndarray  # by task: of one replica, at the level that it had
+    weighed: Weighed | None = None  # if the manager says
+
+
+@dataclass(slots=True)
 class Case:
     """One alarm on record, and what came of it."""
 
@@ -64,6 +76,7 @@ class Case:
     candidates: int = 0
     widened: bool = False
     enactments: list[Enactment] = field(default_factory=list)
+    evidence: Evidence | None = None
 
     @property
     def ranked(self) -> list[Question]:

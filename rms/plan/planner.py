@@ -5,10 +5,11 @@ tasks, greedily, while an action earns more over the horizon than its downtime c
 refits the QoS levels of the nodes involved. A chain counts as a whole, by its chance to be on time.
 """
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from qosdx.rms.actions import KINDS, Action, Plan
+from qosdx.rms.actions import KINDS, Action, Plan, Weighed, WeighedPlan
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.candidates import Candidates
 from qosdx.rms.plan.load_model import LOWEST, TOP, LoadModel
@@ -20,6 +21,19 @@ from qosdx.rms.settings import Management
 _EVERYTHING = frozenset(KINDS)
 
 
+class _Scored:
+    """The different candidates that the searches for one plan have looked at."""
+
+    def __init__(self) -> None:
+        self.actions: dict[Action, float] = {}  # with the net utility, or NaN if none was computed
+        self.levels: set[tuple[int, int]] = set()
+
+    def plan(self, actions: tuple[Action, ...], widened: bool = False) -> Plan:
+        plan = WeighedPlan(actions, len(self.actions) + len(self.levels), widened)
+        plan.weighed = Weighed(self.actions, self.levels)
+        return plan
+
+
 class Planner:
     """A `Manager`. With `exhaustive` it tries every node and level, and else a shortlist."""
 
@@ -29,27 +43,27 @@ class Planner:
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         """Try the kinds of action in `first`; all kinds if there are none, or they do not help."""
-        scored: set[object] = set()
+        scored = _Scored()
         if self._settings.diagnose == "suspects":
             first = None  # the repository's beliefs weigh each action instead, and rule out none
         if first is not None:
             narrow = self._search(repository, scored, not alarm.urgent, narrowed=True)
             narrow.answer(alarm, first)
             if not alarm.urgent or narrow.relieves(alarm):
-                return Plan(narrow.actions(), len(scored))
+                return scored.plan(narrow.actions())
         wide = self._search(repository, scored, not alarm.urgent, narrowed=False)
         wide.answer(alarm, _EVERYTHING)
-        return Plan(wide.actions(), len(scored), widened=first is not None)
+        return scored.plan(wide.actions(), widened=first is not None)
 
     def admit(self, repository: Repository, task: int) -> Plan:
         """Place the task where it adds most, if a node can carry it at the lowest levels."""
-        scored: set[object] = set()
+        scored = _Scored()
         search = self._search(repository, scored, at_review=False, narrowed=False)
         search.admit(task)
-        return Plan(search.actions(), len(scored))
+        return scored.plan(search.actions())
 
     def _search(
-        self, repository: Repository, scored: set[object], at_review: bool, narrowed: bool
+        self, repository: Repository, scored: _Scored, at_review: bool, narrowed: bool
     ) -> "_Search":
         model = LoadModel(repository, self._settings)
         horizon_ns = self._settings.fault_horizon_ns if narrowed else self._settings.horizon_ns
@@ -73,7 +87,7 @@ class _Search:
         self,
         model: LoadModel,
         payoff: Payoff,
-        scored: set[object],
+        scored: _Scored,
         exhaustive: bool,
         narrowed: bool,
     ) -> None:
@@ -108,7 +122,7 @@ class _Search:
         offers = []
         for node in targets:
             action = Action("admit", task, target=node)
-            self._scored.add(action)
+            self._scored.actions[action] = math.nan
             spare_cpu = self._model.spare_cpu(node, action, LOWEST)
             if spare_cpu >= 0:
                 net = round(self._payoff.net(action, self._involved), 6)
@@ -138,10 +152,12 @@ class _Search:
         """The candidate with the highest net utility, if any earns back its cost."""
         best, most = None, WORTHWHILE
         for action in self._candidates.for_alarm(alarm, kinds, self._narrowed):
-            self._scored.add(action)
             net = self._payoff.net(action, self._involved, to_beat=most)
+            self._scored.actions.setdefault(action, net)
             if net > most:
                 best, most = action, net
+        if best:
+            self._scored.actions[best] = most
         return best
 
     def _take(self, action: Action) -> None:
@@ -171,7 +187,7 @@ class _Search:
             targets = self._candidates.emptiest(besides=model.hosts(task), more=len(tasks))
             occupied = [target for target in targets if repository.residents[target]]
             moves = [Action("consolidate", task, node, target) for target in occupied]
-            self._scored.update(moves)
+            self._scored.actions.update(dict.fromkeys(moves, math.nan))
             spare_cpu = {move: trial.spare_cpu(move.target, move, TOP) for move in moves}
             fitting = [move for move in moves if spare_cpu[move] >= SAFELY_FREE]
             if not fitting or not model.can_move(task):
@@ -215,7 +231,8 @@ class _Search:
         def choices(index: int, at: int) -> list[int]:
             below = range(max(lowest[index], at - reach), at)
             levels = [*below, *range(at + 1, min(highest[index], at + reach) + 1)]
-            self._scored.update([(tasks[index], level) for level in levels if level != now[index]])
+            others = [(tasks[index], level) for level in levels if level != now[index]]
+            self._scored.levels.update(others)
             return levels
 
         settings = model.settings

@@ -22,7 +22,7 @@ from qosdx.sim.faults.fault import Fault
 from qosdx.sim.streams import derive_seed
 
 
-def _episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:
+def run_episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:
     """The snapshots of one episode under the blind manager. Its lead-in gives none."""
     causes, period_ns = scenario.file.faults.causes, scenario.file.monitors.period_ns
     cause = causes[number % len(causes)]
@@ -73,4 +73,4 @@ def generate(
     calls = [
         (cells[number // causes % len(cells)], seed, number, history) for number in range(episodes)
     ]
-    return pd.concat(Workers(jobs, cluster).map(_episode, calls, progress), ignore_index=True)
+    return pd.concat(Workers(jobs, cluster).map(run_episode, calls, progress), ignore_index=True)

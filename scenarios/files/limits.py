@@ -31,7 +31,7 @@ def _jobs(task: TaskTable, span_ns: int) -> float:
     return span_ns / min((period for period in periods if period), default=math.inf)
 
 
-def _projected_events(file: ScenarioFile) -> float:
+def projected_events(file: ScenarioFile) -> float:
     """Of the control plane: readings, faults, and changes of input."""
     gaps = [file.monitors.period_ns, file.faults.every_ns]
     if file.faults.wobble[1] or any(each.wobble for each in file.faults.script):
@@ -44,25 +44,25 @@ def _projected_events(file: ScenarioFile) -> float:
 def projected_readings(file: ScenarioFile) -> int:
     """One a period for each node, and for each replica that a task may have."""
     periods = math.ceil(file.duration_ns / file.monitors.period_ns)
-    return periods * (_nodes(file) + _tasks(file) * file.actions.max_replicas)
+    return periods * (count_nodes(file) + count_tasks(file) * file.actions.max_replicas)
 
 
-def _nodes(file: ScenarioFile) -> int:
+def count_nodes(file: ScenarioFile) -> int:
     return sum(table.count or 1 for table in file.node_tables)
 
 
-def _tasks(file: ScenarioFile) -> int:
+def count_tasks(file: ScenarioFile) -> int:
     drawn = file.taskset.tasks if file.taskset else 0
     return drawn + sum(task.count or 1 for task in file.tasks)
 
 
 def check_limits(file: ScenarioFile, source: str) -> None:
     """Raises InputError if one run would be past any of the scenario's `[limits]`."""
-    check_limit(file, source, "nodes", _nodes(file))
+    check_limit(file, source, "nodes", count_nodes(file))
     check_limit(file, source, "cores", max(table.cores for table in file.node_tables))
-    check_limit(file, source, "tasks", _tasks(file))  # first, since the next lists them all
+    check_limit(file, source, "tasks", count_tasks(file))  # first, since the next lists them all
     check_limit(file, source, "jobs", projected_jobs(file, file.duration_ns))
-    check_limit(file, source, "events", _projected_events(file))
+    check_limit(file, source, "events", projected_events(file))
     check_limit(file, source, "readings", projected_readings(file))
 
 

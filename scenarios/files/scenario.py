@@ -18,6 +18,7 @@ from qosdx.formats.stated import Question
 from qosdx.formats.text import read_text
 from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.files.contracts import cause_of
+from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.overrides import set_key
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.parts import Parts, parts_with
@@ -123,6 +124,13 @@ def _by_cause(faults: Any) -> dict[str, Fault]:
     return named
 
 
+def with_interventions(scenario: Scenario, interventions: Iterable[Intervention]) -> Scenario:
+    """The scenario with these, which are known to be valid, in place of its own."""
+    if (given := tuple(interventions)) == scenario.file.interventions:
+        return scenario
+    return replace(scenario, file=scenario.file.model_copy(update={"interventions": given}))
+
+
 def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugin]:
     """The plug-in of each part that these managers' runs name, such as "fault overheating"."""
     file = scenario.file
@@ -131,6 +139,7 @@ def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugi
         ("detector", file.manager.detector),
         *(("fault", cause) for cause in file.faults.causes),
         *(("fault", scripted.cause) for scripted in file.faults.script),
+        *(("fault", each.fault) for each in file.interventions if each.fault),
         *(("scheduler", table.scheduler) for table in file.node_tables),
     ]
     added = scenario.parts.added
@@ -193,16 +202,18 @@ def _sha256(path: Path) -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """The keys in a file, which is told from SimSo's XML by its content."""
+    """The keys in a file."""
     if not path.exists() and not path.suffix:
         remedy = suggest(path.name, bundled_names())
         raise InputError(f"{path} is neither a file nor a bundled scenario. {remedy}")
-    text = read_text(path, max_bytes=_LARGEST_FILE)
-    if text.lstrip().startswith("<"):
-        return from_simso(text, str(path))
-    data = parse_toml(text, str(path))
+    data = parse_scenario(read_text(path, max_bytes=_LARGEST_FILE), str(path))
     _anchor_traces(data, path.parent)
     return data
+
+
+def parse_scenario(text: str, place: str) -> dict[str, Any]:
+    """The keys in TOML, or in SimSo's XML, not yet validated. `place` is what errors call it."""
+    return from_simso(text, place) if text.lstrip().startswith("<") else parse_toml(text, place)
 
 
 def _anchor_traces(data: dict[str, Any], folder: Path) -> None:

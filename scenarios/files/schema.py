@@ -24,6 +24,7 @@ from qosdx.core.schema import (
 )
 from qosdx.rms.settings import Management
 from qosdx.scenarios.files.chain_tables import ChainTable, Kilobytes, NetworkTable
+from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
@@ -284,6 +285,7 @@ class ScenarioFile(Table):
     monitors: Monitoring = Monitoring()
     actions: Actions = Actions()
     manager: Management = Management()
+    interventions: tuple[Intervention, ...] = ()
     limits: Limits = Limits()
 
     @model_validator(mode="before")

@@ -135,6 +135,17 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
     yield from broken_chains(file)
     yield from broken_network(file, nodes)
     yield from _broken_faults(file, parts.fresh(), {"node": nodes, "task": tasks})
+    yield from _broken_actions(file, {"task": tasks, "source": nodes, "target": nodes})
+
+
+def _broken_actions(file: ScenarioFile, known: dict[str, list[str]]) -> Iterator[str]:
+    """`known` holds the names that each key of an action by hand can take."""
+    for number, each in enumerate(file.interventions, 1):
+        for key, choices in known.items():
+            name = getattr(each, key)
+            if each.action and name is not None and name not in choices:
+                remedy = suggest(name, choices)
+                yield f"interventions.{number}.{key} = {name!r}: there is none. {remedy}"
 
 
 def _broken_faults(
@@ -142,16 +153,25 @@ def _broken_faults(
 ) -> Iterator[str]:
     """`targets` holds the names that a fault can strike, for "node" and for "task"."""
     sizes = [(f"faults.sizes.{cause}", cause, top) for cause, (_, top) in file.faults.sizes.items()]
-    for number, scripted in enumerate(file.faults.script, 1):
-        place, strikes = f"faults.script.{number}", parts.fault(scripted.cause).strikes
-        sizes.append((f"{place}.size", scripted.cause, scripted.size or 0))
+    planned = [
+        (f"faults.script.{number}", each.cause, each.target, each.size)
+        for number, each in enumerate(file.faults.script, 1)
+    ]
+    for number, each in enumerate(file.interventions, 1):
+        if each.fault:
+            planned.append((f"interventions.{number}", each.fault, each.target, each.size))
+            if each.target is None and (strikes := parts.fault(each.fault).strikes) != "cluster":
+                yield f"interventions.{number}: {each.fault} strikes a {strikes}. Add its target."
+    for place, cause, target, size in planned:
+        strikes = parts.fault(cause).strikes
+        sizes.append((f"{place}.size", cause, size or 0))
         if strikes == "link":
-            if problem := without_links(file) or _wrong_link(scripted.target, targets["node"]):
-                yield f"{place}: {scripted.cause} strikes a link, but {problem}"
-        elif scripted.target is not None and scripted.target not in targets.get(strikes, ()):
-            remedy = suggest(scripted.target, targets[strikes]) if strikes in targets else ""
+            if problem := without_links(file) or _wrong_link(target, targets["node"]):
+                yield f"{place}: {cause} strikes a link, but {problem}"
+        elif target is not None and target not in targets.get(strikes, ()):
+            remedy = suggest(target, targets[strikes]) if strikes in targets else ""
             yield (
-                f"{place}.target = {scripted.target!r}: {scripted.cause} strikes a {strikes}, "
+                f"{place}.target = {target!r}: {cause} strikes a {strikes}, "
                 f"and there is no such {strikes}. {remedy or 'Remove the target.'}"
             )
     problem = without_links(file, is_struck=file.faults.every_ns is not None)

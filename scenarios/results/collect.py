@@ -1,5 +1,6 @@
 """From a run that has ended to its `Result`."""
 
+from qosdx.scenarios.files.scenario import plugins_used, with_interventions
 from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
 from qosdx.scenarios.results.incidents import incident_table, missing_deadlines
 from qosdx.scenarios.results.lead_time import warning_totals
@@ -7,8 +8,8 @@ from qosdx.scenarios.results.result import Origin, Result
 from qosdx.scenarios.wiring.run import Run
 
 
-def collect(run: Run, custom: bool) -> Result:
-    """Build the totals and every table. `custom` says that no file describes the run whole."""
+def collect(run: Run) -> Result:
+    """Build the totals and every table."""
     cluster, file, samples = run.cluster, run.scenario.file, run.recorder.samples
     tasks = tables.task_table(cluster)
     chains_then, stages_then = run.recorder.chains_at_warmup
@@ -37,7 +38,7 @@ def collect(run: Run, custom: bool) -> Result:
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),
         traced_ns=run.options.traced_ns,
-        origin=Origin(run.scenario, run.options.model, custom),
+        origin=_origin(run),
         diagnoses=diagnoses,
         readings=learning_data.reading_table(run),
         chains=chains,
@@ -45,3 +46,14 @@ def collect(run: Run, custom: bool) -> Result:
         **by_interval,
         chain_readings=chain_tables.reading_table(cluster, run.readings),
     )
+
+
+def _origin(run: Run) -> Origin:
+    """Its scenario has all that was done by hand."""
+    options, parts = run.options, run.scenario.parts
+    scenario = with_interventions(run.scenario, run.operator.interventions)
+    direct = options.scheduler or options.detector or parts.scheduler or parts.detector
+    if direct or run.operator.used_own_fault or not isinstance(options.manager, str):
+        return Origin(scenario, options.model, custom=True)
+    plugins = plugins_used(scenario, [options.manager]).values()
+    return Origin(scenario, options.model, custom=any(each.path is None for each in plugins))

@@ -32,7 +32,7 @@ def _name(among: Sequence[Node | Task | Chain], index: int | None) -> str:
     return "" if index is None or index < 0 else among[index].spec.name
 
 
-def _describe(cluster: Cluster, action: Action) -> str:
+def describe(cluster: Cluster, action: Action) -> str:
     """Such as "migrate video from n1 to n2"."""
     source, target = _name(cluster.nodes, action.source), _name(cluster.nodes, action.target)
     if action.kind == "sleep":
@@ -78,7 +78,7 @@ def alarm_record(
         reason=finding.reason,
         candidates=case.candidates,
         widened=case.widened,
-        actions="; ".join(_describe(cluster, each.action) for each in case.enactments),
+        actions="; ".join(describe(cluster, each.action) for each in case.enactments),
         chain=_name(cluster.chains, case.alarm.chain),
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,33 @@ from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tally import responses_ns
-from qosdx.sim.engine.task import Task
+from qosdx.sim.engine.task import LOBBY, Task
 from qosdx.sim.engine.trace import Outcome, Slice, close_trace
 
 _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
+
+
+class Place(NamedTuple):
+    """A task now. A waiting or departed one has no nodes."""
+
+    nodes: tuple[str, ...]
+    level: int  # from 1
+    levels: int
+    misses: int  # of the jobs that have ended
+
+
+def placement(cluster: Cluster) -> dict[str, Place]:
+    """By the tasks' names."""
+    names = list(cluster.node_named)
+    return {
+        task.spec.name: Place(
+            nodes=tuple(names[each.node] for each in task.replicas if each.node != LOBBY),
+            level=task.level + 1,
+            levels=len(task.spec.levels),
+            misses=task.row.late + task.row.aborted,
+        )
+        for task in cluster.tasks
+    }
 
 
 def task_table(cluster: Cluster) -> pd.DataFrame:

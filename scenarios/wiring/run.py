@@ -24,6 +24,7 @@ from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned
 from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import Log
+from qosdx.scenarios.wiring.operator import Operator
 from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.scenarios.wiring.scheduling import schedulers_of
 from qosdx.scenarios.wiring.starts import Begin, Start, usual_start
@@ -53,6 +54,7 @@ class Options(NamedTuple):
     history: int = 0  # raw readings in each snapshot; a model gets as many as it reads
     keeps_readings: bool = False
     explains: bool = True  # reasons change no decision, so a run for its totals alone needs none
+    keeps_evidence: bool = False  # of each alarm, for `Simulation.explain`
 
     @property
     def manager_name(self) -> str:
@@ -82,9 +84,25 @@ class Run:
             self._build_cluster(start)
             self._connect_manager(start)
         self._start_recorder()
+        self.operator = Operator(
+            scenario.file,
+            self.parts,
+            self.cluster,
+            self.injector,
+            self.service,
+            start.interventions,
+        )
+        self.advance(0)
 
     def advance(self, time_ns: int) -> None:
-        """Run up to `time_ns`, if that lies ahead. Nothing of that instant has happened yet."""
+        """Run up to `time_ns`, if that lies ahead. Of that instant, only interventions happen."""
+        pending = self.operator.pending
+        while pending and pending[0].at_ns <= time_ns:
+            self._run_clock(pending[0].at_ns)
+            self.operator.do_next()
+        self._run_clock(time_ns)
+
+    def _run_clock(self, time_ns: int) -> None:
         if time_ns > self.cluster.clock.now_ns:
             with blamed(self.scenario.parts.plugins):
                 self.cluster.clock.run(until=time_ns)
@@ -155,6 +173,7 @@ class Run:
             manager=chosen,
             notify=self.log.note,
             history=self.history,
+            keeps_evidence=self.options.keeps_evidence,
         )
         of_tasks = chosen is not None or self.options.keeps_readings
         clock.process(Monitors(self.cluster, file.monitors, seed, self._deliver, of_tasks).report())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.wiring.fault_plan import FaultPlan
@@ -25,6 +26,7 @@ class Start(NamedTuple):
     layout: Layout
     injections: list[Injection]
     shift_trace: Callable[[np.ndarray], np.ndarray] = np.asarray  # to where the run joins it
+    interventions: tuple[Intervention, ...] = ()
 
 
 Begin = Callable[[ScenarioFile, FreshParts, int], Start]  # the last is the seed
@@ -34,7 +36,8 @@ def usual_start(file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
     """The scenario's own places, levels and faults."""
     layout = lay_out(file, seed)
     plan = FaultPlan(file.faults, parts, layout, seed)
-    return Start(layout, [*plan.random(0, file.duration_ns), *plan.scripted(file.duration_ns)])
+    injections = [*plan.random(0, file.duration_ns), *plan.scripted(file.duration_ns)]
+    return Start(layout, injections, interventions=file.interventions)
 
 
 def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) -> Start:

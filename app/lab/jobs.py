@@ -1,0 +1,66 @@
+"""The long work of the lab. Each function runs in a worker process, so that no page waits."""
+
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.files import write_csv
+from qosdx.diagnosis import Model, evaluate
+from qosdx.diagnosis.evaluation.timing import model_times_ms
+from qosdx.diagnosis.learners.knn import KnnDiagnoser
+from qosdx.diagnosis.scores import Scores
+from qosdx.lab.setups import Recipe
+from qosdx.scenarios import Result, Simulation
+
+METHODS = ("tree", "knn", "weighted-knn", "rules", "forest")
+FOLDER = "qosdx-run"
+_TIMING_S = 0.3  # enough for a median
+
+
+class Trained(NamedTuple):
+    """A diagnoser, and how it did on episodes that it had not seen."""
+
+    model: Model
+    scores: Scores
+    untrained: Scores  # the heuristic's, on the same snapshots
+    latency_ms: float  # the median, for one snapshot
+    snapshots: int  # that it learned from
+
+
+def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trained:
+    """Train one of `METHODS`."""
+    assert method in METHODS  # any other text would name a module to import
+    learner = KnnDiagnoser(k, weighted=method != "knn") if "knn" in method else method
+    with warnings.catch_warnings(action="ignore"):  # of rare causes, which the matrix shows
+        found = evaluate(seen, unseen, {method: learner, "heuristic": "heuristic"})
+    model = found.models[method]
+    times_ms = model_times_ms(model, unseen, _TIMING_S, probabilities=False)
+    scores, untrained = found.methods[method], found.methods["heuristic"]
+    return Trained(model, scores, untrained, float(np.median(times_ms)), len(seen))
+
+
+def _result(recipe: Recipe) -> Result:
+    scenario, seed, manager, model = recipe
+    return Simulation(scenario, seed=seed, manager=manager, model=model).finish()
+
+
+def totals(recipe: Recipe) -> dict[str, Any]:
+    """Of a whole run."""
+    return _result(recipe).totals
+
+
+def zipped(recipe: Recipe, answers: pd.DataFrame) -> bytes:
+    """The folder of the whole run, with the student's `answers` if there are any."""
+    from qosdx.reports.run import save_run  # only workers need matplotlib
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / FOLDER
+        save_run(_result(recipe), folder)
+        if len(answers):
+            write_csv(folder / "answers.csv", answers)
+        return Path(shutil.make_archive(str(folder), "zip", scratch, FOLDER)).read_bytes()

@@ -1,0 +1,172 @@
+"""One run in the lab: it is stepped, and each step is kept, so that a student can go back."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qosdx.core.errors import InputError
+from qosdx.core.units import SECOND, format_duration
+from qosdx.lab import limits
+from qosdx.lab.setups import Recipe, Setup
+from qosdx.live.narrator import Narrator
+from qosdx.scenarios import Event, Result, Simulation
+from qosdx.scenarios.files.intervention_table import Intervention
+from qosdx.scenarios.results.tables import Place
+
+_JUST_AFTER = 1000  # a step ends this fraction of a period after its readings, to show their alarms
+
+
+class Frame(NamedTuple):
+    """The cluster after one step."""
+
+    time_s: float
+    states: tuple[str, ...]  # of the nodes: up, down or asleep
+    loads_pct: np.ndarray  # for each node: its CPU demand, memory and missed deadlines
+    places: dict[str, Place]
+    late: frozenset[str]  # the tasks that missed a deadline in this step
+    chains: dict[str, dict[str, float]]
+
+
+@dataclass
+class Spell:
+    """A fault, from its start to its end."""
+
+    cause: str
+    target: str
+    start_s: float
+    end_s: float = math.inf
+
+
+class Recording:
+    """A run so far. Raises InputError if its set-up is wrong."""
+
+    def __init__(self, setup: Setup, number: int) -> None:
+        self.setup = setup
+        self.number = number
+        self._recipe = scenario, seed, manager, model = setup.recipe()
+        self.file = scenario.file
+        self.simulation = Simulation(
+            scenario, seed=seed, manager=manager, model=model, evidence=True
+        )
+        self.model = model
+        parts = scenario.parts.fresh()
+        self.kinds = {cause: parts.fault(cause) for cause in scenario.parts.names("fault")}
+        self.nodes: list[str] = self.simulation.nodes()["node"].tolist()
+        self.steps = math.ceil(self.file.duration_ns / self.file.monitors.period_ns)
+        self.narrator = Narrator(self.simulation)
+        self.frames: list[Frame] = []
+        self.utility: list[tuple[float, float]] = []  # times, and percentages
+        self.faults: dict[int, Spell] = {}
+        self.alarms: list[dict[str, Any]] = []  # by their numbers, as in `Result.alarms`
+        self.actions_s: list[float] = []
+        self.windows: list[Event] = []
+        self.result: Result | None = None
+        self._events_read = 0
+        self._misses: dict[str, int] = {}
+        self._keep_frame()
+
+    @property
+    def last(self) -> int:
+        """The index of the latest frame."""
+        return len(self.frames) - 1
+
+    def recipe(self) -> Recipe:
+        """What repeats this run, with all that was done to it by hand."""
+        return Recipe(self.simulation.recorded(), *self._recipe[1:])
+
+    def own_faults(self) -> tuple[Intervention, ...]:
+        """Those that the student injected, into this run or one that it repeats."""
+        given = self.setup.base.file.interventions
+        done = self.simulation.recorded().file.interventions
+        return tuple(each for each in done if each.fault and each not in given)
+
+    def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
+        """Start a fault now. Raises InputError if that is impossible."""
+        self._check_open()
+        self.simulation.inject(cause, target, size=size, duration=duration_s)
+
+    def act(self, kind: str, task: str, node: str, target: str) -> str:
+        """Start an action on the task's replica on `node`, or else its first. Returns it in words.
+
+        A level changes by one. `target` counts for a move or a new replica. Raises InputError if
+        the action is impossible.
+        """
+        self._check_open()
+        place = self.simulation.placement()[task]
+        source = node if node in place.nodes else next(iter(place.nodes), None)
+        if kind in ("lower_qos", "raise_qos"):
+            level = place.level + (1 if kind == "raise_qos" else -1)
+            if not 1 <= level <= place.levels:
+                end = "highest" if level else "lowest"
+                raise InputError(f"{task} is at its {end} level. Choose another action.")
+            self.simulation.act(kind, task, level=level)
+            return f"{kind} {task} to level {level}"
+        if kind not in ("migrate", "replicate"):
+            self.simulation.act(kind, task, source=source)
+            return f"{kind} {task}"
+        is_down = source and self.frames[-1].states[self.nodes.index(source)] == "down"
+        kind = "evacuate" if kind == "migrate" and is_down else kind
+        self.simulation.act(kind, task, source=source, target=target)
+        return f"{kind} {task} to {target}"
+
+    def _check_open(self) -> None:
+        if self.result:
+            raise InputError("This run has ended. Restart it first.")
+        if len(self.simulation.recorded().file.interventions) >= limits.INTERVENTIONS:
+            raise InputError(f"A run takes {limits.INTERVENTIONS} faults and actions by hand.")
+
+    def step(self) -> None:
+        """Simulate one monitor period."""
+        monitors = self.file.monitors
+        arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
+        if len(self.frames) < self.steps:
+            until_ns = arrival_ns + max(1, monitors.period_ns // _JUST_AFTER)
+            self.simulation.run_until(format_duration(until_ns))
+        else:
+            self.result = self.simulation.finish()
+        for event in self.simulation.events(self._events_read):
+            self._events_read += 1
+            self.narrator.take(event)
+            self._take(event)
+        self._keep_frame()
+
+    @property
+    def step_s(self) -> float:
+        return min(self.file.monitors.period_ns, self.file.duration_ns) / SECOND
+
+    def _take(self, event: Event) -> None:
+        time_s, kind, details = event
+        if kind == "sample":
+            self.utility.append((time_s, details["utility_pct"]))
+        elif kind == "fault":
+            self.faults[details["incident"]] = Spell(details["cause"], details["target"], time_s)
+        elif kind == "fault_end":
+            self.faults[details["incident"]].end_s = time_s
+        elif kind == "alarm":
+            self.alarms.append(details)
+        elif kind == "answer":
+            self.alarms[details["alarm"]] = details
+        elif kind == "action":
+            self.actions_s.append(time_s)
+        elif kind == "window":
+            self.windows.append(event)
+
+    def _keep_frame(self) -> None:
+        nodes, placement = self.simulation.nodes(), self.simulation.placement()
+        late = [name for name, now in placement.items() if now.misses > self._misses.get(name, 0)]
+        self._misses = {name: now.misses for name, now in placement.items()}
+        places = {name: Place(*now[:-1], misses=0) for name, now in placement.items()}
+        if self.frames and places == self.frames[-1].places:
+            places = self.frames[-1].places  # as is usual, and then they are stored once
+        loads_pct = [nodes[column] for column in ("demand_pct", "memory_pct", "miss_pct")]
+        frame = Frame(
+            time_s=self.simulation.time_s,
+            states=tuple(nodes["state"].tolist()),
+            loads_pct=np.column_stack(loads_pct),
+            places=places,
+            late=frozenset(late),
+            chains=self.narrator.sample.get("chains", {}),
+        )
+        self.frames.append(frame)

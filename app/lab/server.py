@@ -1,0 +1,102 @@
+"""Serves the lab: one page, and a session for each tab that opens it."""
+
+import gc
+import socket
+from importlib.resources import files
+
+from nicegui import Client, app, ui
+
+from qosdx.core.compiling import switch_on
+from qosdx.core.errors import InputError
+from qosdx.lab import limits, opening
+from qosdx.lab.guard import Guard
+from qosdx.lab.recording import Recording
+from qosdx.lab.session import Sessions
+from qosdx.lab.setups import Setup
+from qosdx.lab.views.page import Page
+from qosdx.plots.style import BLUE
+from qosdx.scenarios import Scenario
+from qosdx.terminal import note
+
+_TICK_S = 0.2
+_PLAYING_SHARE = 0.4  # of the time, for all tabs' runs together; the rest is for drawing and clicks
+_RECONNECT_S = 30  # for how long a page outlasts a break in the classroom's network
+_WARM_UP_STEPS = 3
+
+
+def serve(scenario: Scenario, host: str, port: int, *, opens_browser: bool) -> None:
+    """Until Ctrl-C. Raises InputError if the scenario is too large, or the address is taken."""
+    limits.check_size(scenario.file, scenario.name)
+    _check_address(host, port)
+    _warm_up(scenario)
+    sessions = Sessions(scenario)
+
+    @ui.page("/")
+    async def page(client: Client) -> None:
+        await client.connected()  # only then is its tab known
+        if client.tab_id is None:
+            return
+        try:
+            session = sessions.of_tab(client.tab_id, _open_tabs())
+        except InputError as error:
+            ui.label(str(error)).classes("full")
+            return
+        view = Page(session)
+
+        def tick() -> None:
+            session.tick(_PLAYING_SHARE * _TICK_S / max(1, sessions.playing(_open_tabs())))
+            view.update()
+
+        ui.timer(_TICK_S, tick)
+
+    ui.add_css((files("qosdx.lab") / "lab.css").read_text(encoding="utf-8"), shared=True)
+    app.colors(primary=BLUE, negative="#B34700")  # the palette's red, dark enough for small text
+    app.add_middleware(Guard, host=host)
+    app.on_startup(lambda: note(f"The lab is at {_addresses(host, port)} (Ctrl-C ends it)"))
+    ui.run(
+        host=host,
+        port=port,
+        title="qosdx lab",
+        language="en-US",
+        show=opens_browser,
+        reload=False,
+        tailwind=False,
+        binding_refresh_interval=None,
+        reconnect_timeout=_RECONNECT_S,
+        show_welcome_message=False,
+    )
+
+
+def _open_tabs() -> set[str | None]:
+    return {client.tab_id for client in Client.instances.values()}
+
+
+def _addresses(host: str, port: int) -> str:
+    """Where to find it: here and, if it listens everywhere, from the students' machines."""
+    if host not in ("0.0.0.0", "::"):
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return " and ".join(sorted(app.urls))
+
+
+def _check_address(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
+
+
+def _warm_up(scenario: Scenario) -> None:
+    """Load or compile the machine code now, and not during somebody's first click."""
+    note("Starting the lab.")
+    switch_on()
+    others = [opening.bundled(name) for name in ("reference-plain", "air-defence")]
+    for setup in Setup.of(scenario), *(Setup(each, "heuristic") for each in others):
+        recording = Recording(setup, number=0)
+        for _ in range(min(_WARM_UP_STEPS, recording.steps)):
+            recording.step()
+        recording.simulation.tasks()
+    gc.freeze()  # or each full collection would stall all pages, to look through the libraries

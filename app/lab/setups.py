@@ -1,0 +1,148 @@
+"""What a student chooses for a run, and the scenario that follows from it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from qosdx.core.errors import InputError
+from qosdx.core.units import format_duration
+from qosdx.diagnosis import Model
+from qosdx.lab import limits
+from qosdx.scenarios import Scenario
+from qosdx.scenarios.experiments.training import Trainer, Training
+from qosdx.scenarios.experiments.workers import Workers
+from qosdx.scenarios.files.intervention_table import Intervention
+from qosdx.scenarios.files.scenario import with_interventions
+from qosdx.scenarios.wiring.diagnosers import features_of
+
+YOU = "you"  # as a manager: alarms are raised, and nobody but the student acts
+MANAGERS = {
+    "none": "none: nobody acts",
+    "first-fit": "first-fit: a simple rule",
+    "blind": "blind: plans without a diagnosis",
+    "heuristic": "diagnosed, by untrained rules",
+    "diagnosed": "diagnosed, by your model",
+    "oracle": "oracle: is told the true cause",
+    "wrong": "wrong: is told a false cause",
+}
+_WINDOWS = 5  # in a run that is too short for its scenario's own
+
+
+class FieldError(InputError):
+    """A mistake in one field of a form."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def whole(field: str, value: object, allowed: range) -> int:
+    """A field's number. Raises FieldError unless it is one of `allowed`."""
+    if isinstance(value, int | float) and value % 1 == 0 and int(value) in allowed:
+        return int(value)
+    raise FieldError(field, f"Give a whole number from {allowed[0]:,} to {allowed[-1]:,}.")
+
+
+class Recipe(NamedTuple):
+    """All that it takes to simulate a run, here or in a worker."""
+
+    scenario: Scenario
+    seed: int
+    manager: str
+    model: Model | None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`base` and the changes to it. What is None stays as the scenario has it."""
+
+    base: Scenario
+    manager: str
+    seed: int = 0
+    load_pct: int = 100
+    scheduler: str | None = None
+    monitors: str | None = None
+    noise_pct: int | None = None
+    faults: tuple[Intervention, ...] = ()  # that the student injected into an earlier run
+    model: Model | None = None  # for the manager "diagnosed"
+
+    @classmethod
+    def of(cls, base: Scenario) -> "Setup":
+        """The scenario as it stands, under its own manager or the nearest one of the lab's."""
+        settings = base.file.manager
+        policy = "heuristic" if settings.policy == "diagnosed" else settings.policy
+        if settings.dry_run:
+            policy = "none"
+        return cls(base, policy if policy in MANAGERS else "blind")
+
+    def changes(self) -> str:
+        """How it differs from its scenario, in a few words."""
+        words = {
+            f"load {self.load_pct}%": self.load_pct != 100,
+            f"scheduler {self.scheduler}": self.scheduler is not None,
+            f"{self.monitors} monitors": self.monitors is not None,
+            f"noise {self.noise_pct}%": self.noise_pct is not None,
+        }
+        return ", ".join(text for text, applies in words.items() if applies)
+
+    def for_training(self) -> Scenario:
+        """The same for every seed and manager, so that a class can share its episodes."""
+        return replace(self, manager="blind", faults=()).recipe().scenario
+
+    def recipe(self) -> Recipe:
+        """Raises InputError if the choices do not go together."""
+        settings = self._of_load() | self._of_scheduler() | self._of_monitors() | self._of_manager()
+        scenario = self.base.with_settings(settings)
+        scenario = with_interventions(scenario, [*scenario.file.interventions, *self.faults])
+        limits.check_size(scenario.file, scenario.name)
+        model = self._own_model(scenario) if self.manager == "diagnosed" else None
+        if self.manager == "heuristic":
+            model = Trainer(scenario, Workers(), None).train(Training("heuristic"))
+        return Recipe(scenario, self.seed, scenario.file.manager.policy, model)
+
+    def _own_model(self, scenario: Scenario) -> Model:
+        if self.model is None:
+            raise FieldError("manager", "You have no model yet. Make one under Train.")
+        if not set(self.model.features) <= set(features_of(scenario.file)):
+            problem = "Your model learned from other monitors, or another kind of scenario."
+            raise FieldError("manager", f"{problem} Train one for these.")
+        return self.model
+
+    def _of_load(self) -> dict[str, Any]:
+        if self.load_pct == 100:
+            return {}
+        file = self.base.file
+        workloads = {f"tasks.{task.name}.": task.workload for task in file.tasks}
+        return {
+            f"{table}workload.scale": workload.scale * self.load_pct / 100
+            for table, workload in (workloads | {"": file.workload}).items()
+            if workload
+        }
+
+    def _of_scheduler(self) -> dict[str, Any]:
+        tables = {"cluster": self.base.file.cluster, "nodes.*": self.base.file.nodes}
+        present = [key for key, table in tables.items() if table and self.scheduler]
+        return {f"{key}.scheduler": self.scheduler for key in present}
+
+    def _of_monitors(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        if self.noise_pct is not None:
+            settings["monitors.noise"] = self.noise_pct / 100
+        if self.monitors is not None:
+            settings["monitors.detail"] = self.monitors
+        if self.monitors in ("rate", "plain"):  # as in the bundled scenarios with such monitors
+            settings["manager.diagnose"] = "suspects"
+        return settings
+
+    def _of_manager(self) -> dict[str, Any]:
+        file = self.base.file
+        settings: dict[str, Any] = {
+            "manager.policy": {YOU: "blind", "heuristic": "diagnosed"}.get(
+                self.manager, self.manager
+            ),
+            "manager.dry_run": self.manager == YOU,
+        }
+        # Unless it steers, the characterization only watches, so this changes no other number.
+        if 2 * file.manager.window_ns > file.duration_ns and not file.manager.steer:
+            settings["manager.sample"] = format_duration(file.monitors.period_ns)
+            settings["manager.window"] = format_duration(max(1, file.duration_ns // _WINDOWS))
+        return settings

@@ -1,0 +1,65 @@
+"""The list of a run's alarms, the latest first."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from nicegui import ui
+from nicegui.element import Element
+
+from qosdx.lab import words
+from qosdx.lab.session import Session
+from qosdx.lab.views.alarm import open_alarm
+from qosdx.lab.views.widgets import box, text
+from qosdx.live.narrator import headline
+from qosdx.rms.observe.alarms import URGENT
+
+_SHOWN = 40
+
+
+class AlarmsPanel:
+    """An alarm that repeats an open one, and leads to nothing, is left out."""
+
+    def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
+        self._session = session
+        self._open = partial(open_alarm, session, refresh)
+        self._items: dict[tuple[object, int], Element] = {}  # by run and alarm
+        with box("stack"):
+            self._reviews = ui.checkbox("Also reviews, which raise levels and spread load").props(
+                "dense"
+            )
+            self._note = text("p", "", "quiet")
+            self._list = box("stack tight")
+        self._reviews.on_value_change(refresh)
+
+    def update(self) -> None:
+        recording, now_s = self._session.recording, self._session.frame.time_s
+        alarms = [story.alarm for story in recording.narrator.stories]
+        if self._reviews.value:
+            alarms += [a for a in recording.alarms if a["kind"] not in URGENT and a.get("actions")]
+        so_far = sorted((a for a in alarms if a["time_s"] <= now_s), key=lambda a: -a["alarm"])
+        self._note.text = self._in_a_line(len(so_far))
+        wanted = {(recording, alarm["alarm"]): alarm for alarm in so_far[:_SHOWN]}
+        for gone in self._items.keys() - wanted.keys():
+            self._items.pop(gone).delete()
+        for place, (key, alarm) in enumerate(wanted.items()):
+            if key not in self._items:
+                self._items[key] = self._item(alarm)
+                self._items[key].move(self._list, place)
+
+    def _in_a_line(self, count: int) -> str:
+        if self._session.recording.setup.manager == "none":
+            return "Without a manager nobody raises alarms. Choose one under Set-up."
+        if count > _SHOWN:
+            return f"The latest {_SHOWN} of {count:,}. Go back along the timeline for earlier ones."
+        return "Click an alarm to look into it." if count else "No alarm so far."
+
+    def _item(self, alarm: dict[str, Any]) -> Element:
+        when = words.moment(alarm["time_s"], self._session.recording.simulation.duration_s)
+        with self._list, box("alarm", "button") as item:
+            text("strong", f"{when}: {headline(alarm)}")
+            if alarm["diagnosis"]:
+                text("span", f"Diagnosis: {alarm['diagnosis']} ({alarm['confidence']:.0%})")
+            if not self._session.game:
+                text("span", f"Done: {alarm['actions'] or 'nothing'}", "quiet")
+        return item.on("click", partial(self._open, alarm["alarm"]), [])

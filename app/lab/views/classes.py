@@ -1,0 +1,69 @@
+"""The characterization as the run goes on: each node's class, window by window, and changes."""
+
+from collections.abc import Callable
+
+from nicegui import html
+
+from qosdx.lab import words
+from qosdx.lab.session import Session
+from qosdx.lab.views.widgets import Redrawn, box, text
+from qosdx.scenarios import Event
+
+_WINDOWS_SHOWN, _CHANGES_SHOWN = 6, 5
+_MEANINGS = {
+    "deterministic": "its load follows a pattern",
+    "random": "it varies, without a pattern",
+    "negligible": "it varies little",
+}
+
+
+class ClassesPanel:
+    """Up to the time on the page."""
+
+    def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
+        self._session = session
+        self._windows: list[Event] = []
+        self._body = Redrawn(self._draw)
+
+    def update(self) -> None:
+        recording, now_s = self._session.recording, self._session.frame.time_s
+        self._windows = [window for window in recording.windows if window.time_s <= now_s]
+        self._body.update((recording, len(self._windows)))
+
+    def _draw(self) -> None:
+        text("p", "After each window of readings, PCA puts each node's CPU load into a class.")
+        with box("stack tight"):
+            for name, meaning in _MEANINGS.items():
+                with html.p():
+                    text("span", name[0].upper(), f"class {name}")
+                    text("span", f" {name}: {meaning}")
+        if not self._windows:
+            text(
+                "p",
+                "The first window is not complete yet. It takes twelve readings or more.",
+                "quiet",
+            )
+            return
+        text("h3", "Change signals")
+        changes = [window for window in self._windows if window.details["change"]]
+        for window in reversed(changes[-_CHANGES_SHOWN:]):
+            text("p", f"{self._when(window)}: {window.details['change']}")
+        if not changes:
+            text("p", "None so far.", "quiet")
+        text("h3", "Classes, by the end of their window")
+        self._draw_classes(self._windows[-_WINDOWS_SHOWN:])
+
+    def _draw_classes(self, windows: list[Event]) -> None:
+        with box("classes", "table"):
+            with html.tr():
+                for heading in "Node", *map(self._when, windows):
+                    text("th", heading)
+            for node in self._session.recording.nodes:
+                with html.tr():
+                    text("th", node).props("scope=row")
+                    for window in windows:
+                        name = window.details["classes"].get(node, "")
+                        text("td", name[0].upper() if name in _MEANINGS else "-", name)
+
+    def _when(self, window: Event) -> str:
+        return words.moment(window.time_s, self._session.recording.simulation.duration_s)

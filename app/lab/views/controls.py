@@ -1,0 +1,91 @@
+"""The bar at the top: play, step, restart, the speed, and the download."""
+
+from collections.abc import Callable
+
+import pandas as pd
+from nicegui import events, ui
+
+from qosdx.core.errors import InputError
+from qosdx.lab import jobs, words
+from qosdx.lab.background import in_worker
+from qosdx.lab.session import SPEEDS, Session
+from qosdx.lab.views.widgets import box, button, choice, text
+
+
+class Controls:
+    """The keys P and S play and step too."""
+
+    def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
+        self._session = session
+        self._refresh = refresh
+        self._is_packing = False
+        with box("controls", "header"):
+            text("h1", "qosdx lab")
+            self._play = button("Play", self._toggle, main=True, icon="play_arrow").classes("play")
+            self._step = button("Step", self._step_once, icon="skip_next")
+            self._hurry = button("To the end", self._to_the_end, icon="fast_forward")
+            button("Restart", self._restart, icon="replay")
+            self._speed = choice(
+                "Speed", {each: f"{each:,} \u00d7" for each in SPEEDS}, session.speed
+            )
+            self._speed.on_value_change(lambda event: setattr(session, "speed", event.value))
+            self._clock = text("span", "", "clock").props("role=timer")
+            self._download = button("Download the run", self._send, icon="download")
+            self._guide = button("Exercises", self._show_guide, icon="school")
+        ui.keyboard(self._on_key, repeating=False, ignore=["input", "select", "textarea"])
+
+    def update(self) -> None:
+        session, duration_s = self._session, self._session.recording.simulation.duration_s
+        self._play.text = "Pause" if session.is_playing else "Play"
+        self._play.icon = "pause" if session.is_playing else "play_arrow"
+        self._play.enabled = self._step.enabled = self._hurry.enabled = session.can_step
+        self._download.enabled = not (session.hides_faults or self._is_packing)
+        self._download.text = "Packing the run..." if self._is_packing else "Download the run"
+        self._guide.visible = not session.shows_guide
+        self._speed.value = session.speed
+        times = (words.moment(each, duration_s) for each in (session.frame.time_s, duration_s))
+        self._clock.text = " of ".join(times)
+
+    def _on_key(self, event: events.KeyEventArguments) -> None:
+        keys = {"p": self._toggle, "s": self._step_once}
+        is_shortcut = event.modifiers.ctrl or event.modifiers.meta or event.modifiers.alt
+        if event.action.keydown and event.key.name in keys and not is_shortcut:
+            keys[event.key.name]()
+
+    def _toggle(self) -> None:
+        if self._session.is_playing:
+            self._session.pause()
+        else:
+            self._session.play()
+        self._refresh()
+
+    def _step_once(self) -> None:
+        self._session.pause()
+        self._session.step()
+        self._refresh()
+
+    def _to_the_end(self) -> None:
+        self._session.play(hurry=True)
+        self._refresh()
+
+    def _restart(self) -> None:
+        self._session.restart()
+        self._refresh()
+
+    def _show_guide(self) -> None:
+        self._session.shows_guide = True
+        self._refresh()
+
+    async def _send(self) -> None:
+        """A worker repeats the run, to its end, and writes its folder."""
+        session = self._session
+        answers = pd.DataFrame(session.game.answers if session.game else [])
+        self._is_packing = True
+        self._refresh()
+        try:
+            archive = await in_worker(jobs.zipped, session.recording.recipe(), answers)
+            ui.download.content(archive, f"{jobs.FOLDER}.zip")
+        except InputError as error:
+            ui.notify(str(error), type="negative")
+        finally:
+            self._is_packing = False

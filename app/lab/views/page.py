@@ -1,0 +1,72 @@
+"""The whole page: controls and guide, the cluster and its timeline, and the panels."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from nicegui import ui
+
+from qosdx.lab.session import Session
+from qosdx.lab.views.alarms import AlarmsPanel
+from qosdx.lab.views.classes import ClassesPanel
+from qosdx.lab.views.cluster import ClusterView
+from qosdx.lab.views.controls import Controls
+from qosdx.lab.views.game import GamePanel
+from qosdx.lab.views.guide import Guide
+from qosdx.lab.views.runs import RunsPanel
+from qosdx.lab.views.setup import SetupPanel
+from qosdx.lab.views.timeline import Timeline
+from qosdx.lab.views.training import TrainingPanel
+from qosdx.lab.views.widgets import box
+
+
+class View(Protocol):
+    """A part of the page."""
+
+    def update(self) -> None:
+        """Show the session as it is now. Where nothing has changed, this costs next to nothing."""
+
+
+# Each takes the session, and what updates the whole page after a click.
+_PANELS: dict[str, Callable[[Session, Callable[[], None]], View]] = {
+    "Set-up": SetupPanel,
+    "Alarms": AlarmsPanel,
+    "Be the manager": GamePanel,
+    "Train": TrainingPanel,
+    "Runs": RunsPanel,
+    "Classes": ClassesPanel,
+}
+
+
+class Page:
+    """Builds itself into the current client."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._views: list[View] = [Controls(session, self.update), Guide(session, self.update)]
+        with box("columns"):
+            with box("stage"):
+                self._views += [ClusterView(session, self.update), Timeline(session, self.update)]
+            with box("side", "aside"):
+                self._build_panels()
+        self.update()
+
+    def _build_panels(self) -> None:
+        self._panels: dict[str, View] = {}
+        with ui.tabs().props("dense no-caps active-color=primary align=justify") as self._tabs:
+            for name in _PANELS:
+                ui.tab(name)
+        with ui.tab_panels(self._tabs, value=self._session.panel, animated=False):
+            for name, make in _PANELS.items():
+                with ui.tab_panel(name):
+                    self._panels[name] = make(self._session, self.update)
+        self._tabs.on_value_change(lambda event: self._show(str(event.value)))
+
+    def _show(self, panel: str) -> None:
+        if panel != self._session.panel:
+            self._session.panel = panel
+            self.update()
+
+    def update(self) -> None:
+        self._tabs.value = self._session.panel
+        for view in *self._views, self._panels[self._session.panel]:
+            view.update()
