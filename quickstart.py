@@ -66,7 +66,8 @@ def main() -> int:
     if command == "test":
         install("test")
         os.chdir(ROOT)
-        return call(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", *rest)
+        parallel = "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"
+        return call(PYTHON, "-m", "pytest", "-q", *parallel, *rest)
     install("lab" if command == "lab" else "")
     return call(PYTHON, "-m", "qosdx", command, *rest)
 

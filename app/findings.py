@@ -15,6 +15,8 @@ from qosdx.scenarios.experiments.paired import baseline_of
 def of_run(result: Result) -> str:
     totals = result.totals
     managed = "no manager" if result.manager == "none" else f"the {result.manager} manager"
+    if result.manager != "none" and result.origin and result.origin.scenario.file.manager.dry_run:
+        managed += " in a dry run"
     text = (
         f"With {managed} and seed {result.seed}, {result.name} lost "
         f"{totals['utility_lost_pct']:.2f}% of its utility, and missed "

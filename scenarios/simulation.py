@@ -18,6 +18,7 @@ from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventi
 from qosdx.scenarios.results import chain_tables, feed, manager_tables, tables
 from qosdx.scenarios.results.collect import collect
 from qosdx.scenarios.results.explanation import Explanation, explanation
+from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.wiring.run import Options, Run, takes_a_model
 from qosdx.sim.faults.fault import Fault
@@ -156,17 +157,20 @@ class Simulation:
     def nodes(self) -> pd.DataFrame:
         """The true state of each node now: up, down or asleep; demand, memory, misses, levels."""
         self._run.settle()
-        return tables.node_states(self._run.cluster, self._run.recorder.samples)
+        return table(NodeState, self.state().nodes)
 
     def tasks(self) -> pd.DataFrame:
         """Each task's place and level now, and its jobs so far."""
         self._run.settle()
         return tables.task_table(self._run.cluster)
 
-    def placement(self) -> dict[str, tables.Place]:
-        """Each task's nodes and level now, and its misses so far. Far quicker than `tasks`."""
-        self._run.settle()
-        return tables.placement(self._run.cluster)
+    def state(self) -> tables.State:
+        """The rows of `nodes`, and each task's nodes, level and misses, far quicker than as tables.
+
+        Jobs are not simulated up to now for this, so misses may count only to the last reading.
+        """
+        nodes = tables.node_states(self._run.cluster, self._run.recorder.samples)
+        return tables.State(nodes, tables.placement(self._run.cluster))
 
     def chains(self) -> pd.DataFrame:
         """Each chain's instances so far, and their latencies."""

@@ -16,7 +16,7 @@ class Exercise(NamedTuple):
 
 WELCOME = (
     "Each card is a node, which runs tasks that have deadlines. Press Play, and click a task or a "
-    "node to break it. Or take an exercise:"
+    "node to break it. Or let one of the three exercises lead you through the lab."
 )
 EXERCISES = (
     Exercise(
@@ -42,7 +42,7 @@ EXERCISES = (
         "Be the manager",
         scenario="classroom",
         manager="you",
-        seed=0,
+        seed=8,  # three faults, well apart; the next seed is harder
         panel="Be the manager",
         steps=(
             "The faults are hidden, and you are the manager. Press Play. At each alarm, read what "
@@ -59,11 +59,11 @@ EXERCISES = (
         "Train a diagnoser",
         scenario="classroom",
         manager="blind",
-        seed=0,
+        seed=9,
         panel="Train",
         steps=(
             "Press To the end, to have the blind manager's result. Then train a tree with rich "
-            "monitors. How much better is it than the untrained rules?",
+            "monitors. Does it beat the untrained rules?",
             "Press Put it in the loop, and play. Open an alarm, and follow the path through the "
             "tree. Is less utility lost than without a diagnosis?",
             "Train knn with the same monitors, and compare the two in accuracy and in time. Then "

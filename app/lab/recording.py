@@ -53,7 +53,7 @@ class Recording:
         self.model = model
         parts = scenario.parts.fresh()
         self.kinds = {cause: parts.fault(cause) for cause in scenario.parts.names("fault")}
-        self.nodes: list[str] = self.simulation.nodes()["node"].tolist()
+        self.nodes = [each.node for each in self.simulation.state().nodes]
         self.steps = math.ceil(self.file.duration_ns / self.file.monitors.period_ns)
         self.narrator = Narrator(self.simulation)
         self.frames: list[Frame] = []
@@ -94,7 +94,7 @@ class Recording:
         the action is impossible.
         """
         self._check_open()
-        place = self.simulation.placement()[task]
+        place = self.simulation.state().tasks[task]
         source = node if node in place.nodes else next(iter(place.nodes), None)
         if kind in ("lower_qos", "raise_qos"):
             level = place.level + (1 if kind == "raise_qos" else -1)
@@ -154,17 +154,16 @@ class Recording:
             self.windows.append(event)
 
     def _keep_frame(self) -> None:
-        nodes, placement = self.simulation.nodes(), self.simulation.placement()
+        nodes, placement = self.simulation.state()
         late = [name for name, now in placement.items() if now.misses > self._misses.get(name, 0)]
         self._misses = {name: now.misses for name, now in placement.items()}
         places = {name: Place(*now[:-1], misses=0) for name, now in placement.items()}
         if self.frames and places == self.frames[-1].places:
             places = self.frames[-1].places  # as is usual, and then they are stored once
-        loads_pct = [nodes[column] for column in ("demand_pct", "memory_pct", "miss_pct")]
         frame = Frame(
             time_s=self.simulation.time_s,
-            states=tuple(nodes["state"].tolist()),
-            loads_pct=np.column_stack(loads_pct),
+            states=tuple(node.state for node in nodes),
+            loads_pct=np.array([(n.demand_pct, n.memory_pct, n.miss_pct) for n in nodes]),
             places=places,
             late=frozenset(late),
             chains=self.narrator.sample.get("chains", {}),

@@ -44,8 +44,9 @@ def serve(scenario: Scenario, host: str, port: int, *, opens_browser: bool) -> N
         view = Page(session)
 
         def tick() -> None:
-            session.tick(_PLAYING_SHARE * _TICK_S / max(1, sessions.playing(_open_tabs())))
-            view.update()
+            if client.has_socket_connection:
+                session.tick(_PLAYING_SHARE * _TICK_S / max(1, sessions.playing(_open_tabs())))
+                view.update()
 
         ui.timer(_TICK_S, tick)
 

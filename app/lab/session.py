@@ -101,8 +101,9 @@ class Session:
 
     @property
     def last_run(self) -> PastRun | None:
-        """The one before this, if it had the same scenario."""
-        is_alike = self.past and self.past[-1].setup.base is self.recording.setup.base
+        """The one before this, if it had the same scenario and seed."""
+        now, then = self.recording.setup, self.past[-1].setup if self.past else None
+        is_alike = then and (then.base, then.seed) == (now.base, now.seed)
         return self.past[-1] if is_alike else None
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from qosdx.core.errors import InputError
-from qosdx.core.units import format_duration
+from qosdx.core.units import SECOND, format_duration
 from qosdx.diagnosis import Model
 from qosdx.lab import limits
 from qosdx.scenarios import Scenario
@@ -24,7 +24,8 @@ MANAGERS = {
     "oracle": "oracle: is told the true cause",
     "wrong": "wrong: is told a false cause",
 }
-_WINDOWS = 5  # in a run that is too short for its scenario's own
+# Where a scenario names no window for the characterization, a run gets six, of a day at most:
+_WINDOWS, _DAY_NS = 6, 86_400 * SECOND
 
 
 class FieldError(InputError):
@@ -142,7 +143,9 @@ class Setup:
             "manager.dry_run": self.manager == YOU,
         }
         # Unless it steers, the characterization only watches, so this changes no other number.
-        if 2 * file.manager.window_ns > file.duration_ns and not file.manager.steer:
-            settings["manager.sample"] = format_duration(file.monitors.period_ns)
-            settings["manager.window"] = format_duration(max(1, file.duration_ns // _WINDOWS))
+        if "window_ns" not in file.manager.model_fields_set and not file.manager.steer:
+            window_ns = min(_DAY_NS, max(1, file.duration_ns // _WINDOWS))
+            settings["manager.window"] = format_duration(window_ns)
+            if window_ns < file.manager.window_ns:
+                settings["manager.sample"] = format_duration(file.monitors.period_ns)
         return settings

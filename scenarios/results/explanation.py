@@ -21,7 +21,7 @@ class TaskSeen(NamedTuple):
 
     task: str
     node: str
-    cpu_pct: float  # of one of its node's cores
+    cpu_pct: float  # of its node
     declared_cpu_pct: float
     job_cpu_pct: float
     input: float  # relative to the declared, as is the next
@@ -89,7 +89,7 @@ def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[TaskSe
                 task=spec.name,
                 node=host.name,
                 cpu_pct=100 * seen.cpu[at],
-                declared_cpu_pct=100 * evidence.declared_cpu[task] / host.speed,
+                declared_cpu_pct=100 * evidence.declared_cpu[task] / host.capacity,
                 job_cpu_pct=100 * seen.job_cpu[at],
                 input=seen.input[task],
                 item_cost=seen.item_cost[at],

@@ -34,6 +34,13 @@ class Place(NamedTuple):
     misses: int  # of the jobs that have ended
 
 
+class State(NamedTuple):
+    """What `Simulation.state` returns."""
+
+    nodes: list[NodeState]
+    tasks: dict[str, Place]
+
+
 def placement(cluster: Cluster) -> dict[str, Place]:
     """By the tasks' names."""
     names = list(cluster.node_named)
@@ -92,12 +99,12 @@ def _lost_pct(tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int) -> fl
     return 100 * (1 - math.fsum(earned for earned, _ in pairs) / best) if best else 0.0
 
 
-def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
+def node_states(cluster: Cluster, samples: Sequence[Sample]) -> list[NodeState]:
     """The true state of each node now, with its misses in the last interval sampled."""
     miss_pct = np.zeros(len(cluster.nodes))
     if len(samples) > 1:
         [miss_pct] = node_columns(samples[-2:])["miss_pct"]
-    rows = (
+    return [
         NodeState(
             node=node.spec.name,
             state=_state(node),
@@ -106,9 +113,8 @@ def node_states(cluster: Cluster, samples: Sequence[Sample]) -> pd.DataFrame:
             miss_pct=missed,
             levels=" ".join(str(replica.task.level + 1) for replica in node.replicas),
         )
-        for node, missed in zip(cluster.nodes, miss_pct, strict=True)
-    )
-    return table(NodeState, rows)
+        for node, missed in zip(cluster.nodes, miss_pct.tolist(), strict=True)
+    ]
 
 
 def _state(node: Node) -> str:

@@ -1,5 +1,6 @@
 """The form for the next run: scenario, seed, load, scheduler, monitors and manager."""
 
+import warnings
 from collections.abc import Callable
 
 from nicegui import events, ui
@@ -108,7 +109,8 @@ class SetupPanel:
         for field in self._fields.values():
             field.error = None
         try:
-            self._session.start(setup())
+            with warnings.catch_warnings(record=True, action="always") as caveats:
+                self._session.start(setup())
         except FieldError as error:
             self._fields[error.field].error = str(error)
             return False
@@ -116,6 +118,7 @@ class SetupPanel:
             self._problem.text = str(error)
             return False
         self._refresh()
+        self._problem.text = "\n".join(str(each.message) for each in caveats)  # as of a SimSo file
         return True
 
     def _chosen(self) -> Setup:

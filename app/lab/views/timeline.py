@@ -113,30 +113,20 @@ class Timeline:
         }
 
     def _fault_areas(self, unit_s: int) -> dict[str, Any]:
+        """Names stand at three heights in turn. Many faults are paler, as they overlap."""
         session = self._session
         faults = [] if session.hides_faults else list(session.recording.faults.values())
-        reached_s = session.recording.simulation.time_s
-        areas = [
-            [
-                {
-                    "name": fault.cause,
-                    "xAxis": fault.start_s / unit_s,
-                    "label": {"offset": [0, -13 * (at % 3)]},
-                },
-                {"xAxis": min(fault.end_s, reached_s) / unit_s},
-            ]
-            for at, fault in enumerate(faults)
-        ]
-        label = {
-            "show": len(faults) <= _NAMED_FAULTS,
-            "position": "insideBottomLeft",
-            "color": "#222",
-        }
+        reached_s, are_few = session.recording.simulation.time_s, len(faults) <= _NAMED_FAULTS
+        areas = []
+        for number, fault in enumerate(faults):
+            label = {"show": are_few, "offset": [0, -4 - 13 * (number % 3)]}
+            start = {"name": fault.cause, "xAxis": fault.start_s / unit_s, "label": label}
+            areas.append([start, {"xAxis": min(fault.end_s, reached_s) / unit_s}])
         return {
             "data": areas,
-            "label": label,
             "silent": True,
-            "itemStyle": {"opacity": 1, "color": f"{ORANGE}30"},
+            "label": {"position": "insideBottomLeft", "color": "#222"},
+            "itemStyle": {"opacity": 1, "color": ORANGE + ("30" if are_few else "10")},
         }
 
 

@@ -1,0 +1,37 @@
+"""A lab in a process of its own, on a free port of this machine, and a browser for it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@contextmanager
+def serving(*arguments: str, folder: Path, python: object = sys.executable) -> Iterator[str]:
+    """Its address. Fails at the end if the server has printed a traceback."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [str(python), "-m", "qosdx", "lab", *arguments, "--no-browser", "--port", str(port)]
+    # NiceGUI serves in another way if it takes itself for a part of a test.
+    environment = {key: value for key, value in os.environ.items() if "PYTEST" not in key}
+    server = subprocess.Popen(
+        command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True
+    )
+    assert server.stderr is not None
+    try:
+        said = ""
+        while "The lab is at" not in said:
+            line = server.stderr.readline()
+            assert line, said
+            said += line
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        _, said = server.communicate()
+    assert "Traceback" not in said, said
