@@ -66,7 +66,7 @@ def main() -> int:
     if command == "test":
         install("test")
         os.chdir(ROOT)
-        parallel = "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"
+        parallel = "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"
         return call(PYTHON, "-m", "pytest", "-q", *parallel, *rest)
     install("lab" if command == "lab" else "")
     return call(PYTHON, "-m", "qosdx", command, *rest)

@@ -30,7 +30,7 @@ _PROGRESS_STEPS = 1000  # finer than any progress bar is wide
 
 
 class Simulation:
-    """One run, which can be advanced step by step. Stepping and looking do not change it.
+    """One run, which can be advanced step by step. Stepping does not change it.
 
     manager    a name, or your own `qosdx.rms.Manager`; by default the scenario's
     model      what diagnoses the alarms: `diagnosed` needs one, and your own manager may have one
@@ -41,6 +41,7 @@ class Simulation:
     reasons    whether to word each suspect's diagnosis, which takes time and changes no number
     evidence   whether to keep what `explain` needs of each alarm
 
+    The tables `nodes`, `tasks` and `chains` can change the last digit of a sum, such as the energy.
     Raises InputError for an unknown name, a missing model or an empty window.
     """
 

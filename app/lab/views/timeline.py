@@ -18,6 +18,7 @@ _POINTS = 300  # of a curve; more readings are averaged
 _REDRAW_S = 0.5  # while it plays
 _NAMED_FAULTS = 8  # the names of more would cover each other
 _LEFT_PX, _RIGHT_PX = 44, 20  # the slider has the same margins
+_FONT = {"fontSize": "0.87rem"}  # so that it grows with the page
 # How ECharts draws each:
 _THIS_RUN = {"name": "this run", "type": "line", "color": BLUE, "symbol": "circle", "z": 3}
 _LAST_RUN = {"name": "last run", "type": "line", "color": GREY, "lineStyle": {"type": "dashed"}}
@@ -101,14 +102,15 @@ class Timeline:
                 "padding": 0,
                 "itemHeight": 10,
                 "selectedMode": False,
+                "textStyle": _FONT,
             },
             "xAxis": {
                 "min": 0,
                 "max": duration_s / unit_s,
                 "splitLine": {"show": False},
-                "axisLabel": {"formatter": f"{{value}} {unit}"},
+                "axisLabel": {"formatter": f"{{value}} {unit}", **_FONT},
             },
-            "yAxis": {"min": 0, "max": 100, "interval": 50},
+            "yAxis": {"min": 0, "max": 100, "interval": 50, "axisLabel": _FONT},
             "series": series,
         }
 
@@ -125,7 +127,7 @@ class Timeline:
         return {
             "data": areas,
             "silent": True,
-            "label": {"position": "insideBottomLeft", "color": "#222"},
+            "label": {"position": "insideBottomLeft", "color": "#222", **_FONT},
             "itemStyle": {"opacity": 1, "color": ORANGE + ("30" if are_few else "10")},
         }
 

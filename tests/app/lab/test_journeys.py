@@ -11,10 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from qosdx import load_scenario, run
 from qosdx.scenarios.files.scenario import bundled_text
 
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"),
-    pytest.mark.xdist_group("browser"),  # so that one server and one browser serve them all
-]
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 PATIENCE_MS = 180_000  # workers may have to compile first, on a busy machine
 expect.set_options(timeout=PATIENCE_MS)
 
