@@ -36,11 +36,11 @@ class Management(Table):
     overload: Positive = 0.95
     """CPU demand or memory use above which a node is overloaded."""
     underload: Share = 0.5
-    """CPU demand below which it is underloaded."""
+    """CPU demand below which a node is underloaded."""
     misses: Share = 0.01
-    """Share of missed deadlines above which it is overloaded."""
+    """Share of missed deadlines above which a node is overloaded."""
     heartbeats: Count = 2
-    """Readings missed in a row before it counts as lost; more where monitors drop readings."""
+    """Readings missed in a row before a node counts as lost; more if monitors drop readings."""
     forecast_ns: Period = written("10s")
     """How far `trend` and `holt` look ahead."""
     review_ns: Period = written("20s")
@@ -85,4 +85,4 @@ class Management(Table):
     sample_ns: Period = written("5s")
     """The characterization averages readings over this time."""
     window_ns: Period = written("5min")
-    """And analyses windows of this length, or of 12 samples if that is more."""
+    """The length of the windows that it analyses, or 12 samples if that is more."""

@@ -48,11 +48,19 @@ def characterize(
     ] = None,
     idle_below: Annotated[
         list[str] | None,
-        Option(metavar="[METRIC=]LOAD", show_default="10%", help="Mean load that counts as idle."),
+        Option(
+            metavar="[METRIC=]LOAD",
+            show_default="10, in percent",
+            help="Mean load that counts as idle.",
+        ),
     ] = None,
     least_shift: Annotated[
         float | None,
-        Option(metavar="LOAD", show_default="10%", help="Smallest change of level to report."),
+        Option(
+            metavar="LOAD",
+            show_default="10, in percent",
+            help="Smallest change of level to report.",
+        ),
     ] = None,
     metric: Annotated[list[str] | None, _reading("NAME", "Which metric. Repeatable.")] = None,
     time: Annotated[str | None, _reading("COLUMN", "The column of times.")] = None,

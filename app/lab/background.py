@@ -23,7 +23,7 @@ USUAL_METHOD, USUAL_EPISODES, USUAL_K = "tree", 60, 9
 _TRAINING_SEED, _TEST_SEED = 0, 1000  # as in all our experiments
 _AT_ONCE = os.cpu_count() or 1  # episodes in the queue, so that another tab's job waits for few
 _KEPT_EPISODES = 1000  # a class trains on the same ones, so they are simulated once
-_episodes: dict[tuple[str, int, int], pd.DataFrame] = {}
+_episodes: dict[tuple[str, int, int], asyncio.Future[pd.DataFrame]] = {}  # the last used last
 
 
 class Work:
@@ -33,10 +33,15 @@ class Work:
         self.doing = ""  # empty while there is none
         self.share = 0.0
         self.error = ""
+        self._task: asyncio.Task[None] | None = None
 
     def start(self, job: Coroutine[Any, Any, None]) -> None:
         self.doing, self.share, self.error = "Starting", 0.0, ""
-        background_tasks.create(self._follow(job))
+        self._task = background_tasks.create(self._follow(job))
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
 
     async def _follow(self, job: Coroutine[Any, Any, None]) -> None:
         try:
@@ -80,20 +85,21 @@ async def train(setup: Setup, method: str, episodes: int, k: int, work: Work) ->
 
 
 async def _episode(scenario: Scenario, text: str, seed: int, number: int) -> pd.DataFrame:
-    if (key := (text, seed, number)) not in _episodes:
-        _episodes[key] = await in_worker(run_episode, scenario, seed, number, 0)
-    table = _episodes[key]
+    key = text, seed, number
+    job = _episodes.pop(key, None)
+    if job is None or (job.done() and job.exception()):
+        job = asyncio.ensure_future(in_worker(run_episode, scenario, seed, number, 0))
+    _episodes[key] = job
     if len(_episodes) > _KEPT_EPISODES:
-        del _episodes[next(iter(_episodes))]  # the oldest
-    return table
+        del _episodes[next(iter(_episodes))]
+    return await asyncio.shield(job)  # another tab may be waiting for it too
 
 
-async def rivals(setup: Setup, work: Work) -> dict[str, dict[str, Any]]:
-    """The totals of other managers that meet the same faults."""
-    tree = await train(setup, USUAL_METHOD, USUAL_EPISODES, USUAL_K, work)
-    found = {}
+async def run_rivals(setup: Setup, totals: dict[str, dict[str, Any]], work: Work) -> None:
+    """Add to `totals` those of other managers that meet the same faults, each as it is known."""
     for manager in ("none", "blind", "heuristic", "diagnosed"):
+        if manager == "diagnosed":
+            tree = await train(setup, USUAL_METHOD, USUAL_EPISODES, USUAL_K, work)
+            setup = replace(setup, model=tree.model)
         work.doing = f"Running the manager {manager}"
-        recipe = replace(setup, manager=manager, model=tree.model).recipe()
-        found[manager] = await in_worker(jobs.totals, recipe)
-    return found
+        totals[manager] = await in_worker(jobs.totals, replace(setup, manager=manager).inputs())

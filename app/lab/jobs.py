@@ -14,7 +14,7 @@ from qosdx.diagnosis import Model, evaluate
 from qosdx.diagnosis.evaluation.timing import model_times_ms
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.scores import Scores
-from qosdx.lab.setups import Recipe
+from qosdx.lab.setups import RunInputs
 from qosdx.scenarios import Result, Simulation
 
 METHODS = ("tree", "knn", "weighted-knn", "rules", "forest")
@@ -44,23 +44,23 @@ def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trai
     return Trained(model, scores, untrained, float(np.median(times_ms)), len(seen))
 
 
-def _result(recipe: Recipe) -> Result:
-    scenario, seed, manager, model = recipe
+def _result(inputs: RunInputs) -> Result:
+    scenario, seed, manager, model = inputs
     return Simulation(scenario, seed=seed, manager=manager, model=model).finish()
 
 
-def totals(recipe: Recipe) -> dict[str, Any]:
+def totals(inputs: RunInputs) -> dict[str, Any]:
     """Of a whole run."""
-    return _result(recipe).totals
+    return _result(inputs).totals
 
 
-def zipped(recipe: Recipe, answers: pd.DataFrame) -> bytes:
+def zipped(inputs: RunInputs, answers: pd.DataFrame) -> bytes:
     """The folder of the whole run, with the student's `answers` if there are any."""
     from qosdx.reports.run import save_run  # only workers need matplotlib
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / FOLDER
-        save_run(_result(recipe), folder)
+        save_run(_result(inputs), folder)
         if len(answers):
             write_csv(folder / "answers.csv", answers)
         return Path(shutil.make_archive(str(folder), "zip", scratch, FOLDER)).read_bytes()

@@ -8,14 +8,15 @@ import numpy as np
 
 from qosdx.core.errors import InputError
 from qosdx.core.units import SECOND, format_duration
-from qosdx.lab import limits
-from qosdx.lab.setups import Recipe, Setup
+from qosdx.lab import limits, words
+from qosdx.lab.setups import RunInputs, Setup
 from qosdx.live.narrator import Narrator
 from qosdx.scenarios import Event, Result, Simulation
-from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.results.tables import Place
 
-_JUST_AFTER = 1000  # a step ends this fraction of a period after its readings, to show their alarms
+_JUST_AFTER = (
+    20  # a step ends this fraction of a period after its readings: they have their answers
+)
 
 
 class Frame(NamedTuple):
@@ -45,7 +46,8 @@ class Recording:
     def __init__(self, setup: Setup, number: int) -> None:
         self.setup = setup
         self.number = number
-        self._recipe = scenario, seed, manager, model = setup.recipe()
+        self._inputs = setup.inputs()
+        scenario, seed, manager, model = self._inputs
         self.file = scenario.file
         self.simulation = Simulation(
             scenario, seed=seed, manager=manager, model=model, evidence=True
@@ -63,6 +65,8 @@ class Recording:
         self.actions_s: list[float] = []
         self.windows: list[Event] = []
         self.result: Result | None = None
+        self.own_faults = setup.faults  # injected into this run, or into one that it repeats
+        self._ordered_levels: dict[str, int] = {}  # in this step, and so not yet in effect
         self._events_read = 0
         self._misses: dict[str, int] = {}
         self._keep_frame()
@@ -72,44 +76,43 @@ class Recording:
         """The index of the latest frame."""
         return len(self.frames) - 1
 
-    def recipe(self) -> Recipe:
+    def inputs(self) -> RunInputs:
         """What repeats this run, with all that was done to it by hand."""
-        return Recipe(self.simulation.recorded(), *self._recipe[1:])
-
-    def own_faults(self) -> tuple[Intervention, ...]:
-        """Those that the student injected, into this run or one that it repeats."""
-        given = self.setup.base.file.interventions
-        done = self.simulation.recorded().file.interventions
-        return tuple(each for each in done if each.fault and each not in given)
+        return self._inputs._replace(scenario=self.simulation.recorded())
 
     def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
-        """Start a fault now. Raises InputError if that is impossible."""
+        """Start a fault now. This and the actions raise InputError if they are impossible."""
         self._check_open()
         self.simulation.inject(cause, target, size=size, duration=duration_s)
+        recorded = self.simulation.recorded().file.interventions  # some may be yet to come
+        so_far = [each for each in recorded if each.at_ns / SECOND <= self.simulation.time_s]
+        self.own_faults += (so_far[-1],)
 
-    def act(self, kind: str, task: str, node: str, target: str) -> str:
-        """Start an action on the task's replica on `node`, or else its first. Returns it in words.
-
-        A level changes by one. `target` counts for a move or a new replica. Raises InputError if
-        the action is impossible.
-        """
+    def set_level(self, task: str, level: int) -> str:
+        """Like the other actions, it returns what it has begun, in words."""
         self._check_open()
-        place = self.simulation.state().tasks[task]
-        source = node if node in place.nodes else next(iter(place.nodes), None)
-        if kind in ("lower_qos", "raise_qos"):
-            level = place.level + (1 if kind == "raise_qos" else -1)
-            if not 1 <= level <= place.levels:
-                end = "highest" if level else "lowest"
-                raise InputError(f"{task} is at its {end} level. Choose another action.")
-            self.simulation.act(kind, task, level=level)
-            return f"{kind} {task} to level {level}"
-        if kind not in ("migrate", "replicate"):
-            self.simulation.act(kind, task, source=source)
-            return f"{kind} {task}"
-        is_down = source and self.frames[-1].states[self.nodes.index(source)] == "down"
-        kind = "evacuate" if kind == "migrate" and is_down else kind
+        now = self._ordered_levels.get(task, self.frames[-1].places[task].level)
+        if level == now:
+            raise InputError(f"{task} is at level {level} already. Choose another.")
+        kind = "raise_qos" if level > now else "lower_qos"
+        self.simulation.act(kind, task, level=level)
+        self._ordered_levels[task] = level
+        return f"{kind} {task} to level {level}"
+
+    def place(self, kind: str, task: str, source: str | None, target: str) -> str:
+        """Migrate or replicate. A task that leaves a dead node is evacuated."""
+        self._check_open()
+        is_down = source is not None and self.frames[-1].states[self.nodes.index(source)] == "down"
+        if kind == "migrate" and is_down:
+            kind = "evacuate"
         self.simulation.act(kind, task, source=source, target=target)
         return f"{kind} {task} to {target}"
+
+    def stop(self, kind: str, task: str, source: str | None) -> str:
+        """Restart or drop a replica."""
+        self._check_open()
+        self.simulation.act(kind, task, source=source)
+        return f"{kind} {task}"
 
     def _check_open(self) -> None:
         if self.result:
@@ -119,6 +122,7 @@ class Recording:
 
     def step(self) -> None:
         """Simulate one monitor period."""
+        self._ordered_levels.clear()
         monitors = self.file.monitors
         arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
         if len(self.frames) < self.steps:
@@ -135,6 +139,12 @@ class Recording:
     @property
     def step_s(self) -> float:
         return min(self.file.monitors.period_ns, self.file.duration_ns) / SECOND
+
+    def when(self, time_s: float) -> str:
+        """A time of this run in words, as that of the readings before it."""
+        steps = math.floor(round(time_s / self.step_s, 6))
+        is_the_end = time_s >= self.simulation.duration_s
+        return words.moment(time_s if is_the_end else steps * self.step_s)
 
     def _take(self, event: Event) -> None:
         time_s, kind, details = event
@@ -157,7 +167,7 @@ class Recording:
         nodes, placement = self.simulation.state()
         late = [name for name, now in placement.items() if now.misses > self._misses.get(name, 0)]
         self._misses = {name: now.misses for name, now in placement.items()}
-        places = {name: Place(*now[:-1], misses=0) for name, now in placement.items()}
+        places = {name: now._replace(misses=0) for name, now in placement.items()}
         if self.frames and places == self.frames[-1].places:
             places = self.frames[-1].places  # as is usual, and then they are stored once
         frame = Frame(

@@ -37,10 +37,11 @@ def serve(scenario: Scenario, host: str, port: int, *, opens_browser: bool) -> N
         if client.tab_id is None:
             return
         try:
-            session = sessions.of_tab(client.tab_id, _open_tabs())
+            session = sessions.of_tab(client.tab_id, _open_tabs(), app.storage.tab.get("name"))
         except InputError as error:
             ui.label(str(error)).classes("full")
             return
+        app.storage.tab["name"] = client.tab_id
         view = Page(session)
 
         def tick() -> None:

@@ -35,7 +35,7 @@ class PastRun(NamedTuple):
     @classmethod
     def of(cls, recording: Recording) -> "PastRun":
         totals = recording.result.totals if recording.result else None
-        faults, reached_s = len(recording.own_faults()), recording.simulation.time_s
+        faults, reached_s = len(recording.own_faults), recording.simulation.time_s
         return cls(recording.number, recording.setup, faults, reached_s, recording.utility, totals)
 
 
@@ -56,19 +56,28 @@ class Session:
         self.past: list[PastRun] = []
         self.lessons: list[Lesson] = []
         self.training = Work()
+        self.scoring = Work()  # of a game's rivals
         self.panel = "Set-up"
         self.exercise: Exercise | None = None
         self.exercise_step = 0
         self.shows_guide = True
-        self._ticked_s = time.monotonic()
-        self._begin(Recording(Setup.of(scenario), number=1))
+        self.recording = Recording(Setup.of(scenario), number=1)
+        self.game: Game | None = None
+        self.cursor = 0  # the frame on the page
         self.speed = self._usual_speed()
+        self.is_playing = self.is_hurrying = False
+        self._owed_s = 0.0  # simulated time that is due, and not yet played
+        self._ticked_s = time.monotonic()
 
     def start(self, setup: Setup) -> None:
         """Begin a new run. Raises InputError, and changes nothing, if the set-up is wrong."""
         before = self.recording
         was_run = before.last > 0
-        self._begin(Recording(setup, before.number + was_run))
+        self.recording = Recording(setup, before.number + 1 if was_run else before.number)
+        self.game = Game(self.recording) if setup.manager == YOU else None
+        self.look_at(0)
+        self.scoring.cancel()
+        self.scoring, self.training.error = Work(), ""
         if was_run:
             self.past = [*self.past, PastRun.of(before)][-_KEPT_RUNS:]
         if setup.base not in (self.opened[0], *map(opening.bundled, bundled_names())):
@@ -79,13 +88,6 @@ class Session:
     def restart(self) -> None:
         """The same run from its start, without the student's faults and actions."""
         self.start(replace(self.recording.setup, faults=()))
-
-    def _begin(self, recording: Recording) -> None:
-        self.recording = recording
-        self.game = Game(recording) if recording.setup.manager == YOU else None
-        self.scoring = Work()  # of the game's rivals
-        self.cursor = 0  # the frame on the page
-        self.pause()
 
     def _usual_speed(self) -> int:
         duration_s = self.recording.simulation.duration_s
@@ -102,9 +104,10 @@ class Session:
     @property
     def last_run(self) -> PastRun | None:
         """The one before this, if it had the same scenario and seed."""
-        now, then = self.recording.setup, self.past[-1].setup if self.past else None
-        is_alike = then and (then.base, then.seed) == (now.base, now.seed)
-        return self.past[-1] if is_alike else None
+        if not self.past or self.hides_faults:  # its dips would give the faults away
+            return None
+        now, then = self.recording.setup, self.past[-1].setup
+        return self.past[-1] if (then.base, then.seed) == (now.base, now.seed) else None
 
     @property
     def can_step(self) -> bool:
@@ -155,10 +158,8 @@ class Session:
         if game.waiting or self.recording.result:
             self.panel = "Be the manager"
         if self.recording.result:
-            self.scoring.start(self._score(game, self.recording.setup, self.scoring))
-
-    async def _score(self, game: Game, setup: Setup, work: Work) -> None:
-        game.rivals = await background.rivals(setup, work)
+            setup = self.recording.setup
+            self.scoring.start(background.run_rivals(setup, game.rivals, self.scoring))
 
     def train(self, setup: Setup, method: str, episodes: int, k: int) -> None:
         """Begin to train a diagnoser, unless that is going on. It is added to `lessons`."""
@@ -178,8 +179,13 @@ class Sessions:
         self._scenario = scenario
         self._by_tab: dict[str, Session] = {}
 
-    def of_tab(self, tab: str, open_tabs: set[str | None]) -> Session:
-        """Raises InputError if the tab is new, and the lab is full."""
+    def of_tab(self, tab: str, open_tabs: set[str | None], former: str | None = None) -> Session:
+        """Raises InputError if the tab is new, and the lab is full.
+
+        Some browsers give a tab a new name as it reloads. A copy of an open tab starts afresh.
+        """
+        if former in self._by_tab and former not in open_tabs:
+            self._by_tab[tab] = self._by_tab.pop(former)
         if tab not in self._by_tab and len(self._by_tab) >= limits.TABS:
             closed = [other for other in self._by_tab if other not in open_tabs]
             if not closed:

@@ -20,7 +20,7 @@ MANAGERS = {
     "first-fit": "first-fit: a simple rule",
     "blind": "blind: plans without a diagnosis",
     "heuristic": "diagnosed, by untrained rules",
-    "diagnosed": "diagnosed, by your model",
+    "diagnosed": "diagnosed, by your latest model",
     "oracle": "oracle: is told the true cause",
     "wrong": "wrong: is told a false cause",
 }
@@ -43,7 +43,7 @@ def whole(field: str, value: object, allowed: range) -> int:
     raise FieldError(field, f"Give a whole number from {allowed[0]:,} to {allowed[-1]:,}.")
 
 
-class Recipe(NamedTuple):
+class RunInputs(NamedTuple):
     """All that it takes to simulate a run, here or in a worker."""
 
     scenario: Scenario
@@ -85,11 +85,26 @@ class Setup:
         }
         return ", ".join(text for text, applies in words.items() if applies)
 
+    @property
+    def manager_name(self) -> str:
+        """With the method of the student's model, if that is in the loop."""
+        if self.manager == "diagnosed" and self.model:
+            return f"diagnosed ({self.model.method})"
+        return self.manager
+
+    def with_monitors(self, detail: str) -> "Setup":
+        return replace(self, monitors=None if detail == self.base.file.monitors.detail else detail)
+
+    @property
+    def detail(self) -> str:
+        """Of the monitors, whether changed or not."""
+        return self.monitors or self.base.file.monitors.detail
+
     def for_training(self) -> Scenario:
         """The same for every seed and manager, so that a class can share its episodes."""
-        return replace(self, manager="blind", faults=()).recipe().scenario
+        return replace(self, manager="blind", faults=()).inputs().scenario
 
-    def recipe(self) -> Recipe:
+    def inputs(self) -> RunInputs:
         """Raises InputError if the choices do not go together."""
         settings = self._of_load() | self._of_scheduler() | self._of_monitors() | self._of_manager()
         scenario = self.base.with_settings(settings)
@@ -98,7 +113,7 @@ class Setup:
         model = self._own_model(scenario) if self.manager == "diagnosed" else None
         if self.manager == "heuristic":
             model = Trainer(scenario, Workers(), None).train(Training("heuristic"))
-        return Recipe(scenario, self.seed, scenario.file.manager.policy, model)
+        return RunInputs(scenario, self.seed, scenario.file.manager.policy, model)
 
     def _own_model(self, scenario: Scenario) -> Model:
         if self.model is None:

@@ -46,7 +46,10 @@ def time_unit(duration_s: float) -> tuple[int, str]:
     return 1, "s"
 
 
-def moment(time_s: float, duration_s: float) -> str:
-    """A time of a run, such as "15 s" or "3.25 d"."""
-    seconds, name = time_unit(duration_s)
-    return f"{round(time_s / seconds, 2):g} {name}"
+def moment(time_s: float) -> str:
+    """A time of a run, such as "15 s" or, from two hours on, "3 d 06:05"."""
+    if time_s < 2 * _HOUR:
+        return f"{round(time_s, 3):g} s"
+    days, rest_s = divmod(round(time_s), _DAY)
+    hours, minutes = divmod(rest_s // 60, 60)
+    return f"{days} d {hours:02}:{minutes:02}" if rest_s else f"{days} d"

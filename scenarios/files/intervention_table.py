@@ -18,7 +18,7 @@ class Intervention(Table):
     fault: Annotated[str, part_name("fault")] | None = None
     """The fault to start."""
     action: Annotated[str, one_of(*NEEDS)] | None = None
-    """Or the action. One that is impossible by then is skipped, with a warning."""
+    """The action to start. One that is impossible by then is skipped, with a warning."""
     task: Name | None = None
     """The action's task."""
     source: Name | None = None
@@ -28,9 +28,9 @@ class Intervention(Table):
     level: Count | None = None
     """The level that the action sets."""
     size: Positive | None = None
-    """Of the fault; by default the middle of its range."""
+    """The fault's size; by default the middle of its range."""
     duration_ns: Duration | None = None
-    """Of the fault; by default to the end."""
+    """How long the fault lasts; by default to the end."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

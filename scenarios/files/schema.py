@@ -46,9 +46,9 @@ class Hardware(Table):
     ties: str = choice("release", TIES)
     """Which of the jobs of equal rank runs: the one released first, or as in SimSo."""
     cores: Count = 1
-    """They run its best jobs, one of each task: global scheduling."""
+    """How many cores run its best jobs, one of each task: global scheduling."""
     speed: Positive = 1.0
-    """Of each core. A job takes its cost divided by this."""
+    """The speed of each core. A job takes its cost divided by this."""
     context_switch_ns: Duration = written("0s")
     """Time added to a job whenever it starts or resumes."""
     core_migration_ns: Duration = written("0s")

@@ -23,7 +23,7 @@ def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> No
     refresh()
     recording = session.recording
     alarm, explained = recording.alarms[number], recording.simulation.explain(number)
-    when = words.moment(alarm["time_s"], recording.simulation.duration_s)
+    when = recording.when(alarm["time_s"])
     with dialog(f"{when}: {headline(alarm)}", "broad"), box("parts"):
         with box("stack"):
             text("h3", "What the monitors showed")
@@ -48,18 +48,19 @@ def show_readings(alarm: dict[str, Any], explained: Explanation) -> None:
     if seen.empty:
         text("p", "No task was heard from.")
         return
-    columns = {
-        "Task": seen["task"] + (" on " + seen["node"] if alarm["chain"] else ""),
-        "CPU %": seen["cpu_pct"].round(),
-        "usual": seen["declared_cpu_pct"].round(),
-        "outside jobs": (seen["cpu_pct"] - seen["job_cpu_pct"]).round().clip(lower=0),
-        "Input \u00d7": seen["input"].round(1),
-        "Item cost \u00d7": seen["item_cost"].round(1),
-        "Memory MB": seen["memory_mb"].round(),
-        "usual ": seen["declared_mb"].round(),
-    }
-    shown = {name: values.tolist() for name, values in columns.items() if values.notna().any()}
-    table(list(shown), zip(*shown.values(), strict=True))
+    outside_pct = (seen["cpu_pct"] - seen["job_cpu_pct"]).clip(lower=0)
+    columns = [
+        ("Task", seen["task"] + " on " + seen["node"] if alarm["chain"] else seen["task"]),
+        ("CPU %", seen["cpu_pct"].round()),
+        ("usual", seen["declared_cpu_pct"].round()),
+        ("outside jobs", outside_pct.round()),
+        ("Input \u00d7", seen["input"].round(1)),
+        ("Item cost \u00d7", seen["item_cost"].round(1)),
+        ("Memory MB", seen["memory_mb"].round()),
+        ("usual", seen["declared_mb"].round()),
+    ]
+    shown = [(name, values.tolist()) for name, values in columns if values.notna().any()]
+    table([name for name, _ in shown], zip(*(values for _, values in shown), strict=True))
     if len(explained.links):
         links = explained.links.round(1).astype(object).to_numpy().tolist()
         table(["Link", "Delay ms", "Arrived", "Lost"], links)
@@ -91,7 +92,8 @@ def _show_verdict(recording: Recording, verdict: Verdict) -> None:
     with box("", "ol" if is_tree else "ul"):
         for step in as_steps(verdict.reason):
             text("li", step)
-    if cases := recording.model and nearest_cases(recording.model, verdict.features):
+    cases = nearest_cases(recording.model, verdict.features) if recording.model else []
+    if cases:
         text("h3", "The nearest cases")
         table(["Cause", "Distance"], [(cause, round(far, 3)) for cause, far in cases[:_MOST_ROWS]])
 
@@ -110,7 +112,8 @@ def _show_candidates(explained: Explanation) -> None:
         for action, gain, chosen in candidates.head(_MOST_ROWS).itertuples(index=False)
     ]
     table(["Candidate", "Gain", ""], rows)
-    more = f"{len(candidates) - len(rows)} more are not shown. " * (len(candidates) > len(rows))
+    hidden = len(candidates) - len(rows)
+    more = f"{hidden} more are not shown. " if hidden else ""
     text(
         "p",
         f"{more}A gain is the utility that an action should win, less its downtime; of a loser it "

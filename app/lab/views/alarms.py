@@ -7,7 +7,6 @@ from typing import Any
 from nicegui import ui
 from nicegui.element import Element
 
-from qosdx.lab import words
 from qosdx.lab.session import Session
 from qosdx.lab.views.alarm import open_alarm
 from qosdx.lab.views.widgets import box, text
@@ -55,7 +54,7 @@ class AlarmsPanel:
         return "Click an alarm to look into it." if count else "No alarm so far."
 
     def _item(self, alarm: dict[str, Any]) -> Element:
-        when = words.moment(alarm["time_s"], self._session.recording.simulation.duration_s)
+        when = self._session.recording.when(alarm["time_s"])
         with self._list, box("alarm", "button") as item:
             text("strong", f"{when}: {headline(alarm)}")
             if alarm["diagnosis"]:

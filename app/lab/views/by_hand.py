@@ -10,8 +10,7 @@ from qosdx.lab.views.widgets import box, button, choice, dialog, number, text
 _USUAL_STEPS = 30  # that a fault lasts: long enough to see the manager's answer settle
 NOTHING = "nothing"
 _ACTIONS = {
-    "lower_qos": "Lower its level by one",
-    "raise_qos": "Raise its level by one",
+    "level": "Set its level",
     "migrate": "Move it to another node",
     "replicate": "Share its work with a replica",
     "drop_replica": "Drop this replica",
@@ -25,17 +24,14 @@ def open_target(
     """The run pauses meanwhile. `node` is that of a task's replica."""
     session.look_at(session.recording.last)
     refresh()
-    now = words.moment(session.frame.time_s, session.recording.simulation.duration_s)
+    now = session.recording.when(session.frame.time_s)
     with dialog(f"The {kind} {name}".strip() + f" at {now}") as window:
 
-        def go_on() -> None:
-            window.close()
-            session.play()
-            refresh()
-
-        def act() -> None:
-            if form.carry_out():
-                go_on()
+        def submit(form: "_FaultForm | ActionForm") -> None:
+            if window.value and form.carry_out():  # a double click finds it closed
+                window.close()
+                session.play()
+                refresh()
 
         if session.recording.result:
             text("p", "This run has ended. Restart it, to break something.")
@@ -43,23 +39,22 @@ def open_target(
         if session.game:
             text("p", "You are the manager. Click a task to act on it; the faults are not yours.")
         else:
-            _FaultForm(session, kind, name, go_on)
+            fault = _FaultForm(session, kind, name)
+            button("Inject", lambda: submit(fault), main=True).props("autofocus")
         if kind == "task":
             text("h3", "Act yourself")
-            form = ActionForm(session, [name], node)
-            button("Do it", act, main=session.game is not None)
+            action = ActionForm(session, [name], node)
+            button("Do it", lambda: submit(action), main=session.game is not None)
 
 
 class _FaultForm:
-    def __init__(self, session: Session, kind: str, target: str, done: Callable[[], None]) -> None:
+    def __init__(self, session: Session, kind: str, target: str) -> None:
         self._recording = recording = session.recording
         self._target = target
-        self._done = done
         causes = [cause for cause, fault in recording.kinds.items() if fault.strikes == kind]
         self._cause = choice("Fault", {cause: words.fault(cause) for cause in causes}, causes[0])
         self._size = number("Size", None)
         self._length = number("Lasts (seconds)", _USUAL_STEPS * recording.step_s)
-        button("Inject", self._inject, main=True).props("autofocus")
         self._cause.on_value_change(self._suggest_size)
         self._suggest_size()
 
@@ -70,7 +65,8 @@ class _FaultForm:
         self._size.value, self._size.error = round(sum(sizes) / 2, 4), None
         self._size.label, self._size.visible = f"Size: {meaning}", bool(meaning)
 
-    def _inject(self) -> None:
+    def carry_out(self) -> bool:
+        """Whether the fault has begun. If not, the form says why."""
         size, length_s = self._size.value, self._length.value
         longest_s = max(
             self._recording.simulation.duration_s, _USUAL_STEPS * self._recording.step_s
@@ -78,13 +74,13 @@ class _FaultForm:
         self._size.error = _unless_within(size, limits.FAULT_SIZE)
         self._length.error = _unless_within(length_s, longest_s)
         if self._size.error or self._length.error:
-            return
+            return False
         try:
             self._recording.inject(self._cause.value, self._target, size, length_s)
         except InputError as error:
             (self._size if self._size.visible else self._cause).error = str(error)
-        else:
-            self._done()
+            return False
+        return True
 
 
 def _unless_within(value: float | None, most: float) -> str | None:
@@ -100,33 +96,52 @@ class ActionForm:
         self._session = session
         self._node = node
         actions = ({NOTHING: "Do nothing"} if optional else {}) | (_ACTIONS if tasks else {})
-        others = [name for name in session.recording.nodes if name != node] or [node]
         with box("fields"):
             self._kind = choice("Action", actions, next(iter(actions))).classes("wide")
             self._task = choice("Task", tasks, next(iter(tasks), None))
-            self._target = choice("To the node", others, others[0])
-        self._has_one_task = len(tasks) == 1
+            self._target = choice("To the node", [], None)
+            self._level = choice("To the level (1 is the lowest)", [], None)
         self._kind.on_value_change(self._adapt)
+        self._task.on_value_change(self._adapt)
         self._adapt()
 
     def _adapt(self) -> None:
+        """Offer only the fields and choices that fit the action and its task."""
+        kind, recording = self._kind.value, self._session.recording
         self._kind.error = None
-        self._task.visible = self._kind.value != NOTHING and not self._has_one_task
-        self._target.visible = self._kind.value in ("migrate", "replicate")
+        self._task.visible = kind != NOTHING and len(self._task.options) > 1
+        self._target.visible = kind in ("migrate", "replicate")
+        self._level.visible = kind == "level"
+        if kind != NOTHING:
+            place = recording.frames[-1].places[self._task.value]
+            others = [
+                node for node in recording.nodes if node not in place.nodes
+            ] or recording.nodes
+            self._target.set_options(others, value=others[0])
+            levels = list(range(1, place.levels + 1))
+            self._level.set_options(levels, value=place.level - 1 or place.levels)
 
     def carry_out(self) -> bool:
         """Whether the action has begun. If not, the form says why."""
-        session = self._session
         if self._kind.value == NOTHING:
             return True
         try:
-            done = session.recording.act(
-                self._kind.value, self._task.value, self._node, self._target.value
-            )
+            begun = self._begin(self._kind.value, self._task.value)
         except InputError as error:
             self._kind.error = str(error)
             return False
-        if session.game and session.game.waiting:
-            session.game.actions.append(done)
-        self._kind.value = NOTHING if NOTHING in self._kind.options else self._kind.value
+        if (game := self._session.game) and game.waiting:
+            game.actions.append(begun)
+        if NOTHING in self._kind.options:
+            self._kind.value = NOTHING
         return True
+
+    def _begin(self, kind: str, task: str) -> str:
+        recording = self._session.recording
+        hosts = recording.frames[-1].places[task].nodes
+        source = self._node if self._node in hosts else next(iter(hosts), None)
+        if kind == "level":
+            return recording.set_level(task, self._level.value)
+        if kind in ("migrate", "replicate"):
+            return recording.place(kind, task, source, self._target.value)
+        return recording.stop(kind, task, source)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from nicegui import html
 
-from qosdx.lab import words
 from qosdx.lab.session import Session
 from qosdx.lab.views.widgets import Redrawn, box, text
 from qosdx.scenarios import Event
@@ -40,7 +39,7 @@ class ClassesPanel:
         if not self._windows:
             text(
                 "p",
-                "The first window is not complete yet. It takes twelve readings or more.",
+                "No window is complete. Each takes twelve readings or more.",
                 "quiet",
             )
             return
@@ -66,4 +65,4 @@ class ClassesPanel:
                         text("td", name[0].upper() if name in _MEANINGS else "-", name)
 
     def _when(self, window: Event) -> str:
-        return words.moment(window.time_s, self._session.recording.simulation.duration_s)
+        return self._session.recording.when(window.time_s)

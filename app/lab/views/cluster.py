@@ -8,10 +8,10 @@ from itertools import pairwise
 from nicegui.elements.mixins.text_element import TextElement
 
 from qosdx.core.units import MS
-from qosdx.lab.recording import Frame
+from qosdx.lab.recording import Frame, Recording
 from qosdx.lab.session import Session
 from qosdx.lab.views.by_hand import open_target
-from qosdx.lab.views.widgets import Redrawn, box, button, text
+from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
 from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.results.tables import Place
 from qosdx.sim.network import link_name, routes
@@ -42,9 +42,10 @@ class ClusterView:
 
     def _build(self) -> None:
         recording = self._session.recording
-        self._chains = [_ChainRow(chain, self._open) for chain in recording.file.chains]
+        self._chains = [_ChainRow(chain, recording, self._open) for chain in recording.file.chains]
         count = len(recording.nodes)
-        with box("nodes" + " few" * (count <= _FEW_NODES) + " small" * (count > _MANY_NODES)):
+        with box("") as grid:
+            mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES)
             self._cards = [_NodeCard(name, self._open) for name in recording.nodes]
         self._absent = text("p", "", "quiet")
 
@@ -55,7 +56,7 @@ class ClusterView:
         self._shown = recording, session.cursor, session.hides_faults
         self._body.update(recording)
         setup, faults = recording.setup, self._live_faults()
-        self._title.text = f"{setup.base.name}, seed {setup.seed}, manager: {setup.manager}"
+        self._title.text = f"{setup.base.name}, seed {setup.seed}, manager: {setup.manager_name}"
         self._whole.text = "The whole cluster" + faults.get(("cluster", ""), "")
         residents: dict[str, dict[str, Place]] = {name: {} for name in recording.nodes}
         for task, place in frame.places.items():
@@ -64,9 +65,9 @@ class ClusterView:
         for index, card in enumerate(self._cards):
             card.show(frame, index, residents[card.name], faults)
         for row in self._chains:
-            row.show(frame, recording.nodes if recording.file.network else [], faults)
+            row.show(frame, faults)
         absent = ", ".join(task for task, place in frame.places.items() if not place.nodes)
-        self._absent.text = absent and f"On no node: {absent}"
+        self._absent.text = f"On no node: {absent}" if absent else ""
 
     def _live_faults(self) -> Faults:
         session, found = self._session, Faults()
@@ -88,7 +89,7 @@ class _Meter:
         if self._bar.text != (words := f"{self._name} {pct:.0f}%"):
             self._bar.text = words
             self._bar.style(f"--filled: {min(100, pct):.0f}%")
-            self._bar.classes(replace="meter over" if round(pct) > 100 else "meter")
+            mark(self._bar, "meter", over=round(pct) > 100)
 
 
 class _NodeCard:
@@ -109,9 +110,9 @@ class _NodeCard:
         state, fault = frame.states[index], faults.get(("node", self.name), "")
         misses = f"{_MISS} {math.ceil(miss_pct)}% missed" if miss_pct else ""
         self._head.text = self.name + fault
-        self._head.classes(replace="name struck" if fault else "name")
+        mark(self._head, "name", struck=bool(fault))
         self._state.text = misses if state == "up" else state
-        self._card.classes(replace=f"node {state}" + " late" * bool(misses))
+        mark(self._card, f"node {state}", late=bool(misses))
         self._cpu.show(cpu_pct)
         self._memory.show(memory_pct)
         for gone in self._chips.keys() - tasks.keys():
@@ -132,40 +133,40 @@ def _show_task(chip: TextElement, task: str, place: Place, is_late: bool, faults
     words = task + (f" {level}" if place.levels > 1 else "") + (f" {_MISS}" if is_late else "")
     if chip.text != words + fault:
         chip.text = words + fault
-        chip.classes(replace="task" + " late" * is_late + " struck" * bool(fault))
+        mark(chip, "task", late=is_late, struck=bool(fault))
         late = ", missed a deadline" if is_late else ""
         chip.props["aria-label"] = f"{task}, level {place.level} of {place.levels}{late}{fault}"
 
 
 class _ChainRow:
-    def __init__(self, chain: ChainTable, open_target: Open) -> None:
+    def __init__(self, chain: ChainTable, recording: Recording, open_target: Open) -> None:
         self._chain = chain
+        self._nodes = recording.nodes
+        self._has_links = recording.file.network is not None
+        self._hops: list[dict[str, str]] = []  # for each, its links and their faults
         self._open = open_target
         with box("chain") as self._row:
             text("strong", chain.name)
             self._path = Redrawn(self._draw_path, "path")
             self._state = text("span", "", "state")
 
-    def show(self, frame: Frame, nodes: list[str], faults: Faults) -> None:
-        """`nodes` is empty if no network joins them."""
-        hosts = [
-            [nodes.index(node) for node in frame.places[stage].nodes if nodes]
-            for stage in self._chain.stages
-        ]
-        self._hops = [
-            {
-                link_name(ends, nodes): faults.get(("link", link_name(ends, nodes)), "")
-                for ends in routes(*hop)
-            }
-            for hop in pairwise(hosts)
-        ]
+    def show(self, frame: Frame, faults: Faults) -> None:
+        places = [frame.places[stage] for stage in self._chain.stages]
+        self._hops = [self._links(*hop, faults) for hop in pairwise(places)]
         self._path.update(self._hops)
         seen = frame.chains.get(self._chain.name, {})
         latency_ms, miss_pct = seen.get("mean_latency_ms", math.nan), seen.get("miss_pct", 0)
         latency = "-" if math.isnan(latency_ms) else f"{latency_ms:.0f}"
         misses = f" {_MISS} {math.ceil(miss_pct)}% missed" if miss_pct > 0 else ""
         self._state.text = f"{latency} of {self._chain.deadline_ns / MS:g} ms{misses}"
-        self._row.classes(replace="chain late" if misses else "chain")
+        mark(self._row, "chain", late=bool(misses))
+
+    def _links(self, sender: Place, receiver: Place, faults: Faults) -> dict[str, str]:
+        if not self._has_links:
+            return {}
+        hosts = (map(self._nodes.index, place.nodes) for place in (sender, receiver))
+        names = [link_name(ends, self._nodes) for ends in routes(*hosts)]
+        return {name: faults.get(("link", name), "") for name in names}
 
     def _draw_path(self) -> None:
         for stage, links in zip(self._chain.stages, [{}, *self._hops], strict=True):

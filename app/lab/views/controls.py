@@ -6,10 +6,10 @@ import pandas as pd
 from nicegui import events, ui
 
 from qosdx.core.errors import InputError
-from qosdx.lab import jobs, words
+from qosdx.lab import jobs
 from qosdx.lab.background import in_worker
 from qosdx.lab.session import SPEEDS, Session
-from qosdx.lab.views.widgets import box, button, choice, text
+from qosdx.lab.views.widgets import box, button, choice, open_dialogs, text
 
 
 class Controls:
@@ -43,13 +43,13 @@ class Controls:
         self._download.text = "Packing the run..." if self._is_packing else "Download the run"
         self._guide.visible = not session.shows_guide
         self._speed.value = session.speed
-        times = (words.moment(each, duration_s) for each in (session.frame.time_s, duration_s))
-        self._clock.text = " of ".join(times)
+        when = session.recording.when
+        self._clock.text = f"{when(session.frame.time_s)} of {when(duration_s)}"
 
     def _on_key(self, event: events.KeyEventArguments) -> None:
         keys = {"p": self._toggle, "s": self._step_once}
         is_shortcut = event.modifiers.ctrl or event.modifiers.meta or event.modifiers.alt
-        if event.action.keydown and event.key.name in keys and not is_shortcut:
+        if event.action.keydown and event.key.name in keys and not (is_shortcut or open_dialogs()):
             keys[event.key.name]()
 
     def _toggle(self) -> None:
@@ -80,10 +80,12 @@ class Controls:
         """A worker repeats the run, to its end, and writes its folder."""
         session = self._session
         answers = pd.DataFrame(session.game.answers if session.game else [])
+        if self._is_packing:  # a double click
+            return
         self._is_packing = True
         self._refresh()
         try:
-            archive = await in_worker(jobs.zipped, session.recording.recipe(), answers)
+            archive = await in_worker(jobs.zipped, session.recording.inputs(), answers)
             ui.download.content(archive, f"{jobs.FOLDER}.zip")
         except InputError as error:
             ui.notify(str(error), type="negative")

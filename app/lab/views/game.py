@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from qosdx.lab import words
+from qosdx.lab import limits, words
 from qosdx.lab.game import Game
 from qosdx.lab.session import Session
-from qosdx.lab.setups import YOU
+from qosdx.lab.setups import YOU, FieldError, whole
 from qosdx.lab.views.alarm import show_readings
 from qosdx.lab.views.by_hand import ActionForm
-from qosdx.lab.views.widgets import Progress, Redrawn, box, button, choice, table, text
+from qosdx.lab.views.widgets import Progress, Redrawn, box, button, choice, number, table, text
 from qosdx.live.narrator import headline
 from qosdx.rms.observe.cases import HEALTHY
 
@@ -33,7 +33,7 @@ class GamePanel:
 
     def update(self) -> None:
         session, game = self._session, self._session.game
-        stands = game and (len(game.answers), bool(game.waiting), bool(game.rivals))
+        stands = (len(game.answers), bool(game.waiting), len(game.rivals)) if game else None
         self._body.update((session.recording, session.hides_faults, stands))
         self._progress.update(session.scoring)
 
@@ -41,12 +41,7 @@ class GamePanel:
         session, game = self._session, self._session.game
         if game is None:
             text("p", _RULES)
-            text(
-                "p",
-                "It takes this run's set-up, so choose a seed that you have not watched.",
-                "quiet",
-            )
-            button("Take over", self._take_over, main=True)
+            self._draw_start("Take over")
         elif session.recording.result:
             self._draw_score(game, session.recording.result.totals)
         elif game.waiting:
@@ -59,11 +54,25 @@ class GamePanel:
                 "quiet",
             )
 
-    def _take_over(self, *, next_seed: bool = False) -> None:
-        setup = self._session.recording.setup
-        self._session.start(replace(setup, manager=YOU, faults=(), seed=setup.seed + next_seed))
-        self._session.play()
-        self._refresh()
+    def _draw_start(self, words_on_button: str) -> None:
+        """The game takes this run's set-up, with a seed whose faults the student has not seen."""
+        session, setup = self._session, self._session.recording.setup
+        with box("fields"):
+            seed = number("Seed of the game", (setup.seed + 1) % len(limits.SEEDS))
+
+            def take_over() -> None:
+                try:
+                    chosen = whole("seed", seed.value, limits.SEEDS)
+                except FieldError as error:
+                    seed.error = str(error)
+                    return
+                session.start(replace(setup, manager=YOU, faults=(), seed=chosen))
+                session.play()
+                self._refresh()
+
+            button(words_on_button, take_over, main=True)
+        if setup.base.file.faults.every_ns is None:
+            text("p", "This scenario has no random faults. Try classroom instead.", "quiet")
 
     def _draw_question(self, game: Game, alarm: dict[str, Any]) -> None:
         session, recording = self._session, self._session.recording
@@ -142,7 +151,7 @@ class GamePanel:
             ["From", "Fault", "On"],
             [(self._when(f.start_s), f.cause, f.target or "the cluster") for f in faults],
         )
-        button("Again, with the next seed", lambda: self._take_over(next_seed=True))
+        self._draw_start("Play again")
 
     def _when(self, time_s: float) -> str:
-        return words.moment(round(time_s), self._session.recording.simulation.duration_s)
+        return self._session.recording.when(time_s)

@@ -1,5 +1,6 @@
-"""The Gantt chart of the second before the cursor. A worker repeats the run to get its jobs."""
+"""The Gantt chart of the step before the cursor. A worker repeats the run to get its jobs."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from qosdx.lab import limits, words
 from qosdx.lab.background import in_worker
 from qosdx.lab.recording import Recording
 from qosdx.lab.session import Session
-from qosdx.lab.views.widgets import Redrawn, choice, dialog, problem, text
+from qosdx.lab.views.widgets import Redrawn, box, choice, dialog, problem, text
 from qosdx.plots.style import BLUE, RED
 from qosdx.scenarios.files.limits import projected_jobs
 from qosdx.scenarios.simulation import jobs_between
@@ -28,34 +29,31 @@ async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
     refresh()
     recording, frame = session.recording, session.frame
     start_ns, end_ns = window_ns(recording, session.cursor)
-    ends = (
-        words.moment(each / SECOND, recording.simulation.duration_s) for each in (start_ns, end_ns)
-    )
-    with dialog(f"Gantt chart, {' to '.join(ends)}", "broad"):
+    title = f"Gantt chart, {words.moment(start_ns / SECOND)} to {words.moment(end_ns / SECOND)}"
+    with dialog(title, "broad") as window:
         if session.hides_faults and not session.cursor:
             text("p", "Nothing has run yet.")
             return
+        body = box("stack")
+    with body:
+        ui.linear_progress(show_value=False).props('indeterminate aria-label="Repeating the run"')
+    span = format_duration(start_ns), format_duration(end_ns)
+    job = asyncio.ensure_future(in_worker(jobs_between, *recording.inputs(), span))
+    window.on_value_change(lambda: job.cancel())  # so that it does not wait in the workers' queue
+    try:
+        found = await job
+    except InputError as error:
+        with body.clear():
+            problem().text = str(error)
+        return
+    with body.clear():
         nodes = {_ALL: "All nodes"} | {name: name for name in recording.nodes}
         busiest = recording.nodes[frame.loads_pct[:, 0].argmax()]
         node = choice("Node", nodes, _ALL if len(frame.places) <= _MOST_ROWS else busiest)
-        waiting = ui.linear_progress(show_value=False).props(
-            'indeterminate aria-label="Repeating the run"'
-        )
-        failure = problem()
         chart = Redrawn(lambda: _draw(found, node.value, start_ns, end_ns))
-        text(
-            "p", "A bar is a job that holds a core. Scroll, or drag the handles, to zoom.", "quiet"
-        )
-    try:
-        window = format_duration(start_ns), format_duration(end_ns)
-        found = await in_worker(jobs_between, *recording.recipe(), window)
-    except InputError as error:
-        failure.text = str(error)
-        return
-    if not waiting.is_deleted:
-        waiting.delete()
-        chart.update(node.value)
-        node.on_value_change(lambda: chart.update(node.value))
+        text("p", "A bar is a job on a core. Scroll, or drag the handles, to zoom.", "quiet")
+    chart.update(node.value)
+    node.on_value_change(lambda: chart.update(node.value))
 
 
 def window_ns(recording: Recording, frame: int) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from qosdx.core.units import SECOND
 from qosdx.core.wording import counted
 from qosdx.lab import words
 from qosdx.lab.session import PastRun, Session
@@ -39,13 +38,11 @@ class RunsPanel:
 
 def _row(run: PastRun) -> tuple[object, ...]:
     setup, totals = run.setup, run.totals
-    parts = [setup.base.name, f"seed {setup.seed}", setup.manager, setup.changes()]
+    parts = [setup.base.name, f"seed {setup.seed}", setup.manager_name, setup.changes()]
     if run.own_faults:
         parts.append(f"{counted(run.own_faults, 'fault')} of yours")
     if totals is None:
-        parts.append(
-            f"stopped at {words.moment(run.reached_s, setup.base.file.duration_ns / SECOND)}"
-        )
+        parts.append(f"stopped at {words.moment(round(run.reached_s))}")
     figures = (
         (round(totals["utility_lost_pct"], 2), totals["deadline_misses"], totals["actions"])
         if totals

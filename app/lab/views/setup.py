@@ -62,7 +62,8 @@ class SetupPanel:
 
     def update(self) -> None:
         recording = self._session.recording
-        self._repeat.visible = bool(recording.own_faults())
+        self._description.visible = not self._session.hides_faults  # it may name them
+        self._repeat.visible = bool(recording.own_faults)
         if self._filled_from is not recording:
             self._filled_from = recording
             self._fill(recording.setup)
@@ -83,7 +84,7 @@ class SetupPanel:
             "noise_pct": round(100 * monitors.noise)
             if setup.noise_pct is None
             else setup.noise_pct,
-            "monitors": setup.monitors or monitors.detail,
+            "monitors": setup.detail,
         }
         for name, field in self._fields.items():
             field.value, field.error = values[name], None
@@ -131,10 +132,7 @@ class SetupPanel:
             seed=whole("seed", values["seed"], limits.SEEDS),
             load_pct=whole("load_pct", values["load_pct"], limits.LOAD_PCT),
             scheduler=values["scheduler"] or None,
-            monitors=None
-            if values["monitors"] == base.file.monitors.detail
-            else values["monitors"],
             noise_pct=None if noise_pct == round(100 * base.file.monitors.noise) else noise_pct,
-            faults=session.recording.own_faults() if self._repeat.value else (),
+            faults=session.recording.own_faults if self._repeat.value else (),
             model=session.lessons[-1].trained.model if session.lessons else None,
-        )
+        ).with_monitors(values["monitors"])

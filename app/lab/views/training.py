@@ -55,10 +55,7 @@ class TrainingPanel:
         except FieldError as error:
             fields[error.field].error = str(error)
             return
-        monitors = fields["monitors"].value
-        setup = replace(
-            setup, monitors=None if monitors == setup.base.file.monitors.detail else monitors
-        )
+        setup = setup.with_monitors(fields["monitors"].value)
         self._session.train(setup, fields["method"].value, episodes, k)
         self._refresh()
 
@@ -96,12 +93,9 @@ class TrainingPanel:
     def _use(self) -> None:
         session, lesson = self._session, self._session.lessons[-1]
         setup = replace(session.recording.setup, manager="diagnosed", model=lesson.trained.model)
+        setup = replace(setup, faults=session.recording.own_faults)
         try:
-            session.start(
-                replace(
-                    setup, monitors=lesson.setup.monitors, faults=session.recording.own_faults()
-                )
-            )
+            session.start(setup.with_monitors(lesson.setup.detail))
         except InputError as error:
             session.training.error = str(error)
         else:
@@ -112,8 +106,9 @@ class TrainingPanel:
 
 def _name(lesson: Lesson) -> str:
     method, setup = lesson.trained.model.method, lesson.setup
-    monitors = setup.monitors or setup.base.file.monitors.detail
-    return f"{method}{f' k={lesson.k}' * ('knn' in method)}, {monitors}, {lesson.episodes} episodes"
+    if "knn" in method:
+        method += f" k={lesson.k}"
+    return f"{method}, {setup.detail}, {lesson.episodes} episodes of {setup.base.name}"
 
 
 def _draw_confusion(counts: pd.DataFrame) -> None:

@@ -63,9 +63,22 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
     return made
 
 
+def mark(element: Element, kind: str, **states: bool) -> None:
+    """Give an element the CSS class of its `kind`, and those of the states that hold."""
+    element.classes(replace=" ".join([kind, *(name for name, holds in states.items() if holds)]))
+
+
+def open_dialogs() -> list[ui.dialog]:
+    """On this page."""
+    elements = ui.context.client.elements.values()
+    return [each for each in elements if isinstance(each, ui.dialog) and each.value]
+
+
 @contextmanager
 def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
     """Opens over the page, and is gone once it is closed."""
+    for earlier in open_dialogs():  # as after a double click
+        earlier.close()
     with ui.context.client.content, ui.dialog(value=True) as made, box(f"dialog {classes}"):
         made.props("transition-duration=0").on("hide", made.delete)
         made.props["aria-label"] = title

@@ -22,7 +22,7 @@ def answers(number):
 
 
 def lost(setup, **changes):
-    return f"{jobs.totals(replace(setup, **changes).recipe())['utility_lost_pct']:.2f}%"
+    return f"{jobs.totals(replace(setup, **changes).inputs())['utility_lost_pct']:.2f}%"
 
 
 def test_breaking_it():

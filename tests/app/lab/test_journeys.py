@@ -98,7 +98,7 @@ def test_break_it_look_back_and_repeat_it_from_the_download(open_tab, qosdx, tmp
     tab.click("Inject")
     tab.shows("is a share, below 1", ".dialog .q-field--error")
     tab.type("Size", "0.4")
-    tab.click("Inject")
+    tab.button("Inject").evaluate("button => { button.click(); button.click() }")  # counts once
     tab.shows("throttle", ".node >> nth=1")
     lost = tab.finish()
 
@@ -143,7 +143,7 @@ def test_be_the_manager_and_then_train_a_diagnoser(open_tab, tmp_path):
     tab.click("Answer and go on")
     tab.shows("Name a cause first", ".q-field--error")
     tab.pick("The cause", "surge")
-    tab.pick("Action", "Lower")
+    tab.pick("Action", "Set its level")
     tab.pick("Task", "camera")
     tab.click("Answer and go on", "To the end")
     tab.shows("69 s: north")

@@ -24,7 +24,7 @@ def test_every_bundled_scenario_fits_the_lab_with_every_control_changed(name):
     base = opening.bundled(name)
     assert Setup.of(base).manager in MANAGERS
     setup = Setup(base, "heuristic", load_pct=150, scheduler="rm", monitors="plain", noise_pct=20)
-    file = setup.recipe().scenario.file
+    file = setup.inputs().scenario.file
     assert {table.scheduler for table in file.node_tables} == {"rm"}
     assert [w.scale for w in file.workloads] == pytest.approx(
         [1.5 * w.scale for w in base.file.workloads]
@@ -69,7 +69,7 @@ def test_a_page_can_name_no_module_and_no_path(tmp_path, monkeypatch):
         ({"tasks.audio.period": "1us", "tasks.audio.wcet": "1ns"}, "jobs between readings"),
         ({"faults.every": "10ms"}, "6,001 faults"),
         ({"workload.drift": 0.1, "workload.update": "10us"}, "changes of input"),
-        ({"tasks.audio.count": 10**6, "limits.tasks": 10**9, "duration": "1ms"}, "limit is"),
+        ({"tasks.audio.count": 10**6, "limits.tasks": 10**9, "duration": "1ms"}, "1,000,003 tasks"),
     ],
 )
 def test_a_run_past_a_limit_is_refused(settings, message):

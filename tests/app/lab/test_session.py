@@ -57,8 +57,8 @@ def test_it_plays_at_its_speed_and_through_the_past_without_simulating(monkeypat
 def test_the_next_run_can_meet_the_faults_injected_into_the_last():
     tab = steps(Session(FIRST), 5)
     tab.recording.inject("crash", "right", 1, 4)
-    tab.recording.act("lower_qos", "video", "left", "")
-    steps(tab, 2).start(Setup(FIRST, "none", faults=tab.recording.own_faults()))
+    tab.recording.set_level("video", 1)
+    steps(tab, 2).start(Setup(FIRST, "none", faults=tab.recording.own_faults))
     recording = steps(tab, 12).recording
     assert [frame.states[1] for frame in recording.frames[5:11]] == ["up", *["down"] * 4, "up"]
     assert recording.actions_s == []
@@ -71,7 +71,7 @@ def test_a_wrong_set_up_leaves_the_run_as_it_is():
     tab = steps(Session(FIRST), 3)
     with pytest.raises(FieldError, match="no model yet"):
         tab.start(Setup(FIRST, "diagnosed"))
-    model = Setup(FIRST, "heuristic").recipe().model
+    model = Setup(FIRST, "heuristic").inputs().model
     with pytest.raises(FieldError, match="other monitors"):
         tab.start(Setup(FIRST, "diagnosed", monitors="plain", model=model))
     assert (tab.cursor, tab.past) == (3, [])
@@ -92,7 +92,7 @@ def test_a_student_who_does_nothing_scores_as_no_manager():
         game.update()
         while game.waiting:
             game.answer("crash")
-    unmanaged = run(replace(setup, manager="none").recipe().scenario, seed=8).totals
+    unmanaged = run(replace(setup, manager="none").inputs().scenario, seed=8).totals
     for key in "utility_lost_pct", "deadline_misses", "actions":
         assert recording.result.totals[key] == unmanaged[key]
     [crash] = [fault for fault in recording.faults.values() if fault.cause == "crash"]
@@ -107,9 +107,44 @@ def test_a_student_who_does_nothing_scores_as_no_manager():
 def test_a_task_on_a_dead_node_is_evacuated():
     recording = Recording(Setup(FIRST, "none"), 1)
     recording.inject("crash", "right", 1, 60)
-    assert steps(recording, 2).act("migrate", "audio", "right", "left") == "evacuate audio to left"
-    with pytest.raises(InputError, match="video is at its highest level"):
-        recording.act("raise_qos", "video", "left", "")
+    assert (
+        steps(recording, 2).place("migrate", "audio", "right", "left") == "evacuate audio to left"
+    )
+
+
+def test_a_level_counts_from_the_last_one_ordered_though_the_run_stands_still():
+    recording = Recording(Setup(FIRST, "none"), 1)
+    kinds = [recording.set_level("video", level).split()[0] for level in (2, 1, 2)]
+    assert kinds == ["lower_qos", "lower_qos", "raise_qos"]
+    with pytest.raises(InputError, match="at level 2 already"):
+        recording.set_level("video", 2)
+
+
+def test_a_game_does_not_show_the_last_run_with_the_same_faults():
+    tab = steps(Session(FIRST), 20)
+    tab.start(Setup(FIRST, YOU))
+    assert (len(tab.past), tab.last_run) == (1, None)
+
+
+def test_a_diagnosed_alarm_is_answered_in_the_step_that_raises_it():
+    recording = steps(Recording(Setup(FIRST, "heuristic", monitors="plain"), 1), 16)
+    assert [story.alarm["time_s"] for story in recording.narrator.stories] == [16]
+
+
+def test_times_are_told_by_their_readings():
+    short, long = (Recording(Setup.of(opening.bundled(n)), 1) for n in ("dhall", "datacenter"))
+    assert [short.when(0.5), long.when(315), long.when(86_400 + 315)] == [
+        "0.5 s",
+        "300 s",
+        "1 d 00:05",
+    ]
+
+
+def test_a_tab_that_comes_back_under_a_new_name_has_its_run_and_a_copy_has_not():
+    sessions = Sessions(FIRST)
+    first = sessions.of_tab("old", {"old"})
+    assert sessions.of_tab("copy", {"old", "copy"}, former="old") is not first
+    assert sessions.of_tab("new", {"new"}, former="old") is first
 
 
 def test_a_full_lab_gives_only_a_closed_tabs_place_away(monkeypatch):
