@@ -66,6 +66,7 @@ def main() -> int:
     if command == "test":
         install("test")
         os.chdir(ROOT)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests use every core already
         parallel = "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"
         return call(PYTHON, "-m", "pytest", "-q", *parallel, *rest)
     install("lab" if command == "lab" else "")

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from qosdx.cli import main
 from qosdx.core.compiling import switch_on
 
 DATA = Path(os.environ.get("QOSDX_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+# With so many libraries loaded, each full collection takes long. This makes them rare.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

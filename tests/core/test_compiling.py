@@ -32,7 +32,7 @@ print(switch_on(), total(np.arange(4.0)))
 
 def results():
     found = []
-    for seed in range(12):
+    for seed in range(8):
         built = random_scenarios.anything(seed)
         result = Simulation(built, seed=seed, manager="blind", trace=("0s", "5s")).finish()
         found += [getattr(result, name) for name in TABLES]

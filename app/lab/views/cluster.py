@@ -156,9 +156,9 @@ class _ChainRow:
         self._path.update(self._hops)
         seen = frame.chains.get(self._chain.name, {})
         latency_ms, miss_pct = seen.get("mean_latency_ms", math.nan), seen.get("miss_pct", 0)
-        latency = "-" if math.isnan(latency_ms) else f"{latency_ms:.0f}"
+        latency = "due in" if math.isnan(latency_ms) else f"{latency_ms:.0f} of"
         misses = f" {_MISS} {math.ceil(miss_pct)}% missed" if miss_pct > 0 else ""
-        self._state.text = f"{latency} of {self._chain.deadline_ns / MS:g} ms{misses}"
+        self._state.text = f"{latency} {self._chain.deadline_ns / MS:g} ms{misses}"
         mark(self._row, "chain", late=bool(misses))
 
     def _links(self, sender: Place, receiver: Place, faults: Faults) -> dict[str, str]:

@@ -66,7 +66,7 @@ class Tab:
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     with serving(folder=tmp_path_factory.mktemp("lab")) as address, sync_playwright() as playwright:
-        yield address, playwright.chromium.launch(executable_path=CHROMIUM)
+        yield address, playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
 @pytest.fixture
