@@ -5,11 +5,17 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
@@ -30,6 +36,9 @@ def serving(*arguments: str, folder: Path, python: object = sys.executable) -> I
             line = server.stderr.readline()
             assert line, said
             said += line
+        while not _listens(port):  # it says so a moment before it does
+            assert server.poll() is None, said
+            time.sleep(0.05)
         yield f"http://127.0.0.1:{port}"
     finally:
         server.terminate()
