@@ -56,6 +56,6 @@ with tempfile.TemporaryDirectory() as name:
     run(pip, "install", "--quiet", f"{wheel}[lab]", cwd=scratch)
     try_out(scratch / "venv/bin", scratch / "from-wheel")
     run(pip, "uninstall", "--quiet", "--yes", "qosdx", cwd=scratch)  # its dependencies stay
-    run(pip, "install", "--quiet", f"qosdx[lab] @ git+{ROOT.as_uri()}", cwd=scratch)
+    run(pip, "install", "--quiet", f"git+{ROOT.as_uri()}", cwd=scratch)
     try_out(scratch / "venv/bin", scratch / "from-git", "--episodes", 12, "--seeds", 2)
 print(f"{wheel.name} is complete. It and a git install run the demo and the lab")
