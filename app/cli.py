@@ -2,9 +2,11 @@
 
 import errno
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -64,6 +66,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command. Exits with 2 on bad input, 1 when the system fails us, 130 on Ctrl-C."""
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
+    _tidy_up_when_ended()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -77,6 +80,18 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             note("Interrupted. No file was left half-written.")
         raise
     sys.exit(0)
+
+
+def _tidy_up_when_ended() -> None:
+    """Let `kill`, a batch queue or a closed terminal end a command as Ctrl-C does.
+
+    The command then removes its unfinished files. Its exit code is the one that a shell reports.
+    """
+    for ending in signal.Signals:
+        is_fatal = ending.name in ("SIGTERM", "SIGHUP")  # Windows has no SIGHUP.
+        if is_fatal and signal.getsignal(ending) == signal.SIG_DFL:  # `nohup` has changed it.
+            with suppress(ValueError):  # Only a program's main thread can handle signals.
+                signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
 
 def _show_warning(message: object, category: type, *_: object, **__: object) -> None:

@@ -6,8 +6,6 @@ arithmetic, `math`, and the fields of records. It may allocate no array.
 """
 
 import ctypes
-import hashlib
-import inspect
 import logging
 import time
 import warnings
@@ -18,11 +16,15 @@ from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 import numpy as np
 
+from qosdx.core.code_cache import StoredCode, fingerprint
+from qosdx.core.locks import try_lock
+
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _WORTH_LOADING_S = 0.8  # of work as plain Python: about what loading numba costs
+_LONGEST_COMPILE_S = 60  # A process that holds the lock for longer than this must be stuck.
 Index = Annotated[int, "never negative"]  # which spares machine code a test at each use
 _C_TYPES = {
     Index: ctypes.c_uint32,
@@ -38,6 +40,7 @@ _unregistered: list[Callable[..., Any]] = []
 _loaded: list[Any] = []  # machine code lives only as long as numba's object for it
 _plain_s = 0.0
 _is_on = False
+_is_lock_stuck = False
 
 
 def record(declared: type[R]) -> type[R]:
@@ -73,7 +76,6 @@ def inlined(function: F) -> F:
 class Compiled(Generic[P, R]):
     """Marks a function that Python calls, with arrays, and that is compiled when that pays.
 
-    All that it calls must lie in its own folder, whose files tell when stored code is stale.
     Every call must pass the same types, and contiguous arrays: to save time, none is checked.
     """
 
@@ -124,40 +126,48 @@ def _has_numba() -> bool:
 
 
 def _load(function: Any, args: tuple[Any, ...]) -> Any:
-    """The function's machine code: stored by an earlier process, or compiled now and stored."""
+    """The function's machine code: stored by an earlier process, or compiled now and stored.
+
+    Storing only saves time, so none of its failures stops the run.
+    """
     import numba
-    from filelock import FileLock
     from numba.extending import register_jitable
 
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
-    # numba would notice only changes to the function's own file.
-    sources = _sources(Path(inspect.getfile(function)).parent) + repr(_fields(args)).encode()
-    function.__qualname__ = f"{function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
     signature = tuple(map(numba.typeof, args))
+    made = None
     try:
+        # numba names its files after the function, so changed code gets files of its own.
+        function.__qualname__ = f"{function.__name__}_{fingerprint(function, args)}"
         made = numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # no folder is writable
-        _announce("Compiling. Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
+        _load_or_store(made, signature)
+    except Exception as error:  # A mistake in the code itself is raised again below.
+        reason = getattr(error, "strerror", None) or "no folder can hold it"
+        _announce(
+            f"Compiled code cannot be stored ({reason}), so each run compiles it again. "
+            "To save that time, set NUMBA_CACHE_DIR to a writable folder with some room."
+        )
+    if made is None or not made.signatures:
         made = numba.njit(function, **_OPTIONS)
-    else:
-        folder = Path(made.stats.cache_path)
-        with FileLock(folder / "compiling.lock"):  # workers wait for the first, and load its code
-            if not any(folder.glob(f"*{function.__qualname__}*")):
-                _announce("Compiling a part of qosdx, once after each install: 30 s for all parts.")
-            made.compile(signature)
     _loaded.append(made)
     return made.compile(signature)
 
 
-@cache
-def _sources(folder: Path) -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-
-
-def _fields(values: tuple[Any, ...]) -> list[Any]:
-    """The names in named tuples, which other folders may define."""
-    return [getattr(values, "_fields", ()), *(_fields(v) for v in values if isinstance(v, tuple))]
+def _load_or_store(made: Any, signature: tuple[Any, ...]) -> None:
+    """Fill numba's object `made`. Of several workers, one compiles and the others wait for it."""
+    global _is_lock_stuck
+    stored = StoredCode(Path(made.stats.cache_path), made.py_func.__qualname__)
+    wait_s = 0 if _is_lock_stuck or stored.is_intact() else _LONGEST_COMPILE_S
+    with try_lock(stored.lock_file, wait_s) as obstacle:
+        if wait_s and isinstance(obstacle, TimeoutError):
+            _is_lock_stuck = True
+        if not stored.is_intact():
+            _announce("Compiling a part of qosdx, once after each install: 30 s for all parts.")
+            stored.discard()
+        made.compile(signature)
+        if made.stats.cache_misses:
+            stored.seal()
 
 
 @cache

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import tempfile
-import uuid
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qosdx.core.errors import InputError
+from qosdx.core.locks import try_lock
+from qosdx.core.staging import STAGING, staging_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_STAGING = ".partial-"
 _WRITTEN = ".qosdx-files"
 _LOCK = ".qosdx-lock"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -61,14 +61,12 @@ def check_writable(folder: Path) -> None:
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A temporary path with `path`'s suffix, which becomes `path` if the block succeeds."""
-    temporary = path.with_name(f"{_STAGING}{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
+    with staging_folder(path.parent) as staging:
+        temporary = staging / path.name
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -79,23 +77,26 @@ def write_text(path: Path, text: str) -> None:
 
 def holds_files(folder: Path) -> bool:
     """Whether `folder` holds anything but the leftovers of a killed command."""
-    leftovers = (_STAGING, _LOCK)
+    leftovers = (STAGING, _LOCK)
     return folder.is_dir() and any(not p.name.startswith(leftovers) for p in folder.iterdir())
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other sweeps out of `folder`. The system lifts the lock when a process is killed."""
-    from filelock import FileLock, Timeout
-
+    """Keep other sweeps out of `folder`, or warn if its file system has no locks."""
     check_writable(folder)
-    try:
-        held = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another sweep is running in {folder}. Wait until it ends, or choose another --out."
-        ) from None
-    with held:
+    with try_lock(folder / _LOCK) as obstacle:
+        if isinstance(obstacle, TimeoutError):
+            raise InputError(
+                f"Another sweep is running in {folder}. "
+                "Wait until it ends, or choose another --out."
+            )
+        if obstacle:
+            warnings.warn(
+                f"{folder} cannot be locked ({obstacle.strerror}). This sweep goes on without a "
+                "lock, so start no other sweep in that folder until it ends.",
+                stacklevel=1,
+            )
         yield
 
 
@@ -122,12 +123,11 @@ def output_folder(
         )
     existed = folder.exists()
     check_writable(folder)
-    staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
     try:
-        yield staging
-        _publish(staging, folder, reads)
+        with staging_folder(folder) as staging:
+            yield staging
+            _publish(staging, folder, reads)
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
         if not existed:
             with suppress(OSError):  # succeeds only when nothing was published
                 folder.rmdir()

@@ -1,5 +1,6 @@
 """One source gives the same bits as plain Python and as machine code, wherever it is installed."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -8,10 +9,12 @@ from collections import defaultdict
 import pandas as pd
 import pytest
 import random_scenarios
+from builders import failing
 from labelled import snapshots
 
 from qosdx import Simulation, load_scenario
 from qosdx.core import compiling
+from qosdx.core.locks import try_lock
 from qosdx.diagnosis import train
 
 TABLES = ("tasks", "nodes_over_time", "alarms", "actions", "snapshots", "jobs", "slices")
@@ -98,14 +101,81 @@ def test_without_numba_the_answer_is_the_same_and_the_user_is_told(write):
     assert "numba cannot be loaded (no wheel)" in done.stderr
 
 
-def test_machine_code_is_stored_once_and_is_stale_when_its_folder_changes(write):
+def compiles(done):
+    return done.stderr.startswith("Compiling")
+
+
+def test_machine_code_is_stored_once_and_is_stale_when_what_it_uses_changes_elsewhere(write):
     pytest.importorskip("numba")
-    script = write(SUM.format(start=0.0), "mine.py")
-    first, second = python(script), python(script)
-    write("# a function that it might call", "other.py")
-    said = [each.stderr.startswith("Compiling") for each in (first, second, python(script))]
-    assert said == [True, False, True]
-    assert first.stdout.split() == second.stdout.split() == ["True", "6.0"]
+    helper = "from qosdx.core.compiling import inlined\nfrom units.size import SIZE\n"
+    helper += "@inlined\ndef start():\n    return {}\n"
+    write(helper.format("SIZE"), "parts/helper.py")
+    write("SIZE = 1.0", "units/size.py")
+    script = write("from parts import helper" + SUM.format(start="helper.start()"), "mine.py")
+    runs = [python("-B", script), python("-B", script)]
+    write("SIZE = 2.0", "units/size.py")
+    runs.append(python("-B", script))
+    write(helper.format("5 * SIZE"), "parts/helper.py")
+    runs.append(python("-B", script))
+    assert [each.stdout.split()[1] for each in runs] == ["7.0", "7.0", "8.0", "16.0"]
+    assert list(map(compiles, runs)) == [True, False, True, True]
+
+
+@pytest.fixture
+def load(write, monkeypatch, caplog):
+    """Loads a small function as a new process would. Returns what that has told the user."""
+    pytest.importorskip("numba")
+    script = write("def twice(x):\n    return 2 * x\n", "twice.py")
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setattr(compiling, "_is_lock_stuck", False)
+
+    def load():
+        compiling._announce.cache_clear()
+        caplog.clear()
+        names = {"__name__": __name__}
+        exec(compile(script.read_text(), script, "exec"), names)
+        assert compiling._load(names["twice"], (21,))(21) == 42
+        return caplog.text
+
+    return load
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc", ".sha256"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data[:-20] + bytes(9) + data[-11:]],
+    ids=["emptied", "cut", "overwritten"],
+)
+def test_damaged_code_is_compiled_and_stored_again(load, tmp_path, suffix, damage):
+    load()
+    [stored] = tmp_path.glob(f"__pycache__/*{suffix}")
+    stored.write_bytes(damage(stored.read_bytes()))
+    assert "Compiling" in load()
+    assert load() == ""
+
+
+def test_a_full_disk_only_keeps_the_code_from_being_stored(load, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(os, "replace", failing(errno.ENOSPC))
+        assert "cannot be stored (No space left on device)" in load()
+    assert "Compiling" in load()
+    assert load() == ""
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_code_is_stored_and_loaded_where_no_file_can_be_locked(load, monkeypatch, code):
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", failing(code))
+    assert "Compiling" in load()
+    assert load() == ""
+
+
+def test_a_process_that_never_gives_up_the_lock_stops_no_other(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "_LONGEST_COMPILE_S", 0.1)
+    with try_lock(tmp_path / "__pycache__" / "compiling.lock") as obstacle:
+        assert obstacle is None
+        assert "Compiling" in load()
+        assert compiling._is_lock_stuck
+        assert load() == ""
 
 
 def test_it_compiles_where_no_folder_is_writable(write):

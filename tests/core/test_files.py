@@ -1,13 +1,21 @@
+import errno
 import gzip
+import os
+import signal
+import subprocess
+import sys
+import time
 
 import pandas as pd
 import pytest
+from builders import failing
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.files import (
     atomic_path,
     check_output_file,
     escape_cell,
+    locked,
     output_folder,
     unescape_cell,
     write_csv,
@@ -92,6 +100,53 @@ def test_the_leftovers_of_a_killed_run_do_not_block_the_next(write, tmp_path):
     write("half", ".partial-abc/report.html")
     publish(tmp_path, "report.html")
     assert (tmp_path / "report.html").read_text() == "result"
+
+
+def start_endless_run(folder):
+    command = "-m", "qosdx", "run", "first-look", "--set", "duration=100h", "--out", folder
+    process = subprocess.Popen([sys.executable, *command], stderr=subprocess.DEVNULL)
+    while process.poll() is None and not any(path.is_dir() for path in folder.glob(".partial-*")):
+        time.sleep(0.05)
+    return process
+
+
+def test_the_next_command_removes_what_a_killed_one_left_but_not_while_that_runs(tmp_path):
+    process = start_endless_run(tmp_path)
+    left = set(tmp_path.iterdir())
+    write_text(tmp_path / "a.txt", "")
+    while_running = set(tmp_path.iterdir())
+    process.kill()
+    process.wait()
+    assert left and while_running == left | {tmp_path / "a.txt"}
+    write_text(tmp_path / "a.txt", "")
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.txt"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_a_command_that_is_asked_to_end_leaves_nothing(tmp_path):
+    process = start_endless_run(tmp_path / "out")
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_leftovers_of_another_machine_are_removed_only_when_they_are_old(write, tmp_path):
+    for name in ".partial-aaaaaaaa", ".partial-bbbbbbbb", ".partial-results":
+        write("half", f"{name}/report.html")
+        write("", f"{name}.0.lock")
+    for name in ".partial-aaaaaaaa", ".partial-results":
+        os.utime(tmp_path / name, (0, time.time() - 8 * 86_400))
+    write_text(tmp_path / "a.txt", "")
+    stems = {path.name.removesuffix(".0.lock") for path in tmp_path.iterdir()}
+    assert stems == {".partial-bbbbbbbb", ".partial-results", "a.txt"}
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_sweep_says_that_it_cannot_lock_and_still_writes(tmp_path, monkeypatch, code):
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", failing(code))
+    with pytest.warns(match=rf"cannot be locked \({os.strerror(code)}\)"), locked(tmp_path):
+        publish(tmp_path, "report.html")
+    assert set(names_in(tmp_path)) - {".qosdx-lock"} == {"report.html"}
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-x", "@a", "\tb", "'=1", "''-2"])

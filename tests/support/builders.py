@@ -1,5 +1,6 @@
 """Small scenarios for tests."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -117,3 +118,12 @@ def between(result, node, start_s, end_s):
     table = result.nodes_over_time
     inside = (table["node"] == node) & (table["time_s"] > start_s) & (table["time_s"] <= end_s)
     return table[inside].drop(columns="node").mean()
+
+
+def failing(code):
+    """A stand-in for a system call, which fails with this errno."""
+
+    def call(*_):
+        raise OSError(code, os.strerror(code))
+
+    return call
