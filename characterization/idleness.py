@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qosdx.characterization.changes.explanation import some
+from qosdx.core.wording import quoted
 from qosdx.formats.series import Series
-from qosdx.formats.vocabulary import is_whole_load, resource_in
+from qosdx.formats.vocabulary import is_known_load, is_unnamed, resource_in
 
 _DAY_S = 86_400
 _RECENT = 0.1  # of a server's samples, and a day at most
@@ -40,7 +41,7 @@ def full_scale(series: Series) -> float | None:
 def limit_for(
     series: Series, stated: float | None, *, alone: bool = True
 ) -> tuple[Limit | None, list[str]]:
-    """None where the metric is no measure of a whole load, and notes on what is assumed.
+    """None where the metric is not known to be a whole load, and notes on what is assumed.
 
     Only a CPU's load can make a server idle. Other resources, if not `alone`, can keep it from it.
     """
@@ -50,7 +51,7 @@ def limit_for(
     if stated is not None:
         return Limit.of(stated)._replace(must_be_negligible=is_main), []
     scale, peak = full_scale(series), series.values.max(axis=None)
-    if scale is None or not is_whole_load(name) or resource == "misses":
+    if scale is None or series.doubt or not is_known_load(name) or resource == "misses":
         return None, []
     if resource == "cpu":
         return Limit.of(_CPU_PCT * scale / 100), [] if series.unit else _assumed(scale, peak)
@@ -89,11 +90,7 @@ def describe_idleness(
 ) -> list[str]:
     """A sentence on who is idle, then on those who only look it. Each names `most` servers."""
     if limit is None:
-        what = f"{series.metric or 'the input'}" + (f", in {series.unit}," if series.unit else "")
-        return [
-            f"No server is called idle, since {what} is not its whole load as a share of its CPU. "
-            "To judge by it anyway, give --idle-below."
-        ]
+        return [_why_unjudged(series)]
     servers = servers.sort_values("mean", kind="stable")
     idle, low, lately = servers["idle"], *(servers[key] < limit.mean for key in ("mean", "recent"))
     steady = (servers["class"] == "negligible") | (not limit.must_be_negligible)
@@ -112,4 +109,19 @@ def describe_idleness(
     ):
         if names := list(servers.index[chosen & servers["std"].notna()]):
             lines.append(f"{title}, {len(names):,} of {len(servers):,}: {some(names, most)}.")
+    if idle.any() and is_unnamed(series.metric or "value"):
+        lines.append("The input names no metric, so this holds only if its values are loads.")
     return lines
+
+
+def _why_unjudged(series: Series) -> str:
+    if series.doubt:
+        return (
+            f"No server is called idle, since {quoted(series.doubt)} came with the values, and may "
+            "name another metric than a CPU's load. If they are loads, give --idle-below 10."
+        )
+    what = f"{series.metric or 'the input'}" + (f", in {series.unit}," if series.unit else "")
+    return (
+        f"No server is called idle, since {what} is not known to be its whole load as a share of "
+        "its CPU. To judge by it anyway, give --idle-below."
+    )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-HEADER_ROW = "the header"
+HEADER_ROW, FILE_NAME = "the header", "the file"
 
 
 class Clock(Enum):
@@ -40,6 +40,8 @@ class Block:
     labels: list[Label]
     values: np.ndarray
     named_by: str = HEADER_ROW  # what gave the servers their names
+    has_sure_servers: bool = False  # whether their names come from a column such as `host`
+    hints: tuple[str, ...] = ()  # text that came with the values; see `hints.py`
 
     def select(self, columns: Sequence[int]) -> Block:
         """The same block with only these columns."""

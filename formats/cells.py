@@ -10,6 +10,7 @@ from enum import Enum
 from qosdx.core.files import unescape_cell
 
 _MISSING = {"", "nan", "null", "na", "n/a", "#n/a", "none", "undefined", "--", *"-\u2013\u2014"}
+_SPREADSHEET_ERROR = re.compile(r"#[^\W\d_][\w/]*[!?]|#NV")  # such as #DIV/0!, in any language
 # Each suffix, with its factor and the unit that is left. The last two lines are Grafana's short
 # numbers and durations, and Kubernetes' thousandths of a core.
 _BYTES = {"B": 1, "kB": 10**3} | {
@@ -37,7 +38,7 @@ _STAMP = re.compile(
     (?: \d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}} | \d{{8}}(?=T\d)
       | \d{{1,2}}[-/\ ]{_MONTH}[-/,\ ]+\d{{2,4}} | {_MONTH}\ +\d{{1,2}},?(?:\ \d{{4}})? )
     (?:(?:T|,?\ +|:)\d.*)?
-    | \d{{1,3}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[ap]m)?""",
+    | \d{{4,5}}:\d\d:\d\d(?:[.,]\d+)? | \d{{1,3}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _VOTERS = 1000
@@ -52,11 +53,20 @@ class Kind(Enum):
 
 def kind_of(cell: str) -> Kind:
     """What `cell` looks like, under either decimal mark."""
-    if cell.strip().lower() in _MISSING:
+    if _is_missing(cell):
         return Kind.MISSING
     if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
         return Kind.NUMBER
     return Kind.STAMP if is_stamp(cell) else Kind.WORD
+
+
+def is_error(cell: str) -> bool:
+    """Whether `cell` is what a spreadsheet shows for a formula that failed."""
+    return "#" in cell and _SPREADSHEET_ERROR.fullmatch(cell.strip()) is not None
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING or is_error(cell)
 
 
 def is_stamp(cell: str) -> bool:
@@ -81,7 +91,7 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
     """The same with any suffix, such as "1.5 K" or "20 °C", and that suffix."""
     if (plain := _plain(cell.removesuffix("%"), decimal)) is not None:
         return plain, "%" if cell.endswith("%") else ""
-    if cell.strip().lower() in _MISSING:
+    if _is_missing(cell):
         return math.nan, ""
     text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-").removeprefix("'")
     sign, suffix = 1, ""

@@ -6,7 +6,7 @@ from qosdx.core.errors import InputError, suggest
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.block import Block
 from qosdx.formats.stated import Question
-from qosdx.formats.vocabulary import RESOURCE_OF, is_generic, merit, resource_in
+from qosdx.formats.vocabulary import CPU_STATES, RESOURCE_OF, is_generic, merit, resource_in
 
 
 def metrics_in(blocks: Sequence[Block]) -> list[str]:
@@ -25,6 +25,10 @@ def keep_one_metric(
     fitting = metrics_like(wanted, names, source) if wanted else _by_default(names)
     if len(fitting) != 1:
         problem = f" like {quoted(wanted)}" if wanted else ", and none is plainly the CPU's load"
+        if not wanted and len(CPU_STATES.intersection(names)) > 1:
+            problem += (
+                ". Some are its parts: for the whole, add a column 'cpu' that sums the busy ones"
+            )
         answers = [("metric", name) for name in fitting or names]
         raise Question(
             f"{source} holds several metrics{problem}.", answers, ("metric", wanted or "")

@@ -53,6 +53,7 @@ class _Table:
             raise pd.errors.ParserError
         numbers = np.array(lines) if lines else np.arange(breaks + 1) + outline.first_line
         self._sheet = Sheet(path, outline.names, np.empty(0), {}, numbers, list(outline.notes))
+        self._sheet.captions = outline.captions
 
     def read(self, is_text: IsText, any_unit: bool) -> Sheet:
         sheet = self._sheet

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats.block import HEADER_ROW, Block, Clock, Label
+from qosdx.formats.block import FILE_NAME, HEADER_ROW, Block, Clock, Label
 from qosdx.formats.stated import Stated
 from qosdx.formats.vocabulary import resource_in
 
@@ -74,7 +74,7 @@ def name_by_files(blocks: list[Block], stated: Stated, notes: list[str]) -> list
 def _labelled(block: Block, server: str | None, metric: str | None) -> Block:
     labels = [Label(own or server, what or metric, unit) for own, what, unit in block.labels]
     by_file = server and not any(label.server for label in block.labels)
-    return replace(block, labels=labels, named_by="the file" if by_file else block.named_by)
+    return replace(block, labels=labels, named_by=FILE_NAME if by_file else block.named_by)
 
 
 def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str]) -> list[Block]:

@@ -1,10 +1,10 @@
-"""The tables that pandas reads whole: Parquet, JSON lines and Excel workbooks."""
+"""The tables that pandas reads whole: Parquet and JSON lines."""
 
 import json
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from qosdx.core.errors import InputError
 from qosdx.formats.cells import clean_text
 from qosdx.formats.numeric import read_numbers
 from qosdx.formats.sheet import IsText, Sheet, as_text
-from qosdx.formats.text import size_limit_bytes, too_large
+from qosdx.formats.text import check_empty_cells, damaged, size_limit_bytes, too_large
 
 _FLOAT_BYTES = 8
 
@@ -21,10 +21,6 @@ _FLOAT_BYTES = 8
 def is_parquet(data: bytes) -> bool:
     """Whether `data` begins as a Parquet file does, and not as a column called PAR1."""
     return data.startswith(b"PAR1\x15")
-
-
-def is_workbook(data: bytes) -> bool:
-    return data.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in data
 
 
 def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
@@ -41,7 +37,7 @@ def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
         size = max(stored, about.num_rows * about.num_columns * _FLOAT_BYTES)
         frame = pd.read_parquet(BytesIO(data)) if size <= size_limit_bytes() else None
     except Exception as error:
-        raise _damaged(path, "a Parquet file", error) from None
+        raise damaged(path, "a Parquet file", error) from None
     if frame is None:
         raise too_large(f"{path} when decompressed", size_limit_bytes())
     if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
@@ -58,14 +54,20 @@ def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                records.append({**json.loads(line)})
+                records.append(_flattened({**json.loads(line)}))
             except (ValueError, TypeError, RecursionError):
                 raise InputError(
                     f"{path}, line {number}: not a JSON record like the first. Complete the line "
                     "or delete it."
                 ) from None
             lines.append(number)
-    sheet = _sheet(pd.json_normalize(records).rename(columns=clean_text), path, is_text)
+    keys = set().union(*records)
+    check_empty_cells(
+        f"{path}, with {len(keys):,} different keys on {len(records):,} lines,",
+        len(keys) * len(records) - sum(map(len, records)),
+        "Give all records the same keys, such as time, host and value",
+    )
+    sheet = _sheet(pd.DataFrame(records).rename(columns=clean_text), path, is_text)
     sheet.lines, sheet.row_word = np.array(lines), "line"
     # Unlike Parquet's, these types say little: many programs write their numbers in quotes.
     sheet.texts = {at: as_text(pd.Series(cells), clean_text) for at, cells in sheet.texts.items()}
@@ -73,26 +75,13 @@ def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
     return sheet
 
 
-def read_workbook(data: bytes, path: Path) -> dict[Path, str]:
-    """Each filled sheet as CSV, with a line a row. Several are named like files in a folder."""
-    try:
-        size = sum(member.file_size for member in ZipFile(BytesIO(data)).infolist())
-        options = {"header": None, "dtype": object, "na_filter": False, "engine": "openpyxl"}
-        book = pd.read_excel(BytesIO(data), None, **options) if size <= size_limit_bytes() else None
-    except Exception as error:
-        raise _damaged(path, "a workbook", error) from None
-    if book is None:
-        raise too_large(f"{path} when decompressed", size_limit_bytes())
-    texts = {
-        path / name: frame.to_csv(header=False, index=False, lineterminator="\n")
-        for name, frame in book.items()
-        if not frame.empty
-    }
-    return texts if len(texts) > 1 else {path: next(iter(texts.values()), "")}
-
-
-def _damaged(path: Path, what: str, error: Exception) -> InputError:
-    return InputError(f"{path} is {what}, but damaged or cut short ({error}). Export it again.")
+def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The record with {"a": {"b": 1}} as {"a.b": 1}. Its own values come before the nested ones."""
+    flat = {prefix + key: value for key, value in record.items() if not isinstance(value, dict)}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= _flattened(value, f"{prefix}{key}.")
+    return flat
 
 
 def _sheet(frame: pd.DataFrame, path: Path, is_text: IsText) -> Sheet:

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from qosdx.core.wording import listed
+from qosdx.core.wording import listed, quoted
 from qosdx.formats.labels import STATE_TAGS
 from qosdx.formats.sheet import Column, Sheet
 from qosdx.formats.stated import Question
-from qosdx.formats.vocabulary import CPU_STATES
+from qosdx.formats.vocabulary import CPU_STATES, is_measure, resource_in
 
 _SERVER_COLUMN = re.compile(
     r"(?:host|server|node|instance|machine|vm|pod|container|computer|series)(?:[ _.-]?(?:name|id))?"
@@ -20,6 +20,8 @@ _METRIC_COLUMN = re.compile(
     r"_*(?:metric|measure(?:ment)?|field|counter|variable|kpi)(?:[ _]?name)?|__name__",
     re.IGNORECASE,
 )
+_METRIC_ID = re.compile(r"(?:item|metric|counter)[ _]?id", re.IGNORECASE)
+_MOST_METRICS = 1000  # A column with more distinct cells than this holds something else.
 # A column names series if it tells apart this many times as many samples as the time alone.
 _LEAST_GAIN = 1.2
 
@@ -34,7 +36,14 @@ def names_metrics(sheet: Sheet, column: int) -> bool:
     if column not in sheet.texts:
         return False
     is_state = sheet.names[column] in STATE_TAGS and set(sheet.texts[column].unique()) <= CPU_STATES
-    return is_state or _METRIC_COLUMN.fullmatch(sheet.names[column]) is not None
+    if is_state or _METRIC_COLUMN.fullmatch(sheet.names[column]):
+        return True
+    # Under any heading, a column names metrics if its cells vary and one is like "CPU usage".
+    cells = sheet.texts[column].categories
+    if names_servers(sheet.names[column]) or not 1 < len(cells) <= _MOST_METRICS:
+        return False
+    has_cpu = any(resource_in(cell) == "cpu" and is_measure(cell) for cell in cells)
+    return has_cpu and len(sheet.texts[column].unique()) > 1
 
 
 def key_columns(
@@ -58,7 +67,23 @@ def key_columns(
             if _count(refined) >= _count(samples) * _LEAST_GAIN:
                 keys, samples = [*keys, column], refined
     ids = [column for column in numeric if re.search(r"(?:\b|_)id$", sheet.names[column].lower())]
-    return keys or [c for c in texts + ids if _interleaves(sheet.column(c), seconds)][:1]
+    keys = keys or [c for c in texts + ids if _interleaves(sheet.column(c), seconds)][:1]
+    for column in columns:
+        if column != server and _METRIC_ID.fullmatch(sheet.names[column]):
+            _ask_about_ids(sheet, column, [key for key in keys if key != column])
+    return keys
+
+
+def _ask_about_ids(sheet: Sheet, column: int, keys: list[int]) -> None:
+    """Ask, if only the numbers of metrics, such as Zabbix's `itemid`, tell some series apart."""
+    series = combined([sheet.column(key) for key in keys], np.zeros(len(sheet.lines), int))
+    if _count(combined([sheet.column(column)], series)) > _count(series):
+        name = sheet.label(column)
+        raise Question(
+            f"{sheet.path}: {quoted(name)} numbers the series, and they may be different metrics. "
+            "Export them with the names of their servers and metrics, unless each is one server.",
+            [("server", name)],
+        )
 
 
 def _ask_if_several(sheet: Sheet, columns: list[int], samples: np.ndarray) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from qosdx.core.errors import InputError, suggest
@@ -15,6 +15,8 @@ from qosdx.formats.vocabulary import is_measure, resource_in
 _PAIR = re.compile(r'([\w.-]+)="((?:[^"\\]|\\.)*)"')
 _SELECTOR = re.compile(rf"([\w:.]*)\s*\{{((?:\s*{_PAIR.pattern},?)*)\s*\}}")
 _WINDOWS_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
+# No server is called so. Beside such a column, the others are metrics or flags.
+_SAYS_VALUE = re.compile(r"_?values?|wert|load|usage|utili[sz]ation", re.IGNORECASE)
 _HOST_TAGS = ("instance", "host", "hostname", "host.name", "host_name", "node", "server", "pod")
 STATE_TAGS = ("mode", "state", "type")
 
@@ -32,6 +34,8 @@ def label_names(
         return servers
     if len(names) == 1 and vocabulary.is_generic(names[0]):
         return [Label(None, None)]
+    if any(map(_SAYS_VALUE.fullmatch, names)) or _are_cpu_states(names):
+        return metrics
     parts = [_split(name) for name in names]
     bare = [resource_in(part.metric) for part in parts if part.metric and not part.server]
     if "cpu" in bare or len(bare) >= min(2, len(names)) or set(stated.metrics) & set(names):
@@ -45,6 +49,10 @@ def label_names(
     raise Question(problem, [("server", place), *(("metric", name) for name in names)])
 
 
+def _are_cpu_states(names: Sequence[str]) -> bool:
+    return all(map(is_measure, names)) and len(vocabulary.CPU_STATES.intersection(names)) > 2
+
+
 def _of_both(
     names: Sequence[str], parts: list[Label], stated: Stated, path: Path, place: str
 ) -> list[Label]:
@@ -55,7 +63,8 @@ def _of_both(
     if unsplit and _is_complete(completed := _with_known_servers(parts)):
         return completed
     metrics = list(dict.fromkeys(part.metric for part in parts if part.metric))
-    if max(Counter(part.server for part in set(parts)).values()) == 1:  # no server has two
+    has_two = max(Counter(part.server for part in set(parts)).values()) > 1
+    if not has_two and (len(metrics) == 1 or all(map(_is_cpu_load, metrics))):
         is_other = not unsplit and len(metrics) == 1 and not _is_cpu_load(metrics[0])
         return [Label(name, metrics[0] if is_other else None) for name in names]
     leads = any(p.metric and n.startswith(p.metric) for n, p in zip(names, parts, strict=True))
@@ -70,7 +79,7 @@ def _of_both(
 
 
 def _is_cpu_load(metric: str) -> bool:
-    return resource_in(metric) == "cpu" and vocabulary.is_whole_load(metric)
+    return resource_in(metric) == "cpu" and vocabulary.is_known_load(metric)
 
 
 def _is_complete(parts: list[Label], least_servers: int = 2) -> bool:
@@ -121,6 +130,17 @@ def label_tagged(
     return [
         Label(n or None, tags["__name__"] or None) for n, tags in zip(names, series, strict=True)
     ]
+
+
+def tag_hints(tags: Mapping[str, str], server: str | None) -> list[str]:
+    """The values of the tags that may say what is measured, and not only where."""
+    places = (*_HOST_TAGS, "job", "__name__", server)
+    return [value for key, value in tags.items() if key not in places]
+
+
+def selector_hints(names: Iterable[str], server: str | None) -> list[str]:
+    """The same for the tags in names such as {instance="web", kind="spare"}."""
+    return [hint for name in names for hint in tag_hints(dict(_PAIR.findall(name)), server)]
 
 
 def _state_in_name(tags: Mapping[str, str]) -> Mapping[str, str]:

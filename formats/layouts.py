@@ -9,10 +9,11 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
+from qosdx.formats import hints
 from qosdx.formats.block import Block, Clock, Label
 from qosdx.formats.cells import Kind, is_stamp, kind_of, parse_number
 from qosdx.formats.keys import combined, key_columns, may_be_ids, names_metrics, names_servers
-from qosdx.formats.labels import label_names
+from qosdx.formats.labels import label_names, selector_hints
 from qosdx.formats.notes import numbered
 from qosdx.formats.sheet import Sheet
 from qosdx.formats.stated import HEADER, Stated
@@ -28,8 +29,11 @@ def read_layout(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
     """The series in `sheet`."""
     notes += sheet.notes
     if not stated.time and 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
-        return [_transposed(sheet, stated)]
-    return [block for part in _side_by_side(sheet, stated) for block in _read(part, stated, notes)]
+        blocks = [_transposed(sheet, stated)]
+    else:
+        blocks = [b for part in _side_by_side(sheet, stated) for b in _read(part, stated, notes)]
+    found = hints.in_captions(sheet.captions) + selector_hints(sheet.names, stated.server)
+    return hints.added(blocks, found)
 
 
 def _side_by_side(sheet: Sheet, stated: Stated) -> list[Sheet]:
@@ -76,8 +80,12 @@ def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
         notes.append(f"Left out {listed(map(sheet.label, odd))}, for a unit that the others lack.")
         values = [column for column in values if column not in odd]
     if keys:
-        return _long(sheet, times, moments, keys, values, stated)
-    return [_wide(sheet, times, values, stated, notes)]
+        blocks = _long(sheet, times, moments, keys, values, stated)
+    else:
+        blocks = [_wide(sheet, times, values, stated, notes)]
+    unread = [column for column in others if column in sheet.texts and column not in keys]
+    unread = [column for column in unread if not names_servers(sheet.names[column])]
+    return hints.added(blocks, hints.in_columns(sheet, unread))
 
 
 def _loads_as_numbers(sheet: Sheet) -> None:
@@ -153,8 +161,18 @@ def _long(
         for c in values
     ]
     named_by = "the column " + " and ".join(quoted(sheet.label(c)) for c in naming or measuring)
+    # A column that tells series apart, and is not known to name servers, may name metrics.
+    unsure = [c for c in naming if not names_servers(sheet.names[c])]
+    unsure = [c for c in unsure if c != keys[0] or not (stated.server or c in sheet.texts)]
     whole = Block(
-        sheet.path, times.clock, times.seconds, labels, sheet.numbers[:, values], named_by
+        sheet.path,
+        times.clock,
+        times.seconds,
+        labels,
+        sheet.numbers[:, values],
+        named_by,
+        has_sure_servers=names_servers(key) and key.lower() != "series",
+        hints=(*hints.in_columns(sheet, unsure), *selector_hints(servers + metrics, None)),
     )
     return _by_series(whole, moments, series)
 
@@ -216,4 +234,11 @@ def _transposed(sheet: Sheet, stated: Stated) -> Block:
     names = _names(sheet, rows, naming) if naming else [f"row {row + 1}" for row in rows]
     key = sheet.label(naming[0]) if naming else HEADER
     labels, values = label_names(names, stated, sheet.path, key), sheet.numbers[:, columns].T
-    return Block(sheet.path, times.clock, times.seconds, labels, values, "the rows")
+    unread = [column for column in sheet.texts if column not in (*columns, *naming)]
+    varying = [column for column in unread if len(set(sheet.texts[column])) > 1]
+    if len(set(names)) < len(names) and varying:  # A server has a row for each of its metrics.
+        measuring = [column for column in varying if names_metrics(sheet, column)] or varying
+        labels = list(map(Label, names, _names(sheet, rows, measuring)))
+        unread = [column for column in unread if column not in measuring]
+    block = Block(sheet.path, times.clock, times.seconds, labels, values, "the rows")
+    return hints.added([block], hints.in_columns(sheet, unread))[0]

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from qosdx.core.errors import InputError
-from qosdx.core.wording import quoted
+from qosdx.core.wording import listed, quoted
 from qosdx.formats import cells
 from qosdx.formats.sheet import Sheet
 
@@ -18,9 +18,15 @@ _DECIMAL = re.compile(r"[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?")
 def read_numbers(sheet: Sheet, columns: Iterable[int], decimal: str, any_unit: bool) -> None:
     """Make these columns numeric, unless they hold more words than numbers."""
     parse = cache(partial(cells.parse_quantity, decimal=decimal))
+    errors: list[str] = []
     for column in sorted(columns):
+        text = sheet.texts[column]
         if stray := _make_numeric(sheet, column, parse, any_unit):
             raise _stray_error(sheet, column, stray, decimal)
+        if column not in sheet.texts and "#" in "".join(text.categories.tolist()):
+            errors += filter(cells.is_error, text.categories)
+    if errors:
+        sheet.notes.append(f"Treated the spreadsheet's errors as missing values: {listed(errors)}.")
 
 
 def _make_numeric(

@@ -39,6 +39,7 @@ class Outline:
     rows: slice
     first_line: int
     notes: list[str]
+    captions: list[str]  # the lines above the header, and a row of units below it
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -77,6 +78,7 @@ def find_outline(text: str, path: Path) -> Outline:
     below = next((i for i in rows if i >= start), None)
     if header_at is not None and below is not None and _may_be_units(rows[below], kinds):
         notes.append(f"Skipped the row of units below the header: {quoted(sample[below])}.")
+        above.append(sample[below])
         start = below + 1
     begin = found[start - 1].end() + 1 if start - 1 in found else found[start].start()
     stop = _bottom(text, begin, separator, kinds)
@@ -84,7 +86,8 @@ def find_outline(text: str, path: Path) -> Outline:
         notes.append(
             f"Skipped {counted(len(footer), 'line')} below the table: {quoted(footer[0])}."
         )
-    return Outline(separator, header or [""] * width, text, slice(begin, stop), start + 1, notes)
+    names = header or [""] * width
+    return Outline(separator, names, text, slice(begin, stop), start + 1, notes, above)
 
 
 def _is_filled(line: str) -> bool:

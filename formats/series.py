@@ -9,7 +9,8 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import counted, listed, quoted
-from qosdx.formats.block import Block, Clock
+from qosdx.formats import hints
+from qosdx.formats.block import FILE_NAME, Block, Clock
 from qosdx.formats.choice import keep_one_metric
 from qosdx.formats.daylight import in_zone, undo_daylight_saving
 from qosdx.formats.folders import list_files, name_by_files
@@ -17,7 +18,7 @@ from qosdx.formats.grid import Grid, fill_short_gaps, place
 from qosdx.formats.notes import duration, lookalikes
 from qosdx.formats.sources import read_files
 from qosdx.formats.stated import Question, Stated
-from qosdx.formats.vocabulary import unit_in_name
+from qosdx.formats.vocabulary import is_unnamed, unit_in_name
 
 # The step of the public traces that come without times, and of the paper.
 _ASSUMED_STEP_S = 300.0
@@ -33,6 +34,7 @@ class Series:
     `values` has one float column a server and one row a step, indexed by the seconds since `start`.
     `start` is in UTC if the input has zones, has no zone if not, and is None without dates.
     `reading` says in a sentence what was taken as the servers, the metric and its `unit`.
+    `doubt` is text that came with the values and may name another metric than a CPU's load.
     """
 
     values: pd.DataFrame
@@ -42,6 +44,7 @@ class Series:
     notes: tuple[str, ...]
     unit: str | None = None
     reading: str = ""
+    doubt: str | None = None
 
 
 def read_series(
@@ -107,7 +110,18 @@ def _series(
         f"{f'the metric {quoted(metric)}' if metric else 'no named metric'}, "
         f"in {unit or 'no stated unit'}."
     )
-    return Series(values, grid.step_s, _start(grid), metric, tuple(notes), unit, reading)
+    doubt = _doubt(blocks, grid.servers, metric)
+    return Series(values, grid.step_s, _start(grid), metric, tuple(notes), unit, reading, doubt)
+
+
+def _doubt(blocks: list[Block], servers: list[str], metric: str | None) -> str | None:
+    found = [hint for block in blocks for hint in block.hints]
+    if all(is_unnamed(label.metric or "value") for block in blocks for label in block.labels):
+        if not all(block.has_sure_servers for block in blocks):
+            found += hints.in_names(servers)
+        # A file that gives its name to a server has been judged among the servers' names.
+        found += hints.in_captions(b.path.stem for b in blocks if b.named_by != FILE_NAME)
+    return hints.first_doubt(dict.fromkeys(found), metric)
 
 
 def _unit(blocks: list[Block], source: str) -> str:

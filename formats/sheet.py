@@ -30,6 +30,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     units: dict[int, str] = field(default_factory=dict)  # that the cells had
     row_word: str = "line"
+    captions: list[str] = field(default_factory=list)  # titles, and a row of units
 
     def label(self, column: int) -> str:
         """The column's name, or its position if it has none."""

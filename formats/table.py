@@ -12,17 +12,12 @@ import pandas as pd
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.delimited import read_delimited
-from qosdx.formats.frames import (
-    is_parquet,
-    is_workbook,
-    read_json_lines,
-    read_parquet,
-    read_workbook,
-)
+from qosdx.formats.frames import is_parquet, read_json_lines, read_parquet
 from qosdx.formats.notes import lookalikes
 from qosdx.formats.sheet import IsText, Sheet
 from qosdx.formats.sources.responses import is_json, is_json_lines
 from qosdx.formats.text import decode, read_bytes
+from qosdx.formats.workbook import is_workbook, read_workbook
 
 _QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 
@@ -34,13 +29,14 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
     in any letter case and given the spelling asked for. Skipped lines are reported as warnings.
     """
     spellings = {name.casefold(): name for name in text_columns}
-    sheet = _read_sheet(Path(path), lambda name: name.casefold() in spellings)
+    notes: list[str] = []
+    sheet = _read_sheet(Path(path), lambda name: name.casefold() in spellings, notes)
     if not any(sheet.names):
         raise InputError(
             f"{path}, line {sheet.lines[0]}: the table has no header. "
             "Add a first line that names the columns."
         )
-    notes, columns = list(sheet.notes), sheet.columns()
+    notes, columns = notes + sheet.notes, sheet.columns()
     if not sheet.names[columns[0]]:  # as a feature, it would give away the order of the rows
         notes.append(f"Left out {sheet.label(columns.pop(0))}, a row index without a name.")
     names = [spellings.get(sheet.label(c).casefold(), sheet.label(c)) for c in columns]
@@ -65,16 +61,21 @@ def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
     ]
 
 
-def _read_sheet(path: Path, is_text: IsText) -> Sheet:
+def _read_sheet(path: Path, is_text: IsText, notes: list[str]) -> Sheet:
     data = read_bytes(path)
     if is_parquet(data):
         return read_parquet(data, path, is_text)
-    texts = read_workbook(data, path) if is_workbook(data) else {path: decode(data, path)}
-    if path not in texts:
-        sheets = listed(each.name for each in texts)
-        raise InputError(f"{path} has several sheets: {sheets}. Save the one you mean as CSV.")
-    if is_json_lines(texts[path]):
-        return read_json_lines(texts[path], path, is_text)
-    if is_json(texts[path]):
+    if is_workbook(data):
+        sheets = read_workbook(data, path, notes)
+        if len(sheets) > 1:
+            raise InputError(
+                f"{path} has several sheets: {listed(sheets)}. Save the one you mean as CSV."
+            )
+        [text] = sheets.values()
+    else:
+        text = decode(data, path, notes=notes)
+    if is_json_lines(text):
+        return read_json_lines(text, path, is_text)
+    if is_json(text):
         raise InputError(f"{path} is JSON, not a table. Give CSV, Parquet, or a record a line.")
-    return read_delimited(texts[path], path, is_text)
+    return read_delimited(text, path, is_text)

@@ -16,6 +16,7 @@ from qosdx.core.errors import InputError
 MB = 2**20
 _LIMIT_VARIABLE = "QOSDX_MAX_FILE_MB"
 _DEFAULT_LIMIT_MB = 1024
+_EMPTY_CELL_BYTES = 100  # An empty cell takes about this much memory while a table is read.
 # By preference. The library's own ranking takes one UTF-8 file in fifty for Windows-1252.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
 _NOT_READ = {
@@ -66,17 +67,34 @@ def _up_to(limit: int, stream: BinaryIO, expected: int) -> bytes:
     return b"".join(islice(iter(partial(stream.read, piece), b""), limit // piece + 1))
 
 
-def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """`data` as text. `path` is for messages."""
+def decode(
+    data: bytes,
+    path: Path,
+    encoding: str | None = None,
+    notes: list[str] | None = None,
+    remedy: str = "save the file as UTF-8",
+) -> str:
+    """`data` as text. `path` is for messages.
+
+    If the encoding has to be assumed, `notes` is told which one, with the `remedy`.
+    """
     for start, what in _NOT_READ.items():
         if data[: len(start)].lower() == start.lower():
             raise InputError(f"{path} is {what}.")
     try:
-        text = data.decode(encoding) if encoding else _likeliest_text(data)
+        text, is_assumed = (data.decode(encoding), False) if encoding else _likeliest_text(data)
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} is not in this encoding: {error}. Correct --encoding.") from None
     if "\0" in text:
-        raise InputError(f"{path} is a binary file, or damaged text. Save it again as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path} is a binary file, or damaged text: line {line} has a NUL character. "
+            "Save it again as UTF-8, without such characters."
+        )
+    if is_assumed and notes is not None:
+        notes.append(
+            f"The text is not UTF-8, so it is read as Windows-1252. If names look wrong, {remedy}."
+        )
     if "\r" in text:
         # "\r\r\n" is what a CSV writer leaves in a Windows text-mode file.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -84,15 +102,18 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
-def _likeliest_text(data: bytes) -> str:
+def _likeliest_text(data: bytes) -> tuple[str, bool]:
+    """The text, and whether its encoding is only assumed: any bytes pass as Windows-1252."""
+
     def doubt(match: CharsetMatch) -> tuple[bool, bool, int]:
         rank = min(map(_ENCODINGS.index, match.could_be_from_charset))
-        return "\0" in str(match), "\n" not in str(match), rank
+        return "\n" not in str(match), "\0" in str(match), rank
 
     found = from_bytes(
         data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    return str(min(found, key=doubt))
+    best = min(found, key=doubt)
+    return str(best), not any(name.startswith("utf") for name in best.could_be_from_charset)
 
 
 def size_limit_bytes(default: int | None = None) -> int:
@@ -117,3 +138,18 @@ def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -
         f"{what} is larger than the limit of {limit_bytes / MB:.4g} MB. "
         f"{remedy}, or raise the limit with the environment variable {_LIMIT_VARIABLE}."
     )
+
+
+def check_empty_cells(what: str, count: int, remedy: str) -> None:
+    """Refuse a table with so many empty cells that a small file would fill the memory."""
+    most = size_limit_bytes() // _EMPTY_CELL_BYTES
+    if count > most:
+        raise InputError(
+            f"{what} makes a table with {count:,} empty cells, and the limit is {most:,}. "
+            f"{remedy}, or raise the limit with the environment variable {_LIMIT_VARIABLE}."
+        )
+
+
+def damaged(path: Path, what: str, error: Exception) -> InputError:
+    """The error for a file that begins as `what`, such as "a workbook", and cannot be read."""
+    return InputError(f"{path} is {what}, but damaged or cut short ({error}). Export it again.")

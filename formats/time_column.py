@@ -12,6 +12,7 @@ from qosdx.formats.cells import is_stamp
 from qosdx.formats.sheet import Column, Sheet
 from qosdx.formats.stated import Question, Stated
 from qosdx.formats.times import BadTime, Times, epoch_unit, parse_times, unit_in
+from qosdx.formats.vocabulary import is_measure, resource_in
 
 _UNIT = r"(?:[ _]*[(\[].*[)\]]|[ _](?:[mun]?s|sec|min|h|utc))?"
 TIME_NAME = re.compile(
@@ -23,12 +24,15 @@ TIME_NAME = re.compile(
 _SHORT_NAME = re.compile(rf"(?:ts?|seconds?|minutes?|hours?|days?){_UNIT}", re.IGNORECASE)
 _COUNTER_NAME = re.compile(r"|#|n|id?|no\.?|index|row|sample|step|tick|unnamed: 0", re.IGNORECASE)
 _TIME_WORD = re.compile(
-    r"(?<![a-z])(?:time(?:stamp)?|date|epoch|ts)(?![a-z])|[a-z](?-i:Time)", re.I
+    r"(?<![a-z])(?:time(?:stamp)?|date|epoch|ts|clock)(?![a-z])|[a-z](?-i:Time)", re.I
 )
 _SAMPLED_ROWS = 20
 _HOUR_S = 3600
 # Fewer evenly rising values than this may well be a server's load.
 _LEAST_EVEN_ROWS = 8
+# Unix times differ by less than this share of their size, which is over two years.
+_NARROW = 0.05
+_MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")  # Some programs write it after every date.
 
 
 def find_times(
@@ -116,16 +120,24 @@ def _holds_stamps(cells: Column) -> bool:
 
 def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
     """Bytes of memory are as large as Unix times, so the name or the order must agree."""
-    name = sheet.names[column]
-    named = _TIME_WORD.search(name) or TIME_NAME.fullmatch(name)
-    if column in sheet.texts or not (first or named):
+    name, numbers = sheet.names[column], sheet.numbers[:, column]
+    if column in sheet.texts or epoch_unit(numbers[0]) is None:
         return False
-    numbers = sheet.numbers[:, column]
-    if epoch_unit(numbers[0]) is None:
+    if _TIME_WORD.search(name) or TIME_NAME.fullmatch(name):
+        return True
+    if len(sheet.names) == 1:
         return False
-    steps = np.diff(np.unique(numbers[np.isfinite(numbers)]))
-    even = len(steps) > 1 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
-    return bool(named or (even and len(sheet.names) > 1))
+    numbers = numbers[np.isfinite(numbers)]
+    steps = np.diff(np.unique(numbers))
+    is_even = len(steps) > 1 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
+    if first and is_even:
+        return True
+    if resource_in(name) or is_measure(name) or np.ptp(numbers) > _NARROW * numbers[0]:
+        return False
+    # Times that jitter still run one way, but for the rows at which another server begins.
+    changes = np.sign(np.diff(numbers))
+    runs_one_way = abs(changes.sum()) > 0.8 * np.count_nonzero(changes)
+    return bool(is_even or (runs_one_way and len(steps) + 1 >= _LEAST_EVEN_ROWS))
 
 
 def _steps(sheet: Sheet, column: int) -> np.ndarray:
@@ -151,11 +163,19 @@ def _rises_evenly(sheet: Sheet, column: int) -> bool:
 
 def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[list[int], Column]:
     """Join a column of dates and a column of times of day."""
-    dates = [c for c in stamps if not any(":" in cell for cell in sheet.texts[c][:_SAMPLED_ROWS])]
     hours = [c for c in stamps if re.match(r"\d+:", sheet.texts[c][0])]
+    dates = [c for c in stamps if _holds_dates(sheet.texts[c], beside_hours=bool(hours))]
     if dates and hours and column in dates + hours:
-        joined = np.asarray(sheet.texts[dates[0]]) + " " + np.asarray(sheet.texts[hours[0]])
+        days = sheet.texts[dates[0]].map(lambda cell: _MIDNIGHT.sub("", cell), na_action=None)
+        joined = np.asarray(days, object) + " " + np.asarray(sheet.texts[hours[0]])
         return [dates[0], hours[0]], pd.Categorical(joined)
     if column in dates + hours:
         column = next((c for c in stamps if c not in dates + hours), column)
     return [column], sheet.column(column)
+
+
+def _holds_dates(cells: pd.Categorical, beside_hours: bool) -> bool:
+    """Whether the cells name only days. Beside times of day, a day may be given as its midnight."""
+    if beside_hours:
+        return not any(":" in _MIDNIGHT.sub("", cell) for cell in cells.categories)
+    return not any(":" in cell for cell in cells[:_SAMPLED_ROWS])

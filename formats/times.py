@@ -47,7 +47,7 @@ _ZONE_NAME = re.compile(r"\s+(?![AP]M\b)([A-Z]{3,4})\b(?=(?: \d{4})?$)")
 _AFTER_OFFSET = re.compile(r"\s*(?:GMT|UTC)?([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\))?$")
 _OFFSET = re.compile(r"\d:\d\d.*(?:Z|[-+]\d\d(?::?\d\d)?)(?: \d{4})?$|T\d+(?:Z|[-+]\d+)$")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)")
-_TIME_OF_DAY = re.compile(r"(\d{1,3}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"(\d{1,5}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 
 
 class BadTime(Exception):

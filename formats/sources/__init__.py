@@ -3,14 +3,15 @@
 from collections import defaultdict
 from pathlib import Path
 
+from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats import frames
+from qosdx.formats import frames, hints, workbook
 from qosdx.formats.block import Block
 from qosdx.formats.delimited import read_delimited
 from qosdx.formats.keys import names_servers
 from qosdx.formats.layouts import read_layout
 from qosdx.formats.sources import influx, responses, sadf
-from qosdx.formats.stated import Stated
+from qosdx.formats.stated import Question, Stated
 from qosdx.formats.text import decode, read_bytes
 
 
@@ -41,14 +42,25 @@ def _read_file(path: Path, stated: Stated, notes: list[str]) -> list[Block]:
         for source in sadf, influx:
             if source.HEADER.search(text, 0, 2000):
                 return source.read(text, path, stated, notes)
-        return read_layout(read_delimited(text, path, is_text, any_unit=True), stated, notes)
+        try:
+            return read_layout(read_delimited(text, path, is_text, any_unit=True), stated, notes)
+        except InputError as error:
+            if isinstance(error, Question) or not sadf.REPORT.match(text):
+                raise
+            raise InputError(
+                f"{path} is a sysstat report, which is laid out for people to read. Export the "
+                "recording as a table instead, as in: sadf -d /var/log/sysstat/sa04 -- -u"
+            ) from None
 
     data = read_bytes(path)
     if frames.is_parquet(data):
         return read_layout(frames.read_parquet(data, path, is_text), stated, notes)
-    if frames.is_workbook(data):
-        sheets = frames.read_workbook(data, path)
-        return [block for name, text in sheets.items() for block in read(text, name)]
-    text = decode(data, path, stated.encoding)
+    if workbook.is_workbook(data):
+        sheets, blocks = workbook.read_workbook(data, path, notes), []
+        for name, text in sheets.items():  # Several sheets are named like files in a folder.
+            found = read(text, path / name if len(sheets) > 1 else path)
+            blocks += hints.added(found, hints.in_captions([name] if len(sheets) == 1 else []))
+        return blocks
+    text = decode(data, path, stated.encoding, notes, "name the right one with --encoding")
     del data  # it can be large
     return read(text, path)

@@ -6,6 +6,7 @@ from typing import Any
 
 from qosdx.formats.block import Label
 from qosdx.formats.cells import clean_text
+from qosdx.formats.hints import in_captions
 from qosdx.formats.labels import label_names
 from qosdx.formats.sources.samples import Samples
 from qosdx.formats.stated import Stated
@@ -18,16 +19,20 @@ def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> li
     for message in (m for each in (document, *results) for m in each.get("Messages") or ()):
         notes.append(f"CloudWatch says: {message.get('Value')} ({message.get('Code')}).")
     # Each page of a long result repeats the id and the label.
-    keys = [(each.get("Id"), clean_text(each.get("Label") or each["Id"])) for each in results]
+    keys = [(each.get("Id", ""), clean_text(each.get("Label") or each["Id"])) for each in results]
     statuses = {key: result.get("StatusCode") for key, result in zip(keys, results, strict=True)}
     if document.get("NextToken") or set(statuses.values()) - {"Complete", None}:
         notes.append("CloudWatch marks this response as incomplete, so samples may be missing.")
     uses = Counter(label for _, label in statuses)
     names = [label if uses[label] == 1 else f"{query} {label}" for query, label in statuses]
     labels = dict(zip(statuses, label_names(names, stated, path, "Label"), strict=True))
+    is_shared = len(uses) > 1 and min(uses.values()) > 1
+    if is_shared and not stated.server and not any(each.metric for each in labels.values()):
+        # CloudWatch labels a query with its metric's name, unless the query sets another label.
+        labels = {(query, label): Label(query, label) for query, label in statuses}
     return [
-        Samples(labels[key], list(result["Timestamps"]), list(result["Values"]))
-        for key, result in zip(keys, results, strict=True)
+        Samples(labels[key], list(each["Timestamps"]), list(each["Values"]), in_captions(key[:1]))
+        for key, each in zip(keys, results, strict=True)
     ]
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from qosdx.formats.cells import clean_text
-from qosdx.formats.labels import label_names
+from qosdx.formats.hints import in_captions
+from qosdx.formats.labels import label_names, tag_hints
 from qosdx.formats.notes import numbered
 from qosdx.formats.sources.samples import Samples
 from qosdx.formats.stated import Stated
@@ -27,9 +28,12 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Sa
         for field, values in fields:
             if field["type"] == "number":
                 names.append(clean_text(_field_name(field, schema.get("name"))))
-                samples.append((list(times[0]), list(values)))
+                tags = field.get("labels") or {}
+                hidden = (field["name"], tags.get("__name__"), schema.get("name"))
+                hints = tag_hints(tags, stated.server) + in_captions(filter(None, hidden))
+                samples.append((list(times[0]), list(values), hints))
     labels = label_names(numbered(names, notes), stated, path)
-    return [Samples(label, *pair) for label, pair in zip(labels, samples, strict=True)]
+    return [Samples(label, *rest) for label, rest in zip(labels, samples, strict=True)]
 
 
 def _field_name(field: Any, frame_name: str | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
 from qosdx.formats.cells import clean_text
-from qosdx.formats.labels import label_tagged
+from qosdx.formats.labels import label_tagged, tag_hints
 from qosdx.formats.sources.samples import Samples
 from qosdx.formats.stated import Stated
 
@@ -26,8 +26,8 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Sa
         if "histograms" in series and "values" not in series:
             histograms.append(label.server or path.stem)
         else:
-            points = series["values"]
-            found.append(Samples(label, [t for t, _ in points], [v for _, v in points]))
+            points, hints = series["values"], tag_hints(series["metric"], stated.server)
+            found.append(Samples(label, [t for t, _ in points], [v for _, v in points], hints))
     if histograms:
         notes.append(f"Left out the histograms of {listed(histograms)}. Query histogram_avg(...).")
     return found

@@ -17,9 +17,8 @@ _READERS = {  # by a key of the document
     **dict.fromkeys(("results", "schema"), grafana.read),
     **dict.fromkeys(("data", "result"), prometheus.read),
 }
-_TWO_RECORDS = re.compile(
-    r"\s*\{[^\[\n]*\}[ \t]*\n\s*\{"
-)  # a response has lists, and a record none
+_TWO_OBJECTS = re.compile(r"\s*(\{.*\})[ \t]*\n\s*\{")
+_LIST_IN_A_RESPONSE = re.compile('"(?:' + "|".join(_READERS) + r')"\s*:[^\[]*\[')
 
 
 def is_json(text: str) -> bool:
@@ -28,7 +27,9 @@ def is_json(text: str) -> bool:
 
 
 def is_json_lines(text: str) -> bool:
-    return is_json(text) and _TWO_RECORDS.match(text) is not None
+    """Whether `text` starts with a record on each line, and not with several responses."""
+    first = _TWO_OBJECTS.match(text) if is_json(text) else None
+    return first is not None and not _LIST_IN_A_RESPONSE.search(first[1])
 
 
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:

@@ -11,6 +11,9 @@ from qosdx.formats.sources.sections import read_section, sections, with_busy_sha
 from qosdx.formats.stated import Stated
 
 HEADER = re.compile(r"^[^\w\n]*hostname\W+interval\W+timestamp\b", re.IGNORECASE | re.MULTILINE)
+# The first line of the reports of sar, mpstat and iostat:
+REPORT = re.compile(r"\s*Linux \S+ \(.*\).*\(\d+ CPU\)")
+_LEADING_COLUMNS = 3  # hostname, interval and timestamp
 _EVENT = re.compile(r'^.*[;,\t] *"?(?:LINUX-RESTART|COM\s).*', re.MULTILINE)
 
 
@@ -23,9 +26,17 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
     blocks: list[Block] = []
     taken: set[str] = set()
     for header, section in sections(text, HEADER, path).items():
-        if "*" in header:  # as in CPU*, which stands for any number of columns
-            notes.append("Skipped the interrupts of each processor.")
+        names = re.findall(r"[^;,\t]+", header.replace('"', ""))
+        if "idvendor" in names:
+            notes.append("Skipped the list of USB devices.")
             continue
+        if "*" in header:  # as in CPU*, which stands for any number of columns
+            notes.append(
+                "Skipped the interrupts of each processor, and what follows on their lines."
+            )
+            if "INTR" not in names[_LEADING_COLUMNS + 1 :]:
+                continue
+            section = _before_interrupts(section, names.index("INTR"))
         sheet = read_section(section, path, notes)
         if [name.lower() for name in sheet.names[1:2]] != ["interval"] or len(sheet.names) < 4:
             raise InputError(
@@ -40,4 +51,16 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
             name for at, name in enumerate(own, 2) if at not in sheet.texts and "%" not in name
         }
         blocks += read_layout(sheet, stated, notes)
+    if not blocks:
+        raise InputError(f"{path} holds no loads. Export the CPU's with: sadf -d FILE -- -u")
     return with_busy_share(blocks, re.compile("%idle$", re.IGNORECASE), notes)
+
+
+def _before_interrupts(section: str, columns: int) -> str:
+    """With -h, all activities share one line. This cuts each line where its interrupts begin.
+
+    A line on which they begin elsewhere is left whole, and so is refused for its length.
+    """
+    cell = r"[^;\n]*"
+    kept = rf"^({cell}(?:;{cell}){{{columns - 1}}});(?:INTR|sum);.*"
+    return re.sub(kept, r"\1", section, flags=re.MULTILINE)

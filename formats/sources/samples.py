@@ -1,5 +1,6 @@
 """One series of a JSON response."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ class Samples(NamedTuple):
     label: Label
     times: list[Any]
     values: list[Any]
+    hints: Sequence[str] = ()  # text that came with it, and may name its metric
 
     def block(self, path: Path, date_order: str | None) -> Block:
         where = f"{path}, series {quoted(self.label.server or self.label.metric or path.stem)}"
@@ -34,7 +36,10 @@ class Samples(NamedTuple):
                 seconds, clock, _ = parse_times(self._time_cells(), "", date_order)
         except BadTime as bad:
             raise bad.at(InputError(f"{where}, sample {bad.row + 1}: {bad.problem}")) from None
-        return Block(path, clock, seconds, [self.label], np.array(numbers)[:, None], "their labels")
+        values = np.array(numbers)[:, None]
+        return Block(
+            path, clock, seconds, [self.label], values, "their labels", hints=(*self.hints,)
+        )
 
     def _time_cells(self) -> Any:
         try:

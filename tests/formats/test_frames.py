@@ -29,6 +29,12 @@ def test_json_lines_read_alike_however_numbers_and_names_are_spelled(series, tex
     np.testing.assert_array_equal(values, [[1.5, 2], [3, 4], [5, 6]])  # a short gap is bridged
 
 
+def test_a_new_key_on_each_line_is_refused_before_it_fills_the_memory(series):
+    text = "\n".join(json.dumps({"time": n, f"key{n}": 1}) for n in range(5000))
+    with pytest.raises(InputError, match=r"5,001 different keys.*24,995,000 empty cells.*limit is"):
+        series(text)
+
+
 def test_a_word_among_the_numbers_of_json_lines_is_named_with_its_line(series):
     with pytest.raises(InputError, match=r"line 4, column 'cpu': 'high' is not a number"):
         series(records([1.5, 2, 3, "high", 5, 6]))

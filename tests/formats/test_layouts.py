@@ -23,9 +23,9 @@ def wide(header, row):
 
 def long(header, *rows):
     lines = (
-        row.format(t=t, host=host, v=v, id=len(host))
+        row.format(t=t, e=e, host=host, v=v, id=len(host))
         for host, loads in LOADS.items()
-        for t, v in zip(STAMPS, loads, strict=True)
+        for t, e, v in zip(STAMPS, EPOCHS, loads, strict=True)
         for row in rows
     )
     return "\n".join([header, *lines])
@@ -108,6 +108,15 @@ FORMS = {
     ),
     "long, metrics under any heading": long(
         "time,host,what,value", "{t},{host},mem,3", "{t},{host},cpu,{v}"
+    ),
+    "long, Unix times under any heading": long("host,what,uhr,value", "{host},cpu,{e},{v}"),
+    "Unix times last": wide("web,db,uhr", "{web},{db},{e}"),
+    "Unix times twice": wide("time,web,uhr,db", "{t},{web},{e}000,{db}"),
+    "long, known and unknown metrics": long(
+        "time,host,what,value", "{t},{host},Agent ping,1", "{t},{host},CPU utilization,{v}"
+    ),
+    "a row a server and metric": (
+        f"host,what,{','.join(STAMPS)}\nweb,mem,1,1,1\nweb,cpu,7.5,1.25,9\ndb,cpu,40,62.5,51\n"
     ),
     "a column of times for each": wide("time,web,time,db", "{t},{web},{t},{db}"),
     "units in the cells": wide("time,web,db", "{t},{web} °C,{db} °C"),
@@ -209,6 +218,41 @@ def test_many_numbered_servers_can_precede_the_time(series):
 def test_large_values_are_not_taken_for_unix_times(series):
     values = series("update-1,b\n2000000007,1\n2000000001,2\n2000000099,3\n").values
     assert list(values) == ["update-1", "b"]
+
+
+def test_unix_times_that_jitter_are_no_server_but_a_growing_memory_is(series):
+    times = [EPOCHS[0] + 300 * n + n * n % 50 for n in range(12)]
+    rows = "".join(f"{n % 3},{t},{10**9 + n**3 * 10**6}\n" for n, t in enumerate(times))
+    read = series(f"web,uhr,db\n{rows}")
+    assert (list(read.values), read.start.timestamp()) == (["web", "db"], EPOCHS[0])
+
+
+def test_a_date_may_be_written_as_its_midnight_beside_the_time(series):
+    content = wide("Date,Time,web,db", "{t},{web},{db}").replace("T23", " 00:00:00,23")
+    assert series(content.replace("Z", "")).values.to_dict("list") == LOADS
+
+
+def test_numbered_items_are_servers_only_if_that_is_stated(series):
+    content = long("itemid,clock,value,ns", "{id},{e},{v},{id}41993509")
+    with pytest.raises(InputError, match=r"may be different metrics.*\n  --server itemid"):
+        series(content)
+    assert series(content, server="itemid").values["3"].tolist() == LOADS["web"]
+
+
+@pytest.mark.parametrize(("own", "other"), [("CPUUtilization", "NetworkIn"), ("Busy", "Sold")])
+def test_cloudwatch_labels_that_queries_share_are_metrics(series, own, other):
+    results = [
+        {"Id": f"{host}{n}", "Label": label, "Timestamps": STAMPS, "Values": loads}
+        for n, label in enumerate([own, other])
+        for host, loads in LOADS.items()
+    ]
+    read = series(json.dumps({"MetricDataResults": results}), metric=own)
+    assert (list(read.values), read.metric) == (["web0", "db0"], own)
+
+
+def test_series_of_different_metrics_are_not_counted_as_servers(series):
+    read = series(wide("time,web_cpu,db_memory", "{t},{web},{db}"))
+    assert (list(read.values), read.metric) == (["web"], "cpu")
 
 
 def test_an_unnamed_matrix_has_a_server_a_column_and_perhaps_a_time(series):

@@ -156,7 +156,7 @@ def test_what_only_a_later_row_shows_holds_for_the_whole_column(table, monkeypat
     ("content", "message"),
     [
         (PLAIN.replace("12.5", "about 12"), "line 2, column 'cpu_pct': 'about 12' is not a number"),
-        (PLAIN.replace("40000", "#DIV/0!"), "line 3, column 'bytes': '#DIV/0!' is not a number"),
+        (PLAIN.replace("40000", "#high"), "line 3, column 'bytes': '#high' is not a number"),
         ("x,cause,episode\nbad,a,e\n1,b,f\n2,c,g\n", "line 2, column 'x': 'bad'"),
         (GERMAN.replace("0,25", "0.25"), "line 4, column 'cpu_pct': '0.25' lacks the file's"),
         ("x;y\n1,5;0.5\n2,5;0.5\n", "line 2, column 'y': '0.5' lacks the file's"),

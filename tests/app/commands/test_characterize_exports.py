@@ -75,11 +75,62 @@ def test_the_servers_the_metric_and_who_is_idle(qosdx, command, servers, metric,
         ("nmon.nmon", 2, "an nmon recording"),
         ("vmstat.txt", 2, "may be servers, or the metrics of one"),
         ("one-host-metrics.csv", 2, "none is plainly the CPU's load"),
+        ("div0.csv", 0, "errors as missing values: '#DIV/0!'"),
+        ("gb2312.csv", 0, "Windows-1252. If names look wrong, name the right one with --encoding"),
+        ("hidden-server.xlsx", 0, "Skipped the hidden sheets: 'retired'"),
+        ("notes-sheet.xlsx", 0, "hold no table of numbers: 'Notes'"),
+        ("formulas-uncached.xlsx", 0, "600 formulas without a stored result, the first in D2"),
+        ("stray.xlsx", 2, "the cell XFD1048576"),
+        ("nul.csv", 2, "line 2 has a NUL character"),
+        ("sar-u.txt", 2, "sadf -d"),
+        ("netdata-system-cpu.csv", 2, "add a column 'cpu' that sums the busy ones"),
     ],
 )
 def test_what_the_user_must_know_is_said(qosdx, name, code, said):
     outcome = qosdx("characterize", EXPORTS / name)
     assert (outcome.code, said in outcome.err) == (code, True)
+
+
+HOSTS = {"full": 97, "web": 50, "spare": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "means", "samples", "idle"),
+    [
+        ("item-column-idle.csv", {"full": 3, "web": 50, "spare": 98}, 24, None),
+        ("zabbix-items.csv", HOSTS, 24, ["spare"]),
+        ("zabbix-export.ndjson", HOSTS, 24, None),
+        ("value-label.csv", {"value-label": 50}, 24, []),
+        ("percent-cells.xlsx", HOSTS | {"web": 52}, 24, ["spare"]),
+        ("notes-sheet.xlsx", HOSTS, 24, ["spare"]),
+        ("hidden-server.xlsx", {"web1": 49.5, "web2": 49.5}, 600, []),
+        ("date-and-time.xlsx", {"web1": 50.5, "web2": 3.5}, 600, ["web2"]),
+        ("elapsed.xlsx", {"web1": 49.5, "web2": 3.5}, 600, ["web2"]),
+        ("sadf-dh-interrupts.csv", {"alpha": 45}, 6, []),
+        ("sadf-usb.csv", {"alpha": 45}, 6, []),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_true_servers_and_their_means(qosdx, name, means, samples, idle):
+    found = qosdx("characterize", EXPORTS / name, "--json").json
+    assert {n: each["mean"] for n, each in found["servers"].items()} == pytest.approx(
+        means, abs=0.3
+    )
+    assert (found["samples"], found["idle"]) == (samples, idle)
+
+
+@pytest.mark.parametrize(
+    ("name", "doubt"),
+    [
+        ("item-column-idle.csv", "CPU idle time"),
+        ("cw-credit-balance.json", "full CPUCreditBalance"),
+    ],
+)
+def test_a_doubt_is_named_and_only_a_limit_overrules_it(qosdx, name, doubt):
+    command = "characterize", EXPORTS / name
+    assert f"No server is called idle, since {doubt!r} came with" in qosdx(*command).out
+    assert qosdx(*command, "--metric", "cpu", "--json").json["idle"] is None
+    assert len(qosdx(*command, "--idle-below", 10, "--json").json["idle"]) == 1
 
 
 ROWS = [f"2024-01-01 0{n}:00" for n in range(4)]
