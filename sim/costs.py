@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from qosdx.core.schema import NonNegative, Positive, Table, choice
 from qosdx.sim.streams import stream
+
+# The mean of so many jobs is within about 1% of the true one, even if costs are exponential.
+_SAMPLED_JOBS = 100_000
 
 
 def _normal(rng: np.random.Generator, mean: float, spread: float, jobs: int) -> np.ndarray:
@@ -61,5 +65,28 @@ class Cost(Table):
     @property
     def largest(self) -> float:
         """The factor that no job exceeds."""
-        reach = math.sqrt(3) if self.distribution == "uniform" else math.inf
-        return min(self.mean + (reach * self.spread if self.spread else 0), self.cap or math.inf)
+        return min(self.mean + self._reach, self.cap or math.inf)
+
+    @property
+    def smallest(self) -> float:
+        """The factor below which no job falls. It is 0 unless costs are fixed or uniform."""
+        return min(max(0.0, self.mean - self._reach), self.largest)
+
+    @property
+    def sure_mean(self) -> float:
+        """A factor that the jobs' mean surely reaches, after they are cut at 0 and at `cap`."""
+        return _sure_mean(self) if self.spread else self.largest
+
+    @property
+    def _reach(self) -> float:
+        """How far a factor can be from the mean."""
+        if not self.spread:
+            return 0.0
+        return math.sqrt(3) * self.spread if self.distribution == "uniform" else math.inf
+
+
+@cache
+def _sure_mean(cost: Cost) -> float:
+    """A sample's mean, less four standard errors."""
+    factors = cost.block(0, "sample", 0, _SAMPLED_JOBS)
+    return float(factors.mean() - 4 * factors.std() / math.sqrt(_SAMPLED_JOBS))

@@ -1,18 +1,22 @@
 """The utility that any manager must lose: a lower bound, by linear programming.
 
-The bound's manager knows every load, pools all nodes that are up, and acts for free and at once.
-It mixes levels, drops any share of a task's jobs, and has memory without end. What is left is one
-constraint, the cluster's CPU, so the greedy solution is the exact one. A chain costs it nothing,
-and is lost only while the node of a pinned stage is down.
+A job that is released and due within a window of time can only run within that window. So, in
+each window in which the cluster is overloaded, some of those jobs must be made cheaper or dropped.
+The bound's manager knows the cost of each job, pools all nodes that are up, has memory without
+end, and acts for free. That leaves one constraint, the window's CPU time, and the greedy solution
+of such a programme is the exact one.
 """
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.core.units import SECOND
 from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.effect import combine
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.kernel.records import COST_BLOCK
 from qosdx.sim.engine.node import MOST_STOLEN
@@ -20,41 +24,119 @@ from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.spec import TaskSpec
 
-_STEP_NS = SECOND  # between samples of the true load: drift and ramps move no faster
-_MOST_STEPS = 10_000  # a longer run is sampled more coarsely
-_POOLED_DEADLINES = 2  # work can wait up to its deadline, so CPU is pooled over this many
-_COSTED_BLOCKS = 4  # of jobs: their mean cost is within 2% even if costs are exponential
+# A window lasts at most this many of the longest deadline. Few jobs then cross its ends, where
+# they are left out, and a long overload is not blurred into its average.
+_WINDOW_DEADLINES = 100
+
+_Window = tuple[int, int]  # a start and an end, in nanoseconds
+
+
+class _Spell(NamedTuple):
+    """A time in which no input, fault or node changes."""
+
+    start_ns: int
+    end_ns: int
+    work: np.ndarray  # for each task, the factor on its declared cost; 0 while it is away
+    capacity: float  # in cores of speed 1
 
 
 def least_loss_pct(scenario: Scenario, seed: int) -> float:
-    """What `utility_lost_pct` is at least, under the inputs and faults of this seed."""
-    file, run = scenario.file, Run(scenario, Options(seed, "none"))
-    cluster, span_ns = run.cluster, file.duration_ns - file.warmup_ns
-    periodic = [task for task in cluster.tasks if task.spec.releases_ns is None]  # others are free
-    tasks = [task for task in periodic if task.spec.chain is None]
-    chains = [chain for chain in cluster.chains if chain.stages[0].spec.releases_ns is None]
-    ways = [ways_down(task.spec) for task in tasks]
-    owner = np.repeat(np.arange(len(tasks)), [len(own) for own in ways])
-    cpu, utility = np.reshape([step for own in ways for step in own], (-1, 2)).T
-    cpu = cpu * np.array([_mean_cost(task) for task in tasks])[owner]
+    """What `utility_lost_pct` is at least, under the inputs and faults of this seed.
 
-    steps = min(_MOST_STEPS, -(-span_ns // _STEP_NS))
-    step_ns = span_ns / steps
-    longest_ns = max((level.deadline_ns for task in tasks for level in task.spec.levels), default=1)
-    pooled = int(np.ceil(_POOLED_DEADLINES * longest_ns / step_ns))
-    lost_ns = 0.0
-    for first in range(0, steps, pooled):
-        needs, earnings, capacity = [], [], 0.0
-        for step in range(first, min(first + pooled, steps)):
-            run.advance(file.warmup_ns + round((step + 0.5) * step_ns))
-            needs.append(cpu * np.array([_work(task) for task in tasks])[owner])
-            earnings.append(utility)
-            capacity += _capacity(cluster)
-            lost_ns += step_ns * sum(_cut_off(chain, cluster) for chain in chains)
-        lost_ns += step_ns * shed(np.concatenate(needs), np.concatenate(earnings), capacity)
-    run.end()
-    best_ns = sum(row.best_utility_ns for row in cluster.tables.rows.tasks)  # the chains' too
-    return min(100.0, 100 * lost_ns / best_ns) if best_ns else 0.0
+    Sporadic tasks and the stages of chains are taken to need no CPU.
+    """
+    file, run = scenario.file, Run(scenario, Options(seed, "none"))
+    cluster = run.cluster
+    tasks = [t for t in cluster.tasks if t.spec.releases_ns is None and t.spec.chain is None]
+    outages: list[list[_Window]] = [[] for _ in cluster.chains]
+    spells = _spells(run, tasks, outages)
+    lost_ns = sum(_overload_loss_ns(window, tasks) for window in _overloads(spells, tasks))
+    lost_ns += sum(map(_outage_loss_ns, cluster.chains, outages))
+    best_ns = _most_utility_ns(cluster, file)
+    return 100 * lost_ns / best_ns if best_ns else 0.0
+
+
+def _spells(run: Run, tasks: Sequence[Task], outages: list[list[_Window]]) -> Iterator[_Spell]:
+    """Step through the run after its warm-up, from each of its events to the next.
+
+    On the way, `outages` is filled with the windows in which each chain is cut off.
+    """
+    cluster, file = run.cluster, run.scenario.file
+    start_ns = file.warmup_ns
+    while start_ns < file.duration_ns:
+        run.advance(start_ns)
+        while cluster.clock.peek() == start_ns:  # An instant's events come before its releases.
+            cluster.clock.step()
+        by_hand_ns = [each.at_ns for each in islice(run.operator.pending, 1)]
+        end_ns = int(min(cluster.clock.peek(), file.duration_ns, *by_hand_ns))
+        for chain, own in zip(cluster.chains, outages, strict=True):
+            if _is_cut_off(chain, cluster):
+                goes_on = own and own[-1][1] == start_ns
+                own.append((own.pop()[0] if goes_on else start_ns, end_ns))
+        yield _Spell(start_ns, end_ns, np.array([*map(_work, tasks)]), _capacity(cluster))
+        start_ns = end_ns
+
+
+def _overloads(spells: Iterable[_Spell], tasks: Sequence[Task]) -> Iterator[list[_Spell]]:
+    """The windows in which the top levels do not fit, and in which no task comes or goes."""
+    specs = [task.spec for task in tasks]
+    top_cpu = np.array([spec.levels[-1].cpu * spec.cost.sure_mean for spec in specs])
+    longest_ns = _WINDOW_DEADLINES * max(map(_longest_deadline_ns, specs), default=1)
+
+    def state(spell: _Spell) -> tuple[bool, bytes, int]:
+        is_overloaded = bool(top_cpu @ spell.work > spell.capacity)
+        return is_overloaded, (spell.work > 0).tobytes(), spell.start_ns // longest_ns
+
+    return (list(window) for (is_overloaded, *_), window in groupby(spells, state) if is_overloaded)
+
+
+def _overload_loss_ns(window: Sequence[_Spell], tasks: Sequence[Task]) -> float:
+    """The least utility that the jobs within the window must give up to fit into it."""
+    works = np.array([spell.work for spell in window])
+    cpu_ns, utility_ns = [], []
+    for task, work in zip(tasks, works.T, strict=True):
+        spans_ns, factors = _demand(task, window, work)
+        for cpu, utility in ways_down(task.spec):
+            cpu_ns.append(cpu * spans_ns * factors)
+            utility_ns.append(utility * spans_ns)
+    capacity_ns = sum(spell.capacity * (spell.end_ns - spell.start_ns) for spell in window)
+    return shed(np.concatenate(cpu_ns), np.concatenate(utility_ns), capacity_ns)
+
+
+def _demand(
+    task: Task, window: Sequence[_Spell], work: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of its jobs within the window: its period, and the factor on its declared cost."""
+    spec, start_ns, end_ns = task.spec, window[0].start_ns, window[-1].end_ns
+    periods_ns, deadline_ns = {level.period_ns for level in spec.levels}, _longest_deadline_ns(spec)
+    if len(periods_ns) > 1:
+        # The manager's choice of levels then decides when jobs are released. So they count as one
+        # job of the least cost, for the time that they cover under any choice.
+        covered_ns = max(0, end_ns - start_ns - max(periods_ns) - deadline_ns)
+        return np.array([covered_ns]), np.array([work.min() * spec.cost.smallest])
+    jobs = _released(spec, start_ns, end_ns - deadline_ns)
+    period_ns = spec.levels[-1].period_ns
+    releases_ns = spec.arrive_ns + spec.offset_ns + period_ns * np.arange(jobs.start, jobs.stop)
+    spells = np.searchsorted([spell.start_ns for spell in window], releases_ns, "right") - 1
+    return np.full(len(jobs), period_ns), work[spells] * _cost_factors(task, jobs)
+
+
+def _released(spec: TaskSpec, first_ns: int, last_ns: int) -> range:
+    """The numbers of the jobs that a task of one period releases at these times or between them."""
+    period_ns, anchor_ns = spec.levels[-1].period_ns, spec.arrive_ns + spec.offset_ns
+    first = max(0, -((anchor_ns - first_ns) // period_ns))
+    return range(first, max(first, (last_ns - anchor_ns) // period_ns + 1))
+
+
+def _cost_factors(task: Task, jobs: range) -> np.ndarray:
+    """The random factors that these jobs get in every run with this seed."""
+    blocks = range(jobs.start // COST_BLOCK, jobs.stop // COST_BLOCK + 1)
+    drawn = [task.spec.cost.block(task.seed, task.spec.name, each, COST_BLOCK) for each in blocks]
+    return np.concatenate(drawn)[jobs.start % COST_BLOCK :][: len(jobs)]
+
+
+def _longest_deadline_ns(spec: TaskSpec) -> int:
+    return max(level.deadline_ns for level in spec.levels)
 
 
 def ways_down(spec: TaskSpec) -> list[tuple[float, float]]:
@@ -81,30 +163,57 @@ def shed(cpu: np.ndarray, utility: np.ndarray, capacity: float) -> float:
     return float(np.interp(freed[-1] - capacity, freed, lost))
 
 
-def _cut_off(chain: Chain, cluster: Cluster) -> float:
-    """What the chain earns each second, if a stage that cannot move is on a crashed node."""
-    pinned = [task for task in chain.stages if task.spec.pinned and task.replicas]
-    is_down = any(not cluster.nodes[task.spec.nodes[0]].up for task in pinned)
-    head = chain.stages[0]
-    return chain.tally.best / head.row.period_ns if is_down and head.replicas else 0.0
+def _is_cut_off(chain: Chain, cluster: Cluster) -> bool:
+    """Whether all its stages are in the system, and one that cannot move is on a crashed node."""
+    pinned = (task.spec.nodes[0] for task in chain.stages if task.spec.pinned)
+    is_down = any(not cluster.nodes[node].up for node in pinned)
+    return is_down and all(task.replicas for task in chain.stages)
 
 
-def _mean_cost(task: Task) -> float:
-    cost, name = task.spec.cost, task.spec.name
-    blocks = [cost.block(task.seed, name, number, COST_BLOCK) for number in range(_COSTED_BLOCKS)]
-    return float(np.mean(blocks))
+def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
+    """The utility of the instances that are both released and due within an outage."""
+    head, deadline_ns = chain.stages[0].spec, chain.spec.deadline_ns
+    if head.releases_ns is not None:
+        return 0.0
+    lost = sum(len(_released(head, start_ns, end_ns - deadline_ns)) for start_ns, end_ns in outages)
+    return lost * chain.tally.best
+
+
+def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
+    """The utility of all jobs and instances that any manager's totals could count."""
+    most_ns = 0.0
+    for spec in (task.spec for task in cluster.tasks if task.spec.chain is None):
+        top = spec.levels[-1]
+        jobs = _most_jobs(spec, _longest_deadline_ns(spec), file)
+        most_ns += jobs * spec.weight * top.utility * top.period_ns
+    for chain in cluster.chains:
+        most_ns += _most_jobs(chain.stages[0].spec, chain.spec.deadline_ns, file) * chain.tally.best
+    return most_ns
+
+
+def _most_jobs(spec: TaskSpec, deadline_ns: int, file: ScenarioFile) -> float:
+    """How many periods of its top level its jobs can cover, if they may end after the warm-up."""
+    first_ns = max(spec.arrive_ns, file.warmup_ns - deadline_ns + 1)
+    last_ns = min(file.duration_ns, spec.leave_ns or file.duration_ns) - 1
+    periods_ns = {level.period_ns for level in spec.levels}
+    if spec.releases_ns is not None:
+        jobs = sum(first_ns <= release_ns <= last_ns for release_ns in spec.releases_ns)
+        return jobs * max(periods_ns) / spec.levels[-1].period_ns
+    if len(periods_ns) > 1:
+        return max(0, last_ns - first_ns + max(periods_ns)) / spec.levels[-1].period_ns
+    return len(_released(spec, first_ns, last_ns))
 
 
 def _work(task: Task) -> float:
-    """The factor on its declared CPU. A fault that a restart cures is cured at once."""
+    """The factor on its declared CPU. What a fault adds is left out if a restart cures it."""
     if not task.replicas:
         return 0.0
-    effect = combine(
-        effect
-        for source, effect in task.effects.items()
-        if not (isinstance(source, Injection) and source.fault.ends_on_restart)
-    )
-    return task.workload * effect.input * effect.item_cost
+    work = task.workload
+    for source, effect in task.effects.items():
+        factor = effect.input * effect.item_cost
+        is_curable = isinstance(source, Injection) and source.fault.ends_on_restart
+        work *= min(1.0, factor) if is_curable else factor
+    return work
 
 
 def _capacity(cluster: Cluster) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from builders import LEVELS, fault, scenario, task
-from random_scenarios import anything
+from random_scenarios import anything, chained
 from scipy.optimize import linprog
 
 from qosdx import load_scenario, run
@@ -65,9 +65,37 @@ def test_no_manager_loses_less_on_a_busy_cluster():
     assert 0 < least_loss_pct(built, 0) < run(built, manager="oracle").totals["utility_lost_pct"]
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_nor_in_any_scenario(seed):
-    built = anything(seed)
-    assert (
-        0 <= least_loss_pct(built, seed) <= run(built, seed=seed).totals["utility_lost_pct"] + 1e-9
-    )
+@pytest.mark.parametrize(("period", "lost_pct"), [("40ms", 1.6), ("1s", 0)])
+def test_a_short_crash_costs_only_the_jobs_that_are_released_and_due_within_it(period, lost_pct):
+    """From 1.45 s to 1.65 s, those are four of the 250 jobs of 40 ms."""
+    script = [fault("crash", at="1.45s", duration="200ms")]
+    tasks = [task(period=period, wcet="4ms")]
+    built = scenario(tasks, "10s", actions={"restart": "0s"}, faults={"script": script})
+    assert least_loss_pct(built, 0) == pytest.approx(lost_pct)
+    assert lost_pct <= run(built).totals["utility_lost_pct"]
+
+
+def test_it_holds_where_only_the_cheap_jobs_can_meet_their_deadlines():
+    cost = {"distribution": "lognormal", "spread": 3.0}
+    built = scenario([task(wcet="300ms", cost=cost)], "100s")
+    assert 0 < least_loss_pct(built, 0) <= run(built).totals["utility_lost_pct"] < 66
+
+
+def test_levels_with_periods_of_their_own_give_nearly_the_fluid_optimum():
+    """Half of the time at 150% and half at 50% of the CPU just fits, and earns 80%."""
+    levels = [
+        {"wcet": "75ms", "period": "150ms", "utility": 0.6},
+        {"wcet": "75ms", "period": "50ms", "utility": 1.0},
+    ]
+    assert 18 < least_loss_pct(scenario([task(levels=levels)], "60s"), 0) <= 20
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_nor_in_any_scenario_with_short_faults(seed):
+    short = {"faults.every": "1s", "faults.duration": ["50ms", "3s"], "actions.restart": "0s"}
+    built = anything(seed).with_settings(short if seed % 2 else {})
+    built = chained(built, seed) if seed % 3 == 0 else built
+    least_pct = least_loss_pct(built, seed)
+    for manager in "none", "oracle":
+        lost_pct = run(built, seed=seed, manager=manager).totals["utility_lost_pct"]
+        assert 0 <= least_pct <= lost_pct + 1e-6
