@@ -9,7 +9,7 @@ import pandas as pd
 
 from qosdx.core.wording import counted
 from qosdx.scenarios import Benchmark, Comparison, Result, Sweep
-from qosdx.scenarios.experiments.paired import baseline_of
+from qosdx.scenarios.experiments.paired import Interval, baseline_of
 
 
 def of_run(result: Result) -> str:
@@ -80,15 +80,15 @@ def _against(differences: pd.DataFrame, manager: str, baseline: str) -> Any:
 
 
 def _relative(row: Any) -> str:
-    if math.isnan(row.relative_pct):
-        return f"{row.difference:.2f} points more"
-    text = f"{abs(row.relative_pct):.1f}% {'less' if row.relative_pct < 0 else 'more'}"
-    if math.isnan(row.relative_low_pct):
-        return f"{text} (too few seeds with a loss for an interval)"
-    sure = "" if row.low > 0 or row.high < 0 else ", so no clear difference"
-    return (
-        f"{text} (95% interval {row.relative_low_pct:+.1f}% to {row.relative_high_pct:+.1f}%{sure})"
-    )
+    """A difference in lost utility, in words. The verdict follows from the interval shown."""
+    shown, direction = Interval.of(row), "less" if row.difference < 0 else "more"
+    if math.isnan(shown.low) and not math.isnan(row.relative_pct):
+        return f"{abs(row.relative_pct):.1f}% {direction} (too few seeds for an interval)"
+    size = f"{abs(shown.middle):.1f}%" if shown.unit else f"{abs(shown.middle):.2f} points"
+    if math.isnan(shown.low):
+        return f"{size} {direction}"
+    verdict = "" if shown.is_clear else ", so no clear difference"
+    return f"{size} {direction} (95% interval {shown}{verdict})"
 
 
 def of_comparison(comparison: Comparison, name: str) -> str:
@@ -155,8 +155,10 @@ def against_baseline(comparison: Comparison, metrics: Sequence[str]) -> pd.DataF
     table = comparison.differences
     baseline = baseline_of(list(comparison.means["manager"]))
     table = table[(table["baseline"] == baseline) & table["metric"].isin(metrics)]
-    table = table[["metric", "manager", "difference", "low", "high", "relative_pct"]]
-    return table.rename(columns={"difference": f"less {baseline}", "low": "95% from", "high": "to"})
+    intervals = [str(Interval.of(row)) for row in table.itertuples()]
+    table = table[["metric", "manager", "difference", "relative_pct"]].copy()
+    table["95% interval"] = intervals
+    return table.rename(columns={"difference": f"difference from {baseline}"})
 
 
 def of_sweep(sweep: Sweep, name: str) -> str:
@@ -175,10 +177,12 @@ def of_sweep(sweep: Sweep, name: str) -> str:
     gaps = sweep.differences
     gaps = gaps[(gaps["metric"] == "utility_lost_pct") & (gaps["baseline"] == "blind")]
     for manager in ("diagnosed", "oracle"):
-        if len(own := gaps[gaps["manager"] == manager].dropna(subset="high")):
+        rows = gaps[gaps["manager"] == manager].dropna(subset="high")
+        if own := [Interval.of(row) for row in rows.itertuples()]:
+            wins, losses = sum(each.high < 0 for each in own), sum(each.low > 0 for each in own)
             text += (
-                f" {manager} clearly beats blind in {(own['high'] < 0).sum()} of "
-                f"{counted(len(own), 'setting')}, and clearly loses in {(own['low'] > 0).sum()}."
+                f" {manager} clearly beats blind in {wins} of {counted(len(own), 'setting')}, "
+                f"and clearly loses in {losses}."
             )
     return text
 

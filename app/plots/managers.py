@@ -12,7 +12,7 @@ from qosdx.plots.style import BLUE, GREY, PALETTE, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
 from qosdx.rms.plan.managers import MANAGERS
 from qosdx.scenarios import Comparison, Sweep
-from qosdx.scenarios.experiments.paired import half_width
+from qosdx.scenarios.experiments.paired import Interval, half_width
 
 AXIS_LABELS = {
     "utility_lost_pct": "Utility lost (%)",
@@ -68,16 +68,19 @@ def paired_differences(comparison: Comparison, baseline: str) -> Figure:
     others = [manager for manager in others if manager != "none"] or others
     figure = Figure(figsize=(WIDTH_IN, 0.9 + 0.36 * len(others)))
     axes = figure.subplots()
-    for row, manager in enumerate(others):
-        gaps = (lost[manager] - lost[baseline]).dropna().to_numpy()
+    table = comparison.differences.set_index(["metric", "baseline", "manager"]).sort_index()
+    shown = [Interval.of(table.loc["utility_lost_pct", baseline, each]) for each in others]
+    is_relative = all(each.unit for each in shown)
+    scale = 100 / lost[baseline].mean() if is_relative else 1
+    for row, (manager, interval) in enumerate(zip(others, shown, strict=True)):
+        gaps = scale * (lost[manager] - lost[baseline]).dropna().to_numpy()
         axes.plot(gaps, [row + 0.22] * len(gaps), "|", color=GREY, markersize=5)
-        half = np.nan_to_num(half_width(gaps))
-        axes.errorbar(gaps.mean(), row - 0.08, xerr=half, fmt="o", color=BLUE, capsize=3)
+        half = np.nan_to_num(interval.high - interval.middle)
+        axes.errorbar(interval.middle, row - 0.08, xerr=half, fmt="o", color=BLUE, capsize=3)
     axes.axvline(0, color="black", linewidth=0.8)
     name_rows(axes, others)
-    axes.set_xlabel(
-        f"Utility lost, less that of {label(baseline)} (percentage points; left is better)"
-    )
+    unit = "% of its mean" if is_relative else "percentage points"
+    axes.set_xlabel(f"Utility lost against {label(baseline)} ({unit}; left is better)")
     return figure
 
 

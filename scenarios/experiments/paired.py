@@ -2,6 +2,7 @@
 
 import math
 from itertools import permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,36 @@ def relative_pct(own: np.ndarray, baseline: np.ndarray) -> tuple[float, float, f
         without_each_seed = (own.sum() - own) / (baseline.sum() - baseline)
         half = half_width((len(own) - 1) * without_each_seed)
     return 100 * (ratio - 1), 100 * (ratio - 1 - half), 100 * (ratio - 1 + half)
+
+
+class Interval(NamedTuple):
+    """A difference between two managers with its 95% interval, as it is shown to people."""
+
+    middle: float
+    low: float
+    high: float
+    unit: str  # "%" of the baseline's mean, or "" for the metric's own unit
+
+    @classmethod
+    def of(cls, row: Any) -> "Interval":
+        """The one interval that sentences, tables and plots give for a row of `differences`.
+
+        It is the relative one, unless the baseline is zero on too many seeds for that.
+        """
+        if math.isnan(row.relative_low_pct):
+            return cls(row.difference, row.low, row.high, "")
+        return cls(row.relative_pct, row.relative_low_pct, row.relative_high_pct, "%")
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval lies on one side of zero."""
+        return self.low > 0 or self.high < 0
+
+    def __str__(self) -> str:
+        if math.isnan(self.low):
+            return "-"
+        form = "+.1f" if self.unit else "+,.2f"
+        return f"{self.low:{form}}{self.unit} to {self.high:{form}}{self.unit}"
 
 
 def baseline_of(managers: list[str]) -> str:

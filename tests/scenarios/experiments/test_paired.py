@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from qosdx import Comparison, findings
+from qosdx.plots.managers import paired_differences
 from qosdx.scenarios.experiments import paired
 
 
@@ -38,3 +40,29 @@ def test_the_relative_interval_is_the_jackknifes():
 
 def test_the_relative_interval_covers_over_90_percent_on_skewed_losses():
     assert 0.90 < interval_coverage.coverage(seeds=10, skew=1.0, trials=3000)[1] < 0.96
+
+
+def compared(blind, oracle):
+    rows = (
+        {"manager": manager, "seed": seed, **dict.fromkeys(paired.METRICS, value)}
+        for manager, values in {"blind": blind, "oracle": oracle}.items()
+        for seed, value in enumerate(values)
+    )
+    return Comparison(pd.DataFrame(rows))
+
+
+def test_sentence_table_and_plot_show_one_interval_and_the_verdict_follows_from_it():
+    """Student's interval of the difference holds zero here, and the relative one does not."""
+    found = compared([1, 2, 4, 20], [1.2, 2.3, 4.9, 24])
+    [row] = found.differences.query("manager == 'oracle' and metric == 'miss_pct'").itertuples()
+    assert row.low < 0 < row.relative_low_pct
+    interval = f"{row.relative_low_pct:+.1f}% to {row.relative_high_pct:+.1f}%"
+    assert f"20.0% more (95% interval {interval})" in findings.of_comparison(found, "it")
+    assert findings.against_baseline(found, ["miss_pct"])["95% interval"].tolist() == [interval]
+    [bar] = paired_differences(found, "blind").axes[0].collections[0].get_segments()
+    assert bar[:, 0] == pytest.approx([row.relative_low_pct, row.relative_high_pct])
+
+
+def test_against_a_baseline_that_lost_nothing_the_interval_is_in_points():
+    text = findings.of_comparison(compared([0, 0, 0], [1, 2, 3]), "it")
+    assert "2.00 points more (95% interval -0.48 to +4.48, so no clear difference)" in text
