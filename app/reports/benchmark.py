@@ -20,6 +20,20 @@ from qosdx.scenarios.experiments.benchmarking import BASELINES
 from qosdx.terminal import jsonable, plain
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")  # what would be read as markup in a cell
+_LATEX = str.maketrans(
+    {
+        **{mark: "\\" + mark for mark in "&%$#_{}"},
+        # At the start of a row, these would be read as an option of the line break before it.
+        **{mark: "{" + mark + "}" for mark in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+    }
+)
 
 
 class _Column(NamedTuple):
@@ -128,9 +142,19 @@ def _write_table(folder: Path, found: Benchmark) -> None:
     write_csv(folder / "benchmark.csv", found.table.reset_index())
     table = _worded(found.table, _OF_DIAGNOSIS + _IN_THE_LOOP)
     write_text(folder / "benchmark.md", markdown(table))
+    write_text(folder / "benchmark.tex", latex(table))
+
+
+def latex(table: pd.DataFrame) -> str:
+    """A table of texts for LaTeX, each of which stays text."""
+    header, *body = (
+        " & ".join(cell.translate(_LATEX).replace("--", "-{}-") for cell in row) + r" \\"
+        for row in [list(table), *table.to_numpy().tolist()]
+    )
     alignment = "l" + "r" * (table.shape[1] - 1)
-    latex = table.to_latex(index=False, escape=True, column_format=alignment)
-    write_text(folder / "benchmark.tex", f"% Needs \\usepackage{{booktabs}}.\n{latex}")
+    lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    lines += [header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
 
 
 def markdown(table: pd.DataFrame) -> str:
