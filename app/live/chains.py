@@ -28,18 +28,21 @@ def chain_table(chains: Sequence[ChainTable], sample: dict[str, Any]) -> Table:
         stages = [sample["stages"][name] for name in chain.stages]
         latency_ms = sample["chains"][chain.name]["mean_latency_ms"]
         total = "none" if math.isnan(latency_ms) else _short(latency_ms)
-        bar = f"{_bar(stages, chain.deadline_ns / MS)} {total:>4}"
+        bar = f"{_bar(stages, latency_ms, chain.deadline_ns / MS)} {total:>4}"
         cells = plain(chain.name), bar, f"{missed[chain.name]:3.0f}%", _split(stages)
         style = "bold yellow" if missed[chain.name] > 1 else None
         table.add_row(*(Text(cell, no_wrap=True) for cell in cells), style=style)
     return table
 
 
-def _bar(stages: list[dict[str, float]], deadline_ms: float) -> str:
+def _bar(stages: list[dict[str, float]], latency_ms: float, deadline_ms: float) -> str:
+    """The latency, split in proportion to the stages' times. With no latency, the bar is empty."""
+    sum_ms = sum(_known(stage["hop_ms"]) + _known(stage["stage_ms"]) for stage in stages)
+    scale = _known(latency_ms) / sum_ms if sum_ms else 0.0
     bar, so_far_ms, width = "", 0.0, _TO_DEADLINE + _BEYOND
     for number, stage in enumerate(stages):
         for column, mark in ("hop_ms", _HOP), ("stage_ms", _STAGES[number % len(_STAGES)]):
-            so_far_ms += _known(stage[column])
+            so_far_ms += scale * _known(stage[column])
             bar = bar.ljust(min(width, round(_TO_DEADLINE * so_far_ms / deadline_ms)), mark)
     bar = bar.ljust(width, ".")
     return bar[:_TO_DEADLINE] + _DEADLINE + bar[_TO_DEADLINE:]

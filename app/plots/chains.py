@@ -15,6 +15,7 @@ from qosdx.scenarios import Result
 MOST_CHAINS = 8
 _STAGES = (BLUE, ORANGE, GREEN, PURPLE, SKY)  # in turn; red is for misses
 _HOP = "#C8C8C8"
+_ALL_LOST: dict[str, Any] = {"color": RED, "alpha": 0.2, "linewidth": 0}
 _MOST_NAMED = 6  # stages in a legend
 _HIGHEST = 3  # deadlines; a backlog would flatten all the rest
 
@@ -39,6 +40,7 @@ def plot_chains(result: Result) -> Figure:
     axes[-1].set_xlabel(f"Time ({unit})")
     key = [
         axes[0].fill_between([], [], color=_HOP, label="on the network"),
+        axes[0].fill_between([], [], label="all instances lost", **_ALL_LOST),
         *axes[0].plot([], [], color="black", linewidth=0.5, label="longest latency"),
         *axes[0].plot([], [], "--", color=RED, linewidth=1, label="deadline"),
     ]
@@ -49,11 +51,18 @@ def plot_chains(result: Result) -> Figure:
 def _latency(
     axes: Axes, chain: Any, own: pd.DataFrame, stages: pd.DataFrame, edges: np.ndarray
 ) -> None:
-    """Mean times, stacked from the first stage upwards."""
+    """The mean latency of the completed instances, split among the stages from the first upwards.
+
+    The mean times in the stages also count instances that were lost, or that end in another
+    interval, so they give only the proportions.
+    """
+    parts_ms = stages.fillna({"hop_ms": 0, "stage_ms": 0})
+    sums_ms = (parts_ms["hop_ms"] + parts_ms["stage_ms"]).groupby(parts_ms["time_s"]).sum()
+    scale = (own["mean_latency_ms"] / sums_ms.where(sums_ms > 0).to_numpy()).fillna(0).to_numpy()
     top, named = np.zeros(len(own)), []
-    for number, (name, stage) in enumerate(stages.groupby("stage", sort=False)):
+    for number, (name, stage) in enumerate(parts_ms.groupby("stage", sort=False)):
         for column, colour in ("hop_ms", _HOP), ("stage_ms", _STAGES[number % len(_STAGES)]):
-            bottom, top = top, top + stage[column].fillna(0).to_numpy()
+            bottom, top = top, top + scale * stage[column].to_numpy()
             band = axes.stairs(
                 top, edges, baseline=bottom, fill=True, color=colour, rasterized=True
             )
@@ -63,6 +72,9 @@ def _latency(
     axes.axhline(chain.deadline_ms, color=RED, linestyle="--", linewidth=1)
     reach_ms = max(chain.deadline_ms, top.max(), worst_ms.fillna(0).max())
     axes.set(ylim=(0, 1.08 * min(reach_ms, _HIGHEST * chain.deadline_ms)), ylabel="Latency (ms)")
+    all_lost = (own["mean_latency_ms"].isna() & (own["miss_pct"] > 0)).to_numpy()
+    if all_lost.any():
+        axes.stairs(all_lost * axes.get_ylim()[1], edges, fill=True, **_ALL_LOST)
     missed_pct = 100 * chain.deadline_misses / max(1, chain.released)
     hard = ", hard" if chain.hard else ""
     axes.set_title(f"{label(chain.chain)}{hard}: {missed_pct:.1f}% of its instances late or lost")

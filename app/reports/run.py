@@ -81,8 +81,8 @@ def _add_chains(report: Report, result: Result) -> None:
     report.figure(
         "chains",
         plot_chains(result),
-        "The mean time in each stage and on each hop. An aborted instance counts with its time "
-        f"until then, and later stages see only those that get there.{cut}",
+        "The mean latency of the completed instances, split in proportion to the mean time in "
+        f"each stage and on each hop.{cut}",
     )
     chains = result.chains[[*_CHAIN, *_LATENCIES]]
     report.table(None, chains, "Each chain's instances. All columns: chains.csv.")

@@ -39,6 +39,19 @@ def test_the_plot_stacks_stages_and_hops_under_the_deadline():
         plot_chains(run(load_scenario("dhall")))
 
 
+@pytest.mark.parametrize("trouble", [fault("crash", "n2", "4s"), fault("surge", "filter", "4s")])
+def test_the_stack_is_the_mean_latency_and_a_chain_that_loses_all_shows_none(trouble):
+    sized = {"size": 4} if trouble["cause"] == "surge" else {}
+    result = run(pipeline(faults={"script": [trouble | sized | {"duration": "2.45s"}]}))
+    patches = [each for each in plot_chains(result).axes[0].patches if isinstance(each, StepPatch)]
+    *_, top_ms, worst_ms, shaded = (each.get_data().values for each in patches)
+    mean_ms = result.chains_over_time["mean_latency_ms"]
+    assert top_ms == pytest.approx(mean_ms.fillna(0))
+    assert not (top_ms > worst_ms + 1e-9).any()
+    assert (shaded > 50).tolist() == mean_ms.isna().tolist()
+    assert mean_ms[4:6].isna().all()
+
+
 def test_an_arrow_leads_from_a_slice_of_each_job_to_one_of_each_job_that_it_releases():
     built = pipeline({"tasks.filter.replicas": 2}, "300ms", nodes=4)
     result = Simulation(built, trace=("0s", "1s")).finish()
