@@ -86,7 +86,7 @@ class Weighed(NamedTuple):
 class WeighedPlan(Plan):
     """A plan that also tells what it was chosen from."""
 
-    weighed: Weighed
+    weighed: Weighed | None = None  # A copy made by `_replace` is no longer what was weighed.
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """QARMA's enactor: sends actions to the cluster, and keeps the allocation up to date."""
 
+import warnings
 from collections.abc import Callable
 
 from qosdx.rms.actions import MOVES, RESTARTING, Action, Enactment
@@ -36,7 +37,9 @@ class Enactor:
                 self._place(task, spec.nodes)
 
     def start(self, action: Action, alarm: int | None = None) -> Enactment | None:
-        """Begin an action, and return its record; or None, if its task is busy.
+        """Begin an action, and return its record; or None, if there is nothing to begin.
+
+        That is so while its task is busy, and for a move to the node that it starts from.
 
         Raises InputError if the action is malformed or impossible.
         """
@@ -53,6 +56,11 @@ class Enactor:
             return None
         else:
             check_possible(action, self._repository)
+            if action.kind in MOVES and action.source == action.target:
+                name = self._repository.tasks[action.task].name
+                text = f"A plan moves {name!r} to the node that it is on. That action is skipped."
+                warnings.warn(text, stacklevel=1)
+                return None
             steps = self._rearrange(action, self._begin_rearranging(action))
         self._notify("action", enactment)
         self._clock.process(self._follow(enactment, steps))

@@ -1,5 +1,7 @@
 """Alarms for a chain that is late, or is forecast to be."""
 
+from typing import Any
+
 import numpy as np
 
 from qosdx.rms.observe.alarms import Alarm
@@ -15,7 +17,11 @@ _FADING = 0.95  # each reading on time, so that its levels can rise again within
 
 
 class ChainAlarm(Alarm):
-    """An `Alarm` that also names a chain."""
+    """An `Alarm` that also names a chain.
+
+    Programs unpack an alarm into three values, so the chain is no field of the tuple. The methods
+    that a tuple derives from its fields therefore take it into account by hand.
+    """
 
     _chain: int
 
@@ -28,6 +34,24 @@ class ChainAlarm(Alarm):
     @property
     def chain(self) -> int:
         return self._chain
+
+    def _replace(self, **changes: Any) -> "ChainAlarm":
+        chain = changes.pop("chain", self._chain)
+        return self.of(chain, *Alarm(*self)._replace(**changes))
+
+    __replace__ = _replace  # for `copy.replace`
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ChainAlarm) and (*self, self.chain) == (*other, other.chain)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((*self, self._chain))
+
+    def __repr__(self) -> str:
+        return f"{Alarm(*self)!r}".removesuffix(")") + f", chain={self._chain})"
 
 
 class ChainAlarmRaiser:

@@ -1,5 +1,7 @@
 """Chains under a manager: what it sees, whom it blames, and what it does."""
 
+import copy
+import pickle
 import runpy
 from pathlib import Path
 
@@ -10,7 +12,8 @@ from chain_builders import pipeline
 
 from qosdx import Simulation, generate, run
 from qosdx.diagnosis import load_model, train
-from qosdx.rms import Action, Plan
+from qosdx.rms import Action, Alarm, Plan
+from qosdx.rms.observe.chain_alarms import ChainAlarm
 from qosdx.rms.plan.load_model import LoadModel
 from qosdx.scenarios.experiments.bound import least_loss_pct
 from qosdx.scenarios.experiments.training import Training
@@ -234,3 +237,12 @@ def test_the_faults_of_links_are_learned_stored_and_named_in_the_loop(tmp_path):
 def test_the_bound_counts_a_chain_as_lost_only_while_a_pinned_stages_node_is_down(node, lost_pct):
     built = struck(fault("crash", node, duration="10s"))
     assert least_loss_pct(built, 0) == pytest.approx(lost_pct)
+
+
+def test_alarms_of_different_chains_differ_and_copies_keep_their_chain():
+    first, second = (ChainAlarm.of(chain, 5, 1, "chain_late") for chain in (0, 1))
+    assert first != second and len({first, second, Alarm(5, 1, "chain_late")}) == 3
+    assert second._replace(node=2) == ChainAlarm.of(1, 5, 2, "chain_late")
+    assert second._replace(chain=0) == first
+    assert pickle.loads(pickle.dumps(second)) == copy.copy(second) == second
+    assert tuple(second) == (5, 1, "chain_late") and "chain=1" in repr(second)

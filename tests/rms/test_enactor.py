@@ -86,6 +86,12 @@ def test_a_wrong_action_is_refused_with_its_reason(action, words):
         acted(action)
 
 
+def test_a_move_onto_the_tasks_own_node_is_skipped_and_costs_nothing():
+    with pytest.warns(match="moves 'a' to the node that it is on"):
+        totals = acted(Action("migrate", 0, target=0)).totals
+    assert (totals["actions"], totals["deadline_misses"]) == (0, 0)
+
+
 def test_a_move_without_a_source_takes_the_first_replica():
     assert acted(Action("migrate", 0, target=1)).tasks["nodes"][0] == "n2"
 
