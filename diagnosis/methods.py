@@ -1,5 +1,6 @@
 """The methods by name, and how `auto` picks among them."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -48,6 +49,20 @@ class Fitted(NamedTuple):
     method: str
     selection: dict[str, float]
     calibration: Calibration | None = None
+
+    def fresh(self) -> "Fitted":
+        """A copy for one use. A user's diagnoser may remember what it is asked; ours never do."""
+        if type(self.diagnoser) in DIAGNOSERS.values():
+            return self
+        try:
+            return self._replace(diagnoser=copy.deepcopy(self.diagnoser))
+        except Exception as error:  # Each library refuses in its own way.
+            warnings.warn(
+                f"{self.method} cannot be copied ({error}), so all runs share it. If it keeps "
+                "state, results depend on their order: give it a __deepcopy__ method.",
+                stacklevel=1,
+            )
+            return self
 
     def calibrate(self, shares: np.ndarray) -> np.ndarray:
         """The diagnoser's shares as probabilities."""

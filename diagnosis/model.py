@@ -1,5 +1,6 @@
 """A trained diagnoser that knows its features by name."""
 
+import copy
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -74,6 +75,13 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model atomically, as JSON and arrays. Only our own methods can be stored."""
         storage.write(Path(path), self._fitted, self.features, self._novelty)
+
+
+def fresh_copy(model: Model) -> Model:
+    """The model as it is now, for one run, whose questions then change no other run's answers."""
+    made = copy.copy(model)
+    made._fitted = model._fitted.fresh()
+    return made
 
 
 def outline(model: Model, most_tests: int) -> Branch | None:

@@ -97,7 +97,9 @@ def _by_noise(trials: list[Trial], seed: int, steps: Steps) -> Curve | None:
     points = [(n, 0, score(trials, [t.answers[n] for t in trials], seed)) for n in trials[0].fitted]
     for name, pct in steps.over(list(product(trials[0].fitted, _ADDED_NOISE_PCT))):
         answers = [
-            trial.fitted[name].diagnoser.predict(trial.unseen.values * (1 + pct / 100 * draw))
+            trial.fitted[name]
+            .fresh()
+            .diagnoser.predict(trial.unseen.values * (1 + pct / 100 * draw))
             for trial, draw in zip(trials, draws, strict=True)
         ]
         points.append((name, pct, score(trials, answers, seed)))

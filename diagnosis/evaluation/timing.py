@@ -18,7 +18,7 @@ from qosdx.core.progress import Progress
 from qosdx.diagnosis.evaluation.trials import Steps
 from qosdx.diagnosis.folds import grouped_folds
 from qosdx.diagnosis.methods import LEARNERS, fit, method_name, named_methods
-from qosdx.diagnosis.model import Model
+from qosdx.diagnosis.model import Model, fresh_copy
 from qosdx.diagnosis.snapshots import Snapshots, source
 
 JITTER_PCT = 5
@@ -80,9 +80,13 @@ def conditions(times: pd.DataFrame, queries: int) -> str:
 
 def _timed(method: Any, known: Snapshots, rows: np.ndarray, seed: int) -> dict[str, float]:
     started = time.perf_counter()
-    diagnoser = fit(method, known, seed).diagnoser
+    fitted = fit(method, known, seed)
     point = {"train_s": time.perf_counter() - started}
-    for prefix, answer in (("", diagnoser.predict_one), ("explained_", diagnoser.diagnose_one)):
+    answers = {
+        "": fitted.fresh().diagnoser.predict_one,
+        "explained_": fitted.fresh().diagnoser.diagnose_one,
+    }
+    for prefix, answer in answers.items():
         quantiles = np.percentile(times_ms(answer, rows), [50, 99, 100])
         point |= {
             f"{prefix}{n}_ms": q for n, q in zip(("p50", "p99", "max"), quantiles, strict=True)
@@ -121,6 +125,7 @@ def model_times_ms(
 ) -> np.ndarray:
     """The times for a table's rows in random order, to the probabilities or to the cause alone."""
     rows = query_rows(Snapshots.of(table, features=model.features), _QUERIES, seed=0)
+    model = fresh_copy(model)
     answer = model.probabilities_one if probabilities else model._fitted.diagnoser.predict_one
     return times_ms(answer, rows, budget_s)
 

@@ -20,13 +20,15 @@ class Trial:
 
     def __init__(self, seen: Snapshots, unseen: Snapshots, fitted: dict[str, Fitted]) -> None:
         self.seen, self.unseen, self.fitted = seen, unseen, fitted
-        self.answers = {name: f.diagnoser.predict(unseen.values) for name, f in fitted.items()}
+        self.answers = {
+            name: each.fresh().diagnoser.predict(unseen.values) for name, each in fitted.items()
+        }
         self._probabilities: dict[str, pd.DataFrame] = {}
 
     def probabilities(self, method: str) -> pd.DataFrame:
         """For each row of `unseen`, the calibrated probability of each cause that it learned."""
         if method not in self._probabilities:
-            fitted = self.fitted[method]
+            fitted = self.fitted[method].fresh()
             found = fitted.calibrate(fitted.diagnoser.predict_proba(self.unseen.values))
             self._probabilities[method] = pd.DataFrame(found, columns=fitted.diagnoser.classes_)
         return self._probabilities[method]

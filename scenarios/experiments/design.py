@@ -51,6 +51,9 @@ def _identity(models: Models) -> str:
         rows = source.episodes if source.table is None else source.table.to_csv(index=False)
         facts = (str(source.method), rows)
     else:
+        from qosdx.diagnosis.model import fresh_copy  # Only a model needs this slow import.
+
+        source = fresh_copy(source)
         # The power makes most values small, as most features are.
         probes = stream(0, "probes").random((_PROBES, len(source.features))) ** 4 * 100
         facts = (source.method, [tuple(source.diagnose_one(row)) for row in probes])

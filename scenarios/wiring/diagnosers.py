@@ -35,7 +35,9 @@ def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
 
 def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
     """The model is given one row and nothing else. A suspect's reason is worded only on demand."""
-    columns = columns_for(model.features, file)
+    from qosdx.diagnosis.model import fresh_copy  # A run without a model spares this import.
+
+    columns, model = columns_for(model.features, file), fresh_copy(model)
 
     def diagnose(_: Alarm, question: Question) -> Finding:
         row = [question.values[column] for column in columns]
