@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mutual_info_score
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.wording import counted, listed
@@ -15,6 +16,7 @@ from qosdx.core.wording import counted, listed
 META = "meta_"
 _MOST_CAUSES = 1000
 _RECURRENCES = 2  # episodes a value; with fewer, any measurement could have one cause a value
+_MOST_FLAGS = 100  # The search for a code among more would take longer than the training.
 _TRUTH = {"true": 1, "false": 0}
 _ROW_NUMBERS = re.compile(r"(Unnamed: \d+)?")
 
@@ -77,10 +79,15 @@ class Snapshots:
         name, found = source(self.values), []
         if len(causes := set(self.causes.tolist())) == 1:
             found.append(f"{name} has one cause only, {causes.pop()!r}, so all get that diagnosis.")
-        elif copies := [feature for feature in self.values if self._gives_the_label(feature)]:
+        elif copies := [feature for feature in self.values if self._give_the_label([feature])]:
             found.append(
                 f"{name}: {listed(copies)} alone gives the label. If it is made from the label, "
                 "scores mean nothing: leave it out with --ignore."
+            )
+        elif flags := self._flags_that_give_the_label():
+            found.append(
+                f"{name}: {listed(flags)} together give the label. If they are made from the "
+                "label, scores mean nothing: leave them out with --ignore."
             )
         if split and not self.grouped:
             found.append(
@@ -90,12 +97,36 @@ class Snapshots:
             )
         return found
 
-    def _gives_the_label(self, feature: str) -> bool:
-        """Whether the feature is a code: its values recur over episodes, each with one cause."""
-        codes, values = pd.factorize(self.values[feature], use_na_sentinel=False)
-        if len(values) * _RECURRENCES > len(pd.unique(self.episodes)):
-            return False
-        cause_of = np.empty(len(values), self.causes.dtype)
+    def _flags_that_give_the_label(self) -> list[str]:
+        """The fewest features of two values each that are a code for the label, if any are.
+
+        Flags are dropped for as long as the others tell the cause, the least telling first.
+        """
+        flags = [name for name in self.values if self.values[name].nunique(dropna=False) == 2]
+        if not 2 <= len(flags) <= _MOST_FLAGS or not self._has_one_cause_each(
+            self._combinations(flags)
+        ):
+            return []
+        causes = pd.factorize(self.causes)[0]
+        told = {name: mutual_info_score(self._combinations([name]), causes) for name in flags}
+        for name in sorted(flags, key=told.__getitem__):
+            others = [other for other in flags if other != name]
+            if others and self._has_one_cause_each(self._combinations(others)):
+                flags = others
+        return flags if self._give_the_label(flags) else []
+
+    def _give_the_label(self, features: list[str]) -> bool:
+        """Whether they are a code: their values recur over episodes, each with one cause."""
+        codes = self._combinations(features)
+        recur = (codes.max() + 1) * _RECURRENCES <= len(pd.unique(self.episodes))
+        return bool(recur) and self._has_one_cause_each(codes)
+
+    def _combinations(self, features: list[str]) -> np.ndarray:
+        """For each row, a number from 0 for its combination of the features' values."""
+        return self.values.groupby(features, dropna=False, sort=False).ngroup().to_numpy()
+
+    def _has_one_cause_each(self, codes: np.ndarray) -> bool:
+        cause_of = np.empty(codes.max() + 1, self.causes.dtype)
         cause_of[codes] = self.causes
         return bool((cause_of[codes] == self.causes).all())
 

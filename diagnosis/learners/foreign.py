@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -40,7 +42,9 @@ class ForeignDiagnoser:
 
     def __init__(self, classifier: Any, seed: int) -> None:
         self._name = type(classifier).__name__
-        if not (hasattr(classifier, "fit") and hasattr(classifier, "predict")):
+        # A stacking classifier has `predict` only once it is fitted, but its class has it.
+        predicts = hasattr(classifier, "predict") or hasattr(type(classifier), "predict")
+        if not (hasattr(classifier, "fit") and predicts):
             raise InputError(
                 f"{self._name} lacks fit or predict. Name a scikit-learn classifier, such as "
                 "sklearn.naive_bayes:GaussianNB."
@@ -74,13 +78,13 @@ class ForeignDiagnoser:
         self.classifier = clone(self._unfitted, safe=False)
         labels = self.classes_.searchsorted(causes) if self._form.numbered_labels else causes
         self._cause_of = dict(zip(map(str, labels.tolist()), causes.tolist(), strict=True))
-        routed = any(map(_splits_by_group, _parts(self.classifier)))
-        wanted = routed or has_fit_parameter(self.classifier, "groups")
+        key = _keyword_for_groups(self.classifier)
+        routed = key is None and _splits_by_group(self.classifier)
         with (
             warnings.catch_warnings(record=True) as caught,
             config_context(enable_metadata_routing=routed or None),  # takes groups to any depth
         ):
-            grouping = {"groups": episodes} if wanted else {}
+            grouping = {key or "groups": episodes} if key or routed else {}
             self.classifier.fit(self._table(values), labels, **grouping)
         for each in caught:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
@@ -170,9 +174,28 @@ def _parts(value: Any) -> Iterator[Any]:
             yield from _parts(item)
 
 
-def _splits_by_group(part: Any) -> bool:
-    splitter = hasattr(part, "get_n_splits")
-    return splitter and bool(get_routing_for_object(part).consumes("split", ["groups"]))
+def _splits_by_group(value: Any) -> bool:
+    """Whether an estimator, or anything that it holds, is a splitter that needs groups."""
+    splitters = (part for part in _parts(value) if hasattr(part, "get_n_splits"))
+    return any(get_routing_for_object(each).consumes("split", ["groups"]) for each in splitters)
+
+
+def _keyword_for_groups(classifier: Any) -> str | None:
+    """The keyword of `fit` that takes the groups to all that need them, if there is one.
+
+    It is preferred to scikit-learn's metadata routing, which some estimators do not support.
+    """
+    if isinstance(classifier, Pipeline):
+        *earlier, (name, last) = classifier.steps
+        key = None if _splits_by_group(earlier) else _keyword_for_groups(last)
+        return f"{name}__{key}" if key else None
+    if isinstance(classifier, GridSearchCV | RandomizedSearchCV):
+        others = classifier.get_params(deep=False) | {"cv": None}
+        is_alone = _splits_by_group(classifier.cv) and not _splits_by_group(others)
+        return "groups" if is_alone else None
+    if hasattr(classifier, "fit") and not _splits_by_group(classifier):
+        return "groups" if has_fit_parameter(classifier, "groups") else None
+    return None
 
 
 def import_classifier(name: str) -> Any:

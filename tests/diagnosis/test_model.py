@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,13 @@ def test_a_measurement_that_parts_the_causes_or_marks_one_of_them_gets_none():
 def test_the_heuristic_is_for_the_simulators_snapshots_only():
     with pytest.raises(InputError, match="simulator's snapshots only"):
         train(snapshots(), "heuristic")
+
+
+def test_flags_that_give_the_label_only_together_are_named_among_others():
+    table = pd.read_csv(TROUBLES / "label-flags.csv")
+    noise = np.random.default_rng(0).integers(2, size=(len(table), 12))
+    table = table.join(pd.DataFrame(noise).add_prefix("noise"))
+    with pytest.warns(match="'is_heat', 'is_power', 'is_wear' together give the label"):
+        train(table, "tree")
+    with warnings.catch_warnings(action="error"):
+        train(table, "tree", ignore=["is_wear"])

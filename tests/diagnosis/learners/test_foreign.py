@@ -6,7 +6,7 @@ from labelled import FEATURES, snapshots
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, StackingClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -81,6 +81,8 @@ def test_a_classifier_that_needs_neither_gets_arrays_and_text():
         lambda cv: GridSearchCV(GaussianNB(), {"var_smoothing": [1e-9, 1]}, cv=cv),
         lambda cv: make_pipeline(StandardScaler(), GridSearchCV(GaussianNB(), {}, cv=cv)),
         lambda cv: CalibratedClassifierCV(GaussianNB(), cv=cv),
+        lambda cv: GridSearchCV(AdaBoostClassifier(n_estimators=2), {}, cv=cv),
+        lambda cv: make_pipeline(GridSearchCV(AdaBoostClassifier(n_estimators=2), {}, cv=cv)),
     ],
 )
 def test_an_inner_split_by_group_gets_the_episodes(wrap):
@@ -92,6 +94,11 @@ def test_an_inner_split_by_group_gets_the_episodes(wrap):
     given = []
     train(TABLE, wrap(Spy(3)))
     assert given[0] == TABLE["episode"].tolist()
+
+
+def test_a_stack_is_trained_although_it_has_no_predict_before_that():
+    stack = StackingClassifier([("bayes", GaussianNB())])
+    assert train(TABLE, stack).diagnose(TABLE)["cause"].tolist() == TABLE["cause"].tolist()
 
 
 @pytest.mark.parametrize(
