@@ -42,6 +42,19 @@ _MOST_CALIBRATED_CAUSES = 100  # each adds a number to fit, and needs held-out r
 _SEEDS = 2**32  # the most that scikit-learn takes
 
 
+def deep_copy(diagnoser: Any, name: str) -> Any:
+    """A copy of a user's diagnoser. If none can be made, this warns and returns the original."""
+    try:
+        return copy.deepcopy(diagnoser)
+    except Exception as error:  # Each library refuses in its own way.
+        warnings.warn(
+            f"{name} cannot be copied ({error}), so all runs share it. If it keeps state, "
+            "results depend on their order: give it a __deepcopy__ method.",
+            stacklevel=1,
+        )
+        return diagnoser
+
+
 class Fitted(NamedTuple):
     """A fitted diagnoser, the name of its method, and the macro-F1 of all that `auto` tried."""
 
@@ -54,15 +67,7 @@ class Fitted(NamedTuple):
         """A copy for one use. A user's diagnoser may remember what it is asked; ours never do."""
         if type(self.diagnoser) in DIAGNOSERS.values():
             return self
-        try:
-            return self._replace(diagnoser=copy.deepcopy(self.diagnoser))
-        except Exception as error:  # Each library refuses in its own way.
-            warnings.warn(
-                f"{self.method} cannot be copied ({error}), so all runs share it. If it keeps "
-                "state, results depend on their order: give it a __deepcopy__ method.",
-                stacklevel=1,
-            )
-            return self
+        return self._replace(diagnoser=deep_copy(self.diagnoser, self.method))
 
     def calibrate(self, shares: np.ndarray) -> np.ndarray:
         """The diagnoser's shares as probabilities."""

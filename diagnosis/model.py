@@ -14,7 +14,7 @@ from qosdx.diagnosis import storage
 from qosdx.diagnosis.learners.diagnoser import as_row
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.learners.tree import Branch, TreeDiagnoser
-from qosdx.diagnosis.methods import Fitted, fit_calibrated, method_name
+from qosdx.diagnosis.methods import Fitted, deep_copy, fit_calibrated, method_name
 from qosdx.diagnosis.novelty import UNKNOWN, Novelty
 from qosdx.diagnosis.reasons import Diagnosis
 from qosdx.diagnosis.snapshots import Snapshots, feature_values
@@ -79,6 +79,8 @@ class Model:
 
 def fresh_copy(model: Model) -> Model:
     """The model as it is now, for one run, whose questions then change no other run's answers."""
+    if type(model) is not Model:  # A user's own class may keep its state anywhere.
+        return deep_copy(model, type(model).__name__)
     made = copy.copy(model)
     made._fitted = model._fitted.fresh()
     return made

@@ -98,7 +98,8 @@ def test_an_inner_split_by_group_gets_the_episodes(wrap):
 
 def test_a_stack_is_trained_although_it_has_no_predict_before_that():
     stack = StackingClassifier([("bayes", GaussianNB())])
-    assert train(TABLE, stack).diagnose(TABLE)["cause"].tolist() == TABLE["cause"].tolist()
+    found = train(TABLE, stack).diagnose(TABLE)["cause"].tolist()
+    assert found == stack.fit(TABLE[FEATURES], TABLE["cause"]).predict(TABLE[FEATURES]).tolist()
 
 
 @pytest.mark.parametrize(
