@@ -13,11 +13,11 @@ from qosdx.scenarios.files.simso.attributes import fraction, number, positive, w
 from qosdx.scenarios.files.simso.schedulers import Stock, stock_scheduler
 from qosdx.sim.spec import NodeSpec
 
+# SimSo charges these under any execution-time model. It uses caches, `preemption_cost` and
+# `migration_overhead` only under the models that are refused, so those keys are not read.
 _OVERHEADS = {
     "sched": ("overhead", "overhead_activate", "overhead_terminate"),
-    "processors": ("migration_overhead",),
     "processor": ("cs_overhead", "cl_overhead"),
-    "task": ("preemption_cost",),
 }
 
 
@@ -95,8 +95,6 @@ def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
     model = root.get("etm", "wcet" if root.get("use_wcet", "yes") in ("yes", "true") else "cache")
     if model not in ("wcet", "acet"):
         raise InputError(f'etm="{model}": caches and penalties are not modelled. Use wcet or acet.')
-    if next(root.iter("cache"), None) is not None:
-        raise InputError("it has <cache> elements, and caches are not modelled. Remove them.")
     for tag, keys in _OVERHEADS.items():
         for element in root.iter(tag):
             for key in keys:

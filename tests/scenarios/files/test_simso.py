@@ -122,9 +122,7 @@ def test_attribute_order_and_the_way_that_a_stock_scheduler_is_named_do_not_matt
         ("EDF_mono", "PD2", "PD2' is not modelled"),
         ('cs_overhead="0"', 'cs_overhead="10"', 'cs_overhead="10": overheads'),
         ('overhead_activate="0"', 'overhead_activate="5"', "overhead_activate"),
-        ('preemption_cost="0"', 'preemption_cost="5"', 'name="T1"> has preemption_cost'),
         ('etm="wcet"', 'etm="cache"', "caches"),
-        ("<caches.*/>", '<caches><cache name="L1"/></caches>', "caches are not modelled"),
         ('"Periodic"', '"APeriodic"', "APeriodic"),
         ('WCET="11"', 'WCET="1,1"', 'name="T1"> has WCET="1,1"'),
         ("</tasks>", "", "not valid XML.*line 13"),
@@ -133,3 +131,8 @@ def test_attribute_order_and_the_way_that_a_stock_scheduler_is_named_do_not_matt
 def test_what_is_not_modelled_is_refused_by_name(tmp_path, old, new, words):
     with pytest.raises(InputError, match=words):
         edited(tmp_path, old, new)
+
+
+def test_caches_and_preemption_costs_are_ignored_where_simso_ignores_them():
+    result = run(load_scenario(TROUBLES / "simso" / "simso-unused-cache.xml"))
+    assert result.tasks["worst_response_ms"].tolist() == [5, 10, 15]
