@@ -1,7 +1,7 @@
 """Before any run: each node's load, and whether it and each chain is schedulable."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowne
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]
+_ROUNDING = 1e-9  # A load of exactly 100% can add up to this much more in floating point.
 _CHAIN_COLUMNS = [
     *("chain", "deadline_ms", "least_latency_ms", "latency_bound_ms"),
     *("busiest_link", "link_pct", "verdict"),
@@ -83,14 +84,16 @@ def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None)
     bounds = bound_chains(layout, [site.node for site in sites], replicas)
     found = Verdicts([], [], [])
     for chain, latency, traffic in zip(layout.chains, bounds.chains, bounds.traffic, strict=True):
-        found.chains.append(_check_chain(chain, latency, traffic, layout))
+        found.chains.append(_check_chain(chain, latency, traffic, layout, sites))
     for index, site in enumerate(sites):
         tasks = [layout.tasks[task] for task in site.replicas]
         if any(task.chain is not None for task in tasks):
             analysis = _with_stages(site, index, layout, bounds)
         else:
             analysis = analyse(site.node, list(site.replicas.values()))
-        found.nodes.append(_node_row(site, tasks, analysis))
+        found.nodes.append(
+            _node_row(site, tasks, analysis, _is_overloaded(site, site.replicas, layout))
+        )
         found.tasks.extend(_task_rows(site, tasks, analysis))
     return found
 
@@ -130,18 +133,38 @@ def _sites(layout: Layout, actions: Actions, scheduler: Schedulers | None) -> li
     return sites
 
 
-def _check_chain(chain: ChainSpec, latency: Latency, traffic: Traffic, layout: Layout) -> Row:
+def _check_chain(
+    chain: ChainSpec, latency: Latency, traffic: Traffic, layout: Layout, sites: Sequence[_Site]
+) -> Row:
+    stages = [layout.tasks[stage] for stage in chain.stages]
+    hosts = {node for stage in stages for node in stage.nodes}
     is_too_slow = latency.least_ns > chain.deadline_ns or traffic.own > 1
+    is_too_heavy = any(_is_overloaded(sites[node], chain.stages, layout) for node in hosts)
     if latency.bound_ns is not None and latency.bound_ns <= chain.deadline_ns:
         verdict = "schedulable"
-    elif is_too_slow and _is_steady(layout.tasks[chain.stages[0]]):
+    elif _is_lasting(stages[0]) and (is_too_slow or is_too_heavy):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
-    times_ms = map(_ms, (chain.deadline_ns, *latency))
+    # The analysis lets a job that may cost less than its wcet cost nothing, which is no real time.
+    least_ns = latency.least_ns if all(map(_has_full_cost, stages)) else None
+    times_ms = map(_ms, (chain.deadline_ns, least_ns, latency.bound_ns))
     link = link_name(traffic.link or (), [node.name for node in layout.nodes])
     row = (chain.name, *times_ms, link, 100 * traffic.of_all, verdict)
     return dict(zip(_CHAIN_COLUMNS, row, strict=True))
+
+
+def _is_overloaded(site: _Site, tasks: Iterable[int], layout: Layout) -> bool:
+    """Whether those of these tasks that are on the node need, on average, more than its cores."""
+    shares = {
+        task: (own.cost_ns - site.node.context_switch_ns) / own.period_ns
+        for task in tasks
+        if (own := site.replicas.get(task)) and _is_lasting(layout.tasks[task])
+    }
+    if sum(shares.values()) <= site.node.cores:
+        return False  # This spares the sampling of mean costs.
+    load = sum(share * min(1, layout.tasks[task].cost.sure_mean) for task, share in shares.items())
+    return load > site.node.cores + _ROUNDING
 
 
 def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Analysis:
@@ -156,7 +179,9 @@ def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Anal
     return Analysis(fits or None, bounds_ns, f"busy windows, for {order}")
 
 
-def _node_row(site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis) -> Row:
+def _node_row(
+    site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis, is_overloaded: bool
+) -> Row:
     node, periodic = site.node, list(site.replicas.values())
     load = utilisation(periodic) / node.cores
     has_stages = any(task.chain is not None for task in tasks)
@@ -164,13 +189,13 @@ def _node_row(site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis) -> Row
         own.cost_ns > (own.period_ns if has_stages else min(own.deadline_ns, own.period_ns))
         for own in periodic
     )
-    steady = all(map(_is_steady, tasks))
+    steady = all(_is_lasting(task) and _has_full_cost(task) for task in tasks)
     together = len({task.offset_ns + task.arrive_ns for task in tasks}) == 1
     ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
     exact = together and not ties and analysis.fits is not None  # the worst case will happen
     if analysis.fits:
         verdict = "schedulable"
-    elif steady and (load > 1 or too_long or exact):
+    elif is_overloaded or (steady and (load > 1 or too_long or exact)):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
@@ -204,11 +229,15 @@ def _ms(time_ns: int | None) -> float:
     return math.nan if time_ns is None else time_ns / MS
 
 
-def _is_steady(task: TaskSpec) -> bool:
-    """Whether the worst case that the tests assume is sure to occur."""
-    full_cost = task.cost.mean >= 1 and not task.cost.spread
+def _has_full_cost(task: TaskSpec) -> bool:
+    """Whether each of its jobs costs the wcet that the tests assume, or more."""
+    return not task.cost.spread and task.cost.largest >= 1
+
+
+def _is_lasting(task: TaskSpec) -> bool:
+    """Whether it releases a job in every period, and never leaves."""
     is_periodic = task.releases_ns is None and not task.levels[0].lasting_gap_ns
-    return full_cost and is_periodic and task.leave_ns is None
+    return is_periodic and task.leave_ns is None
 
 
 def _periodic(layout: Layout, index: int, node: NodeSpec, factor: float) -> Periodic:

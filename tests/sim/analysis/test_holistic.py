@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from builders import scenario, task
+from builders import TROUBLES, scenario, task
 from chain_builders import CASES, of_case, of_system, pipeline, random_system
 
-from qosdx import check, check_chains, check_many, run
+from qosdx import check, check_chains, check_many, load_scenario, run
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
@@ -80,3 +80,13 @@ def test_an_empty_message_adds_nothing_to_the_bound():
     built = pipeline({"tasks.filter.message_kb": 0, "chains.1.deadline": "22ms"})
     [row] = check_chains(built).itertuples()
     assert (row.latency_bound_ms, row.verdict) == (22, "schedulable")
+
+
+@pytest.mark.parametrize(("mean", "verdict"), [(0.9, "unschedulable"), (0.6, "not proven")])
+def test_with_random_costs_a_mean_load_above_full_is_certain_and_no_least_latency_is_given(
+    mean, verdict
+):
+    built = load_scenario(TROUBLES / "least-latency.toml", {"tasks.*.cost.mean": mean})
+    [chain] = check_chains(built).itertuples()
+    assert (check(built)[0]["verdict"][0], chain.verdict) == (verdict, verdict)
+    assert np.isnan(chain.least_latency_ms)
