@@ -75,6 +75,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         _fail(2, f"Error: {error}")
     except OSError as error:
         _fail(1, f"Error: {_explain(error)}")
+    except MemoryError:
+        _fail(1, "Error: The memory is full. Use a smaller scenario or table, or fewer --jobs.")
     except SystemExit as ending:
         if ending.code == 130:
             note("Interrupted. No file was left half-written.")

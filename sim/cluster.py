@@ -9,7 +9,7 @@ import numpy as np
 from qosdx.sim.clock import Clock, Phase, Process
 from qosdx.sim.effect import Effect, combine
 from qosdx.sim.engine.chain import Chain
-from qosdx.sim.engine.driver import Driver
+from qosdx.sim.engine.driver import BacklogCheck, Driver
 from qosdx.sim.engine.kernel.meters import set_inputs
 from qosdx.sim.engine.links import Link, Links
 from qosdx.sim.engine.node import Node
@@ -36,6 +36,7 @@ class Cluster:
         trace_window_ns: tuple[int, int] | None = None,
         chains: Sequence[ChainSpec] = (),
         network: NetworkSpec = INSTANT,
+        check_backlog: BacklogCheck = lambda unfinished, what: None,
     ) -> None:
         # Tasks wait for admission on a node that is never up, so that their jobs are misses.
         lobby = NodeSpec("(waiting)")
@@ -55,7 +56,7 @@ class Cluster:
         self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
         self.places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
-        self._driver = Driver(tables, self.places, self.tasks, self.links)
+        self._driver = Driver(tables, self.places, self.tasks, self.links, check_backlog)
         self.on_arrival: Callable[[Task], None] = self.place_at_home
         self.on_departure: Callable[[Task], None] = lambda task: None
         for task in self.tasks:

@@ -103,8 +103,14 @@ def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
     """What the folder holds instead of this sweep, in words; or nothing."""
     if not stored:
         return "other files"
+    stored, design = _without_limits(stored), _without_limits(design)
     changed = [key for key in design | stored if stored.get(key) != design.get(key)]
     return f"a sweep with another {changed[0]}" if changed else ""
+
+
+def _without_limits(design: dict[str, Any]) -> dict[str, Any]:
+    """The design without its scenario's last table, `[limits]`, which changes no result."""
+    return design | {"scenario": str(design.get("scenario")).partition("\n[limits]\n")[0]}
 
 
 def _changed_part(stored: PartRecords, parts: PartRecords) -> str:

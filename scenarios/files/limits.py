@@ -1,6 +1,8 @@
 """Refuses at once a scenario so large that it is probably a mistake, such as a wrong unit."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 
 from qosdx.core.errors import InputError
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
@@ -10,17 +12,28 @@ from qosdx.sim.faults.course import Course
 def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
     """About how many jobs are released in `span_ns`, at most, without further replicas."""
     jobs = sum((task.count or 1) * task.replicas * _jobs(task, span_ns) for task in file.tasks)
-    if file.chains:  # a later stage has as many jobs as the first
-        tables = {name: task for task in file.tasks for name in names(task.name, task.count)}
-        for chain in file.chains:
-            stages = [tables[name] for name in chain.stages if name in tables]
-            jobs += sum(_jobs(stages[0], span_ns) * stage.replicas for stage in stages[1:])
+    for stages in _chains(file):  # A later stage has as many jobs as the first.
+        jobs += sum(_jobs(stages[0], span_ns) * stage.replicas for stage in stages[1:])
     if file.taskset:
         low, high = file.taskset.periods_ns
         # The mean of 1 / period, for log-uniform periods:
         rate = 1 / low if low == high else (1 / low - 1 / high) / math.log(high / low)
         jobs += file.taskset.tasks * rate * span_ns
     return jobs
+
+
+def _chains(file: ScenarioFile) -> Iterator[list[TaskTable]]:
+    """The stages of each chain, without those that name no task."""
+    if file.chains:
+        tables = {name: task for task in file.tasks for name in names(task.name, task.count)}
+        for chain in file.chains:
+            if stages := [tables[name] for name in chain.stages if name in tables]:
+                yield stages
+
+
+def _messages(stages: list[TaskTable]) -> int:
+    """The messages of one instance: each replica sends one to each replica of the next stage."""
+    return sum(sender.replicas * receiver.replicas for sender, receiver in pairwise(stages))
 
 
 def _jobs(task: TaskTable, span_ns: int) -> float:
@@ -58,10 +71,18 @@ def count_tasks(file: ScenarioFile) -> int:
 
 def check_limits(file: ScenarioFile, source: str) -> None:
     """Raises InputError if one run would be past any of the scenario's `[limits]`."""
-    check_limit(file, source, "nodes", count_nodes(file))
-    check_limit(file, source, "cores", max(table.cores for table in file.node_tables))
-    check_limit(file, source, "tasks", count_tasks(file))  # first, since the next lists them all
+    nodes, node_tables = count_nodes(file), file.node_tables
+    check_limit(file, source, "nodes", nodes)
+    check_limit(file, source, "cores", max(table.cores for table in node_tables))
+    check_limit(file, source, "total_cores", sum(t.cores * (t.count or 1) for t in node_tables))
+    check_limit(file, source, "tasks", count_tasks(file))  # The checks below list them all.
+    further = sum((task.count or 1) * (min(task.replicas, nodes) - 1) for task in file.tasks)
+    check_limit(file, source, "replicas", count_tasks(file) + further)
     check_limit(file, source, "jobs", projected_jobs(file, file.duration_ns))
+    chains = list(_chains(file))
+    check_limit(file, source, "links", min(math.comb(nodes, 2), sum(map(_messages, chains))))
+    messages = sum(_jobs(stages[0], file.duration_ns) * _messages(stages) for stages in chains)
+    check_limit(file, source, "messages", messages)
     check_limit(file, source, "events", projected_events(file))
     check_limit(file, source, "readings", projected_readings(file))
 
@@ -71,6 +92,8 @@ def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
     limit = getattr(file.limits, key)
     hints = {
         "jobs": "Check the units of duration and the periods",
+        "links": "Check the replicas of the stages",
+        "messages": "Check duration, the periods and the replicas of the stages",
         "events": "Check duration, monitors.period, faults.every and the workload's times",
         "traced_jobs": "Trace a shorter window",
         "readings": "Check duration, monitors.period and actions.max_replicas",
@@ -83,4 +106,18 @@ def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
             f"{source}: this comes to about {round(size):,} {key.replace('_', ' ')}, and the "
             f"limit is {limit:,}. {hints.get(key, 'Check the count')}, or lift the limit with "
             f"--set limits.{key}={int(size) * 11 // 10 + 1}"
+        )
+
+
+def check_backlog(scenario_name: str, file: ScenarioFile, unfinished: int, what: str) -> None:
+    """Raises InputError if a run holds more unfinished work than `limits.backlog` allows.
+
+    This limit is checked while the run goes on, because a manager may yet end an overload.
+    """
+    if unfinished > file.limits.backlog:
+        raise InputError(
+            f"{scenario_name}: {unfinished:,} {what} are unfinished, and the limit is "
+            f"{file.limits.backlog:,}. Work arrives faster than it is done: find the overloaded "
+            'node or link with `qosdx check`, set on_miss = "abort", shorten the run, or lift the '
+            f"limit with --set limits.backlog={4 * unfinished}"
         )

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from typing import Any
 
 from qosdx.core.errors import InputError, suggest
@@ -49,6 +50,15 @@ def split_list(text: str) -> list[str]:
         else:
             items[-1] += character
     return [item.strip() for item in items if item.strip()]
+
+
+def plain_copy(value: Any) -> Any:
+    """A copy in the types that TOML gives, so NumPy's numbers and arrays become Python's."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain_copy(item) for key, item in value.items()}
+    return [*map(plain_copy, value)] if isinstance(value, list | tuple) else value
 
 
 def set_key(data: dict[str, Any], key: str, value: Any) -> None:

@@ -1,8 +1,7 @@
 """A scenario: loaded from a bundled name, a TOML file, a SimSo file or a dictionary."""
 
-import copy
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
@@ -19,7 +18,8 @@ from qosdx.formats.text import read_text
 from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.files.contracts import cause_of
 from qosdx.scenarios.files.intervention_table import Intervention
-from qosdx.scenarios.files.overrides import set_key
+from qosdx.scenarios.files.overrides import plain_copy, set_key
+from qosdx.scenarios.files.oversights import oversights
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.plugins import Plugin, PluginSource, read_plugin, sha256_of
@@ -72,7 +72,9 @@ class Scenario:
         Raises InputError if the result is not valid.
         """
         data = self.file.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return _with_traces(replace(self, file=_validated(data, self.name, settings, self.parts)))
+        file = _validated(data, self.name, settings, self.parts)
+        _warn_of_oversights(file, self.name, known=[*oversights(self.file)])
+        return _with_traces(replace(self, file=file))
 
     def to_toml(self, *, defaults: bool = False) -> str:
         """The scenario as the text of a file. With `defaults`, every key is written out."""
@@ -179,7 +181,7 @@ def load_scenario(
     if isinstance(source, Mapping):
         name = place = "scenario"
         check_depth(source, place)
-        data = copy.deepcopy(dict(source))
+        data = plain_copy(source)
     elif source in bundled_names() and not Path(source).is_file():
         name = place = str(source)
         data = parse_toml(bundled_text(name), place)
@@ -192,7 +194,14 @@ def load_scenario(
         each.path: each.sha256 for each in parts.plugins if each.path and not each.entry_point
     }
     file = _validated(data, place, settings or {}, parts)
+    _warn_of_oversights(file, place)
     return _with_traces(Scenario(name, file, {}, inputs, parts))
+
+
+def _warn_of_oversights(file: ScenarioFile, place: str, known: Container[str] = ()) -> None:
+    for text in oversights(file):
+        if text not in known:
+            warnings.warn(f"{place}: {text}", stacklevel=3)
 
 
 def _sha256(path: Path) -> str:
@@ -231,7 +240,7 @@ def _validated(
     """`place` is what errors call the scenario."""
     for key, value in settings.items():
         check_depth(value, key)
-        set_key(data, key, copy.deepcopy(value))
+        set_key(data, key, plain_copy(value))
     _anchor_traces(data, Path())
     return validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place, parts)
 

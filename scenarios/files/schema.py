@@ -245,10 +245,20 @@ class Limits(Table):
     """Most nodes."""
     cores: Count = 1024
     """Most cores of one node."""
+    total_cores: Count = 1_000_000
+    """Most cores of all nodes together."""
     tasks: Count = 200_000
     """Most tasks."""
+    replicas: Count = 600_000
+    """Most replicas of all tasks together, at the start."""
+    links: Count = 200_000
+    """Most links that the chains could need at the start."""
     jobs: Count = 2_000_000_000
     """Most projected jobs."""
+    messages: Count = 2_000_000_000
+    """Most projected messages between the replicas of stages."""
+    backlog: Count = 4_000_000
+    """Most unfinished jobs, instances or messages. A run stops before they are twice as many."""
     events: Count = 20_000_000
     """Most projected readings, workload steps, bursts and faults."""
     traced_jobs: Count = 2_000_000

@@ -28,7 +28,7 @@ _REMEDIES = {
     "bool_type": "it must be true or false, without quotes",
     "string_type": "it must be text, in quotes",
     "too_short": "it must not be empty",
-    "too_long": "it is too long. Split it",
+    "too_long": "it has {actual_length} entries, and the limit is {max_length}. Split it",
     "string_too_short": "it must not be empty",
 }
 
@@ -72,7 +72,7 @@ def _word(error: Any, data: Any) -> str:
     key = ".".join(step for step in path if isinstance(step, str))
     if kind == "tuple_type" and not isinstance(error["input"], Mapping):
         kind = "list_of_values"
-    message = _REMEDIES.get(kind, "").format(key=key) or error["msg"]
+    message = _REMEDIES.get(kind, "").format(key=key, **error.get("ctx", {})) or error["msg"]
     message = message.removeprefix("Value error, ").replace("Input should", "it must")
     message = message.removesuffix(".") + "."
     if not isinstance(error["input"], Mapping):

@@ -18,7 +18,7 @@ from qosdx.rms.ports import Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
-from qosdx.scenarios.files.limits import projected_jobs
+from qosdx.scenarios.files.limits import check_backlog, projected_jobs
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.diagnosers import informed, learned
@@ -135,6 +135,7 @@ class Run:
             options.traced_ns,
             layout.chains,
             layout.network,
+            partial(check_backlog, self.scenario.name, file),
         )
         self.log = Log(cluster)
         for workload, members in layout.workloads:

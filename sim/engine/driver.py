@@ -1,26 +1,36 @@
 """Calls the kernel, and fetches what it stops to ask for: room, random costs, a user's ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from qosdx.sim.engine.kernel.chains import advance_chains
 from qosdx.sim.engine.kernel.loop import advance
-from qosdx.sim.engine.kernel.records import COST_BLOCK, DONE, NEEDS_COSTS, NEEDS_RANK
+from qosdx.sim.engine.kernel.records import COST_BLOCK, DONE, NEEDS_COSTS, NEEDS_RANK, NONE
 from qosdx.sim.engine.links import Links
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import Task
+
+# Before the tables grow, this is told how many jobs, instances or messages are unfinished, and
+# which of the three they are. It raises an error to stop a run that would fill the memory.
+BacklogCheck = Callable[[int, str], None]
 
 
 class Driver:
     """`places` are the nodes, and then the lobby."""
 
     def __init__(
-        self, tables: Tables, places: Sequence[Node], tasks: Sequence[Task], links: Links
+        self,
+        tables: Tables,
+        places: Sequence[Node],
+        tasks: Sequence[Task],
+        links: Links,
+        check_backlog: BacklogCheck,
     ) -> None:
         self._tables = tables
         self._places = places
         self._tasks = tasks
         self._links = links
+        self._check_backlog = check_backlog
         self._has_chains = bool(len(tables.arrays.chains))
         self._chains_ns = 0  # how far those have run
 
@@ -59,8 +69,17 @@ class Driver:
         elif need == NEEDS_RANK:
             self._ask_rank(self._places[status.node], status.replica)
         else:
+            self._report_backlog()
             self._tables.make_room()
             self._links.make_room()
+
+    def _report_backlog(self) -> None:
+        tables = self._tables
+        if tables.status.free_job == NONE:
+            self._check_backlog(len(tables.arrays.jobs), "jobs")
+        if tables.status.free_instance == NONE:
+            self._check_backlog(len(tables.arrays.instances), "instances of chains")
+        self._check_backlog(self._links.messages_under_way, "messages")
 
     def _draw_costs(self, slot: int) -> None:
         row = self._tables.rows.replicas[slot]

@@ -81,6 +81,11 @@ class Links(dict[Ends, Link]):
         self._progress.spare_messages -= max(0, messages - self._widest)
         self._widest = max(self._widest, messages)
 
+    @property
+    def messages_under_way(self) -> int:
+        """How many messages wait for a link or travel on one."""
+        return len(self.arrays.messages) - self._widest - int(self._progress.spare_messages)
+
     def make_room(self) -> None:
         """For the messages of any hop."""
         progress = self._progress

@@ -67,11 +67,12 @@ def random_system(rng, slack=1):
 
 def of_system(scheduler, cores, tasks, chains, latencies, duration, settings=None, **keys):
     """A kB takes a millisecond. A second replica goes wherever the layout puts it."""
+    senders = {stage for chain in chains for stage in chain["stages"][:-1]}
     tables = [
         {key: each[key] for key in ("name", "priority", "on_miss")}
         | {key: f"{each[key]}ms" for key in ("wcet", "period", "offset") if key in each}
         | {"node": f"n{each['nodes'][0]}", "replicas": len(each["nodes"])}
-        | {"message_kb": each["message"]}
+        | {"message_kb": each["message"] if each["name"] in senders else 0}
         for each in tasks
     ]
     links = [

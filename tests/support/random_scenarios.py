@@ -135,6 +135,8 @@ def chained(scenario, seed, roomy=False):
     for stages in filter(None, [periodic[:cut], periodic[cut : cut + 3]]):
         for task in stages:
             task |= {"weight": 1, "hard": False} | dice.some(pinned=[True], message_kb=[1, 20])
+            if task is stages[-1]:
+                task.pop("message_kb", None)
             if task is not stages[0]:
                 del task["period"]
                 task["offset"] = "0s"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 from builders import FIXTURES
@@ -99,6 +100,19 @@ def test_a_sweep_is_extended_but_never_mixed_with_another(tmp_path):
         sweep(other, GRID, tmp_path, MANAGERS, seeds=1)
     assert len(finished(tmp_path)) == 16
     assert sweep(other, GRID, tmp_path, MANAGERS, seeds=1, force=True).resumed == 0
+
+
+def test_a_sweep_goes_on_under_other_limits(tmp_path):
+    swept(tmp_path, seeds=1)
+    for jobs in 10**10, 10**11:
+        lifted = load_scenario("first-look", {"limits.jobs": jobs})
+        assert sweep(lifted, GRID, tmp_path, MANAGERS, seeds=1).resumed == 8
+
+
+def test_a_single_text_or_number_is_one_value_and_an_array_is_several(tmp_path):
+    vary = {"cluster.scheduler": "edf", "workload.scale": 1, "taskset.tasks": np.arange(3, 5)}
+    runs = sweep(load_scenario("random-sets"), vary, tmp_path, ["none"], seeds=1).runs
+    assert runs[list(vary)].to_numpy().tolist() == [["edf", 1, 3], ["edf", 1, 4]]
 
 
 def test_a_wrong_value_is_refused_before_any_run(tmp_path):

@@ -17,7 +17,10 @@ TWICE = [{"between": ["n1", "n2"]}, {"between": ["n2", "n1"]}]
         ({"chains.path.stages": ["sensor", "filter", "sensor"]}, "'sensor' comes twice.*cycle"),
         ({"chains.path.stages": ["sensor", "filtre"]}, "chains.path.stages: .*'filtre'.*'filter'"),
         ({"chains.path.stages": []}, "chains.path.stages.*must not be empty"),
-        ({"chains.path.stages": ["sensor"] * 51}, "chains.path.stages.*too long"),
+        (
+            {"chains.path.stages": ["sensor"] * 51},
+            "chains.path.stages.*51 entries, and the limit is 50",
+        ),
         ({"chains.path.stages": ["sensor", "filter"]}, "tasks.actuator: .*period.*later stage"),
         ({"chains.path.deadline": None}, "chains.path.deadline is missing"),
         ({"chains": [PATH, OTHER]}, "'filter' is a stage of the chain 'path' too"),

@@ -1,7 +1,8 @@
 """Scenario files: clean ones, ones as people save them, and mistaken ones."""
 
+import numpy as np
 import pytest
-from builders import FIXTURES
+from builders import FIXTURES, scenario, task
 
 from qosdx import InputError, load_scenario, run
 from qosdx.scenarios.files.overrides import parse_value
@@ -123,3 +124,11 @@ def test_a_setting_finds_tables_by_name_number_or_star():
 def test_a_scenario_of_format_1_with_every_key_still_opens():
     scenario = load_scenario(FIXTURES / "run-format-1" / "scenario.toml")
     assert run(scenario, manager="none").tasks["released"].tolist() == [1500, 750, 3000, 150]
+
+
+def test_numpys_numbers_and_arrays_count_as_pythons():
+    plain = {"taskset.tasks": 3, "taskset.weights": [1.0, 2.0], "workload": {"scale": 0.5}}
+    given = {"taskset.tasks": np.int64(3), "taskset.weights": np.array([1.0, 2.0])}
+    given["workload"] = {"scale": np.float32(0.5)}
+    assert load_scenario("random-sets", given).file == load_scenario("random-sets", plain).file
+    assert scenario([task(count=np.int32(2), hard=np.True_)]).file.tasks[0].count == 2

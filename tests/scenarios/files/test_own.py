@@ -82,7 +82,8 @@ def test_generate_and_check_take_parts_too():
 
 
 def test_named_tables_can_be_varied_and_a_sweep_notices_other_parts(tmp_path):
-    built = load_scenario("first-look", {"duration": "9s"}, plugins=[{"DETECTORS": {"w": Wary}}])
+    short = {"duration": "9s", "faults.script": []}
+    built = load_scenario("first-look", short, plugins=[{"DETECTORS": {"w": Wary}}])
 
     def swept(manager, **parts):
         vary = {"manager.detector": ["threshold", "w"]}

@@ -95,7 +95,7 @@ def test_a_fault_from_python_cannot_be_recorded():
         def effects(self, cluster, target, size, age_ns):
             return {cluster.node_named[target]: Effect(speed=0.9)}
 
-    simulation = Simulation(load_scenario("first-look", {"duration": "1s"}))
+    simulation = Simulation(load_scenario("first-look"))
     simulation.inject(Slow(), "left")
     assert simulation.finish().origin.custom
 

@@ -1,0 +1,43 @@
+"""Keys that are valid but have no effect, which is seldom what their author meant."""
+
+from collections.abc import Iterator
+
+from qosdx.core.units import format_duration
+from qosdx.core.wording import listed
+from qosdx.scenarios.files.schema import ScenarioFile, names
+
+
+def oversights(file: ScenarioFile) -> Iterator[str]:
+    """A warning for each kind of such key, with the keys' places and the remedy."""
+    if late := list(_too_late(file)):
+        yield (
+            f"The run ends at {format_duration(file.duration_ns)}, too early for {listed(late)}. "
+            "Raise duration, or choose an earlier time."
+        )
+    if unsent := list(_unsent(file)):
+        yield (
+            f"message_kb has no effect in {listed(unsent)}: only a stage that has a next stage "
+            "sends messages. Move the key to the stage that sends, or remove it."
+        )
+
+
+def _too_late(file: ScenarioFile) -> Iterator[str]:
+    """The places of the times that a run never reaches. Its last instant takes interventions."""
+    for number, intervention in enumerate(file.interventions, 1):
+        if intervention.at_ns > file.duration_ns:
+            yield f"interventions.{number}.at"
+    for number, fault in enumerate(file.faults.script, 1):
+        if fault.at_ns >= file.duration_ns:
+            yield f"faults.script.{number}.at"
+    for task in file.tasks:
+        if task.arrive_ns >= file.duration_ns:
+            yield f"tasks.{task.name}.arrive"
+
+
+def _unsent(file: ScenarioFile) -> Iterator[str]:
+    """The places of the tables of tasks that have a size of message, and send none."""
+    senders = {stage for chain in file.chains for stage in chain.stages[:-1]}
+    for task in file.tasks:
+        has_size = task.message_kb or any(level.message_kb for level in task.levels)
+        if has_size and senders.isdisjoint(names(task.name, task.count)):
+            yield f"tasks.{task.name}"
