@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASES = ("942c83d",)
+RELEASES = ("942c83d", "182653d")
 
 SWEEP = "sweep first-look --vary workload.scale=1,1.2 --model tree.qosdx --seeds 1 --out swept"
 STORING = (
