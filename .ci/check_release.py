@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -81,6 +82,8 @@ def check(commit: str, scratch: Path) -> None:
         text = page.read_text(encoding="utf-8")
         if examples := re.findall(r"^```python\n(.*?)^```", text, re.M | re.S):
             (folder := scratch / page.stem).mkdir()
+            if (plugin := source / "examples" / "plugin.py").exists():
+                shutil.copy(plugin, folder / "mine.py")  # The manual tells its reader to do so.
             python("-c", "\n".join(examples), cwd=folder)
 
 
