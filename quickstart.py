@@ -16,7 +16,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-SOURCES = ("app", "scenarios", "rms", "diagnosis", "characterization", "sim", "formats", "core")
+SOURCES = (
+    "app",
+    "scenarios",
+    "rms",
+    "diagnosis",
+    "characterization",
+    "sim",
+    "system",
+    "formats",
+    "core",
+)
 
 
 def call(*command: object) -> int:

@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "benchmarks"))
 
-from lab_process import serving  # noqa: E402
+from benchmarks.lab.process import serving  # noqa: E402
 
 
 def expected_files() -> set[str]:

@@ -11,7 +11,7 @@ from qosdx.characterization.analysis import (
     classify_each,
     reconstruct,
 )
-from qosdx.characterization.changes.explanation import Change, Event
+from qosdx.characterization.changes.explanation import Change, ChangeEvent
 from qosdx.characterization.changes.shifts import find_shifts
 from qosdx.characterization.changes.stream import Stream, Window, characterize_windows, window_table
 from qosdx.characterization.glitches import set_aside
@@ -19,8 +19,11 @@ from qosdx.characterization.groups import Hierarchy, characterize_groups
 from qosdx.characterization.settings import Settings
 from qosdx.characterization.synthetic import inject_change, planted_fleet
 
+Event = ChangeEvent  # Programs know the class under this name too.
+
 __all__ = [
     "Change",
+    "ChangeEvent",
     "Characterization",
     "Energy",
     "Event",

@@ -7,8 +7,8 @@ import pandas as pd
 
 from qosdx.characterization.changes.explanation import some
 from qosdx.core.wording import quoted
+from qosdx.formats.names.vocabulary import is_known_load, is_unnamed, resource_in
 from qosdx.formats.series import Series
-from qosdx.formats.vocabulary import is_known_load, is_unnamed, resource_in
 
 _DAY_S = 86_400
 _RECENT = 0.1  # of a server's samples, and a day at most

@@ -8,7 +8,7 @@ from qosdx.core.errors import InputError
 from qosdx.diagnosis.folds import grouped_folds
 from qosdx.diagnosis.learners.columns import Columns, min_max_scale
 from qosdx.diagnosis.learners.diagnoser import State
-from qosdx.diagnosis.learners.search import Index
+from qosdx.diagnosis.learners.search import NeighbourIndex
 from qosdx.diagnosis.reasons import Diagnosis, numbers
 from qosdx.diagnosis.snapshots import Snapshots, source
 
@@ -22,7 +22,7 @@ class Novelty:
     def __init__(self, state: State) -> None:
         self.state = state
         self._columns = Columns(state["median"], state["below"], state["above"])
-        self._index = Index(state["records"], state["scale"])
+        self._index = NeighbourIndex(state["records"], state["scale"])
 
     @classmethod
     def calibrated(cls, known: Snapshots, false_pct: float, seed: int) -> Self:
@@ -34,7 +34,7 @@ class Novelty:
         scale = min_max_scale(records)
         squared = np.empty(len(records))
         for seen, unseen in folds:
-            index = Index(records[seen], scale)
+            index = NeighbourIndex(records[seen], scale)
             squared[unseen] = [index.nearest(row, 1)[1][0] for row in records[unseen]]
         distances = np.sort(np.sqrt(squared))
         limit = np.percentile(distances, 100 - false_pct, method="higher")

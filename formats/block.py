@@ -13,7 +13,7 @@ import numpy as np
 HEADER_ROW, FILE_NAME = "the header", "the file"
 
 
-class Clock(Enum):
+class TimeBase(Enum):
     """What a block's times count."""
 
     UTC = "seconds since 1970"
@@ -35,7 +35,7 @@ class Block:
     """`values[i, j]` is `labels[j]` at `times[i]`. Rows are in the file's order."""
 
     path: Path
-    clock: Clock
+    clock: TimeBase
     times: np.ndarray
     labels: list[Label]
     values: np.ndarray

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats.block import FILE_NAME, HEADER_ROW, Block, Clock, Label
+from qosdx.formats.block import FILE_NAME, HEADER_ROW, Block, Label, TimeBase
+from qosdx.formats.names.vocabulary import resource_in
 from qosdx.formats.stated import Stated
-from qosdx.formats.vocabulary import resource_in
 
 _NOT_DATA = re.compile(
     r"(?:readme|licen[cs]e|copying|notice|changelog)(?:\..*)?|thumbs\.db|desktop\.ini|_success"
@@ -95,7 +95,7 @@ def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
     if any(set(block.labels) != set(labels) or not len(block.times) for block in blocks):
         return blocks
     first = blocks[0]
-    if first.clock is Clock.ROWS and any(_date_in(block.path) for block in blocks):
+    if first.clock is TimeBase.ROWS and any(_date_in(block.path) for block in blocks):
         return blocks
     low, high = first.times.min(), first.times.max()
     if not any(((b.times >= low) & (b.times <= high)).mean() > 0.5 for b in blocks[1:]):
@@ -139,7 +139,7 @@ def _in_sequence(
     numbered = {
         block.path: part
         for block in blocks
-        if block.clock is Clock.ROWS and (part := parts[block.path]) is not None
+        if block.clock is TimeBase.ROWS and (part := parts[block.path]) is not None
     }
     if len(set(numbered.values())) < 2:
         return blocks

@@ -9,17 +9,17 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
-from qosdx.formats import hints
-from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.cells import Kind, is_stamp, kind_of, parse_number
-from qosdx.formats.keys import combined, key_columns, may_be_ids, names_metrics, names_servers
-from qosdx.formats.labels import label_names, selector_hints
+from qosdx.formats.block import Block, Label, TimeBase
+from qosdx.formats.names import hints
+from qosdx.formats.names.keys import combined, key_columns, may_be_ids, names_metrics, names_servers
+from qosdx.formats.names.labels import label_names, selector_hints
+from qosdx.formats.names.vocabulary import is_generic, is_measure
 from qosdx.formats.notes import numbered
-from qosdx.formats.sheet import Sheet
+from qosdx.formats.sheets.cells import Kind, is_stamp, kind_of, parse_number
+from qosdx.formats.sheets.sheet import Sheet
 from qosdx.formats.stated import HEADER, Stated
-from qosdx.formats.time_column import TIME_NAME, find_times
-from qosdx.formats.times import BadTime, Times, parse_times
-from qosdx.formats.vocabulary import is_generic, is_measure
+from qosdx.formats.timing.time_column import TIME_NAME, find_times
+from qosdx.formats.timing.times import BadTime, Times, parse_times
 
 _SUMMARY_COLUMN = re.compile(r"(?:grand )?total|sum|mean|average|avg", re.IGNORECASE)
 _NEARLY_FULL = 0.9  # a long table with this share of all its series' moments becomes one block
@@ -61,10 +61,10 @@ def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
     times, used = find_times(
         sheet, [c for c in sheet.columns() if c not in (server, value)], stated, notes
     )
-    if times.clock is Clock.ROWS and (np.diff(sheet.lines) > 1).any():
+    if times.clock is TimeBase.ROWS and (np.diff(sheet.lines) > 1).any():
         notes.append("Skipped lines without values. To mark a missing sample, write NaN.")
     moments = pd.factorize(times.seconds)[0]
-    if server is None and times.clock is not Clock.ROWS and moments[-1] == len(moments) - 1:
+    if server is None and times.clock is not TimeBase.ROWS and moments[-1] == len(moments) - 1:
         _loads_as_numbers(sheet)
     others = [column for column in sheet.columns() if column not in used and column != value]
     keys = [] if by_header else key_columns(sheet, others, moments, times.seconds, server)
@@ -194,7 +194,7 @@ def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Bl
         replace(whole.take(rows), labels=whole.labels[at * width : (at + 1) * width])
         for at, rows in enumerate(groups)
     ]
-    if whole.clock is Clock.ROWS and whole.times.max() == len(series) - 1:  # the file's own rows
+    if whole.clock is TimeBase.ROWS and whole.times.max() == len(series) - 1:  # the file's own rows
         return [replace(each, times=np.arange(len(each.times), dtype=float)) for each in blocks]
     return blocks
 

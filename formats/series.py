@@ -9,16 +9,16 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import counted, listed, quoted
-from qosdx.formats import hints
-from qosdx.formats.block import FILE_NAME, Block, Clock
-from qosdx.formats.choice import keep_one_metric
-from qosdx.formats.daylight import in_zone, undo_daylight_saving
+from qosdx.formats.block import FILE_NAME, Block, TimeBase
 from qosdx.formats.folders import list_files, name_by_files
-from qosdx.formats.grid import Grid, fill_short_gaps, place
+from qosdx.formats.names import hints
+from qosdx.formats.names.choice import keep_one_metric
+from qosdx.formats.names.vocabulary import is_unnamed, unit_in_name
 from qosdx.formats.notes import duration, lookalikes
 from qosdx.formats.sources import read_files
 from qosdx.formats.stated import Question, Stated
-from qosdx.formats.vocabulary import is_unnamed, unit_in_name
+from qosdx.formats.timing.daylight import in_zone, undo_daylight_saving
+from qosdx.formats.timing.grid import Grid, fill_short_gaps, place
 
 # The step of the public traces that come without times, and of the paper.
 _ASSUMED_STEP_S = 300.0
@@ -93,7 +93,9 @@ def _series(
     )
     timed = [block for block in blocks if len(block.times)]
     if zone := stated.timezone:
-        timed = [in_zone(block, zone) if block.clock is Clock.LOCAL else block for block in timed]
+        timed = [
+            in_zone(block, zone) if block.clock is TimeBase.LOCAL else block for block in timed
+        ]
     timed = undo_daylight_saving(_on_one_clock(timed, stated.step_s, notes), notes)
     servers = list(dict.fromkeys(str(label.server) for block in blocks for label in block.labels))
     grid = place(_without_blanks(timed, source, notes), stated.step_s, source, notes)
@@ -136,14 +138,14 @@ def _unit(blocks: list[Block], source: str) -> str:
 
 def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -> list[Block]:
     examples = {block.clock: block.path for block in reversed(blocks)}
-    if examples.keys() == {Clock.UTC, Clock.LOCAL}:
-        notes.append(f"{examples[Clock.LOCAL].name} names no --timezone, so it is taken as UTC.")
-        return [replace(block, clock=Clock.UTC) for block in blocks]
+    if examples.keys() == {TimeBase.UTC, TimeBase.LOCAL}:
+        notes.append(f"{examples[TimeBase.LOCAL].name} names no --timezone, so it is taken as UTC.")
+        return [replace(block, clock=TimeBase.UTC) for block in blocks]
     if len(examples) > 1:
-        has = {Clock.ELAPSED: "times without dates", Clock.ROWS: "no times"}
+        has = {TimeBase.ELAPSED: "times without dates", TimeBase.ROWS: "no times"}
         kinds = ", but ".join(f"{path} has {has.get(c, 'dates')}" for c, path in examples.items())
         raise InputError(f"{kinds}, so they cannot be aligned. Read them separately.")
-    if Clock.ROWS not in examples:
+    if TimeBase.ROWS not in examples:
         return blocks
     if step_s is None:
         notes.append(
@@ -195,7 +197,7 @@ def _counters(grid: Grid) -> list[str]:
 
 
 def _start(grid: Grid) -> pd.Timestamp | None:
-    if grid.clock not in (Clock.UTC, Clock.LOCAL):
+    if grid.clock not in (TimeBase.UTC, TimeBase.LOCAL):
         return None
-    zone = "UTC" if grid.clock is Clock.UTC else None
+    zone = "UTC" if grid.clock is TimeBase.UTC else None
     return pd.Timestamp(round(grid.origin_s * 1e6), unit="us", tz=zone)

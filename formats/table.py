@@ -11,13 +11,13 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
-from qosdx.formats.delimited import read_delimited
-from qosdx.formats.frames import is_parquet, read_json_lines, read_parquet
 from qosdx.formats.notes import lookalikes
-from qosdx.formats.sheet import IsText, Sheet
+from qosdx.formats.sheets.delimited import read_delimited
+from qosdx.formats.sheets.frames import is_parquet, read_json_lines, read_parquet
+from qosdx.formats.sheets.sheet import IsText, Sheet
+from qosdx.formats.sheets.workbook import is_workbook, read_workbook
 from qosdx.formats.sources.responses import is_json, is_json_lines
 from qosdx.formats.text import decode, read_bytes
-from qosdx.formats.workbook import is_workbook, read_workbook
 
 _QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 

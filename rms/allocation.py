@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qosdx.sim.spec import Actions, NodeSpec, TaskSpec
+from qosdx.system.spec import ActionCosts, NodeSpec, TaskSpec
 
 
 class Allocation:
     """The enactor writes this, and everything else reads it."""
 
     def __init__(
-        self, nodes: Sequence[NodeSpec], tasks: Sequence[TaskSpec], actions: Actions
+        self, nodes: Sequence[NodeSpec], tasks: Sequence[TaskSpec], actions: ActionCosts
     ) -> None:
         self._tasks = tasks
         self._actions = actions

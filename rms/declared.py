@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
 
@@ -26,7 +26,9 @@ class DeclaredTasks(NamedTuple):
     share: np.ndarray  # by number of replicas: the part of the work that each does
 
     @classmethod
-    def of(cls, tasks: Sequence[TaskSpec], actions: Actions, chains: Sequence[ChainSpec]) -> Self:
+    def of(
+        cls, tasks: Sequence[TaskSpec], actions: ActionCosts, chains: Sequence[ChainSpec]
+    ) -> Self:
         most = max(len(task.levels) for task in tasks)
         padded = [task.levels + task.levels[-1:] * (most - len(task.levels)) for task in tasks]
         weights = np.array([[task.weight] for task in tasks])

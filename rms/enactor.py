@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from qosdx.rms.actions import MOVES, RESTARTING, Action, Enactment
 from qosdx.rms.checks import check_possible, well_formed
-from qosdx.rms.ports import Actuators
 from qosdx.rms.repository import Repository
-from qosdx.sim.clock import Clock, Process
-from qosdx.sim.readings import Departure
+from qosdx.sim.clock import Process, SimulatedClock
+from qosdx.system.ports import Actuators
+from qosdx.system.readings import DepartureNotice
 
 Notify = Callable[[str, object], None]  # is told of each event: its kind, and what it is about
 
@@ -20,7 +20,7 @@ class Enactor:
     """
 
     def __init__(
-        self, clock: Clock, repository: Repository, actuators: Actuators, notify: Notify
+        self, clock: SimulatedClock, repository: Repository, actuators: Actuators, notify: Notify
     ) -> None:
         self._clock = clock
         self._repository = repository
@@ -68,7 +68,7 @@ class Enactor:
 
     def note_arrival(self, task: int) -> None:
         """The task waits for admission. If its last departure is not known yet, it is now."""
-        self.note_departure(Departure(task, self._clock.now_ns))
+        self.note_departure(DepartureNotice(task, self._clock.now_ns))
         self._arrived_ns[task] = self._clock.now_ns
         for node in self._departed_from.pop(task):
             del self._allocation.departed[node][task]
@@ -78,7 +78,7 @@ class Enactor:
         """The task has left without being admitted."""
         self._allocation.waiting.remove(task)
 
-    def note_departure(self, departure: Departure) -> None:
+    def note_departure(self, departure: DepartureNotice) -> None:
         """The task has left its nodes, unless this is old news and it is back."""
         task, allocation = departure.task, self._allocation
         if task in self._departed_from or departure.time_ns < self._arrived_ns.get(task, 0):

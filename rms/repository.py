@@ -26,16 +26,16 @@ from qosdx.rms.estimates.links import LinkEstimates
 from qosdx.rms.estimates.plain import PlainEstimates
 from qosdx.rms.estimates.rich import RichEstimates
 from qosdx.rms.estimates.usage import Usage, UsageMeter
-from qosdx.sim.clock import Clock
-from qosdx.sim.network import INSTANT, Ends, NetworkSpec, links_along
-from qosdx.sim.readings import Monitoring, Readings
-from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowness
+from qosdx.sim.clock import SimulatedClock
+from qosdx.system.network import INSTANT, Ends, NetworkSpec, links_along
+from qosdx.system.readings import Monitoring, Readings
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec, paging_slowness
 
 HISTORY = 300  # readings: five minutes at the usual period, and ten times what any detector reads
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)
 
 
-class Sample(NamedTuple):
+class PastLoads(NamedTuple):
     """All nodes at one reading."""
 
     measured_cpu: np.ndarray  # NaN where a node was not heard
@@ -53,10 +53,10 @@ class Repository:
 
     def __init__(
         self,
-        clock: Clock,
+        clock: SimulatedClock,
         nodes: Sequence[NodeSpec],
         tasks: Sequence[TaskSpec],
-        actions: Actions,
+        actions: ActionCosts,
         monitoring: Monitoring,
         by_suspects: bool = False,
         chains: Sequence[ChainSpec] = (),
@@ -75,7 +75,7 @@ class Repository:
 
         self.readings: Readings | None = None
         self.silence = np.zeros(len(nodes), int)  # readings missed in a row
-        self.history: deque[Sample] = deque(maxlen=HISTORY)
+        self.history: deque[PastLoads] = deque(maxlen=HISTORY)
         self.estimates: RichEstimates | PlainEstimates = (
             RichEstimates(len(tasks), capacities, monitoring)
             if monitoring.detail == "rich"
@@ -102,13 +102,13 @@ class Repository:
         self.readings = readings
         self.silence = (self.silence + 1) * ~readings.heard
         if readings.tasks is None:  # no manager asks for estimates
-            self.history.append(Sample(readings.node_cpu, self.cpu, self._unchanged))
+            self.history.append(PastLoads(readings.node_cpu, self.cpu, self._unchanged))
             return
         before = self._loads()[_BOTH]
         self._estimate(readings)
         self._known_loads.clear()
         after = self._loads()[_BOTH]
-        self.history.append(Sample(readings.node_cpu, after[loads.CPU], after - before))
+        self.history.append(PastLoads(readings.node_cpu, after[loads.CPU], after - before))
 
     def _estimate(self, readings: Readings) -> None:
         assert readings.tasks is not None

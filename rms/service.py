@@ -14,11 +14,11 @@ from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.plan.managers import Manager
 from qosdx.rms.plan.narrowing import Narrowing
 from qosdx.rms.plan.weighting import Weighting
-from qosdx.rms.ports import Actuators, Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.clock import Clock, Phase, Process
-from qosdx.sim.readings import Readings, Request
+from qosdx.sim.clock import Phase, Process, SimulatedClock
+from qosdx.system.ports import Actuators, Message
+from qosdx.system.readings import Readings, Request
 
 
 class Service:
@@ -32,7 +32,7 @@ class Service:
 
     def __init__(
         self,
-        clock: Clock,
+        clock: SimulatedClock,
         repository: Repository,
         actuators: Actuators,
         settings: Management,

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from qosdx.scenarios.wiring.layout import Layout
 from qosdx.sim.analysis.holistic import Completions, Part, Releases, bound_responses
 from qosdx.sim.analysis.one_core import Periodic
-from qosdx.sim.network import Ends, routes
-from qosdx.sim.spec import ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.network import Ends, routes
+from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 
 FIXED_PRIORITIES = ("fp", "rm", "dm")
 
@@ -25,7 +25,7 @@ class Latency(NamedTuple):
     bound_ns: int | None
 
 
-class Traffic(NamedTuple):
+class LinkLoad(NamedTuple):
     """On the busiest link of a chain, as shares of its bandwidth."""
 
     link: Ends | None
@@ -37,7 +37,7 @@ class Bounds(NamedTuple):
     """None where the analysis finds no bound."""
 
     chains: list[Latency]
-    traffic: list[Traffic]
+    traffic: list[LinkLoad]
     responses_ns: dict[tuple[int, int], int | None]  # by task and node, on the chains' nodes
 
 
@@ -74,7 +74,7 @@ def bound_chains(layout: Layout, nodes: Sequence[NodeSpec], replicas: Replicas) 
     return Bounds([*map(_latency, paths)], _traffic(paths, released), responses_ns)
 
 
-def _traffic(paths: Sequence[Sequence[_Step]], released: Mapping[Part, Releases]) -> list[Traffic]:
+def _traffic(paths: Sequence[Sequence[_Step]], released: Mapping[Part, Releases]) -> list[LinkLoad]:
     loads: list[dict[Any, Fraction]] = [defaultdict(Fraction) for _ in paths]
     total: dict[Any, Fraction] = defaultdict(Fraction)
     for own, steps in zip(loads, paths, strict=True):
@@ -84,7 +84,7 @@ def _traffic(paths: Sequence[Sequence[_Step]], released: Mapping[Part, Releases]
             total[part.resource] += share
     busiest = [max(own, key=total.__getitem__, default=None) for own in loads]
     return [
-        Traffic(link, float(total[link]), float(max(own.values(), default=0)))
+        LinkLoad(link, float(total[link]), float(max(own.values(), default=0)))
         for link, own in zip(busiest, loads, strict=True)
     ]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qosdx.core.units import MS
-from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, Traffic, bound_chains
+from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, LinkLoad, bound_chains
 from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.layout import Layout, lay_out
@@ -17,9 +17,9 @@ from qosdx.scenarios.wiring.scheduling import own_schedulers
 from qosdx.sim.analysis.choice import Analysis, analyse
 from qosdx.sim.analysis.one_core import Periodic, utilisation
 from qosdx.sim.engine.kernel.jobs import whole_ns
-from qosdx.sim.network import link_name
 from qosdx.sim.schedulers import SCHEDULERS
-from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec, paging_slowness
+from qosdx.system.network import link_name
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec, paging_slowness
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]
@@ -43,7 +43,7 @@ class Verdicts(NamedTuple):
         return max((row["verdict"] for row in (*self.nodes, *self.chains)), key=VERDICTS.index)
 
 
-class _Site(NamedTuple):
+class _Host(NamedTuple):
     """A node, and its replicas as the tests see them."""
 
     node: NodeSpec
@@ -114,7 +114,7 @@ def caveats(scenario: Scenario) -> list[str]:
     return [name for name, found in present.items() if found]
 
 
-def _sites(layout: Layout, actions: Actions, scheduler: Schedulers | None) -> list[_Site]:
+def _sites(layout: Layout, actions: ActionCosts, scheduler: Schedulers | None) -> list[_Host]:
     own = own_schedulers(layout.nodes, scheduler)
     factors: list[dict[int, float]] = [{} for _ in layout.nodes]  # on the cost of each resident
     for workload, members in layout.workloads:
@@ -129,12 +129,12 @@ def _sites(layout: Layout, actions: Actions, scheduler: Schedulers | None) -> li
         memory = sum(task.levels[task.level].memory_mb for task in tasks) / node.memory_mb
         slowness = paging_slowness(memory) / node.speed
         replicas = {t: _periodic(layout, t, node, factor * slowness) for t, factor in here.items()}
-        sites.append(_Site(node, memory, replicas))
+        sites.append(_Host(node, memory, replicas))
     return sites
 
 
 def _check_chain(
-    chain: ChainSpec, latency: Latency, traffic: Traffic, layout: Layout, sites: Sequence[_Site]
+    chain: ChainSpec, latency: Latency, traffic: LinkLoad, layout: Layout, sites: Sequence[_Host]
 ) -> Row:
     stages = [layout.tasks[stage] for stage in chain.stages]
     hosts = {node for stage in stages for node in stage.nodes}
@@ -154,7 +154,7 @@ def _check_chain(
     return dict(zip(_CHAIN_COLUMNS, row, strict=True))
 
 
-def _is_overloaded(site: _Site, tasks: Iterable[int], layout: Layout) -> bool:
+def _is_overloaded(site: _Host, tasks: Iterable[int], layout: Layout) -> bool:
     """Whether those of these tasks that are on the node need, on average, more than its cores."""
     shares = {
         task: (own.cost_ns - site.node.context_switch_ns) / own.period_ns
@@ -167,7 +167,7 @@ def _is_overloaded(site: _Site, tasks: Iterable[int], layout: Layout) -> bool:
     return load > site.node.cores + _ROUNDING
 
 
-def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Analysis:
+def _with_stages(site: _Host, node: int, layout: Layout, bounds: Bounds) -> Analysis:
     """It fits if its independent tasks meet their deadlines, and all the chains that cross it."""
     bounds_ns, fits = [bounds.responses_ns[task, node] for task in site.replicas], True
     for (task, periodic), bound_ns in zip(site.replicas.items(), bounds_ns, strict=True):
@@ -180,7 +180,7 @@ def _with_stages(site: _Site, node: int, layout: Layout, bounds: Bounds) -> Anal
 
 
 def _node_row(
-    site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis, is_overloaded: bool
+    site: _Host, tasks: Sequence[TaskSpec], analysis: Analysis, is_overloaded: bool
 ) -> Row:
     node, periodic = site.node, list(site.replicas.values())
     load = utilisation(periodic) / node.cores
@@ -211,7 +211,7 @@ def _node_row(
     }
 
 
-def _task_rows(site: _Site, tasks: Sequence[TaskSpec], analysis: Analysis) -> list[Row]:
+def _task_rows(site: _Host, tasks: Sequence[TaskSpec], analysis: Analysis) -> list[Row]:
     rows = zip(tasks, site.replicas.values(), analysis.bounds_ns, strict=True)
     return [
         {

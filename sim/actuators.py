@@ -1,13 +1,13 @@
 """What a manager can have done to the cluster. Actions take time, cost jobs and can fail."""
 
+from qosdx.core.streams import stream
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Replica
-from qosdx.sim.streams import stream
 
 
-class Actuators:
+class SimulatedActuators:
     """Tasks, nodes and levels are indexes. Each action is a process that returns if it worked.
 
     One on a task that has left, which its manager may not know yet, fails at once.

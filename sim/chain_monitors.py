@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from qosdx.core.streams import stream
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.network import BITS_A_KB, Ends
-from qosdx.sim.readings import ChainReadings, LinkReading
-from qosdx.sim.streams import stream
+from qosdx.system.network import BITS_A_KB, Ends
+from qosdx.system.readings import ChainReadings, LinkReading
 
 _LEAST_FACTOR = 0.01  # no time is negative, however large the noise
 

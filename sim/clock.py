@@ -27,7 +27,7 @@ class Phase(IntEnum):
     WORKLOAD = 8
 
 
-class Clock(simpy.Environment):
+class SimulatedClock(simpy.Environment):
     """A SimPy environment whose timeouts have a phase."""
 
     @property

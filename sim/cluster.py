@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qosdx.sim.clock import Clock, Phase, Process
+from qosdx.sim.clock import Phase, Process, SimulatedClock
 from qosdx.sim.effect import Effect, combine
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.driver import BacklogCheck, Driver
@@ -16,9 +16,9 @@ from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Replica, Task
-from qosdx.sim.network import INSTANT, NetworkSpec
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
-from qosdx.sim.spec import Actions, ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.network import INSTANT, NetworkSpec
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 KILL_AT_MEMORY_LOAD = 1.3
 
@@ -30,7 +30,7 @@ class Cluster:
         self,
         nodes: Sequence[NodeSpec],
         tasks: Sequence[TaskSpec],
-        actions: Actions,
+        actions: ActionCosts,
         seed: int,
         schedulers: Sequence[Scheduler],
         trace_window_ns: tuple[int, int] | None = None,
@@ -41,7 +41,7 @@ class Cluster:
         # Tasks wait for admission on a node that is never up, so that their jobs are misses.
         lobby = NodeSpec("(waiting)")
         self.tables = tables = Tables([*nodes, lobby], tasks, chains, trace_window_ns)
-        self.clock = Clock()
+        self.clock = SimulatedClock()
         self.actions = actions
         self._settled_ns = 0
         self.nodes = [

@@ -7,13 +7,13 @@ from itertools import count, repeat
 
 import numpy as np
 
+from qosdx.core.streams import stream
 from qosdx.sim.chain_monitors import ChainMonitors
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel import meters
 from qosdx.sim.engine.task import LOBBY, Task
-from qosdx.sim.readings import Departure, Monitoring, Readings, Request, TaskReadings
-from qosdx.sim.streams import stream
+from qosdx.system.readings import DepartureNotice, Monitoring, Readings, Request, TaskReadings
 
 Receive = Callable[[Readings | Request], None]
 
@@ -43,7 +43,9 @@ class Monitors:
         self._dropouts = stream(seed, "monitor dropouts")
         has_chains = of_tasks and cluster.chains
         self._chains = ChainMonitors(cluster, settings.noise, seed) if has_chains else None
-        self._unreported: list[tuple[Departure, list[int]]] = []  # and the nodes that were left
+        self._unreported: list[
+            tuple[DepartureNotice, list[int]]
+        ] = []  # and the nodes that were left
         cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
     def report(self) -> Process:
@@ -61,9 +63,11 @@ class Monitors:
         if task.left == [LOBBY]:
             self._receive(Request(task.index, withdrawn=True))
         else:
-            self._unreported.append((Departure(task.index, self._cluster.clock.now_ns), task.left))
+            self._unreported.append(
+                (DepartureNotice(task.index, self._cluster.clock.now_ns), task.left)
+            )
 
-    def _departures(self, delivered: np.ndarray) -> tuple[Departure, ...]:
+    def _departures(self, delivered: np.ndarray) -> tuple[DepartureNotice, ...]:
         """Each goes with the first reading that is not lost, of any node that the task left."""
         pending, self._unreported, reported = self._unreported, [], []
         for departure, nodes in pending:

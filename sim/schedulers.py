@@ -6,7 +6,7 @@ The jobs of one task run in the order of their release.
 
 from typing import Protocol
 
-from qosdx.sim.spec import Level, TaskSpec
+from qosdx.system.spec import Level, TaskSpec
 
 
 class Scheduler(Protocol):

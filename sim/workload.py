@@ -18,10 +18,10 @@ from qosdx.core.schema import (
     choice,
     written,
 )
+from qosdx.core.streams import stream
 from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.task import Task
-from qosdx.sim.streams import stream
 
 
 class Workload(Table):

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from air_defence import RANKINGS, deviations, located, places
 from builders import fault, task
 from chain_builders import pipeline
-from characterization_shifts import DAY, found_pct, with_steps
 
+from benchmarks.characterization.shifts import DAY, found_pct, with_steps
+from benchmarks.manager.air_defence import RANKINGS, deviations, located, places
 from qosdx import run
 
 

@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
 
 @dataclass
-class Spell:
+class FaultSpan:
     """A fault, from its start to its end."""
 
     cause: str
@@ -60,7 +60,7 @@ class Recording:
         self.narrator = Narrator(self.simulation)
         self.frames: list[Frame] = []
         self.utility: list[tuple[float, float]] = []  # times, and percentages
-        self.faults: dict[int, Spell] = {}
+        self.faults: dict[int, FaultSpan] = {}
         self.alarms: list[dict[str, Any]] = []  # by their numbers, as in `Result.alarms`
         self.actions_s: list[float] = []
         self.windows: list[Event] = []
@@ -151,7 +151,9 @@ class Recording:
         if kind == "sample":
             self.utility.append((time_s, details["utility_pct"]))
         elif kind == "fault":
-            self.faults[details["incident"]] = Spell(details["cause"], details["target"], time_s)
+            self.faults[details["incident"]] = FaultSpan(
+                details["cause"], details["target"], time_s
+            )
         elif kind == "fault_end":
             self.faults[details["incident"]].end_s = time_s
         elif kind == "alarm":

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from qosdx.core.files import write_csv
-from qosdx.diagnosis.paper.claims import Claim, finding
+from qosdx.diagnosis.paper.claims import PaperClaim, finding
 from qosdx.diagnosis.paper.experiments import Experiments
 from qosdx.plots import diagnosis_paper as plots
 from qosdx.reports.page import Report
@@ -15,7 +15,9 @@ _TITLE = (
 )
 
 
-def write_report(folder: Path, experiments: Experiments, claims: list[Claim], origin: str) -> None:
+def write_report(
+    folder: Path, experiments: Experiments, claims: list[PaperClaim], origin: str
+) -> None:
     """Write report.html, its tables and its figures into `folder`."""
     report = Report(folder, _TITLE, finding(claims))
     report.paragraph(f"From {origin}: {experiments.setting}")

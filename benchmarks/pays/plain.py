@@ -6,9 +6,9 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from support import KEPT
 
 import qosdx
+from benchmarks.support import KEPT
 from qosdx.diagnosis import Model, train
 from qosdx.reports.benchmark import halves, markdown
 

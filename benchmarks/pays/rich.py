@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from support import KEPT, against_blind
 
 import qosdx
+from benchmarks.support import KEPT, against_blind
 from qosdx.diagnosis import Model, train
 from qosdx.reports.benchmark import markdown
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from support import KEPT
+from benchmarks.support import KEPT
 
 _REQUIRED = {
     "base_cpi": 1.0,

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from support import KEPT
+from benchmarks.support import KEPT
 
 COMMIT = "942c83d"
 

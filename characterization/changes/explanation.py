@@ -9,7 +9,7 @@ import pandas as pd
 
 from qosdx.characterization.analysis import Characterization
 from qosdx.characterization.changes.dynamics import Dynamics, like_with_like
-from qosdx.characterization.changes.signals import Shift
+from qosdx.characterization.changes.signals import IndicatorMove
 from qosdx.characterization.samples import Floats
 
 _LEAST_COUNT_SHARE = 0.1  # a class has grown when it gains a tenth, and at least one server
@@ -27,7 +27,7 @@ class Observed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Event:
+class ChangeEvent:
     """One of the paper's events, which make a system more random, or its dual, the reverse.
 
     1: more random servers. 2: random servers vary more. 3: fewer deterministic servers.
@@ -60,7 +60,7 @@ class Change:
     index: str
     before: float | str
     after: float | str
-    events: tuple[Event, ...]
+    events: tuple[ChangeEvent, ...]
     servers: tuple[str, ...]
     """The fewest servers that account for 90% of the move, the largest part first."""
 
@@ -76,7 +76,7 @@ class Change:
         return f"{text}. Mostly due to {some(self.servers)}." if self.servers else f"{text}."
 
 
-def explain(window: int, shift: Shift, before: Observed, after: Observed) -> Change:
+def explain(window: int, shift: IndicatorMove, before: Observed, after: Observed) -> Change:
     """Compare the window that raised a signal with the last one before it."""
     old, new = before.characterization.servers, after.characterization.servers
     parts = _parts(shift, *like_with_like(before.dynamics, after.dynamics))
@@ -87,7 +87,7 @@ def explain(window: int, shift: Shift, before: Observed, after: Observed) -> Cha
     return Change(window, shift.index, shift.before, shift.after, tuple(events), servers)
 
 
-def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Iterator[Event]:
+def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Iterator[ChangeEvent]:
     """What happened to one class: to its size (event `number`), and to its variation (the next)."""
     was, now = old["class"] == kind, new["class"] == kind
     rising_is_dual = kind == "deterministic"
@@ -95,7 +95,7 @@ def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Ite
     if abs(after - before) >= max(1, _LEAST_COUNT_SHARE * before):
         moved = now & ~was if after > before else was & ~now
         dual = (after > before) == rising_is_dual
-        yield Event(number, dual, before, after, tuple(new.index[moved]))
+        yield ChangeEvent(number, dual, before, after, tuple(new.index[moved]))
 
     # Each server is compared with itself: those now in the class for a rise, those that were in it
     # for a fall. Comparing the class's two memberships would mistake a move for a change of size.
@@ -106,10 +106,10 @@ def _events(old: pd.DataFrame, new: pd.DataFrame, kind: str, number: int) -> Ite
             parts = sign * ((new_std / high) ** 2 - (old_std / high) ** 2)
             servers = _accounting(parts.index, parts.to_numpy())
             dual = (sign > 0) == rising_is_dual
-            yield Event(number + 1, dual, _rms(old_std), _rms(new_std), servers)
+            yield ChangeEvent(number + 1, dual, _rms(old_std), _rms(new_std), servers)
 
 
-def _parts(shift: Shift, old: Dynamics, new: Dynamics) -> Floats:
+def _parts(shift: IndicatorMove, old: Dynamics, new: Dynamics) -> Floats:
     """Each server's part in the move, positive where it pushes the same way."""
     if shift.index == "variation":
         parts = np.nan_to_num(new.steps - old.steps)

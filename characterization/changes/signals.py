@@ -25,7 +25,7 @@ _Pairs = list[tuple[Dynamics, Dynamics]]
 
 
 @dataclass(frozen=True)
-class Shift:
+class IndicatorMove:
     """The move that raised a signal: of `variation`, `autocorrelation`, or the `verdict`."""
 
     index: str
@@ -34,7 +34,7 @@ class Shift:
 
 
 class ChangeRule(Protocol):
-    def observe(self, verdict: str, dynamics: Dynamics) -> Shift | None:
+    def observe(self, verdict: str, dynamics: Dynamics) -> IndicatorMove | None:
         """Take the next window, and say whether it differs from those before it."""
 
 
@@ -44,11 +44,11 @@ class PaperRule:
     def __init__(self) -> None:
         self._verdict: str | None = None
 
-    def observe(self, verdict: str, dynamics: Dynamics) -> Shift | None:
+    def observe(self, verdict: str, dynamics: Dynamics) -> IndicatorMove | None:
         if verdict == "flat":
             return None
         before, self._verdict = self._verdict, verdict
-        return None if before in (None, verdict) else Shift("verdict", str(before), verdict)
+        return None if before in (None, verdict) else IndicatorMove("verdict", str(before), verdict)
 
 
 class RobustRule:
@@ -62,11 +62,11 @@ class RobustRule:
         self._chance = math.sqrt(max(1, _ENOUGH_SAMPLES / window))
         self._since_change: deque[Dynamics] = deque(maxlen=_HISTORY)
         self._just_changed = False
-        self._variation = _Index(attrgetter("variation"))
+        self._variation = _Indicator(attrgetter("variation"))
         # Autocorrelation is cramped near 1, so its usual moves are learnt as ratios of 1 - r.
-        self._log_roughness = _Index(_log_roughness)
+        self._log_roughness = _Indicator(_log_roughness)
 
-    def observe(self, verdict: str, dynamics: Dynamics) -> Shift | None:
+    def observe(self, verdict: str, dynamics: Dynamics) -> IndicatorMove | None:
         pairs = [like_with_like(past, dynamics) for past in self._since_change]
         shift = self._variation_shift(pairs) or self._autocorrelation_shift(pairs)
         # A change must not hide the next one, but two in a row are a blip: the system's nature.
@@ -78,25 +78,25 @@ class RobustRule:
         self._since_change.append(dynamics)
         return shift
 
-    def _variation_shift(self, pairs: _Pairs) -> Shift | None:
+    def _variation_shift(self, pairs: _Pairs) -> IndicatorMove | None:
         index = self._variation
         before, after = index.levels(pairs)
         # The lower of the two levels, so that a doubling and a halving count alike.
         sigma = max(index.sigma, self._chance * _LEAST_VARIATION_SIGMA * min(before, after))
         moved = abs(after - before) > self._threshold * index.caution * sigma
-        return Shift("variation", before, after) if moved else None
+        return IndicatorMove("variation", before, after) if moved else None
 
-    def _autocorrelation_shift(self, pairs: _Pairs) -> Shift | None:
+    def _autocorrelation_shift(self, pairs: _Pairs) -> IndicatorMove | None:
         index = self._log_roughness
         log_before, log_after = index.levels(pairs)
         before, after = 1 - math.exp(log_before), 1 - math.exp(log_after)
         sigmas = self._threshold * index.caution
         unusual = abs(log_after - log_before) > sigmas * index.sigma
         large = abs(after - before) > sigmas * self._chance * _LEAST_AUTOCORRELATION_SIGMA
-        return Shift("autocorrelation", before, after) if unusual and large else None
+        return IndicatorMove("autocorrelation", before, after) if unusual and large else None
 
 
-class _Index:
+class _Indicator:
     """One number that describes a window, and how far it usually moves from one to the next."""
 
     def __init__(self, read: Callable[[Dynamics], float]) -> None:

@@ -13,7 +13,7 @@ from qosdx.diagnosis.snapshots import Snapshots, source
 _FOLDS = 5
 
 
-class Plan(NamedTuple):
+class Splitting(NamedTuple):
     """Pairs of (training, test) snapshots, the same in words, and warnings about them."""
 
     pairs: list[tuple[Snapshots, Snapshots]]
@@ -21,7 +21,7 @@ class Plan(NamedTuple):
     caveats: list[str]
 
 
-def cross_validation(known: Snapshots, seed: int) -> Plan:
+def cross_validation(known: Snapshots, seed: int) -> Splitting:
     """Hold out every episode once."""
     name, unit = source(known.values), "episode" if known.grouped else "row"
     folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
@@ -37,10 +37,12 @@ def cross_validation(known: Snapshots, seed: int) -> Plan:
             "that cause from, so its F1 is 0."
         )
     pairs = [(known.take(seen), known.take(unseen)) for seen, unseen in folds]
-    return Plan(pairs, f"{len(folds)}-fold cross-validation by {unit} on {known.size}", caveats)
+    return Splitting(
+        pairs, f"{len(folds)}-fold cross-validation by {unit} on {known.size}", caveats
+    )
 
 
-def held_out(known: Snapshots, unseen: Snapshots) -> Plan:
+def held_out(known: Snapshots, unseen: Snapshots) -> Splitting:
     """Test on a second table."""
     name, caveats = source(unseen.values), known.caveats(split=False)
     if new := np.setdiff1d(unseen.causes, known.causes).tolist():
@@ -56,7 +58,7 @@ def held_out(known: Snapshots, unseen: Snapshots) -> Plan:
             f"{name} shares episodes with the training table ({listed(shared)}), so scores come "
             "out too high. Test on other runs."
         )
-    return Plan(
+    return Splitting(
         [(known, unseen)], f"training on {known.size} and testing on {unseen.size}", caveats
     )
 

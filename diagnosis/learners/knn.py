@@ -11,7 +11,7 @@ from qosdx.core.errors import InputError
 from qosdx.diagnosis.learners.columns import min_max_scale
 from qosdx.diagnosis.learners.diagnoser import Cases, Diagnoser, State, require
 from qosdx.diagnosis.learners.nodes import Ranks
-from qosdx.diagnosis.learners.search import TIE, Index
+from qosdx.diagnosis.learners.search import TIE, NeighbourIndex
 from qosdx.diagnosis.reasons import numbers
 
 _FEATURES_SHOWN = 3
@@ -53,7 +53,7 @@ class KnnDiagnoser(Diagnoser):
         require(state["records"].shape == (len(state["episodes"]), self.n_features_in_), "records")
         require(len(self._codes) == len(state["records"]), "records")
         require(np.isin(self._codes, range(len(self._causes))), "causes")
-        self._index: Index = Index(state["records"], state["scale"])
+        self._index: NeighbourIndex = NeighbourIndex(state["records"], state["scale"])
         self._varies: np.ndarray = state["scale"] > 0
 
     @property

@@ -12,7 +12,7 @@ TIE = 1e-12  # squared distances this close, relatively, differ by rounding alon
 _ROOM_FOR_TIES = 64  # with more than these, the screen starts again with room for every record
 
 
-class Index:
+class NeighbourIndex:
     """Euclidean distance (equation 1) between records whose features are multiplied by `scale`."""
 
     def __init__(self, records: np.ndarray, scale: np.ndarray) -> None:

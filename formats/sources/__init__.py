@@ -5,11 +5,12 @@ from pathlib import Path
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats import frames, hints, workbook
 from qosdx.formats.block import Block
-from qosdx.formats.delimited import read_delimited
-from qosdx.formats.keys import names_servers
 from qosdx.formats.layouts import read_layout
+from qosdx.formats.names import hints
+from qosdx.formats.names.keys import names_servers
+from qosdx.formats.sheets import frames, workbook
+from qosdx.formats.sheets.delimited import read_delimited
 from qosdx.formats.sources import influx, responses, sadf
 from qosdx.formats.stated import Question, Stated
 from qosdx.formats.text import decode, read_bytes

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from qosdx.formats.block import Label
-from qosdx.formats.cells import clean_text
-from qosdx.formats.hints import in_captions
-from qosdx.formats.labels import label_names
-from qosdx.formats.sources.samples import Samples
+from qosdx.formats.names.hints import in_captions
+from qosdx.formats.names.labels import label_names
+from qosdx.formats.sheets.cells import clean_text
+from qosdx.formats.sources.samples import ResponseSeries
 from qosdx.formats.stated import Stated
 
 _OF_THE_LOAD = ("Average", "Maximum")  # the others are named as metrics of their own
 
 
-def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
     results = document["MetricDataResults"]
     for message in (m for each in (document, *results) for m in each.get("Messages") or ()):
         notes.append(f"CloudWatch says: {message.get('Value')} ({message.get('Code')}).")
@@ -31,12 +31,16 @@ def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> li
         # CloudWatch labels a query with its metric's name, unless the query sets another label.
         labels = {(query, label): Label(query, label) for query, label in statuses}
     return [
-        Samples(labels[key], list(each["Timestamps"]), list(each["Values"]), in_captions(key[:1]))
+        ResponseSeries(
+            labels[key], list(each["Timestamps"]), list(each["Values"]), in_captions(key[:1])
+        )
         for key, each in zip(keys, results, strict=True)
     ]
 
 
-def read_statistics(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+def read_statistics(
+    document: Any, path: Path, stated: Stated, notes: list[str]
+) -> list[ResponseSeries]:
     points = [{**point, **point.get("ExtendedStatistics", {})} for point in document["Datapoints"]]
     if not points:
         return []
@@ -47,4 +51,6 @@ def read_statistics(document: Any, path: Path, stated: Stated, notes: list[str])
         names = {usual: metric}
         notes.append(f"Read CloudWatch's {usual} of each period.")
     unit = "%" if points[0].get("Unit") == "Percent" else ""
-    return [Samples(Label(None, names[s], unit), times, [p[s] for p in points]) for s in names]
+    return [
+        ResponseSeries(Label(None, names[s], unit), times, [p[s] for p in points]) for s in names
+    ]

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from qosdx.formats.cells import clean_text
-from qosdx.formats.hints import in_captions
-from qosdx.formats.labels import label_names, tag_hints
+from qosdx.formats.names.hints import in_captions
+from qosdx.formats.names.labels import label_names, tag_hints
 from qosdx.formats.notes import numbered
-from qosdx.formats.sources.samples import Samples
+from qosdx.formats.sheets.cells import clean_text
+from qosdx.formats.sources.samples import ResponseSeries
 from qosdx.formats.stated import Stated
 
 
-def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
     frames = document if isinstance(document, list) else [document]
     if "results" in document:
         queries = document["results"]
@@ -33,7 +33,7 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Sa
                 hints = tag_hints(tags, stated.server) + in_captions(filter(None, hidden))
                 samples.append((list(times[0]), list(values), hints))
     labels = label_names(numbered(names, notes), stated, path)
-    return [Samples(label, *rest) for label, rest in zip(labels, samples, strict=True)]
+    return [ResponseSeries(label, *rest) for label, rest in zip(labels, samples, strict=True)]
 
 
 def _field_name(field: Any, frame_name: str | None) -> str:

@@ -5,13 +5,13 @@ from typing import Any
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import listed
-from qosdx.formats.cells import clean_text
-from qosdx.formats.labels import label_tagged, tag_hints
-from qosdx.formats.sources.samples import Samples
+from qosdx.formats.names.labels import label_tagged, tag_hints
+from qosdx.formats.sheets.cells import clean_text
+from qosdx.formats.sources.samples import ResponseSeries
 from qosdx.formats.stated import Stated
 
 
-def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Samples]:
+def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
     remarks = [*(document.get("warnings") or ()), *(document.get("infos") or ())]
     notes += [f"Prometheus says: {remark}" for remark in remarks]
     data = document.get("data", document)
@@ -27,7 +27,9 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Sa
             histograms.append(label.server or path.stem)
         else:
             points, hints = series["values"], tag_hints(series["metric"], stated.server)
-            found.append(Samples(label, [t for t, _ in points], [v for _, v in points], hints))
+            found.append(
+                ResponseSeries(label, [t for t, _ in points], [v for _, v in points], hints)
+            )
     if histograms:
         notes.append(f"Left out the histograms of {listed(histograms)}. Query histogram_avg(...).")
     return found

@@ -9,12 +9,12 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.wording import quoted
-from qosdx.formats.block import Block, Clock, Label
-from qosdx.formats.cells import parse_number
-from qosdx.formats.times import BadTime, parse_times
+from qosdx.formats.block import Block, Label, TimeBase
+from qosdx.formats.sheets.cells import parse_number
+from qosdx.formats.timing.times import BadTime, parse_times
 
 
-class Samples(NamedTuple):
+class ResponseSeries(NamedTuple):
     label: Label
     times: list[Any]
     values: list[Any]
@@ -30,7 +30,7 @@ class Samples(NamedTuple):
             row = numbers.index(None)
             problem = f"{quoted(str(self.values[row]))} is not a number. Correct it, or write null."
             raise InputError(f"{where}, sample {row + 1}: {problem}")
-        seconds, clock = np.empty(0), Clock.UTC
+        seconds, clock = np.empty(0), TimeBase.UTC
         try:
             if self.times:
                 seconds, clock, _ = parse_times(self._time_cells(), "", date_order)

@@ -9,9 +9,9 @@ import numpy as np
 
 from qosdx.core.errors import InputError
 from qosdx.formats.block import Block, Label
-from qosdx.formats.delimited import read_delimited
-from qosdx.formats.keys import names_servers
-from qosdx.formats.sheet import Sheet
+from qosdx.formats.names.keys import names_servers
+from qosdx.formats.sheets.delimited import read_delimited
+from qosdx.formats.sheets.sheet import Sheet
 
 _BUSY = "CPU busy [%]"
 _ALL_PROCESSORS = ["-1", "all", "cpu-total"]

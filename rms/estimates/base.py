@@ -9,7 +9,7 @@ import numpy as np
 
 from qosdx.core.compiling import Compiled, inlined
 from qosdx.rms.estimates.smoother import Smoother, smooth
-from qosdx.sim.readings import TaskReadings
+from qosdx.system.readings import TaskReadings
 
 _LEAST_CPU = 0.02  # less waste than this is not worth a name, however sure it is
 _LEAK_HEAD_START = 10  # readings added to a leak's age, so that a first sight is not blown up
@@ -19,7 +19,7 @@ _LEAK_HEAD_START = 10  # readings added to a leak's age, so that a first sight i
 NODE_MEMORY, _LEAK_MEMORY = 50, 30
 
 
-class Part(NamedTuple):
+class Quantity(NamedTuple):
     """One kind of estimate."""
 
     size: int
@@ -47,14 +47,14 @@ class Estimates:
     cluster_input: np.ndarray
 
     def __init__(
-        self, tasks: int, nodes: int, period_ns: int, noise: float, own: Mapping[str, Part]
+        self, tasks: int, nodes: int, period_ns: int, noise: float, own: Mapping[str, Quantity]
     ) -> None:
         self._period_ns = period_ns
         self._noise = noise
         parts = {
             **own,
-            "foreign": Part(nodes, start=0.0, memory=NODE_MEMORY * noise),
-            "extra": Part(tasks, start=0.0, memory=_LEAK_MEMORY * noise),
+            "foreign": Quantity(nodes, start=0.0, memory=NODE_MEMORY * noise),
+            "extra": Quantity(tasks, start=0.0, memory=_LEAK_MEMORY * noise),
         }
         sizes, starts, memories = zip(*parts.values(), strict=True)
         ends = zip(parts, sizes, accumulate(sizes), strict=True)

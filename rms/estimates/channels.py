@@ -8,7 +8,7 @@ import numpy as np
 
 from qosdx.core.compiling import Compiled, inlined, record
 from qosdx.rms.estimates.smoother import JUMP_SIGMAS, Smoother
-from qosdx.sim.readings import TaskReadings
+from qosdx.system.readings import TaskReadings
 
 _OUTLIER = 1.7  # a task this much dearer than its node's cheapest says nothing about the node
 _LEAST_INPUT = 0.05  # noise is relative, so without this any change of a tiny input is a jump

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qosdx.core.units import SECOND
-from qosdx.sim.network import Ends, NetworkSpec
-from qosdx.sim.readings import LinkReading
+from qosdx.system.network import Ends, NetworkSpec
+from qosdx.system.readings import LinkReading
 
 _JUMP = 1.5  # a reading this many times above or below the estimate is a change, and no noise
 _WEIGHT = 0.3  # of any other reading

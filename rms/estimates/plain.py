@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from qosdx.rms.estimates.base import Estimates, Part, find_outside, means, typical
+from qosdx.rms.estimates.base import Estimates, Quantity, find_outside, means, typical
 from qosdx.rms.estimates.smoother import NoiseMeter
 from qosdx.rms.estimates.usage import Usage
-from qosdx.sim.readings import Readings
+from qosdx.system.readings import Readings
 
 _GUESSED_NOISE = 0.15  # until it is measured: high enough not to see faults in the first readings
 _STEP = 0.03  # how far a task's load moves in a period; the best memory is about noise / step
@@ -30,10 +30,12 @@ class PlainEstimates(Estimates):
 
     def __init__(self, tasks: int, nodes: int, period_ns: int) -> None:
         parts = {
-            "first": Part(tasks, start=1.0, memory=0),  # the first replica's CPU over the declared
-            "others": Part(tasks, start=1.0, memory=0),  # memories follow the noise
-            "input": Part(tasks, start=1.0, memory=0),
-            "node": Part(nodes, start=1.0, memory=_NODE_MEMORY),
+            "first": Quantity(
+                tasks, start=1.0, memory=0
+            ),  # the first replica's CPU over the declared
+            "others": Quantity(tasks, start=1.0, memory=0),  # memories follow the noise
+            "input": Quantity(tasks, start=1.0, memory=0),
+            "node": Quantity(nodes, start=1.0, memory=_NODE_MEMORY),
         }
         super().__init__(tasks, nodes, period_ns, _GUESSED_NOISE, parts)
         self._first, self._others, self._input, self._node = map(self._part.__getitem__, parts)

@@ -7,9 +7,9 @@ import numpy as np
 from qosdx.core.compiling import table
 from qosdx.core.units import SECOND
 from qosdx.rms.estimates import channels
-from qosdx.rms.estimates.base import NODE_MEMORY, Estimates, Part, typical
+from qosdx.rms.estimates.base import NODE_MEMORY, Estimates, Quantity, typical
 from qosdx.rms.estimates.smoother import JUMP_SIGMAS
-from qosdx.sim.readings import Monitoring, TaskReadings
+from qosdx.system.readings import Monitoring, TaskReadings
 
 # How much a period's mean varies even with perfect monitors:
 _JOB_VARIATION = 0.07  # of a job's cost
@@ -32,11 +32,11 @@ class RichEstimates(Estimates):
         self._input_noise = math.hypot(noise, _INPUT_VARIATION)
         cost_noise = math.hypot(noise, _JOB_VARIATION)
         parts = {
-            "input": Part(tasks, start=1.0, memory=_INPUT_MEMORY * noise),
-            "cluster": Part(1, start=1.0, memory=_INPUT_MEMORY * noise),
-            "cost": Part(tasks, start=1.0, memory=_COST_MEMORY * cost_noise),
-            "slow": Part(nodes, start=1.0, memory=NODE_MEMORY * cost_noise),
-            "spin": Part(tasks, start=0.0, memory=_SPIN_MEMORY * noise),
+            "input": Quantity(tasks, start=1.0, memory=_INPUT_MEMORY * noise),
+            "cluster": Quantity(1, start=1.0, memory=_INPUT_MEMORY * noise),
+            "cost": Quantity(tasks, start=1.0, memory=_COST_MEMORY * cost_noise),
+            "slow": Quantity(nodes, start=1.0, memory=NODE_MEMORY * cost_noise),
+            "spin": Quantity(tasks, start=0.0, memory=_SPIN_MEMORY * noise),
         }
         super().__init__(tasks, nodes, monitoring.period_ns, noise, parts)
         own = (self._all.part(self._part[name]) for name in parts)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.rms.allocation import Allocation
-from qosdx.sim.readings import Readings
+from qosdx.system.readings import Readings
 
 _MOSTLY_AFTER = 0.25  # a reading counts if its task last changed this early in the period
 _SATURATED = 0.85  # a full node can read this low by noise

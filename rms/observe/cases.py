@@ -9,13 +9,13 @@ import numpy as np
 from qosdx.rms.actions import Enactment, Weighed
 from qosdx.rms.conclusions import CLUSTER, Target
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.chain_signs import ChainSigns, harm
+from qosdx.rms.observe.chain_signs import ChainFeatures, harm
 from qosdx.rms.observe.history import History, history_features
-from qosdx.rms.observe.snapshot import FEATURES, Snapshot, SnapshotTaker
+from qosdx.rms.observe.snapshot import FEATURES, AlarmFeatures, SnapshotTaker
 from qosdx.rms.observe.suspects import SUSPECT_FEATURES, Suspects
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.readings import Readings
+from qosdx.system.readings import Readings
 
 HEALTHY = "healthy"  # the cause of what no fault accounts for
 
@@ -35,7 +35,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(slots=True)
-class Question:
+class Snapshot:
     """One row for the diagnoser: about a suspect or, without a target, about the whole alarm."""
 
     target: Target | None
@@ -44,7 +44,7 @@ class Question:
     harm: float = 1.0  # at a chain's alarm: how much of the trouble this suspect explains
 
 
-Diagnose = Callable[[Alarm, Question], Finding]
+Diagnose = Callable[[Alarm, Snapshot], Finding]
 
 
 def feature_names(
@@ -52,7 +52,11 @@ def feature_names(
 ) -> tuple[str, ...]:
     """What a diagnoser sees under these settings and monitors, with `history` raw readings."""
     own = SUSPECT_FEATURES[detail] if settings.diagnose == "suspects" else FEATURES
-    return (*own, *(ChainSigns._fields if has_chains else ()), *history_features(detail, history))
+    return (
+        *own,
+        *(ChainFeatures._fields if has_chains else ()),
+        *history_features(detail, history),
+    )
 
 
 @dataclass(slots=True)
@@ -70,16 +74,16 @@ class Case:
 
     number: int
     alarm: Alarm
-    snapshot: Snapshot
+    snapshot: AlarmFeatures
     suspect: int | None  # the task that stands out most, if one does
-    questions: list[Question]
+    questions: list[Snapshot]
     candidates: int = 0
     widened: bool = False
     enactments: list[Enactment] = field(default_factory=list)
     evidence: Evidence | None = None
 
     @property
-    def ranked(self) -> list[Question]:
+    def ranked(self) -> list[Snapshot]:
         """The questions that have an answer, the likeliest to be at fault first."""
         answered = [(q.finding.suspicion * q.harm, q) for q in self.questions if q.finding]
         return [each for _, each in sorted(answered, key=lambda pair: -pair[0])]
@@ -111,7 +115,7 @@ class CaseOpener:
     def open(self, alarm: Alarm) -> Case:
         snapshot, suspect = self._snapshots.take(alarm.node)
         if self.suspects is None:
-            questions = [Question(None, snapshot + self._history.take(alarm.node, suspect))]
+            questions = [Snapshot(None, snapshot + self._history.take(alarm.node, suspect))]
         elif alarm.kind == "slack":  # only room for a higher level, which calls for no diagnosis
             questions = []
         else:
@@ -124,9 +128,9 @@ class CaseOpener:
         self._opened += 1
         return Case(self._opened - 1, alarm, snapshot, suspect, questions)
 
-    def _about(self, target: Target, row: tuple[float, ...], alarm: Alarm) -> Question:
+    def _about(self, target: Target, row: tuple[float, ...], alarm: Alarm) -> Snapshot:
         if target.kind == "task":
             raw = self._history.take(self._repository.hosts[target.number][0], target.number)
         else:
             raw = self._history.take(alarm.node if target == CLUSTER else target.number, None)
-        return Question(target, row + raw)
+        return Snapshot(target, row + raw)

@@ -9,7 +9,7 @@ from qosdx.rms.observe.chain_signs import stage_delay
 from qosdx.rms.observe.detectors import Holt
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.sim.readings import ChainReadings
+from qosdx.system.readings import ChainReadings
 
 # A chain that stays late gets a margin, since the planner's model of its latency must be too kind.
 _STEP, _MOST = 0.05, 0.5  # for each late reading after the first, and in all

@@ -7,14 +7,14 @@ import numpy as np
 
 from qosdx.rms.conclusions import Target
 from qosdx.rms.repository import Repository
-from qosdx.sim.network import Ends
-from qosdx.sim.readings import ChainReadings
-from qosdx.sim.spec import paging_slowness
+from qosdx.system.network import Ends
+from qosdx.system.readings import ChainReadings
+from qosdx.system.spec import paging_slowness
 
 _LEAST_HARM = 0.02  # about what waiting adds to a healthy stage
 
 
-class ChainSigns(NamedTuple):
+class ChainFeatures(NamedTuple):
     """The features that a suspect has besides, in a scenario with chains."""
 
     is_link: float = 0.0
@@ -25,14 +25,14 @@ class ChainSigns(NamedTuple):
     chain_lost_pct: float = 0.0  # instances that ended there
 
 
-def signs_of(target: Target, repository: Repository) -> ChainSigns:
+def signs_of(target: Target, repository: Repository) -> ChainFeatures:
     if target.kind == "link":
         return _of_link((target.number, target.other), repository)
     if target.kind == "cluster":
-        return ChainSigns()
+        return ChainFeatures()
     tasks = [target.number] if target.kind == "task" else repository.residents[target.number]
     stages = [task for task in tasks if repository.tasks[task].chain is not None]
-    return ChainSigns(
+    return ChainFeatures(
         chain_delay_pct=100 * max((stage_delay(repository, s) for s in stages), default=0.0),
         chain_lost_pct=100 * max((_stage_loss(repository, s) for s in stages), default=0.0),
     )
@@ -89,9 +89,9 @@ def _stage_loss(repository: Repository, task: int) -> float:
     return seen.lost_in_stage.item(task) / max(1, seen.ended[repository.tasks[task].chain])
 
 
-def _of_link(ends: Ends, repository: Repository) -> ChainSigns:
+def _of_link(ends: Ends, repository: Repository) -> ChainFeatures:
     estimate = repository.links[ends]
-    signs = ChainSigns(1.0, estimate.slowness, 100 * estimate.loss)
+    signs = ChainFeatures(1.0, estimate.slowness, 100 * estimate.loss)
     reading = next((each for each in _seen(repository).links if each.ends == ends), None)
     if reading is None:
         return signs

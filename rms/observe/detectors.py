@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from qosdx.rms.repository import Repository, Sample
+from qosdx.rms.repository import PastLoads, Repository
 from qosdx.rms.settings import Management
 
 _LEAST_HISTORY, _WINDOW = 12, 30  # readings, as in CloudSim
@@ -54,7 +54,7 @@ class Adaptive:
         return margins
 
 
-def _measured_or_estimated(sample: Sample) -> np.ndarray:
+def _measured_or_estimated(sample: PastLoads) -> np.ndarray:
     return np.where(np.isnan(sample.measured_cpu), sample.cpu, sample.measured_cpu)
 
 

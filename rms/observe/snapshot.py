@@ -20,7 +20,7 @@ _NOTABLE_PCT = 5.0  # of a core; a smaller part counts as none, as it does for t
 _SLOW, _CLUSTER_UP, _CLUSTER_DOWN = 1.2, 1.08, 0.92
 
 
-class Snapshot(NamedTuple):
+class AlarmFeatures(NamedTuple):
     """Features. CPU and memory are percent of the alarmed node's capacity."""
 
     node_silent: float  # 1 if its heartbeat is lost
@@ -71,7 +71,7 @@ class Snapshot(NamedTuple):
         return next((text for part, text in words.items() if getattr(self, part) == 1), "")
 
 
-FEATURES = Snapshot._fields
+FEATURES = AlarmFeatures._fields
 """The names of what a diagnoser sees at an alarm, in the order of a snapshot table's columns."""
 
 
@@ -100,7 +100,7 @@ class SnapshotTaker:
         age_s = self._unusual_s + self._repository.monitoring.period_ns / SECOND
         self._unusual_s = age_s * (estimates.input > _UNUSUAL * cluster_input)
 
-    def take(self, node: int) -> tuple[Snapshot, int | None]:
+    def take(self, node: int) -> tuple[AlarmFeatures, int | None]:
         """The node's snapshot, and its most suspect task if any is unusual."""
         repository = self._repository
         by_task = {task: self._signs(task, node) for task in repository.residents[node]}
@@ -110,7 +110,7 @@ class SnapshotTaker:
         history = repository.history
         recent = range(-min(_RECENT, len(history)), 0)
         trend = sum([history[back].change.item(0, node) for back in recent])
-        features = Snapshot(
+        features = AlarmFeatures(
             node_silent=repository.lost[node],
             node_cpu_pct=100 * repository.cpu[node],
             node_memory_pct=100 * repository.memory[node],
@@ -122,7 +122,7 @@ class SnapshotTaker:
             **self._of_suspect(suspect),
             **self._of_excess(node, largest),
         )
-        return Snapshot._make((np.array(features) + 0.0).tolist()), suspect  # no -0
+        return AlarmFeatures._make((np.array(features) + 0.0).tolist()), suspect  # no -0
 
     def _signs(self, task: int, node: int) -> _Signs:
         """Inputs count relative to the cluster's, so that a global surge accuses no single task."""

@@ -21,7 +21,7 @@ _LONG_S = 60.0  # ages are capped at the length of a training episode
 _ELASTICITIES = (-1.0, 2.0)  # anything beyond is noise on a small step
 
 
-class Row(NamedTuple):
+class SuspectFeatures(NamedTuple):
     """Features. A ratio is of measured to declared CPU, and a percentage is of the node."""
 
     is_task: float = 0.0
@@ -55,7 +55,11 @@ class Row(NamedTuple):
     task_spin_cpu_pct: float = 0.0
 
 
-SUSPECT_FEATURES = {"plain": Row._fields[:-3], "rate": Row._fields[:-2], "rich": Row._fields}
+SUSPECT_FEATURES = {
+    "plain": SuspectFeatures._fields[:-3],
+    "rate": SuspectFeatures._fields[:-2],
+    "rich": SuspectFeatures._fields,
+}
 
 
 class Suspects:
@@ -85,16 +89,16 @@ class Suspects:
                 if (task in self.standouts or task in stages) and task not in repository.busy:
                     rows[Target("task", task)] = self._of_task(task)
             rows[Target("node", node)] = self._of_node(node)
-        rows |= {Target("link", *ends): Row() for ends in links}
+        rows |= {Target("link", *ends): SuspectFeatures() for ends in links}
         now, then = self._cluster_ratios[-1], self._cluster_ratios[0]
-        rows[CLUSTER] = Row(cluster_ratio=now, cluster_trend=now - then)
+        rows[CLUSTER] = SuspectFeatures(cluster_ratio=now, cluster_trend=now - then)
         return {target: self._features(target, row) for target, row in rows.items()}
 
-    def _features(self, target: Target, row: Row) -> tuple[float, ...]:
+    def _features(self, target: Target, row: SuspectFeatures) -> tuple[float, ...]:
         in_chains = signs_of(target, self._repository) if self._repository.chains else ()
         return tuple(map(float, row[: self._width] + in_chains))
 
-    def _of_task(self, task: int) -> Row:
+    def _of_task(self, task: int) -> SuspectFeatures:
         repository, estimates = self._repository, self._repository.estimates
         standout = self.standouts.get(task) or Standout(repository.now_ns)  # a stage need not be
         node = repository.hosts[task][0]
@@ -103,7 +107,7 @@ class Suspects:
         work, spin = estimates.work[task] * declared, estimates.spin_cpu[task]
         step_elasticity, steps = standout.steps()
         range_elasticity, span = standout.range()
-        return Row(
+        return SuspectFeatures(
             is_task=1,
             task_cpu_ratio=ratio,
             task_excess=(ratio - 1) * declared / top_cpu,
@@ -125,12 +129,12 @@ class Suspects:
             task_spin_cpu_pct=100 * spin / host.capacity,
         )
 
-    def _of_node(self, node: int) -> Row:
+    def _of_node(self, node: int) -> SuspectFeatures:
         repository, estimates = self._repository, self._repository.estimates
         if repository.lost[node]:
-            return Row(is_node=1, node_silent=1)  # all else about it is stale
+            return SuspectFeatures(is_node=1, node_silent=1)  # all else about it is stale
         capacity = repository.nodes[node].capacity
-        return Row(
+        return SuspectFeatures(
             is_node=1,
             node_miss_pct=self._miss_pct(node),
             node_cpu_ratio=estimates.node_ratio[node],

@@ -9,7 +9,7 @@ from qosdx.rms.declared import DeclaredTasks
 from qosdx.rms.plan.potential import CPU, MEMORY, NONE, STAKE, UTILITY, potential
 
 
-class Replica(NamedTuple):
+class PlannedReplica(NamedTuple):
     """One copy of a task, as it is or as it would be after an action."""
 
     task: int
@@ -19,8 +19,8 @@ class Replica(NamedTuple):
     cured: bool  # as is any excess that the monitors cannot itemise
 
 
-NOBODY = Replica(NONE, 1, False, False, False)
-REPLICAS = np.dtype(record(Replica))
+NOBODY = PlannedReplica(NONE, 1, False, False, False)
+REPLICAS = np.dtype(record(PlannedReplica))
 
 
 class Figures(NamedTuple):
@@ -59,7 +59,7 @@ def measure_residents(figures: Figures, site: Site) -> float:
 
 
 @Compiled
-def potential_with(figures: Figures, site: Site, gone: int, newcomer: Replica) -> float:
+def potential_with(figures: Figures, site: Site, gone: int, newcomer: PlannedReplica) -> float:
     """The node's potential without the task that is `gone`, and with the newcomer."""
     rows, skipped = _exchange(figures, site, gone, newcomer)
     return potential(site.claims, rows, skipped, site.room_cpu, site.room_memory)
@@ -67,7 +67,7 @@ def potential_with(figures: Figures, site: Site, gone: int, newcomer: Replica) -
 
 @Compiled
 def left_with(
-    figures: Figures, site: Site, gone: int, newcomer: Replica, level: int
+    figures: Figures, site: Site, gone: int, newcomer: PlannedReplica, level: int
 ) -> tuple[float, float]:
     """The same for what would be left of its CPU and memory, with every task at one level."""
     rows, skipped = _exchange(figures, site, gone, newcomer)
@@ -80,7 +80,7 @@ def left_with(
 
 
 @inlined
-def _exchange(figures: Figures, site: Site, gone: int, newcomer: Replica) -> tuple[int, int]:
+def _exchange(figures: Figures, site: Site, gone: int, newcomer: PlannedReplica) -> tuple[int, int]:
     """Measure the newcomer. Returns how many rows are in use, and the one to skip."""
     rows, skipped = len(site.residents), NONE
     for row in range(rows):
@@ -93,7 +93,7 @@ def _exchange(figures: Figures, site: Site, gone: int, newcomer: Replica) -> tup
 
 
 @inlined
-def _measure(figures: Figures, site: Site, replica: Replica, row: int) -> None:
+def _measure(figures: Figures, site: Site, replica: PlannedReplica, row: int) -> None:
     """Its claim at each level: the declared one, corrected by the estimates."""
     declared, claims = figures.declared, site.claims
     task, replicas = replica.task, replica.of_how_many

@@ -1,7 +1,7 @@
 """The allocation as it would be after the actions that a search has chosen so far."""
 
 from qosdx.rms.actions import RESTARTING, Action
-from qosdx.rms.plan.claims import NOBODY, Replica
+from qosdx.rms.plan.claims import NOBODY, PlannedReplica
 from qosdx.rms.repository import Repository
 
 
@@ -44,18 +44,18 @@ class Draft:
         hosts = self.hosts(action.task)
         return hosts if action.target < 0 else (*hosts, action.target)
 
-    def replica(self, task: int, node: int) -> Replica:
+    def replica(self, task: int, node: int) -> PlannedReplica:
         """The one that the task has on the node."""
         hosts, restarted = self.hosts(task), task in self._restarted
-        return Replica(task, len(hosts), hosts[0] == node, restarted, restarted)
+        return PlannedReplica(task, len(hosts), hosts[0] == node, restarted, restarted)
 
-    def replica_after(self, action: Action, node: int) -> Replica:
+    def replica_after(self, action: Action, node: int) -> PlannedReplica:
         """The one that the action's task would have on the node."""
         hosts = action.applied_to(self.hosts(action.task))
         if node not in hosts:
             return NOBODY
         restarted = action.kind in RESTARTING or action.task in self._restarted
-        return Replica(action.task, len(hosts), hosts[0] == node, restarted, restarted)
+        return PlannedReplica(action.task, len(hosts), hosts[0] == node, restarted, restarted)
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this draft only."""

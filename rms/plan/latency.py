@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from qosdx.rms.plan.claims import Figures, Replica, work_and_spin
+from qosdx.rms.plan.claims import Figures, PlannedReplica, work_and_spin
 from qosdx.rms.plan.draft import Draft
-from qosdx.sim.network import routes
 from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.system.network import routes
 
 _LEAST_LEFT = 0.05  # of a node, whatever else takes it
 _KEEPS_UP = 0.9  # of its period; past that, a job or a message often waits for the one before it
@@ -41,10 +41,10 @@ class Latencies:
         self._repository = draft.repository
         self._figures = figures
         self._full = full
-        self._demands: dict[tuple[int, Replica], _Demand] = {}
+        self._demands: dict[tuple[int, PlannedReplica], _Demand] = {}
         self._hops: dict[tuple[int, tuple[int, ...], tuple[int, ...]], Hop] = {}
 
-    def of_stages(self, node: int, replicas: Iterable[Replica]) -> dict[int, Times]:
+    def of_stages(self, node: int, replicas: Iterable[PlannedReplica]) -> dict[int, Times]:
         """Each stage's job, on what the tasks that outrank it leave of a core."""
         repository, demands = self._repository, [self._demand(node, each) for each in replicas]
         stolen = repository.estimates.foreign_cpu.item(node) + sum([d.spin for d in demands])
@@ -82,7 +82,7 @@ class Latencies:
         found = self._hops[sender, senders, receivers] = Hop(tuple(times_ns), delivered)
         return found
 
-    def _demand(self, node: int, replica: Replica) -> _Demand:
+    def _demand(self, node: int, replica: PlannedReplica) -> _Demand:
         """A scheduler that is not ours may put any task first."""
         if (node, replica) in self._demands:
             return self._demands[node, replica]

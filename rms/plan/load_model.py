@@ -12,7 +12,7 @@ import numpy as np
 from qosdx.rms.actions import Action
 from qosdx.rms.plan import claims
 from qosdx.rms.plan.chain_model import ChainModel
-from qosdx.rms.plan.claims import NOBODY, Figures, Replica, Site
+from qosdx.rms.plan.claims import NOBODY, Figures, PlannedReplica, Site
 from qosdx.rms.plan.draft import Draft
 from qosdx.rms.plan.potential import NONE, PRICE
 from qosdx.rms.plan.qram import Claim, Room
@@ -48,7 +48,9 @@ class LoadModel(Draft):
         self._potentials: dict[int, float] = {}
         self._claims: dict[int, list[Claim]] = {}
         self._left_at_top: dict[int, Room] = {}
-        self._wherever: dict[tuple[str, int, int], tuple[float, Replica, float]] = {}  # by action
+        self._wherever: dict[
+            tuple[str, int, int], tuple[float, PlannedReplica, float]
+        ] = {}  # by action
 
     def claims(self, node: int) -> list[Claim]:
         """What the node's residents ask of it, in their order."""
@@ -148,7 +150,7 @@ class LoadModel(Draft):
         potential = claims.potential_with(self._figures, site, task, newcomer)
         return gain + potential - self._potentials[target]
 
-    def _gain_wherever(self, action: Action) -> tuple[float, Replica, float]:
+    def _gain_wherever(self, action: Action) -> tuple[float, PlannedReplica, float]:
         """The same for any target: the gain on the other nodes, what arrives, and the best gain."""
         gain, task, target = 0.0, action.task, action.target
         for node in self.touched(action):
@@ -182,12 +184,12 @@ class LoadModel(Draft):
         """What is lost each second while the whole task is down."""
         return self._figures.declared.stake.item(task)
 
-    def _change(self, node: int, gone: int, newcomer: Replica) -> float:
+    def _change(self, node: int, gone: int, newcomer: PlannedReplica) -> float:
         """Of the node's potential, if a task goes and a replica comes."""
         site = self._site(node)
         return claims.potential_with(self._figures, site, gone, newcomer) - self._potentials[node]
 
-    def _after(self, action: Action, node: int) -> Replica:
+    def _after(self, action: Action, node: int) -> PlannedReplica:
         """The replica that the action's task would have on the node."""
         if self.chains:
             self.chains.prepare([action.task])

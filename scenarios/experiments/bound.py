@@ -22,7 +22,7 @@ from qosdx.sim.engine.kernel.records import COST_BLOCK
 from qosdx.sim.engine.node import MOST_STOLEN
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
-from qosdx.sim.spec import TaskSpec
+from qosdx.system.spec import TaskSpec
 
 # A window lasts at most this many of the longest deadline. Few jobs then cross its ends, where
 # they are left out, and a long overload is not blurred into its average.

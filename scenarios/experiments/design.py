@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from qosdx.core.streams import stream
 from qosdx.scenarios.experiments.entrants import Entrant, Models
 from qosdx.scenarios.experiments.grid import Cell
 from qosdx.scenarios.experiments.training import Training
 from qosdx.scenarios.files.scenario import Scenario, plugins_used
-from qosdx.sim.streams import stream
 
 _PROBES = 200  # rows on which two different models all but surely differ
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
+from qosdx.core.streams import derive_seed
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.observe.history import LONGEST
 from qosdx.scenarios.experiments.grid import grid
@@ -19,7 +20,6 @@ from qosdx.scenarios.wiring.diagnosers import features_of
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.scenarios.wiring.starts import EPISODE_LENGTH, LEAD_IN, episode_start
 from qosdx.sim.faults.fault import Fault
-from qosdx.sim.streams import derive_seed
 
 
 def run_episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:

@@ -17,7 +17,7 @@ _UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version
 PartRecords = dict[str, dict[str, Any]]  # by names such as "manager mine"
 
 
-class Entry(NamedTuple):
+class FinishedRun(NamedTuple):
     """A finished run, and the version that ran it."""
 
     totals: dict[str, Any]
@@ -49,7 +49,7 @@ class Journal:
         if parts.keys() - self._parts.keys():
             self._parts |= parts
             self._write_header()
-        entry = Entry(totals, exact_version())
+        entry = FinishedRun(totals, exact_version())
         with self._path.open("ab") as file:
             file.write(json.dumps({"run": key, **entry._asdict()}).encode() + b"\n")
             file.flush()
@@ -59,7 +59,7 @@ class Journal:
     def _write_header(self) -> None:
         write_text(self._header, json.dumps(self._design | {"parts": self._parts}, indent=2))
 
-    def _read(self) -> dict[str, Entry]:
+    def _read(self) -> dict[str, FinishedRun]:
         data = self._path.read_bytes() if self._path.exists() else b""
         whole = data[: data.rfind(b"\n") + 1]
         if whole != data:
@@ -68,7 +68,9 @@ class Journal:
         for number, line in enumerate(whole.splitlines(), 1):
             try:
                 entry = json.loads(line)
-                done[entry["run"]] = Entry(dict(entry["totals"]), entry.get("version", _UNRECORDED))
+                done[entry["run"]] = FinishedRun(
+                    dict(entry["totals"]), entry.get("version", _UNRECORDED)
+                )
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise InputError(
                     f"{self._path}, line {number} is damaged. Delete it to have that run repeated."

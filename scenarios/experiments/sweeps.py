@@ -66,7 +66,7 @@ class Sweep:
         return table.reset_index(list(self.keys)).reset_index(drop=True)
 
 
-class _Run(NamedTuple):
+class _PlannedRun(NamedTuple):
     cell: dict[str, Any]  # the values of the varied keys
     scenario: Scenario  # with those set
     label: str  # of the entrant
@@ -109,7 +109,10 @@ def sweep(
     cells = grid(scenario, vary)
     numbers = paired_seeds(scenario, seeds, first_seed, len(cells) * len(entrants))
     every = (
-        _Run(*cell, each.label, seed) for cell in cells for seed in numbers for each in entrants
+        _PlannedRun(*cell, each.label, seed)
+        for cell in cells
+        for seed in numbers
+        for each in entrants
     )
     runs = {run.key: run for run in every}
     design = design_of(scenario, cells, model)
@@ -147,7 +150,7 @@ def mixed_versions(versions: Mapping[str, int]) -> str:
 
 
 def _run_all(
-    runs: list[_Run],
+    runs: list[_PlannedRun],
     entrants: Mapping[str, Entrant],
     workers: Workers,
     journal: Journal,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from qosdx.core.errors import suggest
 from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
-from qosdx.sim.network import JOINT
+from qosdx.system.network import JOINT
 
 
 def broken_chains(file: ScenarioFile) -> Iterator[str]:

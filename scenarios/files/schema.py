@@ -26,11 +26,11 @@ from qosdx.rms.settings import Management
 from qosdx.scenarios.files.chain_tables import ChainTable, Kilobytes, NetworkTable
 from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.parts import Parts
-from qosdx.sim.costs import Cost
 from qosdx.sim.faults import FAULTS
-from qosdx.sim.readings import Monitoring
-from qosdx.sim.spec import TIES, Actions
 from qosdx.sim.workload import Workload
+from qosdx.system.costs import Cost
+from qosdx.system.readings import Monitoring
+from qosdx.system.spec import TIES, ActionCosts
 
 FORMAT = 1
 
@@ -293,7 +293,7 @@ class ScenarioFile(Table):
     workload: Workload = Workload()
     faults: FaultsTable = FaultsTable()
     monitors: Monitoring = Monitoring()
-    actions: Actions = Actions()
+    actions: ActionCosts = ActionCosts()
     manager: Management = Management()
     interventions: tuple[Intervention, ...] = ()
     limits: Limits = Limits()

@@ -15,7 +15,7 @@ from qosdx.scenarios.files.limits import check_limits
 from qosdx.scenarios.files.parts import NAMED, FreshParts, Parts
 from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
 from qosdx.sim.faults.fault import Fault
-from qosdx.sim.network import named_ends
+from qosdx.system.network import named_ends
 
 _MOST_SHOWN = 8  # later mistakes often follow from the first ones
 _REMEDIES = {

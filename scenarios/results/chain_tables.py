@@ -15,7 +15,7 @@ from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.tally import responses_ns
-from qosdx.sim.readings import Readings
+from qosdx.system.readings import Readings
 
 _DIGITS = 4
 _PERCENTILES = (50, 95, 99, 100)

@@ -6,14 +6,14 @@ import pandas as pd
 
 from qosdx.core.units import MS
 from qosdx.rms.actions import Action
-from qosdx.rms.observe.cases import Case, Evidence, Question
+from qosdx.rms.observe.cases import Case, Evidence, Snapshot
 from qosdx.scenarios.results.manager_tables import describe
 from qosdx.scenarios.results.records import table
 from qosdx.scenarios.wiring.diagnosers import features_of
 from qosdx.scenarios.wiring.labels import target_name
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.cluster import Cluster
-from qosdx.sim.network import link_name
+from qosdx.system.network import link_name
 
 
 class TaskSeen(NamedTuple):
@@ -110,7 +110,7 @@ def _links_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[LinkSe
     ]
 
 
-def _verdict(run: Run, question: Question) -> Verdict:
+def _verdict(run: Run, question: Snapshot) -> Verdict:
     """The manager needs no probabilities for a whole alarm, so they are computed only here."""
     finding, model = question.finding, run.options.model
     assert finding is not None

@@ -11,7 +11,7 @@ from qosdx.scenarios.results.records import ReadingRecord, SnapshotLabel, Suspec
 from qosdx.scenarios.wiring.diagnosers import features_of
 from qosdx.scenarios.wiring.labels import cause_of, target_name
 from qosdx.scenarios.wiring.run import Run
-from qosdx.sim.readings import Readings
+from qosdx.system.readings import Readings
 
 _NO_TASK = -1
 

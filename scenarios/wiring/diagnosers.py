@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from qosdx.core.errors import InputError
+from qosdx.core.streams import stream
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.cases import HEALTHY, Diagnose, Finding, Question, feature_names
+from qosdx.rms.observe.cases import HEALTHY, Diagnose, Finding, Snapshot, feature_names
 from qosdx.rms.observe.history import length_needed
 from qosdx.scenarios.files.schema import ScenarioFile
-from qosdx.sim.streams import stream
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -39,7 +39,7 @@ def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
 
     columns, model = columns_for(model.features, file), fresh_copy(model)
 
-    def diagnose(_: Alarm, question: Question) -> Finding:
+    def diagnose(_: Alarm, question: Snapshot) -> Finding:
         row = [question.values[column] for column in columns]
         if question.target is None:
             return Finding(*model.diagnose_one(row))
@@ -54,13 +54,13 @@ def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
 
 
 def informed(
-    true_cause: Callable[[Alarm, Question], str], causes: Sequence[str], accuracy: float, seed: int
+    true_cause: Callable[[Alarm, Snapshot], str], causes: Sequence[str], accuracy: float, seed: int
 ) -> Diagnose:
     """Names the true cause with probability `accuracy`, else one of `causes`, as if certain."""
     rng = stream(seed, "false causes")
     known = list(dict.fromkeys([*causes, HEALTHY]))
 
-    def diagnose(alarm: Alarm, question: Question) -> Finding:
+    def diagnose(alarm: Alarm, question: Snapshot) -> Finding:
         cause, reason = true_cause(alarm, question), "told the true cause"
         if rng.random() >= accuracy:
             false = [other for other in known if other != cause]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from qosdx.core.errors import InputError
+from qosdx.core.streams import stream
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.schema import FaultsTable
 from qosdx.scenarios.wiring.layout import Layout
 from qosdx.sim.faults.course import Course
 from qosdx.sim.faults.fault import Fault, Injection
-from qosdx.sim.network import link_name, links_along, named_ends
-from qosdx.sim.streams import stream
+from qosdx.system.network import link_name, links_along, named_ends
 
 
 class FaultPlan:

@@ -11,7 +11,7 @@ from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
-from qosdx.sim.network import link_name
+from qosdx.system.network import link_name
 
 _NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this much
 

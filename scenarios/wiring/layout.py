@@ -11,9 +11,9 @@ from qosdx.core.units import SECOND
 from qosdx.scenarios.files.schema import Hardware, LevelTable, ScenarioFile, TaskTable, names
 from qosdx.scenarios.wiring.stages import network_of, with_chains
 from qosdx.scenarios.wiring.tasksets import draw_tasks
-from qosdx.sim.network import NetworkSpec
-from qosdx.sim.spec import ChainSpec, Level, NodeSpec, TaskSpec
 from qosdx.sim.workload import Workload
+from qosdx.system.network import NetworkSpec
+from qosdx.system.spec import ChainSpec, Level, NodeSpec, TaskSpec
 
 _LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
 _NO_MEMORY = 1e6  # a node without the memory counts as fuller than any that has it

@@ -11,7 +11,7 @@ from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Injection
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One event. Its subject is the record that the part which reports it keeps."""
 
     time_ns: int
@@ -33,12 +33,12 @@ class Log:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._live: list[Injection] = []
-        self.entries: list[Entry] = []
+        self.entries: list[LogEntry] = []
         self.alarms: list[Labelled] = []  # by their numbers
 
     def note(self, kind: str, subject: Any) -> None:
         """Record an event that happens now."""
-        self.entries.append(Entry(self._cluster.clock.now_ns, kind, subject))
+        self.entries.append(LogEntry(self._cluster.clock.now_ns, kind, subject))
         if kind == "alarm":
             true = self.truth_at(subject.alarm)
             faults = {each.target: self.fault_on(each.target, true) for each in subject.questions}

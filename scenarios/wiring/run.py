@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from qosdx.core.compiling import expect
 from qosdx.core.errors import InputError
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.cases import Diagnose, Question
+from qosdx.rms.observe.cases import Diagnose, Snapshot
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.observe.history import length_needed
 from qosdx.rms.plan.managers import MANAGERS, Manager
-from qosdx.rms.ports import Message
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
@@ -28,13 +27,14 @@ from qosdx.scenarios.wiring.operator import Operator
 from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.scenarios.wiring.scheduling import schedulers_of
 from qosdx.scenarios.wiring.starts import Begin, Start, usual_start
-from qosdx.sim.actuators import Actuators
+from qosdx.sim.actuators import SimulatedActuators
 from qosdx.sim.clock import Phase
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.injector import Injector
 from qosdx.sim.monitors import Monitors
-from qosdx.sim.readings import Readings
 from qosdx.sim.workload import Inputs
+from qosdx.system.ports import Message
+from qosdx.system.readings import Readings
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -166,7 +166,7 @@ class Run:
         self.service = Service(
             clock,
             repository,
-            Actuators(self.cluster, seed),
+            SimulatedActuators(self.cluster, seed),
             file.manager,
             detector=partial(made, "detector", self._detector()),
             diagnose=diagnose,
@@ -204,7 +204,7 @@ class Run:
             )
         return learned(model, file, self.options.explains) if model else None
 
-    def _true_cause(self, alarm: Alarm, question: Question) -> str:
+    def _true_cause(self, alarm: Alarm, question: Snapshot) -> str:
         return cause_of(self.log.fault_on(question.target, self.log.truth_at(alarm)))
 
     def _start_recorder(self) -> None:

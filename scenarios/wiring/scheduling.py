@@ -7,7 +7,7 @@ from qosdx.scenarios.files.contracts import check_takes
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.scenario import Schedulers
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
-from qosdx.sim.spec import Level, NodeSpec, TaskSpec
+from qosdx.system.spec import Level, NodeSpec, TaskSpec
 
 
 def own_schedulers(nodes: Sequence[NodeSpec], own: Schedulers | None) -> Mapping[str, Scheduler]:

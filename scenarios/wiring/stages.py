@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qosdx.scenarios.files.chain_tables import ChainTable, NetworkTable
-from qosdx.sim.network import INSTANT, LinkSpec, NetworkSpec, ends_of
-from qosdx.sim.spec import ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.network import INSTANT, LinkSpec, NetworkSpec, ends_of
+from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 
 
 def with_chains(

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qosdx.core.streams import stream
 from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.parts import FreshParts
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.wiring.fault_plan import FaultPlan
 from qosdx.scenarios.wiring.layout import Layout, lay_out
 from qosdx.sim.faults.fault import Injection
-from qosdx.sim.spec import TaskSpec
-from qosdx.sim.streams import stream
+from qosdx.system.spec import TaskSpec
 
 # In monitor periods: time for the manager to settle, and for a fault to show and be answered.
 LEAD_IN, EPISODE_LENGTH = 15, 60

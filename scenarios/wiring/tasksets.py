@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from qosdx.core.errors import InputError
+from qosdx.core.streams import stream
 from qosdx.scenarios.files.schema import TaskSetTable, names
-from qosdx.sim.spec import Level, NodeSpec, TaskSpec
-from qosdx.sim.streams import stream
+from qosdx.system.spec import Level, NodeSpec, TaskSpec
 
 _MOST_DISCARDS = 1000  # if so many sets fail, nearly all would
 

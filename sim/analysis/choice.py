@@ -6,7 +6,7 @@ from typing import NamedTuple
 from qosdx.sim.analysis import many_cores, one_core
 from qosdx.sim.analysis.one_core import Bound, Periodic
 from qosdx.sim.schedulers import SCHEDULERS
-from qosdx.sim.spec import NodeSpec
+from qosdx.system.spec import NodeSpec
 
 _TOO_LONG = "the busy period is too long to analyse"
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from qosdx.core.streams import derive_seed
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Task
-from qosdx.sim.network import Ends, links_along
-from qosdx.sim.spec import ChainSpec
-from qosdx.sim.streams import derive_seed
+from qosdx.system.network import Ends, links_along
+from qosdx.system.spec import ChainSpec
 
 
 class Chain:

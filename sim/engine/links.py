@@ -11,7 +11,7 @@ from qosdx.sim.engine.kernel import traffic
 from qosdx.sim.engine.kernel.jobs import LONGEST_JOB_NS
 from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.tables import Tables, doubled, free_rows
-from qosdx.sim.network import Ends, LinkSpec, NetworkSpec, link_name, named_ends
+from qosdx.system.network import Ends, LinkSpec, NetworkSpec, link_name, named_ends
 
 MOST_FOREIGN = 0.98  # whatever else is sent, messages keep a little of the link
 
@@ -42,10 +42,10 @@ class Links(dict[Ends, Link]):
         self._nodes = nodes
         self._tables = tables
         self._widest = 0  # the most messages of one hop, so far
-        self.arrays: Any = traffic.Traffic(
-            progress=table(traffic.Progress, 1),
-            links=table(traffic.Link, 0),
-            messages=free_rows(traffic.Message, 0, 1),
+        self.arrays: Any = traffic.TrafficTables(
+            progress=table(traffic.ChainProgress, 1),
+            links=table(traffic.LinkRow, 0),
+            messages=free_rows(traffic.MessageRow, 0, 1),
             agenda=table(traffic.Turn, 0),
         )
         self._progress = view(self.arrays.progress)[0]
@@ -91,13 +91,13 @@ class Links(dict[Ends, Link]):
         progress = self._progress
         while progress.spare_messages < 0:
             rows = len(self.arrays.messages)
-            messages = doubled(self.arrays.messages, traffic.Message)
+            messages = doubled(self.arrays.messages, traffic.MessageRow)
             messages["next"][-1], progress.free_message = progress.free_message, rows
             progress.spare_messages += rows
             self.arrays = self.arrays._replace(messages=messages)
 
     def _add_rows(self, count: int) -> None:
-        more, state = table(traffic.Link, count), self._tables.arrays
+        more, state = table(traffic.LinkRow, count), self._tables.arrays
         more["first"] = more["waiting"] = NONE
         links = np.concatenate([self.arrays.links, more], dtype=more.dtype)
         turns = len(state.nodes) + len(state.chains) + len(links)

@@ -9,9 +9,9 @@ from qosdx.core.compiling import table, view
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import records
 from qosdx.sim.engine.kernel.loop import BINS_A_STEP, is_short_of_room
-from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, State
+from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, KernelTables
 from qosdx.sim.engine.kernel.responses import PAGE, PAGES
-from qosdx.sim.spec import TIES, ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.spec import TIES, ChainSpec, NodeSpec, TaskSpec
 
 _QUEUES = 3  # of each node: its timers, its waiting jobs and its news
 _FIRST_ROOM = 8  # replicas on a node, before its queues first grow
@@ -34,25 +34,25 @@ class Tables:
         replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
         has_random_costs = any(task.cost.spread for task in tasks)
         task_table, dates_ns = _task_table(tasks, len(chains))
-        self.arrays: Any = State(
+        self.arrays: Any = KernelTables(
             status=table(records.Status, 1),
             nodes=_node_table(nodes),
             cores=_core_table(sum(node.cores for node in nodes)),
             tasks=task_table,
-            replicas=table(records.Replica, replicas),
-            jobs=free_rows(records.Job, 0, 2 * replicas),
-            chains=table(records.Chain, len(chains)),
-            stages=table(records.Stage, sum(len(chain.stages) for chain in chains)),
-            instances=free_rows(records.Instance, 0, 1 + 2 * len(chains)),
+            replicas=table(records.ReplicaRow, replicas),
+            jobs=free_rows(records.JobRow, 0, 2 * replicas),
+            chains=table(records.ChainRow, len(chains)),
+            stages=table(records.StageRow, sum(len(chain.stages) for chain in chains)),
+            instances=free_rows(records.InstanceRow, 0, 1 + 2 * len(chains)),
             queues=_queue_table(_QUEUES * len(nodes)),
-            entries=table(records.Entry, _QUEUES * _FIRST_ROOM * len(nodes)),
+            entries=table(records.QueueEntry, _QUEUES * _FIRST_ROOM * len(nodes)),
             bins=table(records.Bin, 4 * PAGE * len(tasks)),
             trace=table(records.Traced, 0),
             pages=np.full((len(task_table), PAGES), NONE),
             factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
             dates_ns=dates_ns,
         )
-        self.rows: State = view(self.arrays)
+        self.rows: KernelTables = view(self.arrays)
         self.status = self.rows.status[0]
         self.status.leaving = NONE
         if trace_window_ns:
@@ -68,10 +68,10 @@ class Tables:
         while is_short_of_room(self.rows) or status.free_instance == NONE:
             if status.free_job == NONE:
                 status.free_job = len(self.arrays.jobs)
-                self._replace(jobs=doubled(self.arrays.jobs, records.Job))
+                self._replace(jobs=doubled(self.arrays.jobs, records.JobRow))
             if status.free_instance == NONE:
                 status.free_instance = len(self.arrays.instances)
-                self._replace(instances=doubled(self.arrays.instances, records.Instance))
+                self._replace(instances=doubled(self.arrays.instances, records.InstanceRow))
             self._grow("bins", status.bins_used + BINS_A_STEP)
             self._grow("trace", status.traced + status.trace_margin)
 
@@ -87,7 +87,7 @@ class Tables:
     def give_back_replica(self, row: int) -> None:
         self._free_replicas.append(row)
 
-    def fit_queues(self, node: records.Node, replicas: int) -> None:
+    def fit_queues(self, node: records.NodeRow, replicas: int) -> None:
         """Make sure that the node's queues can hold this many, by moving them to the end."""
         if replicas <= self._rooms[node.index]:
             return
@@ -113,7 +113,7 @@ class Tables:
 
 
 def _node_table(nodes: Sequence[NodeSpec]) -> Any:
-    made = table(records.Node, len(nodes))
+    made = table(records.NodeRow, len(nodes))
     made["index"] = np.arange(len(nodes))
     made["cores"] = [node.cores for node in nodes]
     made["first_core"] = np.cumsum(made["cores"]) - made["cores"]
@@ -130,7 +130,7 @@ def _node_table(nodes: Sequence[NodeSpec]) -> Any:
 
 
 def _core_table(cores: int) -> Any:
-    made = table(records.Core, cores)
+    made = table(records.CoreRow, cores)
     made["replica"] = made["slice"] = NONE
     made["end_ns"] = NEVER
     return made
@@ -144,7 +144,7 @@ def _queue_table(queues: int) -> Any:
 
 def _task_table(tasks: Sequence[TaskSpec], chains: int) -> tuple[Any, Any]:
     """And the dates of the sporadic tasks' releases."""
-    made = table(records.Task, len(tasks) + chains)
+    made = table(records.TaskRow, len(tasks) + chains)
     made["replica"] = made["dates"] = NONE
     of_tasks = made[: len(tasks)]
     of_tasks["aborts"] = [task.abort_on_miss for task in tasks]

@@ -11,8 +11,8 @@ from qosdx.sim.engine.kernel import records
 from qosdx.sim.engine.kernel.meters import set_input
 from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.tables import Tables
-from qosdx.sim.network import BITS_A_KB
-from qosdx.sim.spec import Actions, TaskSpec
+from qosdx.system.network import BITS_A_KB
+from qosdx.system.spec import ActionCosts, TaskSpec
 
 LOBBY = -1
 
@@ -24,13 +24,13 @@ class Task:
     """
 
     def __init__(
-        self, spec: TaskSpec, index: int, seed: int, actions: Actions, tables: Tables
+        self, spec: TaskSpec, index: int, seed: int, actions: ActionCosts, tables: Tables
     ) -> None:
         self.spec = spec
         self.index = index
         self.seed = seed
         self.row = tables.rows.tasks[index]
-        self.stage: records.Stage | None = None  # its row as a stage, which its chain sets
+        self.stage: records.StageRow | None = None  # its row as a stage, which its chain sets
         self.level = spec.level
         self.replicas: list[Replica] = []  # empty while the task is not in the system
         self.enrolled = False  # between its arrival and its leaving
@@ -95,7 +95,7 @@ class Task:
         for end_fault in list(self.on_restart.values()):
             end_fault()
 
-    def unfinished(self) -> list[records.Job]:
+    def unfinished(self) -> list[records.JobRow]:
         return [job for replica in self.replicas for job in replica.unfinished()]
 
 
@@ -115,7 +115,7 @@ class Replica:
         row.cost_block = -1
 
     @property
-    def row(self) -> records.Replica:
+    def row(self) -> records.ReplicaRow:
         return self._tables.rows.replicas[self.slot]
 
     @property
@@ -127,7 +127,7 @@ class Replica:
         task = self.task
         return task.spec.levels[task.level].memory_mb + (task.effect.leak_mb if self.first else 0)
 
-    def unfinished(self) -> list[records.Job]:
+    def unfinished(self) -> list[records.JobRow]:
         """Its jobs, the oldest first."""
         jobs, index = [], self.row.job
         while index != NONE:

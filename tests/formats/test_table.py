@@ -8,7 +8,7 @@ import pytest
 
 from qosdx.core.errors import InputError
 from qosdx.core.files import write_csv
-from qosdx.formats import delimited
+from qosdx.formats.sheets import delimited
 from qosdx.formats.table import read_table
 
 HEADER = "cpu_pct,bytes,cause,episode\n"

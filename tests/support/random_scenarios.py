@@ -6,7 +6,7 @@ from qosdx import load_scenario
 from qosdx.rms.observe.detectors import DETECTORS
 from qosdx.sim.faults import FAULTS
 from qosdx.sim.schedulers import SCHEDULERS
-from qosdx.sim.spec import TIES
+from qosdx.system.spec import TIES
 
 SECONDS = 20
 ON_LINKS = [cause for cause, fault in FAULTS.items() if fault.strikes == "link"]

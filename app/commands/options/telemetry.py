@@ -36,7 +36,7 @@ def named_groups(flags: list[str], path: Path | None) -> dict[str, list[str]]:
 
 def idle_limits(flags: list[str], metrics: Sequence[str | None]) -> dict[str | None, float]:
     """By the metric's full name, and under None for any."""
-    from qosdx.formats.choice import metrics_like
+    from qosdx.formats.names.choice import metrics_like
 
     limits: dict[str | None, float] = {}
     for flag in flags:

@@ -14,7 +14,7 @@ from qosdx.lab.views.by_hand import open_target
 from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
 from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.results.tables import Place
-from qosdx.sim.network import link_name, routes
+from qosdx.system.network import link_name, routes
 
 Open = Callable[..., None]  # takes the kind of a target, its name, and a task's node
 Faults = dict[tuple[str, str], str]  # the causes, by the kind and the name of their target

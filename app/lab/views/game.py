@@ -10,7 +10,7 @@ from qosdx.lab.session import Session
 from qosdx.lab.setups import YOU, FieldError, whole
 from qosdx.lab.views.alarm import show_readings
 from qosdx.lab.views.by_hand import ActionForm
-from qosdx.lab.views.widgets import Progress, Redrawn, box, button, choice, number, table, text
+from qosdx.lab.views.widgets import ProgressBar, Redrawn, box, button, choice, number, table, text
 from qosdx.live.narrator import headline
 from qosdx.rms.observe.cases import HEALTHY
 
@@ -28,7 +28,7 @@ class GamePanel:
         self._session = session
         self._refresh = refresh
         with box("stack"):
-            self._progress = Progress()
+            self._progress = ProgressBar()
             self._body = Redrawn(self._draw)
 
     def update(self) -> None:

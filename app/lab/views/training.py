@@ -12,7 +12,7 @@ from qosdx.lab.background import USUAL_EPISODES, USUAL_K, USUAL_METHOD
 from qosdx.lab.jobs import METHODS
 from qosdx.lab.session import Lesson, Session
 from qosdx.lab.setups import FieldError, whole
-from qosdx.lab.views.widgets import Progress, Redrawn, box, button, choice, number, table, text
+from qosdx.lab.views.widgets import ProgressBar, Redrawn, box, button, choice, number, table, text
 
 
 class TrainingPanel:
@@ -31,7 +31,7 @@ class TrainingPanel:
                     "k": number("k: the cases that vote", USUAL_K),
                 }
             self._button = button("Train", self._train, main=True)
-            self._progress = Progress()
+            self._progress = ProgressBar()
             self._results = Redrawn(self._draw)
         self._fields["method"].on_value_change(self.update)
 

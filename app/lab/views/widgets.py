@@ -103,7 +103,7 @@ class Redrawn:
                 self._draw()
 
 
-class Progress:
+class ProgressBar:
     """How a tab's long job stands, or why it failed."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from qosdx.core.units import MS
 from qosdx.scenarios.files.simso.attributes import number, positive, where
 from qosdx.sim.analysis.choice import analyse
 from qosdx.sim.analysis.one_core import Periodic
-from qosdx.sim.spec import NodeSpec
+from qosdx.system.spec import NodeSpec
 
 _NOTICEABLE = 1e-4  # of a time; less is the rounding that any clock has
 

@@ -11,7 +11,7 @@ from qosdx.core.units import MS, format_duration
 from qosdx.scenarios.files.simso import caveats
 from qosdx.scenarios.files.simso.attributes import fraction, number, positive, where
 from qosdx.scenarios.files.simso.schedulers import Stock, stock_scheduler
-from qosdx.sim.spec import NodeSpec
+from qosdx.system.spec import NodeSpec
 
 # SimSo charges these under any execution-time model. It uses caches, `preemption_cost` and
 # `migration_overhead` only under the models that are refused, so those keys are not read.

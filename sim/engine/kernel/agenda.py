@@ -4,7 +4,7 @@ The second half of the table has a leaf for each node, then each chain, and then
 """
 
 from qosdx.core.compiling import inlined
-from qosdx.sim.engine.kernel.traffic import Traffic
+from qosdx.sim.engine.kernel.traffic import TrafficTables
 
 # At one instant all jobs end before any message moves, and all arrive before cores are given out.
 ENDING, MOVING, STARTING = range(3)
@@ -20,13 +20,13 @@ def key_of(time_ns: int, phase: int) -> int:
 
 
 @inlined
-def clear(traffic: Traffic) -> None:
+def clear(traffic: TrafficTables) -> None:
     for row in range(len(traffic.agenda)):
         traffic.agenda[row].key = IDLE
 
 
 @inlined
-def set_turn(traffic: Traffic, who: int, key: int) -> None:
+def set_turn(traffic: TrafficTables, who: int, key: int) -> None:
     agenda = traffic.agenda
     row = len(agenda) // 2 + who
     while row:

@@ -11,12 +11,19 @@ from qosdx.sim.engine.kernel.hops import enter_stage, leave_stage, serve_link, s
 from qosdx.sim.engine.kernel.instances import enlist
 from qosdx.sim.engine.kernel.jobs import hasten_timer
 from qosdx.sim.engine.kernel.loop import first_timer_ns, is_short_of_room, run_node, try_release
-from qosdx.sim.engine.kernel.records import BY_RELEASE, DONE, NEEDS_ROOM, NONE, Node, State
-from qosdx.sim.engine.kernel.traffic import Traffic
+from qosdx.sim.engine.kernel.records import (
+    BY_RELEASE,
+    DONE,
+    NEEDS_ROOM,
+    NONE,
+    KernelTables,
+    NodeRow,
+)
+from qosdx.sim.engine.kernel.traffic import TrafficTables
 
 
 @Compiled
-def advance_chains(state: State, traffic: Traffic, until_ns: int) -> int:
+def advance_chains(state: KernelTables, traffic: TrafficTables, until_ns: int) -> int:
     """Run to `until_ns`. Jobs complete at that instant; nothing is sent or released."""
     status, progress = state.status[0], traffic.progress[0]
     nodes, chains = len(state.nodes), len(state.chains)
@@ -50,7 +57,7 @@ def advance_chains(state: State, traffic: Traffic, until_ns: int) -> int:
 
 
 @inlined
-def lacks_room(state: State, traffic: Traffic) -> bool:
+def lacks_room(state: KernelTables, traffic: TrafficTables) -> bool:
     """Whether the next step could overflow a table."""
     return (
         is_short_of_room(state)
@@ -60,7 +67,7 @@ def lacks_room(state: State, traffic: Traffic) -> bool:
 
 
 @inlined
-def _draw_up_agenda(state: State, traffic: Traffic) -> None:
+def _draw_up_agenda(state: KernelTables, traffic: TrafficTables) -> None:
     """Anew at each call, since the control plane may have changed anything."""
     agenda.clear(traffic)
     for index in range(len(state.nodes)):
@@ -74,7 +81,9 @@ def _draw_up_agenda(state: State, traffic: Traffic) -> None:
 
 
 @inlined
-def _take_turn(state: State, traffic: Traffic, node: Node, phase: int, until_ns: int) -> int:
+def _take_turn(
+    state: KernelTables, traffic: TrafficTables, node: NodeRow, phase: int, until_ns: int
+) -> int:
     """The node's jobs end; or it gets one of the instance that is entering; or it starts jobs."""
     state.status[0].node = node.index
     node.now_ns = now_ns = traffic.progress[0].now_ns
@@ -92,14 +101,14 @@ def _take_turn(state: State, traffic: Traffic, node: Node, phase: int, until_ns:
 
 
 @inlined
-def _set_node_turn(state: State, traffic: Traffic, node: Node) -> None:
+def _set_node_turn(state: KernelTables, traffic: TrafficTables, node: NodeRow) -> None:
     end_ns = state.cores[first_to_end(state, node)].end_ns
     start_ns = node.now_ns if node.stirred else max(node.now_ns, first_timer_ns(state, node))
     set_turn(traffic, node.index, min(key_of(end_ns, ENDING), key_of(start_ns, STARTING)))
 
 
 @inlined
-def _release_instance(state: State, traffic: Traffic, index: int) -> None:
+def _release_instance(state: KernelTables, traffic: TrafficTables, index: int) -> None:
     """The chain's next instance arrives at its first stage, if that task is in the system."""
     status, progress, chain = state.status[0], traffic.progress[0], state.chains[index]
     tally, head = state.tasks[chain.tally], state.tasks[state.stages[chain.first_stage].task]
@@ -125,7 +134,7 @@ def _release_instance(state: State, traffic: Traffic, index: int) -> None:
 
 
 @inlined
-def _release_part(state: State, traffic: Traffic, node: Node) -> int:
+def _release_part(state: KernelTables, traffic: TrafficTables, node: NodeRow) -> int:
     """The next replica of the stage gets its job for the instance that is entering."""
     progress = traffic.progress[0]
     instance, replica = state.instances[progress.entering], state.replicas[progress.replica]

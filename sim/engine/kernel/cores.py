@@ -8,20 +8,20 @@ from qosdx.sim.engine.kernel.records import (
     NONE,
     SIMSO_EDF,
     SIMSO_RM,
-    Node,
-    State,
+    KernelTables,
+    NodeRow,
 )
 from qosdx.sim.engine.kernel.tracing import trace_slice
 
 
 @inlined
-def next_stamp(node: Node) -> int:
+def next_stamp(node: NodeRow) -> int:
     node.stamps += 1
     return node.stamps
 
 
 @inlined
-def admit(state: State, node: Node, index: int) -> None:
+def admit(state: KernelTables, node: NodeRow, index: int) -> None:
     """The replica's oldest job starts to wait for a core."""
     replica = state.replicas[index]
     replica.admitted = True
@@ -35,13 +35,13 @@ def admit(state: State, node: Node, index: int) -> None:
 
 
 @inlined
-def _wait(state: State, node: Node, index: int) -> None:
+def _wait(state: KernelTables, node: NodeRow, index: int) -> None:
     replica = state.replicas[index]
     push(state, node.waiting, state.jobs[replica.job].rank, replica.ticket, replica.task, index)
 
 
 @inlined
-def dispatch(state: State, node: Node) -> None:
+def dispatch(state: KernelTables, node: NodeRow) -> None:
     """Give cores to waiting jobs, the best first, until none outranks a running one."""
     while size(state, node.waiting):
         best = entry_at(state, node.waiting, 0)
@@ -55,7 +55,7 @@ def dispatch(state: State, node: Node) -> None:
 
 
 @inlined
-def choose_core(state: State, node: Node, preferred: int) -> int:
+def choose_core(state: KernelTables, node: NodeRow, preferred: int) -> int:
     """A free core, or else the one whose job is worst. Of equals `preferred`, or else the first."""
     chosen = preferred
     for core in range(node.first_core, node.first_core + node.cores):
@@ -67,14 +67,14 @@ def choose_core(state: State, node: Node, preferred: int) -> int:
 
 
 @inlined
-def send_back(state: State, node: Node, core: int) -> None:
+def send_back(state: KernelTables, node: NodeRow, core: int) -> None:
     """In SimSo's RM and FP, a job that is to lose its core goes behind its equals."""
     if node.ties == SIMSO_RM and state.cores[core].replica != NONE:
         state.replicas[state.cores[core].replica].ticket = next_stamp(node)
 
 
 @inlined
-def hand_over(state: State, node: Node, core_index: int, index: int) -> None:
+def hand_over(state: KernelTables, node: NodeRow, core_index: int, index: int) -> None:
     """The replica's job takes the core, and preempts the one that has it."""
     core, replica = state.cores[core_index], state.replicas[index]
     if core.replica != NONE:
@@ -92,7 +92,7 @@ def hand_over(state: State, node: Node, core_index: int, index: int) -> None:
 
 
 @inlined
-def _pay_for_start(state: State, node: Node, core: int, times: int) -> int:
+def _pay_for_start(state: KernelTables, node: NodeRow, core: int, times: int) -> int:
     """Book that the core's job starts or resumes there, and return how long that takes."""
     replica = state.replicas[state.cores[core].replica]
     ran_on = state.jobs[replica.job].core
@@ -105,7 +105,7 @@ def _pay_for_start(state: State, node: Node, core: int, times: int) -> int:
 
 
 @inlined
-def _preempt(state: State, node: Node, core_index: int) -> None:
+def _preempt(state: KernelTables, node: NodeRow, core_index: int) -> None:
     core = state.cores[core_index]
     index = core.replica
     replica = state.replicas[index]
@@ -121,7 +121,7 @@ def _preempt(state: State, node: Node, core_index: int) -> None:
 
 
 @inlined
-def vacate(state: State, node: Node, core_index: int) -> None:
+def vacate(state: KernelTables, node: NodeRow, core_index: int) -> None:
     book_time(state, node, core_index)
     core = state.cores[core_index]
     state.replicas[core.replica].core = NONE
@@ -130,7 +130,7 @@ def vacate(state: State, node: Node, core_index: int) -> None:
 
 
 @inlined
-def book_time(state: State, node: Node, core_index: int) -> None:
+def book_time(state: KernelTables, node: NodeRow, core_index: int) -> None:
     """Credit the core's job with the time that it has run."""
     core = state.cores[core_index]
     trace_slice(state, node, core_index)
@@ -139,7 +139,7 @@ def book_time(state: State, node: Node, core_index: int) -> None:
 
 
 @inlined
-def first_to_end(state: State, node: Node) -> int:
+def first_to_end(state: KernelTables, node: NodeRow) -> int:
     """The core whose job completes next. A free core's `end_ns` is NEVER."""
     first = node.first_core
     end_ns = state.cores[first].end_ns

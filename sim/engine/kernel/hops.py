@@ -5,15 +5,15 @@ from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel.agenda import MOVING, key_of, set_turn
 from qosdx.sim.engine.kernel.instances import close, enlist, free_if_over
 from qosdx.sim.engine.kernel.jobs import LONGEST_JOB_NS
-from qosdx.sim.engine.kernel.records import DROPPED, NONE, Instance, State
-from qosdx.sim.engine.kernel.traffic import Link, Traffic
+from qosdx.sim.engine.kernel.records import DROPPED, NONE, InstanceRow, KernelTables
+from qosdx.sim.engine.kernel.traffic import LinkRow, TrafficTables
 
 _WORD = 2**32 - 1
 _MIXER = 0x45D9F3B  # Mueller's multiplier for hashing 32 bits; its products fit in 64
 
 
 @inlined
-def leave_stage(state: State, traffic: Traffic) -> None:
+def leave_stage(state: KernelTables, traffic: TrafficTables) -> None:
     """The first instance that has finished a stage is sent on. That takes all senders to be up."""
     index, now_ns = state.status[0].leaving, traffic.progress[0].now_ns
     instance = state.instances[index]
@@ -51,7 +51,7 @@ def leave_stage(state: State, traffic: Traffic) -> None:
 
 
 @inlined
-def _all_up(state: State, replica: int) -> bool:
+def _all_up(state: KernelTables, replica: int) -> bool:
     up = replica != NONE
     while replica != NONE:
         up &= state.replicas[replica].up
@@ -60,7 +60,7 @@ def _all_up(state: State, replica: int) -> bool:
 
 
 @inlined
-def _count(state: State, replica: int) -> int:
+def _count(state: KernelTables, replica: int) -> int:
     count = 0
     while replica != NONE:
         count, replica = count + 1, state.replicas[replica].next_of_task
@@ -68,7 +68,7 @@ def _count(state: State, replica: int) -> int:
 
 
 @inlined
-def find_link(state: State, traffic: Traffic, one: int, other: int) -> int:
+def find_link(state: KernelTables, traffic: TrafficTables, one: int, other: int) -> int:
     """NONE within a node, and to the lobby."""
     if one == other:
         return NONE
@@ -93,14 +93,16 @@ def _mix(word: int) -> int:
 
 
 @inlined
-def _lose(state: State, instance: Instance, now_ns: int) -> None:
+def _lose(state: KernelTables, instance: InstanceRow, now_ns: int) -> None:
     if instance.is_open:
         state.stages[instance.stage].lost_in_hop += 1
         close(state, instance, DROPPED, now_ns)
 
 
 @inlined
-def _join(state: State, traffic: Traffic, link: Link, index: int, bits: float) -> None:
+def _join(
+    state: KernelTables, traffic: TrafficTables, link: LinkRow, index: int, bits: float
+) -> None:
     """A message joins the link's queue."""
     progress = traffic.progress[0]
     row = progress.free_message
@@ -122,7 +124,7 @@ def _join(state: State, traffic: Traffic, link: Link, index: int, bits: float) -
 
 
 @inlined
-def _begin_sending(state: State, traffic: Traffic, link: Link) -> None:
+def _begin_sending(state: KernelTables, traffic: TrafficTables, link: LinkRow) -> None:
     """If the link is free. A message that is too late already takes none of its time."""
     now_ns = traffic.progress[0].now_ns
     while link.waiting != NONE and link.free_ns <= now_ns:
@@ -135,13 +137,13 @@ def _begin_sending(state: State, traffic: Traffic, link: Link) -> None:
 
 
 @inlined
-def _is_too_late(state: State, instance: Instance, now_ns: int) -> bool:
+def _is_too_late(state: KernelTables, instance: InstanceRow, now_ns: int) -> bool:
     """Whether the stage that it goes to would abort it."""
     return instance.deadline_ns <= now_ns and state.tasks[state.stages[instance.stage].task].aborts
 
 
 @inlined
-def serve_link(state: State, traffic: Traffic, at: int) -> None:
+def serve_link(state: KernelTables, traffic: TrafficTables, at: int) -> None:
     """The link begins its next message, and delivers those that have arrived."""
     progress, link = traffic.progress[0], traffic.links[at]
     _begin_sending(state, traffic, link)
@@ -160,7 +162,7 @@ def serve_link(state: State, traffic: Traffic, at: int) -> None:
 
 
 @inlined
-def set_link_turn(state: State, traffic: Traffic, at: int) -> None:
+def set_link_turn(state: KernelTables, traffic: TrafficTables, at: int) -> None:
     link = traffic.links[at]
     time_ns = NEVER if link.waiting == NONE else link.free_ns
     if link.first != link.waiting:
@@ -169,7 +171,7 @@ def set_link_turn(state: State, traffic: Traffic, at: int) -> None:
 
 
 @inlined
-def _end_message(state: State, traffic: Traffic, index: int) -> None:
+def _end_message(state: KernelTables, traffic: TrafficTables, index: int) -> None:
     """With its last message the instance has arrived, unless that is too late or nowhere."""
     instance, progress = state.instances[index], traffic.progress[0]
     instance.parts -= 1
@@ -188,7 +190,7 @@ def _end_message(state: State, traffic: Traffic, index: int) -> None:
 
 
 @inlined
-def enter_stage(state: State, traffic: Traffic) -> None:
+def enter_stage(state: KernelTables, traffic: TrafficTables) -> None:
     """The first instance that has arrived is to get a job on each of the stage's replicas."""
     progress = traffic.progress[0]
     progress.entering = progress.arrived

@@ -7,15 +7,15 @@ from qosdx.sim.engine.kernel.records import (
     LATE,
     NONE,
     ON_TIME,
-    Instance,
-    State,
-    Task,
+    InstanceRow,
+    KernelTables,
+    TaskRow,
 )
 from qosdx.sim.engine.kernel.responses import count_response
 
 
 @inlined
-def count_end(tally: Task, how: int, worth: float, best: float, miss_ns: int) -> None:
+def count_end(tally: TaskRow, how: int, worth: float, best: float, miss_ns: int) -> None:
     """A job has ended, or an instance. If that is a miss, it was certain from `miss_ns`."""
     if how == CANCELLED:
         tally.cancelled += 1
@@ -34,7 +34,7 @@ def count_end(tally: Task, how: int, worth: float, best: float, miss_ns: int) ->
 
 
 @inlined
-def end_part(state: State, index: int, how: int, end_ns: int) -> None:
+def end_part(state: KernelTables, index: int, how: int, end_ns: int) -> None:
     """One of its jobs has ended. If that was not completed, the instance is lost."""
     instance = state.instances[index]
     instance.parts -= 1
@@ -53,7 +53,7 @@ def end_part(state: State, index: int, how: int, end_ns: int) -> None:
 
 
 @inlined
-def close(state: State, instance: Instance, how: int, end_ns: int) -> None:
+def close(state: KernelTables, instance: InstanceRow, how: int, end_ns: int) -> None:
     """Count it. What is left of its jobs and messages is not called back."""
     chain = state.chains[instance.chain]
     tally = state.tasks[chain.tally]
@@ -73,7 +73,7 @@ def close(state: State, instance: Instance, how: int, end_ns: int) -> None:
 
 
 @inlined
-def free_if_over(state: State, index: int) -> None:
+def free_if_over(state: KernelTables, index: int) -> None:
     instance, status = state.instances[index], state.status[0]
     if instance.parts == 0 and not instance.is_open:
         instance.next = status.free_instance
@@ -81,7 +81,7 @@ def free_if_over(state: State, index: int) -> None:
 
 
 @inlined
-def enlist(state: State, first: int, index: int) -> int:
+def enlist(state: KernelTables, first: int, index: int) -> int:
     """Add it to a list that is sorted by task and then by age. Returns the list's first."""
     instance, earlier, later = state.instances[index], NONE, first
     task = state.stages[instance.stage].task

@@ -14,10 +14,10 @@ from qosdx.sim.engine.kernel.records import (
     LATE,
     NONE,
     ON_TIME,
-    Job,
-    Node,
-    Replica,
-    State,
+    JobRow,
+    KernelTables,
+    NodeRow,
+    ReplicaRow,
 )
 from qosdx.sim.engine.kernel.responses import count_response
 from qosdx.sim.engine.kernel.tracing import trace_end
@@ -35,7 +35,7 @@ def whole_ns(exact_ns: float, is_random: bool) -> int:
 
 @inlined
 def release(
-    state: State, node: Node, index: int, rank: int, deadline_ns: int, instance: int
+    state: KernelTables, node: NodeRow, index: int, rank: int, deadline_ns: int, instance: int
 ) -> None:
     """The replica releases its next job, now."""
     status, replica = state.status[0], state.replicas[index]
@@ -70,7 +70,7 @@ def release(
 
 
 @inlined
-def plan_next_release(state: State, replica: Replica, now_ns: int) -> None:
+def plan_next_release(state: KernelTables, replica: ReplicaRow, now_ns: int) -> None:
     task = state.tasks[replica.task]
     replica.number += 1
     if task.dates == NONE:
@@ -80,7 +80,7 @@ def plan_next_release(state: State, replica: Replica, now_ns: int) -> None:
 
 
 @inlined
-def _append(state: State, node: Node, index: int, row: int) -> None:
+def _append(state: KernelTables, node: NodeRow, index: int, row: int) -> None:
     replica = state.replicas[index]
     if replica.job != NONE:
         state.jobs[replica.newest_job].next = row
@@ -95,7 +95,7 @@ def _append(state: State, node: Node, index: int, row: int) -> None:
 
 
 @inlined
-def end_job(state: State, node: Node, index: int, how: int) -> None:
+def end_job(state: KernelTables, node: NodeRow, index: int, how: int) -> None:
     """The replica's oldest job ends, and its next one may run."""
     status, replica = state.status[0], state.replicas[index]
     row = replica.job
@@ -120,7 +120,7 @@ def end_job(state: State, node: Node, index: int, how: int) -> None:
 
 
 @inlined
-def _tally(state: State, node: Node, replica: Replica, job: Job, how: int) -> None:
+def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow, how: int) -> None:
     end_ns = job.expiry_ns if how == ABORTED else node.now_ns
     trace_end(state, replica, job, end_ns, how)
     count_end(state.tasks[replica.task], how, job.worth, job.best, min(job.deadline_ns, end_ns))
@@ -135,26 +135,26 @@ def _tally(state: State, node: Node, replica: Replica, job: Job, how: int) -> No
 
 
 @inlined
-def has_expired(state: State, node: Node, replica: Replica) -> bool:
+def has_expired(state: KernelTables, node: NodeRow, replica: ReplicaRow) -> bool:
     return replica.job != NONE and state.jobs[replica.job].expiry_ns <= node.now_ns
 
 
 @inlined
-def next_timer_ns(state: State, replica: Replica) -> int:
+def next_timer_ns(state: KernelTables, replica: ReplicaRow) -> int:
     if replica.job == NONE:
         return replica.release_ns
     return min(replica.release_ns, state.jobs[replica.job].expiry_ns)
 
 
 @inlined
-def start_timer(state: State, node: Node, index: int) -> None:
+def start_timer(state: KernelTables, node: NodeRow, index: int) -> None:
     replica = state.replicas[index]
     replica.timer_ns = next_timer_ns(state, replica)
     push(state, node.timers, replica.timer_ns, replica.turn, 0, index)
 
 
 @inlined
-def hasten_timer(state: State, node: Node, index: int) -> None:
+def hasten_timer(state: KernelTables, node: NodeRow, index: int) -> None:
     """A timer may fire too early, which does no harm, but never too late."""
     if next_timer_ns(state, state.replicas[index]) < state.replicas[index].timer_ns:
         remove(state, node.timers, index)

@@ -24,8 +24,8 @@ from qosdx.sim.engine.kernel.records import (
     NEEDS_ROOM,
     NONE,
     ON_TIME,
-    Node,
-    State,
+    KernelTables,
+    NodeRow,
 )
 from qosdx.sim.engine.kernel.responses import PAGE
 
@@ -33,7 +33,7 @@ BINS_A_STEP = 2 * PAGE  # for the response of a job, and the latency of its chai
 
 
 @Compiled
-def advance(state: State, first: int, last: int, until_ns: int, close_books: bool) -> int:
+def advance(state: KernelTables, first: int, last: int, until_ns: int, close_books: bool) -> int:
     """Run these nodes to `until_ns`. Jobs complete and expire at that instant; none is released."""
     for index in range(first, last + 1):
         node = state.nodes[index]
@@ -47,7 +47,7 @@ def advance(state: State, first: int, last: int, until_ns: int, close_books: boo
 
 
 @inlined
-def is_short_of_room(state: State) -> bool:
+def is_short_of_room(state: KernelTables) -> bool:
     """Whether the next step could overflow a table."""
     status = state.status[0]
     return (
@@ -58,12 +58,12 @@ def is_short_of_room(state: State) -> bool:
 
 
 @inlined
-def first_timer_ns(state: State, node: Node) -> int:
+def first_timer_ns(state: KernelTables, node: NodeRow) -> int:
     return entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
 
 
 @inlined
-def run_node(state: State, node: Node, until_ns: int, only_now: bool) -> int:
+def run_node(state: KernelTables, node: NodeRow, until_ns: int, only_now: bool) -> int:
     """One step at a time: a job ends, a timer fires, or the cores are given out and time passes.
 
     With `only_now` it stops before any time passes.
@@ -102,7 +102,7 @@ def run_node(state: State, node: Node, until_ns: int, only_now: bool) -> int:
 
 
 @inlined
-def _give_out_cores(state: State, node: Node) -> None:
+def _give_out_cores(state: KernelTables, node: NodeRow) -> None:
     if node.ties != BY_RELEASE:
         simso.follow_news(state, node)
     dispatch(state, node)
@@ -110,7 +110,7 @@ def _give_out_cores(state: State, node: Node) -> None:
 
 
 @inlined
-def _any_expired(state: State, node: Node) -> int:
+def _any_expired(state: KernelTables, node: NodeRow) -> int:
     index = node.replica
     while index != NONE and not has_expired(state, node, state.replicas[index]):
         index = state.replicas[index].next_on_node
@@ -118,7 +118,7 @@ def _any_expired(state: State, node: Node) -> int:
 
 
 @inlined
-def _fire_timer(state: State, node: Node, index: int) -> int:
+def _fire_timer(state: KernelTables, node: NodeRow, index: int) -> int:
     """Release the replica's job if that is due, and set its timer anew."""
     replica = state.replicas[index]
     if replica.release_ns == node.now_ns:
@@ -133,7 +133,9 @@ def _fire_timer(state: State, node: Node, index: int) -> int:
 
 
 @inlined
-def try_release(state: State, node: Node, index: int, deadline_ns: int, instance: int) -> int:
+def try_release(
+    state: KernelTables, node: NodeRow, index: int, deadline_ns: int, instance: int
+) -> int:
     """Release the replica's job, unless Python must first give its cost or its rank."""
     status, replica = state.status[0], state.replicas[index]
     status.replica = index
@@ -150,7 +152,7 @@ def try_release(state: State, node: Node, index: int, deadline_ns: int, instance
 
 
 @inlined
-def _close_books(state: State, node: Node) -> None:
+def _close_books(state: KernelTables, node: NodeRow) -> None:
     """Add the CPU time and the energy that were used, at the node's present speed."""
     elapsed_ns = node.now_ns - node.booked_ns
     node.booked_ns = node.now_ns

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from qosdx.core.compiling import Compiled, inlined
-from qosdx.sim.engine.kernel.records import NONE, Node, Replica, State, Task
+from qosdx.sim.engine.kernel.records import NONE, KernelTables, NodeRow, ReplicaRow, TaskRow
 
 # The rows that `read_tasks` fills, of places and of values:
 TASK, NODE, RANK = range(3)
@@ -15,7 +15,7 @@ _LEAST_NOISE_FACTOR = 0.01  # no reading is negative, however large the noise
 
 
 @inlined
-def set_input(task: Task, workload: float, now_ns: int) -> None:
+def set_input(task: TaskRow, workload: float, now_ns: int) -> None:
     """Work out the cost of the jobs that are released from now on."""
     task.input_area = _input_area(task, now_ns)
     task.input_since_ns = now_ns
@@ -26,7 +26,7 @@ def set_input(task: Task, workload: float, now_ns: int) -> None:
 
 
 @inlined
-def _input_area(task: Task, now_ns: int) -> float:
+def _input_area(task: TaskRow, now_ns: int) -> float:
     return task.input_area + task.input * (now_ns - task.input_since_ns)
 
 
@@ -37,7 +37,9 @@ def set_inputs(tasks: Any, indexes: Any, workloads: Any, now_ns: int) -> None:
 
 
 @Compiled
-def read_nodes(state: State, period_ns: int, noise: Any, heard: Any, cpu: Any, misses: Any) -> None:
+def read_nodes(
+    state: KernelTables, period_ns: int, noise: Any, heard: Any, cpu: Any, misses: Any
+) -> None:
     """Fill in each node's share of CPU and of misses, or NaN. One that is down is not `heard`."""
     for index in range(len(heard)):
         node = state.nodes[index]
@@ -56,7 +58,7 @@ def read_nodes(state: State, period_ns: int, noise: Any, heard: Any, cpu: Any, m
 
 
 @inlined
-def _overdue(state: State, node: Node) -> int:
+def _overdue(state: KernelTables, node: NodeRow) -> int:
     """How many replicas have a job that is past its deadline and still unfinished."""
     count, index = 0, node.replica
     while index != NONE:
@@ -74,7 +76,13 @@ def _noisy(value: float, factor: float) -> float:
 
 @Compiled
 def read_tasks(
-    state: State, period_ns: int, noise: Any, heard: Any, inputs: Any, places: Any, values: Any
+    state: KernelTables,
+    period_ns: int,
+    noise: Any,
+    heard: Any,
+    inputs: Any,
+    places: Any,
+    values: Any,
 ) -> int:
     """Fill a column for each replica that is up and heard, and reset all. Returns how many."""
     now_ns, seen = state.nodes[0].now_ns, 0
@@ -103,7 +111,7 @@ def read_tasks(
 
 @inlined
 def _read_replica(
-    task: Task, replica: Replica, is_first: bool, period_ns: int, values: Any, column: int
+    task: TaskRow, replica: ReplicaRow, is_first: bool, period_ns: int, values: Any, column: int
 ) -> None:
     values[CPU, column] = replica.cpu_ns / period_ns
     values[JOB_CPU, column] = replica.job_cpu_ns / period_ns
@@ -115,12 +123,14 @@ def _read_replica(
 
 
 @inlined
-def reset_meters(replica: Replica) -> None:
+def reset_meters(replica: ReplicaRow) -> None:
     replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
 
 
 @Compiled
-def sample(state: State, meters: Any, earned_ns: float, best_ns: float) -> tuple[float, float]:
+def sample(
+    state: KernelTables, meters: Any, earned_ns: float, best_ns: float
+) -> tuple[float, float]:
     """Fill a row of true values for each node. Returns the two sums, with all tasks' added."""
     for index in range(len(meters)):
         node = state.nodes[index]

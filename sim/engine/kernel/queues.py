@@ -1,35 +1,37 @@
 """Priority queues: binary heaps, each in its own stretch of one table."""
 
 from qosdx.core.compiling import inlined
-from qosdx.sim.engine.kernel.records import Core, Entry, State
+from qosdx.sim.engine.kernel.records import CoreRow, KernelTables, QueueEntry
 
 
 @inlined
-def before(one: Entry | Core, other: Entry | Core) -> bool:
+def before(one: QueueEntry | CoreRow, other: QueueEntry | CoreRow) -> bool:
     """Whether `one` comes first."""
     return _precedes(one.first, one.second, one.third, other)
 
 
 @inlined
-def _precedes(first: int, second: int, third: int, other: Entry | Core) -> bool:
+def _precedes(first: int, second: int, third: int, other: QueueEntry | CoreRow) -> bool:
     """Without `if`, since the processor cannot guess the outcome."""
     on_a_tie = (second < other.second) | ((second == other.second) & (third < other.third))
     return (first < other.first) | ((first == other.first) & on_a_tie)
 
 
 @inlined
-def size(state: State, queue: int) -> int:
+def size(state: KernelTables, queue: int) -> int:
     return state.queues[queue].size
 
 
 @inlined
-def entry_at(state: State, queue: int, place: int) -> Entry:
+def entry_at(state: KernelTables, queue: int, place: int) -> QueueEntry:
     """Place 0 holds the least."""
     return state.entries[state.queues[queue].start + place]
 
 
 @inlined
-def push(state: State, queue: int, first: int, second: int, third: int, replica: int) -> None:
+def push(
+    state: KernelTables, queue: int, first: int, second: int, third: int, replica: int
+) -> None:
     heap = state.queues[queue]
     heap.size += 1
     place = _rise(state, heap.start, heap.size - 1, first, second, third)
@@ -37,14 +39,14 @@ def push(state: State, queue: int, first: int, second: int, third: int, replica:
 
 
 @inlined
-def replace_least(state: State, queue: int, first: int, second: int, replica: int) -> None:
+def replace_least(state: KernelTables, queue: int, first: int, second: int, replica: int) -> None:
     heap = state.queues[queue]
     place = _sink(state, heap.start, heap.size, 0, first, second, 0)
     _write(state.entries[heap.start + place], first, second, 0, replica)
 
 
 @inlined
-def remove(state: State, queue: int, replica: int) -> None:
+def remove(state: KernelTables, queue: int, replica: int) -> None:
     """Take out the replica's entry, if it has one. That is quickest if it is the least."""
     heap = state.queues[queue]
     place = 0
@@ -62,7 +64,7 @@ def remove(state: State, queue: int, replica: int) -> None:
 
 @inlined
 def insert_in_order(
-    state: State, queue: int, first: int, second: int, third: int, replica: int
+    state: KernelTables, queue: int, first: int, second: int, third: int, replica: int
 ) -> None:
     """Like `push`, for a queue that is kept fully sorted."""
     line, entries = state.queues[queue], state.entries
@@ -75,7 +77,7 @@ def insert_in_order(
 
 
 @inlined
-def remove_in_order(state: State, queue: int, replica: int) -> None:
+def remove_in_order(state: KernelTables, queue: int, replica: int) -> None:
     line, entries = state.queues[queue], state.entries
     kept = 0
     for at in range(line.start, line.start + line.size):
@@ -86,7 +88,7 @@ def remove_in_order(state: State, queue: int, replica: int) -> None:
 
 
 @inlined
-def _rise(state: State, start: int, place: int, first: int, second: int, third: int) -> int:
+def _rise(state: KernelTables, start: int, place: int, first: int, second: int, third: int) -> int:
     """Move a gap up to where this key belongs, and return that place."""
     entries = state.entries
     while place > 0:
@@ -100,7 +102,7 @@ def _rise(state: State, start: int, place: int, first: int, second: int, third: 
 
 @inlined
 def _sink(
-    state: State, start: int, length: int, place: int, first: int, second: int, third: int
+    state: KernelTables, start: int, length: int, place: int, first: int, second: int, third: int
 ) -> int:
     """The same, downwards."""
     entries = state.entries
@@ -116,7 +118,7 @@ def _sink(
 
 
 @inlined
-def _write(entry: Entry, first: int, second: int, third: int, replica: int) -> None:
+def _write(entry: QueueEntry, first: int, second: int, third: int, replica: int) -> None:
     entry.first = first
     entry.second = second
     entry.third = third
@@ -124,6 +126,6 @@ def _write(entry: Entry, first: int, second: int, third: int, replica: int) -> N
 
 
 @inlined
-def _copy(source: Entry, target: Entry) -> None:
+def _copy(source: QueueEntry, target: QueueEntry) -> None:
     """Field by field. Assigning the whole record would copy it byte by byte."""
     _write(target, source.first, source.second, source.third, source.replica)

@@ -11,7 +11,7 @@ NONE = 2**32 - 1  # for an index
 ON_TIME, LATE, ABORTED, DROPPED, CANCELLED, PENDING = range(6)
 RAN = 6  # in the trace, a slice of a job
 
-# Which of the jobs of equal rank runs, in the order of `qosdx.sim.spec.TIES`:
+# Which of the jobs of equal rank runs, in the order of `qosdx.system.spec.TIES`:
 BY_RELEASE, SIMSO_EDF, SIMSO_RM, SIMSO_MONO = range(4)
 
 # What the kernel returns. All but DONE ask Python for something, and then to call again.
@@ -21,7 +21,7 @@ COST_BLOCK = 1024  # jobs whose random costs are drawn together
 
 
 @record
-class Job:
+class JobRow:
     """A job that is unfinished, or a free row."""
 
     next: Index  # of its replica, or the next free row
@@ -34,11 +34,11 @@ class Job:
     worth: float  # if it is on time
     best: float  # and had it been at the top level
     core: Index  # where it last ran
-    turn: int  # see `Replica`
+    turn: int  # see `ReplicaRow`
 
 
 @record
-class Replica:
+class ReplicaRow:
     """One copy of a task, on one node."""
 
     task: Index
@@ -83,7 +83,7 @@ class Replica:
 
 
 @record
-class Task:
+class TaskRow:
     """The terms of a task's next jobs, and the tally of its past ones.
 
     After the tasks comes such a row for each chain, whose instances count as its jobs.
@@ -126,7 +126,7 @@ class Task:
 
 
 @record
-class Node:
+class NodeRow:
     """A group of cores with one scheduler."""
 
     index: Index
@@ -169,11 +169,11 @@ class Node:
 
 
 @record
-class Core:
+class CoreRow:
     """One core of a node."""
 
     replica: Index  # whose job runs here
-    first: int  # these three order that job, as in an `Entry`
+    first: int  # these three order that job, as in an `QueueEntry`
     second: int
     third: int
     started_ns: int
@@ -190,7 +190,7 @@ class Core:
 
 
 @record
-class Chain:
+class ChainRow:
     """Its stages follow each other in `State.stages`."""
 
     first_stage: Index
@@ -210,7 +210,7 @@ class Chain:
 
 
 @record
-class Stage:
+class StageRow:
     """A task of a chain, with the hop that leads to it."""
 
     task: Index
@@ -228,7 +228,7 @@ class Stage:
 
 
 @record
-class Instance:
+class InstanceRow:
     """One pass through a chain, or a free row. It is in one stage, or on the hop to it."""
 
     next: Index  # in the list that it is on
@@ -244,7 +244,7 @@ class Instance:
 
 
 @record
-class Entry:
+class QueueEntry:
     """A place in a queue, which is ordered by the first three fields."""
 
     first: int
@@ -301,20 +301,20 @@ class Status:
     rank: int  # the answer
 
 
-class State(NamedTuple):
+class KernelTables(NamedTuple):
     """The tables. The lobby, where tasks wait for admission, is the last node."""
 
     status: Sequence[Status]  # one row
-    nodes: Sequence[Node]
-    cores: Sequence[Core]
-    tasks: Sequence[Task]
-    replicas: Sequence[Replica]
-    jobs: Sequence[Job]
-    chains: Sequence[Chain]
-    stages: Sequence[Stage]
-    instances: Sequence[Instance]
+    nodes: Sequence[NodeRow]
+    cores: Sequence[CoreRow]
+    tasks: Sequence[TaskRow]
+    replicas: Sequence[ReplicaRow]
+    jobs: Sequence[JobRow]
+    chains: Sequence[ChainRow]
+    stages: Sequence[StageRow]
+    instances: Sequence[InstanceRow]
     queues: Sequence[Queue]
-    entries: Sequence[Entry]
+    entries: Sequence[QueueEntry]
     bins: Sequence[Bin]
     trace: Sequence[Traced]
     pages: Any  # by task and page: where that page begins in `bins`

@@ -8,7 +8,7 @@ from typing import Any
 
 from qosdx.core.compiling import Compiled, inlined
 from qosdx.sim.clock import NEVER
-from qosdx.sim.engine.kernel.records import NONE, State
+from qosdx.sim.engine.kernel.records import NONE, KernelTables
 
 PAGE = 32  # bins
 _BINS_PER_E = 1 / math.log(1.01)
@@ -16,7 +16,7 @@ PAGES = int(math.log(NEVER) * _BINS_PER_E) // PAGE + 1
 
 
 @inlined
-def count_response(state: State, task: int, response_ns: int) -> None:
+def count_response(state: KernelTables, task: int, response_ns: int) -> None:
     number = int(math.log(response_ns) * _BINS_PER_E)
     page = number // PAGE
     if state.pages[task, page] == NONE:
@@ -28,7 +28,7 @@ def count_response(state: State, task: int, response_ns: int) -> None:
 
 
 @Compiled
-def find_percentiles(state: State, percentiles: Any, found_ns: Any) -> None:
+def find_percentiles(state: KernelTables, percentiles: Any, found_ns: Any) -> None:
     """By task and rising percentile, a response that occurred and is at most 1% above it."""
     for task in range(len(state.tasks)):
         completed = state.tasks[task].completed

@@ -3,13 +3,21 @@
 SimSo 0.8.5 handles the events of an instant in the order in which they were foreseen. Each
 processor hears of the jobs that last ran on it, and then decides once for each, under a lock.
 These steps take no time, but processors take turns at them. Jobs of different rank come out the
-same in any order, so only files with ties need this. benchmarks/simso_agreement.py checks it.
+same in any order, so only files with ties need this.
+benchmarks/simulator/simso_agreement.py checks it.
 """
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.cores import admit, choose_core, hand_over, next_stamp, send_back
 from qosdx.sim.engine.kernel.queues import before, entry_at, insert_in_order, remove, size
-from qosdx.sim.engine.kernel.records import NONE, SIMSO_EDF, Core, Node, Replica, State
+from qosdx.sim.engine.kernel.records import (
+    NONE,
+    SIMSO_EDF,
+    CoreRow,
+    KernelTables,
+    NodeRow,
+    ReplicaRow,
+)
 
 # Of events that were foreseen at the same time, these come in this order:
 _RELEASE, _ABORT, _COMPLETION = range(3)
@@ -19,14 +27,14 @@ ASLEEP, _LOCKED_OUT, _LOST_ITS_JOB, _SAVING, _WORKING, _DECIDED, _LOADING = rang
 
 
 @inlined
-def note_release(state: State, node: Node, index: int) -> None:
+def note_release(state: KernelTables, node: NodeRow, index: int) -> None:
     """A release was foreseen at the one before it."""
     replica = state.replicas[index]
     _note(state, node, index, replica.released_ns, _RELEASE, replica.turn)
 
 
 @inlined
-def note_end(state: State, node: Node, index: int, aborted: bool) -> None:
+def note_end(state: KernelTables, node: NodeRow, index: int, aborted: bool) -> None:
     """An abort was foreseen at the job's release, and a completion when its core last loaded it."""
     replica = state.replicas[index]
     job, core = state.jobs[replica.job], state.cores[replica.last_core]
@@ -38,7 +46,9 @@ def note_end(state: State, node: Node, index: int, aborted: bool) -> None:
 
 
 @inlined
-def _note(state: State, node: Node, index: int, foreseen_ns: int, kind: int, turn: int) -> None:
+def _note(
+    state: KernelTables, node: NodeRow, index: int, foreseen_ns: int, kind: int, turn: int
+) -> None:
     replica = state.replicas[index]
     if not replica.in_news:
         replica.in_news = True
@@ -48,7 +58,7 @@ def _note(state: State, node: Node, index: int, foreseen_ns: int, kind: int, tur
 
 
 @inlined
-def follow_news(state: State, node: Node) -> None:
+def follow_news(state: KernelTables, node: NodeRow) -> None:
     """Admit the jobs that have become ready at this instant, and give out cores as SimSo does."""
     news = size(state, node.news)
     for place in range(news):
@@ -67,19 +77,19 @@ def follow_news(state: State, node: Node) -> None:
 
 
 @inlined
-def _admit_if_new(state: State, node: Node, index: int) -> None:
+def _admit_if_new(state: KernelTables, node: NodeRow, index: int) -> None:
     if state.replicas[index].job != NONE and not state.replicas[index].admitted:
         admit(state, node, index)
 
 
 @inlined
-def _is_one_event(replica: Replica) -> bool:
+def _is_one_event(replica: ReplicaRow) -> bool:
     """Either a job has ended or one is new, and not both."""
     return replica.has_ended == (replica.job == NONE)
 
 
 @inlined
-def _decide_alone(state: State, node: Node, index: int) -> None:
+def _decide_alone(state: KernelTables, node: NodeRow, index: int) -> None:
     """What the turns come to for a single event, the usual case, in a fraction of the time."""
     _admit_if_new(state, node, index)
     decider = state.replicas[index].news_core
@@ -92,13 +102,13 @@ def _decide_alone(state: State, node: Node, index: int) -> None:
 
 
 @inlined
-def _load(node: Node, core: Core) -> None:
+def _load(node: NodeRow, core: CoreRow) -> None:
     core.loaded_ns = node.now_ns
     _line_up(node, core, ASLEEP)
 
 
 @inlined
-def _wake_cores(state: State, node: Node) -> None:
+def _wake_cores(state: KernelTables, node: NodeRow) -> None:
     for place in range(size(state, node.news)):
         replica = state.replicas[entry_at(state, node.news, place).replica]
         if replica.has_ended:
@@ -114,7 +124,7 @@ def _wake_cores(state: State, node: Node) -> None:
 
 
 @inlined
-def _take_turns(state: State, node: Node) -> None:
+def _take_turns(state: KernelTables, node: NodeRow) -> None:
     holder = chosen = target = NONE  # of the lock; and its decision, a replica for a core
     while True:
         index = _longest(state, node, _SAVING, _LOADING)
@@ -145,7 +155,7 @@ def _take_turns(state: State, node: Node) -> None:
 
 
 @inlined
-def _hear_of_an_event(state: State, node: Node, index: int) -> bool:
+def _hear_of_an_event(state: KernelTables, node: NodeRow, index: int) -> bool:
     """Handle the core's next one, if any: the ends of jobs first, and then the new jobs."""
     core, news = state.cores[index], size(state, node.news)
     while core.event < 2 * news:
@@ -164,7 +174,7 @@ def _hear_of_an_event(state: State, node: Node, index: int) -> bool:
 
 
 @inlined
-def _take_best(state: State, node: Node, target: int) -> int:
+def _take_best(state: KernelTables, node: NodeRow, target: int) -> int:
     """The best waiting job's replica, if it is to have the core."""
     if not size(state, node.waiting):
         return NONE
@@ -178,7 +188,9 @@ def _take_best(state: State, node: Node, target: int) -> int:
 
 
 @inlined
-def _carry_out(state: State, node: Node, decider: Core, chosen: int, target: int) -> int:
+def _carry_out(
+    state: KernelTables, node: NodeRow, decider: CoreRow, chosen: int, target: int
+) -> int:
     """Enact a decision, and return who gets the lock. Whoever has waited longer wakes first."""
     heir = NONE if decider.owed else _longest(state, node, _LOCKED_OUT, _LOCKED_OUT)
     if heir != NONE and state.cores[heir].stamp < state.cores[target].stamp:
@@ -192,7 +204,7 @@ def _carry_out(state: State, node: Node, decider: Core, chosen: int, target: int
 
 
 @inlined
-def _wake(node: Node, core: Core) -> None:
+def _wake(node: NodeRow, core: CoreRow) -> None:
     """A core that has a job takes a step to save it."""
     if core.step == ASLEEP:
         _line_up(node, core, _WORKING if core.replica == NONE else _SAVING)
@@ -201,13 +213,13 @@ def _wake(node: Node, core: Core) -> None:
 
 
 @inlined
-def _line_up(node: Node, core: Core, step: int) -> None:
+def _line_up(node: NodeRow, core: CoreRow, step: int) -> None:
     core.step = step
     core.stamp = next_stamp(node)
 
 
 @inlined
-def _longest(state: State, node: Node, first_step: int, last_step: int) -> int:
+def _longest(state: KernelTables, node: NodeRow, first_step: int, last_step: int) -> int:
     """Of the cores whose next step is in this range, the one that has waited longest."""
     found = NONE
     for index in range(node.first_core, node.first_core + node.cores):

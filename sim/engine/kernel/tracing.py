@@ -1,11 +1,19 @@
 """The opt-in record of single jobs, for a window of time."""
 
 from qosdx.core.compiling import inlined
-from qosdx.sim.engine.kernel.records import NONE, RAN, Job, Node, Replica, State, Traced
+from qosdx.sim.engine.kernel.records import (
+    NONE,
+    RAN,
+    JobRow,
+    KernelTables,
+    NodeRow,
+    ReplicaRow,
+    Traced,
+)
 
 
 @inlined
-def trace_slice(state: State, node: Node, core_index: int) -> None:
+def trace_slice(state: KernelTables, node: NodeRow, core_index: int) -> None:
     """The core's job has run from when that was last booked, until now."""
     status, core = state.status[0], state.cores[core_index]
     start_ns = max(core.booked_ns, status.trace_start_ns)
@@ -28,7 +36,7 @@ def trace_slice(state: State, node: Node, core_index: int) -> None:
 
 
 @inlined
-def trace_end(state: State, replica: Replica, job: Job, end_ns: int, how: int) -> None:
+def trace_end(state: KernelTables, replica: ReplicaRow, job: JobRow, end_ns: int, how: int) -> None:
     status = state.status[0]
     if job.release_ns < status.trace_end_ns and end_ns >= status.trace_start_ns:
         row = _add_row(state, how, replica, job)
@@ -37,7 +45,7 @@ def trace_end(state: State, replica: Replica, job: Job, end_ns: int, how: int) -
 
 
 @inlined
-def _add_row(state: State, kind: int, replica: Replica, job: Job) -> Traced:
+def _add_row(state: KernelTables, kind: int, replica: ReplicaRow, job: JobRow) -> Traced:
     row = state.trace[state.status[0].traced]
     state.status[0].traced += 1
     row.kind = kind

@@ -7,7 +7,7 @@ from qosdx.core.compiling import Index, record
 
 
 @record
-class Link:
+class LinkRow:
     """Between two nodes. Messages in both directions take turns, and none overtakes another."""
 
     other: Index  # the node with the lower index
@@ -30,7 +30,7 @@ class Link:
 
 
 @record
-class Message:
+class MessageRow:
     """From one replica to one of the next stage, or a free row."""
 
     next: Index
@@ -48,7 +48,7 @@ class Turn:
 
 
 @record
-class Progress:
+class ChainProgress:
     """How far the chains have come."""
 
     now_ns: int
@@ -59,10 +59,10 @@ class Progress:
     replica: Index  # and on which replica next
 
 
-class Traffic(NamedTuple):
+class TrafficTables(NamedTuple):
     """The tables."""
 
-    progress: Sequence[Progress]  # one row
-    links: Sequence[Link]
-    messages: Sequence[Message]
+    progress: Sequence[ChainProgress]  # one row
+    links: Sequence[LinkRow]
+    messages: Sequence[MessageRow]
     agenda: Sequence[Turn]

@@ -5,9 +5,9 @@ import re
 import zipfile
 
 import pytest
-from lab_process import CHROMIUM, serving
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.lab.process import CHROMIUM, serving
 from qosdx import load_scenario, run
 from qosdx.scenarios.files.scenario import bundled_text
 

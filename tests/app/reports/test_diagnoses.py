@@ -9,7 +9,7 @@ from qosdx.diagnosis.model import outline
 from qosdx.diagnosis.reasons import condition
 from qosdx.glossary import in_plain_words
 from qosdx.rms import FEATURES
-from qosdx.rms.observe.suspects import Row
+from qosdx.rms.observe.suspects import SuspectFeatures
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,9 @@ def test_a_test_is_reworded_and_keeps_its_numbers(reason, words):
 
 
 def test_every_feature_has_its_words():
-    assert [n for n in (*FEATURES, *Row._fields) if "_" in in_plain_words(f"{n} = 1")] == []
+    assert [
+        n for n in (*FEATURES, *SuspectFeatures._fields) if "_" in in_plain_words(f"{n} = 1")
+    ] == []
 
 
 def test_the_drawn_tree_is_the_one_that_diagnoses():

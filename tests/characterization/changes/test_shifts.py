@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from characterization_shifts import DAY, found_pct, weekends, with_steps
 
+from benchmarks.characterization.shifts import DAY, found_pct, weekends, with_steps
 from qosdx.characterization import find_shifts, planted_fleet, set_aside
 from qosdx.formats.series import read_series
 

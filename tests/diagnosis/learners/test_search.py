@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from qosdx.diagnosis.learners.search import Index
+from qosdx.diagnosis.learners.search import NeighbourIndex
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
 
 def assert_exact(records, queries, ks=(1, 9, 300)):
-    index = Index(records, np.ones(records.shape[1]))
+    index = NeighbourIndex(records, np.ones(records.shape[1]))
     for row, squared in zip(queries, cdist(queries, records, "sqeuclidean"), strict=True):
         for k in ks:
             found, distances = index.nearest(row, k)
@@ -46,7 +46,7 @@ def test_rounding_to_float32_cannot_reorder_near_neighbours(spacing):
 
 
 def test_a_query_too_far_for_float32_is_still_measured():
-    index = Index(np.array([[0.0], [1.0]]), np.ones(1))
+    index = NeighbourIndex(np.array([[0.0], [1.0]]), np.ones(1))
     assert index.nearest(np.array([1e60]), 1)[1][0] == pytest.approx(1e120)
 
 
@@ -60,5 +60,5 @@ def test_no_leaf_that_holds_a_neighbour_is_passed_over(features, records):
 
 def test_the_screen_leaves_little_to_measure():
     rng = np.random.default_rng(4)
-    index = Index(rng.random((5000, 20)), np.ones(20))
+    index = NeighbourIndex(rng.random((5000, 20)), np.ones(20))
     assert max(len(index.candidates(row, 9)) for row in rng.random((50, 20))) <= 10

@@ -1,10 +1,10 @@
 """The manager's decisions."""
 
-import allocator
 import numpy as np
 import pytest
 from builders import LEVELS, TROUBLES, between, fault, repository_at, scenario, task
 
+from benchmarks.manager import allocator
 from qosdx import Simulation, load_scenario, run
 from qosdx.rms.plan.qram import Claim, Fit, Room
 

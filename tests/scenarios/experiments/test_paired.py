@@ -1,11 +1,11 @@
 """Intervals on paired seeds."""
 
-import interval_coverage
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.manager import interval_coverage
 from qosdx import Comparison, findings
 from qosdx.plots.managers import paired_differences
 from qosdx.scenarios.experiments import paired

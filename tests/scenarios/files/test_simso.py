@@ -5,10 +5,10 @@ import re
 import warnings
 
 import pytest
-import simso_agreement
 from builders import FIXTURES, TROUBLES
-from peers import in_simso
 
+from benchmarks.peers import in_simso
+from benchmarks.simulator import simso_agreement
 from qosdx import InputError, load_scenario, run
 
 SAVED = sorted((FIXTURES / "scheduling" / "simso-xml").glob("*.xml"))

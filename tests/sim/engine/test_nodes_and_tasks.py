@@ -11,7 +11,7 @@ from scipy import stats
 from qosdx import Simulation, run
 from qosdx.rms import Action
 from qosdx.scenarios.wiring.tasksets import uunifast
-from qosdx.sim.costs import DISTRIBUTIONS, Cost
+from qosdx.system.costs import DISTRIBUTIONS, Cost
 
 
 def test_a_job_takes_its_cost_divided_by_its_nodes_speed():

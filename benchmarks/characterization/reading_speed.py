@@ -1,0 +1,71 @@
+"""CPU time and memory of reading a week of samples, beside the first release and pandas.
+
+pandas only parses; `read_series` also recognises the file, checks it and builds the grid. Each
+reading has a process of its own, so that its peak memory is its own. Needs Linux or macOS.
+"""
+
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.peers import release
+from benchmarks.support import print_table
+
+WEEK, ROUNDS = 2016, 5
+SCRIPT = Path(__file__).parents[1] / "peers" / "read_once.py"
+
+
+def write_week(path: Path, servers: int, form: str) -> None:
+    """Loads with two decimals, or all 17 digits, one in a thousand of them missing."""
+    draw = np.random.default_rng(0)
+    loads = draw.uniform(0, 100, (WEEK, servers))
+    loads = loads if form == "wide, 17 digits" else loads.round(2)
+    loads[draw.random(loads.shape) < 0.001] = np.nan
+    times = pd.date_range("2024-01-01", periods=WEEK, freq="5min").strftime("%Y-%m-%dT%H:%M:%SZ")
+    names = [f"vm{n}" for n in range(servers)]
+    with path.open("w") as file:
+        file.write("time,host,value\n" if form == "long" else f"time,{','.join(names)}\n")
+        for stamp, row in zip(times, loads, strict=True):
+            cells = [str(load).replace("nan", "") for load in row.tolist()]
+            cells = [cell and f"{cell}%" for cell in cells] if "%" in form else cells
+            if form == "long":
+                file.writelines(f"{stamp},{n},{c}\n" for n, c in zip(names, cells, strict=True))
+            else:
+                file.write(f"{stamp},{','.join(cells)}\n")
+
+
+def compare(path: Path) -> list[str]:
+    def once(reader: str, released: bool = False) -> dict[str, float]:
+        return release.run_script(SCRIPT, reader, path, released=released)
+
+    rounds = [(once("ours"), once("ours", released=True), once("pandas")) for _ in range(ROUNDS)]
+    seconds, peak_mb = (
+        np.array([[side[key] for side in each] for each in rounds])
+        for key in ("seconds", "peak_mb")
+    )
+    ratios = [f"{np.median(seconds[:, 0] / seconds[:, peer]):.2f}" for peer in (1, 2)]
+    return [
+        ", ".join(f"{each:.2f}" for each in np.median(seconds, axis=0)),
+        *ratios,
+        ", ".join(f"{each:,.0f}" for each in np.median(peak_mb, axis=0)),
+    ]
+
+
+def main() -> None:
+    cases = [(form, 1_000) for form in ("long", "wide", "wide, with %")]
+    cases += [("wide", 10_000), ("wide, 17 digits", 10_000)]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
+        path = Path(folder) / "week.csv"
+        for form, servers in cases:
+            pool.submit(write_week, path, servers, form).result()  # a child inherits our peak
+            rows.append([f"{form}, {servers:,} servers", *compare(path)])
+    header = ["File", "CPU s: ours, release, pandas", "Over the release", "Over pandas", "Peak MB"]
+    print_table(f"2,016 samples, median of {ROUNDS} rounds, pandas {pd.__version__}", header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""How rule discovery grows on noisy records, beside n log n and scikit-learn's CART."""
+
+import time
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.support import print_table
+from qosdx.diagnosis import RuleDiagnoser
+
+SIZES = (1_000, 3_000, 10_000, 30_000, 100_000)
+FEATURES, CAUSES, WRONG_LABELS, ROUNDS = 35, 8, 0.1, 3
+
+
+def noisy_records(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Overlapping causes in five features, noise in the rest, and some labels drawn at random."""
+    rng = np.random.default_rng(0)
+    centres, causes = rng.normal(0, 3, (CAUSES, 5)), rng.integers(0, CAUSES, count)
+    values = rng.normal(size=(count, FEATURES))
+    values[:, :5] += centres[causes]
+    wrong = rng.random(count) < WRONG_LABELS
+    return values, np.where(wrong, rng.integers(0, CAUSES, count), causes)
+
+
+def cpu_s(learner: RuleDiagnoser | DecisionTreeClassifier, count: int) -> float:
+    records, started = noisy_records(count), time.perf_counter()
+    learner.fit(*records)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    learners = {count: RuleDiagnoser() for count in SIZES}
+    seconds = np.min([[cpu_s(learners[n], n) for n in SIZES] for _ in range(ROUNDS)], axis=0)
+    per_unit = seconds / (SIZES * np.log(SIZES))
+    rows = [
+        (
+            f"{n:,}",
+            f"{learners[n].n_rules_:,}",
+            f"{ours:.3f}",
+            f"{relative:.2f}",
+            f"{cpu_s(DecisionTreeClassifier(), n):.3f}",
+        )
+        for n, ours, relative in zip(SIZES, seconds, per_unit / per_unit[0], strict=True)
+    ]
+    header = ["records", "rules", "CPU (s)", "CPU / (n log n), first row = 1", "CART's CPU (s)"]
+    print_table(
+        f"Rule discovery, {FEATURES} features, {WRONG_LABELS:.0%} random labels", header, rows
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""Managers on `air-defence`, and how often a diagnosis finds what makes a chain late.
+
+With `tune`, it tries the manager's settings on seeds below 1000, for both sides alike.
+"""
+
+import sys
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import qosdx
+from benchmarks.support import against_blind, print_table
+from qosdx.diagnosis import Model, train
+from qosdx.scenarios.experiments.bound import least_loss_pct
+
+SEEDS, TUNING_SEEDS = range(1000, 1030), range(10)
+EPISODES = 240  # twenty of each cause
+METHODS = ("heuristic", "knn", "tree", "forest")
+TUNED = ("horizon", "fault_horizon", "restart_horizon", "restart_chance")
+SETTINGS = [
+    (*horizons, *restarts)
+    for horizons in (("6s", "12s"), ("10s", "20s"), ("20s", "30s"), ("30s", "45s"))
+    for restarts in (("90s", 0.15), ("180s", 0.33))
+]
+RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone")
+
+
+def deviations(rows: pd.DataFrame, healthy: pd.DataFrame, features: Iterable[str]) -> pd.Series:
+    """The plain baseline: a suspect's largest z-score, against healthy suspects of its kind."""
+    kind, features = ["is_task", "is_node", "is_link"], list(features)
+    usual = healthy.groupby(kind)[[name for name in features if name not in kind]]
+    kinds = pd.MultiIndex.from_frame(rows[kind])
+    mean, spread = usual.mean().loc[kinds], usual.std().loc[kinds] + 1e-9
+    scores = abs(rows[mean.columns].to_numpy() - mean.to_numpy()) / spread.to_numpy()
+    return pd.Series(scores.max(axis=1), rows.index)
+
+
+def places(rows: pd.DataFrame, scores: pd.Series, incident: float) -> list[float]:
+    """The chance that the fault's target is first, and among three: of all, and of the sound.
+
+    The second pair leaves out other suspects that have a fault too. Ties are drawn by lot.
+    """
+    is_target, found = rows["meta_incident"] == incident, []
+    if not is_target.any():
+        return [0.0] * 4
+    own = scores[is_target].max()
+    for rivals in scores[~is_target], scores[rows["cause"] == "healthy"]:
+        above, equal = (rivals > own).sum(), (rivals == own).sum() + 1
+        found += [float(np.clip((top - above) / equal, 0, 1)) for top in (1, 3)]
+    return found
+
+
+def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]) -> list[list]:
+    """For each fault that makes a chain late, at the first alarm that says so."""
+    alarms, diagnoses = result.alarms, result.diagnoses
+    late = alarms[alarms["kind"] == "chain_late"].dropna(subset="incident")
+    snapshots = result.snapshots.assign(alarm=diagnoses["alarm"])  # a row for each of those
+    found = []
+    for alarm in late.drop_duplicates("incident").itertuples():
+        rows = snapshots[snapshots["alarm"] == alarm.alarm]
+        said = diagnoses[diagnoses["alarm"] == alarm.alarm].set_index("target")
+        scores = (
+            -rows["meta_target"].map(said["rank"]),
+            deviations(rows, healthy, features),
+            rows["meta_target"].map(said["harm"]),
+            rows["meta_target"].map(said["suspicion"]),
+        )
+        for ranking, own in zip(RANKINGS, scores, strict=True):
+            found.append([ranking, alarm.cause, *places(rows, own, alarm.incident)])
+    return found
+
+
+def one_run(
+    scenario: qosdx.Scenario, name: str, model: Model | None, seed: int, healthy: pd.DataFrame
+) -> tuple[dict, list[list]]:
+    row = {"manager": name, "seed": seed}
+    if name == "bound":
+        return row | {"utility_lost_pct": least_loss_pct(scenario, seed)}, []
+    manager = "diagnosed" if model else name
+    simulation = qosdx.Simulation(scenario, seed=seed, manager=manager, model=model, reasons=False)
+    result = simulation.finish()
+    found = located(result, healthy, model.features) if model else []
+    return row | result.totals, [[name, *each] for each in found]
+
+
+def report(scenario: qosdx.Scenario, table: pd.DataFrame, seeds: range) -> None:
+    entrants = dict.fromkeys(("none", "first-fit", "blind", "oracle", "bound"))
+    entrants |= {method: train(table, method) for method in METHODS}
+    healthy = table[table["cause"] == "healthy"]
+    calls = [(scenario, *entrant, seed, healthy) for seed in seeds for entrant in entrants.items()]
+    runs, ranked = zip(*Parallel(-1)(delayed(one_run)(*call) for call in calls), strict=True)
+
+    comparison = qosdx.Comparison(pd.DataFrame(runs))
+    gaps = comparison.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
+    gap_of = {gap.manager: against_blind(gap) for gap in gaps.itertuples()}
+    means = comparison.runs.groupby("manager", sort=False).mean(numeric_only=True)
+    columns = ["utility_lost_pct", "miss_pct", "hard_failures", "actions"]
+    rows = [[name, *own.round(2), gap_of.get(name, "")] for name, own in means[columns].iterrows()]
+    print_table("Managers", ["", *columns, "Against blind (%)"], rows)
+
+    shares = ["first", "in three", "first of the sound", "in three of the sound"]
+    found = pd.DataFrame(
+        [each for own in ranked for each in own], columns=["runs", "ranking", "cause", *shares]
+    )
+    of_forest = found.query("runs == 'forest' and ranking == 'diagnosis'")
+    for own, keys in (found, ["runs", "ranking"]), (of_forest, ["runs", "cause"]):
+        groups = own.groupby(keys, sort=False)[shares]
+        rows = [[*key, len(each), *(100 * each.mean()).round()] for key, each in groups]
+        print_table("Incidents whose target ranks (%)", [*keys, "incidents", *shares], rows)
+
+
+def tune(scenario: qosdx.Scenario, table: pd.DataFrame) -> None:
+    model, rows = train(table, "forest"), []
+    for values in SETTINGS:
+        settings = {f"manager.{key}": value for key, value in zip(TUNED, values, strict=True)}
+        means = qosdx.compare(
+            scenario.with_settings(settings),
+            ["blind", "diagnosed"],
+            seeds=len(TUNING_SEEDS),
+            first_seed=TUNING_SEEDS.start,
+            model=model,
+            jobs=-1,
+        ).means
+        rows.append([*values, *means["utility_lost_pct"].round(2)])
+    print_table("Lost utility (%)", [*TUNED, "blind", "forest"], rows)
+
+
+def main() -> None:
+    scenario = qosdx.load_scenario("air-defence")
+    table = qosdx.generate(scenario, EPISODES, jobs=-1)
+    if "tune" in sys.argv:
+        tune(scenario, table)
+    else:
+        report(scenario, table, SEEDS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""How often the 95% intervals of a comparison hold the true value, where losses are skewed."""
+
+import numpy as np
+
+from benchmarks.support import print_table
+from qosdx.scenarios.experiments.paired import half_width, relative_pct
+
+TRIALS = 10_000
+RATIO, SCATTER = 0.9, 0.1  # a manager loses 10% less than its baseline, give or take 10% a seed
+
+
+def coverage(seeds: int, skew: float, trials: int = TRIALS) -> tuple[float, float]:
+    """Of the absolute and the relative interval. The baseline's loss is lognormal(0, `skew`)."""
+    rng = np.random.default_rng(0)
+    baselines = rng.lognormal(-(skew**2) / 2, skew, (trials, seeds))  # their mean is 1
+    owns = RATIO * baselines * rng.lognormal(-(SCATTER**2) / 2, SCATTER, (trials, seeds))
+    absolute = relative = 0
+    for own, baseline in zip(owns, baselines, strict=True):
+        absolute += abs((own - baseline).mean() - (RATIO - 1)) <= half_width(own - baseline)
+        _, low, high = relative_pct(own, baseline)
+        relative += low <= 100 * (RATIO - 1) <= high
+    return absolute / trials, relative / trials
+
+
+def main() -> None:
+    rows = [
+        [skew, seeds, *(f"{share:.1%}" for share in coverage(seeds, skew))]
+        for skew in (0.5, 1.0)
+        for seeds in (5, 10, 30)
+    ]
+    print_table(
+        "Coverage", ["Skew (sigma of the logarithm)", "Seeds", "Absolute", "Relative"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""What a margin for raising a level, and a cost for changing one, do to `blind` on `reference`."""
+
+import pandas as pd
+
+import qosdx
+from benchmarks.support import against_blind, print_table
+
+SEEDS, DURATION = 30, "900s"
+CALM = {"manager.raise_margin": 0.04, "manager.overload": 0.99}
+PAUSE = {"actions.qos_pause": "1s"}
+SETTINGS = {"blind": {}, "margin": CALM, "pause": PAUSE, "both": CALM | PAUSE}
+
+
+def main() -> None:
+    runs = []
+    for name, settings in SETTINGS.items():
+        scenario = qosdx.load_scenario("reference", {"duration": DURATION, **settings})
+        runs.append(qosdx.compare(scenario, {name: "blind"}, seeds=SEEDS, jobs=-1).runs)
+    found = qosdx.Comparison(pd.concat(runs))
+    gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
+    against = {gap.manager: against_blind(gap) for gap in gaps.itertuples()}
+    rows = [
+        (
+            SETTINGS[row.manager],
+            f"{row.actions:.0f}",
+            against.get(row.manager, "-"),
+            f"{row.miss_pct:.2f}",
+        )
+        for row in found.means.itertuples()
+    ]
+    print_table("Changes of level", ["Settings", "Actions", "Utility lost (%)", "Misses (%)"], rows)
+
+
+if __name__ == "__main__":
+    main()

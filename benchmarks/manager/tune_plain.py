@@ -1,0 +1,56 @@
+"""Tunes the plain scenarios' managers, on seeds below 1000. The winners stand in their files.
+
+`blind` and `diagnosed` try the same horizons, and share those that are best for the two together.
+`blind` also tries three chances of a restart. One cell of the grid is too noisy to pick, so each
+value is judged by its mean over the other keys. Finished runs are kept under build/.
+"""
+
+import sys
+
+import pandas as pd
+
+import qosdx
+from benchmarks.support import KEPT, print_table
+from qosdx.diagnosis import train
+
+SEEDS, DURATION, EPISODES = 8, "900s", 200
+KEYS = ["manager.horizon", "manager.fault_horizon", "manager.restart_horizon"]
+# Dearer actions need longer to pay, so the grid for `confusable-plain` lies higher.
+GRIDS = {
+    "confusable-plain": [["20s", "40s", "80s"], ["30s", "60s"], ["120s", "240s", "480s"]],
+    "reference-plain": [["10s", "20s"], ["15s", "30s"], ["45s", "90s", "180s"]],
+}
+CHANCE, CHANCES = "manager.restart_chance", [0.15, 0.3, 0.6]
+LOST = "utility_lost_pct"
+
+
+def tune(name: str) -> None:
+    # The defaults, so that the outcome does not depend on what an earlier tuning has set.
+    defaults = dict.fromkeys([*KEYS, CHANCE])
+    scenario = qosdx.load_scenario(name, {"duration": DURATION, **defaults})
+    model = train(qosdx.generate(scenario, EPISODES, jobs=-1), "forest")
+    grid = dict(zip(KEYS, GRIDS[name], strict=True))
+
+    def means(manager: str, grid: dict[str, list]) -> pd.DataFrame:
+        folder, more = KEPT / "tune-plain" / name / manager, {"model": model, "jobs": -1}
+        return qosdx.sweep(
+            scenario, grid, folder, [manager], seeds=SEEDS, first_seed=0, **more
+        ).means
+
+    blind, diagnosed = means("blind", grid | {CHANCE: CHANCES}), means("diagnosed", grid)
+    # Under each restart horizon, blind is judged with the chance that suits it there.
+    by_chance = blind.pivot_table(LOST, KEYS[-1], CHANCE, sort=False)
+    chance = by_chance.idxmin(axis=1)
+    both = pd.concat([blind[blind[CHANCE] == blind[KEYS[-1]].map(chance)], diagnosed])
+    print_table(f"`blind` on `{name}`", [KEYS[-1], *CHANCES], by_chance.round(3).itertuples())
+    best = {}
+    for key in KEYS:
+        table = both.pivot_table(LOST, key, "manager", sort=False)
+        print_table(f"Both on `{name}`", [key, *table], table.round(3).itertuples())
+        best[key] = table.mean(axis=1).idxmin()
+    print(f"\nThe best: {best | {CHANCE: float(chance[best[KEYS[-1]]])}}", flush=True)
+
+
+if __name__ == "__main__":
+    for each in sys.argv[1:] or GRIDS:
+        tune(each)

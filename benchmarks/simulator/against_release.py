@@ -1,0 +1,62 @@
+"""CPU time and memory beside the first release's, each in a new process, in turns."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks.peers import release
+from benchmarks.support import print_table
+
+SCRIPT = Path(__file__).parents[1] / "peers" / "either_side.py"
+WORK = {  # and how many rounds of each
+    "diagnosed": ("three runs of `reference` with `diagnosed` (tree)", 5),
+    "generate": ("`generate`, 60 episodes of `reference`", 5),
+    "large": ("1,000 nodes, 5,000 tasks, 120 s, `blind`, imports included", 1),
+    "small": ("`first-look`, imports included", 5),
+}
+
+
+def compare(work: str, model: Path) -> list[str]:
+    text, rounds = WORK[work]
+    pairs = [
+        [release.run_script(SCRIPT, work, seed, model, released=side) for side in (True, False)]
+        for seed in range(1000, 1000 + rounds)
+    ]
+    ratios = [theirs["seconds"] / ours["seconds"] for theirs, ours in pairs]
+    seconds, peak_mb = (
+        [median(side[key] for side in sides) for sides in zip(*pairs, strict=True)]
+        for key in ("seconds", "peak_mb")
+    )
+    spread = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
+    return [text, "{:.2f} to {:.2f}".format(*seconds), spread, "{:.0f} to {:.0f}".format(*peak_mb)]
+
+
+def compile_seconds(model: Path) -> tuple[float, float]:
+    """What the switch to machine code takes: with none stored, and then with it stored."""
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["NUMBA_CACHE_DIR"] = empty
+        cold, warm = (release.run_script(SCRIPT, "switch", 0, model, released=False) for _ in "ab")
+        del os.environ["NUMBA_CACHE_DIR"]
+    return cold["seconds"], warm["seconds"]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder) / "tree.qosdx"
+        release.run_script(SCRIPT, "train", 0, model, released=True)
+        chosen = sys.argv[1:] or [*WORK, "compile"]
+        rows = [compare(work, model) for work in chosen if work in WORK]
+        header = ["Work", "CPU s", "Times as fast: median (range)", "Peak MB"]
+        print_table(f"From release {release.COMMIT} to now", header, rows)
+        if "compile" in chosen:
+            print(
+                "\nCompiling takes {:.0f} s, and loading it {:.1f} s.".format(
+                    *compile_seconds(model)
+                )
+            )
+
+
+if __name__ == "__main__":
+    main()

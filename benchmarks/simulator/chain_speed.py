@@ -1,0 +1,76 @@
+"""Jobs per CPU second in chains, beside the same tasks as independent ones. No manager runs."""
+
+import time
+from statistics import median
+
+import numpy as np
+
+import qosdx
+from benchmarks.support import print_table
+
+ROUNDS, RUNS = 9, 10
+LOAD, STAGES = 0.7, 4
+NETWORK = {"latency": "1ms", "bandwidth_mbps": 100}
+
+
+def generated(nodes: int, duration: str) -> qosdx.Scenario:
+    """Eight stages a node, as in simulator_speed.py, and every hop crosses a link."""
+    rng, tasks, chains = np.random.default_rng(0), [], []
+    for chain in range(8 * nodes // STAGES):
+        period = round(np.exp(rng.uniform(np.log(50), np.log(500))))
+        stages = [
+            {
+                "name": f"c{chain}s{stage}",
+                "node": f"n{(chain * STAGES + stage + chain // nodes) % nodes + 1}",
+                "wcet": f"{period * LOAD / 8:.4f}ms",
+                "message_kb": 10,
+            }
+            for stage in range(STAGES)
+        ]
+        stages[0]["period"] = f"{period}ms"
+        names = [stage["name"] for stage in stages]
+        chains.append({"name": f"c{chain}", "stages": names, "deadline": f"{STAGES * period}ms"})
+        tasks += stages
+    keys = {"cluster": {"nodes": nodes}, "tasks": tasks, "chains": chains, "network": NETWORK}
+    return qosdx.load_scenario({"format": 1, "duration": duration, **keys})
+
+
+def unchained(scenario: qosdx.Scenario) -> qosdx.Scenario:
+    """Each stage becomes a periodic task, at the rate of its chain."""
+    periods = {task.name: task.period_ns for task in scenario.file.tasks}
+    settings = {
+        f"tasks.{stage}.period": f"{periods[chain.stages[0]]}ns"
+        for chain in scenario.file.chains
+        for stage in chain.stages
+    }
+    return scenario.with_settings(settings | {"chains": None, "network": None, "faults": None})
+
+
+def rate(scenario: qosdx.Scenario) -> float:
+    """Everything counts: set-up, monitors, characterization and the result's tables."""
+    start = time.process_time()
+    jobs = sum(qosdx.run(scenario, manager="none").tasks["released"].sum() for _ in range(RUNS))
+    return jobs / (time.process_time() - start)
+
+
+def compare(chained: qosdx.Scenario) -> list[str]:
+    independent = unchained(chained)
+    rate(chained), rate(independent)  # loads the machine code
+    alone, ours = np.transpose([(rate(independent), rate(chained)) for _ in range(ROUNDS)])
+    ratios = ours / alone
+    spread = f"{median(ratios):.2f} ({ratios.min():.2f}-{ratios.max():.2f})"
+    return [f"{median(alone):,.0f}", f"{median(ours):,.0f}", spread]
+
+
+def main() -> None:
+    cases = {
+        "air-defence, without faults": qosdx.load_scenario("air-defence", {"faults.every": None}),
+        "8 nodes, 16 chains of 4": generated(8, "600s"),
+        "128 nodes, 256 chains of 4": generated(128, "60s"),
+    }
+    header = ["", "Independent", "In chains", f"Ratio: median (range) of {ROUNDS} rounds"]
+    print_table("Jobs per CPU second", header, [[n, *compare(s)] for n, s in cases.items()])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""Choosing one metric among several: by its name, or as the plainest measure of a resource."""
+
+from collections.abc import Sequence
+
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.wording import listed, quoted
+from qosdx.formats.block import Block
+from qosdx.formats.names.vocabulary import CPU_STATES, RESOURCE_OF, is_generic, merit, resource_in
+from qosdx.formats.stated import Question
+
+
+def metrics_in(blocks: Sequence[Block]) -> list[str]:
+    return list(dict.fromkeys(each.metric for b in blocks for each in b.labels if each.metric))
+
+
+def keep_one_metric(
+    blocks: list[Block], wanted: str | None, source: str, notes: list[str], *, alone: bool
+) -> tuple[list[Block], str | None]:
+    """The columns of the `wanted` metric, by default the CPU's, and that metric's name."""
+    names = metrics_in(blocks)
+    if not names:
+        if wanted:
+            notes.append(f"The input names no metric, so its values are taken as {quoted(wanted)}.")
+        return blocks, wanted
+    fitting = metrics_like(wanted, names, source) if wanted else _by_default(names)
+    if len(fitting) != 1:
+        problem = f" like {quoted(wanted)}" if wanted else ", and none is plainly the CPU's load"
+        if not wanted and len(CPU_STATES.intersection(names)) > 1:
+            problem += (
+                ". Some are its parts: for the whole, add a column 'cpu' that sums the busy ones"
+            )
+        answers = [("metric", name) for name in fitting or names]
+        raise Question(
+            f"{source} holds several metrics{problem}.", answers, ("metric", wanted or "")
+        )
+    [metric] = fitting
+    if len(names) > 1 and alone:
+        others = listed(name for name in names if name != metric)
+        remedy = "" if wanted else " Choose one or several with --metric."
+        notes.append(f"Read the metric {quoted(metric)}; the input also has {others}.{remedy}")
+    kept = [
+        block.select([c for c, label in enumerate(block.labels) if label.metric in (metric, None)])
+        for block in blocks
+    ]
+    kept = [block for block in kept if block.labels]
+    if lacking := sorted({b.path for b in blocks} - {b.path for b in kept}):
+        notes.append(f"Left out {listed(p.name for p in lacking)}: no {quoted(metric)} there.")
+    return kept, metric
+
+
+def _best_of(resource: str | None, names: list[str]) -> list[str]:
+    fitting = [name for name in names if resource and resource_in(name) == resource]
+    best = max(filter(None, map(merit, fitting)), default=None)
+    return [name for name in fitting if best and merit(name) == best]
+
+
+def _by_default(names: list[str]) -> list[str]:
+    plain = [name for name in names if len(names) == 1 or is_generic(name) or name == "column 1"]
+    return _best_of("cpu", names) or plain
+
+
+def metrics_like(wanted: str, names: list[str], source: str) -> list[str]:
+    """By name, else as a resource, else by a part of the name. Raises InputError for none."""
+    folded = wanted.casefold()
+    fitting = (
+        [name for name in names if name == wanted]
+        or [name for name in names if name.casefold() == folded]
+        or _best_of(RESOURCE_OF.get(folded), names)
+        or [name for name in names if folded in name.casefold()]
+    )
+    if not fitting:
+        raise InputError(f"{source} has no metric {quoted(wanted)}. {suggest(wanted, names)}")
+    return fitting

@@ -1,0 +1,72 @@
+"""Text that came with the values and was not read, but may say that they are no CPU load.
+
+A server whose CPU is 3% idle is busy. No list of words knows every such metric, so a *hint*, such
+as a cell of a column that was left out, raises a doubt unless it is known to be harmless.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from qosdx.formats.block import Block
+from qosdx.formats.names import vocabulary
+from qosdx.formats.sheets.sheet import Sheet
+
+_MOST_CELLS = 20  # A column that names metrics has few distinct cells, and any one raises a doubt.
+_HOST_NAME = re.compile(r"[^\W_]+(?:[.-]+[^\W_]+)*(?::\d+)?")  # perhaps with its domain and port
+_PARTS = re.compile(r"[^\W_]+|%")
+
+
+def added(blocks: list[Block], hints: Sequence[str]) -> list[Block]:
+    """The same blocks, with these hints too."""
+    return [replace(each, hints=(*each.hints, *hints)) for each in blocks] if hints else blocks
+
+
+def in_columns(sheet: Sheet, columns: Iterable[int]) -> list[str]:
+    """The hints in these columns of a sheet: their first distinct cells, or else their name."""
+    hints = []
+    for column in columns:
+        if column in sheet.texts:
+            hints += sheet.texts[column].categories[:_MOST_CELLS].tolist()
+        else:
+            hints.append(sheet.label(column))
+    return hints
+
+
+def in_captions(captions: Iterable[str]) -> list[str]:
+    """The hints among titles, and among the names of files, sheets and queries.
+
+    Every input has some such name, so these count only if they speak of another metric.
+    """
+    return [caption for caption in captions if vocabulary.mentions_other_metric(caption)]
+
+
+def in_names(servers: Sequence[str]) -> list[str]:
+    """The hints in the names of the series, such as "Leerlauf" in "web Leerlauf, db Leerlauf"."""
+    hints = in_captions(name for name in servers if " " in name or vocabulary.is_measure(name))
+    parts = [_PARTS.findall(vocabulary.without_net_domain(name)) for name in servers]
+    start = _common_start(parts)
+    end = _common_start([own[len(start) :][::-1] for own in parts])[::-1]
+    shared = " ".join(part for part in (*start, *end) if not part.isdigit())
+    # What "web.example.org" or "Server 2" shares with its neighbours is part of a server's name.
+    are_hosts = all(map(_HOST_NAME.fullmatch, servers))
+    differing = (part for own in parts for part in own[len(start) : len(own) - len(end)])
+    are_numbered = not any(len(part) > 1 and part.isalpha() for part in differing)
+    return hints + (in_captions([shared]) if are_hosts or are_numbered else [shared])
+
+
+def _common_start(names: list[list[str]]) -> list[str]:
+    """The words with which all the names begin."""
+    places = zip(*names, strict=False)
+    return [words[0] for words in takewhile(lambda words: len(set(words)) == 1, places)]
+
+
+def first_doubt(hints: Iterable[str], metric: str | None) -> str | None:
+    """The first hint that may name another metric than the load of a CPU.
+
+    If the metric has a name of its own, only a hint that plainly contradicts it counts.
+    """
+    if metric is None or vocabulary.is_unnamed(metric):
+        return next((hint for hint in hints if not vocabulary.fits_cpu_load(hint)), None)
+    return next((hint for hint in hints if vocabulary.names_no_load(hint)), None)

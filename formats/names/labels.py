@@ -1,0 +1,164 @@
+"""Whether the names of a file's series are servers, one server's metrics, or both."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.wording import listed, quoted
+from qosdx.formats.block import Label
+from qosdx.formats.names import vocabulary
+from qosdx.formats.names.vocabulary import is_measure, resource_in
+from qosdx.formats.stated import HEADER, Question, Stated
+
+_PAIR = re.compile(r'([\w.-]+)="((?:[^"\\]|\\.)*)"')
+_SELECTOR = re.compile(rf"([\w:.]*)\s*\{{((?:\s*{_PAIR.pattern},?)*)\s*\}}")
+_WINDOWS_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
+# No server is called so. Beside such a column, the others are metrics or flags.
+_SAYS_VALUE = re.compile(r"_?values?|wert|load|usage|utili[sz]ation", re.IGNORECASE)
+_HOST_TAGS = ("instance", "host", "hostname", "host.name", "host_name", "node", "server", "pod")
+STATE_TAGS = ("mode", "state", "type")
+
+
+def label_names(
+    names: Sequence[str], stated: Stated, path: Path, place: str = HEADER
+) -> list[Label]:
+    """`place` is where the names stand, as `--server` would say it. Raises a Question in doubt."""
+    selectors = [match for name in names if (match := _SELECTOR.fullmatch(name))]
+    if len(selectors) == len(names):
+        tags = [{"__name__": each[1], **dict(_PAIR.findall(each[2]))} for each in selectors]
+        return label_tagged(tags, None if stated.server == place else stated.server, path)
+    servers, metrics = [Label(name, None) for name in names], [Label(None, n) for n in names]
+    if stated.server == place:
+        return servers
+    if len(names) == 1 and vocabulary.is_generic(names[0]):
+        return [Label(None, None)]
+    if any(map(_SAYS_VALUE.fullmatch, names)) or _are_cpu_states(names):
+        return metrics
+    parts = [_split(name) for name in names]
+    bare = [resource_in(part.metric) for part in parts if part.metric and not part.server]
+    if "cpu" in bare or len(bare) >= min(2, len(names)) or set(stated.metrics) & set(names):
+        return metrics
+    measures = [name for name in names if is_measure(name)]
+    if len(measures) < max(2, len(names) / 4) or _is_complete(parts):
+        return _of_both(names, parts, stated, path, place)
+    if stated.metrics or (len(measures) == len(names) and any(map(resource_in, names))):
+        return metrics
+    problem = f"{path}: {listed(measures)} may be servers, or the metrics of one."
+    raise Question(problem, [("server", place), *(("metric", name) for name in names)])
+
+
+def _are_cpu_states(names: Sequence[str]) -> bool:
+    return all(map(is_measure, names)) and len(vocabulary.CPU_STATES.intersection(names)) > 2
+
+
+def _of_both(
+    names: Sequence[str], parts: list[Label], stated: Stated, path: Path, place: str
+) -> list[Label]:
+    """Names such as web_cpu. But cpu-node-1 and mem-node-1 may well be two machines."""
+    unsplit = {name for name, part in zip(names, parts, strict=True) if not part.metric}
+    if len(unsplit) == len(names):
+        return parts
+    if unsplit and _is_complete(completed := _with_known_servers(parts)):
+        return completed
+    metrics = list(dict.fromkeys(part.metric for part in parts if part.metric))
+    has_two = max(Counter(part.server for part in set(parts)).values()) > 1
+    if not has_two and (len(metrics) == 1 or all(map(_is_cpu_load, metrics))):
+        is_other = not unsplit and len(metrics) == 1 and not _is_cpu_load(metrics[0])
+        return [Label(name, metrics[0] if is_other else None) for name in names]
+    leads = any(p.metric and n.startswith(p.metric) for n, p in zip(names, parts, strict=True))
+    if any(map(_WINDOWS_COUNTER.fullmatch, names)) or stated.metrics or not (unsplit or leads):
+        return [part if part.metric else Label(None, part.server) for part in parts]
+    if unsplit and leads:
+        return [Label(name, None) for name in names]
+    if not unsplit and _is_complete(parts, least_servers=1):
+        return parts
+    problem = f"{path}: each of {listed(names)} may be a server, or one metric of a server."
+    raise Question(problem, [("server", place), *(("metric", metric) for metric in metrics)])
+
+
+def _is_cpu_load(metric: str) -> bool:
+    return resource_in(metric) == "cpu" and vocabulary.is_known_load(metric)
+
+
+def _is_complete(parts: list[Label], least_servers: int = 2) -> bool:
+    """Whether there are several metrics, and every server has each."""
+    servers, metrics = {part.server for part in parts}, {part.metric for part in parts}
+    has_enough = len(servers) >= least_servers and len(metrics) > 1
+    return has_enough and len(set(parts)) == len(servers) * len(metrics)
+
+
+def _with_known_servers(parts: list[Label]) -> list[Label]:
+    """Beside web_cpu, the name web_latency is another of web's metrics."""
+    known = sorted({str(part.server) for part in parts if part.metric}, key=len, reverse=True)
+    pattern = re.compile(rf"({'|'.join(map(re.escape, known))})[ _.:/-]+(.+)")
+    found = [None if part.metric else pattern.fullmatch(str(part.server)) for part in parts]
+    return [Label(m[1], m[2]) if m else part for m, part in zip(found, parts, strict=True)]
+
+
+def _split(name: str) -> Label:
+    """Cut "web1 CPU [%]" or "cpu_web1" into a server and a metric."""
+    if counter := _WINDOWS_COUNTER.fullmatch(name):
+        return Label(counter[1], counter[2])
+    if resource_in(name) is None:
+        return Label(name, None)
+    own = [w for w in vocabulary.WORD.finditer(name) if w[0].lower() not in vocabulary.METRIC_WORDS]
+    if not own:
+        return Label(None, name)
+    start, end = own[0].start(), own[-1].end()
+    server, metric = name[start:end], (name[:start] + name[end:]).strip(" _-.:/")
+    is_both = resource_in(metric) and not server.isdigit()  # "cpu-01" is a server's whole name
+    return Label(server, metric) if is_both else Label(name, None)
+
+
+def label_tagged(
+    series: Sequence[Mapping[str, str]], server: str | None, path: Path
+) -> list[Label]:
+    """Name series by their host's tag, or `server`, and by as many others as tell them apart."""
+    if server and series and not any(server in tags for tags in series):
+        choices = suggest(server, sorted({key for tags in series for key in tags} - {"__name__"}))
+        raise InputError(f"{path} has no label {quoted(server)} for --server. {choices}")
+    series = [_state_in_name(tags) for tags in series]
+    by_metric = defaultdict(list)
+    for tags in series:
+        by_metric[tags["__name__"]].append(tags)
+    keys = {metric: _telling_tags(group, server) for metric, group in by_metric.items()}
+    names = (
+        "/".join(tags[key] for key in keys[tags["__name__"]] if key in tags) for tags in series
+    )
+    return [
+        Label(n or None, tags["__name__"] or None) for n, tags in zip(names, series, strict=True)
+    ]
+
+
+def tag_hints(tags: Mapping[str, str], server: str | None) -> list[str]:
+    """The values of the tags that may say what is measured, and not only where."""
+    places = (*_HOST_TAGS, "job", "__name__", server)
+    return [value for key, value in tags.items() if key not in places]
+
+
+def selector_hints(names: Iterable[str], server: str | None) -> list[str]:
+    """The same for the tags in names such as {instance="web", kind="spare"}."""
+    return [hint for name in names for hint in tag_hints(dict(_PAIR.findall(name)), server)]
+
+
+def _state_in_name(tags: Mapping[str, str]) -> Mapping[str, str]:
+    """A tag such as mode="idle" says what is measured, and not where."""
+    name = tags.get("__name__", "")
+    for key in STATE_TAGS:
+        if tags.get(key) in vocabulary.CPU_STATES:
+            name = f"{name or 'cpu'}{{{key}={tags[key]}}}"
+    return {**tags, "__name__": name}
+
+
+def _telling_tags(series: list[Mapping[str, str]], server: str | None) -> list[str]:
+    def distinct(keys: list[str]) -> int:
+        return len({tuple(tags.get(key) for key in keys) for tags in series})
+
+    present = sorted({key for tags in series for key in tags} - {"__name__"})
+    keys = [server] if server else [key for key in _HOST_TAGS if key in present][:1]
+    for key in present:
+        if distinct([*keys, key]) > distinct(keys):
+            keys.append(key)
+    return keys

@@ -1,0 +1,237 @@
+"""Where the table is in a text file: its separator, its header, its first and last rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from pathlib import Path
+
+from qosdx.core.errors import InputError
+from qosdx.core.wording import counted, quoted
+from qosdx.formats.sheets.cells import Kind, clean_text, kind_of
+
+# By preference: a comma beside semicolons is a decimal one.
+_SEPARATORS = ";\t|,"
+_SAMPLED_LINES = 60
+_SAMPLED_COLUMNS = 40  # and the last, which may hold the time
+_MOST_FOOTER_LINES = 8
+_LONGEST_UNIT = 6
+_DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[,;\t ]*', re.IGNORECASE)
+_UNIT = re.compile(
+    r"|[-%#1]|[(\[].*[)\]]|[mun\u00b5]?s|sec|min|h|utc|pct|percent|count|units?|bytes"
+    r"|(?:[kmgt]i?)?(?:b|bit|hz)(?:/s|ps)?",
+    re.IGNORECASE,
+)
+_DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?%?")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """`text[rows]` is the rows, from `first_line` on. `names` are "" where the file gives none."""
+
+    separator: str
+    names: list[str]
+    text: str
+    rows: slice
+    first_line: int
+    notes: list[str]
+    captions: list[str]  # the lines above the header, and a row of units below it
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line."""
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def find_outline(text: str, path: Path) -> Outline:
+    """Find the table among titles, comments, units and totals."""
+    filled = (each for each in enumerate(re.finditer("(?m)^.*", text)) if _is_filled(each[1][0]))
+    found = dict(islice(filled, _SAMPLED_LINES))
+    sample = {i: line[0] for i, line in found.items()}
+    declared = _DECLARED.fullmatch(next(iter(sample.values()), ""))
+    if declared:
+        del sample[min(sample)]
+    comments = {i for i, line in sample.items() if line.startswith("#")}
+    if not sample:
+        raise InputError(f"{path} is empty. Export it again.")
+    plain = [line for i, line in sample.items() if i not in comments] or list(sample.values())
+    separator = declared[1] if declared else _separator(plain)
+    rows = {i: split(_uncommented(line).strip(" "), separator) for i, line in sample.items()}
+    width = _commonest([len(split(line.strip(" "), separator)) for line in plain])
+    kinds = _column_kinds([row for i, row in rows.items() if i not in comments], width)
+
+    header_at, start = _top(rows, comments, kinds, width)
+    first = start if header_at is None else header_at
+    header = None if header_at is None else [clean_text(cell) for cell in rows[header_at]]
+    if header and (grouped := _grouped(header, rows.get(first - 1, []))):
+        header, first = grouped, first - 1
+    notes = []
+    if above := [line for i, line in sample.items() if i < first]:
+        notes.append(f"Skipped {counted(len(above), 'line')} above the table: {quoted(above[0])}.")
+    below = next((i for i in rows if i >= start), None)
+    if header_at is not None and below is not None and _may_be_units(rows[below], kinds):
+        notes.append(f"Skipped the row of units below the header: {quoted(sample[below])}.")
+        above.append(sample[below])
+        start = below + 1
+    begin = found[start - 1].end() + 1 if start - 1 in found else found[start].start()
+    stop = _bottom(text, begin, separator, kinds)
+    if footer := [line for line in text[stop:].split("\n") if _is_filled(line)]:
+        notes.append(
+            f"Skipped {counted(len(footer), 'line')} below the table: {quoted(footer[0])}."
+        )
+    names = header or [""] * width
+    return Outline(separator, names, text, slice(begin, stop), start + 1, notes, above)
+
+
+def _is_filled(line: str) -> bool:
+    return bool(line.strip(' \t,;|"#\xa0')) and not line.startswith("```")
+
+
+def _uncommented(line: str) -> str:
+    """NumPy and sysstat write their header as a comment. A column may also be called "#"."""
+    return re.sub(r'^("?)# ', r"\1", line)
+
+
+def _commonest(widths: list[int]) -> int:
+    return Counter(reversed(widths)).most_common(1)[0][0]
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into equally many cells."""
+
+    def agreement(separator: str) -> int:
+        widths = [len(split(s.strip(" "), separator)) if separator in s else 1 for s in lines]
+        width = _commonest(widths)
+        return widths.count(width) if width > 1 else 0
+
+    # One column with decimal commas: its header, or its whole numbers, have no comma.
+    if all(map(_DECIMAL_COMMA.fullmatch, lines[1:])) and not all("," in line for line in lines):
+        return ";"
+    best = max(_SEPARATORS, key=agreement)
+    if best == "\t" and lines[-1].count(",\t") == lines[-1].count("\t") > 0:
+        return ","  # the tabs only align the columns
+    if agreement(best):
+        return best
+    last = lines[-1].split()
+    if agreement(" ") and sum(kind_of(cell) is not Kind.WORD for cell in last) > 1:
+        return " "
+    return next((separator for separator in _SEPARATORS if separator in lines[0]), ",")
+
+
+def _column_kinds(rows: list[list[str]], width: int) -> dict[int, Kind]:
+    """The columns that hold numbers or times, judged by the later rows."""
+    rows = [row for row in rows if len(row) == width]
+    kinds: dict[int, Kind] = {}
+    for column in {*range(min(width, _SAMPLED_COLUMNS)), width - 1} - {-1}:
+        seen = Counter(kind_of(row[column]) for row in rows[len(rows) // 2 :])
+        kind = max((Kind.NUMBER, Kind.STAMP, Kind.WORD), key=lambda kind: seen[kind])
+        if seen[kind] and kind is not Kind.WORD:
+            kinds[column] = kind
+    return kinds
+
+
+def _fit(row: list[str], kinds: dict[int, Kind]) -> tuple[int, int]:
+    """How many cells of `row` are what their column holds, and how many are something else."""
+    found = [(kind_of(row[column]), kind) for column, kind in kinds.items() if column < len(row)]
+    fitting = sum(actual is kind for actual, kind in found)
+    return fitting, sum(actual is not Kind.MISSING for actual, _ in found) - fitting
+
+
+def _top(
+    rows: dict[int, list[str]], comments: set[int], kinds: dict[int, Kind], width: int
+) -> tuple[int | None, int]:
+    """The header's line, if there is one, and the line where the rows start."""
+    fits = {i: _fit(row, kinds) for i, row in rows.items()}
+    sound = {i: fit for i, (fit, unfit) in fits.items() if fit and not unfit and i not in comments}
+    if not sound:
+        full = [i for i, row in rows.items() if len(row) >= width] or list(rows)
+        first = next((i for i in full if i not in comments and all(rows[i][1:width])), full[0])
+        return first, first + 1
+    data = min(i for i, fit in sound.items() if 2 * fit > max(sound.values()))
+    untimed = kinds.get(0) is Kind.STAMP and not rows[data][0]
+    if data == min(rows) and (untimed or _counts_columns(rows[data])):
+        return data, data + 1
+    before = max((i for i in rows if i < data), default=data)
+    if rows[before][:1] == ["Label"] and kinds.get(0) is Kind.STAMP:
+        return before, data  # the last of the rows that CloudWatch's console puts on top
+
+    def headerlike(i: int) -> tuple[int, ...]:
+        names = [cell for cell in rows[i][:_SAMPLED_COLUMNS] if cell.strip()]
+        words = {name for name in names if kind_of(name) is not Kind.NUMBER}
+        wide = 2 * len(names) >= min(width, _SAMPLED_COLUMNS)
+        # Of equals, the first is followed by a bad row; with two columns, it is "Source,ACME".
+        position = -i if width > 2 else i
+        plain = not _is_units(rows[i], kinds), i not in comments
+        return wide, *plain, len(words), -fits[i][0], len(names), position
+
+    above = [i for i in rows if i < data and fits[i][1]]
+    above = [i for i in above if i not in comments or (len(rows[i]) == width and width > 1)]
+    if not above:
+        return None, min(sound)
+    header = max(above, key=headerlike)
+    if kinds.get(0) is kind_of(rows[header][0]) is Kind.STAMP:
+        return None, header  # a row of data with a bad cell, which the reader will name
+    return header, header + 1
+
+
+def _grouped(header: list[str], above: list[str]) -> list[str] | None:
+    """Names that repeat, as "cpu, mem, cpu, mem" under "web, , db, ", each with its group."""
+    if len(above) != len(header):
+        return None
+    uses = Counter(filter(None, header))
+    groups: Iterable[str] = accumulate(map(clean_text, above), lambda left, group: group or left)
+    names = [
+        f"{g} {name}" if uses[name] > 1 else name for g, name in zip(groups, header, strict=True)
+    ]
+    return names if len(set(names)) > len(set(header)) else None
+
+
+def _counts_columns(row: list[str]) -> bool:
+    """pandas calls unnamed columns 0, 1, 2, ..."""
+    names = row if row[0] else row[1:]
+    return len(names) > 2 and names == [str(number) for number in range(len(names))]
+
+
+def _is_units(row: list[str], kinds: dict[int, Kind]) -> bool:
+    units = all(_UNIT.fullmatch(cell.strip()) for cell in row[:_SAMPLED_COLUMNS])
+    return units and bool(kinds) and not _fit(row, kinds)[0]
+
+
+def _may_be_units(row: list[str], kinds: dict[int, Kind]) -> bool:
+    """Below the header, a row of short words and no number is one of units, known or not."""
+    fitting, others = _fit(row, kinds)
+    short = all(len(cell.strip()) <= _LONGEST_UNIT for cell in row[:_SAMPLED_COLUMNS])
+    return _is_units(row, kinds) or (short and not fitting and others > 0 and len(kinds) > 1)
+
+
+def _bottom(text: str, begin: int, separator: str, kinds: dict[int, Kind]) -> int:
+    """Where the last row ends: totals and remarks may follow it."""
+    stop, footers = len(text), 0
+    while stop > begin and footers < _MOST_FOOTER_LINES:
+        line = text[text.rfind("\n", 0, stop) + 1 : stop]
+        if _is_filled(line):
+            if line.count('"') % 2 or not _is_footer(split(line, separator), kinds):
+                break
+            footers += 1
+        stop -= len(line) + 1
+    return max(begin, stop)
+
+
+def _is_footer(row: list[str], kinds: dict[int, Kind]) -> bool:
+    filled = [(column, cell.strip()) for column, cell in enumerate(row) if cell.strip()]
+    words = [(column, cell) for column, cell in filled if kind_of(cell) is Kind.WORD]
+    if len(words) != 1:
+        return False
+    column, word = words[0]
+    if len(filled) == 1 and len(kinds) > 1:
+        return " " in word and not word[0].isdigit()
+    stamped = any(kind_of(cell) is Kind.STAMP for _, cell in filled)
+    statistic = column in kinds and _STATISTIC.fullmatch(word)
+    return not stamped and bool(_TOTAL.fullmatch(word) or statistic)

@@ -1,0 +1,128 @@
+"""Daylight saving in wall-clock times, with a stated zone or without.
+
+Without, a change is accepted only at an hour when some zone changed its clocks, and only if the
+samples show it: that hour is missing, or is there twice. Times recorded in UTC are left alone.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.errors import InputError
+from qosdx.formats.block import Block, TimeBase
+
+_HOUR_S = 3600
+# One zone for each rule in wide use. North America changes at one wall-clock hour throughout.
+_ZONES = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Asia/Jerusalem", "Africa/Cairo"),
+    *("America/New_York", "America/Mexico_City", "America/Sao_Paulo", "America/Santiago"),
+    *("Australia/Sydney", "Pacific/Auckland"),
+)
+
+
+def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Keep every wall clock running evenly, as it was set at the first sample."""
+    local = {
+        i: _oldest_first(block) for i, block in enumerate(blocks) if block.clock is TimeBase.LOCAL
+    }
+    if not local:
+        return blocks
+    first = min(block.times.min() for block in local.values())
+    last = max(block.times.max() for block in local.values())
+    years = range(_wall(first).year, _wall(last).year + 1)
+    changes = {change for year in years for change in _changes(year)}
+    shifts = {i: np.zeros(len(block.times)) for i, block in local.items()}
+    for hour, back in sorted(change for change in changes if first - _HOUR_S < change[0] <= last):
+        times = [block.times for block in local.values()]
+        if any(_shows_repeat(t, hour) for t in times) if back else _show_skip(times, hour):
+            for i, block in local.items():
+                shifts[i] += _shift_s(block.times, hour, back)
+            notes.append(
+                f"Daylight saving: the hour from {_wall(hour):%Y-%m-%d %H:%M} "
+                f"{'comes twice' if back else 'is skipped'}, so later times are moved an hour "
+                f"{'on' if back else 'back'} to keep the samples evenly spaced."
+            )
+    local = {i: replace(block, times=block.times + shifts[i]) for i, block in local.items()}
+    return [local.get(i, block) for i, block in enumerate(blocks)]
+
+
+def in_zone(block: Block, zone: str) -> Block:
+    """Its wall-clock times as instants. In an hour that comes twice, the rows' order decides."""
+    block = _oldest_first(block)
+    wall = pd.to_datetime(np.floor(block.times), unit="s")
+    again = np.zeros(len(wall), bool)
+    for year in wall.year.unique():
+        for hour in (hour for hour, back in _changes(year, (zone,)) if back):
+            again |= _within(block.times, hour) & (_shift_s(block.times, hour, back=True) > 0)
+    instants = wall.tz_localize(zone, ambiguous=~again, nonexistent="NaT")
+    if instants.hasnans:
+        raise InputError(
+            f"{block.path}: clocks in {zone} never showed {wall[instants.isna()][0]}, so the times "
+            "are not of that zone. Correct --timezone."
+        )
+    offsets_s = (wall - instants.tz_convert(None)).total_seconds().to_numpy()
+    return replace(block, clock=TimeBase.UTC, times=block.times - offsets_s)
+
+
+def _wall(seconds: float) -> pd.Timestamp:
+    return pd.Timestamp(seconds, unit="s")
+
+
+def _oldest_first(block: Block) -> Block:
+    return block.take(slice(None, None, -1)) if np.sign(np.diff(block.times)).sum() < 0 else block
+
+
+@cache
+def _changes(year: int, zones: tuple[str, ...] = _ZONES) -> set[tuple[float, bool]]:
+    """The wall-clock start of each hour that was skipped or repeated, and whether repeated."""
+    hours = pd.date_range(f"{year}", f"{year + 1}", freq="h", inclusive="left")
+    return {
+        (hour.timestamp(), back)
+        for zone in zones
+        for back, odd in ((True, ("NaT", "shift_forward")), (False, (np.ones(len(hours)), "NaT")))
+        for hour in hours[hours.tz_localize(zone, *odd).isna()]
+    }
+
+
+def _within(times: np.ndarray, hour: float) -> np.ndarray:
+    return (times >= hour) & (times < hour + _HOUR_S)
+
+
+def _shows_repeat(times: np.ndarray, hour: float) -> bool:
+    inside = times[_within(times, hour)]
+    usual = max(_within(times, hour - _HOUR_S).sum(), _within(times, hour + _HOUR_S).sum())
+    jumps = np.diff(times)
+    falls_back = (jumps < 0).sum() == 1 and (np.diff(inside) <= -_HOUR_S / 2).sum() == 1
+    return bool(falls_back or len(inside) >= 1.75 * usual > 0)
+
+
+def _show_skip(all_times: list[np.ndarray], hour: float) -> bool:
+    """No series has a sample in that hour, and one goes straight from its start to its end."""
+    if any(_within(times, hour).any() for times in all_times):
+        return False
+    for times in all_times:
+        before, after = np.unique(times[times < hour]), times[times >= hour]
+        if len(before) < 2 or len(after) == 0:
+            continue
+        step = np.median(np.diff(before))
+        # Some exporters stamp the whole missing hour with its end: those samples were taken.
+        piled_up = (after == after.min()).sum() > 2 * (times == before[-1]).sum()
+        closes = abs(after.min() - before[-1] - _HOUR_S - step) < step / 2
+        if step <= _HOUR_S and closes and not piled_up:
+            return True
+    return False
+
+
+def _shift_s(times: np.ndarray, hour: float, back: bool) -> np.ndarray:
+    later = times >= hour + _HOUR_S
+    if not back:
+        return -_HOUR_S * later
+    inside = np.flatnonzero(_within(times, hour))
+    turns = np.flatnonzero(np.diff(times[inside]) < 0)
+    if len(turns) == 1:
+        later[inside[turns[0] + 1 :]] = True
+    else:  # sorted by the wall clock, the two passes alternate
+        later[inside[pd.Index(times[inside]).duplicated()]] = True
+    return _HOUR_S * later

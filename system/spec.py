@@ -1,0 +1,120 @@
+"""What is known before a run: nodes, tasks and their QoS levels, and what actions cost."""
+
+from dataclasses import dataclass, field
+
+from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
+from qosdx.system.costs import Cost
+
+TIES = ("release", "simso-edf", "simso-rm", "simso-mono")  # docs/model.md describes them
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """One quality at which a task can run."""
+
+    wcet_ns: int
+    period_ns: int
+    deadline_ns: int
+    memory_mb: float = 0.0
+    utility: float = 1.0
+    lasting_gap_ns: int = 0  # of a sporadic task: the mean time between releases when it is busiest
+    message_kb: float = 0.0  # of a stage: what it sends on, for each instance
+
+    @property
+    def cpu(self) -> float:
+        """The share that it takes of a core of speed 1, for more than a moment."""
+        return self.wcet_ns / max(self.period_ns, self.lasting_gap_ns)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TaskSpec:
+    """A task as declared. `levels` run from the lowest quality to the highest."""
+
+    name: str
+    levels: tuple[Level, ...]
+    nodes: tuple[int, ...]  # where its replicas start
+    level: int
+    weight: float = 1.0
+    offset_ns: int = 0
+    priority: int = 0
+    abort_on_miss: bool = True
+    hard: bool = False
+    cost: Cost = field(default_factory=Cost)
+    releases_ns: tuple[int, ...] | None = None  # given for a sporadic task
+    arrive_ns: int = 0
+    leave_ns: int | None = None
+    pinned: bool = False
+    chain: int | None = None  # of a stage; its levels' deadlines then only rank its jobs
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ChainSpec:
+    """A chain as declared. `stages` are the indexes of its tasks, from the first to the last."""
+
+    name: str
+    stages: tuple[int, ...]
+    deadline_ns: int
+    weight: float = 1.0
+    hard: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class NodeSpec:
+    """A node as declared."""
+
+    name: str
+    scheduler: str = "edf"
+    speed: float = 1.0
+    memory_mb: float = 1024.0
+    idle_w: float = 100.0
+    busy_w: float = 200.0
+    sleep_w: float = 5.0
+    cores: int = 1
+    ties: str = "release"
+    context_switch_ns: int = 0
+    core_migration_ns: int = 0
+
+    @property
+    def capacity(self) -> float:
+        """Of all its cores, in cores of speed 1. Loads and readings are shares of this."""
+        return self.speed * self.cores
+
+    def spin_within_a_core(self, spin_cpu: float, job_cpu: float) -> float:
+        """What a task can burn beside its jobs: no task gets more than one of several cores."""
+        return spin_cpu if self.cores == 1 else min(spin_cpu, max(0.0, self.speed - job_cpu))
+
+
+class ActionCosts(Table):
+    """What the manager's actions cost."""
+
+    qos_ns: Duration = written("100ms")
+    """Time until a new QoS level takes effect."""
+    qos_pause_ns: Duration = written("0s")
+    """Time that the task is then down, to reconfigure: the cost of a change of level."""
+    migration_ns: Duration = written("3s")
+    """Time that a replica is down while it moves, is added or is dropped."""
+    migration_per_gb_ns: Duration = written("0s")
+    """More time for a move, for each 1,000 MB that the replica holds."""
+    restart_ns: Duration = written("10s")
+    """Time that a task is down while it restarts, or starts anew after a crash."""
+    wake_ns: Duration = written("10s")
+    """Extra time when the destination is asleep."""
+    max_replicas: Count = 3
+    """Most replicas of one task."""
+    replica_overhead: NonNegative = 0.12
+    """Work that each further replica adds, as a share of the task's."""
+    failure: Share = 0.0
+    """Probability that an action takes its time and then has no effect."""
+
+    def move_ns(self, memory_mb: float) -> int:
+        """How long a replica with this much memory is down while it moves."""
+        return self.migration_ns + round(self.migration_per_gb_ns * memory_mb / 1000)
+
+    def share(self, replicas: int) -> float:
+        """The part of a task's work that each of its replicas does."""
+        return (1 + self.replica_overhead * (replicas - 1)) / replicas
+
+
+def paging_slowness(memory_load: float) -> float:
+    """How many times as long work takes on a node that overcommits its memory."""
+    return 1 + 5 * max(0.0, memory_load - 1)
