@@ -1,16 +1,22 @@
-"""What the benchmarks share: where the real data and their own work are, and Markdown tables."""
+"""The benchmarks share these folders and these helpers for printing Markdown tables.
+
+Run each benchmark as a module from the repository's root, for example `python -m
+benchmarks.simulator.speed`.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+# The real data sets are kept outside the repository.
 DATA = Path(os.environ.get("QOSDX_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
-KEPT = Path(__file__).resolve().parents[1] / "build"  # so that a long study can resume
+# Installed peers and finished runs are kept in this folder, so that a long study can resume.
+KEPT = Path(__file__).resolve().parents[1] / "build"
 
 
 def has_data() -> bool:
-    """Whether the real data sets are there. If not, says that their part is skipped."""
+    """Return whether the real data sets are present, and print a notice if they are not."""
     if not DATA.is_dir():
         print("Skipped: the real data sets are absent; set QOSDX_DATA to their folder.")
     return DATA.is_dir()
@@ -23,5 +29,5 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def against_blind(gap: Any) -> str:
-    """A row of a comparison's differences, as a relative one with its interval."""
+    """Format a row of `Comparison.differences` as a relative difference and its 95% interval."""
     return f"{gap.relative_pct:+.1f} ({gap.relative_low_pct:+.1f} to {gap.relative_high_pct:+.1f})"

@@ -1,7 +1,9 @@
-"""A semi-synthetic test of change signals: a made-up application injected into real traces.
+"""This script measures how well our rule detects a change, against the paper's rule and PELT.
 
-Each trace is run untouched, and then once for every day but the first, with the change from that
-day on. Our rule's constants and PELT's penalty are chosen on the traces marked "tuning" alone.
+PELT is a change-point search from the ruptures library. The test is semi-synthetic: the load of a
+made-up application is injected into real traces. Each trace is analysed once untouched, and then
+once for every day but the first, with the injection starting on that day. Our rule's constants and
+PELT's penalty are chosen only on the traces marked "tuning".
 """
 
 from collections.abc import Callable, Iterator
@@ -16,14 +18,20 @@ from benchmarks.support import DATA, has_data, print_table
 from qosdx.characterization import Settings, characterize_windows, inject_change
 from qosdx.formats.series import read_series
 
-DAY = 288
+DAY = 288  # A day has 288 five-minute samples.
 FIRST_SEED = 1000
 PENALTIES = [2, 5, 10, 20, 50, 100, 200, 500, 1000]
 
 
 @dataclass
 class Run:
-    """One pass over a trace: the day of the injection, if any, and what each rule needs."""
+    """A `Run` holds the outcome of one pass over a trace.
+
+    `day` is the day of the injection, or None if the trace is untouched. `ours` and `paper` list
+    the days on which each rule signalled a change. `indexes` is PELT's input: the variation index
+    and the autocorrelation index of each day. `named_rightly` is the share of the servers named by
+    our signal that do carry the injected load.
+    """
 
     day: int | None
     ours: list[int]
@@ -33,6 +41,7 @@ class Run:
 
 
 def run(values: pd.DataFrame, day: int | None, mean: float) -> Run:
+    """Inject a load of the given `mean` from `day` on, if a day is given, and apply both rules."""
     carriers: list[str] = []
     if day is not None:
         values, carriers = inject_change(values, day * DAY, mean=mean, seed=FIRST_SEED + day)
@@ -46,21 +55,33 @@ def run(values: pd.DataFrame, day: int | None, mean: float) -> Run:
 
 
 def pelt(found: Run, penalty: float) -> list[int]:
-    """PELT sees the whole month at once, through our two indexes, each scaled by its noise."""
+    """Return the days on which PELT finds a change.
+
+    PELT sees the whole trace at once. Its input is our two indexes, each divided by an estimate of
+    its noise.
+    """
+    # For Gaussian noise, the median absolute difference is 0.954 standard deviations.
     noise = np.median(np.abs(np.diff(found.indexes, axis=0)), axis=0) / 0.954
     search = ruptures.Pelt(model="l2", min_size=1, jump=1).fit(found.indexes / noise)
     return search.predict(pen=penalty)[:-1]
 
 
 def score(runs: list[Run], signals: Callable[[Run], list[int]]) -> tuple[int, int, int]:
-    """Injections found on the right day, signals on the untouched trace, and stray signals."""
+    """Return a rule's numbers of hits, of signals on the untouched trace, and of stray signals.
+
+    A hit is a signal on the day of the injection. A stray signal is any other signal in a run with
+    an injection. The first of `runs` must be the untouched one.
+    """
     untouched, *injected = ((found.day, signals(found)) for found in runs)
     hits = sum(day in days for day, days in injected)
     return hits, len(untouched[1]), sum(len(days) for _, days in injected) - hits
 
 
 def best_penalty(tuning: list[list[Run]]) -> float:
-    """The middle one of the penalties with the fewest misses and stray signals."""
+    """Return the penalty with which PELT has the fewest misses and stray signals together.
+
+    If several penalties tie, the middle one is returned.
+    """
     scores = [[score(runs, partial(pelt, penalty=p)) for runs in tuning] for p in PENALTIES]
     errors = [sum(stray - hits for hits, _, stray in row) for row in scores]
     best = [p for p, error in zip(PENALTIES, errors, strict=True) if error == min(errors)]

@@ -1,4 +1,9 @@
-"""Are the classes right? Planted fleets, and agreement with per-server analysis on real traces."""
+"""This script measures how often the characterization puts a server in the right class.
+
+Planted fleets are synthetic, so their true classes are known. Real traces have no labels, so there
+the script measures agreement with the per-server analysis, a baseline that uses no PCA. Both tests
+compare our reading of the paper's method with three other readings.
+"""
 
 from collections.abc import Iterator
 
@@ -12,14 +17,20 @@ from qosdx.characterization.dimensions import decompose
 from qosdx.characterization.samples import prepare
 from qosdx.formats.series import read_series
 
-WEEK = 2016
-SEEDS = range(1000, 1020)  # the scores were chosen on seeds below 1000
+WEEK = 2016  # A week has 2,016 five-minute samples.
+# These seeds are held out, because the scores were designed on seeds below 1000.
+SEEDS = range(1000, 1020)
+# Each fleet is given by its numbers of deterministic, random and negligible servers.
 FLEETS = [(17, 13, 20), (30, 10, 10), (5, 40, 5), (10, 5, 35), (68, 52, 80)]
 READINGS = ["ours", "plain energy split", "unit variance", "as printed"]
 
 
 def readings(values: pd.DataFrame) -> list[np.ndarray]:
-    """The classes under each of READINGS. The plain split lacks our bounds on the third score."""
+    """Return the servers' classes under each of READINGS.
+
+    The plain energy split differs from our reading in that it lacks our two bounds on the third
+    score, that of the negligible class.
+    """
     found = characterize(values)
     correlated = (found.dimensions["class"] == "correlated").to_numpy()[: found.relevant_dimensions]
     samples = prepare(values)
@@ -30,6 +41,7 @@ def readings(values: pd.DataFrame) -> list[np.ndarray]:
 
 
 def matching_pct(candidates: list[np.ndarray], expected: pd.Series) -> list[float]:
+    """Return, for each classification, the percentage of servers that have the expected class."""
     return [100 * float(np.mean(classes == expected.to_numpy())) for classes in candidates]
 
 

@@ -1,7 +1,8 @@
-"""CPU time and memory of reading a week of samples, beside the first release and pandas.
+"""This script measures the CPU time and memory that it takes to read a week of samples.
 
-pandas only parses; `read_series` also recognises the file, checks it and builds the grid. Each
-reading has a process of its own, so that its peak memory is its own. Needs Linux or macOS.
+The peers are the first release of qosdx and pandas. pandas only parses the file, whereas
+`read_series` also recognises its format, checks it and builds the time grid. Each read runs in a
+new process, so that its peak memory is measured separately. The script needs Linux or macOS.
 """
 
 import tempfile
@@ -19,7 +20,10 @@ SCRIPT = Path(__file__).parents[1] / "peers" / "read_once.py"
 
 
 def write_week(path: Path, servers: int, form: str) -> None:
-    """Loads with two decimals, or all 17 digits, one in a thousand of them missing."""
+    """Write a CSV file with a week of random loads, of which about one in a thousand is missing.
+
+    The loads have two decimals, unless `form` asks for all 17 digits.
+    """
     draw = np.random.default_rng(0)
     loads = draw.uniform(0, 100, (WEEK, servers))
     loads = loads if form == "wide, 17 digits" else loads.round(2)
@@ -38,6 +42,8 @@ def write_week(path: Path, servers: int, form: str) -> None:
 
 
 def compare(path: Path) -> list[str]:
+    """Read the file with all three readers in turn, and return the medians as table cells."""
+
     def once(reader: str, released: bool = False) -> dict[str, float]:
         return release.run_script(SCRIPT, reader, path, released=released)
 
@@ -61,7 +67,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
         path = Path(folder) / "week.csv"
         for form, servers in cases:
-            pool.submit(write_week, path, servers, form).result()  # a child inherits our peak
+            # Another process writes the file. Writing it here would raise this process's peak
+            # memory, which the readers inherit as its children.
+            pool.submit(write_week, path, servers, form).result()
             rows.append([f"{form}, {servers:,} servers", *compare(path)])
     header = ["File", "CPU s: ours, release, pandas", "Over the release", "Over pandas", "Peak MB"]
     print_table(f"2,016 samples, median of {ROUNDS} rounds, pandas {pd.__version__}", header, rows)

@@ -1,7 +1,11 @@
-"""A semi-synthetic test of `find_shifts`: steps added to real traces, and fleets without any.
+"""This script measures how well `find_shifts` finds steps in load, against a simple baseline.
 
-Each server gets a step up or down at a random time, at least three days from both ends. The rule's
-constants were chosen on the trace marked "tuning" and on planted fleets of seeds below 1000.
+The test is semi-synthetic: each server of a real trace gets one step up or down at a random time,
+at least three days from both ends. False alarms are counted on planted (synthetic) fleets, which
+have no steps.
+
+The constants of `find_shifts` were chosen on the trace marked "tuning" and on planted fleets with
+seeds below 1000. With the argument `tune`, the script uses only those.
 """
 
 import sys
@@ -18,7 +22,10 @@ FIRST_SEED = 0 if "tune" in sys.argv else 1000
 
 
 def with_steps(values: pd.DataFrame, points: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """And each server's `start` and `sign`. A step down is a load that was there before."""
+    """Return the trace with one step added to each server, and each step's `start` and `sign`.
+
+    A step down is made by adding the load before the step instead of after it.
+    """
     rng, count = np.random.default_rng(seed), values.shape[1]
     starts, signs = rng.integers(3 * DAY, len(values) - 3 * DAY, count), rng.choice([-1, 1], count)
     is_added = (np.arange(len(values))[:, None] >= starts) == (signs > 0)
@@ -28,7 +35,7 @@ def with_steps(values: pd.DataFrame, points: float, seed: int) -> tuple[pd.DataF
 
 
 def found_pct(found: pd.DataFrame, steps: pd.DataFrame) -> float:
-    """The servers with a shift of the right sign within a day of their step."""
+    """Return the percentage of servers whose step was found within a day, with the right sign."""
     true = steps.loc[found["server"]].reset_index(drop=True)
     is_near = (found["start"] - true["start"]).abs() <= DAY
     is_right = is_near & (np.sign(found["after"] - found["before"]) == true["sign"])
@@ -40,7 +47,11 @@ def found_pct(found: pd.DataFrame, steps: pd.DataFrame) -> float:
 
 
 def largest_step(values: pd.DataFrame, least: float = 10) -> pd.DataFrame:
-    """The plain baseline: each server's largest difference between two neighbouring days."""
+    """Return the baseline's findings, with the columns that `found_pct` reads.
+
+    The baseline reports each server's largest difference between the means of two neighbouring
+    days, if that is at least `least` points.
+    """
     steps = values.groupby(np.arange(len(values)) // DAY).mean().diff().fillna(0)
     days = steps.abs().idxmax()
     after = [steps.at[day, name] for name, day in days.items()]
@@ -49,6 +60,7 @@ def largest_step(values: pd.DataFrame, least: float = 10) -> pd.DataFrame:
 
 
 def on_trace(values: pd.DataFrame) -> list[list[object]]:
+    """Return a table row for our rule and one for the baseline, both applied to one trace."""
     rows = []
     for name, rule in ("ours", find_shifts), ("largest step", largest_step):
         shares = []
@@ -60,7 +72,7 @@ def on_trace(values: pd.DataFrame) -> list[list[object]]:
 
 
 def weekends(values: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Each server's load falls by up to half for two days of every week."""
+    """Return the trace with each server's load lowered by up to half on two days of every week."""
     rng, days = np.random.default_rng(seed), np.arange(len(values)) // DAY
     is_weekend = (days + seed) % 7 < 2
     return values * (1 - np.outer(is_weekend, rng.uniform(0, 0.5, values.shape[1])))

@@ -1,4 +1,7 @@
-"""CPU time and memory of the whole analysis, on one core, beside scikit-learn's PCA alone."""
+"""This script measures the CPU time and memory of the whole characterization, on one core.
+
+The peer is scikit-learn's PCA, which does only one step of that analysis.
+"""
 
 import tracemalloc
 from collections.abc import Callable
@@ -12,15 +15,19 @@ from benchmarks.support import print_table
 from qosdx.characterization import Stream, characterize, planted_fleet
 from qosdx.characterization.paper.cost import cpu_ms
 
-DAY = 288
+DAY = 288  # A day has 288 five-minute samples.
 
 
 def fleet(servers: int) -> pd.DataFrame:
+    """Return a synthetic week of load, with the three classes in the paper's proportions."""
     return planted_fleet(servers * 34 // 100, servers * 26 // 100, servers * 40 // 100)[0]
 
 
 def peak_mb(work: Callable[[], object]) -> float:
-    """The most that Python and NumPy allocate at once. LAPACK's own workspace is not seen."""
+    """Return the most memory that Python and NumPy hold at once during `work`, in MB.
+
+    The figure leaves out LAPACK's own workspace, which tracemalloc cannot see.
+    """
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -29,6 +36,7 @@ def peak_mb(work: Callable[[], object]) -> float:
 
 
 def stream(values: pd.DataFrame, weeks: int) -> None:
+    """Push the same week into a `Stream`, one sample at a time, `weeks` times over."""
     live, samples = Stream(values.columns, DAY), values.to_numpy()
     for _ in range(weeks):
         for sample in samples:

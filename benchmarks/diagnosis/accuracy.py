@@ -1,4 +1,8 @@
-"""Accuracy on real faults beside scikit-learn's forest, and how far "unknown" can be trusted."""
+"""This script measures our diagnosers' accuracy on real faults, against scikit-learn's forest.
+
+It also measures how far the answer "unknown" can be trusted, by leaving one cause at a time out of
+the training set.
+"""
 
 import numpy as np
 import pandas as pd
@@ -16,6 +20,7 @@ Tables = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def accuracy(name: str, tables: Tables) -> None:
+    """Print every method's test scores on one data set, averaged over the seeds."""
     methods = {**dict(zip(METHODS, METHODS, strict=True)), PEER: RandomForestClassifier()}
     runs = pd.concat(evaluate(*tables, methods, seed=seed).summary for seed in SEEDS)
     rows = [
@@ -32,6 +37,7 @@ def accuracy(name: str, tables: Tables) -> None:
 
 
 def unknown_row(name: str, tables: Tables) -> list[str]:
+    """Return a table row of how often kNN answers "unknown" for left-out and for known causes."""
     rates = evaluate(*tables, "knn", unknown_pct=FALSE_FLAG_PCT).unknown
     assert rates is not None
     flagged = rates.set_index("cause")["flagged_pct"].sort_values(ascending=False)

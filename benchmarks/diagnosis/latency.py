@@ -1,7 +1,8 @@
-"""`predict_one` beside scikit-learn, faiss and onnxruntime, on one thread. Needs the `bench` extra.
+"""This script times `predict_one` against scikit-learn, faiss and onnxruntime, on one thread.
 
-Ours starts from an unscaled row and returns a cause. The peers are given a scaled row, and faiss
-only has to return the neighbours.
+Our diagnosers start from an unscaled row and return a cause. The kNN peers have less to do: they
+are given a scaled row, and faiss only has to return the neighbours. The script needs the `bench`
+extra.
 """
 
 import math
@@ -30,6 +31,7 @@ K, QUERIES, ROUNDS = 9, 100, 5
 
 
 def tables() -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield each data set with its name. In the last one, most of the features are noise."""
     yield "reference", generate(load_scenario("reference"), episodes=100, seed=1000)
     if has_data():
         for name in ("nezha", "petshop"):
@@ -42,7 +44,11 @@ def tables() -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def medians_us(*contenders: tuple[Callable, np.ndarray]) -> np.ndarray:
-    """Each contender's median time. They take turns, and the best round of each counts."""
+    """Return each contender's median time for one query, in microseconds.
+
+    A contender is a function and its queries. The contenders take turns for several rounds, and
+    each one's fastest round counts.
+    """
     rounds = [[np.median(times_ms(*contender)) for contender in contenders] for _ in range(ROUNDS)]
     return 1000 * np.min(rounds, axis=0)
 
@@ -57,7 +63,8 @@ def knn_row(values: np.ndarray, causes: np.ndarray, queries: np.ndarray) -> list
         (peer.predict, scaled[:, None]),
         (lambda row: flat.search(row, K), scaled[:, None].astype(np.float32)),
     )
-    # The same answer: a cause that has the most of the peer's votes. Ties are broken differently.
+    # Our answer counts as the same if no other cause has more of scikit-learn's votes. The two
+    # sides break ties differently, so comparing their predictions directly would be too strict.
     votes = peer.predict_proba(scaled)
     chosen = np.searchsorted(peer.classes_, [ours.predict_one(row) for row in queries])
     same = np.mean(votes[np.arange(len(votes)), chosen] == votes.max(axis=1))
@@ -72,7 +79,11 @@ def tree_row(values: np.ndarray, causes: np.ndarray, queries: np.ndarray) -> lis
 
 
 def forest_row(values: np.ndarray, causes: np.ndarray, queries: np.ndarray) -> list[str]:
-    """The peer's forest is grown with our settings, so that its trees are as deep."""
+    """Time our forest against one in onnxruntime, and return the table cells.
+
+    The peer's forest is grown by scikit-learn with our settings, so that its trees are as deep as
+    ours.
+    """
     ours = ForestDiagnoser(TREES).fit(values, causes)
     grown = RandomForestClassifier(
         TREES, max_features=math.ceil(0.3 * values.shape[1]), max_samples=4000, random_state=0

@@ -1,4 +1,7 @@
-"""How rule discovery grows on noisy records, beside n log n and scikit-learn's CART."""
+"""This script measures how the time of rule discovery grows with the number of noisy records.
+
+The time is compared with n log n, and with that of scikit-learn's decision tree (CART).
+"""
 
 import time
 
@@ -13,7 +16,11 @@ FEATURES, CAUSES, WRONG_LABELS, ROUNDS = 35, 8, 0.1, 3
 
 
 def noisy_records(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Overlapping causes in five features, noise in the rest, and some labels drawn at random."""
+    """Return the features and the causes of `count` synthetic records.
+
+    The causes form overlapping clusters in five features, and the other features are noise. A share
+    WRONG_LABELS of the labels is drawn at random.
+    """
     rng = np.random.default_rng(0)
     centres, causes = rng.normal(0, 3, (CAUSES, 5)), rng.integers(0, CAUSES, count)
     values = rng.normal(size=(count, FEATURES))
@@ -23,6 +30,7 @@ def noisy_records(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cpu_s(learner: RuleDiagnoser | DecisionTreeClassifier, count: int) -> float:
+    """Return the wall-clock seconds that `learner` takes to fit `count` noisy records."""
     records, started = noisy_records(count), time.perf_counter()
     learner.fit(*records)
     return time.perf_counter() - started

@@ -1,4 +1,8 @@
-"""Macro-F1 on the simulator's snapshots: trained on seed 0, tested on seeds that nothing saw."""
+"""This script measures the diagnosers' macro-F1 on snapshots from the simulator.
+
+The models are trained on seed 0 and tested on held-out seeds from 1000. The baseline is the
+untrained `heuristic`.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""A lab in a process of its own, on a free port of this machine, and a browser for it."""
+"""This module starts the lab in its own process on a free local port, and finds a browser."""
 
 import os
 import shutil
@@ -20,11 +20,14 @@ def _listens(port: int) -> bool:
 
 @contextmanager
 def serving(*arguments: str, folder: Path, python: object = sys.executable) -> Iterator[str]:
-    """Its address. Fails at the end if the server has printed a traceback."""
+    """Start the lab's server, yield its address, and stop the server afterwards.
+
+    An AssertionError is raised at the end if the server has printed a traceback.
+    """
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [str(python), "-m", "qosdx", "lab", *arguments, "--no-browser", "--port", str(port)]
-    # NiceGUI serves in another way if it takes itself for a part of a test.
+    # NiceGUI serves differently when it sees pytest's environment variables, so they are removed.
     environment = {key: value for key, value in os.environ.items() if "PYTEST" not in key}
     server = subprocess.Popen(
         command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True
@@ -36,7 +39,8 @@ def serving(*arguments: str, folder: Path, python: object = sys.executable) -> I
             line = server.stderr.readline()
             assert line, said
             said += line
-        while not _listens(port):  # it says so a moment before it does
+        # The server prints its address a moment before it starts to listen.
+        while not _listens(port):
             assert server.poll() is None, said
             time.sleep(0.05)
         yield f"http://127.0.0.1:{port}"

@@ -1,7 +1,9 @@
-"""For how many students does the lab play at 10 times real time, and answer a click in 200 ms?
+"""This script measures how many students one lab server can serve at once.
 
-One student is a real browser, on the same machine. The others speak the page's protocol without
-drawing, as their browsers would be elsewhere. All play at once. Needs Chromium.
+The targets are to play at 10 times real time and to answer a click in 200 ms. One student is a real
+browser on the same machine. The others speak the page's protocol without drawing anything, because
+their browsers would run on other machines. All students play at the same time. The script needs
+Chromium.
 """
 
 import asyncio
@@ -24,9 +26,10 @@ from benchmarks.support import print_table
 
 SPEED = 10
 CLASSES = {"first-look": (1, 10, 20, 40), "reference": (1, 5, 10, 15, 20, 30)}
-WATCHED_S = {"first-look": 4, "reference": 15}  # first-look ends after 6
+# The speed is measured over this many real seconds. At SPEED, `first-look` ends after 6 s.
+WATCHED_S = {"first-look": 4, "reference": 15}
 CLICKS = 30
-# From a click on the first task until its dialog has been drawn:
+# This JavaScript clicks the first task, and returns the milliseconds until its dialog is drawn.
 TIMED_CLICK = """() => new Promise(done => {
     const start = performance.now();
     const look = () => document.querySelector('.dialog .q-field')
@@ -37,7 +40,7 @@ TIMED_CLICK = """() => new Promise(done => {
 
 
 class Student:
-    """Plays at SPEED, and starts again whenever the run has ended."""
+    """A simulated student plays the scenario at SPEED, and restarts it whenever it has ended."""
 
     def __init__(self) -> None:
         self._socket = socketio.AsyncClient()
@@ -99,7 +102,10 @@ async def simulated_s(page: Page) -> float:
 
 
 async def measure(page: Page, watched_s: float) -> tuple[float, np.ndarray]:
-    """The speed against real time, and the times in ms of clicks into a run that plays."""
+    """Return the speed as a multiple of real time, and the response time of each click in ms.
+
+    Each click is made while the simulation is playing.
+    """
     await page.get_by_label("Speed").locator("xpath=ancestor::label").click()
     await page.get_by_role("option", name=f"{SPEED} ").first.click()
     await page.get_by_role("button", name="Play").click()
@@ -109,7 +115,9 @@ async def measure(page: Page, watched_s: float) -> tuple[float, np.ndarray]:
     speed = (await simulated_s(page) - first_s) / (time.perf_counter() - began)
     await page.get_by_role("button", name="Restart").click()
     times_ms = []
-    for wait_s in np.random.default_rng(0).uniform(0.1, 0.3, CLICKS):  # out of step with the ticks
+    # The waits are random, so that the clicks do not fall into step with the lab's periodic
+    # updates.
+    for wait_s in np.random.default_rng(0).uniform(0.1, 0.3, CLICKS):
         if await simulated_s(page) > 45:
             await page.get_by_role("button", name="Restart").click()
         await page.get_by_role("button", name="Play").click()
@@ -121,6 +129,7 @@ async def measure(page: Page, watched_s: float) -> tuple[float, np.ndarray]:
 
 
 async def one_class(address: str, students: int, watched_s: float) -> list[object]:
+    """Measure a class of the given number of students, and return its table row."""
     async with async_playwright() as playwright, AsyncExitStack() as stack:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM)
         page = await browser.new_page(viewport={"width": 1280, "height": 720})

@@ -1,6 +1,8 @@
-"""Managers on `air-defence`, and how often a diagnosis finds what makes a chain late.
+"""This script compares the managers with `blind` on the scenario `air-defence`.
 
-With `tune`, it tries the manager's settings on seeds below 1000, for both sides alike.
+It also measures how often a diagnosis finds the faulty part that makes a chain late, against three
+simpler rankings of the suspects. With the argument `tune`, it instead tries the same settings for
+`blind` and `diagnosed`, on seeds below 1000.
 """
 
 import sys
@@ -16,7 +18,7 @@ from qosdx.diagnosis import Model, train
 from qosdx.scenarios.experiments.bound import least_loss_pct
 
 SEEDS, TUNING_SEEDS = range(1000, 1030), range(10)
-EPISODES = 240  # twenty of each cause
+EPISODES = 240  # This gives twenty training episodes for each of the twelve causes.
 METHODS = ("heuristic", "knn", "tree", "forest")
 TUNED = ("horizon", "fault_horizon", "restart_horizon", "restart_chance")
 SETTINGS = [
@@ -28,7 +30,10 @@ RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone"
 
 
 def deviations(rows: pd.DataFrame, healthy: pd.DataFrame, features: Iterable[str]) -> pd.Series:
-    """The plain baseline: a suspect's largest z-score, against healthy suspects of its kind."""
+    """Return the baseline's score for each suspect: the largest absolute z-score of its features.
+
+    The z-scores are taken against healthy suspects of the same kind (task, node or link).
+    """
     kind, features = ["is_task", "is_node", "is_link"], list(features)
     usual = healthy.groupby(kind)[[name for name in features if name not in kind]]
     kinds = pd.MultiIndex.from_frame(rows[kind])
@@ -38,9 +43,11 @@ def deviations(rows: pd.DataFrame, healthy: pd.DataFrame, features: Iterable[str
 
 
 def places(rows: pd.DataFrame, scores: pd.Series, incident: float) -> list[float]:
-    """The chance that the fault's target is first, and among three: of all, and of the sound.
+    """Return the probabilities that the fault's target ranks first, and among the first three.
 
-    The second pair leaves out other suspects that have a fault too. Ties are drawn by lot.
+    The first two of the four values rank the target among all suspects. The last two rank it among
+    the healthy ones only, and so leave out other suspects that have a fault too. Ties are broken at
+    random, which is why the values are probabilities.
     """
     is_target, found = rows["meta_incident"] == incident, []
     if not is_target.any():
@@ -53,10 +60,15 @@ def places(rows: pd.DataFrame, scores: pd.Series, incident: float) -> list[float
 
 
 def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]) -> list[list]:
-    """For each fault that makes a chain late, at the first alarm that says so."""
+    """Return a row for each ranking and each fault that makes a chain late.
+
+    A row holds the ranking's name, the fault's cause and the four values of `places`. The suspects
+    are ranked at the fault's first `chain_late` alarm.
+    """
     alarms, diagnoses = result.alarms, result.diagnoses
     late = alarms[alarms["kind"] == "chain_late"].dropna(subset="incident")
-    snapshots = result.snapshots.assign(alarm=diagnoses["alarm"])  # a row for each of those
+    # The snapshots and the diagnoses correspond row by row.
+    snapshots = result.snapshots.assign(alarm=diagnoses["alarm"])
     found = []
     for alarm in late.drop_duplicates("incident").itertuples():
         rows = snapshots[snapshots["alarm"] == alarm.alarm]
@@ -75,6 +87,11 @@ def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]
 def one_run(
     scenario: qosdx.Scenario, name: str, model: Model | None, seed: int, healthy: pd.DataFrame
 ) -> tuple[dict, list[list]]:
+    """Run one manager on one seed, and return its totals and its rows from `located`.
+
+    The name "bound" stands for no manager, but for a lower bound on the utility that any manager
+    loses.
+    """
     row = {"manager": name, "seed": seed}
     if name == "bound":
         return row | {"utility_lost_pct": least_loss_pct(scenario, seed)}, []

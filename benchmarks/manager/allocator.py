@@ -1,7 +1,11 @@
-"""The planner as an allocator, against scipy's exact MILP and the LP bound.
+"""This script measures the utility of the planner's allocations, against scipy's upper bounds.
 
-All tasks wait at the start, and the planner admits them; then it revisits every node until it has
-nothing to change. Actions are free and monitors exact, so only the search is on trial.
+The bound comes from the exact mixed-integer linear programme (MILP) on the smallest instances, and
+from its linear relaxation (LP) on the others.
+
+All tasks are waiting at the start. The planner admits them, and then revisits every node until it
+has nothing to change, for at most ten rounds. Actions are free and monitors are exact, so only the
+planner's search is tested.
 """
 
 import os
@@ -27,7 +31,11 @@ Instance = tuple[list[NodeSpec], list[TaskSpec]]
 
 
 def instance(nodes: int, tasks: int, seed: int) -> Instance:
-    """At the top levels, CPU is 110-170% and memory 80-120% of what the unequal nodes have."""
+    """Return a random allocation problem, whose nodes differ in speed.
+
+    At their top quality levels, the tasks need 110-170% of the nodes' CPU and 80-120% of their
+    memory.
+    """
     rng = np.random.default_rng(seed)
     speeds = rng.uniform(0.7, 1.3, nodes)
     cpu, memory = rng.lognormal(0, 0.35, (2, tasks))
@@ -44,7 +52,10 @@ def instance(nodes: int, tasks: int, seed: int) -> Instance:
 
 
 def planned(problem: Instance, exhaustive: bool = False) -> float:
-    """The utility of the planner's allocation, which must respect every limit."""
+    """Return the utility of the planner's allocation.
+
+    An AssertionError is raised if the allocation exceeds any node's CPU or memory.
+    """
     nodes, tasks = problem
     free = ActionCosts.model_validate({"migration": "0s", "max_replicas": 1})
     known = Repository(SimulatedClock(), nodes, tasks, free, Monitoring())
@@ -60,7 +71,8 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
 
     for _ in range(10):
         waiting = [task for task in range(len(tasks)) if not known.hosts[task]]
-        waiting.sort(key=lambda task: -tasks[task].weight)  # as the service orders them
+        # The heaviest weights come first, which is how the manager's service orders these tasks.
+        waiting.sort(key=lambda task: -tasks[task].weight)
         changes = [apply(planner.admit(known, task)) for task in waiting]
         for node in range(len(nodes)):
             full = max(known.cpu[node], known.memory[node]) > 1
@@ -75,7 +87,10 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
 
 
 def bound(problem: Instance, exact: bool) -> float:
-    """The optimum, or the LP relaxation's: one variable for each task, level and node."""
+    """Return an upper bound on the utility, from the MILP if `exact` and else from its relaxation.
+
+    The programme has one variable for each combination of task, level and node.
+    """
     nodes, tasks = problem
     choices = [
         (t, level, n)
@@ -97,12 +112,13 @@ def bound(problem: Instance, exact: bool) -> float:
             bounds=Bounds(0, 1),
             options={"mip_rel_gap": 0.005},
         )
-    return float(-(solved.mip_dual_bound if exact else solved.fun))  # never below the optimum
+    # The MILP solver may stop 0.5% short of the optimum. Its dual bound is never below the optimum.
+    return float(-(solved.mip_dual_bound if exact else solved.fun))
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """HiGHS prints to the file descriptor, past `sys.stdout`."""
+    """Silence the HiGHS solver, which bypasses `sys.stdout` and writes to file descriptor 1."""
     sys.stdout.flush()
     kept, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)

@@ -1,4 +1,8 @@
-"""Lead time and false alarms of each detector, and what the characterization changes."""
+"""This script compares the overload detectors by lead time, false alarms, misses and utility.
+
+It also measures what changes when the characterization steers the `holt` detector and the
+consolidation of nodes.
+"""
 
 import qosdx
 from benchmarks.support import print_table
@@ -9,7 +13,8 @@ LEVELS = [
     {"wcet": f"{wcet}ms", "utility": worth} for wcet, worth in ((35, 0.5), (65, 0.8), (100, 1))
 ]
 
-# Nodes of each class: four follow a cycle into overload, four are noisy, four are nearly idle.
+# This fleet has nodes of all three classes of the characterization: four follow a cycle into
+# overload, four are noisy, and four are nearly idle.
 MIXED = {
     "format": 1,
     "duration": "1200s",
@@ -34,11 +39,16 @@ MIXED = {
 
 
 def runs(scenario: qosdx.Scenario, **settings: object) -> qosdx.Comparison:
+    """Return the runs of `blind` on the scenario, with the given settings of the manager."""
     varied = scenario.with_settings({f"manager.{key}": value for key, value in settings.items()})
     return qosdx.compare(varied, ["blind"], seeds=SEEDS, jobs=-1)
 
 
 def detectors(name: str, scenario: qosdx.Scenario) -> None:
+    """Print a table that compares the detectors on one scenario.
+
+    Lead time and false alarms come from dry runs, in which the manager enacts nothing.
+    """
     rows = []
     for detector in DETECTORS:
         watched = runs(scenario, detector=detector, dry_run=True).means.iloc[0]
@@ -52,6 +62,7 @@ def detectors(name: str, scenario: qosdx.Scenario) -> None:
 
 
 def steering(name: str, scenario: qosdx.Scenario) -> None:
+    """Print a table of `holt` with and without steering, and with and without consolidation."""
     rows = []
     for watt_value in (0.0, 0.003):
         for steer in (False, True):

@@ -1,4 +1,8 @@
-"""How often the 95% intervals of a comparison hold the true value, where losses are skewed."""
+"""This script measures how often a comparison's 95% intervals contain the true difference.
+
+The losses are synthetic, so the true difference is known. Their distribution over the seeds is
+skewed.
+"""
 
 import numpy as np
 
@@ -6,13 +10,19 @@ from benchmarks.support import print_table
 from qosdx.scenarios.experiments.paired import half_width, relative_pct
 
 TRIALS = 10_000
-RATIO, SCATTER = 0.9, 0.1  # a manager loses 10% less than its baseline, give or take 10% a seed
+# The manager loses 10% less than its baseline on average, and that ratio varies by 10% from seed to
+# seed.
+RATIO, SCATTER = 0.9, 0.1
 
 
 def coverage(seeds: int, skew: float, trials: int = TRIALS) -> tuple[float, float]:
-    """Of the absolute and the relative interval. The baseline's loss is lognormal(0, `skew`)."""
+    """Return the shares of trials in which the absolute and the relative interval hold the truth.
+
+    The baseline's loss is lognormal, and `skew` is the standard deviation of its logarithm.
+    """
     rng = np.random.default_rng(0)
-    baselines = rng.lognormal(-(skew**2) / 2, skew, (trials, seeds))  # their mean is 1
+    # The first argument gives the baseline's losses a mean of 1.
+    baselines = rng.lognormal(-(skew**2) / 2, skew, (trials, seeds))
     owns = RATIO * baselines * rng.lognormal(-(SCATTER**2) / 2, SCATTER, (trials, seeds))
     absolute = relative = 0
     for own, baseline in zip(owns, baselines, strict=True):

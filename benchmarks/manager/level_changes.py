@@ -1,4 +1,9 @@
-"""What a margin for raising a level, and a cost for changing one, do to `blind` on `reference`."""
+"""This script measures how two settings for changes of quality level affect `blind`.
+
+One is a margin of CPU that must stay free when a level is raised. The other is a pause that each
+change of level costs the task. Both are compared with the default settings, on the scenario
+`reference`.
+"""
 
 import pandas as pd
 

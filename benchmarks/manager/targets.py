@@ -1,4 +1,7 @@
-"""The seven managers at their default settings, on 30 seeds that nothing was tuned on."""
+"""This script compares the seven managers on `reference`, at their default settings.
+
+It uses 30 held-out seeds, on which nothing was tuned.
+"""
 
 import qosdx
 from benchmarks.support import print_table

@@ -1,7 +1,8 @@
-"""Tunes `blind` and `diagnosed` alike: the same grid of horizons, on the same seeds below 1000.
+"""This script tunes the horizons of `blind` and `diagnosed` under rich monitors.
 
-Its winners are `TUNED` in pays/rich.py. Finished runs are kept under build/, so it
-resumes when interrupted.
+Both managers try the same grid, on the same seeds below 1000. The best settings are recorded as
+`TUNED` in benchmarks/pays/rich.py. Finished runs are kept under build/, so an interrupted search
+resumes.
 """
 
 import qosdx
@@ -9,7 +10,7 @@ from benchmarks.support import KEPT, print_table
 from qosdx.diagnosis import train
 
 SEEDS, DURATION, EPISODES = 8, "900s", 200
-# Dearer actions need longer to pay, so the grid for `confusable` lies one step higher.
+# Actions cost more in `confusable` and take longer to pay off, so its grid lies one step higher.
 HORIZONS = {"reference": ["8s", "15s", "30s", "60s"], "confusable": ["15s", "30s", "60s", "120s"]}
 FAULT_HORIZONS = ["10s", "20s", "45s", "90s"]
 

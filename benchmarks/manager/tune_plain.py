@@ -1,8 +1,10 @@
-"""Tunes the plain scenarios' managers, on seeds below 1000. The winners stand in their files.
+"""This script tunes the managers of the scenarios with plain monitors, on seeds below 1000.
 
 `blind` and `diagnosed` try the same horizons, and share those that are best for the two together.
-`blind` also tries three chances of a restart. One cell of the grid is too noisy to pick, so each
-value is judged by its mean over the other keys. Finished runs are kept under build/.
+`blind` also tries three values of `restart_chance`. The result of a single cell of the grid is too
+noisy to choose by, so each value is judged by its mean over the other settings.
+
+The best settings are recorded in the scenarios' files. Finished runs are kept under build/.
 """
 
 import sys
@@ -15,7 +17,7 @@ from qosdx.diagnosis import train
 
 SEEDS, DURATION, EPISODES = 8, "900s", 200
 KEYS = ["manager.horizon", "manager.fault_horizon", "manager.restart_horizon"]
-# Dearer actions need longer to pay, so the grid for `confusable-plain` lies higher.
+# Actions cost more in `confusable-plain` and take longer to pay off, so its grid lies higher.
 GRIDS = {
     "confusable-plain": [["20s", "40s", "80s"], ["30s", "60s"], ["120s", "240s", "480s"]],
     "reference-plain": [["10s", "20s"], ["15s", "30s"], ["45s", "90s", "180s"]],
@@ -25,7 +27,7 @@ LOST = "utility_lost_pct"
 
 
 def tune(name: str) -> None:
-    # The defaults, so that the outcome does not depend on what an earlier tuning has set.
+    # The tuned keys are reset to their defaults, so that an earlier tuning cannot sway this one.
     defaults = dict.fromkeys([*KEYS, CHANCE])
     scenario = qosdx.load_scenario(name, {"duration": DURATION, **defaults})
     model = train(qosdx.generate(scenario, EPISODES, jobs=-1), "forest")
@@ -38,7 +40,7 @@ def tune(name: str) -> None:
         ).means
 
     blind, diagnosed = means("blind", grid | {CHANCE: CHANCES}), means("diagnosed", grid)
-    # Under each restart horizon, blind is judged with the chance that suits it there.
+    # For each restart horizon, `blind` is judged with the restart chance that is best there.
     by_chance = blind.pivot_table(LOST, KEYS[-1], CHANCE, sort=False)
     chance = by_chance.idxmin(axis=1)
     both = pd.concat([blind[blind[CHANCE] == blind[KEYS[-1]].map(chance)], diagnosed])

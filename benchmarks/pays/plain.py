@@ -1,4 +1,8 @@
-"""The half with plain monitors: the benchmark, and one factor at a time."""
+"""This module computes the half of the study in which the monitors are plain.
+
+It runs `qosdx.benchmark` on two scenarios, and then varies one factor at a time on
+`confusable-plain`.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -13,16 +17,18 @@ from qosdx.diagnosis import Model, train
 from qosdx.reports.benchmark import halves, markdown
 
 SEEDS, FEWER_SEEDS, EPISODES = 30, 12, 200
-BAYES = "sklearn.naive_bayes:GaussianNB"  # an off-the-shelf method whose assumptions do not hold
+# Naive Bayes is included as an off-the-shelf method whose assumptions do not hold here.
+BAYES = "sklearn.naive_bayes:GaussianNB"
 METHODS = {
     "confusable-plain": ["knn", "tree", "forest", BAYES],
     "reference-plain": ["knn", "tree", "forest"],
 }
-# As measured once, and fixed so that the page comes out the same each time.
+# Each method's diagnosis delay was measured once. It is fixed so that the page is reproducible.
 DELAYS = {"knn": "140us", "tree": "50us", "forest": "110us", BAYES: "430us", "heuristic": "40us"}
 
-# Each factor's key, who meets it, and its values. None is the scenario as it stands.
 EVERYONE = ("blind", "diagnosed", "oracle")
+# Each factor has a scenario key, the managers that it affects, and its values by their labels.
+# A value of None leaves the scenario unchanged.
 FACTORS: dict[str, tuple[str, tuple[str, ...], dict[str, Any]]] = {
     "Monitors": ("monitors.detail", EVERYONE, {"plain": None, "rate": "rate"}),
     "Noise (%)": ("monitors.noise", EVERYONE, {"2": 0.02, "10": None}),
@@ -48,12 +54,17 @@ def benchmark(name: str) -> qosdx.Benchmark:
 
 
 def tables(found: qosdx.Benchmark) -> str:
+    """Return two Markdown tables: the results in the control loop, and of diagnosis alone."""
     of_diagnosis, in_the_loop = halves(found)
     return f"{markdown(in_the_loop)}\n{markdown(of_diagnosis)}".rstrip()
 
 
 def by_factor(as_it_stands: qosdx.Benchmark) -> pd.DataFrame:
-    """`diagnosed`, with a forest, and `oracle` against `blind`, for each value of each factor."""
+    """Return the differences from `blind` in lost utility, for each value of each factor.
+
+    The managers compared are `oracle` and `diagnosed`, which uses a forest. `as_it_stands` supplies
+    the runs of the unchanged scenario.
+    """
     usual = as_it_stands.comparison.runs.replace({"manager": {"forest": "diagnosed"}})
     return pd.DataFrame(row for factor in FACTORS for row in _rows(factor, usual))
 

@@ -1,4 +1,8 @@
-"""The half with rich monitors, where a diagnosis narrows the search. Each side is tuned."""
+"""This module computes the half of the study in which the monitors are rich.
+
+With rich monitors, a diagnosis narrows the planner's search. `blind` and `diagnosed` each run with
+their own tuned settings.
+"""
 
 from collections.abc import Iterator
 
@@ -14,8 +18,9 @@ MANAGERS = ("blind", "heuristic", "diagnosed", "oracle")
 HEADER = ["Scenario", "Load model", "Manager", "Horizons", "Utility lost (%)", "Against blind (%)"]
 HEADER += ["Misses (%)", "Actions", "Candidates per alarm"]
 
-# The best horizon and fault_horizon in tune_horizons.py, by scenario and load model. `heuristic`
-# and `oracle` narrow the search as `diagnosed` does, and take its settings.
+# These are the best `horizon` and `fault_horizon` that benchmarks/manager/tune_horizons.py found
+# for each scenario and load model. `heuristic` and `oracle` narrow the search as `diagnosed` does,
+# so they take its settings.
 TUNED = {
     ("reference", "itemised"): {"blind": ("15s", "90s"), "diagnosed": ("30s", "20s")},
     ("reference", "totals"): {"blind": ("15s", "20s"), "diagnosed": ("15s", "20s")},
@@ -25,6 +30,7 @@ TUNED = {
 
 
 def table() -> str:
+    """Return a Markdown table of every manager, on both scenarios and under both load models."""
     rows = []
     for name in "reference", "confusable":
         scenario = qosdx.load_scenario(name, {"duration": DURATION})

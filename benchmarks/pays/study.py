@@ -1,7 +1,9 @@
-"""Writes docs/when-diagnosis-pays.md: diagnosis against `blind`, under plain and rich monitors.
+"""This script measures when diagnosis pays, and writes docs/when-diagnosis-pays.md.
 
-It takes about half an hour on two cores. Finished work is kept under build/, so it resumes when
-interrupted. Delete that folder after changing the simulator or the manager.
+It compares managers that diagnose with `blind`, which does not, under plain and under rich
+monitors. It takes about half an hour on two cores. Finished work is kept in
+build/when-diagnosis-pays/, so an interrupted study resumes. Delete that folder after changing the
+simulator or the manager.
 """
 
 from pathlib import Path
@@ -21,6 +23,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 @styled
 def draw(table: pd.DataFrame) -> Figure:
+    """Return a figure of the differences from `blind` in lost utility, with one panel a factor."""
     figure = Figure(figsize=(9, 3.4))
     panels = figure.subplots(1, table["factor"].nunique(), sharey=True)
     for axes, (factor, cells) in zip(panels, table.groupby("factor", sort=False), strict=True):
@@ -38,6 +41,7 @@ def draw(table: pd.DataFrame) -> Figure:
 
 
 def factor_table(table: pd.DataFrame) -> str:
+    """Return a Markdown table of the differences from `blind`, for the varied values only."""
     varied = table[table["varied"]]
     varied = varied.assign(text=[against_blind(row) for row in varied.itertuples()])
     wide = varied.pivot_table("text", ["factor", "value"], "manager", "first", "-", sort=False)
@@ -47,7 +51,8 @@ def factor_table(table: pd.DataFrame) -> str:
 def main() -> None:
     benchmarks = {name: plain.benchmark(name) for name in plain.METHODS}
     factors = plain.by_factor(benchmarks["confusable-plain"])
-    drawn = factors[factors["value"] != "0"]  # which would dwarf the rest
+    # The figure leaves out the oracle with 0% accuracy, whose loss would dwarf the others.
+    drawn = factors[factors["value"] != "0"]
     save(draw(drawn), DOCS / "figures" / "when-diagnosis-pays.svg")
     template = (Path(__file__).parent / "page.md").read_text(encoding="utf-8")
     page = template.format(

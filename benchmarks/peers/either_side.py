@@ -1,4 +1,9 @@
-"""Does one piece of work with whichever qosdx is installed, and prints what it took as JSON."""
+"""This script does one piece of work, and prints its CPU time and peak memory as JSON.
+
+benchmarks/simulator/against_release.py starts it by its path, with either the first release or this
+checkout as `qosdx`, so it must work with both. Its arguments are the name of the work, a seed and
+the path of a model file.
+"""
 
 import json
 import resource
@@ -11,7 +16,8 @@ import qosdx
 
 EPISODES = 60
 LOCAL = ["surge", "heavy_input", "runaway", "memory_leak", "cpu_hog", "throttle", "crash"]
-LARGE = {  # faults strike each node as often as in `reference`
+# The interval between faults is scaled so that each node is struck as often as in `reference`.
+LARGE = {
     "cluster.nodes": 1000,
     "taskset.tasks": 5000,
     "duration": "120s",
@@ -31,6 +37,11 @@ def blind(name: str, settings: dict | None, seed: int) -> None:
 
 
 def measure(work: str, seed: int, model_path: str) -> float:
+    """Return the CPU seconds that the named piece of work takes.
+
+    For "switch", this is how much longer a process's first run takes than its second, which is the
+    cost of switching to machine code.
+    """
     if work == "small":
         return seconds(partial(blind, "first-look", None, seed))
     if work == "large":
@@ -41,7 +52,7 @@ def measure(work: str, seed: int, model_path: str) -> float:
     if work == "train":
         return seconds(lambda: train(qosdx.generate(reference, 100), "tree").save(model_path))
     run = partial(qosdx.run, reference, manager="diagnosed", model=load_model(model_path))
-    first_s = seconds(run)  # after which all modules and machine code are loaded
+    first_s = seconds(run)  # This first run loads all the modules and the machine code.
     if work == "switch":
         return first_s - seconds(run)
     if work == "generate":

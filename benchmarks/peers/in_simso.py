@@ -1,7 +1,7 @@
-"""SimSo 0.8.5 as a peer: its files, and its answers to them.
+"""This module writes input files for the peer simulator SimSo 0.8.5, and runs SimSo on them.
 
-It needs Python 3.11 at most and SimPy 2, so it gets an environment of its own under build/.
-Set SIMSO_BASE_PYTHON if this interpreter is newer.
+SimSo needs SimPy 2 and Python 3.11 or older, so it gets a virtual environment of its own under
+build/. If this interpreter is newer, set SIMSO_BASE_PYTHON to an older one.
 """
 
 import json
@@ -14,17 +14,21 @@ from typing import Any
 
 from benchmarks.support import KEPT
 
+# SimSo requires these attributes of every task, although only its cache models use them.
 _REQUIRED = {
     "base_cpi": 1.0,
     "instructions": 0,
     "mix": 0.5,
-}  # of a task, though only caches use them
+}
 
 
 def write(
     path: Path, scheduler: str, processors: int, tasks: Iterable[Mapping[str, Any]], ms: float
 ) -> Path:
-    """Each task is given by its attributes."""
+    """Write a SimSo file that simulates `ms` milliseconds, and return its path.
+
+    Each task is given as a mapping of its XML attributes.
+    """
     cpus = (_element("processor", f"P{i}", i, {}) for i in range(1, processors + 1))
     rows = (_element("task", f"T{i}", i, {**task, **_REQUIRED}) for i, task in enumerate(tasks, 1))
     path.write_text(
@@ -37,7 +41,11 @@ def write(
 
 
 def run(*paths: Path) -> list[dict[str, Any]]:
-    """For each file, the CPU `seconds`, and what became of the jobs of its `tasks`."""
+    """Run SimSo on each file, and return one result for each.
+
+    A result holds the CPU `seconds`, and under `tasks` each task's job counts and worst response
+    time. If SimSo crashed on the file, it holds an `error` instead, and `tasks` is None.
+    """
     command = [_python(), Path(__file__).with_name("simso_side.py"), *paths]
     lines = subprocess.run(command, check=True, capture_output=True).stdout.splitlines()
     return [json.loads(line) for line in lines]
@@ -49,6 +57,7 @@ def _element(tag: str, name: str, number: int, attributes: Mapping[str, Any]) ->
 
 
 def _python() -> Path:
+    """Return the interpreter of SimSo's environment, which is created on first use."""
     home = KEPT / "simso"
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
     if not (home / "ready").exists():

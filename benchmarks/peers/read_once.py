@@ -1,4 +1,7 @@
-"""Reads one file, with qosdx or with pandas, and prints the CPU time and the peak memory."""
+"""This script reads one file with qosdx or pandas, and prints CPU time and peak memory as JSON.
+
+benchmarks/characterization/reading_speed.py starts it by its path, in a new process for each read.
+"""
 
 import json
 import resource

@@ -1,4 +1,7 @@
-"""The first release as a peer. It is installed under build/, and shares our dependencies."""
+"""This module runs a script with the first release of qosdx, which serves as a peer.
+
+The release is installed under build/, and uses the same installed dependencies as this checkout.
+"""
 
 import json
 import os
@@ -10,18 +13,25 @@ from typing import Any
 
 from benchmarks.support import KEPT
 
-COMMIT = "942c83d"
+COMMIT = "942c83d"  # This commit is release 0.1.0.
 
 
 def run_script(script: Path, *arguments: object, released: bool) -> Any:
-    """What a script prints as JSON in a new process, with the release or with this checkout."""
+    """Run a script in a new process, and return what it prints, parsed as JSON.
+
+    The script imports the first release if `released` is true, and this checkout otherwise. It is
+    started by its path, so it cannot import `benchmarks`.
+    """
     environment = os.environ | ({"PYTHONPATH": str(_installed())} if released else {})
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or the release alone would have bytecode
+    # Python must be allowed to cache bytecode. Otherwise only the release, which pip compiled,
+    # would have any, and the comparison would be unfair.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, script, *map(str, arguments)]
     return json.loads(subprocess.check_output(command, env=environment))
 
 
 def _installed() -> Path:
+    """Return the folder that holds the first release, which is installed on first use."""
     target = KEPT / COMMIT
     if not target.exists():
         with tempfile.TemporaryDirectory() as source:

@@ -1,4 +1,7 @@
-"""Runs SimSo files in SimSo, and prints a line of JSON for each. For SimSo's own environment."""
+"""This script runs SimSo on each file that it is given, and prints a line of JSON for each.
+
+benchmarks/peers/in_simso.py starts it by its path, in SimSo's own virtual environment.
+"""
 
 import contextlib
 import io
@@ -11,9 +14,11 @@ from simso.core import Model
 
 
 def results(path: str) -> dict:
+    """Simulate one file, and return the CPU time and each task's job counts and worst response."""
     model = Model(Configuration(path))
     start = time.process_time()
-    with contextlib.redirect_stdout(io.StringIO()):  # its EDF prints every decision
+    # SimSo's EDF scheduler prints every decision, which would corrupt the JSON output.
+    with contextlib.redirect_stdout(io.StringIO()):
         model.run_model()
     seconds, tasks = time.process_time() - start, {}
     for task in model.task_list:
@@ -30,5 +35,6 @@ def results(path: str) -> dict:
 for path in sys.argv[1:]:
     try:
         print(json.dumps(results(path)))
-    except (ValueError, AssertionError, AttributeError) as error:  # its own faults can crash it
+    except (ValueError, AssertionError, AttributeError) as error:
+        # SimSo's own bugs make it crash on some files.
         print(json.dumps({"error": repr(error), "tasks": None}))

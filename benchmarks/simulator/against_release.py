@@ -1,4 +1,7 @@
-"""CPU time and memory beside the first release's, each in a new process, in turns."""
+"""This script measures this checkout's CPU time and memory against the first release's.
+
+The two versions take turns, and each measurement runs in a new process.
+"""
 
 import os
 import sys
@@ -10,7 +13,8 @@ from benchmarks.peers import release
 from benchmarks.support import print_table
 
 SCRIPT = Path(__file__).parents[1] / "peers" / "either_side.py"
-WORK = {  # and how many rounds of each
+# Each piece of work has a description and a number of rounds.
+WORK = {
     "diagnosed": ("three runs of `reference` with `diagnosed` (tree)", 5),
     "generate": ("`generate`, 60 episodes of `reference`", 5),
     "large": ("1,000 nodes, 5,000 tasks, 120 s, `blind`, imports included", 1),
@@ -19,6 +23,7 @@ WORK = {  # and how many rounds of each
 
 
 def compare(work: str, model: Path) -> list[str]:
+    """Do one piece of work with both versions, and return its table row."""
     text, rounds = WORK[work]
     pairs = [
         [release.run_script(SCRIPT, work, seed, model, released=side) for side in (True, False)]
@@ -34,7 +39,11 @@ def compare(work: str, model: Path) -> list[str]:
 
 
 def compile_seconds(model: Path) -> tuple[float, float]:
-    """What the switch to machine code takes: with none stored, and then with it stored."""
+    """Return the CPU seconds that it takes to compile the machine code, and to load it.
+
+    The first process starts with an empty numba cache, and the second finds the code that the first
+    has stored there.
+    """
     with tempfile.TemporaryDirectory() as empty:
         os.environ["NUMBA_CACHE_DIR"] = empty
         cold, warm = (release.run_script(SCRIPT, "switch", 0, model, released=False) for _ in "ab")

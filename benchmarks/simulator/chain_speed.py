@@ -1,4 +1,7 @@
-"""Jobs per CPU second in chains, beside the same tasks as independent ones. No manager runs."""
+"""This script measures how many jobs are simulated per CPU second when tasks form chains.
+
+The baseline is the same tasks run as independent periodic ones. No manager runs.
+"""
 
 import time
 from statistics import median
@@ -14,7 +17,10 @@ NETWORK = {"latency": "1ms", "bandwidth_mbps": 100}
 
 
 def generated(nodes: int, duration: str) -> qosdx.Scenario:
-    """Eight stages a node, as in simulator_speed.py, and every hop crosses a link."""
+    """Return a scenario of chains with random periods, in which every hop crosses a network link.
+
+    There are eight stages for each node, as there are eight tasks in benchmarks/simulator/speed.py.
+    """
     rng, tasks, chains = np.random.default_rng(0), [], []
     for chain in range(8 * nodes // STAGES):
         period = round(np.exp(rng.uniform(np.log(50), np.log(500))))
@@ -36,7 +42,7 @@ def generated(nodes: int, duration: str) -> qosdx.Scenario:
 
 
 def unchained(scenario: qosdx.Scenario) -> qosdx.Scenario:
-    """Each stage becomes a periodic task, at the rate of its chain."""
+    """Return the scenario with each stage as an independent task that has its chain's period."""
     periods = {task.name: task.period_ns for task in scenario.file.tasks}
     settings = {
         f"tasks.{stage}.period": f"{periods[chain.stages[0]]}ns"
@@ -47,7 +53,11 @@ def unchained(scenario: qosdx.Scenario) -> qosdx.Scenario:
 
 
 def rate(scenario: qosdx.Scenario) -> float:
-    """Everything counts: set-up, monitors, characterization and the result's tables."""
+    """Return the jobs released per CPU second.
+
+    The time is that of whole runs, including set-up, monitors, characterization and the result's
+    tables.
+    """
     start = time.process_time()
     jobs = sum(qosdx.run(scenario, manager="none").tasks["released"].sum() for _ in range(RUNS))
     return jobs / (time.process_time() - start)
@@ -55,7 +65,7 @@ def rate(scenario: qosdx.Scenario) -> float:
 
 def compare(chained: qosdx.Scenario) -> list[str]:
     independent = unchained(chained)
-    rate(chained), rate(independent)  # loads the machine code
+    rate(chained), rate(independent)  # These warm-up runs load the machine code.
     alone, ours = np.transpose([(rate(independent), rate(chained)) for _ in range(ROUNDS)])
     ratios = ours / alone
     spread = f"{median(ratios):.2f} ({ratios.min():.2f}-{ratios.max():.2f})"

@@ -1,4 +1,7 @@
-"""Two cores against one, for a comparison of managers, the workers' start included."""
+"""This script measures how much faster a comparison of managers runs on two cores than on one.
+
+The times include starting the worker processes.
+"""
 
 import time
 
@@ -9,6 +12,10 @@ from benchmarks.support import print_table
 
 
 def seconds(jobs: int) -> float:
+    """Return the wall-clock time of one comparison on `jobs` cores.
+
+    The workers are shut down afterwards, so that the next comparison has to start them again.
+    """
     start = time.perf_counter()
     qosdx.compare(qosdx.load_scenario("reference"), ["none", "blind"], seeds=15, jobs=jobs)
     took = time.perf_counter() - start

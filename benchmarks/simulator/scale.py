@@ -1,9 +1,10 @@
-"""How time and memory grow with the duration and with the cluster, with the manager on.
+"""This script measures how time and memory grow with the duration, the cluster and the jobs.
 
-Each run has a process of its own. The small size runs on ten seeds, half before the large one and
-half after, so that both see as many faults and the same moods of the machine.
+The manager is `blind`, and each run has a process of its own. The small size runs on ten seeds, so
+that it sees as many faults in all as the one large run. Five of them run before the large one and
+five after it, so that changes in the machine's speed affect both sizes alike.
 
-Faults strike each node equally often at every size, so the two causes that strike the whole
+Faults must strike each node equally often at every size, so the two causes that strike the whole
 cluster are left out.
 """
 
@@ -18,11 +19,13 @@ import qosdx
 from benchmarks.support import print_table
 from qosdx.sim.faults import FAULTS
 
-Size = tuple[int, int, int]  # nodes, seconds, and how many times shorter the periods are
+# A size gives the nodes, the simulated seconds, and the factor by which the periods are shortened.
+Size = tuple[int, int, int]
 LOCAL = [cause for cause, fault in FAULTS.items() if fault.strikes in ("task", "node")]
 
 
 def measure(nodes: int, seconds: int, faster: int, seed: int) -> tuple[int, float, float]:
+    """Run `reference` at one size, and return the jobs released, CPU seconds and peak MB."""
     settings = {
         "cluster.nodes": nodes,
         "taskset.tasks": 5 * nodes,
@@ -39,7 +42,7 @@ def measure(nodes: int, seconds: int, faster: int, seed: int) -> tuple[int, floa
 
 
 def compare(small: Size, large: Size) -> tuple[np.ndarray, np.ndarray]:
-    """The mean measures of each."""
+    """Return the mean of `measure` over the small runs, and its result for the large run."""
     runs = [(*small, seed) for seed in range(1001, 1011)]
     runs.insert(5, (*large, 1000))
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -1,6 +1,7 @@
-"""Our answers against SimSo 0.8.5's, on random files that are full of ties.
+"""This script counts how often our results equal those of SimSo 0.8.5, on random task sets.
 
-With --store it rewrites SimSo's answers to the first files, which the tests compare with.
+The task sets are full of ties between priorities and between events. With --store, the script also
+saves SimSo's results for the first STORED files as the fixture that the tests compare with.
 """
 
 import json
@@ -24,15 +25,21 @@ KEYS = ["released", "completed", "aborted", "worst_response_ms"]
 
 
 def write_file(folder: Path, number: int) -> Path:
-    """Few, harmonic periods and whole milliseconds, so that ranks and events often coincide."""
+    """Write the random SimSo file that has this number, and return its path.
+
+    The tasks have few, mostly harmonic periods and times in whole milliseconds, so that priorities
+    often tie and events often coincide.
+    """
     draw, scheduler = random.Random(number).random, SCHEDULERS[number % len(SCHEDULERS)]
 
     def pick(*options: Any) -> Any:
-        return options[int(draw() * len(options))]  # `random` alone is the same in every Python
+        # Only `random()` is guaranteed to give the same sequence in every version of Python.
+        return options[int(draw() * len(options))]
 
     processors = 1 if scheduler.endswith("_mono") else pick(1, 2, 3, 4)
     count, aborts = processors + pick(1, 2, 3, 4), pick(["no"], ["yes"], ["yes", "no"])
-    load = 0.2 + 0.3 * draw() if scheduler == "P_EDF" else 0.7 + 0.7 * draw()  # it must pack them
+    # P_EDF gets a low load, because it must be able to pack all tasks onto the processors.
+    load = 0.2 + 0.3 * draw() if scheduler == "P_EDF" else 0.7 + 0.7 * draw()
     tasks = []
     for _ in range(count):
         period = pick(10, 10, 20, 20, 30, 40)
@@ -51,7 +58,7 @@ def write_file(folder: Path, number: int) -> Path:
 
 
 def our_answer(path: Path) -> tuple[list[list[float]], bool]:
-    """The KEYS of each task, and whether we warned that SimSo may differ."""
+    """Return each task's values of KEYS, and whether qosdx warned that SimSo may differ."""
     with warnings.catch_warnings(record=True, action="always") as said:
         scenario = qosdx.load_scenario(path)
     return qosdx.run(scenario).tasks[KEYS].fillna(0).to_numpy().tolist(), bool(said)

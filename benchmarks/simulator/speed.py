@@ -1,4 +1,7 @@
-"""Jobs per CPU second, beside SimSo 0.8.5 in the same run. Both read the same XML file."""
+"""This script measures how many jobs are simulated per CPU second, against SimSo 0.8.5.
+
+Both simulators read the same XML file, and they are timed in turns.
+"""
 
 import tempfile
 import time
@@ -13,16 +16,19 @@ from benchmarks.support import print_table
 
 ROUNDS = 9
 LOAD = 0.7
-SIMSO_MS = 20_000  # it keeps every job, and only slows with more
-OUR_DURATION, OUR_RUNS = "600s", 20  # which take about as long as one of SimSo's
-CASES = {  # SimSo's scheduler, processors, tasks
+# SimSo's run is short, because it keeps every job in memory and a longer run only slows it down.
+SIMSO_MS = 20_000
+# Together, our runs take about as long as one run of SimSo.
+OUR_DURATION, OUR_RUNS = "600s", 20
+# Each case gives SimSo's scheduler, the number of processors and the number of tasks.
+CASES = {
     "8 nodes, 64 EDF tasks": ("LB_P_EDF", 8, 64),
     "global EDF, 4 cores, 32 tasks": ("EDF", 4, 32),
 }
 
 
 def write_task_set(path: Path, scheduler: str, processors: int, count: int) -> Path:
-    """Tasks of equal load, with periods of 50-500 ms."""
+    """Write a SimSo file of tasks with equal utilization and periods of 50-500 ms."""
     periods = np.exp(np.random.default_rng(0).uniform(np.log(50), np.log(500), count)).round()
     share = LOAD * processors / count
     tasks = [{"period": p, "deadline": p, "WCET": f"{p * share:.4f}"} for p in periods]
@@ -35,7 +41,11 @@ def simso_rate(path: Path) -> float:
 
 
 def our_rate(scenario: qosdx.Scenario) -> float:
-    """Everything counts: set-up, monitors, characterization and the result's tables."""
+    """Return the jobs released per CPU second.
+
+    The time is that of whole runs, including set-up, monitors, characterization and the result's
+    tables.
+    """
     start = time.process_time()
     jobs = sum(qosdx.run(scenario).totals["released"] for _ in range(OUR_RUNS))
     return jobs / (time.process_time() - start)
@@ -43,7 +53,8 @@ def our_rate(scenario: qosdx.Scenario) -> float:
 
 def compare(path: Path) -> list[str]:
     scenario = qosdx.load_scenario(path, {"duration": OUR_DURATION})
-    our_rate(scenario)  # loads the machine code, which against_release.py times
+    # This warm-up loads the machine code. benchmarks/simulator/against_release.py times that step.
+    our_rate(scenario)
     peer, ours = np.transpose([(simso_rate(path), our_rate(scenario)) for _ in range(ROUNDS)])
     ratios = ours / peer
     spread = f"{median(ratios):,.0f} ({ratios.min():,.0f}-{ratios.max():,.0f})"
