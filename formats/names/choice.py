@@ -1,4 +1,4 @@
-"""Choosing one metric among several: by its name, or as the plainest measure of a resource."""
+"""This module chooses one of several metrics, by name or as the plainest measure of a resource."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,19 @@ from qosdx.formats.stated import Question
 
 
 def metrics_in(blocks: Sequence[Block]) -> list[str]:
+    """Return the distinct names of the metrics in `blocks`, in order of first appearance."""
     return list(dict.fromkeys(each.metric for b in blocks for each in b.labels if each.metric))
 
 
 def keep_one_metric(
     blocks: list[Block], wanted: str | None, source: str, notes: list[str], *, alone: bool
 ) -> tuple[list[Block], str | None]:
-    """The columns of the `wanted` metric, by default the CPU's, and that metric's name."""
+    """Return the blocks reduced to the columns of the `wanted` metric, and that metric's name.
+
+    The default is the CPU's load. Columns that name no metric are kept. `alone` says that the user
+    asked for no other metric, in which case a note lists the others. Raises a Question if the
+    choice is ambiguous.
+    """
     names = metrics_in(blocks)
     if not names:
         if wanted:
@@ -49,18 +55,24 @@ def keep_one_metric(
 
 
 def _best_of(resource: str | None, names: list[str]) -> list[str]:
+    """Return the names that rank highest, by `merit`, as the load of `resource`."""
     fitting = [name for name in names if resource and resource_in(name) == resource]
     best = max(filter(None, map(merit, fitting)), default=None)
     return [name for name in fitting if best and merit(name) == best]
 
 
 def _by_default(names: list[str]) -> list[str]:
+    """Return the candidates for the default metric: the CPU's load, or else a lone or plain one."""
     plain = [name for name in names if len(names) == 1 or is_generic(name) or name == "column 1"]
     return _best_of("cpu", names) or plain
 
 
 def metrics_like(wanted: str, names: list[str], source: str) -> list[str]:
-    """By name, else as a resource, else by a part of the name. Raises InputError for none."""
+    """Return the `names` that match `wanted`. Raises InputError if none does.
+
+    `wanted` is tried first as a whole name, then as a resource such as "cpu", and last as a part of
+    a name.
+    """
     folded = wanted.casefold()
     fitting = (
         [name for name in names if name == wanted]

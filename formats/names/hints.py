@@ -1,4 +1,4 @@
-"""Text that came with the values and was not read, but may say that they are no CPU load.
+"""This module collects unread text that may show that the values are not a CPU's load.
 
 A server whose CPU is 3% idle is busy. No list of words knows every such metric, so a *hint*, such
 as a cell of a column that was left out, raises a doubt unless it is known to be harmless.
@@ -14,17 +14,18 @@ from qosdx.formats.names import vocabulary
 from qosdx.formats.sheets.sheet import Sheet
 
 _MOST_CELLS = 20  # A column that names metrics has few distinct cells, and any one raises a doubt.
-_HOST_NAME = re.compile(r"[^\W_]+(?:[.-]+[^\W_]+)*(?::\d+)?")  # perhaps with its domain and port
+# This matches a host name, which may include a domain and a port.
+_HOST_NAME = re.compile(r"[^\W_]+(?:[.-]+[^\W_]+)*(?::\d+)?")
 _PARTS = re.compile(r"[^\W_]+|%")
 
 
 def added(blocks: list[Block], hints: Sequence[str]) -> list[Block]:
-    """The same blocks, with these hints too."""
+    """Return the blocks with `hints` appended to the hints of each."""
     return [replace(each, hints=(*each.hints, *hints)) for each in blocks] if hints else blocks
 
 
 def in_columns(sheet: Sheet, columns: Iterable[int]) -> list[str]:
-    """The hints in these columns of a sheet: their first distinct cells, or else their name."""
+    """Return as hints the first distinct cells of each text column, and the names of the others."""
     hints = []
     for column in columns:
         if column in sheet.texts:
@@ -35,15 +36,15 @@ def in_columns(sheet: Sheet, columns: Iterable[int]) -> list[str]:
 
 
 def in_captions(captions: Iterable[str]) -> list[str]:
-    """The hints among titles, and among the names of files, sheets and queries.
+    """Return the hints among titles, and among the names of files, sheets and queries.
 
-    Every input has some such name, so these count only if they speak of another metric.
+    Every input has some such name, so these count only if they mention another metric.
     """
     return [caption for caption in captions if vocabulary.mentions_other_metric(caption)]
 
 
 def in_names(servers: Sequence[str]) -> list[str]:
-    """The hints in the names of the series, such as "Leerlauf" in "web Leerlauf, db Leerlauf"."""
+    """Return the hints in the series' names, such as "Leerlauf" in "web Leerlauf, db Leerlauf"."""
     hints = in_captions(name for name in servers if " " in name or vocabulary.is_measure(name))
     parts = [_PARTS.findall(vocabulary.without_net_domain(name)) for name in servers]
     start = _common_start(parts)
@@ -57,13 +58,13 @@ def in_names(servers: Sequence[str]) -> list[str]:
 
 
 def _common_start(names: list[list[str]]) -> list[str]:
-    """The words with which all the names begin."""
+    """Return the words with which all the names begin."""
     places = zip(*names, strict=False)
     return [words[0] for words in takewhile(lambda words: len(set(words)) == 1, places)]
 
 
 def first_doubt(hints: Iterable[str], metric: str | None) -> str | None:
-    """The first hint that may name another metric than the load of a CPU.
+    """Return the first hint that may name a metric other than a CPU's load, or None.
 
     If the metric has a name of its own, only a hint that plainly contradicts it counts.
     """

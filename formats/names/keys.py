@@ -1,4 +1,4 @@
-"""The columns of a long table that say which series a row belongs to."""
+"""This module finds the key columns of a long table, which say what series a row belongs to."""
 
 import re
 
@@ -27,12 +27,12 @@ _LEAST_GAIN = 1.2
 
 
 def names_servers(name: str) -> bool:
-    """Whether a column of this name may hold names of servers, such as 007."""
+    """Return whether a column called `name` may hold server names, even numeric ones like 007."""
     return _SERVER_COLUMN.fullmatch(name) is not None
 
 
 def names_metrics(sheet: Sheet, column: int) -> bool:
-    """Whether its cells say what is measured, as `cpu` or `idle` do."""
+    """Return whether the column's cells say what is measured, as `cpu` or `idle` do."""
     if column not in sheet.texts:
         return False
     is_state = sheet.names[column] in STATE_TAGS and set(sheet.texts[column].unique()) <= CPU_STATES
@@ -49,7 +49,13 @@ def names_metrics(sheet: Sheet, column: int) -> bool:
 def key_columns(
     sheet: Sheet, columns: list[int], moments: np.ndarray, seconds: np.ndarray, server: int | None
 ) -> list[int]:
-    """The server's column, the metric's, and any more that tell the rows of one moment apart."""
+    """Return those of `columns` that identify the series of each row.
+
+    These are the server's column, the metric's column, and any others that tell apart the rows with
+    the same time. `seconds` is the time of each row, `moments` numbers the distinct times, and
+    `server` is the column that the user stated, if any. Raises a Question if the keys are
+    ambiguous.
+    """
     texts = [column for column in columns if column in sheet.texts]
     named = [c for c in texts if names_servers(sheet.names[c])] if server is None else [server]
     keys = named[:1] + [c for c in texts if names_metrics(sheet, c) and c not in named[:1]]
@@ -75,7 +81,7 @@ def key_columns(
 
 
 def _ask_about_ids(sheet: Sheet, column: int, keys: list[int]) -> None:
-    """Ask, if only the numbers of metrics, such as Zabbix's `itemid`, tell some series apart."""
+    """Raise a Question if only metric IDs, such as Zabbix's `itemid`, tell some series apart."""
     series = combined([sheet.column(key) for key in keys], np.zeros(len(sheet.lines), int))
     if _count(combined([sheet.column(column)], series)) > _count(series):
         name = sheet.label(column)
@@ -87,7 +93,10 @@ def _ask_about_ids(sheet: Sheet, column: int, keys: list[int]) -> None:
 
 
 def _ask_if_several(sheet: Sheet, columns: list[int], samples: np.ndarray) -> None:
-    """Two columns that each tell all rows apart, in two ways, make two readings."""
+    """Raise a Question if several columns each tell all rows apart, but group them differently.
+
+    Each such column could name the servers, so the table has more than one reading.
+    """
     most = np.bincount(samples).max()
     ways = {
         pd.factorize(cells)[0].tobytes(): sheet.label(column)
@@ -101,7 +110,10 @@ def _ask_if_several(sheet: Sheet, columns: list[int], samples: np.ndarray) -> No
 
 
 def combined(columns: list[Column], groups: np.ndarray) -> np.ndarray:
-    """A number for each combination of a group and cells, small enough to index an array."""
+    """Return a code for each row that identifies its combination of group and cells in `columns`.
+
+    The codes are kept small enough to index an array.
+    """
     for cells in columns:
         codes = cells.codes if isinstance(cells, pd.Categorical) else pd.factorize(cells)[0] + 1
         groups = groups * (int(codes.max()) + 1) + codes
@@ -111,17 +123,22 @@ def combined(columns: list[Column], groups: np.ndarray) -> np.ndarray:
 
 
 def _count(groups: np.ndarray) -> int:
+    """Return the number of distinct codes in `groups`."""
     return int(np.count_nonzero(np.bincount(groups)))
 
 
 def may_be_ids(numbers: np.ndarray, most_at_once: int) -> bool:
-    """Whole numbers, and hardly more of them than there are rows at one moment."""
+    """Return whether `numbers` could be the IDs of series rather than measurements.
+
+    IDs are whole numbers that repeat, and there are hardly more distinct ones than `most_at_once`,
+    the largest number of rows that share a time.
+    """
     whole = np.isfinite(numbers).all() and not (numbers % 1).any()
     return bool(whole) and len(np.unique(numbers)) <= min(1.5 * most_at_once, len(numbers) / 2)
 
 
 def _interleaves(cells: Column, seconds: np.ndarray) -> bool:
-    """Whether `cells` name series that are each sampled evenly, but never at the same instant."""
+    """Return whether `cells` name series that are each sampled evenly, but at staggered times."""
     codes = pd.factorize(cells)[0]
     order = np.lexsort((seconds, codes))
     own = np.diff(seconds[order])[np.diff(codes[order]) == 0]

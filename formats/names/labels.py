@@ -1,4 +1,4 @@
-"""Whether the names of a file's series are servers, one server's metrics, or both."""
+"""This module decides whether the names of a file's series stand for servers, metrics or both."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from qosdx.formats.stated import HEADER, Question, Stated
 _PAIR = re.compile(r'([\w.-]+)="((?:[^"\\]|\\.)*)"')
 _SELECTOR = re.compile(rf"([\w:.]*)\s*\{{((?:\s*{_PAIR.pattern},?)*)\s*\}}")
 _WINDOWS_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
-# No server is called so. Beside such a column, the others are metrics or flags.
+# No server has one of these names, so the columns beside such a column are metrics or flags.
 _SAYS_VALUE = re.compile(r"_?values?|wert|load|usage|utili[sz]ation", re.IGNORECASE)
 _HOST_TAGS = ("instance", "host", "hostname", "host.name", "host_name", "node", "server", "pod")
 STATE_TAGS = ("mode", "state", "type")
@@ -24,7 +24,11 @@ STATE_TAGS = ("mode", "state", "type")
 def label_names(
     names: Sequence[str], stated: Stated, path: Path, place: str = HEADER
 ) -> list[Label]:
-    """`place` is where the names stand, as `--server` would say it. Raises a Question in doubt."""
+    """Return a label for each name, which says what server and what metric the name stands for.
+
+    `place` is where the names stand in the file, spelled as the value of `--server`. Raises a
+    Question if the names could be either servers or metrics.
+    """
     selectors = [match for name in names if (match := _SELECTOR.fullmatch(name))]
     if len(selectors) == len(names):
         tags = [{"__name__": each[1], **dict(_PAIR.findall(each[2]))} for each in selectors]
@@ -50,13 +54,18 @@ def label_names(
 
 
 def _are_cpu_states(names: Sequence[str]) -> bool:
+    """Return whether all names are metrics, and at least three are CPU states such as "idle"."""
     return all(map(is_measure, names)) and len(vocabulary.CPU_STATES.intersection(names)) > 2
 
 
 def _of_both(
     names: Sequence[str], parts: list[Label], stated: Stated, path: Path, place: str
 ) -> list[Label]:
-    """Names such as web_cpu. But cpu-node-1 and mem-node-1 may well be two machines."""
+    """Label names that may combine a server and a metric, such as web_cpu.
+
+    `parts` holds the result of `_split` for each name. The split is not always right, because
+    cpu-node-1 and mem-node-1 may well be two machines. Raises a Question if that stays open.
+    """
     unsplit = {name for name, part in zip(names, parts, strict=True) if not part.metric}
     if len(unsplit) == len(names):
         return parts
@@ -83,14 +92,17 @@ def _is_cpu_load(metric: str) -> bool:
 
 
 def _is_complete(parts: list[Label], least_servers: int = 2) -> bool:
-    """Whether there are several metrics, and every server has each."""
+    """Return whether there are enough servers and several metrics, and every server has each."""
     servers, metrics = {part.server for part in parts}, {part.metric for part in parts}
     has_enough = len(servers) >= least_servers and len(metrics) > 1
     return has_enough and len(set(parts)) == len(servers) * len(metrics)
 
 
 def _with_known_servers(parts: list[Label]) -> list[Label]:
-    """Beside web_cpu, the name web_latency is another of web's metrics."""
+    """Split the names that are still whole, if they begin with a server known from other names.
+
+    For example, beside web_cpu, the name web_latency is another metric of the server web.
+    """
     known = sorted({str(part.server) for part in parts if part.metric}, key=len, reverse=True)
     pattern = re.compile(rf"({'|'.join(map(re.escape, known))})[ _.:/-]+(.+)")
     found = [None if part.metric else pattern.fullmatch(str(part.server)) for part in parts]
@@ -98,7 +110,7 @@ def _with_known_servers(parts: list[Label]) -> list[Label]:
 
 
 def _split(name: str) -> Label:
-    """Cut "web1 CPU [%]" or "cpu_web1" into a server and a metric."""
+    """Split a name such as "web1 CPU [%]" or "cpu_web1" into a server and a metric."""
     if counter := _WINDOWS_COUNTER.fullmatch(name):
         return Label(counter[1], counter[2])
     if resource_in(name) is None:
@@ -108,14 +120,19 @@ def _split(name: str) -> Label:
         return Label(None, name)
     start, end = own[0].start(), own[-1].end()
     server, metric = name[start:end], (name[:start] + name[end:]).strip(" _-.:/")
-    is_both = resource_in(metric) and not server.isdigit()  # "cpu-01" is a server's whole name
+    is_both = resource_in(metric) and not server.isdigit()  # "cpu-01" is a server's whole name.
     return Label(server, metric) if is_both else Label(name, None)
 
 
 def label_tagged(
     series: Sequence[Mapping[str, str]], server: str | None, path: Path
 ) -> list[Label]:
-    """Name series by their host's tag, or `server`, and by as many others as tell them apart."""
+    """Return a label for each series, given its tags (which Prometheus calls labels).
+
+    The server's name is the value of the tag `server`, or else of a host tag, followed by as many
+    other tags as it takes to tell the series apart. Raises InputError if `server` is given and no
+    series has that tag.
+    """
     if server and series and not any(server in tags for tags in series):
         choices = suggest(server, sorted({key for tags in series for key in tags} - {"__name__"}))
         raise InputError(f"{path} has no label {quoted(server)} for --server. {choices}")
@@ -133,18 +150,21 @@ def label_tagged(
 
 
 def tag_hints(tags: Mapping[str, str], server: str | None) -> list[str]:
-    """The values of the tags that may say what is measured, and not only where."""
+    """Return the values of the tags that may say what is measured, and not only where."""
     places = (*_HOST_TAGS, "job", "__name__", server)
     return [value for key, value in tags.items() if key not in places]
 
 
 def selector_hints(names: Iterable[str], server: str | None) -> list[str]:
-    """The same for the tags in names such as {instance="web", kind="spare"}."""
+    """Return the `tag_hints` of selector names, such as {instance="web", kind="spare"}."""
     return [hint for name in names for hint in tag_hints(dict(_PAIR.findall(name)), server)]
 
 
 def _state_in_name(tags: Mapping[str, str]) -> Mapping[str, str]:
-    """A tag such as mode="idle" says what is measured, and not where."""
+    """Return the tags with any CPU state added to the name of the metric.
+
+    A tag such as mode="idle" says what is measured, and not where.
+    """
     name = tags.get("__name__", "")
     for key in STATE_TAGS:
         if tags.get(key) in vocabulary.CPU_STATES:
@@ -153,6 +173,8 @@ def _state_in_name(tags: Mapping[str, str]) -> Mapping[str, str]:
 
 
 def _telling_tags(series: list[Mapping[str, str]], server: str | None) -> list[str]:
+    """Return the server's tag, followed by the other tags that help to tell the series apart."""
+
     def distinct(keys: list[str]) -> int:
         return len({tuple(tags.get(key) for key in keys) for tags in series})
 

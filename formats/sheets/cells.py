@@ -1,4 +1,4 @@
-"""What a cell holds: a number in some locale's spelling, a time, a word, or nothing."""
+"""This module tells whether a cell holds a number (in any locale), a time, a word or nothing."""
 
 import math
 import re
@@ -10,9 +10,10 @@ from enum import Enum
 from qosdx.core.files import unescape_cell
 
 _MISSING = {"", "nan", "null", "na", "n/a", "#n/a", "none", "undefined", "--", *"-\u2013\u2014"}
-_SPREADSHEET_ERROR = re.compile(r"#[^\W\d_][\w/]*[!?]|#NV")  # such as #DIV/0!, in any language
-# Each suffix, with its factor and the unit that is left. The last two lines are Grafana's short
-# numbers and durations, and Kubernetes' thousandths of a core.
+# This matches a spreadsheet's error values, such as #DIV/0!, in any language.
+_SPREADSHEET_ERROR = re.compile(r"#[^\W\d_][\w/]*[!?]|#NV")
+# `_SUFFIXES` maps each suffix to its factor and to the unit that remains after scaling. Its last
+# two lines hold Grafana's short numbers and durations, and Kubernetes' thousandths of a core.
 _BYTES = {"B": 1, "kB": 10**3} | {
     f"{prefix}{infix}B": base**power
     for power, prefix in enumerate("KMGT", 1)
@@ -24,7 +25,8 @@ _SUFFIXES: dict[str, tuple[float, str]] = {
     **{"m": (1e-3, ""), "k": (1e3, ""), "K": (1e3, ""), "Mil": (1e6, ""), "Bil": (1e9, "")},
     **{"ns": (1e-9, "s"), "\u03bcs": (1e-6, "s"), "ms": (1e-3, "s"), "min": (60, "s")},
 }
-PLAIN_SUFFIXES = {"", "%", *_BYTES}  # these leave a number a number in any table
+# A number with one of these suffixes counts as a number in any table.
+PLAIN_SUFFIXES = {"", "%", *_BYTES}
 _QUANTITY = re.compile(r"(.*?[\d.,])( *)([^\d\s.,_]*)")
 _NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
 _GROUP_MARK = {".": "[, '\u2019]", ",": "[. '\u2019]"}
@@ -41,10 +43,13 @@ _STAMP = re.compile(
     | \d{{4,5}}:\d\d:\d\d(?:[.,]\d+)? | \d{{1,3}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+# The vote on the decimal mark ends after this many unambiguous numbers.
 _VOTERS = 1000
 
 
 class Kind(Enum):
+    """The kinds of content that a cell can have. A STAMP is a date, a time of day, or both."""
+
     MISSING = "missing"
     NUMBER = "number"
     STAMP = "stamp"
@@ -52,7 +57,7 @@ class Kind(Enum):
 
 
 def kind_of(cell: str) -> Kind:
-    """What `cell` looks like, under either decimal mark."""
+    """Return the kind of content in `cell`. A number may use either decimal mark."""
     if _is_missing(cell):
         return Kind.MISSING
     if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
@@ -61,7 +66,7 @@ def kind_of(cell: str) -> Kind:
 
 
 def is_error(cell: str) -> bool:
-    """Whether `cell` is what a spreadsheet shows for a formula that failed."""
+    """Return whether `cell` is what a spreadsheet shows for a formula that failed."""
     return "#" in cell and _SPREADSHEET_ERROR.fullmatch(cell.strip()) is not None
 
 
@@ -70,25 +75,35 @@ def _is_missing(cell: str) -> bool:
 
 
 def is_stamp(cell: str) -> bool:
-    """Whether `cell` has the shape of a date, a time of day, or both."""
+    """Return whether `cell` has the shape of a date, a time of day, or both."""
     return _STAMP.fullmatch(clean_text(cell)) is not None
 
 
 def clean_text(cell: str) -> str:
-    """`cell` without the differences that no one can see, and without `escape_cell`'s mark."""
+    """Return `cell` with its invisible differences removed, so that equal names compare equal.
+
+    This normalises Unicode and no-break spaces, strips the ends, and undoes `escape_cell`.
+    """
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
     return unescape_cell(cell.strip())
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
-    """The number in `cell`, NaN if it says that there is none, and None if it is something else."""
+    """Return the number in `cell`, NaN if it marks a missing value, or None if it is neither.
+
+    `decimal` is the decimal mark. Only the suffixes in `PLAIN_SUFFIXES` are accepted.
+    """
     number, suffix = parse_quantity(cell, decimal)
     return number if suffix in PLAIN_SUFFIXES else None
 
 
 def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
-    """The same with any suffix, such as "1.5 K" or "20 °C", and that suffix."""
+    """Return the number in `cell` and its suffix, for cells such as "1.5 K" or "20 °C".
+
+    A known suffix scales the number, so "1.5 K" gives 1500. The number is NaN if the cell marks a
+    missing value, and None if the cell is not a quantity.
+    """
     if (plain := _plain(cell.removesuffix("%"), decimal)) is not None:
         return plain, "%" if cell.endswith("%") else ""
     if _is_missing(cell):
@@ -97,7 +112,7 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
     sign, suffix = 1, ""
     if negative := _NEGATIVE.fullmatch(text):
         text, sign = negative[1] or negative[2], -1
-    # Without a space, unknown letters make a name, such as 3b.
+    # Unknown letters count as a unit only after a space, because a cell such as 3b is a name.
     if (parts := _QUANTITY.fullmatch(text)) and (
         parts[2] or parts[3] in _SUFFIXES or parts[3][:1] in ("", "%", "°")
     ):
@@ -109,11 +124,12 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
 
 
 def unit_of(suffix: str) -> str:
-    """What `parse_quantity`'s number counts."""
+    """Return the unit of the number that `parse_quantity` gives for `suffix`: "s" for "ms"."""
     return _SUFFIXES.get(suffix, (1, suffix))[1]
 
 
 def _plain(text: str, decimal: str) -> float | None:
+    """Parse a number that has no suffix or thousands separator. Return None for any other text."""
     # Python would read the name "2022_08" as 202208.
     if "_" in text or (decimal == "," and "." in text):
         return None
@@ -124,7 +140,10 @@ def _plain(text: str, decimal: str) -> float | None:
 
 
 def decimal_votes(cells: Iterable[str]) -> Counter[str]:
-    """For each mark, the numbers that only it explains. A cell like 1,234 is its own key."""
+    """Count, under the keys "." and ",", the numbers that are valid with only that decimal mark.
+
+    An ambiguous cell such as 1,234 is counted under its own text as the key.
+    """
     votes: Counter[str] = Counter()
     for cell in (cell for cell in cells if "." in cell or "," in cell):
         point, comma = (parse_quantity(cell, mark)[0] is not None for mark in ".,")

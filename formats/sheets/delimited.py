@@ -1,4 +1,7 @@
-"""CSV and its relatives. pandas parses the plain numbers, and other cells are read once each."""
+"""This module reads delimited text, such as CSV, into a sheet.
+
+pandas parses the plain numbers. Of the other cells, each distinct one is parsed only once.
+"""
 
 import csv
 import re
@@ -22,16 +25,18 @@ from qosdx.formats.sheets.rows import regular_rows
 from qosdx.formats.sheets.sheet import IsText, Sheet, as_text
 
 _SAMPLED_CELLS = 5000
-_WIDE = 1000  # columns; from here on, pandas is faster without its chunks
-# Before 3.1, pandas' default can be wrong in the last bit.
+# From this many columns on, pandas is faster if it does not read the file in chunks.
+_WIDE = 1000
+# Before version 3.1, pandas' default parser can get the last bit of a float wrong.
 _IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _EXACTLY: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
 def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = False) -> Sheet:
-    """The table in `text`. A column is numeric unless it holds more words than numbers.
+    """Read the table in `text`. A column is numeric unless it holds more words than numbers.
 
-    With `any_unit`, cells such as "20 °C" are numbers too.
+    With `any_unit`, cells such as "20 °C" are numbers too. The rows are first parsed as they stand,
+    which is fast. If that fails, they are cleaned up by `regular_rows` and parsed again.
     """
     outline = find_outline(text, path)
     with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
@@ -40,14 +45,19 @@ def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = F
 
 
 class _DelimitedText:
-    """Without their `lines`, each line must be a complete row of data, or ParserError is raised."""
+    """A parser for the rows of a table, which are given as the text `body`.
+
+    `lines` holds the line number of each row. If it is None, the text has not been cleaned up: each
+    line must then be a complete row of data, or pandas' ParserError is raised.
+    """
 
     def __init__(self, body: str, lines: list[int] | None, outline: Outline, path: Path) -> None:
         if not body:
             raise InputError(f"{path} has no rows below its header. Export it again.")
         self._data, self._separator, self._is_raw = body.encode(), outline.separator, lines is None
         breaks, separators = _count(self._data, "\n"), _count(self._data, self._separator)
-        inner = rf'[^"\s{self._separator}]'  # pandas takes no offence at a quotation mark in a cell
+        # pandas silently accepts a quotation mark in the middle of a cell, so look for one here.
+        inner = rf'[^"\s{self._separator}]'
         has_stray = '"' in body and re.search(rf'"(?<={inner}"){inner}', body)
         if self._is_raw and (has_stray or separators != (breaks + 1) * (len(outline.names) - 1)):
             raise pd.errors.ParserError
@@ -56,13 +66,15 @@ class _DelimitedText:
         self._sheet.captions = outline.captions
 
     def read(self, is_text: IsText, any_unit: bool) -> Sheet:
+        """Parse the rows and return the sheet, with each column typed as text or as numbers."""
         sheet = self._sheet
         sample = self._strings(_SAMPLED_CELLS // len(sheet.names) + 1)
         decimal = self._decimal_mark(sample) or "."
         if decimal == ",":
             sheet.notes.append("Read commas as decimal marks.")
         asked = {column for column, name in enumerate(sheet.names) if is_text(name)}
-        # Categories are the fastest, but keep their spelling only if one of them is a word.
+        # pandas reads text fastest as categories, but it keeps their spelling only if at least one
+        # of them is a word.
         worded = {column for column, cell in enumerate(sample[0]) if _is_word(cell)}
         shares = {column for column, some in enumerate(sample.T) if "%" in "".join(some)}
         kinds = dict.fromkeys(asked | shares, "object") | dict.fromkeys(worded, "category")
@@ -74,7 +86,8 @@ class _DelimitedText:
         sheet.texts = {column: as_text(frame[column], clean) for column in textual}
         frame[textual] = np.nan
         sheet.numbers = frame.to_numpy(float, True)
-        del frame  # as large as the numbers
+        # The frame is freed now, because it takes as much memory as the numbers.
+        del frame
         if self._is_raw and self._may_have_asides():
             raise pd.errors.ParserError
         dated = {column for column in textual if all(map(cells.is_stamp, sample[:, column]))}
@@ -82,14 +95,18 @@ class _DelimitedText:
         return sheet
 
     def _may_have_asides(self) -> bool:
-        """Whether a row starts as a blank one does, or a comment, or the header."""
+        """Return whether a row's first cell suggests a blank row, a comment or a second header."""
         first, name = self._sheet.column(0), self._sheet.names[0]
         if isinstance(first, np.ndarray):
             return bool(np.isnan(first).any())
         return any(cell[:1] in ("", "#") or cell == name for cell in first.unique().tolist())
 
     def _strings(self, rows: int | None) -> np.ndarray:
-        """The first rows. A wide table has too many columns to make a frame only for these."""
+        """Return the first `rows` rows, or all rows if it is None, as an array of strings.
+
+        This avoids pandas, because a wide table has too many columns to make a DataFrame only for a
+        few rows.
+        """
         lines = TextIOWrapper(BytesIO(self._data), "utf-8", newline="")
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
         with suppress(csv.Error):
@@ -99,6 +116,7 @@ class _DelimitedText:
         raise pd.errors.ParserError
 
     def _frame(self, kinds: dict[int, str], decimal: str) -> pd.DataFrame:
+        """Parse all rows with pandas. `kinds` gives the dtype of the columns that are text."""
         shape = len(self._sheet.lines), len(self._sheet.names)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -118,7 +136,12 @@ class _DelimitedText:
         return frame
 
     def _decimal_mark(self, sample: np.ndarray) -> str | None:
-        """The mark that the unambiguous numbers have. None if all read alike under both."""
+        """Return the decimal mark, "." or ",", that most of the unambiguous numbers use.
+
+        The result is None if every number reads the same with either mark. If there are only
+        ambiguous numbers, such as 1,234, the separator and the rest of the column decide. Raises
+        InputError if these do not settle it either.
+        """
         votes, separator = cells.decimal_votes(pd.unique(sample.ravel())), self._separator
         if votes["."] or votes[","]:
             return "," if votes[","] > votes["."] else "."
@@ -128,7 +151,8 @@ class _DelimitedText:
         if (doubtful := next(iter(votes), None)) is None:
             return None
         row, column = np.argwhere(sample == doubtful)[0]
-        # Fixed decimals give every number a mark. Grouping leaves those below 1000 without.
+        # A fixed number of decimals puts a mark in every number, whereas a thousands separator is
+        # absent from the numbers below 1000.
         some_bare = any(cell.strip().isdecimal() and int(cell) > 0 for cell in sample[:, column])
         if "," in doubtful and separator == ";":
             return ","
@@ -146,11 +170,15 @@ class _DelimitedText:
 
 
 def _count(data: bytes, character: str) -> int:
-    """Twice as fast as `bytes.count`, in pieces that fit the processor's cache."""
+    """Count how often `character` occurs in `data`.
+
+    This is twice as fast as `bytes.count`. It works on pieces that fit the processor's cache.
+    """
     pieces = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**16 + 1)
     return int(sum(np.count_nonzero(piece == ord(character)) for piece in pieces))
 
 
 def _is_word(cell: str) -> bool:
+    """Return whether `cell` is a word or a timestamp, other than "true" and "false"."""
     is_text = cells.kind_of(cell) in (cells.Kind.WORD, cells.Kind.STAMP)
     return is_text and cell.strip().lower() not in ("true", "false")

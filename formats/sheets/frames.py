@@ -1,4 +1,4 @@
-"""The tables that pandas reads whole: Parquet and JSON lines."""
+"""This module reads Parquet and JSON lines files, which are loaded whole into a DataFrame."""
 
 import json
 from io import BytesIO
@@ -19,12 +19,16 @@ _FLOAT_BYTES = 8
 
 
 def is_parquet(data: bytes) -> bool:
-    """Whether `data` begins as a Parquet file does, and not as a column called PAR1."""
+    """Return whether `data` begins as a Parquet file does, and not as a column called PAR1."""
     return data.startswith(b"PAR1\x15")
 
 
 def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
-    """Its folders, such as host=web, are columns too, if `is_text` wants them."""
+    """Read a Parquet file into a sheet.
+
+    A partition folder in `path`, such as host=web, becomes a column too if `is_text` accepts its
+    key. Raises InputError if pyarrow is missing, or if the file is damaged, empty or too large.
+    """
     try:
         import pyarrow.parquet as pq
     except ImportError:
@@ -49,7 +53,10 @@ def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
 
 
 def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
-    """A record a line. Nested keys are joined by points."""
+    """Read text that has one JSON record on each line into a sheet.
+
+    Nested keys are joined with dots. Raises InputError for a line that is not a record.
+    """
     records, lines = [], []
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
@@ -69,14 +76,17 @@ def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
     )
     sheet = _sheet(pd.DataFrame(records).rename(columns=clean_text), path, is_text)
     sheet.lines, sheet.row_word = np.array(lines), "line"
-    # Unlike Parquet's, these types say little: many programs write their numbers in quotes.
+    # JSON's types, unlike Parquet's, say little, because many programs write numbers in quotes.
     sheet.texts = {at: as_text(pd.Series(cells), clean_text) for at, cells in sheet.texts.items()}
     read_numbers(sheet, [at for at in sheet.texts if not is_text(sheet.names[at])], ".", False)
     return sheet
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The record with {"a": {"b": 1}} as {"a.b": 1}. Its own values come before the nested ones."""
+    """Flatten nested records, so that {"a": {"b": 1}} becomes {"a.b": 1}.
+
+    A record's own values come before the nested ones.
+    """
     flat = {prefix + key: value for key, value in record.items() if not isinstance(value, dict)}
     for key, value in record.items():
         if isinstance(value, dict):
@@ -85,7 +95,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _sheet(frame: pd.DataFrame, path: Path, is_text: IsText) -> Sheet:
-    """With its times as ISO text, and its rows counted from 1."""
+    """Convert `frame` to a sheet, with its timestamps as ISO text and its rows counted from 1."""
     if frame.empty:
         raise InputError(f"{path} has no rows. Export it again.")
     names, lines = [str(name) for name in frame.columns], np.arange(len(frame)) + 1

@@ -1,4 +1,4 @@
-"""Columns of text that hold numbers, such as "45%" or "1,5", and perhaps "n/a" among them."""
+"""This module converts text columns that hold numbers, such as "45%", "1,5" and perhaps "n/a"."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,12 +11,17 @@ from qosdx.core.wording import listed, quoted
 from qosdx.formats.sheets import cells
 from qosdx.formats.sheets.sheet import Sheet
 
-NO_NUMBER = ["", "NaN", "nan", "null"]  # a column of nothing else is numeric
+# A column that holds nothing but these markers of a missing value is numeric.
+NO_NUMBER = ["", "NaN", "nan", "null"]
 _DECIMAL = re.compile(r"[-+]?\d+[.,]\d+(?:[eE][-+]?\d+)?")
 
 
 def read_numbers(sheet: Sheet, columns: Iterable[int], decimal: str, any_unit: bool) -> None:
-    """Make these columns numeric, unless they hold more words than numbers."""
+    """Make the given text columns numeric, except those that hold more words than numbers.
+
+    The sheet is changed in place. Raises InputError for a stray word among numbers, or for a number
+    with the wrong decimal mark.
+    """
     parse = cache(partial(cells.parse_quantity, decimal=decimal))
     errors: list[str] = []
     for column in sorted(columns):
@@ -32,12 +37,12 @@ def read_numbers(sheet: Sheet, columns: Iterable[int], decimal: str, any_unit: b
 def _make_numeric(
     sheet: Sheet, column: int, parse: Callable[[str], tuple[float | None, str]], any_unit: bool
 ) -> str | None:
-    """If it holds numbers. Returns the first cell that is out of place, if one is."""
+    """Make the column numeric if it holds numbers, and return its first stray cell, if any."""
     text = sheet.texts[column]
     distinct = text.categories.tolist()
     parsed = list(map(parse, distinct))
     units = set(map(cells.unit_of, {end for number, end in parsed if number and number == number}))
-    # One and the same cell throughout, such as 5m, is rather a setting than a measurement.
+    # A column that repeats one cell throughout, such as 5m, is a setting rather than a measurement.
     varies = len(set(distinct) - {""}) > 1 or units == {"B"}
     if not (any_unit and len(units) <= 1 and varies):
         parsed = [each if each[1] in cells.PLAIN_SUFFIXES else (None, "") for each in parsed]
@@ -48,13 +53,15 @@ def _make_numeric(
     first_word = distinct[is_word.argmax()] if words else None
     if words > known:
         return first_word if _DECIMAL.fullmatch(str(first_word)) else None
-    if known or text[0] in NO_NUMBER:  # and else it says nothing but "None" or "NA"
+    # A column that holds only cells such as "None" or "NA" fails this test and stays text.
+    if known or text[0] in NO_NUMBER:
         sheet.numbers[:, column] = numbers[sheet.texts.pop(column).codes] if not words else np.nan
         sheet.units[column] = max(units, default="")
     return first_word
 
 
 def _stray_error(sheet: Sheet, column: int, cell: str, decimal: str) -> InputError:
+    """Return the error for a `cell` that is not a number like the others in its column."""
     problem = "is not a number like the rest of the column. Correct it, or leave it empty."
     if cells.kind_of(cell) is cells.Kind.NUMBER:
         problem = f"lacks the file's decimal mark, {decimal!r}. Use one throughout."

@@ -1,4 +1,4 @@
-"""Where the table is in a text file: its separator, its header, its first and last rows."""
+"""This module locates the table in a text file: its separator, header, first row and last row."""
 
 import csv
 import re
@@ -12,10 +12,11 @@ from qosdx.core.errors import InputError
 from qosdx.core.wording import counted, quoted
 from qosdx.formats.sheets.cells import Kind, clean_text, kind_of
 
-# By preference: a comma beside semicolons is a decimal one.
+# The separators are in order of preference, because a comma beside semicolons is a decimal comma.
 _SEPARATORS = ";\t|,"
 _SAMPLED_LINES = 60
-_SAMPLED_COLUMNS = 40  # and the last, which may hold the time
+# Only this many columns are examined, plus the last one, because it may hold the time.
+_SAMPLED_COLUMNS = 40
 _MOST_FOOTER_LINES = 8
 _LONGEST_UNIT = 6
 _DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[,;\t ]*', re.IGNORECASE)
@@ -31,7 +32,11 @@ _STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):
 
 @dataclass(frozen=True)
 class Outline:
-    """`text[rows]` is the rows, from `first_line` on. `names` are "" where the file gives none."""
+    """The position and the form of the table in a text file.
+
+    `text[rows]` holds the rows of data, the first of which is on line `first_line`. An entry of
+    `names` is "" if the file gives that column no name.
+    """
 
     separator: str
     names: list[str]
@@ -43,7 +48,7 @@ class Outline:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """The cells of one line."""
+    """Split one line into its cells. A line that is not valid CSV is returned as a single cell."""
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -51,7 +56,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def find_outline(text: str, path: Path) -> Outline:
-    """Find the table among titles, comments, units and totals."""
+    """Find the table among titles, comments, units and totals. Raises InputError for empty text."""
     filled = (each for each in enumerate(re.finditer("(?m)^.*", text)) if _is_filled(each[1][0]))
     found = dict(islice(filled, _SAMPLED_LINES))
     sample = {i: line[0] for i, line in found.items()}
@@ -91,32 +96,38 @@ def find_outline(text: str, path: Path) -> Outline:
 
 
 def _is_filled(line: str) -> bool:
+    """Return whether `line` is more than blanks and separators, and is not a Markdown fence."""
     return bool(line.strip(' \t,;|"#\xa0')) and not line.startswith("```")
 
 
 def _uncommented(line: str) -> str:
-    """NumPy and sysstat write their header as a comment. A column may also be called "#"."""
+    """Remove a leading "# " from `line`, because NumPy and sysstat write their header as a comment.
+
+    A "#" without a space after it is kept, because a column may be called "#".
+    """
     return re.sub(r'^("?)# ', r"\1", line)
 
 
 def _commonest(widths: list[int]) -> int:
+    """Return the most frequent width. In a tie, the width that occurs last wins."""
     return Counter(reversed(widths)).most_common(1)[0][0]
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that cuts the most lines into equally many cells."""
+    """Return the separator that splits the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
         widths = [len(split(s.strip(" "), separator)) if separator in s else 1 for s in lines]
         width = _commonest(widths)
         return widths.count(width) if width > 1 else 0
 
-    # One column with decimal commas: its header, or its whole numbers, have no comma.
+    # This detects a single column with decimal commas, by the fact that its header or its whole
+    # numbers have no comma.
     if all(map(_DECIMAL_COMMA.fullmatch, lines[1:])) and not all("," in line for line in lines):
         return ";"
     best = max(_SEPARATORS, key=agreement)
     if best == "\t" and lines[-1].count(",\t") == lines[-1].count("\t") > 0:
-        return ","  # the tabs only align the columns
+        return ","  # The tabs only align the columns.
     if agreement(best):
         return best
     last = lines[-1].split()
@@ -126,7 +137,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _column_kinds(rows: list[list[str]], width: int) -> dict[int, Kind]:
-    """The columns that hold numbers or times, judged by the later rows."""
+    """Return the kind of each column that holds numbers or times, judged by the later rows."""
     rows = [row for row in rows if len(row) == width]
     kinds: dict[int, Kind] = {}
     for column in {*range(min(width, _SAMPLED_COLUMNS)), width - 1} - {-1}:
@@ -138,7 +149,10 @@ def _column_kinds(rows: list[list[str]], width: int) -> dict[int, Kind]:
 
 
 def _fit(row: list[str], kinds: dict[int, Kind]) -> tuple[int, int]:
-    """How many cells of `row` are what their column holds, and how many are something else."""
+    """Count the cells of `row` that match their column's kind, and those that do not.
+
+    Missing cells are in neither count.
+    """
     found = [(kind_of(row[column]), kind) for column, kind in kinds.items() if column < len(row)]
     fitting = sum(actual is kind for actual, kind in found)
     return fitting, sum(actual is not Kind.MISSING for actual, _ in found) - fitting
@@ -147,7 +161,10 @@ def _fit(row: list[str], kinds: dict[int, Kind]) -> tuple[int, int]:
 def _top(
     rows: dict[int, list[str]], comments: set[int], kinds: dict[int, Kind], width: int
 ) -> tuple[int | None, int]:
-    """The header's line, if there is one, and the line where the rows start."""
+    """Return the line index of the header, or None if there is none, and that of the first row.
+
+    `rows` maps line indices to cells, and `comments` holds the indices of the comment lines.
+    """
     fits = {i: _fit(row, kinds) for i, row in rows.items()}
     sound = {i: fit for i, (fit, unfit) in fits.items() if fit and not unfit and i not in comments}
     if not sound:
@@ -160,13 +177,16 @@ def _top(
         return data, data + 1
     before = max((i for i in rows if i < data), default=data)
     if rows[before][:1] == ["Label"] and kinds.get(0) is Kind.STAMP:
-        return before, data  # the last of the rows that CloudWatch's console puts on top
+        # CloudWatch's console puts several rows above the data, and the last of them is the header.
+        return before, data
 
     def headerlike(i: int) -> tuple[int, ...]:
+        """Return a sort key that is larger the more line `i` looks like the header."""
         names = [cell for cell in rows[i][:_SAMPLED_COLUMNS] if cell.strip()]
         words = {name for name in names if kind_of(name) is not Kind.NUMBER}
         wide = 2 * len(names) >= min(width, _SAMPLED_COLUMNS)
-        # Of equals, the first is followed by a bad row; with two columns, it is "Source,ACME".
+        # If two lines tie, the first is the header and the second is a bad row. With only two
+        # columns, however, the first is a title such as "Source,ACME".
         position = -i if width > 2 else i
         plain = not _is_units(rows[i], kinds), i not in comments
         return wide, *plain, len(words), -fits[i][0], len(names), position
@@ -177,12 +197,17 @@ def _top(
         return None, min(sound)
     header = max(above, key=headerlike)
     if kinds.get(0) is kind_of(rows[header][0]) is Kind.STAMP:
-        return None, header  # a row of data with a bad cell, which the reader will name
+        # This line is a row of data with a bad cell, which the reader will report later.
+        return None, header
     return header, header + 1
 
 
 def _grouped(header: list[str], above: list[str]) -> list[str] | None:
-    """Names that repeat, as "cpu, mem, cpu, mem" under "web, , db, ", each with its group."""
+    """Prefix each repeated name in `header` with its group from the line `above`.
+
+    For example, "cpu, mem, cpu, mem" under "web, , db, " becomes "web cpu", "web mem" and so on.
+    The result is None if the line above does not help to tell the names apart.
+    """
     if len(above) != len(header):
         return None
     uses = Counter(filter(None, header))
@@ -194,25 +219,29 @@ def _grouped(header: list[str], above: list[str]) -> list[str] | None:
 
 
 def _counts_columns(row: list[str]) -> bool:
-    """pandas calls unnamed columns 0, 1, 2, ..."""
+    """Return whether `row` is 0, 1, 2, ..., the header that pandas writes for unnamed columns."""
     names = row if row[0] else row[1:]
     return len(names) > 2 and names == [str(number) for number in range(len(names))]
 
 
 def _is_units(row: list[str], kinds: dict[int, Kind]) -> bool:
+    """Return whether `row` consists of known units, such as "%" or "ms", and holds no data."""
     units = all(_UNIT.fullmatch(cell.strip()) for cell in row[:_SAMPLED_COLUMNS])
     return units and bool(kinds) and not _fit(row, kinds)[0]
 
 
 def _may_be_units(row: list[str], kinds: dict[int, Kind]) -> bool:
-    """Below the header, a row of short words and no number is one of units, known or not."""
+    """Return whether `row`, which is directly below the header, is a row of units.
+
+    In that place, a row of short words without a number counts even if the units are unknown.
+    """
     fitting, others = _fit(row, kinds)
     short = all(len(cell.strip()) <= _LONGEST_UNIT for cell in row[:_SAMPLED_COLUMNS])
     return _is_units(row, kinds) or (short and not fitting and others > 0 and len(kinds) > 1)
 
 
 def _bottom(text: str, begin: int, separator: str, kinds: dict[int, Kind]) -> int:
-    """Where the last row ends: totals and remarks may follow it."""
+    """Return the offset in `text` at which the last row ends, before any totals and remarks."""
     stop, footers = len(text), 0
     while stop > begin and footers < _MOST_FOOTER_LINES:
         line = text[text.rfind("\n", 0, stop) + 1 : stop]
@@ -225,6 +254,7 @@ def _bottom(text: str, begin: int, separator: str, kinds: dict[int, Kind]) -> in
 
 
 def _is_footer(row: list[str], kinds: dict[int, Kind]) -> bool:
+    """Return whether `row` is a remark, a total or a statistic rather than a row of data."""
     filled = [(column, cell.strip()) for column, cell in enumerate(row) if cell.strip()]
     words = [(column, cell) for column, cell in filled if kind_of(cell) is Kind.WORD]
     if len(words) != 1:

@@ -1,4 +1,7 @@
-"""The rows of a delimited file. pandas would pad a short one, and lose count of the lines."""
+"""This module checks and cleans up the rows of a delimited file before pandas parses them.
+
+On its own, pandas would silently pad a short row and would lose track of the line numbers.
+"""
 
 import csv
 from io import StringIO
@@ -11,7 +14,11 @@ from qosdx.formats.sheets.outline import Outline
 
 
 def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
-    """The rows of data alone, each with a cell for every column, and the line of each."""
+    """Return the rows of data as delimited text, and the line number of each row.
+
+    Blank lines, comments and repeated headers are dropped, and every row gets one cell for each
+    column. Raises InputError for a row of the wrong length or with an unclosed quotation mark.
+    """
     separator, names, lines = (
         outline.separator,
         outline.names,
@@ -45,7 +52,7 @@ def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
 
 
 def _is_aside(row: list[str], names: list[str]) -> bool:
-    """A comment, or the header once more."""
+    """Return whether `row` is a comment or a repetition of the header."""
     first = row[0].strip() if row else ""
     if first.startswith("#") and (len(row) != len(names) or not any(row[1:])):
         return True
@@ -53,7 +60,11 @@ def _is_aside(row: list[str], names: list[str]) -> bool:
 
 
 def _resized(row: list[str], outline: Outline) -> list[str]:
-    """Stray separators at the end of a row or of the header do no harm."""
+    """Pad or trim `row` to the width of the table.
+
+    This forgives stray separators at the end of the row or of the header. Any other difference in
+    length raises InputError.
+    """
     names, width = outline.names, len(outline.names)
     problem = f"has {counted(len(row), 'cell')}, but the table has {width:,}."
     if any(map(str.strip, row[width:])):

@@ -1,4 +1,4 @@
-"""An Excel workbook as the CSV text of its sheets, so that one reader serves both forms."""
+"""This module converts each sheet of an Excel workbook to CSV, so that one reader serves both."""
 
 import csv
 import re
@@ -20,19 +20,21 @@ Rows = list[list[str]]
 
 _LEAST_ROWS = 3  # A sheet with numbers in fewer rows than this holds notes, and no table.
 _LAST_YEAR_ZERO = 1904  # Excel counts days from 1900 or 1904, so such a date is only a time.
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # the parts of a number format that are only displayed
+# This matches the literal parts of a number format, which are displayed but have no other effect.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def is_workbook(data: bytes) -> bool:
-    """Whether `data` is the content of an .xlsx file."""
+    """Return whether `data` is the content of an .xlsx file."""
     return data.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in data
 
 
 def read_workbook(data: bytes, path: Path, notes: list[str]) -> dict[str, str]:
-    """The CSV text of each visible sheet that holds a table, by the sheet's name.
+    """Return the CSV text of each visible sheet that holds a table, by the sheet's name.
 
-    Each line is the row of the same number. What is skipped is added to `notes`.
-    Raises InputError if the workbook is damaged, or too large.
+    If no sheet holds a table, all visible sheets with values are returned. Line n of the text is
+    row n of the sheet. What is skipped is added to `notes`. Raises InputError if the workbook is
+    damaged or too large.
     """
     try:
         # openpyxl warns of styles and extensions that it drops, which do not matter here.
@@ -49,6 +51,7 @@ def read_workbook(data: bytes, path: Path, notes: list[str]) -> dict[str, str]:
 
 
 def _visible_sheets(data: bytes, path: Path, notes: list[str]) -> dict[str, Rows]:
+    """Return the rows of each visible sheet that has values. Raises InputError if there is none."""
     from openpyxl import load_workbook
 
     archive = ZipFile(BytesIO(data))
@@ -77,7 +80,10 @@ def _visible_sheets(data: bytes, path: Path, notes: list[str]) -> dict[str, Rows
 
 
 def _read_cells(sheet: Any, path: Path, placeholders: tuple[Any, ...]) -> tuple[Rows, set[str]]:
-    """The text of the cells, and the addresses of those whose value is among `placeholders`."""
+    """Return the text of the cells, and the addresses of those whose value is in `placeholders`.
+
+    Such a cell may hold a formula whose result was never calculated.
+    """
     from openpyxl.cell.read_only import EMPTY_CELL
 
     sheet.reset_dimensions()  # Some programs declare a wrong size, or the whole sheet.
@@ -119,7 +125,7 @@ def _empty_formulas(sheet: Any, rows: Rows, doubtful: set[str], notes: list[str]
 
 
 def _as_text(cell: Any) -> str:
-    """The cell as Excel would write it to a CSV file, but with all digits, and dates in ISO."""
+    """Return the cell as Excel would write it to CSV, but with all digits and with ISO dates."""
     value = cell.value
     if value is None:
         return ""
@@ -137,6 +143,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _number_as_text(value: float, number_format: str) -> str:
+    """Write `value` as text, keeping the percent sign or the leading zeros of its number format."""
     if "%" in _LITERAL.sub("", number_format):
         return f"{100 * value:.15g}%"  # Excel keeps 15 digits, and the rest is rounding.
     text = str(value).removesuffix(".0")
@@ -146,6 +153,7 @@ def _number_as_text(value: float, number_format: str) -> str:
 
 
 def _holds_table(rows: Rows) -> bool:
+    """Return whether the rows have enough numbers to be a table rather than notes."""
     numeric = (row for row in rows if any(kind_of(cell) is Kind.NUMBER for cell in row))
     some = list(islice(numeric, _LEAST_ROWS))
     # A table with a row for each server can be short, but then its rows are long.

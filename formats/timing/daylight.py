@@ -1,7 +1,7 @@
-"""Daylight saving in wall-clock times, with a stated zone or without.
+"""This module corrects wall-clock times for daylight saving, with or without a stated zone.
 
-Without, a change is accepted only at an hour when some zone changed its clocks, and only if the
-samples show it: that hour is missing, or is there twice. Times recorded in UTC are left alone.
+Without a zone, a change is accepted only at an hour when some zone changed its clocks, and only if
+the samples show it: that hour is missing, or is there twice. Times recorded in UTC are left alone.
 """
 
 from dataclasses import replace
@@ -14,7 +14,8 @@ from qosdx.core.errors import InputError
 from qosdx.formats.block import Block, TimeBase
 
 _HOUR_S = 3600
-# One zone for each rule in wide use. North America changes at one wall-clock hour throughout.
+# The list has one zone for each daylight-saving rule in wide use. North America changes at the same
+# wall-clock hour in all its zones.
 _ZONES = (
     *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Asia/Jerusalem", "Africa/Cairo"),
     *("America/New_York", "America/Mexico_City", "America/Sao_Paulo", "America/Santiago"),
@@ -23,7 +24,10 @@ _ZONES = (
 
 
 def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
-    """Keep every wall clock running evenly, as it was set at the first sample."""
+    """Return the blocks with the daylight-saving jumps removed from their wall-clock times.
+
+    Every clock then runs evenly, as it was set at the first sample.
+    """
     local = {
         i: _oldest_first(block) for i, block in enumerate(blocks) if block.clock is TimeBase.LOCAL
     }
@@ -49,7 +53,11 @@ def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
 
 
 def in_zone(block: Block, zone: str) -> Block:
-    """Its wall-clock times as instants. In an hour that comes twice, the rows' order decides."""
+    """Return the block with its wall-clock times in `zone` converted to UTC.
+
+    In an hour that occurs twice, the order of the rows decides which occurrence is meant. Raises
+    InputError for a time that the zone's clocks skipped.
+    """
     block = _oldest_first(block)
     wall = pd.to_datetime(np.floor(block.times), unit="s")
     again = np.zeros(len(wall), bool)
@@ -71,12 +79,17 @@ def _wall(seconds: float) -> pd.Timestamp:
 
 
 def _oldest_first(block: Block) -> Block:
+    """Return the block with its rows reversed if its times mostly run backwards."""
     return block.take(slice(None, None, -1)) if np.sign(np.diff(block.times)).sum() < 0 else block
 
 
 @cache
 def _changes(year: int, zones: tuple[str, ...] = _ZONES) -> set[tuple[float, bool]]:
-    """The wall-clock start of each hour that was skipped or repeated, and whether repeated."""
+    """Return the clock changes of `zones` in `year`.
+
+    Each is a pair: the wall-clock start of the hour that was skipped or repeated, and whether it
+    was repeated.
+    """
     hours = pd.date_range(f"{year}", f"{year + 1}", freq="h", inclusive="left")
     return {
         (hour.timestamp(), back)
@@ -91,6 +104,11 @@ def _within(times: np.ndarray, hour: float) -> np.ndarray:
 
 
 def _shows_repeat(times: np.ndarray, hour: float) -> bool:
+    """Return whether the samples pass twice through the hour that starts at `hour`.
+
+    They do if the times jump back once within it, or if it has nearly twice as many samples as the
+    hours beside it.
+    """
     inside = times[_within(times, hour)]
     usual = max(_within(times, hour - _HOUR_S).sum(), _within(times, hour + _HOUR_S).sum())
     jumps = np.diff(times)
@@ -99,7 +117,10 @@ def _shows_repeat(times: np.ndarray, hour: float) -> bool:
 
 
 def _show_skip(all_times: list[np.ndarray], hour: float) -> bool:
-    """No series has a sample in that hour, and one goes straight from its start to its end."""
+    """Return whether the samples show that the clocks skipped the hour that starts at `hour`.
+
+    They do if no series has a sample in that hour, and one goes straight from its start to its end.
+    """
     if any(_within(times, hour).any() for times in all_times):
         return False
     for times in all_times:
@@ -107,7 +128,8 @@ def _show_skip(all_times: list[np.ndarray], hour: float) -> bool:
         if len(before) < 2 or len(after) == 0:
             continue
         step = np.median(np.diff(before))
-        # Some exporters stamp the whole missing hour with its end: those samples were taken.
+        # Some exporters give all samples of the missing hour the time of its end. Those samples
+        # were really taken, so the hour does not count as skipped.
         piled_up = (after == after.min()).sum() > 2 * (times == before[-1]).sum()
         closes = abs(after.min() - before[-1] - _HOUR_S - step) < step / 2
         if step <= _HOUR_S and closes and not piled_up:
@@ -116,6 +138,10 @@ def _show_skip(all_times: list[np.ndarray], hour: float) -> bool:
 
 
 def _shift_s(times: np.ndarray, hour: float, back: bool) -> np.ndarray:
+    """Return the seconds to add to each time in order to undo the clock change at `hour`.
+
+    `back` says whether the clocks were set back, so that the hour occurs twice.
+    """
     later = times >= hour + _HOUR_S
     if not back:
         return -_HOUR_S * later
@@ -123,6 +149,6 @@ def _shift_s(times: np.ndarray, hour: float, back: bool) -> np.ndarray:
     turns = np.flatnonzero(np.diff(times[inside]) < 0)
     if len(turns) == 1:
         later[inside[turns[0] + 1 :]] = True
-    else:  # sorted by the wall clock, the two passes alternate
+    else:  # If the rows are sorted by wall-clock time, the two passes through the hour alternate.
         later[inside[pd.Index(times[inside]).duplicated()]] = True
     return _HOUR_S * later

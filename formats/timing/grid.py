@@ -1,4 +1,4 @@
-"""Putting samples on one regular grid.
+"""This module puts samples on one regular grid of times.
 
 A sample moves to its nearest step and keeps its value. Interpolating between samples would smooth
 them, and smoothing makes a random server look deterministic.
@@ -16,16 +16,20 @@ from qosdx.formats.block import Block, TimeBase
 from qosdx.formats.notes import duration
 from qosdx.formats.text import size_limit_bytes, too_large
 
+# A gap is filled by interpolation only if it is within both of these limits.
 _MOST_FILLED_STEPS = 3
 _MOST_FILLED_S = 3600
-# A grid with more steps than this for each time that has a sample comes from a wrong time.
+# If a grid has more than this many steps for each time that has a sample, some time must be wrong.
 _MOST_STEPS_A_SAMPLE = 1000
 _FLOAT_BYTES = 8
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`values[i, j]` is `servers[j]` at `origin_s + i * step_s`."""
+    """The samples of several servers at evenly spaced times.
+
+    `values[i, j]` is the value of `servers[j]` at the time `origin_s + i * step_s`, or NaN.
+    """
 
     values: np.ndarray
     servers: list[str]
@@ -34,7 +38,7 @@ class Grid:
     clock: TimeBase
 
     def when(self, row: int) -> str:
-        """The time of a row, for messages."""
+        """Return the time of a row as text for a message."""
         return _when(self.origin_s + row * self.step_s, self.clock)
 
 
@@ -45,7 +49,11 @@ def _when(seconds: float, clock: TimeBase) -> str:
 
 
 def place(blocks: list[Block], step_s: float | None, source: str, notes: list[str]) -> Grid:
-    """Average each server's samples by step. Every block needs a row, and every row a value."""
+    """Put the blocks on one grid, averaging the samples of a server that fall in the same step.
+
+    If `step_s` is None, the samples' own step is used. Every block must have at least one row, and
+    every row at least one value.
+    """
     own_s = _common_step(blocks, step_s, source, notes)
     step_s = step_s or own_s
     servers = list(dict.fromkeys(str(label.server) for b in blocks for label in b.labels))
@@ -70,7 +78,11 @@ def place(blocks: list[Block], step_s: float | None, source: str, notes: list[st
 def _common_step(
     blocks: list[Block], asked_s: float | None, source: str, notes: list[str]
 ) -> float:
-    """The step of the median server."""
+    """Return the sampling interval of the median server, in seconds.
+
+    Raises InputError if no interval can be found, or if the step `asked_s` is so much shorter than
+    every server's that it would invent data.
+    """
     stepped = [(step, block) for block in blocks if (step := block.step())]
     if not stepped:
         if asked_s and len({block.times[0] for block in blocks}) > 1:
@@ -94,18 +106,23 @@ def _common_step(
 
 
 def _refined_step(usual_s: float, blocks: list[Block]) -> float:
-    """With jitter the median is a little off, and the error would add up along the grid."""
+    """Return a more exact estimate of the step than the median interval `usual_s`.
+
+    With jitter the median is a little off, and the error would add up along the grid.
+    """
     distances = np.concatenate([np.diff(np.unique(block.times)) for block in blocks])
     if np.mean(np.abs(distances - usual_s) < 1e-6) > 0.5:
         return float(f"{usual_s:.6f}") or float(usual_s)
     near = distances[np.abs(distances - usual_s) < usual_s / 2]
     mean, count = float(near.mean()), len(near) / len(blocks)
     rounded = (round(mean, digits) for digits in range(-1, 7))
-    # The roundest step that drifts by under a quarter of a step, and differs by under 2%.
+    # Choose the roundest step that drifts by less than a quarter of a step over the series, and
+    # that differs from the mean by less than about 2%.
     return next((s for s in rounded if abs(s - mean) * max(count, 12) < mean / 4), mean)
 
 
 def _check_span(blocks: list[Block], step_s: float, servers: int, source: str) -> None:
+    """Raise InputError if the grid would be almost empty, or would exceed the size limit."""
     times = np.unique(np.concatenate([block.times for block in blocks]))
     steps, limit = (times[-1] - times[0]) / step_s + 1, size_limit_bytes()
     if steps > _MOST_STEPS_A_SAMPLE * len(times):
@@ -121,12 +138,16 @@ def _check_span(blocks: list[Block], step_s: float, servers: int, source: str) -
 
 
 def _slots(block: Block, origin_s: float, own_s: float, step_s: float) -> np.ndarray:
-    """Each sample's row. Removing the series' phase first keeps jitter from crossing a border."""
+    """Return the row of the grid for each sample of `block`.
+
+    The series' phase, which is its mean offset from the grid, is removed first. That keeps jitter
+    from pushing a sample across the border between two steps.
+    """
     elapsed_s = block.times - origin_s
     if (faster_s := block.step()) and faster_s < own_s / 1.5:
         own_s = faster_s
     turns = np.angle(np.exp(2j * np.pi * elapsed_s / own_s).mean()) / (2 * np.pi)
-    # Exactly half a step out of phase, every series must go the same way.
+    # Series that are exactly half a step out of phase must all be moved in the same direction.
     phase_s = own_s * (turns if turns > -0.499 else turns + 1)
     return np.floor((elapsed_s - phase_s + own_s / 2) / step_s).clip(0).astype(np.int64)
 
@@ -134,6 +155,10 @@ def _slots(block: Block, origin_s: float, own_s: float, step_s: float) -> np.nda
 def _accumulate(
     sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, columns: list[int], values: np.ndarray
 ) -> None:
+    """Add `values` to `sums`, and count them in `counts`, at the given rows and columns.
+
+    NaNs are skipped.
+    """
     present = ~np.isnan(values)
     cells: Any = (rows[:, None], np.array(columns))
     if columns == list(range(columns[0], columns[0] + len(columns))):
@@ -149,6 +174,7 @@ def _accumulate(
 
 
 def _moved(blocks: list[Block], slots: list[np.ndarray], grid: Grid) -> list[str]:
+    """Return a note on how far samples were moved, unless the distance is negligible."""
     farthest_s = max(
         np.abs(block.times - grid.origin_s - rows * grid.step_s).max()
         for block, rows in zip(blocks, slots, strict=True)
@@ -162,6 +188,7 @@ def _moved(blocks: list[Block], slots: list[np.ndarray], grid: Grid) -> list[str
 
 
 def _repeated(counts: np.ndarray, grid: Grid) -> list[str]:
+    """Return a note if several samples of one server fell in the same step and were averaged."""
     shared = counts > 1
     if not shared.any():
         return []
@@ -176,7 +203,7 @@ def fill_short_gaps(grid: Grid, notes: list[str]) -> None:
     """Interpolate over short gaps in place, and report all gaps."""
     most = min(_MOST_FILLED_STEPS, int(_MOST_FILLED_S / grid.step_s))
     values = grid.values
-    columns, rows = np.nonzero(np.isnan(values).T)  # by server, and then by time
+    columns, rows = np.nonzero(np.isnan(values).T)  # The order is by server, then by time.
     starts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (np.diff(columns, prepend=-1) != 0))
     lengths = np.diff(starts, append=len(rows))
     is_inner = (rows[starts] > 0) & (rows[starts] + lengths < len(values))
@@ -205,5 +232,6 @@ def fill_short_gaps(grid: Grid, notes: list[str]) -> None:
 
 
 def _share(count: int, grid: Grid) -> str:
+    """Return `count` as a percentage of the grid's cells, in words for a note."""
     percent = 100 * count / grid.values.size
     return f"{percent:.1f}%" if percent >= 0.1 else "under 0.1%"

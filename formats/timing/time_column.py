@@ -1,4 +1,4 @@
-"""Finding the column of a sheet that tells the time."""
+"""This module finds the column of a sheet that holds the times of the samples."""
 
 import re
 
@@ -20,7 +20,7 @@ TIME_NAME = re.compile(
     + _UNIT,
     re.IGNORECASE,
 )
-# These could as well name a server, so their values must be in order too.
+# These short names could also name a server, so such a column's values must be in order too.
 _SHORT_NAME = re.compile(rf"(?:ts?|seconds?|minutes?|hours?|days?){_UNIT}", re.IGNORECASE)
 _COUNTER_NAME = re.compile(r"|#|n|id?|no\.?|index|row|sample|step|tick|unnamed: 0", re.IGNORECASE)
 _TIME_WORD = re.compile(
@@ -28,9 +28,10 @@ _TIME_WORD = re.compile(
 )
 _SAMPLED_ROWS = 20
 _HOUR_S = 3600
-# Fewer evenly rising values than this may well be a server's load.
+# A column needs this many evenly rising values to be the time, since fewer may be a server's load.
 _LEAST_EVEN_ROWS = 8
-# Unix times differ by less than this share of their size, which is over two years.
+# The Unix times in a file are taken to differ by less than this share of their size, which allows a
+# span of over two years.
 _NARROW = 0.05
 _MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")  # Some programs write it after every date.
 
@@ -38,7 +39,11 @@ _MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")  # Some programs write it after e
 def find_times(
     sheet: Sheet, columns: list[int], stated: Stated, notes: list[str]
 ) -> tuple[Times, set[int]]:
-    """The time of each row, and those of `columns` that hold times or row numbers, and no data."""
+    """Return the time of each row, and those `columns` that hold times or row numbers, not data.
+
+    If no column holds times, the rows are numbered instead. Raises InputError if a time cannot be
+    read, and a Question if several columns could be the time.
+    """
     if not sheet.columns():
         raise InputError(f"{sheet.path} has no values: every sample is empty. Export it again.")
     ends = {columns[0], columns[-1]} if len(columns) > 1 else set()
@@ -73,7 +78,11 @@ def find_times(
 def _only_reading(
     sheet: Sheet, rivals: list[int], stamps: list[int], stated: Stated
 ) -> tuple[Times, list[int]]:
-    """The first that varies. One that keeps step with it, in any zone, is no other reading."""
+    """Return the times in the first of the `rivals` that varies, and the columns that they use.
+
+    Another rival that keeps step with it, in any zone, is the same reading. Raises a Question if a
+    rival tells a different time.
+    """
     found: list[tuple[Times, list[int]]] = []
     for column in rivals:
         used, cells = _with_time_of_day(sheet, column, stamps)
@@ -93,20 +102,25 @@ def _only_reading(
 
 
 def _keep_step(seconds: np.ndarray, others: np.ndarray) -> bool:
-    """To within the shortest step, which rounding can hide, and but for daylight saving."""
+    """Return whether two columns of times advance together, whatever their constant offset.
+
+    They may drift by less than the shortest step, which rounding can hide, and by the hour of a
+    daylight-saving change.
+    """
     lag, steps = others - seconds, np.diff(np.unique(seconds))
     drift = (lag - lag[0] + _HOUR_S / 2) % _HOUR_S - _HOUR_S / 2
     return bool(np.ptp(lag) < 1.5 * _HOUR_S and np.abs(drift).max() < steps.min(initial=np.inf))
 
 
 def _is_named_time(sheet: Sheet, column: int) -> bool:
+    """Return whether the column's name marks it as the time. A short name needs ordered values."""
     if _SHORT_NAME.fullmatch(sheet.names[column]) and len(steps := _steps(sheet, column)):
         return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > 0.8)
     return TIME_NAME.fullmatch(sheet.names[column]) is not None
 
 
 def _numbers_samples(sheet: Sheet, column: int) -> bool:
-    """Whether the column counts samples from 0 or 1, once for each of several servers."""
+    """Return whether the column counts samples from 0 or 1, once for each of several servers."""
     distinct = np.unique(sheet.numbers[:, column])
     counts = distinct[0] in (0, 1) and 1 < len(distinct) < len(sheet.lines)
     named = sheet.names[column].lower() in ("sample", "step", "tick")
@@ -114,12 +128,17 @@ def _numbers_samples(sheet: Sheet, column: int) -> bool:
 
 
 def _holds_stamps(cells: Column) -> bool:
+    """Return whether at least half of the first cells look like dates or times of day."""
     sample = cells[:_SAMPLED_ROWS]
     return 2 * sum(map(is_stamp, sample)) >= len(sample)
 
 
 def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
-    """Bytes of memory are as large as Unix times, so the name or the order must agree."""
+    """Return whether the column holds Unix times. `first` says whether it is the first candidate.
+
+    Counts of bytes of memory are as large as Unix times, so the column's name or the order of its
+    values must agree too.
+    """
     name, numbers = sheet.names[column], sheet.numbers[:, column]
     if column in sheet.texts or epoch_unit(numbers[0]) is None:
         return False
@@ -134,26 +153,29 @@ def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
         return True
     if resource_in(name) or is_measure(name) or np.ptp(numbers) > _NARROW * numbers[0]:
         return False
-    # Times that jitter still run one way, but for the rows at which another server begins.
+    # Times that jitter still run in one direction, except at the rows where another server begins.
     changes = np.sign(np.diff(numbers))
     runs_one_way = abs(changes.sum()) > 0.8 * np.count_nonzero(changes)
     return bool(is_even or (runs_one_way and len(steps) + 1 >= _LEAST_EVEN_ROWS))
 
 
 def _steps(sheet: Sheet, column: int) -> np.ndarray:
+    """Return the differences between successive rows, or an empty array if a value is missing."""
     numbers = sheet.numbers[:, column]
     return np.diff(numbers) if np.isfinite(numbers).all() else np.array([])
 
 
 def _counts(sheet: Sheet, column: int) -> bool:
+    """Return whether the column numbers the rows, rising by one from each row to the next."""
     steps = _steps(sheet, column)
     if any(sheet.names) and not sheet.names[column] and column == 0:
-        # pandas' index, which keeps its holes when rows were filtered out
+        # A nameless first column may be pandas' index, which has gaps where rows were filtered out.
         return len(steps) > 0 and bool(np.median(steps) == 1)
     return len(steps) > 1 and bool((steps == 1).all())
 
 
 def _rises_evenly(sheet: Sheet, column: int) -> bool:
+    """Return whether the column is long enough and always rises, mostly by the same amount."""
     steps = _steps(sheet, column)
     enough = len(steps) + 1 >= (3 if unit_in(sheet.names[column]) else _LEAST_EVEN_ROWS)
     if not enough or steps.min() <= 0:
@@ -162,7 +184,11 @@ def _rises_evenly(sheet: Sheet, column: int) -> bool:
 
 
 def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[list[int], Column]:
-    """Join a column of dates and a column of times of day."""
+    """Return the columns that make up the time in `column`, and their cells.
+
+    A column of dates is joined with a column of times of day. If only one of the two exists, a
+    column of full timestamps is preferred to it.
+    """
     hours = [c for c in stamps if re.match(r"\d+:", sheet.texts[c][0])]
     dates = [c for c in stamps if _holds_dates(sheet.texts[c], beside_hours=bool(hours))]
     if dates and hours and column in dates + hours:
@@ -175,7 +201,10 @@ def _with_time_of_day(sheet: Sheet, column: int, stamps: list[int]) -> tuple[lis
 
 
 def _holds_dates(cells: pd.Categorical, beside_hours: bool) -> bool:
-    """Whether the cells name only days. Beside times of day, a day may be given as its midnight."""
+    """Return whether the cells hold only dates, without times of day.
+
+    Beside a column of times of day (`beside_hours`), a date may be written as its midnight.
+    """
     if beside_hours:
         return not any(":" in _MIDNIGHT.sub("", cell) for cell in cells.categories)
     return not any(":" in cell for cell in cells[:_SAMPLED_ROWS])

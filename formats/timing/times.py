@@ -1,4 +1,4 @@
-"""Times as files spell them, as seconds on a known kind of clock."""
+"""This module converts times, however a file spells them, to seconds on a known kind of clock."""
 
 import re
 import warnings
@@ -17,9 +17,10 @@ from qosdx.formats.stated import Question
 
 _DAY_S = 86_400
 _EPOCH = pd.Timestamp(0, tz="UTC")
-# From 1990 to 2100: narrow enough that size alone tells the unit.
+# Unix times are accepted from 1990 to 2100, a range so narrow that a number's size tells its unit.
 _EPOCH_RANGE_S = (631_152_000, 4_102_444_800)
 _EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# Spreadsheets store a date as a serial day number, and this is the number of 1 January 1970.
 _SERIAL_1970 = 25_569
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNITS_S = {
@@ -39,7 +40,8 @@ _ZONES = {
     **{"PST": "-08:00", "PDT": "-07:00", "JST": "+09:00", "AEST": "+10:00", "AEDT": "+11:00"},
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?")
-# Otherwise pandas would invent a year, or swap a 13th month with the day.
+# pandas may guess the format only of dates that match this pattern. For other dates it would invent
+# a year, or swap a 13th month with the day.
 _HAS_YEAR = re.compile(
     r"^\d{4}[-/.](?:0?\d|1[0-2])\b|^(?!\d{4}[-/.]).*\d{4}|^\d+[-/ ][a-z]+[-/ ]\d\d\b(?!:)", re.I
 )
@@ -57,18 +59,24 @@ class BadTime(Exception):
         self.row, self.problem, self.answers = int(row), problem, answers
 
     def at(self, placed: InputError) -> InputError:
-        """That error, as a question if there are answers."""
+        """Return the error `placed`, which names the place, as a Question if there are answers."""
         return Question(str(placed), self.answers) if self.answers else placed
 
 
 class Times(NamedTuple):
+    """Parsed times in seconds, with their kind of clock and a note on how they were read."""
+
     seconds: np.ndarray
     clock: TimeBase
     note: str | None = None
 
 
 def parse_times(cells: Column, name: str, date_order: str | None) -> Times:
-    """Read numbers or text. `name`, the column's, may tell the unit."""
+    """Parse a column of times, which are either numbers or text.
+
+    `name` is the column's name, which may state the unit. Raises BadTime for the first row that is
+    found to be unreadable or ambiguous.
+    """
     if isinstance(cells, np.ndarray):
         return _from_numbers(cells, name)
     codes, distinct = pd.factorize(cells)
@@ -84,13 +92,16 @@ def parse_times(cells: Column, name: str, date_order: str | None) -> Times:
 
 
 def unit_in(name: str) -> float | None:
-    """The seconds in the unit that ends a name such as "time_ms" or "Elapsed (min)"."""
+    """Return the seconds in the unit that ends a name such as "time_ms" or "Elapsed (min)".
+
+    The result is None if the name does not end in a unit of time.
+    """
     last = re.findall(r"[^\W\d_]+", name.lower())[-1:]
     return next((s for unit, s in _UNITS_S.items() if last and re.fullmatch(unit, last[0])), None)
 
 
 def epoch_unit(number: float) -> str | None:
-    """The unit in which `number` is a plausible Unix time, if there is one."""
+    """Return the unit in which `number` is a plausible Unix time, or None if there is none."""
     low, high = _EPOCH_RANGE_S
     return next(
         (unit for unit, per_s in _EPOCH_UNITS.items() if low <= number / per_s < high), None
@@ -98,6 +109,7 @@ def epoch_unit(number: float) -> str | None:
 
 
 def _from_numbers(numbers: np.ndarray, name: str) -> Times:
+    """Read numbers as compact dates, Unix times, a spreadsheet's day numbers or elapsed times."""
     if not np.isfinite(numbers).all():
         raise BadTime(int(np.isfinite(numbers).argmin()), _unreadable(""))
     unit_s = unit_in(name)
@@ -114,6 +126,7 @@ def _from_numbers(numbers: np.ndarray, name: str) -> Times:
 
 
 def _from_epoch(numbers: np.ndarray, unit: str, name: str) -> Times:
+    """Convert Unix times in `unit` to seconds. Raises BadTime for one outside 1990 to 2100."""
     seconds = numbers / _EPOCH_UNITS[unit]
     outside = (seconds < _EPOCH_RANGE_S[0]) | (seconds >= _EPOCH_RANGE_S[1])
     if outside.any():
@@ -129,7 +142,7 @@ def _from_epoch(numbers: np.ndarray, unit: str, name: str) -> Times:
 
 
 def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
-    """Numbers such as 202403042200."""
+    """Return the seconds since 1970 of dates written like 202403042200, or None for others."""
     digits = f"{numbers[0]:.0f}"
     if len(digits) not in _COMPACT or not "1990" <= digits[:4] < "2100" or (numbers % 1).any():
         return None
@@ -138,6 +151,7 @@ def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
 
 
 def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
+    """Return whether `numbers` are a spreadsheet's serial dates, which count days since 1900."""
     # Round numbers of this size are as likely to be seconds since boot.
     if np.array_equal(numbers, numbers.round(3)) and not re.search("dat[eu]", name.lower()):
         return False
@@ -147,7 +161,9 @@ def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
 
 
 def _from_text(texts: list[str], date_order: str | None) -> Times:
-    if not all(map(_ISO.fullmatch, texts)):  # the commonest spelling needs none of this
+    """Parse dates and times of day. Raises BadTime for a bad one, or if only some have a zone."""
+    # ISO 8601, which is the most common spelling, needs none of this preparation.
+    if not all(map(_ISO.fullmatch, texts)):
         if (
             row := next((at for at, text in enumerate(texts) if not is_stamp(text)), None)
         ) is not None:
@@ -173,6 +189,7 @@ def _from_text(texts: list[str], date_order: str | None) -> Times:
 
 
 def _unreadable(text: str) -> str:
+    """Return the message for a time that is missing or cannot be read."""
     what = f"{quoted(text)} is not a valid time" if text else "the time is missing"
     if re.match(r"(?:\d\d?[-/.]\d\d?\.?|[A-Z][a-z]{2} +\d\d?) +\d\d?:", text):
         what += ": its date has no year"
@@ -180,7 +197,10 @@ def _unreadable(text: str) -> str:
 
 
 def _seconds(texts: Any, spelling: str) -> np.ndarray:
-    """NaN for what pandas cannot read."""
+    """Parse `texts` in the pandas format `spelling`, and return the seconds since 1970.
+
+    A time is NaN if pandas cannot read it, or if its year is not from 1900 to 2199.
+    """
     with warnings.catch_warnings(action="ignore"):
         stamps = pd.to_datetime(texts, format=spelling, errors="coerce", utc=True)
     plausible = stamps.where((stamps.year >= 1900) & (stamps.year < 2200))
@@ -188,18 +208,22 @@ def _seconds(texts: Any, spelling: str) -> np.ndarray:
 
 
 def _tidied(text: str) -> str:
-    """Zones as offsets, and the punctuation that pandas expects."""
+    """Rewrite a time for pandas, with its zone as an offset and with standard punctuation."""
     if ":" not in text:
         return text
     text = _AFTER_OFFSET.sub(r"\1", text)
     text = re.sub(r"\s*(?:GMT|UTC)([-+])(\d\d?)$", lambda z: f"{z[1]}{z[2]:0>2}:00", text)
     text = _ZONE_NAME.sub(lambda name: _ZONES.get(name[1], ""), text)
-    text = re.sub(r"(/\d{4}):", r"\1 ", text)  # web servers' logs
+    text = re.sub(r"(/\d{4}):", r"\1 ", text)  # Web servers' logs put a colon after the year.
     return re.sub(r"(:\d\d),(?=\d)", r"\1.", text)
 
 
 def _year_first(texts: list[str], order: str | None) -> tuple[list[str], str | None]:
-    """Respell dates such as 31/01/2024 in one order. pandas would choose one for each."""
+    """Rewrite dates such as 31/01/2024 with the year first, and return them with a note.
+
+    One order of day and month is applied to all dates, whereas pandas would choose one for each.
+    Raises BadTime if the order is ambiguous, or if a date does not fit it.
+    """
     dates = {row: match for row, text in enumerate(texts) if (match := _YEAR_LAST.fullmatch(text))}
     if not dates:
         return texts, None
@@ -222,13 +246,17 @@ def _year_first(texts: list[str], order: str | None) -> tuple[list[str], str | N
 
 
 def _time_of_day_s(text: str) -> float:
+    """Return the seconds since midnight of a time such as "14:05:30" or "2:05 pm"."""
     hours, minutes, seconds, half = _TIME_OF_DAY.findall(text)[0]
     hour = int(hours) % 12 + 12 * (half.lower() == "p") if half else int(hours)
     return 3600 * hour + 60 * int(minutes) + float(seconds.replace(",", ".") or 0)
 
 
 def _over_midnight(seconds: np.ndarray) -> Times:
-    """Times of day without dates: a jump of over half a day has crossed midnight."""
+    """Make times of day that have no dates continue across midnight.
+
+    A jump of over half a day between two rows is taken to have crossed midnight.
+    """
     if seconds.max() < _DAY_S:
         days = np.cumsum(np.round(-np.diff(seconds, prepend=seconds[0]) / _DAY_S))
         seconds = seconds + days * _DAY_S
