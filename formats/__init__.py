@@ -1,1 +1,1 @@
-"""Reading users' tables and traces, and writing files safely."""
+"""This package reads users' tables and telemetry files."""

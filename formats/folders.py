@@ -1,4 +1,4 @@
-"""Inputs of many files: which files there are, and what their names say."""
+"""This module lists an input's files, and infers servers, metrics and days from their names."""
 
 import re
 from collections import defaultdict
@@ -24,12 +24,15 @@ _EXTENSION = re.compile(
 )
 _DATE = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])"
 _DATED = re.compile(rf"(.+?)[-_. ]{_DATE}")
-# The extracts of Google's cluster trace: a job's id, and the day.
+# The extracts of Google's cluster trace are named after a job's ID and the day.
 _GOOGLE_DAY = re.compile(r"(vm_\d{6,})_(\d{1,3})")
 
 
 def list_files(paths: Sequence[Path], notes: list[str]) -> list[Path]:
-    """`paths`, each folder replaced by the data files below it, `_2` before `_10`."""
+    """Return `paths` with each folder replaced by the data files below it, and without duplicates.
+
+    The files of a folder are in natural order, so that `_2` comes before `_10`.
+    """
     files: dict[Path, Path] = {}
     for path in paths:
         found = _files_below(path, notes) if path.is_dir() else [path]
@@ -39,6 +42,8 @@ def list_files(paths: Sequence[Path], notes: list[str]) -> list[Path]:
 
 
 def _files_below(folder: Path, notes: list[str]) -> list[Path]:
+    """Return the data files below `folder` in natural order, or raise InputError for none."""
+
     def natural(path: Path) -> list[str | int]:
         parts = re.split(r"(\d+)", path.as_posix())
         return [int(part) if at % 2 else part for at, part in enumerate(parts)]
@@ -72,12 +77,14 @@ def name_by_files(blocks: list[Block], stated: Stated, notes: list[str]) -> list
 
 
 def _labelled(block: Block, server: str | None, metric: str | None) -> Block:
+    """Return the block with `server` and `metric` filled in wherever a label lacks them."""
     labels = [Label(own or server, what or metric, unit) for own, what, unit in block.labels]
     by_file = server and not any(label.server for label in block.labels)
     return replace(block, labels=labels, named_by=FILE_NAME if by_file else block.named_by)
 
 
 def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str]) -> list[Block]:
+    """Label the two unnamed columns as CPU and memory if all files are from Google's trace."""
     unnamed = [Label("column 1", None), Label("column 2", None)]
     if not all(b.labels == unnamed and _GOOGLE_DAY.fullmatch(stems[b.path]) for b in blocks):
         return blocks
@@ -86,7 +93,10 @@ def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str
 
 
 def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
-    """Files with the same columns over the same times are servers, so the columns are metrics."""
+    """Relabel the columns as metrics if the files have the same columns over the same times.
+
+    In that case each file is one server, so its columns cannot be servers.
+    """
     labels = blocks[0].labels
     if len(blocks) < 2 or len({block.path for block in blocks}) < len(blocks):
         return blocks
@@ -105,7 +115,10 @@ def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
 
 
 def _date_in(path: Path) -> int | None:
-    """The day that the name of the file, or else of its folder, ends with."""
+    """Return a day number for the date that ends the name of the file, or else of its folder.
+
+    The result is None if neither name ends with a date.
+    """
     for name in (_EXTENSION.sub("", path.name), path.parent.name):
         if match := re.search(rf"(?<!\d){_DATE}$", name):
             year, month, day = map(int, match.groups())
@@ -114,7 +127,11 @@ def _date_in(path: Path) -> int | None:
 
 
 def _servers_and_parts(stems: dict[Path, str]) -> tuple[dict[Path, str], dict[Path, int | None]]:
-    """Each file's server, and its place in time if it is one of that server's several files."""
+    """Return the server that each file is named after, and the day in each file's name, if any.
+
+    The day orders the several files of one server. Files that would share both the server and the
+    day are told apart by their folders or paths.
+    """
     servers, parts = {}, {}
     for path, stem in stems.items():
         google, dated = _GOOGLE_DAY.fullmatch(stem), _DATED.fullmatch(stem)

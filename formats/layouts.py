@@ -1,4 +1,8 @@
-"""What a sheet of telemetry means: a column a server (wide), or a row a sample (long)."""
+"""This module turns a sheet of telemetry into blocks, according to the sheet's layout.
+
+A *wide* table has a column for each series, a *long* table has a row for each sample, and a
+*transposed* table has a column for each time.
+"""
 
 import re
 from dataclasses import replace
@@ -22,11 +26,13 @@ from qosdx.formats.timing.time_column import TIME_NAME, find_times
 from qosdx.formats.timing.times import BadTime, Times, parse_times
 
 _SUMMARY_COLUMN = re.compile(r"(?:grand )?total|sum|mean|average|avg", re.IGNORECASE)
-_NEARLY_FULL = 0.9  # a long table with this share of all its series' moments becomes one block
+# A long table becomes a single block if it has at least this share of the samples that it would
+# have with every series sampled at every time.
+_NEARLY_FULL = 0.9
 
 
 def read_layout(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
-    """The series in `sheet`."""
+    """Recognise the layout of `sheet`, and return its series as blocks."""
     notes += sheet.notes
     if not stated.time and 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
         blocks = [_transposed(sheet, stated)]
@@ -37,7 +43,10 @@ def read_layout(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
 
 
 def _side_by_side(sheet: Sheet, stated: Stated) -> list[Sheet]:
-    """In `time,cpu,time,memory`, each column of times serves those that follow it."""
+    """Split a sheet whose tables stand side by side, such as `time,cpu,time,memory`.
+
+    Each column of times applies to the columns that follow it. Any other sheet is returned whole.
+    """
     starts = [column for column, name in enumerate(sheet.names) if name == sheet.names[0]]
     spans = list(pairwise([*starts, len(sheet.names)]))
     is_time = TIME_NAME.fullmatch(sheet.names[0])
@@ -55,6 +64,7 @@ def _side_by_side(sheet: Sheet, stated: Stated) -> list[Sheet]:
 
 
 def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
+    """Read a wide or a long table. A table is long if key columns name each row's series."""
     by_header = stated.server == HEADER and HEADER not in sheet.names
     server = sheet.find(stated.server, "--server") if stated.server and not by_header else None
     value = sheet.find(stated.value, "--value") if stated.value else None
@@ -89,7 +99,10 @@ def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
 
 
 def _loads_as_numbers(sheet: Sheet) -> None:
-    """In a wide table, "node" or "host" may be a server's name, over its loads."""
+    """Make a column called "node" or "host" numeric if it holds loads rather than servers' names.
+
+    In a wide table, such a heading may be the name of a server, with that server's loads below it.
+    """
     for column in [column for column in sheet.texts if names_servers(sheet.names[column])]:
         text = sheet.texts[column]
         decimal = "," if any("," in cell for cell in text.categories) else "."
@@ -101,6 +114,7 @@ def _loads_as_numbers(sheet: Sheet) -> None:
 
 
 def _no_numbers(sheet: Sheet, text_columns: list[int]) -> InputError:
+    """Return the error for a sheet that has no column of numeric values."""
     remedy = "Export the samples as plain numbers, with one column or one row for each server."
     if not text_columns:
         return InputError(f"{sheet.path} has no column of values. {remedy}")
@@ -111,6 +125,7 @@ def _no_numbers(sheet: Sheet, text_columns: list[int]) -> InputError:
 def _wide(
     sheet: Sheet, times: Times, columns: list[int], stated: Stated, notes: list[str]
 ) -> Block:
+    """Return the block of a wide table, in which each of `columns` is one series."""
     summaries = [column for column in columns if _SUMMARY_COLUMN.fullmatch(sheet.names[column])]
     if summaries and len(columns) - len(summaries) > 1:
         notes.append(f"Left out {listed(map(sheet.label, summaries))}: a summary, not a server.")
@@ -138,16 +153,22 @@ def _long(
     values: list[int],
     stated: Stated,
 ) -> list[Block]:
+    """Return the blocks of a long table, in which the `keys` columns identify each row's series.
+
+    `values` are the columns that hold the samples, and `moments` numbers the distinct times.
+    """
     series = pd.factorize(combined([sheet.column(c) for c in keys], np.zeros_like(moments)))[0]
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(series), prepend=-1))  # each one's row
+    # `firsts` holds the first row of each series.
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(series), prepend=-1))
     measuring = [c for c in keys if names_metrics(sheet, c) and sheet.label(c) != stated.server]
     measuring += [c for c in keys[1:] if c not in measuring and _holds_measures(sheet, firsts, c)]
     naming = [column for column in keys if column not in measuring]
     servers, metrics = _names(sheet, firsts, naming), _names(sheet, firsts, measuring)
-    if measuring:  # the rows name the metrics, so other numbers are bookkeeping, as in InfluxDB
+    # If the rows name the metrics, numbers beside the value column are bookkeeping, as in InfluxDB.
+    if measuring:
         values = [column for column in values if is_generic(sheet.names[column])] or values
     key = sheet.label(keys[0])
-    # Grafana calls its one key "Series" or "metric", whichever of the two it holds.
+    # Grafana calls its only key column "Series" or "metric", whether it holds servers or metrics.
     is_certain = stated.server or (
         len(keys) == 1 and names_servers(key) and key.lower() != "series"
     )
@@ -178,11 +199,17 @@ def _long(
 
 
 def _holds_measures(sheet: Sheet, rows: np.ndarray, column: int) -> bool:
+    """Return whether all the column's cells in `rows` are names of metrics."""
     return column in sheet.texts and all(map(is_measure, sheet.texts[column][rows].unique()))
 
 
 def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Block]:
-    """`whole` has a row a sample, and the labels of one series after the other."""
+    """Rearrange the rows of a long table so that each series has its own columns.
+
+    `whole` has a row for each sample, and its labels list one series after the other. `moments` and
+    `series` number the time and the series of each row. The result is a single block if the series
+    share nearly all their times, and otherwise a block for each series.
+    """
     count, width = series.max() + 1, whole.values.shape[1]
     cells, size = moments * count + series, (moments.max() + 1) * count
     if size * _NEARLY_FULL <= len(cells) and np.bincount(cells).max() == 1:
@@ -194,12 +221,17 @@ def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Bl
         replace(whole.take(rows), labels=whole.labels[at * width : (at + 1) * width])
         for at, rows in enumerate(groups)
     ]
-    if whole.clock is TimeBase.ROWS and whole.times.max() == len(series) - 1:  # the file's own rows
+    # If the times are just the file's row numbers, each series counts its own rows from 0.
+    if whole.clock is TimeBase.ROWS and whole.times.max() == len(series) - 1:
         return [replace(each, times=np.arange(len(each.times), dtype=float)) for each in blocks]
     return blocks
 
 
 def _names(sheet: Sheet, rows: np.ndarray, columns: list[int]) -> list[str]:
+    """Return a name for each of `rows`, made by joining its cells in `columns` with "/".
+
+    Raises InputError if all those cells of a row are empty.
+    """
     cells = [np.asarray(sheet.column(column)[rows]).tolist() for column in columns]
     spelled = [[c if isinstance(c, str) else f"{c:.15g}" for c in own] for own in cells]
     names = ["/".join(filter(None, parts)) for parts in zip(*spelled, strict=True)]
@@ -210,6 +242,11 @@ def _names(sheet: Sheet, rows: np.ndarray, columns: list[int]) -> list[str]:
 
 
 def _measured(label: Label, column_name: str, alone: bool) -> Label:
+    """Return `label` with the name of its column of values added to the metric.
+
+    If that column is the only one (`alone`), its name is left out when it is generic or when the
+    label already has a metric.
+    """
     name = column_name or "value"
     if alone and (label.metric or is_generic(name)):
         return label
@@ -217,7 +254,7 @@ def _measured(label: Label, column_name: str, alone: bool) -> Label:
 
 
 def _transposed(sheet: Sheet, stated: Stated) -> Block:
-    """A row a server, and a column a time."""
+    """Return the block of a table that has a row for each server and a column for each time."""
     columns = [column for column, name in enumerate(sheet.names) if is_stamp(name)]
     naming = [c for c in sheet.columns() if c not in columns][:1]
     naming = [sheet.find(stated.server, "--server")] if stated.server else naming

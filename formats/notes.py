@@ -1,4 +1,4 @@
-"""Wording that the readers' notes share."""
+"""These helpers word the notes in which the readers tell the user what they did."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from qosdx.core.wording import listed
 
 
 def lookalikes(names: Iterable[str]) -> list[str]:
-    """A note, if some of `names` may be one name typed in two ways."""
+    """Return a list with one note if some `names` may be one name typed in two ways, or else []."""
     spellings = defaultdict(list)
     for name in dict.fromkeys(names):
         spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
@@ -18,14 +18,14 @@ def lookalikes(names: Iterable[str]) -> list[str]:
 
 
 def duration(seconds: float) -> str:
-    """Such as "5min" or "2.5s"."""
+    """Format a number of seconds as text such as "5min" or "2.5s"."""
     if seconds >= 1 and seconds != round(seconds):
         return f"{seconds:.10g}s"
     return format_duration(round(seconds * SECOND))
 
 
 def numbered(names: Iterable[str], notes: list[str]) -> list[str]:
-    """`names`, with a number after each one that came before."""
+    """Return `names` with each repeat numbered, as in "web" and "web (2)", and note the repeats."""
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:

@@ -1,4 +1,4 @@
-"""Telemetry in any supported form, as one table of servers on a regular grid of times."""
+"""This module reads telemetry in any supported form into one table of servers on a regular grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,11 +20,14 @@ from qosdx.formats.stated import Question, Stated
 from qosdx.formats.timing.daylight import in_zone, undo_daylight_saving
 from qosdx.formats.timing.grid import Grid, fill_short_gaps, place
 
-# The step of the public traces that come without times, and of the paper.
+# Rows without times are taken to be this far apart, because it is the step of the paper and of the
+# public traces that come without times.
 _ASSUMED_STEP_S = 300.0
 # Above this share of empty cells, a table may be a join of series with times of their own.
 _SPARSE = 0.3
-_LEAST_RISES, _RISES_A_RESET = 10, 20  # of a counter, which falls only when its process restarts
+# A series looks like a counter if it rises at least `_LEAST_RISES` times, and `_RISES_A_RESET`
+# times for each fall. A counter falls only when its process restarts.
+_LEAST_RISES, _RISES_A_RESET = 10, 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,10 @@ def read_series(
 
 
 def read_metrics(paths: Sequence[Path], stated: Stated) -> list[Series]:
-    """A series for each stated metric, or else one for the CPU's."""
+    """Return a Series for each stated metric, or one for the CPU's load if no metric is stated.
+
+    Raises InputError if the input cannot be read, and a Question if it has several readings.
+    """
     given = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
     if not given:
         raise InputError("No input was named. Give a file, or a folder of them.")
@@ -88,6 +94,7 @@ def read_metrics(paths: Sequence[Path], stated: Stated) -> list[Series]:
 def _series(
     blocks: list[Block], wanted: str, stated: Stated, source: str, notes: list[str]
 ) -> Series:
+    """Build the Series of the `wanted` metric, or of the default metric if `wanted` is ""."""
     blocks, metric = keep_one_metric(
         blocks, wanted or None, source, notes, alone=len(stated.metrics) < 2
     )
@@ -117,6 +124,7 @@ def _series(
 
 
 def _doubt(blocks: list[Block], servers: list[str], metric: str | None) -> str | None:
+    """Return the first hint that the values may not be a CPU's load, or None if there is none."""
     found = [hint for block in blocks for hint in block.hints]
     if all(is_unnamed(label.metric or "value") for block in blocks for label in block.labels):
         if not all(block.has_sure_servers for block in blocks):
@@ -127,7 +135,11 @@ def _doubt(blocks: list[Block], servers: list[str], metric: str | None) -> str |
 
 
 def _unit(blocks: list[Block], source: str) -> str:
-    """That of the cells. Columns in different units are not one metric of several servers."""
+    """Return the unit that was written in the cells, or "" if there was none.
+
+    Raises a Question if the units differ, because columns in different units cannot be one metric
+    of several servers.
+    """
     examples = {each.unit: str(each.server) for b in blocks for each in b.labels if each.unit}
     if len(examples) > 1:
         units = ", but ".join(f"{quoted(name)} is in {unit}" for unit, name in examples.items())
@@ -137,6 +149,11 @@ def _unit(blocks: list[Block], source: str) -> str:
 
 
 def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -> list[Block]:
+    """Return the blocks with their times in seconds on a common clock.
+
+    Wall-clock times beside UTC times are taken as UTC, and row numbers are multiplied by the step.
+    Raises InputError for any other mix of clocks.
+    """
     examples = {block.clock: block.path for block in reversed(blocks)}
     if examples.keys() == {TimeBase.UTC, TimeBase.LOCAL}:
         notes.append(f"{examples[TimeBase.LOCAL].name} names no --timezone, so it is taken as UTC.")
@@ -156,7 +173,11 @@ def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -
 
 
 def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[Block]:
-    """Blocks in which every row and column has a value, so that their times show their step."""
+    """Drop the rows and columns without a value, so that each block's times show its true step.
+
+    Infinite values count as missing, and a sparse block is split into its columns. Raises
+    InputError if no value is left.
+    """
     kept, infinite = [], 0
     for block in blocks:
         if count := int(np.isinf(block.values).sum()):
@@ -178,6 +199,7 @@ def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[
 
 
 def _empty_ends(blocks: list[Block], grid: Grid) -> list[str]:
+    """Return a note if steps without a value were dropped from the start or end of the grid."""
     span_s = max(b.times.max() for b in blocks) - min(b.times.min() for b in blocks)
     lost = int(span_s / grid.step_s + 1e-6) + 1 - len(grid.values)
     if lost < 1:
@@ -186,7 +208,10 @@ def _empty_ends(blocks: list[Block], grid: Grid) -> list[str]:
 
 
 def _counters(grid: Grid) -> list[str]:
-    """A total since boot is perfectly predictable, whatever the load."""
+    """Return a note if some series keep rising, as cumulative counters do.
+
+    A total since boot is perfectly predictable whatever the load, so it would mislead an analysis.
+    """
     later, earlier = grid.values[1:], grid.values[:-1]
     rises, falls = (later > earlier).sum(axis=0), (later < earlier).sum(axis=0)
     rising = rises >= np.maximum(_LEAST_RISES, _RISES_A_RESET * falls)
@@ -197,6 +222,7 @@ def _counters(grid: Grid) -> list[str]:
 
 
 def _start(grid: Grid) -> pd.Timestamp | None:
+    """Return the date and time of the grid's first row, or None if the input has no dates."""
     if grid.clock not in (TimeBase.UTC, TimeBase.LOCAL):
         return None
     zone = "UTC" if grid.clock is TimeBase.UTC else None

@@ -1,4 +1,4 @@
-"""What a user states about an input, and the question for what is neither stated nor recognised."""
+"""This module defines what a user can state about an input, and how to ask for what is unclear."""
 
 import math
 import shlex
@@ -8,14 +8,18 @@ from zoneinfo import available_timezones
 
 from qosdx.core.errors import InputError, suggest
 
-HEADER = "header"  # as the server's column: each column is a server
+# If the user gives this word as the server's column, each column of the table is a server.
+HEADER = "header"
 _DATE_ORDERS = ("dmy", "mdy")
 _MOST_ANSWERS = 12
 
 
 @dataclass(frozen=True)
 class Stated:
-    """The keywords of `read_series`."""
+    """The facts that the user states about an input, which are the keywords of `read_series`.
+
+    Raises InputError for an invalid date order, step or time zone.
+    """
 
     metrics: Sequence[str] = ()
     time: str | None = None
@@ -40,13 +44,15 @@ class Stated:
 
 
 def as_flag(key: str, value: str) -> str:
+    """Spell a keyword and its value as a command-line option, such as `--date-order dmy`."""
     return shlex.join([f"--{key.replace('_', '-')}", value])
 
 
 class Question(InputError):
-    """An input with several readings. Each answer is a keyword of `read_series`, and its value.
+    """The error for an input that can be read in several ways, so that the user has to choose.
 
-    It `replaces` one that was too vague, if any was.
+    Each of the `answers` is a keyword of `read_series` with its value. `replaces` is the keyword
+    and value that were too vague, if any, and that the chosen answer takes the place of.
     """
 
     def __init__(
@@ -62,7 +68,7 @@ class Question(InputError):
         return self.worded(as_flag)
 
     def worded(self, spell: Callable[[str, str], str]) -> str:
-        """The message, with a line for each answer as the user would write it."""
+        """Return the message, with a line for each answer, which `spell` writes as a user would."""
         lines = [spell(*answer) for answer in self.answers[:_MOST_ANSWERS]]
         if rest := [value for _, value in self.answers[_MOST_ANSWERS:]]:
             lines.append(f"or likewise: {', '.join(rest[: 10 * _MOST_ANSWERS])}")

@@ -1,4 +1,4 @@
-"""A table of snapshots: one row a record, numbers as numbers and text as text."""
+"""This module reads a table of snapshots, with one record in each row, into a DataFrame."""
 
 import re
 import warnings
@@ -23,10 +23,11 @@ _QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 
 
 def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """A table, indexed by the file's line numbers (Parquet: rows, from 1).
+    """Read the table in `path`, indexed by the file's line numbers (for Parquet, rows from 1).
 
-    Numeric columns are float64, and the others are text. So are `text_columns`, which are found
-    in any letter case and given the spelling asked for. Skipped lines are reported as warnings.
+    Numeric columns are float64, and the others are text. The `text_columns` are always text; they
+    are found in any letter case and given the spelling asked for. Skipped lines are reported as
+    warnings. Raises InputError if the file is unreadable, has no header, or repeats a column name.
     """
     spellings = {name.casefold(): name for name in text_columns}
     notes: list[str] = []
@@ -37,7 +38,9 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
             "Add a first line that names the columns."
         )
     notes, columns = notes + sheet.notes, sheet.columns()
-    if not sheet.names[columns[0]]:  # as a feature, it would give away the order of the rows
+    # A nameless first column is a row index. As a feature, it would give away the order of the
+    # rows.
+    if not sheet.names[columns[0]]:
         notes.append(f"Left out {sheet.label(columns.pop(0))}, a row index without a name.")
     names = [spellings.get(sheet.label(c).casefold(), sheet.label(c)) for c in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -53,6 +56,7 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
 
 
 def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
+    """Return a note for each column that was read as text because its cells have a unit."""
     return [
         f"Column {quoted(sheet.label(column))} is text, since cells such as {quoted(cells[0])} "
         "have a unit. To make it numeric, move the unit to the header."
@@ -62,6 +66,7 @@ def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
 
 
 def _read_sheet(path: Path, is_text: IsText, notes: list[str]) -> Sheet:
+    """Read the one table in `path`, choosing the reader by the file's content."""
     data = read_bytes(path)
     if is_parquet(data):
         return read_parquet(data, path, is_text)

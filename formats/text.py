@@ -1,4 +1,7 @@
-"""A user's file as bytes or text, whatever its encoding and compression, within a size limit."""
+"""This module reads a user's file as bytes or text, in any encoding and compression.
+
+A size limit applies both before and after decompression.
+"""
 
 import math
 import os
@@ -17,8 +20,10 @@ MB = 2**20
 _LIMIT_VARIABLE = "QOSDX_MAX_FILE_MB"
 _DEFAULT_LIMIT_MB = 1024
 _EMPTY_CELL_BYTES = 100  # An empty cell takes about this much memory while a table is read.
-# By preference. The library's own ranking takes one UTF-8 file in fifty for Windows-1252.
+# The encodings are in order of preference. The ranking of charset_normalizer is not used, because
+# it mistakes one UTF-8 file in fifty for Windows-1252.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
+# These first bytes identify formats that cannot be read. Each comes with advice for the user.
 _NOT_READ = {
     b"PK\x03\x04": "a zip archive. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel 97 workbook. Save it as .xlsx or CSV",
@@ -30,12 +35,16 @@ _NOT_READ = {
 
 
 def read_text(path: Path, *, max_bytes: int | None = None) -> str:
-    """The text in `path`, decompressed and decoded, with every line ending in "\\n" alone."""
+    """Return the text in `path`, decompressed and decoded, with "\\n" as every line ending."""
     return decode(read_bytes(path, max_bytes=max_bytes), path)
 
 
 def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
-    """The content of `path`, decompressed. QOSDX_MAX_FILE_MB, if set, overrides `max_bytes`."""
+    """Return the content of `path`, decompressed if necessary.
+
+    QOSDX_MAX_FILE_MB, if set, overrides `max_bytes`. Raises InputError if the file is missing,
+    unreadable, damaged or too large.
+    """
     limit = size_limit_bytes(max_bytes)
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
@@ -50,9 +59,10 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
     if len(stored) > limit:
         raise too_large(str(path), limit)
     try:
-        # Without its name it goes by content: browsers unpack downloads without renaming them.
+        # xopen is not given the file's name, so it detects the compression from the content. The
+        # name can mislead, because browsers unpack downloads without renaming them.
         data = _up_to(limit, xopen(BytesIO(stored), "rb", threads=0), len(stored))
-    except Exception as error:  # each decompressor has its own kind
+    except Exception as error:  # Each decompressor raises its own kind of exception.
         raise InputError(
             f"{path} is compressed, but damaged or cut short ({error}). Copy or export it again."
         ) from None
@@ -62,7 +72,11 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
 
 
 def _up_to(limit: int, stream: BinaryIO, expected: int) -> bytes:
-    """All of it, or a little over `limit`. One `read` of that size would reserve the memory."""
+    """Read all of `stream`, but stop once more than `limit` bytes have been read.
+
+    The stream is read in pieces, because a single `read` of `limit` bytes would reserve that much
+    memory.
+    """
     piece = min(limit + 1, max(MB, expected))
     return b"".join(islice(iter(partial(stream.read, piece), b""), limit // piece + 1))
 
@@ -74,9 +88,10 @@ def decode(
     notes: list[str] | None = None,
     remedy: str = "save the file as UTF-8",
 ) -> str:
-    """`data` as text. `path` is for messages.
+    """Decode `data` to text with "\\n" as every line ending. `path` is used only in messages.
 
-    If the encoding has to be assumed, `notes` is told which one, with the `remedy`.
+    If the encoding has to be assumed, a note that names it and gives the `remedy` is added to
+    `notes`. Raises InputError if the data is not text, or is not in the given `encoding`.
     """
     for start, what in _NOT_READ.items():
         if data[: len(start)].lower() == start.lower():
@@ -98,12 +113,15 @@ def decode(
     if "\r" in text:
         # "\r\r\n" is what a CSV writer leaves in a Windows text-mode file.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    # Files joined with `cat` keep their marks, and DOS `copy` appends a Ctrl-Z.
+    # Files joined with `cat` keep their byte order marks, and DOS `copy` appends a Ctrl-Z.
     return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
 def _likeliest_text(data: bytes) -> tuple[str, bool]:
-    """The text, and whether its encoding is only assumed: any bytes pass as Windows-1252."""
+    """Return `data` decoded in its likeliest encoding, and whether that encoding is only assumed.
+
+    An encoding other than UTF can only be assumed, because any bytes pass as Windows-1252.
+    """
 
     def doubt(match: CharsetMatch) -> tuple[bool, bool, int]:
         rank = min(map(_ENCODINGS.index, match.could_be_from_charset))
@@ -117,7 +135,10 @@ def _likeliest_text(data: bytes) -> tuple[str, bool]:
 
 
 def size_limit_bytes(default: int | None = None) -> int:
-    """The most that one input may hold: QOSDX_MAX_FILE_MB, else `default`, else 1024 MB."""
+    """Return the size limit for one input: QOSDX_MAX_FILE_MB, else `default`, else 1024 MB.
+
+    Raises InputError if the variable is set to anything but a positive number.
+    """
     setting = os.environ.get(_LIMIT_VARIABLE, "").strip()
     if not setting:
         return _DEFAULT_LIMIT_MB * MB if default is None else default
@@ -133,7 +154,7 @@ def size_limit_bytes(default: int | None = None) -> int:
 
 
 def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -> InputError:
-    """The error for an input over the size limit."""
+    """Return the error for an input that exceeds the size limit."""
     return InputError(
         f"{what} is larger than the limit of {limit_bytes / MB:.4g} MB. "
         f"{remedy}, or raise the limit with the environment variable {_LIMIT_VARIABLE}."
@@ -141,7 +162,7 @@ def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -
 
 
 def check_empty_cells(what: str, count: int, remedy: str) -> None:
-    """Refuse a table with so many empty cells that a small file would fill the memory."""
+    """Raise InputError if a table has so many empty cells that a small file would fill memory."""
     most = size_limit_bytes() // _EMPTY_CELL_BYTES
     if count > most:
         raise InputError(
@@ -151,5 +172,5 @@ def check_empty_cells(what: str, count: int, remedy: str) -> None:
 
 
 def damaged(path: Path, what: str, error: Exception) -> InputError:
-    """The error for a file that begins as `what`, such as "a workbook", and cannot be read."""
+    """Return the error for a file that begins as `what`, such as "a workbook", but is corrupt."""
     return InputError(f"{path} is {what}, but damaged or cut short ({error}). Export it again.")

@@ -1,4 +1,4 @@
-"""A small reader for each source of telemetry, and the choice among them by a file's content."""
+"""This package has a reader for each source of telemetry, and picks one by a file's content."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -17,7 +17,7 @@ from qosdx.formats.text import decode, read_bytes
 
 
 def read_files(files: list[Path], stated: Stated, notes: list[str]) -> list[Block]:
-    """Read each file, and give a note that holds for many of them once."""
+    """Read the files and return their blocks. A note that applies to many files is added once."""
     blocks = []
     files_by_note = defaultdict(list)
     for file in files:
@@ -31,6 +31,8 @@ def read_files(files: list[Path], stated: Stated, notes: list[str]) -> list[Bloc
 
 
 def _read_file(path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    """Read one file with the reader that its content calls for."""
+
     def is_text(name: str) -> bool:
         is_stated = name.casefold() == (stated.server or "\0").casefold()
         return is_stated or (names_servers(name) and name != stated.value)
@@ -63,5 +65,5 @@ def _read_file(path: Path, stated: Stated, notes: list[str]) -> list[Block]:
             blocks += hints.added(found, hints.in_captions([name] if len(sheets) == 1 else []))
         return blocks
     text = decode(data, path, stated.encoding, notes, "name the right one with --encoding")
-    del data  # it can be large
+    del data  # The bytes can take much memory, so they are freed before the text is parsed.
     return read(text, path)

@@ -1,4 +1,4 @@
-"""The responses of CloudWatch's get-metric-data and get-metric-statistics."""
+"""This module reads the responses of CloudWatch's get-metric-data and get-metric-statistics."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,10 +11,12 @@ from qosdx.formats.sheets.cells import clean_text
 from qosdx.formats.sources.samples import ResponseSeries
 from qosdx.formats.stated import Stated
 
-_OF_THE_LOAD = ("Average", "Maximum")  # the others are named as metrics of their own
+# These statistics stand for the load itself. The others are named as metrics of their own.
+_OF_THE_LOAD = ("Average", "Maximum")
 
 
 def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
+    """Return a series for each result in a response of get-metric-data."""
     results = document["MetricDataResults"]
     for message in (m for each in (document, *results) for m in each.get("Messages") or ()):
         notes.append(f"CloudWatch says: {message.get('Value')} ({message.get('Code')}).")
@@ -41,6 +43,11 @@ def read_data(document: Any, path: Path, stated: Stated, notes: list[str]) -> li
 def read_statistics(
     document: Any, path: Path, stated: Stated, notes: list[str]
 ) -> list[ResponseSeries]:
+    """Return the series in a response of get-metric-statistics.
+
+    Only the Average is read, or else only the Maximum. If the response has neither, each of its
+    statistics becomes a series.
+    """
     points = [{**point, **point.get("ExtendedStatistics", {})} for point in document["Datapoints"]]
     if not points:
         return []

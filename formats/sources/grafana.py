@@ -1,4 +1,4 @@
-"""Grafana's data frames, from the panel inspector or /api/ds/query."""
+"""This module reads Grafana's data frames, from the panel inspector or from /api/ds/query."""
 
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from qosdx.formats.stated import Stated
 
 
 def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
+    """Return a series for each numeric field of the frames. Grafana's messages go to `notes`."""
     frames = document if isinstance(document, list) else [document]
     if "results" in document:
         queries = document["results"]
@@ -37,7 +38,7 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Re
 
 
 def _field_name(field: Any, frame_name: str | None) -> str:
-    """The name that Grafana's own CSV export would give."""
+    """Return the name that Grafana's own CSV export would give to `field`."""
     config, tags = field.get("config") or {}, dict(field.get("labels") or {})
     if shown := config.get("displayName") or config.get("displayNameFromDS"):
         return shown

@@ -1,4 +1,4 @@
-"""InfluxDB's annotated CSV, with a header for each set of tags, and Telegraf's fields in it."""
+"""This module reads InfluxDB's annotated CSV, which has a header for each set of tags."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,7 @@ _BOOKKEEPING = ("result", "table")
 
 
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
+    """Return the series of all sections, and the CPU's load if Telegraf's `usage_idle` is there."""
     blocks = []
     for section in sections(_ANNOTATION.sub("", text), HEADER, path).values():
         sheet = read_section(section, path, notes)

@@ -1,4 +1,4 @@
-"""The response of Prometheus' /api/v1/query_range."""
+"""This module reads the response of Prometheus' /api/v1/query_range."""
 
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,10 @@ from qosdx.formats.stated import Stated
 
 
 def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
+    """Return the series of a range query, without its histograms.
+
+    Raises InputError for the response of an instant query, which holds only one moment.
+    """
     remarks = [*(document.get("warnings") or ()), *(document.get("infos") or ())]
     notes += [f"Prometheus says: {remark}" for remark in remarks]
     data = document.get("data", document)

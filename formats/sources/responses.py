@@ -1,4 +1,7 @@
-"""JSON: whose response it is, and what to say if it holds no series."""
+"""This module recognises which system a JSON response comes from, and passes it to its reader.
+
+If the response holds no series, the error tells the user what to do.
+"""
 
 import json
 import re
@@ -11,7 +14,8 @@ from qosdx.formats.stated import Stated
 
 _FENCE = re.compile(r"^(?:```\w*|\s*//.*)[ \t]*$", re.MULTILINE)
 _START = re.compile(r'\s*(?:(?:```\w*|//.*)\s+)*(?:\{\s*["}]|\[\s*[\[{\]])')
-_READERS = {  # by a key of the document
+# The reader is chosen by the first of these keys that the document has.
+_READERS = {
     "MetricDataResults": cloudwatch.read_data,
     "Datapoints": cloudwatch.read_statistics,
     **dict.fromkeys(("results", "schema"), grafana.read),
@@ -22,18 +26,22 @@ _LIST_IN_A_RESPONSE = re.compile('"(?:' + "|".join(_READERS) + r')"\s*:[^\[]*\['
 
 
 def is_json(text: str) -> bool:
-    """Whether `text` starts as a JSON document does."""
+    """Return whether `text` starts as a JSON document does."""
     return _START.match(text) is not None
 
 
 def is_json_lines(text: str) -> bool:
-    """Whether `text` starts with a record on each line, and not with several responses."""
+    """Return whether `text` starts with a record on each line, and not with several responses."""
     first = _TWO_OBJECTS.match(text) if is_json(text) else None
     return first is not None and not _LIST_IN_A_RESPONSE.search(first[1])
 
 
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
-    """The series in a Prometheus range query, CloudWatch metric data, or Grafana data frames."""
+    """Return the series in a response of Prometheus, CloudWatch or Grafana, a block for each.
+
+    Raises InputError if the text is not valid JSON, is in no known form, reports the server's
+    error, or holds no samples.
+    """
     if stated.time or stated.value:
         raise InputError(f"{path} is a response, which has no columns. Drop --time and --value.")
     try:

@@ -1,4 +1,7 @@
-"""sysstat's `sadf -d`: sections with a header each, among restarts and comments."""
+"""This module reads the output of sysstat's `sadf -d`.
+
+The output consists of sections that each have a header, mixed with lines of restarts and comments.
+"""
 
 import re
 from pathlib import Path
@@ -11,14 +14,18 @@ from qosdx.formats.sources.sections import read_section, sections, with_busy_sha
 from qosdx.formats.stated import Stated
 
 HEADER = re.compile(r"^[^\w\n]*hostname\W+interval\W+timestamp\b", re.IGNORECASE | re.MULTILINE)
-# The first line of the reports of sar, mpstat and iostat:
+# This matches the first line of a report of sar, mpstat or iostat.
 REPORT = re.compile(r"\s*Linux \S+ \(.*\).*\(\d+ CPU\)")
-_LEADING_COLUMNS = 3  # hostname, interval and timestamp
+# Every section begins with the columns hostname, interval and timestamp.
+_LEADING_COLUMNS = 3
 _EVENT = re.compile(r'^.*[;,\t] *"?(?:LINUX-RESTART|COM\s).*', re.MULTILINE)
 
 
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
-    """Each host's metrics, among them the share of time that its processors were not idle."""
+    """Return each host's metrics, including the share of time that its processors were not idle.
+
+    Raises InputError if a row does not match its header, or if no section holds loads.
+    """
     # With -h, "[...]" marks the columns that repeat for each processor or device.
     text, events = _EVENT.subn("", text.replace("[...]", ""))
     if events:
@@ -30,7 +37,8 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
         if "idvendor" in names:
             notes.append("Skipped the list of USB devices.")
             continue
-        if "*" in header:  # as in CPU*, which stands for any number of columns
+        # A name with a star, such as CPU*, stands for any number of columns.
+        if "*" in header:
             notes.append(
                 "Skipped the interrupts of each processor, and what follows on their lines."
             )
@@ -44,7 +52,8 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
                 "Give the output of sadf -d unchanged, and without -h if it has several devices."
             )
         sheet = sheet.only([0, *range(2, len(sheet.names))])
-        # Two activities can have a column of one name, such as tps. Shares are always the same.
+        # Two activities can each have a column of the same name, such as tps, so the later one is
+        # renamed. A percentage keeps its name, because it always means the same thing.
         own = [f"{n} of {sheet.names[2]}" if n in taken else n for n in sheet.names[2:]]
         sheet.names[2:] = own
         taken |= {
@@ -57,9 +66,10 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
 
 
 def _before_interrupts(section: str, columns: int) -> str:
-    """With -h, all activities share one line. This cuts each line where its interrupts begin.
+    """Cut each line of `section` where its interrupts begin, which is after `columns` cells.
 
-    A line on which they begin elsewhere is left whole, and so is refused for its length.
+    This is needed because `sadf -h` puts all activities on one line. A line on which the interrupts
+    begin elsewhere is left whole, and so is later refused for its length.
     """
     cell = r"[^;\n]*"
     kept = rf"^({cell}(?:;{cell}){{{columns - 1}}});(?:INTR|sum);.*"

@@ -1,4 +1,4 @@
-"""One series of a JSON response."""
+"""This module converts one series of a JSON response to a block."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,12 +15,18 @@ from qosdx.formats.timing.times import BadTime, parse_times
 
 
 class ResponseSeries(NamedTuple):
+    """One series of a JSON response, whose times and values are not yet parsed."""
+
     label: Label
     times: list[Any]
     values: list[Any]
-    hints: Sequence[str] = ()  # text that came with it, and may name its metric
+    hints: Sequence[str] = ()  # text that came with the series and may name its metric
 
     def block(self, path: Path, date_order: str | None) -> Block:
+        """Parse the times and the values, and return them as a block with one column.
+
+        Raises InputError if their counts differ, or if one of them cannot be read.
+        """
         where = f"{path}, series {quoted(self.label.server or self.label.metric or path.stem)}"
         if len(self.times) != len(self.values):
             counts = f"{len(self.times)} times but {len(self.values)} values"
@@ -42,6 +48,7 @@ class ResponseSeries(NamedTuple):
         )
 
     def _time_cells(self) -> Any:
+        """Return the times as an array of numbers if all are numbers, and otherwise as text."""
         try:
             return np.fromiter(self.times, float)
         except (TypeError, ValueError, OverflowError):

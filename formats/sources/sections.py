@@ -1,4 +1,7 @@
-"""What sysstat and InfluxDB share: several tables in one file, and rows for single processors."""
+"""These helpers serve the readers of sysstat and InfluxDB.
+
+Both sources put several tables in one file, and both can have rows for single processors.
+"""
 
 import re
 from collections import defaultdict
@@ -18,7 +21,11 @@ _ALL_PROCESSORS = ["-1", "all", "cpu-total"]
 
 
 def sections(text: str, header: re.Pattern[str], path: Path) -> dict[str, str]:
-    """The text under each distinct header. Other lines are blank, so line numbers stay true."""
+    """Return the text of each section, by its header. Sections with equal headers are merged.
+
+    In each text, the lines of other sections are left blank, so that line numbers stay true. Raises
+    InputError if no header has a row below it.
+    """
     lines = text.split("\n")
     found: dict[str, list[str]] = defaultdict(lambda: [""] * len(lines))
     title = None
@@ -33,7 +40,10 @@ def sections(text: str, header: re.Pattern[str], path: Path) -> dict[str, str]:
 
 
 def read_section(text: str, path: Path, notes: list[str]) -> Sheet:
-    """With only the rows for all processors together, if there are such rows."""
+    """Read one section into a sheet.
+
+    If the section has rows for all processors together, those for single processors are left out.
+    """
     sheet = read_delimited(text, path, lambda name: names_servers(name) or name.lower() == "cpu")
     for column in [column for column in sheet.texts if sheet.names[column].lower() == "cpu"]:
         cells = sheet.texts[column]
@@ -45,7 +55,10 @@ def read_section(text: str, path: Path, notes: list[str]) -> Sheet:
 
 
 def with_busy_share(blocks: list[Block], idle: re.Pattern[str], notes: list[str]) -> list[Block]:
-    """`blocks`, after the whole load of those that have the CPU's `idle` percentage."""
+    """Return `blocks`, preceded by blocks of the CPU's load: 100 minus its idle percentage.
+
+    `idle` matches the name of the metric that holds the idle percentage.
+    """
     busy = []
     for block in blocks:
         own = block.select(
