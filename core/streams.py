@@ -6,10 +6,11 @@ import numpy as np
 
 
 def derive_seed(seed: int, *source: str | int) -> int:
-    """A 128-bit seed for a named source, the same in every process."""
+    """Return a 128-bit seed for a named source. It is the same in every process."""
     name = repr((int(seed), *source)).encode()
     return int.from_bytes(hashlib.blake2b(name, digest_size=16).digest(), "little")
 
 
 def stream(seed: int, *source: str | int) -> np.random.Generator:
+    """Return the random numbers of a named source, such as ("cost", "video"), under a seed."""
     return np.random.Generator(np.random.PCG64(derive_seed(seed, *source)))

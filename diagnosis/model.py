@@ -15,9 +15,10 @@ from qosdx.diagnosis.learners.diagnoser import as_row
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.learners.tree import Branch, TreeDiagnoser
 from qosdx.diagnosis.methods import Fitted, deep_copy, fit_calibrated, method_name
-from qosdx.diagnosis.novelty import UNKNOWN, Novelty
+from qosdx.diagnosis.novelty import Novelty
 from qosdx.diagnosis.reasons import Diagnosis
 from qosdx.diagnosis.snapshots import Snapshots, feature_values
+from qosdx.system.causes import UNKNOWN
 
 Row = Sequence[float] | np.ndarray | Mapping[str, float]
 
@@ -41,12 +42,16 @@ class Model:
 
     def diagnose_one(self, row: Row) -> Diagnosis:
         """Diagnose one unscaled row: values in the order of `features`, or a mapping by name."""
+        return self._diagnosis_and_probabilities(row)[0]
+
+    def _diagnosis_and_probabilities(self, row: Row) -> tuple[Diagnosis, dict[str, float]]:
         values = as_row(row, self.features)
         guess, shares = self._fitted.diagnoser._diagnosis_and_shares(values)
+        probabilities = dict(zip(self.causes, self._fitted.calibrate(shares).tolist(), strict=True))
         if self._fitted.calibration:
-            confidence = self._fitted.calibration.apply(shares)[self.causes.index(guess.cause)]
-            guess = guess._replace(confidence=float(confidence))
-        return self._novelty.judge(values, self.features, guess) if self._novelty else guess
+            guess = guess._replace(confidence=probabilities[guess.cause])
+        found = self._novelty.judge(values, self.features, guess) if self._novelty else guess
+        return found, probabilities if found is guess else {UNKNOWN: 1.0}
 
     def probabilities_one(self, row: Row) -> dict[str, float]:
         """The probability of each cause, for one row. An `unknown` one gets {"unknown": 1}."""
@@ -75,6 +80,13 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model atomically, as JSON and arrays. Only our own methods can be stored."""
         storage.write(Path(path), self._fitted, self.features, self._novelty)
+
+
+def diagnosis_with_probabilities(model: Model, row: Row) -> tuple[Diagnosis, dict[str, float]]:
+    """Return `diagnose_one` and `probabilities_one`, but put the row to a classifier only once."""
+    if type(model) is Model:
+        return model._diagnosis_and_probabilities(row)
+    return model.diagnose_one(row), model.probabilities_one(row)
 
 
 def fresh_copy(model: Model) -> Model:

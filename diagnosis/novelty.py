@@ -11,8 +11,8 @@ from qosdx.diagnosis.learners.diagnoser import State
 from qosdx.diagnosis.learners.search import NeighbourIndex
 from qosdx.diagnosis.reasons import Diagnosis, numbers
 from qosdx.diagnosis.snapshots import Snapshots, source
+from qosdx.system.causes import UNKNOWN
 
-UNKNOWN = "unknown"
 _FOLDS = 10
 
 

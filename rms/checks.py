@@ -3,52 +3,49 @@
 from numbers import Integral
 
 from qosdx.core.errors import InputError, suggest
-from qosdx.rms.actions import MOVES, Action
 from qosdx.rms.repository import Repository
-
-# What each kind of action must name.
-NEEDS = {
-    **dict.fromkeys(("lower_qos", "raise_qos"), ("task", "level")),
-    **dict.fromkeys((*MOVES, "replicate", "admit"), ("task", "target")),
-    **dict.fromkeys(("drop_replica", "restart"), ("task",)),
-    "sleep": ("source",),
-}
+from qosdx.system.actions import ACTION_KINDS, Action
 
 
 def well_formed(action: Action, repository: Repository) -> Action:
-    """The action with its kind and indexes checked. A missing `source` is the first replica's node.
+    """Return the action in the form in which it goes on record.
 
+    A replica that leaves is the task's first, unless `source` names another one's node.
     Raises InputError if the kind is unknown, or an index is missing or out of range.
     """
+    _check_fields(action, repository)
+    traits = action.traits
+    if traits.sets_level:
+        _check_index(action, "level", len(repository.tasks[action.task].levels))
+        now = repository.level[action.task]
+        if action.level != now:  # The record says which way it goes, whatever it was called.
+            action = action._replace(kind="raise_qos" if action.level > now else "lower_qos")
+        return action._replace(source=-1, target=-1)
+    if action.level != -1:
+        raise InputError(f"{action}: {action.kind} sets no level. Add a lower_qos or raise_qos.")
+    if not traits.has_target:
+        if action.target not in (-1, action.source):
+            raise InputError(f"{action}: {action.kind} has no target. Name the node as its source.")
+        action = action._replace(target=-1)
+    if traits.leaves_source and action.source == -1:
+        return action._replace(source=next(iter(repository.hosts[action.task]), -1))
+    if traits.has_target and not traits.leaves_source:
+        return action._replace(source=-1)
+    return action
+
+
+def _check_fields(action: Action, repository: Repository) -> None:
     if not isinstance(action, Action):
         raise InputError(f"A plan holds {action!r}. It takes a tuple of qosdx.rms.Action.")
-    if action.kind not in NEEDS:
-        remedy = suggest(str(action.kind), NEEDS)
+    if action.kind not in ACTION_KINDS:
+        remedy = suggest(str(action.kind), ACTION_KINDS)
         raise InputError(f"{action}: there is no such kind of action. {remedy}")
-    needs = NEEDS[action.kind]
-    for field in needs:
+    for field in action.traits.needs:
         if getattr(action, field) == -1:
             raise InputError(f"{action}: {action.kind} needs a {field}. Give its index, from 0.")
     _check_index(action, "task", len(repository.tasks))
     _check_index(action, "source", len(repository.nodes))
     _check_index(action, "target", len(repository.nodes))
-    if "level" in needs:
-        _check_index(action, "level", len(repository.tasks[action.task].levels))
-        now = repository.level[action.task]
-        if action.level != now:  # the record says which way it goes, whatever it was called
-            action = action._replace(kind="raise_qos" if action.level > now else "lower_qos")
-        return action._replace(source=-1, target=-1)
-    if action.level != -1:
-        raise InputError(f"{action}: {action.kind} sets no level. Add a lower_qos or raise_qos.")
-    if "target" not in needs and action.target not in (-1, action.source):
-        raise InputError(f"{action}: {action.kind} has no target. Name the node as its source.")
-    if "target" not in needs:
-        action = action._replace(target=-1)
-    if action.kind in ("replicate", "admit"):
-        return action._replace(source=-1)
-    if action.kind in (*MOVES, "drop_replica") and action.source == -1:
-        return action._replace(source=next(iter(repository.hosts[action.task]), -1))
-    return action
 
 
 def _check_index(action: Action, field: str, count: int) -> None:
@@ -58,26 +55,31 @@ def _check_index(action: Action, field: str, count: int) -> None:
 
 
 def check_possible(action: Action, repository: Repository) -> None:
-    """Raises InputError if a task cannot be admitted, moved, copied or restarted like this."""
-    hosts = repository.hosts[action.task]
-    nodes, spec = repository.nodes, repository.tasks[action.task]
-    if action.kind == "admit":
-        obstacle = "" if action.task in repository.allocation.waiting else "it is not waiting"
-        if spec.pinned and action.target != spec.nodes[0]:
-            obstacle = f"it is pinned to {nodes[spec.nodes[0]].name}"
-    elif not hosts:
-        obstacle = "it is on no node"
-    elif spec.pinned and action.kind != "restart":
-        obstacle = "it is pinned"
-    elif action.source >= 0 and action.source not in hosts:
-        obstacle = f"it has no replica on {nodes[action.source].name}"
-    elif action.target in hosts and action.target != action.source:
-        obstacle = f"it has a replica on {nodes[action.target].name} already"
-    elif action.kind == "replicate" and len(hosts) >= repository.actions.max_replicas:
-        obstacle = "it has as many replicas as actions.max_replicas allows"
-    elif action.kind == "drop_replica" and len(hosts) == 1:
-        obstacle = "that is its only replica"
-    else:
-        obstacle = ""
-    if obstacle:
-        raise InputError(f"{action.kind} is impossible for the task {spec.name!r}: {obstacle}.")
+    """Raises InputError if an action on a task's replicas does not fit where they are now."""
+    find_obstacle = _obstacle_to_admission if action.traits.admits else _obstacle
+    if obstacle := find_obstacle(action, repository):
+        name = repository.tasks[action.task].name
+        raise InputError(f"{action.kind} is impossible for the task {name!r}: {obstacle}.")
+
+
+def _obstacle_to_admission(action: Action, repository: Repository) -> str:
+    spec = repository.tasks[action.task]
+    if spec.pinned and action.target != spec.nodes[0]:
+        return f"it is pinned to {repository.nodes[spec.nodes[0]].name}"
+    return "" if action.task in repository.allocation.waiting else "it is not waiting"
+
+
+def _obstacle(action: Action, repository: Repository) -> str:
+    hosts, nodes = repository.hosts[action.task], repository.nodes
+    if not hosts:
+        return "it is on no node"
+    if repository.tasks[action.task].pinned and action.traits.changes_hosts:
+        return "it is pinned"
+    if action.source >= 0 and action.source not in hosts:
+        return f"it has no replica on {nodes[action.source].name}"
+    if action.target in hosts and action.target != action.source:
+        return f"it has a replica on {nodes[action.target].name} already"
+    replicas = len(action.applied_to(hosts))
+    if replicas > repository.actions.max_replicas:
+        return "it has as many replicas as actions.max_replicas allows"
+    return "" if replicas else "that is its only replica"

@@ -3,14 +3,15 @@
 import warnings
 from collections.abc import Callable
 
-from qosdx.rms.actions import MOVES, RESTARTING, Action, Enactment
 from qosdx.rms.checks import check_possible, well_formed
+from qosdx.rms.plans import Enactment
 from qosdx.rms.repository import Repository
-from qosdx.sim.clock import Process, SimulatedClock
+from qosdx.system.actions import Action
+from qosdx.system.clock import Clock, Process
 from qosdx.system.ports import Actuators
 from qosdx.system.readings import DepartureNotice
 
-Notify = Callable[[str, object], None]  # is told of each event: its kind, and what it is about
+Notify = Callable[[str, object], None]  # It is given the kind of each event, and its subject.
 
 
 class Enactor:
@@ -20,7 +21,7 @@ class Enactor:
     """
 
     def __init__(
-        self, clock: SimulatedClock, repository: Repository, actuators: Actuators, notify: Notify
+        self, clock: Clock, repository: Repository, actuators: Actuators, notify: Notify
     ) -> None:
         self._clock = clock
         self._repository = repository
@@ -28,8 +29,9 @@ class Enactor:
         self._actuators = actuators
         self._notify = notify
         self._confirmed_level = list(repository.level)
-        self._latest_retuning: dict[int, Enactment] = {}  # by task, while it is in flight
-        self._hosts_on_failure: dict[int, tuple[int, ...]] = {}  # of each busy task that is here
+        # The keys of the following tables are tasks.
+        self._latest_retuning: dict[int, Enactment] = {}  # This change of level is under way.
+        self._hosts_on_failure: dict[int, tuple[int, ...]] = {}  # A failed action leaves it there.
         self._arrived_ns: dict[int, int] = {}
         self._departed_from: dict[int, tuple[int, ...]] = {}
         for task, spec in enumerate(repository.tasks):
@@ -45,10 +47,11 @@ class Enactor:
         """
         action = well_formed(action, self._repository)
         enactment = Enactment(action, self._clock.now_ns, alarm)
-        if action.kind == "sleep":
-            self._allocation.asleep[action.source] = True
-            steps = self._sleep(action.source)
-        elif action.level >= 0:
+        if not action.traits.acts_on_task:
+            if action.traits.sleeps:
+                self._allocation.asleep[action.source] = True
+            steps = self._on_node(action)
+        elif action.traits.sets_level:
             self._latest_retuning[action.task] = enactment
             self._place(action.task, self._allocation.hosts[action.task])
             steps = self._retune(enactment)
@@ -56,7 +59,7 @@ class Enactor:
             return None
         else:
             check_possible(action, self._repository)
-            if action.kind in MOVES and action.source == action.target:
+            if action.traits.is_move and action.source == action.target:
                 name = self._repository.tasks[action.task].name
                 text = f"A plan moves {name!r} to the node that it is on. That action is skipped."
                 warnings.warn(text, stacklevel=1)
@@ -67,7 +70,7 @@ class Enactor:
         return enactment
 
     def note_arrival(self, task: int) -> None:
-        """The task waits for admission. If its last departure is not known yet, it is now."""
+        """Note that the task waits for admission, so it must have left any nodes that it had."""
         self.note_departure(DepartureNotice(task, self._clock.now_ns))
         self._arrived_ns[task] = self._clock.now_ns
         for node in self._departed_from.pop(task):
@@ -75,11 +78,11 @@ class Enactor:
         self._allocation.waiting.append(task)
 
     def note_withdrawal(self, task: int) -> None:
-        """The task has left without being admitted."""
+        """Note that the task has left without being admitted."""
         self._allocation.waiting.remove(task)
 
     def note_departure(self, departure: DepartureNotice) -> None:
-        """The task has left its nodes, unless this is old news and it is back."""
+        """Note that the task has left its nodes, unless it has come back since then."""
         task, allocation = departure.task, self._allocation
         if task in self._departed_from or departure.time_ns < self._arrived_ns.get(task, 0):
             return
@@ -102,15 +105,17 @@ class Enactor:
         enactment.outcome = "done" if done else "failed"
         self._notify("action_end", enactment)
 
-    def _sleep(self, node: int) -> Process:
-        done = yield from self._actuators.sleep(node)
-        self._allocation.asleep[node] = done
+    def _on_node(self, action: Action) -> Process:
+        """Carry out an action on a whole node, and undo its entry if it fails."""
+        done = yield from self._actuators.carry_out(action)
+        if action.traits.sleeps:
+            self._allocation.asleep[action.source] = done
         return done
 
     def _retune(self, enactment: Enactment) -> Process:
-        """Changes of one task's level can overlap. The allocation follows the latest."""
+        """Change a level. Such changes can overlap, and the allocation follows the latest one."""
         task, level = enactment.action.task, enactment.action.level
-        done = yield from self._actuators.set_level(task, level)
+        done = yield from self._actuators.carry_out(enactment.action)
         if done:
             self._confirmed_level[task] = level
         if self._latest_retuning.get(task) is enactment:
@@ -120,35 +125,29 @@ class Enactor:
         return done
 
     def _begin_rearranging(self, action: Action) -> tuple[int, ...]:
-        """Enter an admission, move or restart in the allocation. Returns the hosts before it."""
+        """Enter an action on a task's replicas in the allocation. Return its hosts until now."""
         task, allocation, now_ns = action.task, self._allocation, self._clock.now_ns
         before = self._hosts_on_failure[task] = allocation.hosts[task]
         allocation.busy.add(task)
         allocation.place(task, allocation.level[task], action.applied_to(before), now_ns)
-        if action.kind == "admit":
+        if action.traits.admits:
             allocation.waiting.remove(task)
-        if action.kind == "restart":
-            allocation.restarted_ns[task] = now_ns
-        else:
+        if action.traits.changes_hosts:
             allocation.moved_ns[task] = now_ns
-        if action.kind in RESTARTING:
+        elif action.traits.restarts:
+            allocation.restarted_ns[task] = now_ns
+        if action.traits.restarts:
             self._repository.note_restart(task)
         return before
 
     def _rearrange(self, action: Action, before: tuple[int, ...]) -> Process:
-        """Carry out an admission, move or restart, and undo its entry if it fails."""
-        kind, task, source, target, _ = action
-        if kind in MOVES:
-            done = yield from self._actuators.move(task, source, target)
-        elif kind == "admit":
-            done = yield from self._actuators.admit(task, target)
-        elif kind == "replicate":
-            done = yield from self._actuators.replicate(task, target)
-        elif kind == "drop_replica":
-            done = yield from self._actuators.drop(task, source)
-        else:
-            done = yield from self._actuators.restart(task, source if source >= 0 else before[0])
-            self._repository.note_restart(task)  # delayed readings showed the old process
+        """Carry out an action on a task's replicas, and undo its entry if it fails."""
+        task, is_in_place = action.task, not action.traits.changes_hosts
+        if is_in_place and action.source < 0:
+            action = action._replace(source=before[0])
+        done = yield from self._actuators.carry_out(action)
+        if is_in_place and action.traits.restarts:
+            self._repository.note_restart(task)  # Delayed readings have shown the old process.
         self._allocation.busy.remove(task)
         expected = self._allocation.hosts[task]
         on_failure = self._hosts_on_failure.pop(task, expected)
@@ -156,7 +155,7 @@ class Enactor:
         return done
 
     def _expected_level(self, task: int) -> int:
-        """The level that the task will have when the changes in flight have ended."""
+        """Return the level that the task will have when the changes in flight have ended."""
         retuning = self._latest_retuning.get(task)
         return retuning.action.level if retuning else self._confirmed_level[task]
 

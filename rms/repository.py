@@ -2,65 +2,71 @@
 
 Each fact has one writer, and no query changes anything:
 
-    nodes, tasks, chains, network           nobody: they were declared, like actions and monitoring
+    nodes, tasks, chains, network           nobody: they were declared, like the settings
     readings, silence, history, estimates   the repository, in `record` and `note_restart`
     links                                   the same
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
     chain_margin, chain_spread              the chains' alarm raiser, after each reading
     steering                                the characterizer, after each window
-    beliefs                                 the weighting, after each reading and each diagnosis
+    beliefs                                 the belief keeper, after each reading and each diagnosis
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from qosdx.rms.allocation import Allocation
-from qosdx.rms.conclusions import Assessment, Beliefs, Steering
+from qosdx.rms.assumptions import assumed_paging
+from qosdx.rms.beliefs import Beliefs, Countermeasures, Target
+from qosdx.rms.conclusions import Assessment, Steering
 from qosdx.rms.declared import DeclaredNodes, DeclaredTasks
 from qosdx.rms.estimates import loads
 from qosdx.rms.estimates.links import LinkEstimates
 from qosdx.rms.estimates.plain import PlainEstimates
 from qosdx.rms.estimates.rich import RichEstimates
 from qosdx.rms.estimates.usage import Usage, UsageMeter
-from qosdx.sim.clock import SimulatedClock
+from qosdx.rms.measured import Measured
+from qosdx.rms.settings import Management
+from qosdx.system.clock import Clock
 from qosdx.system.network import INSTANT, Ends, NetworkSpec, links_along
 from qosdx.system.readings import Monitoring, Readings
-from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec, paging_slowness
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
-HISTORY = 300  # readings: five minutes at the usual period, and ten times what any detector reads
+# So many readings are kept: five minutes at the usual period, and ten times what a detector reads.
+HISTORY = 300
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)
 
 
 class PastLoads(NamedTuple):
-    """All nodes at one reading."""
+    """The loads of all nodes at one reading."""
 
-    measured_cpu: np.ndarray  # NaN where a node was not heard
-    cpu: np.ndarray  # estimated demand
-    change: np.ndarray  # of CPU and memory since the last reading, the manager's actions aside
+    measured_cpu: np.ndarray  # It is NaN where a node was not heard.
+    cpu: np.ndarray  # This is the estimated demand.
+    change: np.ndarray  # CPU and memory have changed by this, apart from the manager's actions.
 
 
 class Repository:
     """All that a detector or a manager may know. Read it, and change nothing.
 
     Tasks, nodes and levels are indexes from 0. `nodes`, `tasks`, `chains` and `network` hold what
-    was declared, `history` the latest readings, and `links` each one's estimated slowness and loss.
-    The properties below give the present state.
+    was declared, `settings` the scenario's `[manager]` table, and `links` each link's estimated
+    slowness and loss. The properties below give the present state.
     """
 
     def __init__(
         self,
-        clock: SimulatedClock,
+        clock: Clock,
         nodes: Sequence[NodeSpec],
         tasks: Sequence[TaskSpec],
         actions: ActionCosts,
         monitoring: Monitoring,
-        by_suspects: bool = False,
+        settings: Management,
         chains: Sequence[ChainSpec] = (),
         network: NetworkSpec = INSTANT,
+        countermeasures: Countermeasures | None = None,
     ) -> None:
         self._clock = clock
         self.nodes = nodes
@@ -68,13 +74,14 @@ class Repository:
         self.chains = chains
         self.network = network
         self.actions = actions
+        self.settings = settings
         self.monitoring = monitoring.as_told()
         self.declared_nodes = DeclaredNodes.of(nodes)
         self.declared_tasks = DeclaredTasks.of(tasks, actions, chains)
         capacities = self.declared_nodes.capacity
 
         self.readings: Readings | None = None
-        self.silence = np.zeros(len(nodes), int)  # readings missed in a row
+        self.silence = np.zeros(len(nodes), int)  # Each node has missed so many readings.
         self.history: deque[PastLoads] = deque(maxlen=HISTORY)
         self.estimates: RichEstimates | PlainEstimates = (
             RichEstimates(len(tasks), capacities, monitoring)
@@ -82,26 +89,32 @@ class Repository:
             else PlainEstimates(len(tasks), len(nodes), monitoring.period_ns)
         )
         self.links = LinkEstimates(network, monitoring.period_ns)
-        self.usage: Usage | None = None  # of the last period, unless nothing needs it
+        self.usage: Usage | None = None  # See `measure_usage`.
 
         self.allocation = Allocation(nodes, tasks, actions)
         self.assessment = Assessment(np.zeros(len(nodes), bool), *np.zeros((2, len(nodes))))
-        self.chain_margin = np.zeros(len(chains))  # the share to add to each predicted latency
-        self.chain_spread = np.full(len(chains), np.nan)  # how far it has lately varied, as a share
-        self.steering: Steering | None = None  # unless `manager.steer` is set and a window is past
-        self.beliefs = Beliefs()  # empty unless `manager.diagnose` is "suspects"
+        self.chain_margin = np.zeros(len(chains))  # Each predicted latency grows by this share.
+        self.chain_spread = np.full(len(chains), np.nan)  # It has varied by this share.
+        self.steering: Steering | None = None  # It needs `manager.steer`, and a finished window.
+        self.beliefs = Beliefs({**(countermeasures or {}), **settings.countermeasures})
 
         self._unchanged = np.zeros((2, len(nodes)))
-        needs_usage = by_suspects or monitoring.detail != "rich"
-        meter = UsageMeter(self.allocation, capacities, monitoring.period_ns)
-        self._usage_meter = meter if needs_usage else None
-        self._known_loads: dict[bool, tuple[int, np.ndarray]] = {}  # with the allocation's revision
+        self._usage_meter: UsageMeter | None = None
+        if isinstance(self.estimates, PlainEstimates):
+            self.measure_usage()
+        # Loads are kept with the revision of the allocation for which they were added up.
+        self._known_loads: dict[bool, tuple[int, np.ndarray]] = {}
+
+    def measure_usage(self) -> None:
+        """Keep `usage` up to date from now on. That takes time, so it is done only on request."""
+        capacities, period_ns = self.declared_nodes.capacity, self.monitoring.period_ns
+        self._usage_meter = UsageMeter(self.allocation, capacities, period_ns)
 
     def record(self, readings: Readings) -> None:
         """Take in one period's readings."""
         self.readings = readings
         self.silence = (self.silence + 1) * ~readings.heard
-        if readings.tasks is None:  # no manager asks for estimates
+        if readings.tasks is None:  # Without a manager, nothing needs estimates.
             self.history.append(PastLoads(readings.node_cpu, self.cpu, self._unchanged))
             return
         before = self._loads()[_BOTH]
@@ -124,7 +137,7 @@ class Repository:
         self.estimates.update(readings, self.usage, self.allocation.replicas, fixed_share)
 
     def note_restart(self, task: int) -> None:
-        """The task has a new process, so what the old one wasted is forgotten."""
+        """Forget what the task has wasted, since it now has a new process."""
         self.estimates.forget(task)
         self._known_loads.clear()
 
@@ -132,6 +145,16 @@ class Repository:
     def now_ns(self) -> int:
         """The simulated time."""
         return self._clock.now_ns
+
+    @property
+    def diagnoses(self) -> Mapping[Target, Mapping[str, float]]:
+        """The beliefs about each target, such as {("task", 3): {"surge": 0.7, "runaway": 0.3}}."""
+        return self.beliefs.diagnoses
+
+    @property
+    def measured(self) -> Measured:
+        """The misses, utility and latencies of the last period, as the monitors reported them."""
+        return Measured.of(self.readings, len(self.nodes), len(self.tasks), len(self.chains))
 
     @property
     def cpu(self) -> np.ndarray:
@@ -202,7 +225,7 @@ class Repository:
         slowness = self.estimates.slowness.item(node)
         if slowness <= 1:
             return slowness
-        return max(1.0, slowness / paging_slowness(self.memory.item(node)))
+        return max(1.0, slowness / assumed_paging(self.memory.item(node)))
 
     def departed_cpu(self, node: int) -> float:
         """The CPU, at speed 1, of the tasks that have left the node before their declared time."""

@@ -1,70 +1,71 @@
-"""QARMA's resource management service: readings in, and through the loop to actions."""
+"""QARMA's resource management service, which takes in readings and sends out actions."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from qosdx.core.errors import InputError, defined_at
-from qosdx.rms.actions import Enactment, Plan, WeighedPlan
 from qosdx.rms.checks import well_formed
+from qosdx.rms.diagnose.cases import Case, Diagnose, Evidence
+from qosdx.rms.diagnose.keeper import BeliefKeeper
+from qosdx.rms.diagnose.narrowing import Narrowing
+from qosdx.rms.diagnose.opener import CaseOpener
 from qosdx.rms.enactor import Enactor, Notify
-from qosdx.rms.observe.alarms import AlarmRaiser
-from qosdx.rms.observe.cases import Case, CaseOpener, Diagnose, Evidence
+from qosdx.rms.observe.alarms import Alarm, AlarmRaiser
 from qosdx.rms.observe.chain_alarms import ChainAlarmRaiser
 from qosdx.rms.observe.characterizer import Characterizer
-from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.observe.detectors import Detector, Threshold
 from qosdx.rms.plan.managers import Manager
-from qosdx.rms.plan.narrowing import Narrowing
-from qosdx.rms.plan.weighting import Weighting
+from qosdx.rms.plan.planner import Planner
+from qosdx.rms.plans import Enactment, Plan, WeighedPlan
 from qosdx.rms.repository import Repository
-from qosdx.rms.settings import Management
-from qosdx.sim.clock import Phase, Process, SimulatedClock
+from qosdx.system.clock import Clock, Phase, Process
 from qosdx.system.ports import Actuators, Message
 from qosdx.system.readings import Readings, Request
 
 
 class Service:
-    """Passes each reading along: repository, detector, snapshot, diagnoser, planner, enactor.
+    """Passes each reading through the repository, detector, diagnoser, planner and enactor.
 
-    Without a manager it only monitors and characterizes. `notify` is told of each "alarm" and its
-    "answer" (a `Case`), "action" and "action_end" (an `Enactment`), and characterized "window".
-    The diagnoser's rows end with the last `history` raw readings. With `keeps_evidence`, each case
-    holds on to its readings and to the planner's candidates.
+    manager         what plans; without one, the service only monitors and characterizes
+    detector        what makes the detector of overload
+    diagnose        the source of findings; without one, the manager goes by trial and error
+    notify          is told of each "alarm" and its "answer" (a `Case`), of each "action" and
+                    "action_end" (an `Enactment`), and of each characterized "window"
+    history         how many raw readings each snapshot ends with
+    keeps_evidence  whether each case holds on to its readings and to the planner's candidates
     """
 
     def __init__(
         self,
-        clock: SimulatedClock,
+        clock: Clock,
         repository: Repository,
         actuators: Actuators,
-        settings: Management,
-        *,
-        detector: Callable[[], Detector],
-        diagnose: Diagnose | None,
-        countermeasures: Mapping[str, tuple[str, ...]],
         manager: Manager | None,
-        notify: Notify,
+        *,
+        detector: Callable[[], Detector] = Threshold,
+        diagnose: Diagnose | None = None,
+        notify: Notify = lambda kind, subject: None,
         history: int = 0,
         keeps_evidence: bool = False,
     ) -> None:
+        self._settings = settings = repository.settings
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
         self._alarms = AlarmRaiser(repository, settings, detector)
         self._chain_alarms = ChainAlarmRaiser(repository, settings)
-        self._cases = CaseOpener(repository, settings, history)
-        self._weighting = None
-        if self._cases.suspects:
-            standouts = self._cases.suspects.standouts
-            self._weighting = Weighting(repository, settings, countermeasures, standouts)
-        self._narrowing = Narrowing(repository, settings, countermeasures)
+        self._cases = CaseOpener(repository, history)
+        self._beliefs = BeliefKeeper(repository, self._cases.standouts)
+        # A user's manager is always told what to try first, and ours only if it narrows its search.
+        is_narrowing_used = settings.narrows or type(manager) is not Planner
+        self._narrowing = Narrowing(repository) if is_narrowing_used else None
         self._clock = clock
-        self._settings = settings
         self._diagnose = diagnose
         self._manager = manager
         self._notify = notify
         self._keeps_evidence = keeps_evidence
 
     def receive(self, message: Message) -> None:
-        """The port through which all knowledge of the cluster comes."""
+        """Take in a message. All that the manager learns of the cluster comes this way."""
         if isinstance(message, Request):
             self._consider(message)
             return
@@ -73,7 +74,7 @@ class Service:
             self._manage(self._manager, message)
 
     def stand_down(self) -> None:
-        """From now on only monitor and characterize."""
+        """Raise no more alarms. From now on the service only monitors and characterizes."""
         self._manager = None
 
     def _observe(self, readings: Readings) -> None:
@@ -89,55 +90,67 @@ class Service:
     def _manage(self, manager: Manager, readings: Readings) -> None:
         """Raise and diagnose this reading's alarms, and try again to admit the waiting tasks."""
         self._cases.update()
-        if self._weighting:
-            self._weighting.update()
+        self._beliefs.update()
+        for alarm in self._due_alarms():
+            case = self._cases.open(alarm)
+            if self._keeps_evidence:
+                case.evidence = Evidence(readings, self.repository.allocation.declared_cpu.copy())
+            if self._diagnose:
+                for snapshot in case.snapshots:
+                    snapshot.finding = self._diagnose(alarm, snapshot)
+            self._notify("alarm", case)
+            self._clock.process(self._answer(case, manager))
+        if waiting := self.repository.allocation.waiting:
+            self._clock.process(self._admit(manager, sorted(waiting, key=self._admission_order)))
+        if every_period := getattr(manager, "every_period", None):
+            self._clock.process(self._ask(every_period))
+
+    def _due_alarms(self) -> list[Alarm]:
         self._alarms.update()
         alarms = self._alarms.due()
         if self.repository.chains:
             self._chain_alarms.update()
             alarms = self._chain_alarms.among(alarms)
-        for alarm in alarms:
-            case = self._cases.open(alarm)
-            if self._keeps_evidence:
-                case.evidence = Evidence(readings, self.repository.allocation.declared_cpu.copy())
-            if self._diagnose:
-                for question in case.questions:
-                    question.finding = self._diagnose(alarm, question)
-            self._notify("alarm", case)
-            self._clock.process(self._answer(case, manager))
-        if waiting := self.repository.allocation.waiting:
-            self._clock.process(self._admit(manager, sorted(waiting, key=self._admission_order)))
-
-    def _admission_order(self, task: int) -> float:
-        """A key that sorts first the tasks that earn most at their lowest level."""
-        spec = self.repository.tasks[task]
-        return -spec.weight * spec.levels[0].utility
+        return alarms
 
     def _answer(self, case: Case, manager: Manager) -> Process:
-        """Wait for the diagnosis, and then plan and act on the state as it is by then."""
+        """Wait for as long as the diagnosis takes, and then act on the state as it is by then."""
         alarm = case.alarm
         delay_ns = self._settings.diagnosis_delay_ns * len(case.ranked)
         raiser = self._alarms if alarm.chain is None else self._chain_alarms
         raiser.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
-        # During a slow diagnosis the node may have been lost, or have come back.
-        is_lost = self.repository.lost[alarm.node]
-        if alarm.chain is not None or is_lost == (alarm.kind == "heartbeat"):
-            if self._weighting:
-                self._weighting.adopt(case)
-            finding = case.finding
-            first = self._narrowing.first_kinds(alarm, finding.cause) if finding else None
-            plan = manager.plan(self.repository, alarm, first)
-            case.enactments = self._enact(manager.plan, plan, case.number)
-            case.candidates = plan.candidates
-            if case.evidence and isinstance(plan, WeighedPlan):
-                case.evidence.weighed = plan.weighed
-            case.widened = plan.widened or bool(finding and first is None and not self._weighting)
+        if not self._is_stale(alarm):
+            self._beliefs.adopt(case)
+            self._plan_for(case, manager)
             raiser.answered(alarm, acted=bool(case.enactments))
         self._notify("answer", case)
 
+    def _is_stale(self, alarm: Alarm) -> bool:
+        """Tell whether the alarm's node was lost, or has come back, while it was diagnosed."""
+        was_lost = alarm.kind == "heartbeat"
+        return alarm.chain is None and self.repository.lost[alarm.node] != was_lost
+
+    def _plan_for(self, case: Case, manager: Manager) -> None:
+        """Ask the manager for a plan, start its actions, and enter them in the case."""
+        first = None
+        if self._narrowing and (finding := case.finding):
+            first = self._narrowing.first_kinds(case.alarm, finding.cause)
+            case.widened = self._settings.narrows and first is None
+        plan = manager.plan(self.repository, case.alarm, first)
+        case.enactments = self._enact(manager.plan, plan, case.number)
+        case.candidates = plan.candidates
+        case.widened = case.widened or plan.widened
+        if case.evidence and isinstance(plan, WeighedPlan):
+            case.evidence.weighed = plan.weighed
+
+    def _ask(self, every_period: Callable[[Repository], Plan]) -> Process:
+        """Call a manager that asks for every period, after the alarms that need no diagnosis."""
+        yield self._clock.after(0, Phase.DECIDE)
+        self._enact(every_period, every_period(self.repository), None)
+
     def _consider(self, request: Request) -> None:
-        """A request is answered at once, without waiting for the next reading."""
+        """Answer a request for admission at once, without waiting for the next reading."""
         if request.withdrawn:
             self.enactor.note_withdrawal(request.task)
             return
@@ -147,8 +160,13 @@ class Service:
         else:
             self._clock.process(self._admit(self._manager, [request.task]))
 
+    def _admission_order(self, task: int) -> float:
+        """Return a key that sorts first the tasks that earn most at their lowest level."""
+        spec = self.repository.tasks[task]
+        return -spec.weight * spec.levels[0].utility
+
     def _admit(self, manager: Manager, tasks: list[int]) -> Process:
-        """One after the other, so that each plan sees the admissions before it."""
+        """Offer the tasks one after the other, so that each plan sees the admissions before it."""
         allocation = self.repository.allocation
         for task in tasks:
             yield self._clock.after(0, Phase.DECIDE)

@@ -17,10 +17,10 @@ from qosdx.core.schema import (
     part_name,
     written,
 )
-from qosdx.rms.actions import KINDS
+from qosdx.system.actions import COUNTERMEASURE_KINDS
 
 Cause = Annotated[str, part_name("cause")]
-Kind = Annotated[str, one_of(*KINDS)]
+Kind = Annotated[str, one_of(*COUNTERMEASURE_KINDS)]
 
 
 class Management(Table):
@@ -86,3 +86,15 @@ class Management(Table):
     """The characterization averages readings over this time."""
     window_ns: Period = written("5min")
     """The length of the windows that it analyses, or 12 samples if that is more."""
+
+    # The key `diagnose` makes two choices at once. Other code reads only the choice that it needs.
+
+    @property
+    def locates(self) -> bool:
+        """Whether each suspect gets a snapshot of its own, so that a diagnosis says where too."""
+        return self.diagnose == "suspects"
+
+    @property
+    def narrows(self) -> bool:
+        """Whether the likeliest cause narrows the planner's search. If not, beliefs weigh it."""
+        return self.diagnose == "alarms"

@@ -17,9 +17,10 @@ from qosdx.scenarios.wiring.scheduling import own_schedulers
 from qosdx.sim.analysis.choice import Analysis, analyse
 from qosdx.sim.analysis.one_core import Periodic, utilisation
 from qosdx.sim.engine.kernel.jobs import whole_ns
+from qosdx.sim.paging import paging_slowness
 from qosdx.sim.schedulers import SCHEDULERS
 from qosdx.system.network import link_name
-from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec, paging_slowness
+from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]

@@ -11,16 +11,18 @@ from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.core.units import SECOND, format_duration, parse_duration
 from qosdx.rms.observe.detectors import Detector
-from qosdx.rms.plan.managers import Manager
+from qosdx.rms.plan.managers import Manager, takes_a_model
 from qosdx.scenarios.files.contracts import check_methods, made
+from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.limits import check_limit, projected_jobs, projected_readings
-from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventions
+from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.results import chain_tables, feed, manager_tables, tables
 from qosdx.scenarios.results.collect import collect
 from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.results.result import Result
-from qosdx.scenarios.wiring.run import Options, Run, takes_a_model
+from qosdx.scenarios.results.run_folder import Recipe
+from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.faults.fault import Fault
 
 if TYPE_CHECKING:
@@ -116,18 +118,19 @@ class Simulation:
         *,
         size: float | None = None,
         duration: str | float | None = None,
-    ) -> None:
+    ) -> Intervention | None:
         """Start a fault now, on the task, node or link named `target`; by default to the end.
 
         `fault` is a name, such as "crash", or your own `qosdx.sim.Fault`. The `size` of a named
         one is by default the middle of its range, and that of your own 1.
+        Returns its entry among the interventions of `recorded`, where your own fault has none.
         Raises InputError for an unknown fault or target, or an impossible size or duration.
         """
         self._check_unfinished()
         duration_ns = None if duration is None else _nanoseconds(duration)
         if duration_ns is not None and duration_ns < 0:
             raise InputError(f"The duration is {duration}. Remove the minus sign.")
-        self._run.operator.inject(fault, target, size, duration_ns)
+        return self._run.operator.inject(fault, target, size, duration_ns)
 
     def act(
         self,
@@ -137,19 +140,21 @@ class Simulation:
         source: str | None = None,
         target: str | None = None,
         level: int | None = None,
-    ) -> None:
+    ) -> str:
         """Start an action now, as a manager would, such as act("migrate", "video", target="right").
 
         Tasks and nodes go by name, and levels count from 1, as in the tables. `qosdx.rms.Action`
         lists the kinds, and what each needs. The action takes its time, and may fail.
+        Returns it in the words of the tables, such as "migrate video from left to right".
         Raises InputError, and changes nothing, if the action is impossible.
         """
         self._check_unfinished()
-        self._run.operator.act(kind, task, source, target, level)
+        started = self._run.operator.act(kind, task, source, target, level)
+        return manager_tables.in_words(self._run.cluster, started)
 
     def recorded(self) -> Scenario:
         """The scenario with all that `inject` and `act` have done, as its `[[interventions]]`."""
-        return with_interventions(self.scenario, self._run.operator.interventions)
+        return self._run.recorded()
 
     def events(self, start: int = 0) -> list[feed.Event]:
         """All that has happened so far, in order, from the `Event` numbered `start`."""
@@ -158,7 +163,7 @@ class Simulation:
     def nodes(self) -> pd.DataFrame:
         """The true state of each node now: up, down or asleep; demand, memory, misses, levels."""
         self._run.settle()
-        return table(NodeState, self.state().nodes)
+        return table(NodeState, tables.node_states(self._run.cluster, self._run.recorder.samples))
 
     def tasks(self) -> pd.DataFrame:
         """Each task's place and level now, and its jobs so far."""
@@ -198,10 +203,15 @@ class Simulation:
             raise InputError("This run has finished. Start a new Simulation.")
 
 
-def jobs_between(
-    scenario: Scenario, seed: int, manager: str, model: Model | None, window: tuple[str, str]
-) -> dict[str, pd.DataFrame]:
-    """The `jobs` and `slices` of a window of a run, which is simulated no further than that."""
+def ordered_level(simulation: Simulation, task: str) -> int:
+    """Return the level, from 1, that a task will have once the changes under way have ended."""
+    run = simulation._run
+    return run.service.repository.level[run.cluster.task_named[task].index] + 1
+
+
+def jobs_between(recipe: Recipe, window: tuple[str, str]) -> dict[str, pd.DataFrame]:
+    """Return the `jobs` and `slices` of a window of a run, which is simulated no further."""
+    scenario, seed, manager, model, *_ = recipe
     simulation = Simulation(scenario, seed=seed, manager=manager, model=model, trace=window)
     simulation.run_until(window[1])
     simulation._run.settle()

@@ -1,16 +1,17 @@
 """What a manager can have done to the cluster. Actions take time, cost jobs and can fail."""
 
 from qosdx.core.streams import stream
-from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Replica
+from qosdx.system.actions import Action
+from qosdx.system.clock import Phase, Process
 
 
 class SimulatedActuators:
-    """Tasks, nodes and levels are indexes. Each action is a process that returns if it worked.
+    """The simulator's `Actuators`. Each operation is a process that returns whether it worked.
 
-    One on a task that has left, which its manager may not know yet, fails at once.
+    An action on a task that has left, which its manager may not know yet, fails at once.
     """
 
     def __init__(self, cluster: Cluster, seed: int) -> None:
@@ -19,37 +20,42 @@ class SimulatedActuators:
         self._costs = cluster.actions
         self._failures = stream(seed, "action failures")
 
+    def carry_out(self, action: Action) -> Process:
+        """Return the process of the operation that the action's kind declares."""
+        return getattr(self, action.traits.operation)(action)
+
     def place_at_home(self, task: int) -> None:
         """Admit a waiting task on the nodes that the scenario gave it, at once and for certain."""
         self._cluster.place_at_home(self._cluster.tasks[task])
 
-    def admit(self, task: int, target: int) -> Process:
+    def admit(self, action: Action) -> Process:
         """Put a waiting task on a node. This never fails."""
-        self._will_work()  # every action draws, so that the nth action always has the nth number
-        [replica], node = self._cluster.tasks[task].replicas, self._cluster.nodes[target]
+        self._will_work()  # Every action draws, so that the nth one always gets the nth number.
+        [replica] = self._cluster.tasks[action.task].replicas
+        node = self._cluster.nodes[action.target]
         wake_ns = self._wake_ns(node)
         self._cluster.move(replica, node)
         yield from self._down(wake_ns, replica)
         return True
 
-    def sleep(self, node: int) -> Process:
+    def sleep(self, action: Action) -> Process:
         """Put a node to sleep, at once. This fails only if the node is not empty."""
         self._will_work()
         yield from ()
-        return self._cluster.sleep(self._cluster.nodes[node])
+        return self._cluster.sleep(self._cluster.nodes[action.source])
 
-    def set_level(self, task: int, level: int) -> Process:
+    def set_level(self, action: Action) -> Process:
         """Change a task's QoS level. It goes on running, but for a pause at the end."""
-        works = self._will_work()
+        works, task = self._will_work(), self._cluster.tasks[action.task]
         yield self._clock.after(self._costs.qos_ns, Phase.ACTION)
         if works:
-            self._cluster.set_level(self._cluster.tasks[task], level)
-        yield from self._down(self._costs.qos_pause_ns, *self._cluster.tasks[task].replicas)
+            self._cluster.set_level(task, action.level)
+        yield from self._down(self._costs.qos_pause_ns, *task.replicas)
         return works
 
-    def restart(self, task: int, source: int) -> Process:
+    def restart(self, action: Action) -> Process:
         """Start a replica's process anew."""
-        works, replica = self._will_work(), self._replica(task, source)
+        works, replica = self._will_work(), self._replica(action)
         if replica is None:
             return False
         if works:
@@ -58,13 +64,14 @@ class SimulatedActuators:
             yield from self._down(self._costs.restart_ns, replica)
         return works
 
-    def replicate(self, task: int, target: int) -> Process:
+    def replicate(self, action: Action) -> Process:
         """Add a replica, which loses its share of the input while it starts."""
-        works, node = self._will_work(), self._cluster.nodes[target]
-        if not self._cluster.tasks[task].replicas:
+        works, node = self._will_work(), self._cluster.nodes[action.target]
+        task = self._cluster.tasks[action.task]
+        if not task.replicas:
             return False
         wake_ns = self._wake_ns(node)
-        replica = self._cluster.add_replica(self._cluster.tasks[task], node)
+        replica = self._cluster.add_replica(task, node)
         yield from self._down(wake_ns + self._costs.migration_ns, replica)
         if replica.retired:
             return False
@@ -72,28 +79,28 @@ class SimulatedActuators:
             self._cluster.retire(replica)
         return not replica.retired
 
-    def drop(self, task: int, source: int) -> Process:
+    def drop(self, action: Action) -> Process:
         """Remove a replica, which loses its share of the input while it hands over."""
-        works, replica = self._will_work(), self._replica(task, source)
+        works, replica = self._will_work(), self._replica(action)
         if replica is None:
             return False
-        if self._cluster.nodes[source].up:
+        if self._cluster.nodes[action.source].up:
             yield from self._down(self._costs.migration_ns, replica)
         done = works and not replica.retired
         if done:
             self._cluster.retire(replica)
         return done
 
-    def move(self, task: int, source: int, target: int) -> Process:
+    def move(self, action: Action) -> Process:
         """Move a replica. It is down meanwhile, and holds memory on the target alone.
 
         If the source is down, or crashes meanwhile, the state is lost and the replica restarts.
         If the target is down at the end, the replica returns to the source.
         """
-        works, replica = self._will_work(), self._replica(task, source)
+        works, replica = self._will_work(), self._replica(action)
         if replica is None:
             return False
-        old, new = self._cluster.nodes[source], self._cluster.nodes[target]
+        old, new = self._cluster.nodes[action.source], self._cluster.nodes[action.target]
         crashes, wake_ns = old.crashes, self._wake_ns(new)
         self._cluster.move(replica, new)
         move_ns = self._costs.move_ns(replica.memory_mb) if old.up else 0
@@ -112,8 +119,9 @@ class SimulatedActuators:
     def _will_work(self) -> bool:
         return bool(self._failures.random() >= self._costs.failure)
 
-    def _replica(self, task: int, node: int) -> Replica | None:
-        return next((r for r in self._cluster.tasks[task].replicas if r.node == node), None)
+    def _replica(self, action: Action) -> Replica | None:
+        replicas = self._cluster.tasks[action.task].replicas
+        return next((each for each in replicas if each.node == action.source), None)
 
     def _wake_ns(self, node: Node) -> int:
         return self._costs.wake_ns if node.asleep else 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from qosdx.core.streams import stream
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.probes import utility_shares
 from qosdx.system.network import BITS_A_KB, Ends
 from qosdx.system.readings import ChainReadings, LinkReading
 
@@ -29,6 +30,7 @@ class ChainMonitors:
         self._rng = stream(seed, "chain monitors")
         self._link_rngs: dict[Ends, np.random.Generator] = {}
         self._periods = 0
+        self._utility = utility_shares(cluster, slice(len(cluster.tasks), None))
         state = cluster.tables.arrays
         self._chains, self._stages = state.chains.copy(), state.stages.copy()  # at the last reading
 
@@ -52,6 +54,7 @@ class ChainMonitors:
             missed,
             mean_between(before, now, "latency_ns", "completed") * factors,
             np.where(now["read_worst_ns"], now["read_worst_ns"], math.nan) * factors,
+            next(self._utility),
             stage_ns,
             hop_ns,
             lost_in_stage,

@@ -1,30 +1,12 @@
-"""Simulated time, in integer nanoseconds, and the order of events at one instant."""
+"""Simulated time, in integer nanoseconds, on SimPy's event loop."""
 
-from collections.abc import Generator
-from enum import IntEnum
-from typing import Any, cast
+from typing import cast
 
 import simpy
 
+from qosdx.system.clock import Phase, Process
+
 NEVER = 2**62
-
-Process = Generator[simpy.Event, Any, Any]
-
-
-class Phase(IntEnum):
-    """What happens first at one instant.
-
-    Jobs complete, and then miss their deadlines, before all of these. Jobs are released after
-    all of them. Events of one phase keep the order in which they were scheduled.
-    """
-
-    ACTION = 2  # SimPy's own priorities, 0 and 1, start and join processes
-    MEASURE = 3
-    DECIDE = 4
-    END = 5  # of the run
-    ARRIVAL = 6
-    FAULT = 7
-    WORKLOAD = 8
 
 
 class SimulatedClock(simpy.Environment):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qosdx.sim.clock import Phase, Process, SimulatedClock
+from qosdx.sim.clock import SimulatedClock
 from qosdx.sim.effect import Effect, combine
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.driver import BacklogCheck, Driver
@@ -17,6 +17,7 @@ from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import LOBBY, Replica, Task
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
+from qosdx.system.clock import Phase, Process
 from qosdx.system.network import INSTANT, NetworkSpec
 from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
@@ -51,8 +52,9 @@ class Cluster:
         self.tasks = [Task(spec, index, seed, actions, tables) for index, spec in enumerate(tasks)]
         self.task_named = {task.spec.name: task for task in self.tasks}
         self.node_named = {node.spec.name: node for node in self.nodes}
+        self.task_names, self.node_names = list(self.task_named), list(self.node_named)
         self.chains = [Chain(spec, at, self.tasks, seed, tables) for at, spec in enumerate(chains)]
-        self.links = Links(network, list(self.node_named), tables)
+        self.links = Links(network, self.node_names, tables)
         self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
         self.places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index

@@ -1,32 +1,40 @@
-"""Monitors: all that the manager ever learns about load, with noise, gaps and delay."""
+"""The monitors tell the manager all that it learns about load, with noise, gaps and delay."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, repeat
+from typing import Any
 
 import numpy as np
 
 from qosdx.core.streams import stream
 from qosdx.sim.chain_monitors import ChainMonitors
-from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel import meters
+from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.task import LOBBY, Task
-from qosdx.system.readings import DepartureNotice, Monitoring, Readings, Request, TaskReadings
+from qosdx.sim.probes import PROBES
+from qosdx.system.clock import Phase, Process
+from qosdx.system.ports import Message
+from qosdx.system.readings import (
+    CHANNELS,
+    DepartureNotice,
+    Monitoring,
+    Readings,
+    Request,
+    TaskReadings,
+    shows,
+)
 
-Receive = Callable[[Readings | Request], None]
-
-_NOISY_CHANNELS = 5  # of a task: CPU, its jobs' CPU, cost per item, memory and input
-_NOT_SHOWN = {
-    "rich": (),
-    "rate": ("job_cpu", "item_cost"),
-    "plain": ("job_cpu", "item_cost", "input"),
-}
+Receive = Callable[[Message], None]
 
 
 class Monitors:
-    """Reads the nodes, and with `of_tasks` tasks and chains too, which only a manager needs."""
+    """Reads the nodes in each period. Tasks and chains are read only with `of_tasks`.
+
+    The kernel meters the busiest channels itself, and `PROBES` has the others. Each probe's noise
+    comes from a random stream of its own, so a new channel changes the readings of no other.
+    """
 
     def __init__(
         self, cluster: Cluster, settings: Monitoring, seed: int, receive: Receive, of_tasks: bool
@@ -36,16 +44,19 @@ class Monitors:
         self._settings = settings
         self._of_tasks = of_tasks
         self._all_nodes = np.ones(len(cluster.nodes), bool)
+        self._shown = {
+            name for name, each in CHANNELS.items() if shows(settings.detail, each.detail)
+        }
         self._node_noise = _noise(stream(seed, "node monitors"), settings.noise, len(cluster.nodes))
         # The noise has one shape whatever the placement, so that every manager meets the same.
-        shape = _NOISY_CHANNELS, len(cluster.tasks), cluster.actions.max_replicas
+        shape = meters.NOISY_ROWS, len(cluster.tasks), cluster.actions.max_replicas
         self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
         self._dropouts = stream(seed, "monitor dropouts")
+        self._probes = {name: self._probe(name, seed) for name in PROBES if name in self._shown}
         has_chains = of_tasks and cluster.chains
         self._chains = ChainMonitors(cluster, settings.noise, seed) if has_chains else None
-        self._unreported: list[
-            tuple[DepartureNotice, list[int]]
-        ] = []  # and the nodes that were left
+        # Each departure waits here, with the nodes that the task left, until one of them reports.
+        self._unreported: list[tuple[DepartureNotice, list[int]]] = []
         cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
     def report(self) -> Process:
@@ -63,12 +74,11 @@ class Monitors:
         if task.left == [LOBBY]:
             self._receive(Request(task.index, withdrawn=True))
         else:
-            self._unreported.append(
-                (DepartureNotice(task.index, self._cluster.clock.now_ns), task.left)
-            )
+            notice = DepartureNotice(task.index, self._cluster.clock.now_ns)
+            self._unreported.append((notice, task.left))
 
     def _departures(self, delivered: np.ndarray) -> tuple[DepartureNotice, ...]:
-        """Each goes with the first reading that is not lost, of any node that the task left."""
+        """Return the departures from any node whose reading is not lost in this period."""
         pending, self._unreported, reported = self._unreported, [], []
         for departure, nodes in pending:
             if any(delivered[node] for node in nodes):
@@ -88,35 +98,57 @@ class Monitors:
         cpu, misses = np.empty(nodes), np.empty(nodes)
         noise = next(self._node_noise)
         meters.read_nodes(cluster.tables.arrays, settings.period_ns, noise, heard, cpu, misses)
-        tasks = self._read_tasks(heard) if self._of_tasks else None
+        if not self._of_tasks:
+            return Readings(cluster.clock.now_ns, heard, cpu, misses, None, departures)
+        tasks = self._read_tasks(heard)
         chains = self._chains.read(heard) if self._chains else None
-        return Readings(cluster.clock.now_ns, heard, cpu, misses, tasks, departures, chains)
+        probed: dict[str, Any] = {
+            name: np.where(heard, values, np.nan) for name, values in self._probed("node")
+        }
+        return Readings(
+            cluster.clock.now_ns, heard, cpu, misses, tasks, departures, chains, **probed
+        )
 
     def _read_tasks(self, heard: np.ndarray) -> TaskReadings:
-        """Reads each visible replica's meters, and resets them."""
-        state, period_ns = self._cluster.tables.arrays, self._settings.period_ns
-        inputs, most = np.empty(len(self._cluster.tasks)), len(state.replicas)
-        places, values = np.empty((3, most), np.int64), np.empty((5, most))
-        noise = next(self._task_noise)
-        filled = meters.read_tasks(state, period_ns, noise, heard, inputs, places, values)
-        seen = TaskReadings(
-            input=inputs,
-            task=places[meters.TASK, :filled],
-            node=places[meters.NODE, :filled],
-            first=places[meters.RANK, :filled] == 0,
-            cpu=values[meters.CPU, :filled],
-            job_cpu=values[meters.JOB_CPU, :filled],
-            item_cost=values[meters.ITEM_COST, :filled],
-            memory_mb=values[meters.MEMORY_MB, :filled],
-            declared_mb=values[meters.DECLARED_MB, :filled],
-        )
-        for channel in _NOT_SHOWN[self._settings.detail]:
-            getattr(seen, channel).fill(math.nan)
-        return seen
+        """Read the meters of each replica that can be seen, and reset those of all."""
+        state, tasks = self._cluster.tables.arrays, len(self._cluster.tasks)
+        inputs, most = np.empty(tasks), len(state.replicas)
+        places, values = np.empty((3, most), np.int64), np.empty((len(meters.METERED), most))
+        period_ns, noise = self._settings.period_ns, next(self._task_noise)
+        seen = meters.read_tasks(state, period_ns, noise, heard, inputs, places, values)
+        task, node, rank = places[:, :seen]
+        metered = {"input": inputs, **dict(zip(meters.METERED, values[:, :seen], strict=True))}
+        found = {name: each for name, each in metered.items() if name in self._shown}
+        is_heard = self._tasks_heard(heard)
+        found |= {name: np.where(is_heard, each, np.nan) for name, each in self._probed("task")}
+        found |= {name: each[task, rank] for name, each in self._probed("replica")}
+        return TaskReadings.of(tasks, task=task, node=node, first=rank == 0, **found)
+
+    def _tasks_heard(self, heard: np.ndarray) -> np.ndarray:
+        """Tell for each task whether the node of its first replica is heard, even if it is down."""
+        state = self._cluster.tables.arrays
+        first = state.tasks["replica"][: len(self._cluster.tasks)]
+        with_lobby = np.append(heard, False)  # A task that waits for admission reports nothing.
+        nodes = state.replicas["node"].take(first, mode="clip")
+        return (first != NONE) & with_lobby.take(nodes, mode="clip")
+
+    def _probe(self, name: str, seed: int) -> Iterator[np.ndarray]:
+        """Yield a probe's values in each period, with their noise."""
+        sigma = self._settings.noise if CHANNELS[name].is_noisy else 0.0
+        rng = stream(seed, "channel", name)
+        for values in PROBES[name](self._cluster):
+            if sigma:
+                values = values * rng.normal(1, sigma, values.shape).clip(meters.LEAST_NOISE_FACTOR)
+            yield values
+
+    def _probed(self, of: str) -> list[tuple[str, np.ndarray]]:
+        """Read the probes of nodes, of tasks or of replicas. Call this once a period for each."""
+        probes = self._probes.items()
+        return [(name, next(probe)) for name, probe in probes if CHANNELS[name].of == of]
 
 
 def _noise(rng: np.random.Generator, sigma: float, *shape: int) -> Iterator[np.ndarray]:
-    """Each period's factors on the readings."""
+    """Yield each period's factors on the readings."""
     if not sigma:
         return repeat(np.ones(shape))
     return (rng.normal(1, sigma, shape) for _ in count())

@@ -19,9 +19,9 @@ from qosdx.core.schema import (
     written,
 )
 from qosdx.core.streams import stream
-from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.task import Task
+from qosdx.system.clock import Phase, Process
 
 
 class Workload(Table):

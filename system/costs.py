@@ -51,7 +51,7 @@ class Cost(Table):
     """Its largest value; 1 makes `wcet` a true bound."""
 
     def block(self, seed: int, task: str, number: int, jobs: int) -> np.ndarray:
-        """The factors of one block of a task's jobs.
+        """Return the factors of one block of a task's jobs.
 
         Each block has its own stream, so a job costs the same wherever it runs and whichever jobs
         ran before it.
@@ -87,6 +87,6 @@ class Cost(Table):
 
 @cache
 def _sure_mean(cost: Cost) -> float:
-    """A sample's mean, less four standard errors."""
+    """Return a sample's mean less four standard errors. The true mean is all but surely more."""
     factors = cost.block(0, "sample", 0, _SAMPLED_JOBS)
     return float(factors.mean() - 4 * factors.std() / math.sqrt(_SAMPLED_JOBS))

@@ -8,28 +8,28 @@ from qosdx.core.errors import InputError, suggest
 from qosdx.core.units import SECOND
 
 BITS_A_KB = 8000
-JOINT = "~"  # a link's name is those of its nodes around this
+JOINT = "~"  # This joins the names of two nodes into the name of their link.
 
-Ends = tuple[int, int]  # of a link: its nodes' indexes, the lower first
+Ends = tuple[int, int]  # A link is known by the indexes of its two nodes, the lower first.
 
 
 class LinkSpec(NamedTuple):
-    """What a link takes for a message, apart from the wait for its turn."""
+    """A link as declared. A message may also have to wait for those before it."""
 
     latency_ns: int = 0
-    bandwidth_mbps: float | None = None  # None is without limit
+    bandwidth_mbps: float | None = None  # None means that there is no limit.
 
     @property
     def ns_per_bit(self) -> float:
         return SECOND / (1e6 * self.bandwidth_mbps) if self.bandwidth_mbps else 0.0
 
     def sending_ns(self, message_kb: float) -> float:
-        """For how long a message holds the link."""
+        """Return for how long a message of this size occupies the link."""
         return message_kb * BITS_A_KB * self.ns_per_bit
 
 
 class NetworkSpec(NamedTuple):
-    """The `usual` link, and those that differ from it."""
+    """A network as declared: the `usual` link, and the `special` ones that differ from it."""
 
     usual: LinkSpec = LinkSpec()
     special: Mapping[Ends, LinkSpec] = {}
@@ -38,7 +38,7 @@ class NetworkSpec(NamedTuple):
         return self.special.get(ends, self.usual)
 
 
-INSTANT = NetworkSpec()  # on which messages take no time
+INSTANT = NetworkSpec()  # Messages take no time on this network.
 
 
 def ends_of(one: int, other: int) -> Ends:
@@ -46,22 +46,22 @@ def ends_of(one: int, other: int) -> Ends:
 
 
 def routes(senders: Iterable[int], receivers: Iterable[int]) -> Iterator[Ends]:
-    """The link of each message of a hop, given the nodes of the two stages' replicas."""
+    """Yield the link of each message between two stages, given the nodes of their replicas."""
     return (ends_of(one, other) for one, other in product(senders, receivers) if one != other)
 
 
 def links_along(hosts: Iterable[Sequence[int]]) -> list[Ends]:
-    """The links that a chain uses, given the nodes of each stage."""
+    """Return the links that a chain uses, given the nodes of each stage."""
     return list(dict.fromkeys(ends for hop in pairwise(hosts) for ends in routes(*hop)))
 
 
 def link_name(ends: Sequence[int], nodes: Sequence[str]) -> str:
-    """Such as "n1~n2"."""
+    """Return the name of a link, such as "n1~n2"."""
     return JOINT.join(nodes[end] for end in ends)
 
 
 def named_ends(name: str, nodes: Sequence[str]) -> Ends:
-    """The reverse, for either order. Raises InputError if the name is not that of a link."""
+    """Return the link that is named by its nodes, in any order. Raises InputError if none is."""
     parts = str(name).split(JOINT)
     if len(parts) != 2 or parts[0] == parts[1]:
         example = JOINT.join(nodes[:2])

@@ -1,11 +1,12 @@
-"""What is known before a run: nodes, tasks and their QoS levels, and what actions cost."""
+"""What a scenario declares: nodes, tasks with their QoS levels, chains, and what actions cost."""
 
 from dataclasses import dataclass, field
 
 from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
 from qosdx.system.costs import Cost
 
-TIES = ("release", "simso-edf", "simso-rm", "simso-mono")  # docs/model.md describes them
+# A node breaks ties between jobs of equal rank by one of these rules. docs/model.md describes them.
+TIES = ("release", "simso-edf", "simso-rm", "simso-mono")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,12 +18,12 @@ class Level:
     deadline_ns: int
     memory_mb: float = 0.0
     utility: float = 1.0
-    lasting_gap_ns: int = 0  # of a sporadic task: the mean time between releases when it is busiest
-    message_kb: float = 0.0  # of a stage: what it sends on, for each instance
+    lasting_gap_ns: int = 0  # A sporadic task's releases are this far apart when it is busiest.
+    message_kb: float = 0.0  # A stage sends this much to the next one for each instance.
 
     @property
     def cpu(self) -> float:
-        """The share that it takes of a core of speed 1, for more than a moment."""
+        """The share of a core of speed 1 that the level takes for more than a moment."""
         return self.wcet_ns / max(self.period_ns, self.lasting_gap_ns)
 
 
@@ -32,7 +33,7 @@ class TaskSpec:
 
     name: str
     levels: tuple[Level, ...]
-    nodes: tuple[int, ...]  # where its replicas start
+    nodes: tuple[int, ...]  # Its replicas start on these nodes.
     level: int
     weight: float = 1.0
     offset_ns: int = 0
@@ -40,11 +41,11 @@ class TaskSpec:
     abort_on_miss: bool = True
     hard: bool = False
     cost: Cost = field(default_factory=Cost)
-    releases_ns: tuple[int, ...] | None = None  # given for a sporadic task
+    releases_ns: tuple[int, ...] | None = None  # Only a sporadic task lists its releases.
     arrive_ns: int = 0
     leave_ns: int | None = None
     pinned: bool = False
-    chain: int | None = None  # of a stage; its levels' deadlines then only rank its jobs
+    chain: int | None = None  # A stage belongs to this chain, and its deadlines only rank its jobs.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,11 +77,11 @@ class NodeSpec:
 
     @property
     def capacity(self) -> float:
-        """Of all its cores, in cores of speed 1. Loads and readings are shares of this."""
+        """The node's CPU, counted in cores of speed 1. Loads and readings are shares of this."""
         return self.speed * self.cores
 
     def spin_within_a_core(self, spin_cpu: float, job_cpu: float) -> float:
-        """What a task can burn beside its jobs: no task gets more than one of several cores."""
+        """Return what a task can burn beside its jobs, since it gets at most one of many cores."""
         return spin_cpu if self.cores == 1 else min(spin_cpu, max(0.0, self.speed - job_cpu))
 
 
@@ -107,14 +108,9 @@ class ActionCosts(Table):
     """Probability that an action takes its time and then has no effect."""
 
     def move_ns(self, memory_mb: float) -> int:
-        """How long a replica with this much memory is down while it moves."""
+        """Return how long a replica with this much memory is down while it moves."""
         return self.migration_ns + round(self.migration_per_gb_ns * memory_mb / 1000)
 
     def share(self, replicas: int) -> float:
-        """The part of a task's work that each of its replicas does."""
+        """Return the part of a task's work that each of so many replicas does."""
         return (1 + self.replica_overhead * (replicas - 1)) / replicas
-
-
-def paging_slowness(memory_load: float) -> float:
-    """How many times as long work takes on a node that overcommits its memory."""
-    return 1 + 5 * max(0.0, memory_load - 1)

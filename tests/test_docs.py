@@ -15,9 +15,10 @@ import jsonschema
 import pytest
 
 from qosdx import load_scenario, run
-from qosdx.rms.actions import COUNTERMEASURES
 from qosdx.scenarios.files.scenario import bundled_names, bundled_text
 from qosdx.scenarios.files.schema import json_schema
+from qosdx.sim.faults import FAULTS
+from qosdx.system.causes import COUNTERMEASURES_IF_HEALTHY
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -86,7 +87,8 @@ def test_the_stored_schema_accepts_every_bundled_scenario_and_no_wrong_key():
 
 def test_the_table_of_countermeasures_is_the_codes():
     text = (ROOT / "docs" / "manager.md").read_text(encoding="utf-8")
-    for cause, kinds in COUNTERMEASURES.items():
+    declared = {cause: fault.countermeasures for cause, fault in FAULTS.items()}
+    for cause, kinds in (declared | {"healthy": COUNTERMEASURES_IF_HEALTHY}).items():
         assert f"| `{cause}` | {', '.join(f'`{kind}`' for kind in kinds)} |" in text
 
 

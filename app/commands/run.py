@@ -105,7 +105,7 @@ def _recipe(
     if Path(source).is_dir() and source not in bundled_names():
         return load_recipe(Path(source), shared.parse_settings(settings), plugins or (), manager)
     scenario = shared.load(source, settings, plugins)
-    return Recipe(scenario, 0, manager or scenario.file.manager.policy, None, None)
+    return Recipe(scenario, 0, manager or scenario.file.manager.policy)
 
 
 def _window(trace: str | None, out: Path | None) -> tuple[str, str] | None:

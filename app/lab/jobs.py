@@ -14,8 +14,8 @@ from qosdx.diagnosis import Model, evaluate
 from qosdx.diagnosis.evaluation.timing import model_times_ms
 from qosdx.diagnosis.learners.knn import KnnDiagnoser
 from qosdx.diagnosis.scores import Scores
-from qosdx.lab.setups import RunInputs
 from qosdx.scenarios import Result, Simulation
+from qosdx.scenarios.results.run_folder import Recipe
 
 METHODS = ("tree", "knn", "weighted-knn", "rules", "forest")
 FOLDER = "qosdx-run"
@@ -44,17 +44,17 @@ def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trai
     return Trained(model, scores, untrained, float(np.median(times_ms)), len(seen))
 
 
-def _result(inputs: RunInputs) -> Result:
-    scenario, seed, manager, model = inputs
+def _result(inputs: Recipe) -> Result:
+    scenario, seed, manager, model, *_ = inputs
     return Simulation(scenario, seed=seed, manager=manager, model=model).finish()
 
 
-def totals(inputs: RunInputs) -> dict[str, Any]:
+def totals(inputs: Recipe) -> dict[str, Any]:
     """Of a whole run."""
     return _result(inputs).totals
 
 
-def zipped(inputs: RunInputs, answers: pd.DataFrame) -> bytes:
+def zipped(inputs: Recipe, answers: pd.DataFrame) -> bytes:
     """The folder of the whole run, with the student's `answers` if there are any."""
     from qosdx.reports.run import save_run  # only workers need matplotlib
 

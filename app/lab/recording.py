@@ -9,14 +9,15 @@ import numpy as np
 from qosdx.core.errors import InputError
 from qosdx.core.units import SECOND, format_duration
 from qosdx.lab import limits, words
-from qosdx.lab.setups import RunInputs, Setup
+from qosdx.lab.setups import Setup
 from qosdx.live.narrator import Narrator
 from qosdx.scenarios import Event, Result, Simulation
+from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.results.tables import Place
+from qosdx.scenarios.simulation import ordered_level
 
-_JUST_AFTER = (
-    20  # a step ends this fraction of a period after its readings: they have their answers
-)
+# A step ends a twentieth of a period after its readings, when their alarms have been answered.
+_JUST_AFTER = 20
 
 
 class Frame(NamedTuple):
@@ -47,7 +48,7 @@ class Recording:
         self.setup = setup
         self.number = number
         self._inputs = setup.inputs()
-        scenario, seed, manager, model = self._inputs
+        scenario, seed, manager, model, *_ = self._inputs
         self.file = scenario.file
         self.simulation = Simulation(
             scenario, seed=seed, manager=manager, model=model, evidence=True
@@ -66,8 +67,6 @@ class Recording:
         self.windows: list[Event] = []
         self.result: Result | None = None
         self.own_faults = setup.faults  # injected into this run, or into one that it repeats
-        self._ordered_levels: dict[str, int] = {}  # in this step, and so not yet in effect
-        self._events_read = 0
         self._misses: dict[str, int] = {}
         self._keep_frame()
 
@@ -76,43 +75,31 @@ class Recording:
         """The index of the latest frame."""
         return len(self.frames) - 1
 
-    def inputs(self) -> RunInputs:
+    def inputs(self) -> Recipe:
         """What repeats this run, with all that was done to it by hand."""
         return self._inputs._replace(scenario=self.simulation.recorded())
 
     def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
         """Start a fault now. This and the actions raise InputError if they are impossible."""
         self._check_open()
-        self.simulation.inject(cause, target, size=size, duration=duration_s)
-        recorded = self.simulation.recorded().file.interventions  # some may be yet to come
-        so_far = [each for each in recorded if each.at_ns / SECOND <= self.simulation.time_s]
-        self.own_faults += (so_far[-1],)
+        if injected := self.simulation.inject(cause, target, size=size, duration=duration_s):
+            self.own_faults += (injected,)
 
     def set_level(self, task: str, level: int) -> str:
-        """Like the other actions, it returns what it has begun, in words."""
+        """Begin to lower or raise a task's level, and return that action in words."""
         self._check_open()
-        now = self._ordered_levels.get(task, self.frames[-1].places[task].level)
+        now = ordered_level(self.simulation, task)
         if level == now:
             raise InputError(f"{task} is at level {level} already. Choose another.")
-        kind = "raise_qos" if level > now else "lower_qos"
-        self.simulation.act(kind, task, level=level)
-        self._ordered_levels[task] = level
-        return f"{kind} {task} to level {level}"
+        return self.simulation.act("raise_qos" if level > now else "lower_qos", task, level=level)
 
-    def place(self, kind: str, task: str, source: str | None, target: str) -> str:
-        """Migrate or replicate. A task that leaves a dead node is evacuated."""
+    def act(self, kind: str, task: str, source: str | None, target: str | None = None) -> str:
+        """Begin an action on a replica, and return it in words. A dead node's one is evacuated."""
         self._check_open()
         is_down = source is not None and self.frames[-1].states[self.nodes.index(source)] == "down"
         if kind == "migrate" and is_down:
             kind = "evacuate"
-        self.simulation.act(kind, task, source=source, target=target)
-        return f"{kind} {task} to {target}"
-
-    def stop(self, kind: str, task: str, source: str | None) -> str:
-        """Restart or drop a replica."""
-        self._check_open()
-        self.simulation.act(kind, task, source=source)
-        return f"{kind} {task}"
+        return self.simulation.act(kind, task, source=source, target=target)
 
     def _check_open(self) -> None:
         if self.result:
@@ -122,7 +109,6 @@ class Recording:
 
     def step(self) -> None:
         """Simulate one monitor period."""
-        self._ordered_levels.clear()
         monitors = self.file.monitors
         arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
         if len(self.frames) < self.steps:
@@ -130,8 +116,7 @@ class Recording:
             self.simulation.run_until(format_duration(until_ns))
         else:
             self.result = self.simulation.finish()
-        for event in self.simulation.events(self._events_read):
-            self._events_read += 1
+        for event in self.simulation.events(self.narrator.events_read):
             self.narrator.take(event)
             self._take(event)
         self._keep_frame()

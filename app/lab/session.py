@@ -86,8 +86,12 @@ class Session:
             self.speed = self._usual_speed()
 
     def restart(self) -> None:
-        """The same run from its start, without the student's faults and actions."""
-        self.start(replace(self.recording.setup, faults=()))
+        """Begin the same run again, without the student's faults and actions.
+
+        Those in an upload count as the student's too. Only the teacher's scenario keeps its own.
+        """
+        setup = self.recording.setup
+        self.start(replace(setup, faults=(), replays=setup.base is self.opened[0]))
 
     def _usual_speed(self) -> int:
         duration_s = self.recording.simulation.duration_s

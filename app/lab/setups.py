@@ -1,7 +1,7 @@
 """What a student chooses for a run, and the scenario that follows from it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from qosdx.core.errors import InputError
 from qosdx.core.units import SECOND, format_duration
@@ -12,6 +12,7 @@ from qosdx.scenarios.experiments.training import Trainer, Training
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.scenario import with_interventions
+from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.wiring.diagnosers import features_of
 
 YOU = "you"  # as a manager: alarms are raised, and nobody but the student acts
@@ -43,15 +44,6 @@ def whole(field: str, value: object, allowed: range) -> int:
     raise FieldError(field, f"Give a whole number from {allowed[0]:,} to {allowed[-1]:,}.")
 
 
-class RunInputs(NamedTuple):
-    """All that it takes to simulate a run, here or in a worker."""
-
-    scenario: Scenario
-    seed: int
-    manager: str
-    model: Model | None
-
-
 @dataclass(frozen=True)
 class Setup:
     """`base` and the changes to it. What is None stays as the scenario has it."""
@@ -65,6 +57,7 @@ class Setup:
     noise_pct: int | None = None
     faults: tuple[Intervention, ...] = ()  # that the student injected into an earlier run
     model: Model | None = None  # for the manager "diagnosed"
+    replays: bool = True  # If not, the interventions that `base` came with are left out.
 
     @classmethod
     def of(cls, base: Scenario) -> "Setup":
@@ -104,16 +97,17 @@ class Setup:
         """The same for every seed and manager, so that a class can share its episodes."""
         return replace(self, manager="blind", faults=()).inputs().scenario
 
-    def inputs(self) -> RunInputs:
+    def inputs(self) -> Recipe:
         """Raises InputError if the choices do not go together."""
         settings = self._of_load() | self._of_scheduler() | self._of_monitors() | self._of_manager()
         scenario = self.base.with_settings(settings)
-        scenario = with_interventions(scenario, [*scenario.file.interventions, *self.faults])
+        replayed = scenario.file.interventions if self.replays else ()
+        scenario = with_interventions(scenario, [*replayed, *self.faults])
         limits.check_size(scenario.file, scenario.name)
         model = self._own_model(scenario) if self.manager == "diagnosed" else None
         if self.manager == "heuristic":
             model = Trainer(scenario, Workers(), None).train(Training("heuristic"))
-        return RunInputs(scenario, self.seed, scenario.file.manager.policy, model)
+        return Recipe(scenario, self.seed, scenario.file.manager.policy, model)
 
     def _own_model(self, scenario: Scenario) -> Model:
         if self.model is None:

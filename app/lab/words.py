@@ -1,30 +1,8 @@
 """The lab's plain words for faults, times and classes."""
 
-from typing import NamedTuple
+from qosdx.sim.faults import FAULTS
+from qosdx.system.causes import HEALTHY
 
-
-class FaultWords(NamedTuple):
-    """What a fault does, and what its size means if it has one."""
-
-    does: str
-    size: str = ""
-
-
-FAULTS = {
-    "surge": FaultWords("a task gets more input", "times its usual input"),
-    "heavy_input": FaultWords("each item costs a task more", "times the usual cost"),
-    "runaway": FaultWords("a thread spins inside a task", "times the task's usual CPU"),
-    "memory_leak": FaultWords("a task leaks memory", "share of the node's memory each second"),
-    "cpu_hog": FaultWords("a foreign process takes CPU", "share of the node that it takes"),
-    "throttle": FaultWords("a node runs slower", "share of its speed that is left"),
-    "crash": FaultWords("a node stops"),
-    "departure": FaultWords("a node's tasks leave"),
-    "global_surge": FaultWords("all tasks get more input", "times the usual input"),
-    "lull": FaultWords("all tasks get less input", "share of the usual input"),
-    "congested_link": FaultWords("other traffic fills a link", "share of the link that it takes"),
-    "lossy_link": FaultWords("a link loses messages", "share of the messages that it loses"),
-    "healthy": FaultWords("no fault, only the usual ups and downs"),
-}
 MONITORS = {
     "rich": "rich: they look into jobs",
     "rate": "rate: CPU, memory and inputs",
@@ -34,8 +12,11 @@ _HOUR, _DAY = 3600, 86_400
 
 
 def fault(cause: str) -> str:
-    """Such as "crash: a node stops"."""
-    return f"{cause}: {FAULTS[cause].does}" if cause in FAULTS else cause
+    """Return a cause with what it does, such as "crash: a node stops"."""
+    if cause == HEALTHY:
+        return f"{cause}: no fault, only the usual ups and downs"
+    summary = FAULTS[cause].summary if cause in FAULTS else ""
+    return f"{cause}: {summary}" if summary else cause
 
 
 def time_unit(duration_s: float) -> tuple[int, str]:

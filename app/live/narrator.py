@@ -20,7 +20,7 @@ class Story:
     """An urgent alarm with its answer, and what came of it."""
 
     alarm: dict[str, Any]
-    by_suspects: bool = False  # then the diagnosis is that of the likeliest one
+    is_located: bool = False  # If so, the diagnosis is that of the alarm's likeliest suspect.
     outcome: str = ""
 
     def lines(self) -> list[str]:
@@ -35,7 +35,7 @@ class Story:
         ]
         if alarm["diagnosis"]:
             verdict = f"{alarm['diagnosis']} ({alarm['confidence']:.0%})"
-            if alarm["suspect"] and self.by_suspects:
+            if alarm["suspect"] and self.is_located:
                 verdict += f" on {alarm['suspect']}"
             more.insert(0, f"Diagnosis: {verdict}: {in_plain_words(alarm['reason'])}")
         first = f"{alarm['time_s']:7.1f} s  {seen}."
@@ -70,20 +70,20 @@ class Narrator:
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
         self._period_s = simulation.scenario.file.monitors.period_ns / SECOND
-        self._by_suspects = simulation.scenario.file.manager.diagnose == "suspects"
-        self._events_read = 0
+        self._locates = simulation.scenario.file.manager.locates
+        self.events_read = 0
         self._open: list[Story] = []
         self.stories: list[Story] = []
         self.sample: dict[str, Any] = {}  # the details of the latest
 
     def update(self) -> list[Story]:
         """Take in the new events, and return the stories that they have ended."""
-        events = self._simulation.events(self._events_read)
+        events = self._simulation.events(self.events_read)
         return [story for event in events for story in self.take(event)]
 
     def take(self, event: Event) -> list[Story]:
         """The same for the next event, if the caller has it already."""
-        self._events_read += 1
+        self.events_read += 1
         if event.kind == "answer":
             self._begin(event.details)
         if event.kind != "sample":
@@ -99,7 +99,7 @@ class Narrator:
         """An alarm that repeats an open story, and leads to nothing, is not told again."""
         repeated = any(subject(story.alarm) == subject(alarm) for story in self._open)
         if alarm["kind"] in URGENT and (alarm["actions"] or not repeated):
-            self.stories.append(Story(alarm, self._by_suspects))
+            self.stories.append(Story(alarm, self._locates))
             self._open.append(self.stories[-1])
 
     def _outcome(self, story: Story, sample: Event) -> str:

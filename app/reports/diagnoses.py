@@ -6,8 +6,8 @@ import pandas as pd
 
 from qosdx.glossary import in_plain_words
 from qosdx.reports.page import Report
-from qosdx.rms.observe.cases import HEALTHY
 from qosdx.scenarios import Result
+from qosdx.system.causes import HEALTHY
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -17,10 +17,7 @@ _SHOWN = ["time_s", "target", "diagnosis", "confidence_pct", "true_cause", "reas
 
 
 def add_diagnoses(report: Report, result: Result) -> None:
-    found, file = result.diagnoses, "diagnoses.csv"
-    if found.empty:
-        found, file = result.alarms.assign(target=result.alarms["node"]), "alarms.csv"
-        found = found[found["diagnosis"] != ""]
+    found = result.diagnoses
     if found.empty:
         return
     report.section("Diagnoses")
@@ -28,7 +25,7 @@ def add_diagnoses(report: Report, result: Result) -> None:
         None,
         _news(found),
         "Each time that a target's diagnosis or true cause changed. The manager never saw the "
-        f"true cause. All {len(found):,} diagnoses are in the run's {file}.",
+        f"true cause. All {len(found):,} diagnoses are in the run's diagnoses.csv.",
     )
     if result.origin and result.origin.model:
         _add_tree(report, result.origin.model)

@@ -17,9 +17,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from qosdx.rms.actions import Plan
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.planner import Planner
+from qosdx.rms.plans import Plan
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 from qosdx.sim.clock import SimulatedClock
@@ -58,13 +58,13 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
     """
     nodes, tasks = problem
     free = ActionCosts.model_validate({"migration": "0s", "max_replicas": 1})
-    known = Repository(SimulatedClock(), nodes, tasks, free, Monitoring())
     settings = Management.model_validate({"overload": 1.0, "headroom": 0.0})
-    planner = Planner(settings, exhaustive=exhaustive)
+    known = Repository(SimulatedClock(), nodes, tasks, free, Monitoring(), settings)
+    planner = Planner(exhaustive=exhaustive)
 
     def apply(plan: Plan) -> bool:
         for action in plan.actions:
-            level = action.level if action.level >= 0 else known.level[action.task]
+            level = action.level if action.traits.sets_level else known.level[action.task]
             hosts = action.applied_to(known.hosts[action.task])
             known.allocation.place(action.task, level, hosts, time_ns=0)
         return bool(plan.actions)

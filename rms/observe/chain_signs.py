@@ -1,36 +1,26 @@
 """What the chains' monitors show of one suspect: how much time and how many instances it costs."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.rms.conclusions import Target
+from qosdx.rms.assumptions import assumed_paging
+from qosdx.rms.beliefs import Target
 from qosdx.rms.repository import Repository
+from qosdx.system.features import ChainFeatures
 from qosdx.system.network import Ends
 from qosdx.system.readings import ChainReadings
-from qosdx.system.spec import paging_slowness
 
-_LEAST_HARM = 0.02  # about what waiting adds to a healthy stage
-
-
-class ChainFeatures(NamedTuple):
-    """The features that a suspect has besides, in a scenario with chains."""
-
-    is_link: float = 0.0
-    link_delay_ratio: float = 1.0  # its messages' time over the declared
-    link_loss_pct: float = 0.0
-    # Of a stage or a link, in the last period; of a node, the most of any of its stages:
-    chain_delay_pct: float = 0.0  # time beyond the declared, as a share of the chain's deadline
-    chain_lost_pct: float = 0.0  # instances that ended there
+_LEAST_HARM = 0.02  # Waiting adds about this share of the deadline even to a healthy stage.
 
 
 def signs_of(target: Target, repository: Repository) -> ChainFeatures:
+    """Return the features that a suspect has in a scenario with chains."""
     if target.kind == "link":
-        return _of_link((target.number, target.other), repository)
+        return _of_link(target.which, repository)
     if target.kind == "cluster":
         return ChainFeatures()
-    tasks = [target.number] if target.kind == "task" else repository.residents[target.number]
+    tasks = [target.which] if target.kind == "task" else repository.residents[target.which]
     stages = [task for task in tasks if repository.tasks[task].chain is not None]
     return ChainFeatures(
         chain_delay_pct=100 * max((stage_delay(repository, s) for s in stages), default=0.0),
@@ -39,17 +29,17 @@ def signs_of(target: Target, repository: Repository) -> ChainFeatures:
 
 
 def harm(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
-    """The share of the chain's deadline, plus that of its instances, that the suspect costs it.
+    """Return the share of the chain's deadline, plus that of its instances, that a suspect costs.
 
     Several suspects can be faulty, and this tells which of them makes this chain late. It is what
     the chain loses where the suspect is, times the part that the suspect's own state explains.
     """
     if target.kind == "link":
-        signs = _of_link((target.number, target.other), repository)
+        signs = _of_link(target.which, repository)
         return max(_LEAST_HARM, (signs.chain_delay_pct + signs.chain_lost_pct) / 100)
     there = repository.chains[chain].stages
     if target.kind != "cluster":
-        nodes = set(repository.hosts[target.number]) if target.kind == "task" else {target.number}
+        nodes = set(repository.hosts[target.which]) if target.kind == "task" else {target.which}
         there = tuple(stage for stage in there if nodes.intersection(repository.hosts[stage]))
     lost = sum(stage_delay(repository, stage) + _stage_loss(repository, stage) for stage in there)
     pace = _pace(target, chain, repository, task_ratios)
@@ -57,15 +47,15 @@ def harm(target: Target, chain: int, repository: Repository, task_ratios: np.nda
 
 
 def _pace(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
-    """How fast the stages there would run if only this suspect were as it is; 1 is as declared."""
-    estimates, number = repository.estimates, target.number
+    """Return how fast the stages there would run if this suspect alone were faulty; 1 is usual."""
+    estimates, number = repository.estimates, target.which
     if target.kind == "cluster":
         return 1 / max(1.0, estimates.cluster_input.item())
     if target.kind == "node":
         left = 0.0 if repository.lost[number] else max(0.0, 1 - estimates.foreign_cpu.item(number))
         return left / max(1.0, estimates.node_ratio.item(number))
     node, ratio = repository.hosts[number][0], max(1.0, task_ratios.item(number))
-    paging = paging_slowness(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
+    paging = assumed_paging(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
     if repository.tasks[number].chain == chain:
         return 1 / ratio / paging
     excess_cpu = (ratio - 1) * repository.allocation.declared_cpu.item(number)
@@ -73,7 +63,7 @@ def _pace(target: Target, chain: int, repository: Repository, task_ratios: np.nd
 
 
 def stage_delay(repository: Repository, task: int) -> float:
-    """Its time beyond that of its declared cost, as a share of its chain's deadline."""
+    """Return a stage's time beyond its declared cost, as a share of its chain's deadline."""
     spec, hosts = repository.tasks[task], repository.hosts[task]
     assert spec.chain is not None
     seen_ns = _seen(repository).stage_ns.item(task)

@@ -7,68 +7,70 @@ from collections.abc import Iterable
 import numpy as np
 
 from qosdx.rms.repository import Repository
+from qosdx.system.readings import TASK_CHANNELS, shows
 
-LONGEST = 60  # readings: the length of a training episode
-_OF_NODE = ("node_cpu_pct", "node_miss_pct", "node_memory_mb")
-_OF_TASK = ("task_cpu_pct", "task_declared_cpu_pct", "task_memory_mb", "task_declared_mb")
-_BY_DETAIL = {
-    "plain": _OF_TASK,
-    "rate": (*_OF_TASK, "task_input"),
-    "rich": (*_OF_TASK, "task_input", "task_job_cpu_pct", "task_item_cost"),
-}
+LONGEST = 60  # A training episode has so many readings.
+# These lists are fixed, so that a new channel changes no table and no model that is trained on one.
+_OF_NODE = ("cpu_pct", "miss_pct", "memory_mb")
+_OF_TASK = (
+    *("cpu_pct", "declared_cpu_pct", "memory_mb", "declared_mb"),
+    *("input", "job_cpu_pct", "item_cost"),
+)
 _NAME = re.compile(r"raw([1-9]\d?)_\w+")
 
 
+def _task_columns(detail: str) -> list[str]:
+    """Return those of the task's columns that monitors of this detail show."""
+    hidden = {each.column for each in TASK_CHANNELS.values() if not shows(detail, each.detail)}
+    return [column for column in _OF_TASK if column not in hidden]
+
+
 def history_features(detail: str, length: int) -> tuple[str, ...]:
-    """Such as raw1_node_cpu_pct, where 1 is the latest reading."""
-    channels = (*_OF_NODE, *_BY_DETAIL[detail])
-    return tuple(f"raw{back}_{name}" for back in range(1, length + 1) for name in channels)
+    """Return the features' names, such as raw1_node_cpu_pct, where 1 is the latest reading."""
+    names = [f"node_{column}" for column in _OF_NODE]
+    names += [f"task_{column}" for column in _task_columns(detail)]
+    return tuple(f"raw{back}_{name}" for back in range(1, length + 1) for name in names)
 
 
 def length_needed(features: Iterable[str]) -> int:
-    """How many readings back these features reach."""
+    """Return how many readings back these features reach."""
     reach = (int(found[1]) for found in map(_NAME.fullmatch, features) if found)
     return min(LONGEST, max(reach, default=0))
 
 
 class History:
-    """A task's readings are those of its first replica. NaN is what was not seen."""
+    """Keeps the last readings. A task's are those of its first replica, and NaN was not seen."""
 
     def __init__(self, repository: Repository, length: int) -> None:
         self._repository = repository
         self._length = length
-        self._task_channels = len(_BY_DETAIL[repository.monitoring.detail])
-        # The latest first. Each has a row for each node, and one for each task.
+        self._task_columns = _task_columns(repository.monitoring.detail)
+        # The latest reading stands first. Each is a table of the nodes, and one of the tasks.
         self._past: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=length)
 
     def update(self) -> None:
-        """Call after each reading."""
+        """Take in the repository's latest reading. Call this once after each."""
         repository, readings = self._repository, self._repository.readings
         if not self._length or readings is None or readings.tasks is None:
             return
         seen = readings.tasks
         memory_mb = np.bincount(seen.node, seen.memory_mb, len(readings.heard))
         memory_mb = np.where(readings.heard, memory_mb, np.nan)
-        nodes = np.column_stack([100 * readings.node_cpu, 100 * readings.node_misses, memory_mb])
-        capacities = repository.declared_nodes.capacity
-        channels = (
-            100 * seen.cpu,
-            100 * repository.allocation.declared_cpu[seen.task] / capacities[seen.node],
-            seen.memory_mb,
-            seen.declared_mb,
-            seen.input[seen.task],
-            100 * seen.job_cpu,
-            seen.item_cost,
-        )
-        tasks = np.full((len(repository.tasks), self._task_channels), np.nan)
-        tasks[seen.task[seen.first]] = np.column_stack(channels[: self._task_channels])[seen.first]
+        of_nodes = readings.columns() | {"memory_mb": memory_mb}
+        nodes = np.column_stack([of_nodes[column] for column in _OF_NODE])
+        declared_pct = 100 * repository.allocation.declared_cpu[seen.task]
+        capacities = repository.declared_nodes.capacity[seen.node]
+        of_replicas = seen.columns() | {"declared_cpu_pct": declared_pct / capacities}
+        replicas = np.column_stack([of_replicas[column] for column in self._task_columns])
+        tasks = np.full((len(repository.tasks), len(self._task_columns)), np.nan)
+        tasks[seen.task[seen.first]] = replicas[seen.first]
         self._past.appendleft((nodes, tasks))
 
     def take(self, node: int, task: int | None) -> tuple[float, ...]:
-        """The values of `history_features`."""
+        """Return the values of `history_features`, for a node and one of its tasks, if any."""
         if not self._length:
             return ()
-        table = np.full((self._length, len(_OF_NODE) + self._task_channels), np.nan)
+        table = np.full((self._length, len(_OF_NODE) + len(self._task_columns)), np.nan)
         for row, (nodes, tasks) in zip(table, self._past, strict=False):
             row[: len(_OF_NODE)] = nodes[node]
             if task is not None:

@@ -9,26 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from qosdx.rms.repository import Repository
+from qosdx.system.thresholds import THRESHOLDS
 
-# A task stands out from the first multiple of its expected CPU, until it is below the second.
-# Drift and a global surge stay under the first, and the mildest bundled fault doubles the CPU.
-_STANDS_OUT, _ORDINARY = 1.7, 1.4
-_KEPT = 60  # readings; a longer past says more about the fault's wobble than about levels
-_AROUND_A_STEP = 3  # readings on each side: more would take in a ramp
-_LEAST_CPU = 1e-6  # a reading of zero has no logarithm
+_KEPT = 60  # So many readings are kept. Older ones say more of the fault's wobble than of levels.
+_AROUND_A_STEP = 3  # So many readings on each side of a step count. More would take in a ramp.
+_LEAST_CPU = 1e-6  # A reading of zero has no logarithm.
 
 
 class _Point(NamedTuple):
     """The logarithms of one reading of a first replica's CPU."""
 
-    setting: float  # its declared CPU, as the manager has set it
-    declared: float  # the same, as a mean over the period
+    setting: float  # The manager has set the task to declare this much CPU.
+    declared: float  # This is the mean of that setting over the period.
     cpu: float
     demand: float
 
 
 class Standout:
-    """One such task, since it began to stand out."""
+    """The readings of one task since it began to stand out."""
 
     def __init__(self, since_ns: int) -> None:
         self.since_ns = since_ns
@@ -36,7 +34,7 @@ class Standout:
         self.points: deque[_Point] = deque(maxlen=_KEPT)
 
     def steps(self) -> tuple[float, float]:
-        """The elasticity at its changes of level or replicas, and the size of those together.
+        """Return the elasticity at its changes of level or replicas, and their total size.
 
         Elasticity is the relative change of CPU over that of declared CPU: 1 for work, and near 0
         for a thread that spins. Without a step both figures are 0.
@@ -47,13 +45,13 @@ class Standout:
             before, after = earlier[-_AROUND_A_STEP:], later[:_AROUND_A_STEP]
             step = fmean([p.declared for p in after]) - fmean([p.declared for p in before])
             change = fmean([p.cpu for p in after]) - fmean([p.cpu for p in before])
-            weight = 2 / (1 / len(before) + 1 / len(after))  # the harmonic mean of the two counts
+            weight = 2 / (1 / len(before) + 1 / len(after))  # This is the counts' harmonic mean.
             moved += weight * step * step
             followed += weight * step * change
         return (followed / moved, sqrt(moved)) if moved else (0.0, 0.0)
 
     def range(self) -> tuple[float, float]:
-        """The elasticity of its demand from the lowest setting to the highest, and that span."""
+        """Return its demand's elasticity from the lowest setting to the highest, and that span."""
         settings = [point.setting for point in self.points]
         if not settings or max(settings) == min(settings):
             return 0.0, 0.0
@@ -63,7 +61,7 @@ class Standout:
         return (at_high - at_low) / (high - low), high - low
 
     def trend(self, readings: int) -> float:
-        """How far the logarithm of its CPU over the declared has moved in the last readings."""
+        """Return how far the logarithm of its CPU over the declared has lately moved."""
         if not self.points:
             return 0.0
         then, now = self.points[-min(readings + 1, len(self.points))], self.points[-1]
@@ -71,28 +69,28 @@ class Standout:
 
 
 class Standouts(dict[int, Standout]):
-    """By task. One that holds more memory than it declared stands out too."""
+    """The tasks that stand out now, by their CPU or by holding more memory than they declared."""
 
     def __init__(self, repository: Repository) -> None:
         super().__init__()
         self._repository = repository
 
     def ratios(self) -> np.ndarray:
-        """Each first replica's CPU over what its level and the cluster's load make expected."""
+        """Return each first replica's CPU over what its level and the cluster's load predict."""
         estimates, declared = self._repository.estimates, self._repository.allocation.declared_cpu
         used = estimates.work + estimates.spin_cpu / np.maximum(declared, _LEAST_CPU)
         return used / max(estimates.cluster_input.item(), _LEAST_CPU)
 
     def refresh(self) -> None:
-        """Call after each reading. A task that is down, or being changed, stays as it was."""
+        """Take in the latest reading. A task that is down, or being changed, stays as it was."""
         repository, usage = self._repository, self._repository.usage
         assert usage is not None
         for task in [task for task in self if not repository.hosts[task]]:
             del self[task]
-        limits = np.full(len(repository.tasks), _STANDS_OUT)
-        limits[list(self)] = _ORDINARY
+        limits = np.full(len(repository.tasks), THRESHOLDS.task_unusual)
+        limits[list(self)] = THRESHOLDS.task_ordinary
         unusual = (self.ratios() > limits) | (repository.estimates.leak_mb > 0)
-        watched = usage.first & (unusual | (limits < _STANDS_OUT))[usage.task]
+        watched = usage.first & (unusual | (limits < THRESHOLDS.task_unusual))[usage.task]
         for replica in np.flatnonzero(watched).tolist():
             task = usage.task.item(replica)
             if not unusual[task]:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from qosdx.rms.actions import Action
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.load_model import LoadModel
+from qosdx.system.actions import Action
 
 _RESTART_AGAIN_AFTER = 2  # fault horizons: by then the fault, if any, may well be another
 

@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from qosdx.rms.actions import Action
 from qosdx.rms.declared import DeclaredTasks, best_utility
 from qosdx.rms.plan.claims import NOBODY, Figures
 from qosdx.rms.plan.draft import Draft
 from qosdx.rms.plan.latency import Latencies, Times
+from qosdx.system.actions import Action
 
 # The share on time is 1 / (1 + (mean latency / deadline) ^ sharpness). Costs, queues and estimates
 # together spread a latency by about a tenth, which makes 3% late at 80% of the deadline.

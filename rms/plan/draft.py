@@ -1,8 +1,8 @@
 """The allocation as it would be after the actions that a search has chosen so far."""
 
-from qosdx.rms.actions import RESTARTING, Action
 from qosdx.rms.plan.claims import NOBODY, PlannedReplica
 from qosdx.rms.repository import Repository
+from qosdx.system.actions import Action
 
 
 class Draft:
@@ -54,20 +54,20 @@ class Draft:
         hosts = action.applied_to(self.hosts(action.task))
         if node not in hosts:
             return NOBODY
-        restarted = action.kind in RESTARTING or action.task in self._restarted
+        restarted = action.traits.restarts or action.task in self._restarted
         return PlannedReplica(action.task, len(hosts), hosts[0] == node, restarted, restarted)
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this draft only."""
         self.actions.append(action)
         task = action.task
-        if action.level >= 0:
+        if action.traits.sets_level:
             self._levels[task] = action.level
-        elif task >= 0:
+        elif action.traits.acts_on_task:
             hosts = action.applied_to(self.hosts(task))
             for node in self.touched(action):
                 others = [other for other in self.residents(node) if other != task]
                 self._residents[node] = [*others, task] if node in hosts else others
             self._hosts[task] = hosts
-            if action.kind in RESTARTING:
+            if action.traits.restarts:
                 self._restarted.add(task)

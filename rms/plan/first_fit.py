@@ -5,24 +5,21 @@ It has the planner's monitors and load model, and like the planner it restores l
 
 from collections.abc import Collection
 
-from qosdx.rms.actions import Action, Plan
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.load_model import LOWEST, LoadModel
+from qosdx.rms.plans import Plan
 from qosdx.rms.repository import Repository
-from qosdx.rms.settings import Management
+from qosdx.system.actions import Action
 
 _ON_TIME = 0.95  # the share of a chain's instances with which it counts as fitting
 
 
 class FirstFit:
-    """A `Manager` that counts no cost, and takes no notice of a diagnosis."""
-
-    def __init__(self, settings: Management) -> None:
-        self._settings = settings
+    """The `Manager` named `first-fit`. It counts no cost, and takes no notice of a diagnosis."""
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         """Move the largest tasks away until the node fits, and lower what remains if need be."""
-        model, node = LoadModel(repository, self._settings), alarm.node
+        model, node = LoadModel(repository), alarm.node
         tried: set[Action] = set()
         lost = repository.lost[node]
         if alarm.chain is not None:
@@ -41,7 +38,7 @@ class FirstFit:
 
     def admit(self, repository: Repository, task: int) -> Plan:
         """Put the task on the first node that fits."""
-        model = LoadModel(repository, self._settings)
+        model = LoadModel(repository)
         tried: set[Action] = set()
         _place(model, Action("admit", task), tried)
         return Plan(tuple(model.actions), len(tried))

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from qosdx.rms.assumptions import assumed_rank
 from qosdx.rms.plan.claims import Figures, PlannedReplica, work_and_spin
 from qosdx.rms.plan.draft import Draft
-from qosdx.sim.schedulers import SCHEDULERS
 from qosdx.system.network import routes
 
 _LEAST_LEFT = 0.05  # of a node, whatever else takes it
@@ -83,12 +83,11 @@ class Latencies:
         return found
 
     def _demand(self, node: int, replica: PlannedReplica) -> _Demand:
-        """A scheduler that is not ours may put any task first."""
         if (node, replica) in self._demands:
             return self._demands[node, replica]
         repository, task = self._repository, replica.task
         host, spec = repository.nodes[node], repository.tasks[task]
-        level, scheduler = spec.levels[self._draft.level(task)], SCHEDULERS.get(host.scheduler)
+        level = spec.levels[self._draft.level(task)]
         work, spin, guessed = map(float, work_and_spin(self._figures, task, replica.cured))
         if replica.restarted:
             spin = 0.0
@@ -97,7 +96,7 @@ class Latencies:
         found = self._demands[node, replica] = _Demand(
             task=task,
             chain=spec.chain,
-            rank=scheduler(spec, level, 0) if scheduler else 0,
+            rank=assumed_rank(host.scheduler, spec, level),
             scale=scale,
             cpu=level.cpu * scale / host.cores,
             spin=(spin + guessed) / host.capacity if replica.first else 0.0,

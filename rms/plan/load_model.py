@@ -9,7 +9,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from qosdx.rms.actions import Action
 from qosdx.rms.plan import claims
 from qosdx.rms.plan.chain_model import ChainModel
 from qosdx.rms.plan.claims import NOBODY, Figures, PlannedReplica, Site
@@ -17,7 +16,7 @@ from qosdx.rms.plan.draft import Draft
 from qosdx.rms.plan.potential import NONE, PRICE
 from qosdx.rms.plan.qram import Claim, Room
 from qosdx.rms.repository import Repository
-from qosdx.rms.settings import Management
+from qosdx.system.actions import Action
 
 LOWEST, TOP = 0, -1  # as an index into a task's levels
 
@@ -25,9 +24,9 @@ LOWEST, TOP = 0, -1  # as an index into a task's levels
 class LoadModel(Draft):
     """A draft with its loads. What whole chains earn is left to its model of the `chains`."""
 
-    def __init__(self, repository: Repository, settings: Management) -> None:
+    def __init__(self, repository: Repository) -> None:
         super().__init__(repository)
-        self.settings = settings
+        self.settings = settings = repository.settings
         allocation, estimates = repository.allocation, repository.estimates
         self._figures = Figures(
             declared=repository.declared_tasks,
@@ -169,7 +168,7 @@ class LoadModel(Draft):
 
     def apply(self, action: Action) -> None:
         """Take the action as done, in this model only."""
-        if action.level < 0 <= action.task:
+        if action.traits.acts_on_task and not action.traits.sets_level:
             stale: Collection[int] = self.touched(action)
             if self.chains:  # whose ceilings may change on any node
                 self.chains.forget()

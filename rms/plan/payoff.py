@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection
 
 from qosdx.core.units import SECOND
-from qosdx.rms.actions import MOVES, Action
-from qosdx.rms.conclusions import CLUSTER, Target
+from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.rms.plan.load_model import TOP, LoadModel
+from qosdx.system.actions import Action
 
 WORTHWHILE = 1e-6  # the least net utility that is more than rounding
 SAFELY_FREE = 0.1  # of a node's CPU: enough that drift seldom undoes an action
@@ -39,7 +39,7 @@ class Payoff:
         cost = model.stake(action.task) * self.down_ns(action) / SECOND
         if target in self._asleep and target not in in_use:
             cost += self.sleep_value(target) * horizon_s
-        if action.kind == "restart" and model.settings.diagnose == "suspects":
+        if action.kind == "restart" and not model.settings.narrows:
             chance = self._repository.beliefs.chance("restart", Target("task", action.task))
             uncured = model.gain_without_cure(action.task)
             if model.chains:
@@ -69,13 +69,13 @@ class Payoff:
         fault_ns, beliefs = self._model.settings.fault_horizon_ns, self._repository.beliefs
         if action.kind == "restart":
             return fault_ns / SECOND
-        if not beliefs or action.kind == "admit":
+        if self._model.settings.narrows or not beliefs.diagnoses or action.traits.admits:
             return self._horizon_ns / SECOND
         nodes = [action.source] if action.source >= 0 else self._model.hosts(action.task)
         targets = [Target("task", action.task), *(Target("node", node) for node in nodes), CLUSTER]
         if (chain := self._repository.tasks[action.task].chain) is not None:
             links = self._repository.links_of(chain)
-            targets += [Target("link", *ends) for ends in links if action.source in ends]
+            targets += [Target("link", ends) for ends in links if action.source in ends]
         chance = beliefs.chance(action.kind, *targets)
         return (self._horizon_ns + chance * (fault_ns - self._horizon_ns)) / SECOND
 
@@ -95,7 +95,7 @@ class Payoff:
         if action.kind == "replicate" and not is_stage:  # and dropping the replica again
             return (2 * costs.migration_ns + wake_ns) / (replicas + 1)
         memory_mb = 0.0
-        if action.kind in MOVES:
+        if action.traits.is_move:
             level = repository.tasks[action.task].levels[self._model.level(action.task)]
             memory_mb = level.memory_mb + repository.estimates.leak_mb.item(action.task)
         return (costs.move_ns(memory_mb) + wake_ns) / replicas

@@ -9,43 +9,39 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from qosdx.rms.actions import KINDS, Action, Plan, Weighed, WeighedPlan
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.candidates import Candidates
 from qosdx.rms.plan.load_model import LOWEST, TOP, LoadModel
 from qosdx.rms.plan.payoff import SAFELY_FREE, WORTHWHILE, Payoff
 from qosdx.rms.plan.qram import Fit
+from qosdx.rms.plans import Plan, Weighed
 from qosdx.rms.repository import Repository
-from qosdx.rms.settings import Management
+from qosdx.system.actions import COUNTERMEASURE_KINDS, Action
 
-_EVERYTHING = frozenset(KINDS)
-
-
-class _Scored:
-    """The different candidates that the searches for one plan have looked at."""
-
-    def __init__(self) -> None:
-        self.actions: dict[Action, float] = {}  # with the net utility, or NaN if none was computed
-        self.levels: set[tuple[int, int]] = set()
-
-    def plan(self, actions: tuple[Action, ...], widened: bool = False) -> Plan:
-        plan = WeighedPlan(actions, len(self.actions) + len(self.levels), widened)
-        plan.weighed = Weighed(self.actions, self.levels)
-        return plan
+_EVERYTHING = frozenset(COUNTERMEASURE_KINDS)
 
 
 class Planner:
-    """A `Manager`. With `exhaustive` it tries every node and level, and else a shortlist."""
+    """The `Manager` behind `blind`, `diagnosed`, `oracle`, `wrong` and `exhaustive`.
 
-    def __init__(self, settings: Management, *, exhaustive: bool = False) -> None:
-        self._settings = settings
+    With `exhaustive` it tries every node and level, and otherwise a shortlist. It keeps no state,
+    and reads its settings and beliefs from the repository. So a manager of your own can subclass
+    or call it, and change only a part of the plan that it returns.
+    """
+
+    _exhaustive = False  # A subclass need not call `__init__`.
+
+    def __init__(self, *, exhaustive: bool = False) -> None:
         self._exhaustive = exhaustive
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
-        """Try the kinds of action in `first`; all kinds if there are none, or they do not help."""
-        scored = _Scored()
-        if self._settings.diagnose == "suspects":
-            first = None  # the repository's beliefs weigh each action instead, and rule out none
+        """Try the kinds of action in `first`; all kinds if there are none, or they do not help.
+
+        With `manager.diagnose = "suspects"` it ignores `first`: beliefs weigh each action instead.
+        """
+        scored = Weighed({}, set())
+        if not repository.settings.narrows:
+            first = None
         if first is not None:
             narrow = self._search(repository, scored, not alarm.urgent, narrowed=True)
             narrow.answer(alarm, first)
@@ -57,16 +53,16 @@ class Planner:
 
     def admit(self, repository: Repository, task: int) -> Plan:
         """Place the task where it adds most, if a node can carry it at the lowest levels."""
-        scored = _Scored()
+        scored = Weighed({}, set())
         search = self._search(repository, scored, at_review=False, narrowed=False)
         search.admit(task)
         return scored.plan(search.actions())
 
     def _search(
-        self, repository: Repository, scored: _Scored, at_review: bool, narrowed: bool
+        self, repository: Repository, scored: Weighed, at_review: bool, narrowed: bool
     ) -> "_Search":
-        model = LoadModel(repository, self._settings)
-        horizon_ns = self._settings.fault_horizon_ns if narrowed else self._settings.horizon_ns
+        model = LoadModel(repository)
+        horizon_ns = model.settings.fault_horizon_ns if narrowed else model.settings.horizon_ns
         payoff = Payoff(model, horizon_ns, at_review)
         return _Search(model, payoff, scored, self._exhaustive, narrowed)
 
@@ -87,7 +83,7 @@ class _Search:
         self,
         model: LoadModel,
         payoff: Payoff,
-        scored: _Scored,
+        scored: Weighed,
         exhaustive: bool,
         narrowed: bool,
     ) -> None:
@@ -140,8 +136,8 @@ class _Search:
     def actions(self) -> tuple[Action, ...]:
         """The moves, and each task's net change of level."""
         planned = self._model.actions
-        actions = [action for action in planned if action.level < 0]
-        for task in dict.fromkeys(action.task for action in planned if action.level >= 0):
+        actions = [action for action in planned if not action.traits.sets_level]
+        for task in dict.fromkeys(each.task for each in planned if each.traits.sets_level):
             before, level = self._repository.level[task], self._model.level(task)
             if level != before:
                 kind = "raise_qos" if level > before else "lower_qos"
@@ -181,7 +177,7 @@ class _Search:
         net = self._payoff.sleep_value(node) * model.settings.horizon_ns
         if net <= 0 or not self._may_sleep(node):
             return
-        trial = LoadModel(repository, model.settings)
+        trial = LoadModel(repository)
         tasks, declared_cpu = model.residents(node), repository.allocation.declared_cpu
         for task in sorted(tasks, key=lambda task: -declared_cpu[task]):
             targets = self._candidates.emptiest(besides=model.hosts(task), more=len(tasks))
@@ -241,7 +237,8 @@ class _Search:
         fitted = fit.solve()
         for task, level in zip(tasks, fitted, strict=True):
             if level != model.level(task):
-                model.apply(Action("qos", task, level=level))  # `actions` names the net change
+                kind = "raise_qos" if level > model.level(task) else "lower_qos"
+                model.apply(Action(kind, task, level=level))
 
     def _ceiling(self, task: int, node: int) -> int:
         """The highest level that fits a core and its chain, and its other replicas' room."""

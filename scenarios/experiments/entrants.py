@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
-from qosdx.rms.plan.managers import MANAGERS
+from qosdx.rms.plan.managers import MANAGERS, needs_a_model, takes_a_model
 from qosdx.scenarios.experiments.training import Trainer, Training
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
@@ -16,7 +16,6 @@ from qosdx.scenarios.files.own import Own, name_of
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.simulation import Simulation
 from qosdx.scenarios.wiring.diagnosers import columns_for
-from qosdx.scenarios.wiring.run import takes_a_model
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -46,7 +45,7 @@ def line_up(scenario: Scenario, managers: Managers, model: Models) -> list[Entra
             entrants.append(Entrant(label, manager, None))
         elif isinstance(model, Mapping):
             entrants += [Entrant(f"{label} ({key})", manager, each) for key, each in model.items()]
-        elif model is None and manager == "diagnosed":
+        elif model is None and needs_a_model(manager):
             entrants.append(Entrant(label, manager, Training()))
         else:
             entrants.append(Entrant(label, manager, model))

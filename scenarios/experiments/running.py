@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from qosdx.rms.observe.detectors import Detector
-from qosdx.rms.plan.managers import Manager
+from qosdx.rms.plan.managers import Manager, needs_a_model
 from qosdx.scenarios.experiments.entrants import line_up, trained
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
@@ -37,7 +37,7 @@ def run(
     """
     scenario = with_parts(scenario, detector, scheduler, faults)
     manager = manager or scenario.file.manager.policy
-    if manager == "diagnosed":
+    if needs_a_model(manager):
         [entrant] = trained(line_up(scenario, [manager], model), scenario, Workers(), None)
         model = entrant.model
     return Simulation(scenario, seed=seed, manager=manager, model=model, readings=readings).finish()

@@ -8,12 +8,12 @@ import pandas as pd
 
 from qosdx.core.errors import InputError, Notice
 from qosdx.core.progress import Progress
-from qosdx.rms.observe.cases import HEALTHY
 from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.wiring.diagnosers import features_of
+from qosdx.system.causes import HEALTHY
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ def broken_chains(file: ScenarioFile) -> Iterator[str]:
     for name, table in tables.items():
         if name not in chain_of:
             yield from _broken_independent(table, bool(file.chains))
-    if file.chains and file.manager.diagnose != "suspects":
+    if file.chains and not file.manager.locates:
         yield (
             'manager.diagnose = "alarms": a late chain has several nodes and links to blame, so '
             'chains are diagnosed by suspects. Remove the key, or write "suspects".'

@@ -7,12 +7,16 @@ from numbers import Real
 from typing import Any
 
 from qosdx.core.errors import InputError, defined_at, suggest
-from qosdx.rms.actions import KINDS
 from qosdx.sim.faults.fault import Fault
+from qosdx.system.actions import COUNTERMEASURE_KINDS
 
 # Each kind's methods, with the arguments that they are given.
 _METHODS: dict[str, dict[str, tuple[str, ...]]] = {
-    "manager": {"plan": ("repository", "alarm", "first"), "admit": ("repository", "task")},
+    "manager": {
+        "plan": ("repository", "alarm", "first"),
+        "admit": ("repository", "task"),
+        "every_period": ("repository",),
+    },
     "detector": {"margins": ("repository", "settings")},
     "fault": {"effects": ("cluster", "target", "size", "age_ns")},
 }
@@ -30,7 +34,7 @@ def check_methods(kind: str, part: Any, optional: tuple[str, ...] = ()) -> None:
     for method, arguments in _METHODS[kind].items():
         if hasattr(part, method):
             check_takes(getattr(part, method), arguments)
-        elif method not in optional:
+        elif method not in (*optional, "every_period"):
             raise InputError(
                 f"The {kind} {type(part).__name__} lacks the method {method}. "
                 f"Add: def {method}(self, {', '.join(arguments)})"
@@ -95,6 +99,6 @@ def _wrong_fault(fault: Any) -> str:
     if isinstance(fault.countermeasures, str):
         return f"needs its countermeasures in a tuple: ({fault.countermeasures!r},)."
     for kind in fault.countermeasures or ():
-        if kind not in KINDS:
-            return f"has the unknown countermeasure {kind!r}. {suggest(kind, KINDS)}"
+        if kind not in COUNTERMEASURE_KINDS:
+            return f"has the unknown countermeasure {kind!r}. {suggest(kind, COUNTERMEASURE_KINDS)}"
     return ""

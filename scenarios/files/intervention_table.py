@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from qosdx.core.schema import Count, Duration, Name, Positive, Table, one_of, part_name
-from qosdx.rms.checks import NEEDS
+from qosdx.system.actions import ACTION_KINDS
 
 _OF_A_FAULT, _OF_AN_ACTION = ("size", "duration_ns"), ("task", "source", "level")
 
@@ -17,7 +17,7 @@ class Intervention(Table):
     """When it is done: before all else of that instant."""
     fault: Annotated[str, part_name("fault")] | None = None
     """The fault to start."""
-    action: Annotated[str, one_of(*NEEDS)] | None = None
+    action: Annotated[str, one_of(*ACTION_KINDS)] | None = None
     """The action to start. One that is impossible by then is skipped, with a warning."""
     task: Name | None = None
     """The action's task."""
@@ -40,7 +40,7 @@ class Intervention(Table):
             if getattr(self, key) is not None:
                 what = self.fault or self.action
                 raise ValueError(f"{what} has no {key.removesuffix('_ns')}. Remove it.")
-        for key in NEEDS.get(self.action or "", ()):
+        for key in ACTION_KINDS[self.action].needs if self.action else ():
             if getattr(self, key) is None:
                 raise ValueError(f"{self.action} needs a {key}. Add it.")
         return self

@@ -6,11 +6,8 @@ from functools import cache
 from typing import Any
 
 from qosdx.core.errors import InputError, suggest_part
-from qosdx.rms.actions import COUNTERMEASURES
-from qosdx.rms.observe.cases import HEALTHY
 from qosdx.rms.observe.detectors import DETECTORS, Detector
 from qosdx.rms.plan.managers import MANAGERS, Manager
-from qosdx.rms.settings import Management
 from qosdx.scenarios.files.contracts import made, named_fault, wrong_entry
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.plugins import (
@@ -26,6 +23,7 @@ from qosdx.scenarios.files.plugins import (
 from qosdx.sim.faults import FAULTS
 from qosdx.sim.faults.fault import Fault
 from qosdx.sim.schedulers import SCHEDULERS, Scheduler
+from qosdx.system.causes import HEALTHY, UNKNOWN
 
 NAMED = (*TABLES, "cause")  # the kinds of name that a scenario's keys take
 _BUNDLED: Tables = {
@@ -34,7 +32,7 @@ _BUNDLED: Tables = {
     "fault": FAULTS,
     "scheduler": SCHEDULERS,
 }
-_NO_FAULTS = (HEALTHY, "unknown")  # diagnosers answer with these, so no fault may
+_NO_FAULTS = (HEALTHY, UNKNOWN)  # Diagnosers answer with these, so no fault may have their names.
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +119,10 @@ class FreshParts:
         self._tables: dict[Plugin, Tables] = {}
         self._copies: dict[tuple[str, str], Any] = {}
 
-    def manager(self, name: str, settings: Management) -> Manager | None:
+    def manager(self, name: str) -> Manager | None:
         """A new manager; None for the one named "none"."""
         if self._parts.check_name("manager", name) in MANAGERS:
-            return MANAGERS[name](settings)
+            return MANAGERS[name].make()
         return made("manager", self._get("manager", name))
 
     def detector(self, name: str) -> Callable[[], Detector]:
@@ -139,11 +137,10 @@ class FreshParts:
         """The fault, whose `cause` is this name."""
         return self._get("fault", name)
 
-    def countermeasures(self, causes: Iterable[str]) -> dict[str, tuple[str, ...]]:
-        """The bundled table, with the rows of those `causes` that are plug-ins' faults."""
-        own = [self.fault(cause) for cause in causes if ("fault", cause) in self._parts.added]
-        rows = {each.cause: tuple(each.countermeasures) for each in own if each.countermeasures}
-        return COUNTERMEASURES | rows
+    def countermeasures(self) -> dict[str, tuple[str, ...]]:
+        """Return the kinds of action that suit each fault, of those faults that name any."""
+        faults = map(self.fault, self._parts.names("fault"))
+        return {each.cause: tuple(each.countermeasures) for each in faults if each.countermeasures}
 
     def _get(self, kind: str, name: str) -> Any:
         if name in _BUNDLED[kind]:

@@ -26,7 +26,6 @@ from qosdx.rms.settings import Management
 from qosdx.scenarios.files.chain_tables import ChainTable, Kilobytes, NetworkTable
 from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.parts import Parts
-from qosdx.sim.faults import FAULTS
 from qosdx.sim.workload import Workload
 from qosdx.system.costs import Cost
 from qosdx.system.readings import Monitoring
@@ -35,7 +34,12 @@ from qosdx.system.spec import TIES, ActionCosts
 FORMAT = 1
 
 Cause = Annotated[str, part_name("fault")]
-_WITHOUT_LINKS = tuple(cause for cause, fault in FAULTS.items() if fault.strikes != "link")
+# Seeded results depend on these lists and their order, so a newly bundled fault does not join them.
+_USUAL_CAUSES = (
+    *("surge", "global_surge", "heavy_input", "runaway", "memory_leak"),
+    *("cpu_hog", "throttle", "crash", "lull", "departure"),
+)
+_LINK_CAUSES = ("congested_link", "lossy_link")
 
 
 class Hardware(Table):
@@ -220,7 +224,7 @@ class FaultsTable(Table):
 
     every_ns: Period | None = None
     """Mean time between random faults; by default there are none."""
-    causes: tuple[Cause, ...] = Field(default=_WITHOUT_LINKS, min_length=1)
+    causes: tuple[Cause, ...] = Field(default=_USUAL_CAUSES, min_length=1)
     """The causes of random faults, equally likely, and of episodes. Chains on a network add two."""
     duration_ns: PeriodRange = written(("120s", "360s"))
     """How long one lasts unless cured."""
@@ -306,7 +310,7 @@ class ScenarioFile(Table):
             return data
         defaults: dict[str, dict[str, Any]] = {"manager": {"diagnose": "suspects"}}
         if data.get("network") is not None:
-            defaults["faults"] = {"causes": list(FAULTS)}
+            defaults["faults"] = {"causes": [*_USUAL_CAUSES, *_LINK_CAUSES]}
         for table, keys in defaults.items():
             if isinstance(given := data.get(table, {}), dict):
                 data = {**data, table: keys | given}

@@ -1,6 +1,6 @@
 """From a run that has ended to its `Result`."""
 
-from qosdx.scenarios.files.scenario import plugins_used, with_interventions
+from qosdx.scenarios.files.scenario import plugins_used
 from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
 from qosdx.scenarios.results.incidents import incident_table, missing_deadlines
 from qosdx.scenarios.results.lead_time import warning_totals
@@ -18,7 +18,7 @@ def collect(run: Run) -> Result:
     alarms = manager_tables.alarm_table(run)
     diagnoses = manager_tables.diagnosis_table(run)
     actions = manager_tables.action_table(run)
-    nodes = over_time.nodes_over_time(samples, list(cluster.node_named))
+    nodes = over_time.nodes_over_time(samples, cluster.node_names)
     energy_j = sum(node.row.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
     totals = tables.totals(file, cluster, tasks, chains, alarms, diagnoses, actions, energy_j)
     missing = missing_deadlines(nodes, by_interval["chains_over_time"], file)
@@ -51,7 +51,7 @@ def collect(run: Run) -> Result:
 def _origin(run: Run) -> Origin:
     """Its scenario has all that was done by hand."""
     options, parts = run.options, run.scenario.parts
-    scenario = with_interventions(run.scenario, run.operator.interventions)
+    scenario = run.recorded()
     direct = options.scheduler or options.detector or parts.scheduler or parts.detector
     if direct or run.operator.used_own_fault or not isinstance(options.manager, str):
         return Origin(scenario, options.model, custom=True)

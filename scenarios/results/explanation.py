@@ -2,32 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from qosdx.core.units import MS
-from qosdx.rms.actions import Action
-from qosdx.rms.observe.cases import Case, Evidence, Snapshot
-from qosdx.scenarios.results.manager_tables import describe
+from qosdx.rms.diagnose.cases import Case, Evidence, Finding, Snapshot
+from qosdx.rms.plans import Weighed
+from qosdx.scenarios.results.manager_tables import in_words
 from qosdx.scenarios.results.records import table
 from qosdx.scenarios.wiring.diagnosers import features_of
 from qosdx.scenarios.wiring.labels import target_name
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.cluster import Cluster
+from qosdx.system.actions import Action
 from qosdx.system.network import link_name
-
-
-class TaskSeen(NamedTuple):
-    """A replica's last reading. What the monitors do not show is NaN."""
-
-    task: str
-    node: str
-    cpu_pct: float  # of its node
-    declared_cpu_pct: float
-    job_cpu_pct: float
-    input: float  # relative to the declared, as is the next
-    item_cost: float
-    memory_mb: float
-    declared_mb: float
 
 
 class LinkSeen(NamedTuple):
@@ -60,7 +48,7 @@ class Verdict(NamedTuple):
 class Explanation(NamedTuple):
     """What `Simulation.explain` returns. None of it tells the true cause, unless to `oracle`."""
 
-    tasks: pd.DataFrame  # a `TaskSeen` for each replica on the alarm's node, or of its chain
+    tasks: pd.DataFrame  # It has the last reading of each replica on the alarm's node or chain.
     links: pd.DataFrame  # at a chain's alarm, a `LinkSeen` for each link in use
     verdicts: list[Verdict]  # the likeliest to be at fault first
     candidates: pd.DataFrame  # the chosen first, and then by gain
@@ -71,71 +59,66 @@ def explanation(run: Run, number: int) -> Explanation:
     case = run.log.alarms[number].case
     assert case.evidence is not None
     return Explanation(
-        table(TaskSeen, _tasks_seen(run.cluster, case, case.evidence)),
+        _tasks_seen(run.cluster, case, case.evidence),
         table(LinkSeen, _links_seen(run.cluster, case, case.evidence)),
-        [_verdict(run, question) for question in case.ranked],
+        [_verdict(run, snapshot, finding) for snapshot, finding in case.ranked],
         _candidates(run.cluster, case, case.evidence),
     )
 
 
-def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[TaskSeen]:
-    seen, alarm, rows = evidence.readings.tasks, case.alarm, []
+def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
+    """Return the last reading of each replica on the alarm's node, or in its chain."""
+    seen, alarm = evidence.readings.tasks, case.alarm
     assert seen is not None
-    for at, (task, node) in enumerate(zip(seen.task.tolist(), seen.node.tolist(), strict=True)):
-        spec, host = cluster.tasks[task].spec, cluster.nodes[node].spec
-        is_involved = node == alarm.node if alarm.chain is None else spec.chain == alarm.chain
-        if is_involved:
-            row = TaskSeen(
-                task=spec.name,
-                node=host.name,
-                cpu_pct=100 * seen.cpu[at],
-                declared_cpu_pct=100 * evidence.declared_cpu[task] / host.capacity,
-                job_cpu_pct=100 * seen.job_cpu[at],
-                input=seen.input[task],
-                item_cost=seen.item_cost[at],
-                memory_mb=seen.memory_mb[at],
-                declared_mb=seen.declared_mb[at],
-            )
-            rows.append(row)
-    return rows
+    tasks = [cluster.tasks[task].spec for task in seen.task]
+    hosts = [cluster.nodes[node].spec for node in seen.node]
+    capacities = np.array([host.capacity for host in hosts])
+    found = pd.DataFrame(seen.columns())
+    found.insert(0, "task", pd.Series([task.name for task in tasks], dtype=str))
+    found.insert(1, "node", pd.Series([host.name for host in hosts], dtype=str))
+    found.insert(3, "declared_cpu_pct", 100 * evidence.declared_cpu[seen.task] / capacities)
+    in_chain = np.array([task.chain == alarm.chain for task in tasks], bool)
+    is_involved = seen.node == alarm.node if alarm.chain is None else in_chain
+    return found[is_involved].reset_index(drop=True)
 
 
 def _links_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[LinkSeen]:
     if case.alarm.chain is None or evidence.readings.chains is None:
         return []
-    nodes = list(cluster.node_named)
+    nodes = cluster.node_names
     return [
         LinkSeen(link_name(link.ends, nodes), link.delay_ns / MS, link.arrived, link.lost)
         for link in evidence.readings.chains.links
     ]
 
 
-def _verdict(run: Run, question: Snapshot) -> Verdict:
-    """The manager needs no probabilities for a whole alarm, so they are computed only here."""
-    finding, model = question.finding, run.options.model
-    assert finding is not None
-    features = dict(zip(features_of(run.scenario.file, run.history), question.values, strict=True))
+def _verdict(run: Run, snapshot: Snapshot, finding: Finding) -> Verdict:
+    names = features_of(run.scenario.file, run.history)
     return Verdict(
-        target=target_name(question.target, run.cluster) if question.target else "",
+        target="" if snapshot.is_of_whole_alarm else target_name(snapshot.target, run.cluster),
         cause=finding.cause,
-        probabilities=model.probabilities_one(features) if model else {finding.cause: 1.0},
+        probabilities=dict(finding.probabilities),
         reason=finding.reason,
-        features=features,
+        features=dict(zip(names, snapshot.values, strict=True)),
     )
 
 
 def _candidates(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
-    actions, levels = evidence.weighed or ({}, ())
-    chosen = [_as_candidate(each.action) for each in case.enactments]
-    of_levels = [Action("set", task, level=level) for task, level in sorted(levels)]
+    actions, levels = evidence.weighed or Weighed({}, set())
+    chosen = [_wording(cluster, each.action) for each in case.enactments]
+    gains = {_wording(cluster, action): gain for action, gain in actions.items()}
+    of_levels = [
+        _wording(cluster, Action("lower_qos", task, level=level)) for task, level in sorted(levels)
+    ]
     rows = [
-        Candidate(describe(cluster, action), actions.get(action, float("nan")), action in chosen)
-        for action in dict.fromkeys([*chosen, *actions, *of_levels])
+        Candidate(words, gains.get(words, np.nan), words in chosen)
+        for words in dict.fromkeys([*chosen, *gains, *of_levels])
     ]
     ranked = table(Candidate, rows).sort_values(["chosen", "gain"], ascending=False, kind="stable")
     return ranked.reset_index(drop=True)
 
 
-def _as_candidate(action: Action) -> Action:
-    """The planner weighs a level, and only the plan says whether that is up or down."""
-    return action._replace(kind="set") if action.level >= 0 else action
+def _wording(cluster: Cluster, action: Action) -> str:
+    """Return a candidate in words. A level is just "set", since the plan may go either way."""
+    words = in_words(cluster, action)
+    return words.replace(action.kind, "set", 1) if action.traits.sets_level else words

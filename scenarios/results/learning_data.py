@@ -1,6 +1,7 @@
 """What a run gives diagnosers to learn from: labelled snapshots, and the raw readings."""
 
 from math import nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,9 +25,9 @@ def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
     values, labels, suspects = [], [], []
     for case, true, faults in run.log.alarms:
         time_ns, node, kind = case.alarm
-        for question in case.questions if time_ns > after_ns else ():
-            fault = faults[question.target]
-            values.append(question.values)
+        for snapshot in case.snapshots if time_ns > after_ns else ():
+            fault = faults[snapshot.target]
+            values.append(snapshot.values)
             label = SnapshotLabel(
                 cause=cause_of(fault),
                 episode=episode,
@@ -39,12 +40,11 @@ def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
                 meta_incident=numbers.get(fault, nan) if fault else nan,
             )
             labels.append(label)
-            if question.target:
-                at_alarm = numbers.get(true.injection, nan) if true.injection else nan
-                suspects.append(SuspectLabel(target_name(question.target, cluster), at_alarm))
+            at_alarm = numbers.get(true.injection, nan) if true.injection else nan
+            suspects.append(SuspectLabel(target_name(snapshot.target, cluster), at_alarm))
     features = pd.DataFrame(values, columns=features_of(file, run.history), dtype=float)
     parts = [features, table(SnapshotLabel, labels)]
-    if file.manager.diagnose == "suspects":
+    if file.manager.locates:
         parts.append(table(SuspectLabel, suspects))
     return pd.concat(parts, axis=1)
 
@@ -61,18 +61,14 @@ def reading_table(run: Run) -> pd.DataFrame:
 
 
 def _rows(readings: Readings) -> np.ndarray:
-    """One period, with indexes for names."""
+    """Return the rows of one period, which hold indexes in place of names."""
     seen, time_s = readings.tasks, readings.time_ns / SECOND
     assert seen is not None
-    of_nodes = (
-        *(time_s, np.arange(len(readings.heard)), _NO_TASK),
-        *(100 * readings.node_cpu, 100 * readings.node_misses, nan, nan, nan, nan),
-    )
-    of_replicas = (
-        *(time_s, seen.node, seen.task),
-        *(100 * seen.cpu, nan, seen.memory_mb, seen.input[seen.task]),
-        *(100 * seen.job_cpu, seen.item_cost),
-    )
-    return np.vstack(
-        [np.column_stack(np.broadcast_arrays(*each)) for each in (of_nodes, of_replicas)]
-    )
+    of_nodes = {"node": np.arange(len(readings.heard)), "task": _NO_TASK, **readings.columns()}
+    of_replicas = {"node": seen.node, "task": seen.task, **seen.columns()}
+    names: tuple[str, ...] = ReadingRecord._fields[1:]
+    blocks = []
+    for known in of_nodes, of_replicas:
+        columns: list[Any] = [known.get(name, nan) for name in names]
+        blocks.append(np.column_stack(np.broadcast_arrays(time_s, *columns)))
+    return np.vstack(blocks)

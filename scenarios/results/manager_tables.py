@@ -7,8 +7,8 @@ import pandas as pd
 
 from qosdx.characterization import Window, window_table
 from qosdx.core.units import SECOND
-from qosdx.rms.actions import Action, Enactment
-from qosdx.rms.observe.cases import Finding
+from qosdx.rms.diagnose.cases import Finding
+from qosdx.rms.plans import Enactment
 from qosdx.scenarios.results.records import (
     ActionRecord,
     AlarmRecord,
@@ -24,27 +24,18 @@ from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
+from qosdx.system.actions import Action, describe
 
-_NO_FINDING = Finding("", nan, "")
+_NO_FINDING = Finding("", nan, "", {})
 
 
 def _name(among: Sequence[Node | Task | Chain], index: int | None) -> str:
     return "" if index is None or index < 0 else among[index].spec.name
 
 
-def describe(cluster: Cluster, action: Action) -> str:
-    """Such as "migrate video from n1 to n2"."""
-    source, target = _name(cluster.nodes, action.source), _name(cluster.nodes, action.target)
-    if action.kind == "sleep":
-        return f"sleep {source}"
-    if action.level >= 0:
-        target = f"level {action.level + 1}"
-    words = [action.kind, _name(cluster.tasks, action.task)]
-    if source:
-        words += "from", source
-    if target:
-        words += "to", target
-    return " ".join(words)
+def in_words(cluster: Cluster, action: Action) -> str:
+    """Return words for an action, such as "migrate video from n1 to n2"."""
+    return describe(action, cluster.task_names, cluster.node_names)
 
 
 def incident_numbers(run: Run) -> dict[Injection, int]:
@@ -56,18 +47,19 @@ def alarm_record(
     cluster: Cluster, alarm: Labelled, incidents: Mapping[Injection, int]
 ) -> AlarmRecord:
     """An alarm, with its answer if it has one by now."""
-    case, true, _ = alarm
+    case, true = alarm.case, alarm.truth
     suspect, finding = _name(cluster.tasks, case.suspect), case.finding or _NO_FINDING
-    sign = case.snapshot.sign(suspect)
-    if case.ranked and (first := case.ranked[0].target):
-        suspect = target_name(first, cluster)
+    sign = case.seen.sign(suspect)
+    for likeliest, _ in case.ranked[:1]:
+        if not likeliest.is_of_whole_alarm:
+            suspect = target_name(likeliest.target, cluster)
     return AlarmRecord(
         alarm=case.number,
         time_s=case.alarm.time_ns / SECOND,
         node=_name(cluster.nodes, case.alarm.node),
         kind=case.alarm.kind,
-        seen_cpu_pct=case.snapshot.node_cpu_pct,
-        seen_memory_pct=case.snapshot.node_memory_pct,
+        seen_cpu_pct=case.seen.node_cpu_pct,
+        seen_memory_pct=case.seen.node_memory_pct,
         suspect=suspect,
         sign=sign,
         cause=true.cause,
@@ -78,7 +70,7 @@ def alarm_record(
         reason=finding.reason,
         candidates=case.candidates,
         widened=case.widened,
-        actions="; ".join(describe(cluster, each.action) for each in case.enactments),
+        actions="; ".join(in_words(cluster, each.action) for each in case.enactments),
         chain=_name(cluster.chains, case.alarm.chain),
     )
 
@@ -100,7 +92,7 @@ def action_record(cluster: Cluster, enactment: Enactment) -> ActionRecord:
         task=_name(cluster.tasks, action.task),
         source=_name(cluster.nodes, action.source),
         target=_name(cluster.nodes, action.target),
-        level=action.level + 1 if action.level >= 0 else nan,
+        level=action.level + 1 if action.traits.sets_level else nan,
         outcome=enactment.outcome,
         alarm=nan if enactment.alarm is None else enactment.alarm,
     )
@@ -115,27 +107,26 @@ def action_table(run: Run) -> pd.DataFrame:
 
 
 def diagnosis_table(run: Run) -> pd.DataFrame:
-    """Each suspect that was diagnosed."""
+    """Return a row for each snapshot that was diagnosed."""
     incidents, rows = incident_numbers(run), []
     for case, _, faults in run.log.alarms:
-        for rank, question in enumerate(case.ranked, 1):
-            target, finding, fault = question.target, question.finding, faults[question.target]
-            if target and finding:
-                record = DiagnosisRecord(
-                    alarm=case.number,
-                    time_s=case.alarm.time_ns / SECOND,
-                    rank=rank,
-                    target=target_name(target, run.cluster),
-                    kind=target.kind,
-                    cause=cause_of(fault),
-                    incident=incidents[fault] if fault else nan,
-                    diagnosis=finding.cause,
-                    confidence=finding.confidence,
-                    suspicion=finding.suspicion,
-                    harm=nan if case.alarm.chain is None else question.harm,
-                    reason=finding.reason,
-                )
-                rows.append(record)
+        for rank, (snapshot, finding) in enumerate(case.ranked, 1):
+            fault = faults[snapshot.target]
+            record = DiagnosisRecord(
+                alarm=case.number,
+                time_s=case.alarm.time_ns / SECOND,
+                rank=rank,
+                target=target_name(snapshot.target, run.cluster),
+                kind=snapshot.target.kind,
+                cause=cause_of(fault),
+                incident=incidents[fault] if fault else nan,
+                diagnosis=finding.cause,
+                confidence=finding.confidence,
+                suspicion=finding.suspicion,
+                harm=nan if case.alarm.chain is None else snapshot.harm,
+                reason=finding.reason,
+            )
+            rows.append(record)
     return table(DiagnosisRecord, rows)
 
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 import pandas as pd
 
+from qosdx.system.readings import CHANNELS
+
 _column_types = cache(get_type_hints)
 
 
@@ -175,7 +177,7 @@ class SuspectLabel(NamedTuple):
 
 
 class DiagnosisRecord(NamedTuple):
-    """A row of `Result.diagnoses`: one suspect at one alarm."""
+    """A row of `Result.diagnoses`: one target at one alarm."""
 
     alarm: int
     time_s: float
@@ -191,18 +193,11 @@ class DiagnosisRecord(NamedTuple):
     reason: str
 
 
-class ReadingRecord(NamedTuple):
-    """A row of `Result.readings`: one period of a replica or, without a task, of a node."""
-
-    time_s: float
-    node: str
-    task: str
-    cpu_pct: float
-    miss_pct: float
-    memory_mb: float
-    input: float
-    job_cpu_pct: float
-    item_cost: float
+# This is a row of `Result.readings`: one period of a replica or, without a task, of a node.
+# It has a column for each channel.
+_READING_FIELDS = {"time_s": float, "node": str, "task": str}
+_READING_FIELDS |= {channel.column: float for channel in CHANNELS.values()}
+ReadingRecord: Any = NamedTuple("ReadingRecord", _READING_FIELDS.items())  # type: ignore[misc]
 
 
 class Incident(NamedTuple):
@@ -218,7 +213,7 @@ class Incident(NamedTuple):
     time_to_detect_s: float
     node: str  # this and the next three: of its first alarm
     alarm: str
-    diagnosis: str  # by suspects, the first of its target
+    diagnosis: str  # This is the first diagnosis of its target.
     reason: str
     alarms: int
     candidates: int

@@ -35,7 +35,7 @@ class Result:
     chains_over_time, stages_over_time  the same, interval by interval
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
-    diagnoses                           each suspect's, if the scenario diagnoses by suspects
+    diagnoses                           each target's: a suspect's, or by alarms that of a node
     readings, chain_readings            all that the monitors reported, if that was asked for
     windows, node_classes               the characterization
     jobs, slices                        single jobs, if a window was traced

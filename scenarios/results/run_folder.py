@@ -30,13 +30,13 @@ _TABLES = set(TABLES) - set(OPTIONAL_TABLES)
 
 
 class Recipe(NamedTuple):
-    """A stored run's inputs."""
+    """All that it takes to simulate a run."""
 
     scenario: Scenario
     seed: int
     manager: str
-    model: Model | None
-    trace: tuple[str, str] | None
+    model: Model | None = None
+    trace: tuple[str, str] | None = None
     readings: bool = False
 
 

@@ -43,7 +43,7 @@ class State(NamedTuple):
 
 def placement(cluster: Cluster) -> dict[str, Place]:
     """By the tasks' names."""
-    names = list(cluster.node_named)
+    names = cluster.node_names
     return {
         task.spec.name: Place(
             nodes=tuple(names[each.node] for each in task.replicas if each.node != LOBBY),
@@ -132,7 +132,7 @@ def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.
         column: np.average(over_time[column].to_numpy().reshape(-1, nodes), 0, spans_s).round(4)
         for column in ("cpu_pct", "memory_pct", "miss_pct", "power_w")
     }
-    return pd.DataFrame({"node": list(cluster.node_named), **means})
+    return pd.DataFrame({"node": cluster.node_names, **means})
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
@@ -163,9 +163,7 @@ def totals(
         actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
     released, misses = int(due["released"].sum()), int(due["deadline_misses"].sum())
     failed = due[due["hard"].to_numpy() & (due["deadline_misses"].to_numpy() > 0)]
-    diagnosed = alarms[alarms["diagnosis"] != ""] if len(alarms) else alarms
-    if file.manager.diagnose == "suspects":
-        diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
+    diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {
         "released": released,

@@ -12,8 +12,8 @@ from qosdx.sim.engine.links import link_slowness
 from qosdx.sim.engine.node import MOST_STOLEN, Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
+from qosdx.sim.paging import paging_slowness
 from qosdx.system.network import routes
-from qosdx.system.spec import paging_slowness
 
 _NOTABLE = 0.05  # of the deadline, or of the instances
 

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 from math import inf
 from typing import NamedTuple, cast
 
-from qosdx.rms.conclusions import CLUSTER, Target
-from qosdx.rms.observe.cases import HEALTHY
+from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
+from qosdx.system.causes import HEALTHY
 from qosdx.system.network import link_name
 
 _NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this much
@@ -78,9 +78,9 @@ def target_name(target: Target, cluster: Cluster) -> str:
     if target == CLUSTER:
         return "cluster"
     if target.kind == "link":
-        return link_name((target.number, target.other), list(cluster.node_named))
+        return link_name(target.which, cluster.node_names)
     among = cluster.tasks if target.kind == "task" else cluster.nodes
-    return among[target.number].spec.name
+    return among[target.which].spec.name
 
 
 def cause_of(injection: Injection | None) -> str:

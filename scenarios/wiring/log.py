@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from qosdx.rms.conclusions import Target
+from qosdx.rms.beliefs import Target
+from qosdx.rms.diagnose.cases import Case, Snapshot
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.cases import Case
 from qosdx.scenarios.wiring.chain_labels import chain_truth
 from qosdx.scenarios.wiring.labels import Truth, fault_on, truth
 from qosdx.sim.cluster import Cluster
@@ -24,7 +24,7 @@ class Labelled(NamedTuple):
 
     case: Case
     truth: Truth
-    faults: dict[Target | None, Injection | None]  # the right answer to each of its questions
+    faults: dict[Target, Injection | None]  # This is the right answer to each of its snapshots.
 
 
 class Log:
@@ -41,7 +41,7 @@ class Log:
         self.entries.append(LogEntry(self._cluster.clock.now_ns, kind, subject))
         if kind == "alarm":
             true = self.truth_at(subject.alarm)
-            faults = {each.target: self.fault_on(each.target, true) for each in subject.questions}
+            faults = {each.target: self.fault_on(each, true) for each in subject.snapshots}
             self.alarms.append(Labelled(subject, true, faults))
         elif kind == "fault":
             self._live.append(subject)
@@ -53,11 +53,11 @@ class Log:
         on_node = truth(self._cluster.nodes[alarm.node])
         return on_node if alarm.chain is None else chain_truth(self._cluster, alarm.chain, on_node)
 
-    def fault_on(self, target: Target | None, at_alarm: Truth) -> Injection | None:
-        """The live fault of a suspect or, without one, the fault that accounts for the alarm."""
-        if target is None:
+    def fault_on(self, snapshot: Snapshot, at_alarm: Truth) -> Injection | None:
+        """Return the fault that a snapshot should be diagnosed as, or None if it is healthy."""
+        if snapshot.is_of_whole_alarm:
             return at_alarm.injection
-        return fault_on(target, self._cluster, self._live, at_alarm)
+        return fault_on(snapshot.target, self._cluster, self._live, at_alarm)
 
     def subjects(self, kind: str) -> list[Any]:
         """Of the events of one kind."""

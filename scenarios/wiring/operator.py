@@ -8,8 +8,7 @@ from typing import Any
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.units import format_duration
-from qosdx.rms.actions import MOVES, Action
-from qosdx.rms.checks import NEEDS, well_formed
+from qosdx.rms.checks import well_formed
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.chain_rules import without_links
 from qosdx.scenarios.files.contracts import cause_of, named_fault
@@ -20,6 +19,7 @@ from qosdx.scenarios.files.validation import wrong_size
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Fault, Injection
 from qosdx.sim.faults.injector import Injector
+from qosdx.system.actions import ACTION_KINDS, Action
 
 
 class Operator:
@@ -66,26 +66,28 @@ class Operator:
 
     def inject(
         self, fault: str | Fault, target: str, size: float | None, duration_ns: int | None
-    ) -> None:
+    ) -> Intervention | None:
         """See `Simulation.inject`."""
         started = self._inject(fault, target, size, duration_ns)
-        if isinstance(fault, str):
-            size = float(started.size)
-            self._record(fault=fault, target=target or None, size=size, duration_ns=duration_ns)
-        else:
+        if not isinstance(fault, str):
             self.used_own_fault = True
+            return None
+        size = float(started.size)
+        return self._record(fault=fault, target=target or None, size=size, duration_ns=duration_ns)
 
     def act(
         self, kind: str, task: str | None, source: str | None, target: str | None, level: int | None
-    ) -> None:
+    ) -> Action:
         """See `Simulation.act`."""
-        self._act(kind, task, source, target, level)
+        started = self._act(kind, task, source, target, level)
         level = None if level is None else int(level)
         self._record(action=kind, task=task, source=source, target=target, level=level)
+        return started
 
-    def _record(self, **keys: Any) -> None:
+    def _record(self, **keys: Any) -> Intervention:
         given = {key: value for key, value in keys.items() if value is not None}
         self._done.append(Intervention.model_construct(at_ns=self._cluster.clock.now_ns, **given))
+        return self._done[-1]
 
     def _inject(
         self, fault: str | Fault, target: str, size: float | None, duration_ns: int | None
@@ -121,11 +123,11 @@ class Operator:
 
     def _act(
         self, kind: str, task: str | None, source: str | None, target: str | None, level: int | None
-    ) -> None:
-        if kind not in NEEDS:
-            raise InputError(f"There is no action {kind!r}. {suggest(kind, NEEDS)}")
+    ) -> Action:
+        if kind not in ACTION_KINDS:
+            raise InputError(f"There is no action {kind!r}. {suggest(kind, ACTION_KINDS)}")
         given = {"task": task, "source": source, "target": target, "level": level}
-        for field in NEEDS[kind]:
+        for field in ACTION_KINDS[kind].needs:
             if given[field] is None:
                 raise InputError(f"{kind} needs a {field}. Add {field}=...")
         action = Action(
@@ -137,8 +139,9 @@ class Operator:
         if level is not None:
             action = action._replace(level=self._level(action, level))
         self._check_useful(action)
-        if self._service.enactor.start(action) is None:
+        if (enactment := self._service.enactor.start(action)) is None:
             raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
+        return enactment.action
 
     def _index(self, what: str, name: str | None) -> int:
         """Of the task or node with this name; -1 for None."""
@@ -153,19 +156,19 @@ class Operator:
     def _check_useful(self, action: Action) -> None:
         """Refuses what a manager may order, but a person can only mean by mistake."""
         repository = self._service.repository
-        if action.kind == "sleep" and repository.residents[action.source]:
+        if action.traits.sleeps and repository.residents[action.source]:
             name = repository.nodes[action.source].name
             raise InputError(f"{name} is not empty, so it cannot sleep. Move its tasks first.")
-        if action.level >= 0 and max(action.source, action.target) >= 0:
+        if action.traits.sets_level and max(action.source, action.target) >= 0:
             raise InputError(f"{action.kind} applies on all of a task's nodes. Name no node.")
         action = well_formed(action, repository)
-        if action.kind in MOVES and action.source == action.target:
+        if action.traits.is_move and action.source == action.target:
             task, node = repository.tasks[action.task], repository.nodes[action.target]
             raise InputError(f"{task.name!r} is on {node.name} already. Name another target.")
 
     def _level(self, action: Action, level: int) -> int:
         """The index of a level that counts from 1, checked against the direction of the action."""
-        if "level" not in NEEDS[action.kind]:
+        if not action.traits.sets_level:
             raise InputError(f"{action.kind} sets no level. Use lower_qos or raise_qos for that.")
         repository = self._service.repository
         spec, now = repository.tasks[action.task], repository.level[action.task] + 1

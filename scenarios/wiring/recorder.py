@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.sim.clock import Phase, Process
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel.meters import sample
 from qosdx.sim.engine.tally import restart_tallies
+from qosdx.system.clock import Phase, Process
 
 _MOST_SAMPLES, _MOST_ROWS = 10_000, 2_000_000  # longer runs are sampled more coarsely
 

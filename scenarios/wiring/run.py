@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from qosdx.core.compiling import expect
 from qosdx.core.errors import InputError
+from qosdx.rms.diagnose.cases import Diagnose, Snapshot
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.cases import Diagnose, Snapshot
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.observe.history import length_needed
-from qosdx.rms.plan.managers import MANAGERS, Manager
+from qosdx.rms.plan.managers import Manager, Source, source_of
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
 from qosdx.scenarios.files.limits import check_backlog, projected_jobs
 from qosdx.scenarios.files.plugins import blamed
-from qosdx.scenarios.files.scenario import Scenario, Schedulers
+from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventions
 from qosdx.scenarios.wiring.diagnosers import informed, learned
 from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import Log
@@ -28,11 +28,11 @@ from qosdx.scenarios.wiring.recorder import Recorder
 from qosdx.scenarios.wiring.scheduling import schedulers_of
 from qosdx.scenarios.wiring.starts import Begin, Start, usual_start
 from qosdx.sim.actuators import SimulatedActuators
-from qosdx.sim.clock import Phase
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.injector import Injector
 from qosdx.sim.monitors import Monitors
 from qosdx.sim.workload import Inputs
+from qosdx.system.clock import Phase
 from qosdx.system.ports import Message
 from qosdx.system.readings import Readings
 
@@ -60,11 +60,6 @@ class Options(NamedTuple):
     def manager_name(self) -> str:
         """What the results call the manager."""
         return self.manager if isinstance(self.manager, str) else type(self.manager).__name__
-
-
-def takes_a_model(manager: object) -> bool:
-    """`diagnosed` needs one, and a user's manager can use one."""
-    return manager == "diagnosed" or not (isinstance(manager, str) and manager in MANAGERS)
 
 
 class Run:
@@ -115,6 +110,10 @@ class Run:
             self.cluster.clock.run(until=self.cluster.clock.after(0, Phase.END))
             self.recorder.sample()
 
+    def recorded(self) -> Scenario:
+        """Return the scenario with all that has been done by hand, as its interventions."""
+        return with_interventions(self.scenario, self.operator.interventions)
+
     def settle(self) -> None:
         """Bring every node's schedule up to now, to look at it."""
         with blamed(self.scenario.parts.plugins):
@@ -149,29 +148,26 @@ class Run:
         """The service gets the cluster's two ports, monitors and actuators, and not the cluster."""
         file, seed, clock = self.scenario.file, self.options.seed, self.cluster.clock
         manager = self.options.manager
-        chosen = self.parts.manager(manager, file.manager) if isinstance(manager, str) else manager
-        diagnose = self._diagnoser()
-        causes = self.scenario.parts.names("fault") if diagnose else ()
-        layout = start.layout
+        chosen = self.parts.manager(manager) if isinstance(manager, str) else manager
+        diagnose, layout = self._diagnoser(), start.layout
         repository = Repository(
             clock,
             layout.nodes,
             layout.tasks,
             file.actions,
             file.monitors,
-            by_suspects=file.manager.diagnose == "suspects",
-            chains=layout.chains,
-            network=layout.network,
+            file.manager,
+            layout.chains,
+            layout.network,
+            self.parts.countermeasures() if diagnose else None,
         )
         self.service = Service(
             clock,
             repository,
             SimulatedActuators(self.cluster, seed),
-            file.manager,
+            chosen,
             detector=partial(made, "detector", self._detector()),
             diagnose=diagnose,
-            countermeasures=self.parts.countermeasures(causes) | file.manager.countermeasures,
-            manager=chosen,
             notify=self.log.note,
             history=self.history,
             keeps_evidence=self.options.keeps_evidence,
@@ -193,19 +189,20 @@ class Run:
         return make if callable(make) else partial(copy.deepcopy, make)
 
     def _diagnoser(self) -> Diagnose | None:
-        """Who tells the manager the cause, if anyone does."""
+        """Return the source of the manager's findings, if it has one."""
         file, (seed, manager, model, *_) = self.scenario.file, self.options
-        if manager in ("oracle", "wrong"):
-            accuracy = file.manager.oracle_accuracy if manager == "oracle" else 0.0
+        source = source_of(manager)
+        if source in (Source.TRUTH, Source.FALSEHOOD):
+            accuracy = file.manager.oracle_accuracy if source is Source.TRUTH else 0.0
             return informed(self._true_cause, file.faults.causes, accuracy, seed)
-        if manager == "diagnosed" and model is None:
+        if source is Source.MODEL and model is None:
             raise InputError(
-                "The diagnosed manager needs a model. Pass model=train(generate(...))."
+                f"The {manager} manager needs a model. Pass model=train(generate(...))."
             )
         return learned(model, file, self.options.explains) if model else None
 
-    def _true_cause(self, alarm: Alarm, question: Snapshot) -> str:
-        return cause_of(self.log.fault_on(question.target, self.log.truth_at(alarm)))
+    def _true_cause(self, alarm: Alarm, snapshot: Snapshot) -> str:
+        return cause_of(self.log.fault_on(snapshot, self.log.truth_at(alarm)))
 
     def _start_recorder(self) -> None:
         file, clock = self.scenario.file, self.cluster.clock

@@ -3,7 +3,8 @@
 from qosdx.sim.effect import NO_EFFECT, Effect
 from qosdx.sim.engine.schedule import Schedule
 from qosdx.sim.engine.task import Replica, Task
-from qosdx.system.spec import NodeSpec, paging_slowness
+from qosdx.sim.paging import paging_slowness
+from qosdx.system.spec import NodeSpec
 
 MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of each core
 

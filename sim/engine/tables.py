@@ -54,6 +54,7 @@ class Tables:
         )
         self.rows: KernelTables = view(self.arrays)
         self.status = self.rows.status[0]
+        self.before_warmup = np.zeros_like(task_table)  # It keeps the tallies that are restarted.
         self.status.leaving = NONE
         if trace_window_ns:
             self.status.trace_start_ns, self.status.trace_end_ns = trace_window_ns
@@ -61,6 +62,10 @@ class Tables:
         self._rooms = [_FIRST_ROOM] * len(nodes)
         self._entries_used = len(self.arrays.entries)
         self._free_replicas = list(reversed(range(replicas)))
+
+    def since_start(self, tally: str) -> np.ndarray:
+        """Return one tally of each task and chain for the whole run, with the warm-up."""
+        return self.before_warmup[tally] + self.arrays.tasks[tally]
 
     def make_room(self) -> None:
         """Grow whatever could overflow in the kernel's next step."""

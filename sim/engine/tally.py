@@ -16,6 +16,7 @@ _COUNTS = ["completed", "late", "aborted", "cancelled", "preemptions", "core_mig
 def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chain]) -> None:
     """Forget the past. Jobs still in progress will be counted, so they count as released."""
     rows = tables.arrays.tasks
+    tables.before_warmup = rows.copy()
     rows["released"] = [len(task.unfinished()) for task in tasks] + [
         len(chain.unfinished()) for chain in chains
     ]

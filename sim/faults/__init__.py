@@ -1,4 +1,7 @@
-"""The faults. The manager never imports this package: it sees only what monitors show."""
+"""The bundled faults. A fault's class declares all that is known of its cause.
+
+A fault that is added to `FAULTS` can be named in a scenario, and strikes in none that does not.
+"""
 
 from qosdx.sim.faults.bugs import MemoryLeak, Runaway
 from qosdx.sim.faults.fault import Fault

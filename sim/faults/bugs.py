@@ -10,6 +10,8 @@ class Runaway(Fault):
     """A thread spins, using `size` times the task's usual CPU."""
 
     cause, strikes, sizes = "runaway", "task", (2.0, 5.0)
+    summary, size_meaning = "a thread spins inside a task", "times the task's usual CPU"
+    countermeasures = ("restart",)
     ends_on_restart = True
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
@@ -21,6 +23,8 @@ class MemoryLeak(Fault):
     """Each second the task leaks the share `size` of the memory of the node it started on."""
 
     cause, strikes, sizes = "memory_leak", "task", (0.004, 0.012)
+    summary, size_meaning = "a task leaks memory", "share of the node's memory each second"
+    countermeasures = ("restart",)
     ends_on_restart = True
     refresh_ns = SECOND
 

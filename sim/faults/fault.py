@@ -26,6 +26,8 @@ class Fault(Protocol):
     ends_on_restart  whether it lives in its task's process, and so ends with that
     refresh_ns       how often its effects change, if they do
     countermeasures  the kinds of action to try first once it is diagnosed; by default any
+    summary          what it does, in a few plain words
+    size_meaning     what its size measures, in a few words; nothing if it has no size
     """
 
     cause: str
@@ -35,6 +37,8 @@ class Fault(Protocol):
     ends_on_restart: bool = False
     refresh_ns: int | None = None
     countermeasures: tuple[str, ...] | None = None
+    summary: str = ""
+    size_meaning: str = "in the fault's own terms"
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
         """An `Effect` for each victim, `age_ns` after the fault began.

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from qosdx.core.errors import InputError, defined_at
-from qosdx.sim.clock import NEVER, Phase, Process
+from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster, Victim
 from qosdx.sim.effect import Effect
 from qosdx.sim.engine.links import Link
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.task import LOBBY, Task
 from qosdx.sim.faults.fault import Fault, Injection
+from qosdx.system.clock import Phase, Process
 
 _KINDS = {Task: "task", Node: "node", Link: "link"}
 

@@ -176,9 +176,23 @@ def test_a_hard_chain_keeps_more_time_in_hand_than_a_soft_one():
     def ceiling(hard):
         settings = {"chains.1.deadline": "33ms", "chains.1.hard": hard, "tasks.*.cost.spread": 0.2}
         built = pipeline(FILTER_LEVELS | settings)
-        return LoadModel(repository_at("3s", built), built.file.manager).chains.ceiling(1)
+        return LoadModel(repository_at("3s", built)).chains.ceiling(1)
 
     assert (ceiling(False), ceiling(True)) == (1, 0)
+
+
+def test_a_chain_that_stays_late_gets_a_margin_that_grows_by_5_points_a_reading():
+    built = pipeline(FILTER_LEVELS | {"chains.1.deadline": "26ms", "tasks.*.on_miss": "continue"})
+    margins = [repository_at(f"{second}.5s", built).chain_margin.item() for second in (1, 2, 3, 4)]
+    assert margins == pytest.approx([0, 0.05, 0.1, 0.15])
+
+
+def test_the_planner_keeps_a_chains_margin_free():
+    """The chain takes 27 ms of its 30 at the top level."""
+    known = repository_at("3s", pipeline(FILTER_LEVELS | {"chains.1.deadline": "30ms"}))
+    assert LoadModel(known).chains.ceiling(1) == 1
+    known.chain_margin = known.chain_margin + 0.2
+    assert LoadModel(known).chains.ceiling(1) == 0
 
 
 @pytest.mark.parametrize("hard", [False, True])

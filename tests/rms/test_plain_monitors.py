@@ -49,7 +49,8 @@ def test_saved_readings_hold_what_the_detail_shows(detail, shown):
     built = worked_example([fault("surge", "a", size=3)], **{"monitors.detail": detail})
     readings = run(built, readings=True).readings
     own = readings.query("task == 'a'").set_index("time_s").dropna(axis=1, how="all")
-    assert list(own) == ["node", "task", "cpu_pct", "memory_mb", *shown]
+    always = ["declared_mb", "task_miss_pct", "task_utility_pct"]
+    assert list(own) == ["node", "task", "cpu_pct", "memory_mb", *shown, *always]
     assert own["cpu_pct"].tolist() == pytest.approx([20] * 10 + [60] * 4)
     node = readings.query("task == '' and node == 'n1'")
     assert node["cpu_pct"].tolist() == pytest.approx([40] * 10 + [80] * 4)

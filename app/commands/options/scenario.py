@@ -116,8 +116,8 @@ def model_source(
     episodes: int | None,
 ) -> Models:
     """The stored model or how to train one; several by name; or None if no flag asks for any."""
+    from qosdx.rms.plan.managers import takes_a_model
     from qosdx.scenarios.experiments.training import Training
-    from qosdx.scenarios.wiring.run import takes_a_model
 
     if not (models or methods or train or episodes):
         return None

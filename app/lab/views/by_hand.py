@@ -6,16 +6,13 @@ from qosdx.core.errors import InputError
 from qosdx.lab import limits, words
 from qosdx.lab.session import Session
 from qosdx.lab.views.widgets import box, button, choice, dialog, number, text
+from qosdx.system.actions import ACTION_KINDS
 
 _USUAL_STEPS = 30  # that a fault lasts: long enough to see the manager's answer settle
 NOTHING = "nothing"
-_ACTIONS = {
-    "level": "Set its level",
-    "migrate": "Move it to another node",
-    "replicate": "Share its work with a replica",
-    "drop_replica": "Drop this replica",
-    "restart": "Restart it",
-}
+_LEVEL = "level"  # This one choice stands for lower_qos and raise_qos.
+_OFFERED = {name: kind for name, kind in ACTION_KINDS.items() if kind.offer}
+_ACTIONS = {_LEVEL: "Set its level"} | {name: kind.offer for name, kind in _OFFERED.items()}
 
 
 def open_target(
@@ -61,7 +58,7 @@ class _FaultForm:
     def _suggest_size(self) -> None:
         cause = self._cause.value
         sizes = self._recording.file.faults.sizes.get(cause, self._recording.kinds[cause].sizes)
-        meaning = words.FAULTS[cause].size if cause in words.FAULTS else "in the fault's own terms"
+        meaning = self._recording.kinds[cause].size_meaning
         self._size.value, self._size.error = round(sum(sizes) / 2, 4), None
         self._size.label, self._size.visible = f"Size: {meaning}", bool(meaning)
 
@@ -110,8 +107,8 @@ class ActionForm:
         kind, recording = self._kind.value, self._session.recording
         self._kind.error = None
         self._task.visible = kind != NOTHING and len(self._task.options) > 1
-        self._target.visible = kind in ("migrate", "replicate")
-        self._level.visible = kind == "level"
+        self._target.visible = kind in _OFFERED and _OFFERED[kind].has_target
+        self._level.visible = kind == _LEVEL
         if kind != NOTHING:
             place = recording.frames[-1].places[self._task.value]
             others = [
@@ -140,8 +137,7 @@ class ActionForm:
         recording = self._session.recording
         hosts = recording.frames[-1].places[task].nodes
         source = self._node if self._node in hosts else next(iter(hosts), None)
-        if kind == "level":
+        if kind == _LEVEL:
             return recording.set_level(task, self._level.value)
-        if kind in ("migrate", "replicate"):
-            return recording.place(kind, task, source, self._target.value)
-        return recording.stop(kind, task, source)
+        target = self._target.value if _OFFERED[kind].has_target else None
+        return recording.act(kind, task, source, target)

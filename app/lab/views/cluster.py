@@ -42,7 +42,7 @@ class ClusterView:
 
     def _build(self) -> None:
         recording = self._session.recording
-        self._chains = [_ChainRow(chain, recording, self._open) for chain in recording.file.chains]
+        self._chains = [_ChainBar(chain, recording, self._open) for chain in recording.file.chains]
         count = len(recording.nodes)
         with box("") as grid:
             mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES)
@@ -138,7 +138,7 @@ def _show_task(chip: TextElement, task: str, place: Place, is_late: bool, faults
         chip.props["aria-label"] = f"{task}, level {place.level} of {place.levels}{late}{fault}"
 
 
-class _ChainRow:
+class _ChainBar:
     def __init__(self, chain: ChainTable, recording: Recording, open_target: Open) -> None:
         self._chain = chain
         self._nodes = recording.nodes

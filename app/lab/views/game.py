@@ -12,7 +12,7 @@ from qosdx.lab.views.alarm import show_readings
 from qosdx.lab.views.by_hand import ActionForm
 from qosdx.lab.views.widgets import ProgressBar, Redrawn, box, button, choice, number, table, text
 from qosdx.live.narrator import headline
-from qosdx.rms.observe.cases import HEALTHY
+from qosdx.system.causes import HEALTHY
 
 _RULES = (
     "The faults are hidden, and the run pauses at each new alarm. You name its cause and pick an "

@@ -38,7 +38,7 @@ async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
     with body:
         ui.linear_progress(show_value=False).props('indeterminate aria-label="Repeating the run"')
     span = format_duration(start_ns), format_duration(end_ns)
-    job = asyncio.ensure_future(in_worker(jobs_between, *recording.inputs(), span))
+    job = asyncio.ensure_future(in_worker(jobs_between, recording.inputs(), span))
     window.on_value_change(lambda: job.cancel())  # so that it does not wait in the workers' queue
     try:
         found = await job

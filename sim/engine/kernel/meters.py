@@ -6,12 +6,15 @@ from typing import Any
 from qosdx.core.compiling import Compiled, inlined
 from qosdx.sim.engine.kernel.records import NONE, KernelTables, NodeRow, ReplicaRow, TaskRow
 
-# The rows that `read_tasks` fills, of places and of values:
+# `read_tasks` fills a table of places, which says which replica each column is, and one of values.
 TASK, NODE, RANK = range(3)
-CPU, JOB_CPU, ITEM_COST, MEMORY_MB, DECLARED_MB = range(5)
-_INPUT = 4  # the row of the noise, after those of the first four values
+METERED = ("cpu", "job_cpu", "item_cost", "memory_mb", "declared_mb")  # These are its channels.
+CPU, JOB_CPU, ITEM_COST, MEMORY_MB, DECLARED_MB = range(len(METERED))
+# The noise has a row for each of the first four values, and one for the input. All seeded results
+# depend on this shape, so a further channel gets a probe with noise of its own.
+_INPUT, NOISY_ROWS = 4, 5
 
-_LEAST_NOISE_FACTOR = 0.01  # no reading is negative, however large the noise
+LEAST_NOISE_FACTOR = 0.01  # No reading is negative, however large the noise is.
 
 
 @inlined
@@ -71,7 +74,7 @@ def _overdue(state: KernelTables, node: NodeRow) -> int:
 
 @inlined
 def _noisy(value: float, factor: float) -> float:
-    return value * max(_LEAST_NOISE_FACTOR, factor)
+    return value * max(LEAST_NOISE_FACTOR, factor)
 
 
 @Compiled

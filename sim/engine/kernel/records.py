@@ -61,7 +61,7 @@ class ReplicaRow:
     release_ns: int
     number: int
     turn: int  # of the releases at one instant, the lowest comes first
-    cost_block: int  # the one that `State.factors` holds
+    cost_block: int  # the one that `KernelTables.factors` holds
     timer_ns: int  # that release, or the expiry of `job` if that is sooner
 
     # For SimSo's rules:
@@ -93,7 +93,7 @@ class TaskRow:
     period_ns: int
     deadline_ns: int
     aborts: bool
-    dates: Index  # where its releases begin in `State.dates_ns`; NONE if it is periodic
+    dates: Index  # where its releases begin in `KernelTables.dates_ns`; NONE if it is periodic
     is_random: bool
     factor: float  # on the cost of each job, unless that is random
     worth: float
@@ -191,11 +191,11 @@ class CoreRow:
 
 @record
 class ChainRow:
-    """Its stages follow each other in `State.stages`."""
+    """Its stages follow each other in `KernelTables.stages`."""
 
     first_stage: Index
     last_stage: Index
-    tally: Index  # its row in `State.tasks`
+    tally: Index  # its row in `KernelTables.tasks`
     release_ns: int  # of its next instance
     number: int
 
@@ -255,7 +255,7 @@ class QueueEntry:
 
 @record
 class Queue:
-    """A stretch of `State.entries`."""
+    """A stretch of `KernelTables.entries`."""
 
     start: Index
     size: int

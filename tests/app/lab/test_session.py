@@ -104,12 +104,22 @@ def test_a_student_who_does_nothing_scores_as_no_manager():
     assert 0 < game.right == len(during) < len(game.answers)
 
 
+def test_a_restart_drops_the_faults_in_an_upload_but_not_those_of_the_teachers_scenario():
+    crash = {"interventions": [{"at": "1s", "fault": "crash", "target": "right"}]}
+    teachers, uploaded = FIRST.with_settings(crash), FIRST.with_settings(crash)
+    tab = Session(teachers)
+    for base, after_a_restart in (teachers, "down"), (uploaded, "up"):
+        tab.start(Setup(base, "none"))
+        assert steps(tab, 2).frame.states[1] == "down"
+        tab.restart()
+        assert steps(tab, 2).frame.states[1] == after_a_restart
+
+
 def test_a_task_on_a_dead_node_is_evacuated():
     recording = Recording(Setup(FIRST, "none"), 1)
     recording.inject("crash", "right", 1, 60)
-    assert (
-        steps(recording, 2).place("migrate", "audio", "right", "left") == "evacuate audio to left"
-    )
+    begun = steps(recording, 2).act("migrate", "audio", "right", "left")
+    assert begun == "evacuate audio from right to left"
 
 
 def test_a_level_counts_from_the_last_one_ordered_though_the_run_stands_still():

@@ -9,7 +9,7 @@ from qosdx.diagnosis.model import outline
 from qosdx.diagnosis.reasons import condition
 from qosdx.glossary import in_plain_words
 from qosdx.rms import FEATURES
-from qosdx.rms.observe.suspects import SuspectFeatures
+from qosdx.system.features import SuspectFeatures
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ TWO_LEVELS = {
 
 def model(*script, **settings):
     built = worked_example(script, **TWO_LEVELS | settings)
-    return LoadModel(repository_at("13.5s", built), built.file.manager)
+    return LoadModel(repository_at("13.5s", built))
 
 
 def test_a_claim_is_the_declared_one_times_the_measured_work():
@@ -55,6 +55,14 @@ def test_only_the_itemised_model_knows_what_a_restart_cures(
     found = model(fault(cause, "a", size=size), **{"manager.load_model": load_model})
     assert found.claim(A, N1).cpu == pytest.approx(now)
     assert found.claim(A, N1, RESTART).cpu == pytest.approx(restarted)
+
+
+@pytest.mark.parametrize(("chance", "lowered"), [(0.0, 0.25), (0.5, 0.325), (1.0, 0.4)])
+def test_the_share_of_the_excess_that_a_restart_may_cure_follows_no_level(chance, lowered):
+    """The task uses 0.5 at its top level, which is 0.3 too much. Its lower level halves work."""
+    settings = {"manager.load_model": "totals", "manager.diagnose": "suspects"}
+    found = model(fault("surge", "a", size=2.5), **settings, **{"manager.restart_chance": chance})
+    assert found.claim(A, N1).cpu == pytest.approx([lowered, 0.5])
 
 
 def test_room_is_the_threshold_less_headroom_and_foreign_load():
@@ -94,5 +102,5 @@ def test_a_hard_tasks_stake_is_a_hundred_times_its_utility():
 
 def test_the_detectors_margins_come_off_the_room():
     built = worked_example()
-    wary = LoadModel(repository_at("2s", built, margins=(0.1, 0.2)), built.file.manager)
+    wary = LoadModel(repository_at("2s", built, margins=(0.1, 0.2)))
     assert wary.room(N1) == pytest.approx((0.84, 0.74))

@@ -4,6 +4,7 @@ from qosdx import InputError, Simulation, generate, load_scenario
 from qosdx.diagnosis import train
 from qosdx.diagnosis.model import nearest_cases
 from qosdx.glossary import as_steps
+from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.simulation import jobs_between
 
 EXACT = {"monitors.noise": 0}
@@ -86,4 +87,4 @@ def test_without_evidence_or_such_an_alarm_there_is_no_explanation():
 def test_a_window_alone_has_the_slices_of_the_whole_run():
     scenario, window = load_scenario("first-look"), ("15s", "16s")
     whole = Simulation(scenario, trace=window).finish()
-    assert jobs_between(scenario, 0, "blind", None, window)["slices"].equals(whole.slices)
+    assert jobs_between(Recipe(scenario, 0, "blind"), window)["slices"].equals(whole.slices)

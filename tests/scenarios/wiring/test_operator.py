@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from qosdx import InputError, Simulation, load_run, load_scenario, run
-from qosdx.rms.checks import NEEDS
 from qosdx.scenarios.results.run_folder import load_recipe, write_run
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.scenarios.wiring.starts import episode_start
 from qosdx.sim import Effect, Fault
 from qosdx.sim.faults import FAULTS
+from qosdx.system.actions import ACTION_KINDS
 
 
 def meddle(simulation, rng):
@@ -29,9 +29,9 @@ def meddle(simulation, rng):
                     fault.cause, targets[fault.strikes], duration=int(rng.integers(6))
                 )
             else:
-                kind = str(rng.choice(list(NEEDS)))
+                kind = str(rng.choice(list(ACTION_KINDS)))
                 given = {"task": task, "source": one, "target": other, "level": rng.integers(1, 4)}
-                simulation.act(kind, **{key: given[key] for key in NEEDS[kind]})
+                simulation.act(kind, **{key: given[key] for key in ACTION_KINDS[kind].needs})
 
 
 @pytest.mark.parametrize("manager", ["none", "oracle"])
@@ -104,3 +104,10 @@ def test_episodes_leave_interventions_out():
     scenario = scripted({"at": "0s", "fault": "crash", "target": "right"})
     episode = Run(scenario, Options(0, "blind"), lambda *given: episode_start("surge", *given))
     assert [each.fault.cause for each in episode.injector.injections] == ["surge"]
+
+
+def test_a_fault_and_an_action_by_hand_return_what_they_began():
+    simulation = Simulation(load_scenario("first-look"))
+    injected = simulation.inject("crash", "right", duration="2s")
+    assert (injected,) == simulation.recorded().file.interventions
+    assert simulation.act("migrate", "video", target="right") == "migrate video from left to right"

@@ -88,3 +88,12 @@ def test_a_change_of_level_takes_the_task_down_for_its_pause():
         return simulation.finish().totals["deadline_misses"]
 
     assert (misses("0s"), misses("2s")) == (0, 20)
+
+
+def test_a_whole_alarm_is_diagnosed_as_its_node_and_goes_into_the_same_table():
+    result = run(load_scenario("fault-surge"), manager="oracle")
+    alarms, diagnoses = result.alarms, result.diagnoses
+    assert "surge" in set(diagnoses["diagnosis"])
+    assert set(diagnoses["kind"]) == {"node"}
+    shown = alarms[["alarm", "node", "cause", "diagnosis"]].to_numpy().tolist()
+    assert diagnoses[["alarm", "target", "cause", "diagnosis"]].to_numpy().tolist() == shown

@@ -1,0 +1,158 @@
+"""What an operator would make of one snapshot, without ever having seen a labelled case."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from qosdx.diagnosis.reasons import numbers
+from qosdx.system.causes import HEALTHY
+from qosdx.system.thresholds import Thresholds
+
+Features = Mapping[str, float]
+Judgement = tuple[dict[str, float], str]  # It holds the weight of each cause, and the reason.
+
+# These are the causes that the rules can name, each with the feature of a whole alarm that shows
+# it. Of two equally likely causes, the earlier one wins.
+_SIGNS = {
+    "crash": "node_silent",
+    "surge": "part_task_input",
+    "heavy_input": "part_item_cost",
+    "runaway": "part_spin",
+    "memory_leak": "part_memory",
+    "cpu_hog": "part_foreign",
+    "throttle": "part_slowness",
+    "global_surge": "part_cluster_up",
+    "lull": "part_cluster_down",
+    "departure": "part_departed",
+    "congested_link": None,  # Only a link, as a suspect, shows these two.
+    "lossy_link": None,
+    HEALTHY: "part_none",
+}
+_OF_A_SUSPECT = (
+    *("is_task", "is_node", "task_cpu_ratio", "task_step_elasticity", "task_steps"),
+    *("task_replicas", "task_replica_ratio", "task_restart_failed", "task_extra_memory_pct"),
+    *("node_silent", "node_cpu_ratio", "node_foreign_cpu_pct", "node_paging_pct"),
+    *("node_departed_cpu_pct", "cluster_ratio"),
+)
+
+# A task's CPU follows its level almost wholly if it is work. If a thread spins, only the part that
+# is jobs does. One reading on each side of a step of 1 measures this elasticity to _READING_ERROR.
+# Ramps and a full node add an error that no number of readings removes.
+_OF_WORK, _OF_SPIN = 0.8, 0.15
+_READING_ERROR, _LASTING_ERROR = 0.25, 0.25
+_SPIN_ODDS = 0.5  # Before any sign, a runaway is one of the three faults that look alike.
+
+
+def _is_suspect(features: Collection[str]) -> bool:
+    return "is_task" in features
+
+
+def features_needed(features: Collection[str], causes: Collection[str] = _SIGNS) -> list[str]:
+    """Return the features that the rules must have, to name these causes from such snapshots."""
+    if _is_suspect(features):
+        return list(_OF_A_SUSPECT)
+    return [sign for cause in causes if (sign := _SIGNS[cause])]
+
+
+def possible_causes(features: Collection[str], labels: Collection[str] | None) -> list[str]:
+    """Return the causes that the rules may name. A suspect is accused only of one in `labels`."""
+    causes = [cause for cause, sign in _SIGNS.items() if sign or "is_link" in features]
+    if labels is None or not _is_suspect(features):
+        return causes
+    return [cause for cause in causes if cause in labels or cause == HEALTHY]
+
+
+class HandRules(NamedTuple):
+    """The rules for each kind of target: a task, a node, a link, the cluster, or a whole alarm."""
+
+    limits: Thresholds
+    causes: list[str]
+
+    def judge(self, seen: Features) -> Judgement:
+        """Return the weight of each cause that could explain the features, and the reason."""
+        if not _is_suspect(seen):
+            return self._whole_alarm(seen)
+        if seen["is_task"]:
+            return self._task(seen)
+        if seen.get("is_link"):
+            return self._link(seen)
+        return self._node(seen) if seen["is_node"] else self._cluster(seen)
+
+    def _whole_alarm(self, seen: Features) -> Judgement:
+        """Each cause weighs as much as its sign does. Without any sign, the node is healthy."""
+        signs = {cause: sign for cause in self.causes if (sign := _SIGNS[cause])}
+        weights = {cause: max(0.0, seen[sign]) for cause, sign in signs.items()}
+        strongest = max(weights, key=weights.__getitem__) if any(weights.values()) else HEALTHY
+        return weights, f"{_shown(seen, signs[strongest])} is the strongest sign"
+
+    def _task(self, seen: Features) -> Judgement:
+        if seen["task_cpu_ratio"] < self.limits.task_ordinary:
+            leaks = seen["task_extra_memory_pct"] > 0
+            return _sure("memory_leak" if leaks else HEALTHY, seen, "task_extra_memory_pct")
+        # Monitors that show more than a task's CPU settle the question.
+        if seen.get("task_spin_cpu_pct", 0) > self.limits.notable_pct:
+            return _sure("runaway", seen, "task_spin_cpu_pct")
+        if seen.get("task_input", 1) > self.limits.task_ordinary:
+            return _sure("surge", seen, "task_input")
+        if "task_spin_cpu_pct" in seen:
+            return _sure("heavy_input", seen, "task_item_cost")
+        spin, because = _chance_of_spin(seen)
+        if "task_input" in seen:  # The input is ordinary, so this is no surge.
+            return {"runaway": 2 * spin, "heavy_input": 1 - spin}, because
+        return {"runaway": spin, "surge": (1 - spin) / 2, "heavy_input": (1 - spin) / 2}, because
+
+    def _node(self, seen: Features) -> Judgement:
+        if seen["node_silent"]:
+            return _sure("crash", seen, "node_silent")
+        if seen["node_foreign_cpu_pct"] > self.limits.notable_pct:
+            return _sure("cpu_hog", seen, "node_foreign_cpu_pct")
+        if seen["node_departed_cpu_pct"] > 0:
+            return _sure("departure", seen, "node_departed_cpu_pct")
+        # A node that pages is slow too, without being throttled.
+        is_slow = seen["node_cpu_ratio"] > self.limits.node_slow and not seen["node_paging_pct"]
+        return _sure("throttle" if is_slow else HEALTHY, seen, "node_cpu_ratio")
+
+    def _link(self, seen: Features) -> Judgement:
+        loses_many = seen.get("link_loss_pct", 0) > self.limits.notable_pct
+        if loses_many or seen.get("chain_lost_pct", 0) > 0:
+            return _sure("lossy_link", seen, "link_loss_pct")
+        is_slow = seen.get("link_delay_ratio", 1) > self.limits.link_slow
+        return _sure("congested_link" if is_slow else HEALTHY, seen, "link_delay_ratio")
+
+    def _cluster(self, seen: Features) -> Judgement:
+        if seen["cluster_ratio"] > self.limits.cluster_up:
+            return _sure("global_surge", seen, "cluster_ratio")
+        is_low = seen["cluster_ratio"] < self.limits.cluster_down
+        return _sure("lull" if is_low else HEALTHY, seen, "cluster_ratio")
+
+
+def _chance_of_spin(seen: Features) -> tuple[float, str]:
+    """Return the chance that a thread of the task spins, and the reason.
+
+    It does not if a restart has failed, or if the task's other replicas share its excess. With a
+    single replica, the evidence is how far its CPU has followed its level.
+    """
+    if seen["task_restart_failed"]:
+        return 0.0, _shown(seen, "task_restart_failed")
+    if seen["task_replicas"] > 1:
+        return float(seen["task_replica_ratio"] < 1), _shown(seen, "task_replica_ratio")
+    log_odds = math.log(_SPIN_ODDS)
+    if seen["task_steps"] <= 0:
+        return _logistic(log_odds), _shown(seen, "task_cpu_ratio") + ", and nothing tells why yet"
+    error = math.hypot(_READING_ERROR / seen["task_steps"], _LASTING_ERROR)
+    elasticity = seen["task_step_elasticity"]
+    # This is the log-likelihood ratio of two normal distributions with the same spread.
+    log_odds += (_OF_WORK - _OF_SPIN) * ((_OF_WORK + _OF_SPIN) / 2 - elasticity) / error / error
+    return _logistic(log_odds), _shown(seen, "task_step_elasticity")
+
+
+def _sure(cause: str, seen: Features, feature: str) -> Judgement:
+    return {cause: 1.0}, _shown(seen, feature)
+
+
+def _shown(seen: Features, feature: str) -> str:
+    return f"{feature} = {numbers(seen.get(feature, math.nan))[0]}"
+
+
+def _logistic(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2  # Unlike the usual form, this one cannot overflow.

@@ -1,0 +1,74 @@
+"""Chooses the targets of each alarm, and takes a snapshot of each."""
+
+from qosdx.rms.beliefs import CLUSTER, Target
+from qosdx.rms.diagnose.cases import Case, Snapshot
+from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.chain_signs import harm
+from qosdx.rms.observe.history import History, history_features
+from qosdx.rms.observe.node_signs import NodeSigns
+from qosdx.rms.observe.standouts import Standouts
+from qosdx.rms.observe.suspects import Suspects
+from qosdx.rms.repository import Repository
+from qosdx.rms.settings import Management
+from qosdx.system.features import AlarmFeatures, ChainFeatures, suspect_features
+
+
+def feature_names(
+    settings: Management, detail: str, history: int, has_chains: bool
+) -> tuple[str, ...]:
+    """Return the names of a snapshot's values. The last `history` raw readings stand at its end."""
+    own = suspect_features(detail) if settings.locates else AlarmFeatures._fields
+    of_chains = ChainFeatures._fields if has_chains else ()
+    return (*own, *of_chains, *history_features(detail, history))
+
+
+class CaseOpener:
+    """Makes a `Case` of each alarm, whose snapshots are yet to be diagnosed."""
+
+    def __init__(self, repository: Repository, history: int) -> None:
+        self._repository = repository
+        self._node_signs = NodeSigns(repository)
+        self._history = History(repository, history)
+        self._opened = 0
+        self.standouts = Standouts(repository)  # It stays empty unless suspects are looked for.
+        locates = repository.settings.locates
+        self._suspects = Suspects(repository, self.standouts) if locates else None
+
+    def update(self) -> None:
+        """Take in the repository's latest reading. Call this once after each."""
+        self._node_signs.update()
+        self._history.update()
+        if self._suspects:
+            self._suspects.update()
+
+    def open(self, alarm: Alarm) -> Case:
+        """Return the alarm's case, with a snapshot of each suspect or one of the whole alarm."""
+        seen, suspect = self._node_signs.take(alarm.node)
+        if self._suspects:
+            snapshots = self._of_suspects(alarm, self._suspects)
+        else:
+            values = seen + self._history.take(alarm.node, suspect)
+            snapshots = [Snapshot(Target("node", alarm.node), values, is_of_whole_alarm=True)]
+        self._opened += 1
+        return Case(self._opened - 1, alarm, seen, suspect, snapshots)
+
+    def _of_suspects(self, alarm: Alarm, suspects: Suspects) -> list[Snapshot]:
+        if alarm.kind == "slack":  # Room for a higher level calls for no diagnosis.
+            return []
+        snapshots = [
+            Snapshot(target, values + self._raw_readings(target, alarm))
+            for target, values in suspects.take(alarm).items()
+        ]
+        if alarm.chain is not None:
+            ratios = self.standouts.ratios()
+            for snapshot in snapshots:
+                snapshot.harm = harm(snapshot.target, alarm.chain, self._repository, ratios)
+        return snapshots
+
+    def _raw_readings(self, target: Target, alarm: Alarm) -> tuple[float, ...]:
+        """A link has the readings of its lower node, and the cluster those of the alarm's node."""
+        if target.kind == "task":
+            return self._history.take(self._repository.hosts[target.which][0], target.which)
+        if target.kind == "link":
+            return self._history.take(target.which[0], None)
+        return self._history.take(alarm.node if target == CLUSTER else target.which, None)

@@ -1,0 +1,44 @@
+"""Probes give the true values of the channels that the kernel does not meter itself.
+
+A probe is a generator that yields an array in each period: by node, by task, or by task and
+replica, as its channel declares. The monitors add the noise, and leave out what they cannot see.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from qosdx.sim.cluster import Cluster
+
+Probe = Callable[[Cluster], Iterator[np.ndarray]]
+
+
+def miss_shares(cluster: Cluster) -> Iterator[np.ndarray]:
+    """Yield for each task the share of the period's ended jobs that missed their deadlines."""
+    tasks, total = len(cluster.tasks), cluster.tables.since_start
+    missed_before = ended_before = np.zeros(tasks)
+    while True:
+        aborted = total("aborted")[:tasks]
+        missed, ended = total("late")[:tasks] + aborted, total("completed")[:tasks] + aborted
+        yield _share(missed - missed_before, ended - ended_before)
+        missed_before, ended_before = missed, ended
+
+
+def utility_shares(cluster: Cluster, rows: slice) -> Iterator[np.ndarray]:
+    """Yield the share of their best utility that the period's jobs earned, for these tallies."""
+    total = cluster.tables.since_start
+    earned_before = best_before = np.zeros(len(cluster.tables.arrays.tasks))[rows]
+    while True:
+        earned, best = total("utility_ns")[rows], total("best_utility_ns")[rows]
+        yield np.minimum(1.0, _share(earned - earned_before, best - best_before))
+        earned_before, best_before = earned, best
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole, whole, np.nan)
+
+
+PROBES: dict[str, Probe] = {
+    "misses": miss_shares,
+    "utility": lambda cluster: utility_shares(cluster, slice(len(cluster.tasks))),
+}

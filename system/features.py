@@ -1,0 +1,149 @@
+"""The features from which a cause is diagnosed. They hold only what monitors have shown.
+
+Each is declared once, with the words in which reports show it. `qosdx.rms.observe` computes them.
+None depends on the size of the cluster, so a model that was trained on one serves another.
+"""
+
+from typing import Annotated, NamedTuple
+
+from qosdx.system.readings import declarations, shows
+
+
+class Feature(NamedTuple):
+    """The declaration of one feature."""
+
+    phrase: str  # Reports call it this. For a flag, these words say what the value 1 means.
+    otherwise: str = ""  # Only a flag has these words, which say what the value 0 means.
+    detail: str = "plain"  # This is the least detail of the monitors from which it is known.
+
+
+_Silent = Annotated[float, Feature("the node is silent", "the node answers")]
+_ForeignCpu = Annotated[float, Feature("the CPU that goes to none of the node's tasks (%)")]
+_DepartedCpu = Annotated[float, Feature("the CPU of tasks that left (%)")]
+
+
+class AlarmFeatures(NamedTuple):
+    """The features of a whole alarm, as in the diagnosis paper.
+
+    CPU and memory are in percent of the alarm's node. The *suspect* is the task that adds most to
+    the node's load. A trend is the change over the last five readings.
+    """
+
+    node_silent: _Silent
+    node_cpu_pct: Annotated[float, Feature("the node's CPU demand (%)")]
+    node_memory_pct: Annotated[float, Feature("the node's memory use (%)")]
+    node_cpu_trend_pct: Annotated[float, Feature("the recent change of the node's CPU (points)")]
+    node_excess_cpu_pct: Annotated[float, Feature("the node's undeclared CPU (%)")]
+    node_slowness: Annotated[float, Feature("the node's slowness")]
+    node_foreign_cpu_pct: _ForeignCpu
+    node_departed_cpu_pct: _DepartedCpu
+    suspect_input: Annotated[float, Feature("the suspect's input over the cluster's")]
+    suspect_item_cost: Annotated[float, Feature("the suspect's cost per item over the node's")]
+    suspect_spin_cpu_pct: Annotated[float, Feature("the suspect's CPU outside jobs (%)")]
+    suspect_extra_memory_pct: Annotated[float, Feature("the suspect's undeclared memory (%)")]
+    suspect_age_s: Annotated[float, Feature("the seconds that the suspect's input has been high")]
+    cluster_input: Annotated[float, Feature("the typical task's input over the declared")]
+    cluster_input_trend: Annotated[float, Feature("the recent change of the cluster's input")]
+    # Each of these is one sign's part in the node's excess load, as a share of the largest part.
+    part_task_input: Annotated[float, Feature("the part due to one task's input")]
+    part_item_cost: Annotated[float, Feature("the part due to dearer items")]
+    part_spin: Annotated[float, Feature("the part due to CPU outside jobs")]
+    part_memory: Annotated[float, Feature("the part due to undeclared memory")]
+    part_foreign: Annotated[float, Feature("the part due to other processes")]
+    part_slowness: Annotated[float, Feature("the part due to a slow node")]
+    part_cluster_up: Annotated[float, Feature("the part due to more input everywhere")]
+    part_cluster_down: Annotated[float, Feature("the part due to less input everywhere")]
+    part_departed: Annotated[float, Feature("the part due to tasks that left")]
+    part_none: Annotated[float, Feature("the part that nothing explains")]
+
+    def sign(self, suspect: str) -> str:
+        """Put the strongest sign into plain words, or return nothing if no sign stands out."""
+        everywhere = f"inputs are at {self.cluster_input:.0%} everywhere"
+        words = {
+            "part_task_input": f"{suspect} gets {self.suspect_input:.1f} times its usual input",
+            "part_item_cost": (
+                f"each item costs {suspect} {self.suspect_item_cost:.1f} times the usual"
+            ),
+            "part_spin": f"{suspect} burns {self.suspect_spin_cpu_pct:.0f}% CPU outside its jobs",
+            "part_memory": (
+                f"{suspect} holds {self.suspect_extra_memory_pct:.0f}% more memory than declared"
+            ),
+            "part_foreign": f"{self.node_foreign_cpu_pct:.0f}% CPU goes to none of its tasks",
+            "part_slowness": f"all its tasks take {self.node_slowness:.1f} times as long",
+            "part_cluster_up": everywhere,
+            "part_cluster_down": everywhere,
+            "part_departed": f"tasks that used {self.node_departed_cpu_pct:.0f}% CPU have left",
+        }
+        return next((text for part, text in words.items() if getattr(self, part) == 1), "")
+
+
+class SuspectFeatures(NamedTuple):
+    """The features of one suspect: a task, a node, a link or the cluster.
+
+    A feature that does not apply to the kind of suspect keeps its default, which is its value when
+    all is well. A task's features are those of its first replica, and a percentage is of its node.
+    Its *setting* is the CPU that it declares at its present level and number of replicas.
+    """
+
+    is_task: Annotated[float, Feature("it is a task", "it is no task")] = 0.0
+    is_node: Annotated[float, Feature("it is a node", "it is no node")] = 0.0
+    task_cpu_ratio: Annotated[float, Feature("its CPU over the expected")] = 1.0
+    task_excess: Annotated[float, Feature("its excess CPU over its top level's")] = 0.0
+    task_trend: Annotated[float, Feature("the recent growth of its CPU")] = 0.0
+    task_age_s: Annotated[float, Feature("the seconds that it has stood out")] = 0.0
+    task_setting: Annotated[float, Feature("the share of its full work that it is set to")] = 1.0
+    task_step_elasticity: Annotated[float, Feature("how far its CPU followed its level")] = 0.0
+    task_steps: Annotated[float, Feature("the size of its changes of level")] = 0.0
+    task_range_elasticity: Annotated[
+        float, Feature("how far its CPU differs between its levels")
+    ] = 0.0
+    task_range: Annotated[float, Feature("the span of the levels seen")] = 0.0
+    task_replicas: Annotated[float, Feature("the number of its replicas")] = 1.0
+    task_replica_ratio: Annotated[
+        float, Feature("its other replicas' CPU over its first one's")
+    ] = 1.0
+    task_neighbour_ratio: Annotated[float, Feature("its neighbours' CPU over the declared")] = 1.0
+    task_restart_failed: Annotated[
+        float, Feature("a restart did not help", "no restart has failed")
+    ] = 0.0
+    task_extra_memory_pct: Annotated[float, Feature("its undeclared memory (%)")] = 0.0
+    node_silent: _Silent = 0.0
+    node_miss_pct: Annotated[float, Feature("the node's missed deadlines (%)")] = 0.0
+    node_cpu_ratio: Annotated[float, Feature("the CPU of the node's tasks over the expected")] = 1.0
+    node_foreign_cpu_pct: _ForeignCpu = 0.0
+    node_paging_pct: Annotated[float, Feature("the memory that the node lacks (%)")] = 0.0
+    node_departed_cpu_pct: _DepartedCpu = 0.0
+    cluster_ratio: Annotated[float, Feature("the typical task's load over the declared")] = 1.0
+    cluster_trend: Annotated[float, Feature("the recent change of the cluster's load")] = 0.0
+    task_input: Annotated[float, Feature("its input over the cluster's", detail="rate")] = 1.0
+    task_item_cost: Annotated[
+        float, Feature("its cost per item over the declared", detail="rich")
+    ] = 1.0
+    task_spin_cpu_pct: Annotated[float, Feature("its CPU outside jobs (%)", detail="rich")] = 0.0
+
+
+class ChainFeatures(NamedTuple):
+    """The further features of a suspect in a scenario with chains.
+
+    The last two are those of a stage or a link in the last period. A node has the largest values
+    of any of its stages.
+    """
+
+    is_link: Annotated[float, Feature("it is a link", "it is no link")] = 0.0
+    link_delay_ratio: Annotated[float, Feature("its messages' time over the declared")] = 1.0
+    link_loss_pct: Annotated[float, Feature("the messages that it loses (%)")] = 0.0
+    chain_delay_pct: Annotated[
+        float, Feature("the delay that it adds to its chain (% of the deadline)")
+    ] = 0.0
+    chain_lost_pct: Annotated[float, Feature("the instances that end there (%)")] = 0.0
+
+
+DECLARED_FEATURES: dict[str, Feature] = (
+    declarations(AlarmFeatures) | declarations(SuspectFeatures) | declarations(ChainFeatures)
+)
+
+
+def suspect_features(detail: str) -> tuple[str, ...]:
+    """Return the names of those features of a suspect that monitors of this detail give."""
+    names = SuspectFeatures._fields
+    return tuple(name for name in names if shows(detail, DECLARED_FEATURES[name].detail))

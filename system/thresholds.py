@@ -1,0 +1,24 @@
+"""The values at which a measurement counts as a sign of a fault.
+
+The features, the choice of suspects and the untrained rules all use these, so they cannot disagree.
+"""
+
+from typing import NamedTuple
+
+
+class Thresholds(NamedTuple):
+    """Each lies between what noise and drift reach, and what the mildest bundled fault does.
+
+    A stored `heuristic` model holds these values in this order, so a new one goes at the end.
+    """
+
+    task_unusual: float = 1.7  # A task stands out from this multiple of its expected CPU or input.
+    task_ordinary: float = 1.4  # It is ordinary again below this one. The gap prevents flicker.
+    node_slow: float = 1.2  # A node is slow if its tasks all take this many times as long.
+    cluster_up: float = 1.08  # The load has risen everywhere above this multiple of the declared.
+    cluster_down: float = 0.92  # It has fallen everywhere below this one.
+    link_slow: float = 2.0  # A link is slow if its messages take this many times as long.
+    notable_pct: float = 5.0  # A smaller share of a core, or of a link's messages, counts as none.
+
+
+THRESHOLDS = Thresholds()
