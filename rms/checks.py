@@ -8,7 +8,7 @@ from qosdx.system.actions import ACTION_KINDS, Action
 
 
 def well_formed(action: Action, repository: Repository) -> Action:
-    """Return the action in the form in which it goes on record.
+    """Return the action in its standard form, with -1 in each field that does not apply to it.
 
     A replica that leaves is the task's first, unless `source` names another one's node.
     Raises InputError if the kind is unknown, or an index is missing or out of range.

@@ -8,8 +8,8 @@ import numpy as np
 class Assessment(NamedTuple):
     """The detector's view of each node after a reading."""
 
-    lost: np.ndarray  # it has missed its heartbeats
-    cpu_margin: np.ndarray  # the share to keep free beyond the usual
+    lost: np.ndarray  # The node has missed its heartbeats.
+    cpu_margin: np.ndarray  # This share of it is to stay free, beyond the usual.
     memory_margin: np.ndarray
 
 
@@ -18,7 +18,7 @@ class Steering(NamedTuple):
 
     deterministic: np.ndarray
     random: np.ndarray
-    idle: np.ndarray  # negligible, and with a low load
+    idle: np.ndarray  # The node's load is low, and hardly varies.
     system_is_deterministic: bool
 
     def cpu_margins(self, forecast: np.ndarray) -> np.ndarray:

@@ -10,13 +10,16 @@ from qosdx.system.readings import Readings
 class Measured(NamedTuple):
     """What the monitors last reported, with their noise and without any smoothing.
 
-    Each field has a value for each node, task or chain. Misses are a share of the jobs or instances
-    that ended in the period. Utility is a share of what those could have earned at the top levels.
-    A value is NaN if its node was not heard or nothing ended, and before the first reading.
+    Each field has a value for each node, task or chain. Misses are a share of the period's jobs or
+    instances. Where none was missed, those that are overdue count instead. Utility is a share of
+    what those that ended could have earned at the top levels.
+
+    A value is NaN if there was nothing to count, and before the first reading. That of a node or a
+    task is also NaN if the node was not heard. A chain's values are never lost.
     """
 
     node_cpu: np.ndarray
-    node_misses: np.ndarray
+    node_misses: np.ndarray  # This leaves out replicas that are down, and is 0 without any jobs.
     task_misses: np.ndarray
     task_utility: np.ndarray  # A stage has none, since only its whole chain earns utility.
     chain_misses: np.ndarray

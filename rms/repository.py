@@ -148,7 +148,10 @@ class Repository:
 
     @property
     def diagnoses(self) -> Mapping[Target, Mapping[str, float]]:
-        """The beliefs about each target, such as {("task", 3): {"surge": 0.7, "runaway": 0.3}}."""
+        """The beliefs about each target, such as {("task", 3): {"surge": 0.7, "runaway": 0.3}}.
+
+        Tasks are targets only with `manager.diagnose = "suspects"`. By alarms, only nodes are.
+        """
         return self.beliefs.diagnoses
 
     @property

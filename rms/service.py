@@ -55,7 +55,8 @@ class Service:
         self._chain_alarms = ChainAlarmRaiser(repository, settings)
         self._cases = CaseOpener(repository, history)
         self._beliefs = BeliefKeeper(repository, self._cases.standouts)
-        # A user's manager is always told what to try first, and ours only if it narrows its search.
+        # `Manager.plan` is promised the kinds of action to try first. Only the bundled planner is
+        # known to ignore them when it weighs its beliefs, so only then are they not worked out.
         is_narrowing_used = settings.narrows or type(manager) is not Planner
         self._narrowing = Narrowing(repository) if is_narrowing_used else None
         self._clock = clock

@@ -11,7 +11,6 @@ from qosdx.core.streams import stream
 from qosdx.sim.chain_monitors import ChainMonitors
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel import meters
-from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.task import LOBBY, Task
 from qosdx.sim.probes import PROBES
 from qosdx.system.clock import Phase, Process
@@ -30,14 +29,21 @@ Receive = Callable[[Message], None]
 
 
 class Monitors:
-    """Reads the nodes in each period. Tasks and chains are read only with `of_tasks`.
+    """Reads the nodes in each period, and with `of_tasks` the tasks and chains too.
 
-    The kernel meters the busiest channels itself, and `PROBES` has the others. Each probe's noise
-    comes from a random stream of its own, so a new channel changes the readings of no other.
+    The kernel meters the busiest channels itself, and `PROBES` has the others. Those that no
+    bundled part reads are probed only `for_users`. Each probe's noise comes from a random stream of
+    its own, so a new channel changes the readings of no other.
     """
 
     def __init__(
-        self, cluster: Cluster, settings: Monitoring, seed: int, receive: Receive, of_tasks: bool
+        self,
+        cluster: Cluster,
+        settings: Monitoring,
+        seed: int,
+        receive: Receive,
+        of_tasks: bool,
+        for_users: bool,
     ) -> None:
         self._receive = receive
         self._cluster = cluster
@@ -52,7 +58,8 @@ class Monitors:
         shape = meters.NOISY_ROWS, len(cluster.tasks), cluster.actions.max_replicas
         self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
         self._dropouts = stream(seed, "monitor dropouts")
-        self._probes = {name: self._probe(name, seed) for name in PROBES if name in self._shown}
+        wanted = [name for name in PROBES if for_users or not CHANNELS[name].is_for_users]
+        self._probes = {name: self._probe(name, seed) for name in wanted if name in self._shown}
         has_chains = of_tasks and cluster.chains
         self._chains = ChainMonitors(cluster, settings.noise, seed) if has_chains else None
         # Each departure waits here, with the nodes that the task left, until one of them reports.
@@ -119,18 +126,12 @@ class Monitors:
         task, node, rank = places[:, :seen]
         metered = {"input": inputs, **dict(zip(meters.METERED, values[:, :seen], strict=True))}
         found = {name: each for name, each in metered.items() if name in self._shown}
-        is_heard = self._tasks_heard(heard)
-        found |= {name: np.where(is_heard, each, np.nan) for name, each in self._probed("task")}
-        found |= {name: each[task, rank] for name, each in self._probed("replica")}
+        if self._probes:
+            is_heard = np.empty(tasks, bool)
+            meters.find_heard_tasks(state, heard, is_heard)
+            found |= {name: np.where(is_heard, each, np.nan) for name, each in self._probed("task")}
+            found |= {name: each[task, rank] for name, each in self._probed("replica")}
         return TaskReadings.of(tasks, task=task, node=node, first=rank == 0, **found)
-
-    def _tasks_heard(self, heard: np.ndarray) -> np.ndarray:
-        """Tell for each task whether the node of its first replica is heard, even if it is down."""
-        state = self._cluster.tables.arrays
-        first = state.tasks["replica"][: len(self._cluster.tasks)]
-        with_lobby = np.append(heard, False)  # A task that waits for admission reports nothing.
-        nodes = state.replicas["node"].take(first, mode="clip")
-        return (first != NONE) & with_lobby.take(nodes, mode="clip")
 
     def _probe(self, name: str, seed: int) -> Iterator[np.ndarray]:
         """Yield a probe's values in each period, with their noise."""

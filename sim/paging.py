@@ -1,4 +1,4 @@
-"""How a node that overcommits its memory slows down. The manager does not know this formula."""
+"""How a node that overcommits its memory slows down. The manager has its own assumption."""
 
 _PENALTY = 5  # Each 10% of memory that a node lacks adds 50% to the time that its work takes.
 

@@ -9,18 +9,25 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.engine.kernel.meters import count_overdue
 
 Probe = Callable[[Cluster], Iterator[np.ndarray]]
 
 
 def miss_shares(cluster: Cluster) -> Iterator[np.ndarray]:
-    """Yield for each task the share of the period's ended jobs that missed their deadlines."""
+    """Yield for each task the share of the period's ended jobs that missed their deadlines.
+
+    If none did, overdue jobs count instead. Otherwise a task that is starved would show no miss.
+    """
     tasks, total = len(cluster.tasks), cluster.tables.since_start
     missed_before = ended_before = np.zeros(tasks)
+    overdue = np.empty(tasks)
     while True:
         aborted = total("aborted")[:tasks]
         missed, ended = total("late")[:tasks] + aborted, total("completed")[:tasks] + aborted
-        yield _share(missed - missed_before, ended - ended_before)
+        count_overdue(cluster.tables.arrays, overdue)
+        counted = np.where(missed > missed_before, missed - missed_before, overdue)
+        yield _share(counted, np.maximum(counted, ended - ended_before))
         missed_before, ended_before = missed, ended
 
 

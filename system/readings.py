@@ -47,6 +47,8 @@ class Channel(NamedTuple):
     column: str  # The tables show it under this name. A name in "_pct" is a share times 100.
     detail: str = "plain"  # This is the least detail of the monitors that show it.
     is_noisy: bool = True  # Counts and declared amounts are exact.
+    # No bundled part reads such a channel, so a run that has only those saves the time to probe it.
+    is_for_users: bool = False
 
     def in_column(self, values: np.ndarray) -> np.ndarray:
         """Convert the channel's values to the unit of its column."""
@@ -74,10 +76,14 @@ class TaskReadings(NamedTuple):
     item_cost: Annotated[np.ndarray, Channel("replica", "item_cost", "rich")]
     # The replica's level declares this much memory.
     declared_mb: Annotated[np.ndarray, Channel("replica", "declared_mb", is_noisy=False)]
-    # Of the task's jobs that ended, this share missed their deadlines.
-    misses: Annotated[np.ndarray, Channel("task", "task_miss_pct", is_noisy=False)]
+    # Of the task's jobs that ended, this share missed their deadlines. Overdue ones may count too.
+    misses: Annotated[
+        np.ndarray, Channel("task", "task_miss_pct", is_noisy=False, is_for_users=True)
+    ]
     # They earned this share of the utility that they could have earned at the top level.
-    utility: Annotated[np.ndarray, Channel("task", "task_utility_pct", is_noisy=False)]
+    utility: Annotated[
+        np.ndarray, Channel("task", "task_utility_pct", is_noisy=False, is_for_users=True)
+    ]
 
     @classmethod
     def of(cls, tasks: int, **fields: np.ndarray) -> Self:
@@ -110,8 +116,10 @@ class ChainReadings(NamedTuple):
     """What the chains' time stamps showed in one period, at any detail. NaN means not seen."""
 
     # These have a value for each chain.
-    ended: np.ndarray  # So many instances completed or were lost.
-    missed: np.ndarray  # So many were late or lost. If none were, the overdue ones are counted.
+    ended: np.ndarray  # This is the number of instances that completed or were lost.
+    # This is the number that were late or lost. If it is 0, the unfinished instances that are past
+    # their deadlines are counted instead, so that a chain that is stuck does not look well.
+    missed: np.ndarray
     latency_ns: np.ndarray  # This is the mean latency of those that completed.
     worst_ns: np.ndarray
     utility: np.ndarray  # Those that ended earned this share of what they could have earned.

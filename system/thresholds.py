@@ -1,6 +1,6 @@
 """The values at which a measurement counts as a sign of a fault.
 
-The features, the choice of suspects and the untrained rules all use these, so they cannot disagree.
+The features, the choice of suspects and the untrained rules all take their values from here.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,9 @@ class Thresholds(NamedTuple):
     cluster_up: float = 1.08  # The load has risen everywhere above this multiple of the declared.
     cluster_down: float = 0.92  # It has fallen everywhere below this one.
     link_slow: float = 2.0  # A link is slow if its messages take this many times as long.
-    notable_pct: float = 5.0  # A smaller share of a core, or of a link's messages, counts as none.
+    # A smaller share counts as none. For a whole alarm it is a share of one core. A suspect's
+    # features do not tell the cores, so there it is a share of the node, or of a link's messages.
+    notable_pct: float = 5.0
 
 
 THRESHOLDS = Thresholds()

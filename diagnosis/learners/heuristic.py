@@ -27,7 +27,8 @@ def is_simulated(features: Iterable[str]) -> bool:
 class HeuristicDiagnoser(Diagnoser):
     """Diagnoses the simulator's snapshots by `HandRules`.
 
-    A fitted one holds its causes and thresholds, so it answers alike in every later release.
+    A fitted one holds its causes and thresholds, so neither a new cause nor a new threshold changes
+    its answers.
     """
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:

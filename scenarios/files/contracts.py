@@ -32,9 +32,9 @@ def made(kind: str, make: Callable[[], Any]) -> Any:
 def check_methods(kind: str, part: Any, optional: tuple[str, ...] = ()) -> None:
     """Raises InputError if a part lacks a method of its kind, or one takes other arguments."""
     for method, arguments in _METHODS[kind].items():
-        if hasattr(part, method):
+        if callable(getattr(part, method, None)):
             check_takes(getattr(part, method), arguments)
-        elif method not in (*optional, "every_period"):
+        elif hasattr(part, method) or method not in (*optional, "every_period"):
             raise InputError(
                 f"The {kind} {type(part).__name__} lacks the method {method}. "
                 f"Add: def {method}(self, {', '.join(arguments)})"

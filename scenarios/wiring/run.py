@@ -11,7 +11,7 @@ from qosdx.core.compiling import expect
 from qosdx.core.errors import InputError
 from qosdx.rms.diagnose.cases import Diagnose, Snapshot
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.observe.detectors import DETECTORS, Detector
 from qosdx.rms.observe.history import length_needed
 from qosdx.rms.plan.managers import Manager, Source, source_of
 from qosdx.rms.repository import Repository
@@ -173,7 +173,16 @@ class Run:
             keeps_evidence=self.options.keeps_evidence,
         )
         of_tasks = chosen is not None or self.options.keeps_readings
-        clock.process(Monitors(self.cluster, file.monitors, seed, self._deliver, of_tasks).report())
+        monitors = Monitors(
+            self.cluster, file.monitors, seed, self._deliver, of_tasks, self._shows_readings()
+        )
+        clock.process(monitors.report())
+
+    def _shows_readings(self) -> bool:
+        """Tell whether a user may see the readings: in a table, or in a part of their own."""
+        options = self.options
+        is_bundled = source_of(options.manager) and self._detector() in DETECTORS.values()
+        return options.keeps_readings or options.keeps_evidence or not is_bundled
 
     def _deliver(self, message: Message) -> None:
         if self.options.keeps_readings and isinstance(message, Readings):

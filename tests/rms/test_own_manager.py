@@ -49,6 +49,23 @@ def test_a_task_on_a_silent_node_is_not_seen_and_one_that_restarts_misses_all():
     assert (seen[5].task_misses, seen[5].task_utility) == ([1], [0])
 
 
+def test_a_starved_task_shows_misses_although_none_of_its_jobs_ends():
+    tasks = [task("a", wcet="100ms", priority=1), task("b", on_miss="continue")]
+    seen = measured(scenario(tasks, "3s", [{"name": "n", "scheduler": "fp"}]))
+    assert seen[2].task_misses.tolist() == [0, 1]
+
+
+def test_a_users_detector_reads_them_too_under_a_bundled_manager():
+    class Noting:
+        def margins(self, repository, settings):
+            seen.append(repository.measured.task_utility.item())
+            return np.zeros((2, 1))
+
+    seen = []
+    run(scenario([task()], "3s"), manager="blind", detector=Noting)
+    assert seen == [1, 1]
+
+
 def test_it_reads_each_chains_latency_misses_and_utility():
     surge = fault("surge", "filter", "3s", size=4)
     seen = measured(pipeline(duration="6s", faults={"script": [surge]}))
@@ -70,7 +87,11 @@ def test_a_plan_for_a_period_is_enacted_without_any_alarm():
 
 @pytest.mark.parametrize(
     ("method", "words"),
-    [(lambda self: Plan(), r"must take \(repository\)"), (lambda self, r: None, "returned None")],
+    [
+        (lambda self: Plan(), r"must take \(repository\)"),
+        (lambda self, r: None, "returned None"),
+        (True, "Mine lacks the method every_period"),
+    ],
 )
 def test_a_wrong_method_for_every_period_is_named(method, words):
     with pytest.raises(InputError, match=words):

@@ -112,6 +112,28 @@ def read_tasks(
     return seen
 
 
+@Compiled
+def find_heard_tasks(state: KernelTables, heard: Any, is_heard: Any) -> None:
+    """Tell for each task whether the node of its first replica is heard. The lobby never is."""
+    for index in range(len(is_heard)):
+        slot = state.tasks[index].replica
+        node = NONE if slot == NONE else state.replicas[slot].node
+        is_heard[index] = node < len(heard) and heard[node]
+
+
+@Compiled
+def count_overdue(state: KernelTables, overdue: Any) -> None:
+    """Count for each task its replicas whose oldest job is past its deadline and unfinished."""
+    now_ns = state.nodes[0].now_ns
+    for index in range(len(overdue)):
+        overdue[index], slot = 0, state.tasks[index].replica
+        while slot != NONE:
+            replica = state.replicas[slot]
+            if replica.job != NONE and state.jobs[replica.job].deadline_ns <= now_ns:
+                overdue[index] += 1
+            slot = replica.next_of_task
+
+
 @inlined
 def _read_replica(
     task: TaskRow, replica: ReplicaRow, is_first: bool, period_ns: int, values: Any, column: int
