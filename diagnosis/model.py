@@ -90,7 +90,7 @@ def diagnosis_with_probabilities(model: Model, row: Row) -> tuple[Diagnosis, dic
 
 
 def fresh_copy(model: Model) -> Model:
-    """The model as it is now, for one run, whose questions then change no other run's answers."""
+    """Return a copy for one run, so that what this run asks changes no other run's answers."""
     if type(model) is not Model:  # A user's own class may keep its state anywhere.
         return deep_copy(model, type(model).__name__)
     made = copy.copy(model)

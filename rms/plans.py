@@ -10,7 +10,7 @@ class Plan(NamedTuple):
     """A manager's answer: the actions to start now, in order. `Plan()` does nothing."""
 
     actions: tuple[Action, ...] = ()
-    candidates: int = 0  # The manager scored so many different actions.
+    candidates: int = 0  # The manager scored this many different actions.
     widened: bool = False  # It looked beyond the countermeasures of the diagnosed cause.
 
 

@@ -35,7 +35,7 @@ from qosdx.system.network import INSTANT, Ends, NetworkSpec, links_along
 from qosdx.system.readings import Monitoring, Readings
 from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
-# So many readings are kept: five minutes at the usual period, and ten times what a detector reads.
+# The history holds five minutes of readings at the usual period, ten times what a detector reads.
 HISTORY = 300
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)
 
@@ -81,7 +81,7 @@ class Repository:
         capacities = self.declared_nodes.capacity
 
         self.readings: Readings | None = None
-        self.silence = np.zeros(len(nodes), int)  # Each node has missed so many readings.
+        self.silence = np.zeros(len(nodes), int)  # It counts the readings missed in a row.
         self.history: deque[PastLoads] = deque(maxlen=HISTORY)
         self.estimates: RichEstimates | PlainEstimates = (
             RichEstimates(len(tasks), capacities, monitoring)

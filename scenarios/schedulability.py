@@ -156,7 +156,7 @@ def _check_chain(
 
 
 def _is_overloaded(site: _Host, tasks: Iterable[int], layout: Layout) -> bool:
-    """Whether those of these tasks that are on the node need, on average, more than its cores."""
+    """Tell whether these tasks' replicas on the node need more than its cores, on average."""
     shares = {
         task: (own.cost_ns - site.node.context_switch_ns) / own.period_ns
         for task in tasks

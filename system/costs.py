@@ -9,7 +9,7 @@ import numpy as np
 from qosdx.core.schema import NonNegative, Positive, Table, choice
 from qosdx.core.streams import stream
 
-# The mean of so many jobs is within about 1% of the true one, even if costs are exponential.
+# The mean of this many jobs is within about 1% of the true one, even if costs are exponential.
 _SAMPLED_JOBS = 100_000
 
 

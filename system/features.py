@@ -8,6 +8,8 @@ from typing import Annotated, NamedTuple
 
 from qosdx.system.readings import declarations, shows
 
+TREND_READINGS = 5  # Each feature that is a trend is the change over this many readings.
+
 
 class Feature(NamedTuple):
     """The declaration of one feature."""

@@ -112,5 +112,5 @@ class ActionCosts(Table):
         return self.migration_ns + round(self.migration_per_gb_ns * memory_mb / 1000)
 
     def share(self, replicas: int) -> float:
-        """Return the part of a task's work that each of so many replicas does."""
+        """Return the part of a task's work that each replica does, given their number."""
         return (1 + self.replica_overhead * (replicas - 1)) / replicas

@@ -94,7 +94,10 @@ class Recording:
         return self.simulation.act("raise_qos" if level > now else "lower_qos", task, level=level)
 
     def act(self, kind: str, task: str, source: str | None, target: str | None = None) -> str:
-        """Begin an action on a replica, and return it in words. A dead node's one is evacuated."""
+        """Begin an action on a replica, and return it in words.
+
+        A move from a node that is down becomes an evacuation.
+        """
         self._check_open()
         is_down = source is not None and self.frames[-1].states[self.nodes.index(source)] == "down"
         if kind == "migrate" and is_down:

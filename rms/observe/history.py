@@ -9,7 +9,7 @@ import numpy as np
 from qosdx.rms.repository import Repository
 from qosdx.system.readings import TASK_CHANNELS, shows
 
-LONGEST = 60  # A training episode has so many readings.
+LONGEST = 60  # A training episode has this many readings.
 # These lists are fixed, so that a new channel changes no table and no model that is trained on one.
 _OF_NODE = ("cpu_pct", "miss_pct", "memory_mb")
 _OF_TASK = (
@@ -39,7 +39,7 @@ def length_needed(features: Iterable[str]) -> int:
 
 
 class History:
-    """Keeps the last readings. A task's are those of its first replica, and NaN was not seen."""
+    """Keeps the last readings of each node and first replica. What was not seen is NaN."""
 
     def __init__(self, repository: Repository, length: int) -> None:
         self._repository = repository

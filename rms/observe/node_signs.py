@@ -11,11 +11,10 @@ import numpy as np
 
 from qosdx.core.units import SECOND
 from qosdx.rms.repository import Repository
-from qosdx.system.features import AlarmFeatures
+from qosdx.system.features import TREND_READINGS, AlarmFeatures
 from qosdx.system.thresholds import THRESHOLDS
 
 _LONG_S = 20.0  # Ages are capped here, since they only have to tell a blip from a lasting change.
-_RECENT = 5  # A trend is the change over so many readings.
 
 
 class _Signs(NamedTuple):
@@ -32,14 +31,15 @@ class NodeSigns:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._unusual_s = np.zeros(len(repository.tasks))  # Each input has been high so long.
+        # This holds for how many seconds each task's input has been unusually high.
+        self._unusual_s = np.zeros(len(repository.tasks))
         self._cluster_inputs = [1.0]  # The latest reading stands last.
 
     def update(self) -> None:
         """Take in the repository's latest reading. Call this once after each."""
         estimates = self._repository.estimates
         cluster_input = max(1e-6, float(estimates.cluster_input[0]))  # Inputs are divided by it.
-        self._cluster_inputs = [*self._cluster_inputs[-_RECENT:], cluster_input]
+        self._cluster_inputs = [*self._cluster_inputs[-TREND_READINGS:], cluster_input]
         age_s = self._unusual_s + self._repository.monitoring.period_ns / SECOND
         self._unusual_s = age_s * (estimates.input > THRESHOLDS.task_unusual * cluster_input)
 
@@ -51,7 +51,7 @@ class NodeSigns:
         suspect = max(unusual, key=lambda task: max(by_task[task]), default=None)
         largest = _Signs(*map(max, zip(_Signs(), *by_task.values(), strict=True)))
         history = repository.history
-        recent = range(-min(_RECENT, len(history)), 0)
+        recent = range(-min(TREND_READINGS, len(history)), 0)
         trend = sum([history[back].change.item(0, node) for back in recent])
         features = AlarmFeatures(
             node_silent=repository.lost[node],

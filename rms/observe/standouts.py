@@ -11,8 +11,8 @@ import numpy as np
 from qosdx.rms.repository import Repository
 from qosdx.system.thresholds import THRESHOLDS
 
-_KEPT = 60  # So many readings are kept. Older ones say more of the fault's wobble than of levels.
-_AROUND_A_STEP = 3  # So many readings on each side of a step count. More would take in a ramp.
+_KEPT = 60  # Readings that are older than this say more about a fault's wobble than about levels.
+_AROUND_A_STEP = 3  # A step is judged by this many readings a side. More would take in a ramp.
 _LEAST_CPU = 1e-6  # A reading of zero has no logarithm.
 
 

@@ -15,9 +15,8 @@ from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.chain_signs import signs_of
 from qosdx.rms.observe.standouts import Standout, Standouts
 from qosdx.rms.repository import Repository
-from qosdx.system.features import SuspectFeatures, suspect_features
+from qosdx.system.features import TREND_READINGS, SuspectFeatures, suspect_features
 
-_RECENT = 5  # A trend is the change over so many readings.
 _LONG_S = 60.0  # Ages are capped at the length of a training episode, which shows no greater age.
 _ELASTICITIES = (-1.0, 2.0)  # An elasticity outside this range is noise on a small step.
 
@@ -28,7 +27,7 @@ class Suspects:
     def __init__(self, repository: Repository, standouts: Standouts) -> None:
         self._repository = repository
         self._shown = attrgetter(*suspect_features(repository.monitoring.detail))
-        self._cluster_ratios = deque([1.0], maxlen=_RECENT + 1)
+        self._cluster_ratios = deque([1.0], maxlen=TREND_READINGS + 1)
         self._standouts = standouts
         repository.measure_usage()
 
@@ -73,7 +72,7 @@ class Suspects:
             is_task=1,
             task_cpu_ratio=ratio,
             task_excess=(ratio - 1) * declared / top_cpu,
-            task_trend=standout.trend(_RECENT),
+            task_trend=standout.trend(TREND_READINGS),
             task_age_s=min(_LONG_S, (repository.now_ns - standout.since_ns) / SECOND),
             task_setting=declared / top_cpu,
             task_step_elasticity=np.clip(step_elasticity, *_ELASTICITIES),

@@ -47,9 +47,8 @@ class LoadModel(Draft):
         self._potentials: dict[int, float] = {}
         self._claims: dict[int, list[Claim]] = {}
         self._left_at_top: dict[int, Room] = {}
-        self._wherever: dict[
-            tuple[str, int, int], tuple[float, PlannedReplica, float]
-        ] = {}  # by action
+        # The results of `_gain_wherever` are kept by the action's kind, task and source.
+        self._wherever: dict[tuple[str, int, int], tuple[float, PlannedReplica, float]] = {}
 
     def claims(self, node: int) -> list[Claim]:
         """What the node's residents ask of it, in their order."""

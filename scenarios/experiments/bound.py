@@ -28,7 +28,7 @@ from qosdx.system.spec import TaskSpec
 # they are left out, and a long overload is not blurred into its average.
 _WINDOW_DEADLINES = 100
 
-_Window = tuple[int, int]  # a start and an end, in nanoseconds
+_Window = tuple[int, int]  # A window has a start and an end, in nanoseconds.
 
 
 class _Spell(NamedTuple):
@@ -36,12 +36,12 @@ class _Spell(NamedTuple):
 
     start_ns: int
     end_ns: int
-    work: np.ndarray  # for each task, the factor on its declared cost; 0 while it is away
-    capacity: float  # in cores of speed 1
+    work: np.ndarray  # Each task's declared cost is multiplied by this; by 0 while it is away.
+    capacity: float  # The nodes that are up offer this much CPU, in cores of speed 1.
 
 
 def least_loss_pct(scenario: Scenario, seed: int) -> float:
-    """What `utility_lost_pct` is at least, under the inputs and faults of this seed.
+    """Return the least possible `utility_lost_pct`, under the inputs and faults of this seed.
 
     Sporadic tasks and the stages of chains are taken to need no CPU.
     """
@@ -78,7 +78,7 @@ def _spells(run: Run, tasks: Sequence[Task], outages: list[list[_Window]]) -> It
 
 
 def _overloads(spells: Iterable[_Spell], tasks: Sequence[Task]) -> Iterator[list[_Spell]]:
-    """The windows in which the top levels do not fit, and in which no task comes or goes."""
+    """Yield the windows in which the top levels do not fit, and no task comes or goes."""
     specs = [task.spec for task in tasks]
     top_cpu = np.array([spec.levels[-1].cpu * spec.cost.sure_mean for spec in specs])
     longest_ns = _WINDOW_DEADLINES * max(map(_longest_deadline_ns, specs), default=1)
@@ -91,7 +91,7 @@ def _overloads(spells: Iterable[_Spell], tasks: Sequence[Task]) -> Iterator[list
 
 
 def _overload_loss_ns(window: Sequence[_Spell], tasks: Sequence[Task]) -> float:
-    """The least utility that the jobs within the window must give up to fit into it."""
+    """Return the least utility that the jobs within the window must give up to fit into it."""
     works = np.array([spell.work for spell in window])
     cpu_ns, utility_ns = [], []
     for task, work in zip(tasks, works.T, strict=True):
@@ -106,7 +106,7 @@ def _overload_loss_ns(window: Sequence[_Spell], tasks: Sequence[Task]) -> float:
 def _demand(
     task: Task, window: Sequence[_Spell], work: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of its jobs within the window: its period, and the factor on its declared cost."""
+    """Return the period and the cost factor of each of the task's jobs within the window."""
     spec, start_ns, end_ns = task.spec, window[0].start_ns, window[-1].end_ns
     periods_ns, deadline_ns = {level.period_ns for level in spec.levels}, _longest_deadline_ns(spec)
     if len(periods_ns) > 1:
@@ -122,14 +122,14 @@ def _demand(
 
 
 def _released(spec: TaskSpec, first_ns: int, last_ns: int) -> range:
-    """The numbers of the jobs that a task of one period releases at these times or between them."""
+    """Return the numbers of the jobs that a task of one period releases in this closed range."""
     period_ns, anchor_ns = spec.levels[-1].period_ns, spec.arrive_ns + spec.offset_ns
     first = max(0, -((anchor_ns - first_ns) // period_ns))
     return range(first, max(first, (last_ns - anchor_ns) // period_ns + 1))
 
 
 def _cost_factors(task: Task, jobs: range) -> np.ndarray:
-    """The random factors that these jobs get in every run with this seed."""
+    """Return the random factors that these jobs get in every run with this seed."""
     blocks = range(jobs.start // COST_BLOCK, jobs.stop // COST_BLOCK + 1)
     drawn = [task.spec.cost.block(task.seed, task.spec.name, each, COST_BLOCK) for each in blocks]
     return np.concatenate(drawn)[jobs.start % COST_BLOCK :][: len(jobs)]
@@ -164,14 +164,14 @@ def shed(cpu: np.ndarray, utility: np.ndarray, capacity: float) -> float:
 
 
 def _is_cut_off(chain: Chain, cluster: Cluster) -> bool:
-    """Whether all its stages are in the system, and one that cannot move is on a crashed node."""
+    """Tell whether all of the chain's stages are present, and a pinned one's node is down."""
     pinned = (task.spec.nodes[0] for task in chain.stages if task.spec.pinned)
     is_down = any(not cluster.nodes[node].up for node in pinned)
     return is_down and all(task.replicas for task in chain.stages)
 
 
 def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
-    """The utility of the instances that are both released and due within an outage."""
+    """Return the utility of the instances that are both released and due within an outage."""
     head, deadline_ns = chain.stages[0].spec, chain.spec.deadline_ns
     if head.releases_ns is not None:
         return 0.0
@@ -180,7 +180,7 @@ def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
 
 
 def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
-    """The utility of all jobs and instances that any manager's totals could count."""
+    """Return the utility of all jobs and instances that any manager's totals could count."""
     most_ns = 0.0
     for spec in (task.spec for task in cluster.tasks if task.spec.chain is None):
         top = spec.levels[-1]
@@ -192,7 +192,7 @@ def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
 
 
 def _most_jobs(spec: TaskSpec, deadline_ns: int, file: ScenarioFile) -> float:
-    """How many periods of its top level its jobs can cover, if they may end after the warm-up."""
+    """Return how many top-level periods the task's jobs that end after the warm-up can cover."""
     first_ns = max(spec.arrive_ns, file.warmup_ns - deadline_ns + 1)
     last_ns = min(file.duration_ns, spec.leave_ns or file.duration_ns) - 1
     periods_ns = {level.period_ns for level in spec.levels}
@@ -205,7 +205,7 @@ def _most_jobs(spec: TaskSpec, deadline_ns: int, file: ScenarioFile) -> float:
 
 
 def _work(task: Task) -> float:
-    """The factor on its declared CPU. What a fault adds is left out if a restart cures it."""
+    """Return the factor on the task's declared CPU, without any fault that a restart cures."""
     if not task.replicas:
         return 0.0
     work = task.workload

@@ -20,6 +20,7 @@ _METHODS: dict[str, dict[str, tuple[str, ...]]] = {
     "detector": {"margins": ("repository", "settings")},
     "fault": {"effects": ("cluster", "target", "size", "age_ns")},
 }
+_ALWAYS_OPTIONAL = ("every_period",)  # A part may lack these, but not give them another meaning.
 
 
 def made(kind: str, make: Callable[[], Any]) -> Any:
@@ -34,7 +35,7 @@ def check_methods(kind: str, part: Any, optional: tuple[str, ...] = ()) -> None:
     for method, arguments in _METHODS[kind].items():
         if callable(getattr(part, method, None)):
             check_takes(getattr(part, method), arguments)
-        elif hasattr(part, method) or method not in (*optional, "every_period"):
+        elif hasattr(part, method) or method not in optional + _ALWAYS_OPTIONAL:
             raise InputError(
                 f"The {kind} {type(part).__name__} lacks the method {method}. "
                 f"Add: def {method}(self, {', '.join(arguments)})"

@@ -23,7 +23,7 @@ def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
 
 
 def _chains(file: ScenarioFile) -> Iterator[list[TaskTable]]:
-    """The stages of each chain, without those that name no task."""
+    """Yield the stages of each chain, without those that name no task."""
     if file.chains:
         tables = {name: task for task in file.tasks for name in names(task.name, task.count)}
         for chain in file.chains:
@@ -32,7 +32,7 @@ def _chains(file: ScenarioFile) -> Iterator[list[TaskTable]]:
 
 
 def _messages(stages: list[TaskTable]) -> int:
-    """The messages of one instance: each replica sends one to each replica of the next stage."""
+    """Count an instance's messages. Each replica sends one to each of the next stage's."""
     return sum(sender.replicas * receiver.replicas for sender, receiver in pairwise(stages))
 
 

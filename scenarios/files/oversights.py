@@ -8,7 +8,7 @@ from qosdx.scenarios.files.schema import ScenarioFile, names
 
 
 def oversights(file: ScenarioFile) -> Iterator[str]:
-    """A warning for each kind of such key, with the keys' places and the remedy."""
+    """Yield a warning for each kind of key without an effect, with its places and the remedy."""
     if late := list(_too_late(file)):
         yield (
             f"The run ends at {format_duration(file.duration_ns)}, too early for {listed(late)}. "
@@ -22,7 +22,7 @@ def oversights(file: ScenarioFile) -> Iterator[str]:
 
 
 def _too_late(file: ScenarioFile) -> Iterator[str]:
-    """The places of the times that a run never reaches. Its last instant takes interventions."""
+    """Yield the keys whose times a run never reaches. Only an intervention can be at its end."""
     for number, intervention in enumerate(file.interventions, 1):
         if intervention.at_ns > file.duration_ns:
             yield f"interventions.{number}.at"
@@ -35,7 +35,7 @@ def _too_late(file: ScenarioFile) -> Iterator[str]:
 
 
 def _unsent(file: ScenarioFile) -> Iterator[str]:
-    """The places of the tables of tasks that have a size of message, and send none."""
+    """Yield the tasks that have a size of message, but no next stage to send it to."""
     senders = {stage for chain in file.chains for stage in chain.stages[:-1]}
     for task in file.tasks:
         has_size = task.message_kb or any(level.message_kb for level in task.levels)

@@ -53,7 +53,7 @@ def reading_table(run: Run) -> pd.DataFrame:
     """A row each period for each node, with an empty `task`, and for each replica that was seen."""
     rows = np.vstack([np.empty((0, len(ReadingRecord._fields))), *map(_rows, run.readings)])
     found = pd.DataFrame(rows, columns=ReadingRecord._fields)
-    names = {"node": [*run.cluster.node_named], "task": [*run.cluster.task_named, ""]}
+    names = {"node": run.cluster.node_names, "task": [*run.cluster.task_names, ""]}
     for column, by_index in names.items():
         named = np.array(by_index, object)[found[column].to_numpy(int)]
         found[column] = pd.Series(named, dtype=str)

@@ -50,9 +50,9 @@ def alarm_record(
     case, true = alarm.case, alarm.truth
     suspect, finding = _name(cluster.tasks, case.suspect), case.finding or _NO_FINDING
     sign = case.seen.sign(suspect)
-    for likeliest, _ in case.ranked[:1]:
-        if not likeliest.is_of_whole_alarm:
-            suspect = target_name(likeliest.target, cluster)
+    located = [each.target for each, _ in case.ranked if not each.is_of_whole_alarm]
+    if located:  # The diagnosis says where the fault is likeliest to be.
+        suspect = target_name(located[0], cluster)
     return AlarmRecord(
         alarm=case.number,
         time_s=case.alarm.time_ns / SECOND,

@@ -66,10 +66,16 @@ def _overdue(state: KernelTables, node: NodeRow) -> int:
     count, index = 0, node.replica
     while index != NONE:
         replica = state.replicas[index]
-        if replica.job != NONE and state.jobs[replica.job].deadline_ns <= node.now_ns:
+        if _is_overdue(state, replica, node.now_ns):
             count += 1
         index = replica.next_on_node
     return count
+
+
+@inlined
+def _is_overdue(state: KernelTables, replica: ReplicaRow, now_ns: int) -> bool:
+    """Tell whether the replica's oldest job is unfinished although its deadline has passed."""
+    return replica.job != NONE and state.jobs[replica.job].deadline_ns <= now_ns
 
 
 @inlined
@@ -129,7 +135,7 @@ def count_overdue(state: KernelTables, overdue: Any) -> None:
         overdue[index], slot = 0, state.tasks[index].replica
         while slot != NONE:
             replica = state.replicas[slot]
-            if replica.job != NONE and state.jobs[replica.job].deadline_ns <= now_ns:
+            if _is_overdue(state, replica, now_ns):
                 overdue[index] += 1
             slot = replica.next_of_task
 
