@@ -83,6 +83,14 @@ def show_frame(table: Any) -> None:
     show_table([heading(column) for column in table], table.astype(object).to_numpy().tolist())
 
 
+def show_losses(losses: Any) -> None:
+    """Print a table like `Comparison.losses`, with an empty line after it, unless it is empty."""
+    if len(losses):
+        rows = [[*names, *parts] for names, parts in zip(losses.index, losses.values, strict=True)]
+        show_table(["utility lost (%) by", "", *losses], rows)
+        say()
+
+
 def jsonable(value: Any) -> Any:
     """`value` in JSON's own types, with None for NaN and infinity."""
     if isinstance(value, dict):

@@ -34,7 +34,8 @@ class Allocation:
         self.changed_ns = np.zeros(len(nodes), np.int64)  # when an action on it began or ended
 
         # What follows from these, as arrays for quick sums. CPU is that of one replica.
-        self.host_table = np.full((len(tasks), actions.max_replicas), self._no_node)
+        most = min(len(nodes), actions.most_replicas(task.max_replicas for task in tasks))
+        self.host_table = np.full((len(tasks), most), self._no_node)
         self.replicas = np.zeros(len(tasks), np.int64)
         self.declared_cpu = np.zeros(len(tasks))  # at its level
         self.top_cpu = np.zeros(len(tasks))
@@ -64,7 +65,7 @@ class Allocation:
 
     def _recount_task(self, task: int) -> None:
         levels, level, hosts = self._tasks[task].levels, self.level[task], self.hosts[task]
-        unused = self._actions.max_replicas - len(hosts)
+        unused = self.host_table.shape[1] - len(hosts)
         self.host_table[task] = hosts + (self._no_node,) * unused
         self.replicas[task] = len(hosts)
         share = self._actions.share(len(hosts) or 1)

@@ -80,6 +80,8 @@ def _obstacle(action: Action, repository: Repository) -> str:
     if action.target in hosts and action.target != action.source:
         return f"it has a replica on {nodes[action.target].name} already"
     replicas = len(action.applied_to(hosts))
-    if replicas > repository.actions.max_replicas:
-        return "it has as many replicas as actions.max_replicas allows"
+    own_limit = repository.tasks[action.task].max_replicas
+    if replicas > (own_limit or repository.actions.max_replicas):
+        setting = "its max_replicas" if own_limit else "actions.max_replicas"
+        return f"it has as many replicas as {setting} allows"
     return "" if replicas else "that is its only replica"

@@ -50,3 +50,4 @@ class Enactment:
     alarm: int | None  # It answers the alarm of this number, if any.
     end_ns: int | None = None
     outcome: str = "under_way"  # At its end, this becomes "done" or "failed".
+    is_probe: bool = False  # The level is changed to see whether the task's CPU follows.

@@ -105,6 +105,7 @@ def caveats(scenario: Scenario) -> list[str]:
     costs = [table.cost for table in (*file.tasks, file.taskset) if table]
     present = {
         "job costs above wcet": any(cost.largest > 1 for cost in costs),
+        "the nodes' cost noise": any(table.cost_noise for table in file.node_tables),
         "changing inputs": any(
             each.tick_ns or each.burst_every_ns or each.trace for each in file.workloads
         ),

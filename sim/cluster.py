@@ -1,6 +1,6 @@
 """The cluster: its nodes, links, tasks and chains, and the instant changes to them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -82,6 +82,11 @@ class Cluster:
             self._settled_ns = now_ns
             self._driver.settle_all(now_ns)
 
+    def advance(self, nodes: Iterable[Node]) -> None:
+        """Run these nodes' jobs up to now. Unlike `settle`, this can change no later result."""
+        for node in nodes:
+            self._driver.advance(node, self.clock.now_ns)
+
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
         """Wraps any change to a task, its replicas, or their presence on the `others`."""
@@ -106,6 +111,12 @@ class Cluster:
                 for replica in self.tasks[task].replicas:
                     self._driver.advance(self.node_of(replica), now_ns)
         set_inputs(self.tables.arrays.tasks, tasks, sizes, now_ns)
+
+    def set_cost_noise(self, nodes: Sequence[Node], factors: Sequence[float]) -> None:
+        """Set the factor on the cost of the jobs that each node releases from now on."""
+        self.advance(nodes)
+        for node, factor in zip(nodes, factors, strict=True):
+            node.row.cost_noise = factor
 
     def set_level(self, task: Task, level: int) -> None:
         with self.changing(task):

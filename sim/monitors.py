@@ -55,7 +55,8 @@ class Monitors:
         }
         self._node_noise = _noise(stream(seed, "node monitors"), settings.noise, len(cluster.nodes))
         # The noise has one shape whatever the placement, so that every manager meets the same.
-        shape = meters.NOISY_ROWS, len(cluster.tasks), cluster.actions.max_replicas
+        replicas = cluster.actions.most_replicas(task.spec.max_replicas for task in cluster.tasks)
+        shape = meters.NOISY_ROWS, len(cluster.tasks), replicas
         self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
         self._dropouts = stream(seed, "monitor dropouts")
         wanted = [name for name in PROBES if for_users or not CHANNELS[name].is_for_users]

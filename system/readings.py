@@ -76,6 +76,8 @@ class TaskReadings(NamedTuple):
     item_cost: Annotated[np.ndarray, Channel("replica", "item_cost", "rich")]
     # The replica's level declares this much memory.
     declared_mb: Annotated[np.ndarray, Channel("replica", "declared_mb", is_noisy=False)]
+    # Of the jobs that ended while the replica was up, this share missed their deadlines.
+    replica_misses: Annotated[np.ndarray, Channel("replica", "replica_miss_pct", is_noisy=False)]
     # Of the task's jobs that ended, this share missed their deadlines. Overdue ones may count too.
     misses: Annotated[
         np.ndarray, Channel("task", "task_miss_pct", is_noisy=False, is_for_users=True)

@@ -1,8 +1,10 @@
 """What a scenario declares: nodes, tasks with their QoS levels, chains, and what actions cost."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
+from qosdx.core.units import SECOND
 from qosdx.system.costs import Cost
 
 # A node breaks ties between jobs of equal rank by one of these rules. docs/model.md describes them.
@@ -46,6 +48,7 @@ class TaskSpec:
     leave_ns: int | None = None
     pinned: bool = False
     chain: int | None = None  # A stage belongs to this chain, and its deadlines only rank its jobs.
+    max_replicas: int | None = None  # Without a limit of its own, `ActionCosts` has the limit.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,6 +77,8 @@ class NodeSpec:
     ties: str = "release"
     context_switch_ns: int = 0
     core_migration_ns: int = 0
+    cost_noise: float = 0.0
+    cost_noise_time_ns: int = 3 * SECOND
 
     @property
     def capacity(self) -> float:
@@ -101,7 +106,7 @@ class ActionCosts(Table):
     wake_ns: Duration = written("10s")
     """Extra time when the destination is asleep."""
     max_replicas: Count = 3
-    """Most replicas of one task."""
+    """Most replicas of a task that has no `max_replicas` of its own."""
     replica_overhead: NonNegative = 0.12
     """Work that each further replica adds, as a share of the task's."""
     failure: Share = 0.0
@@ -110,6 +115,10 @@ class ActionCosts(Table):
     def move_ns(self, memory_mb: float) -> int:
         """Return how long a replica with this much memory is down while it moves."""
         return self.migration_ns + round(self.migration_per_gb_ns * memory_mb / 1000)
+
+    def most_replicas(self, limits: Iterable[int | None]) -> int:
+        """Return how many replicas any task may have, given each one's own limit or None."""
+        return max([self.max_replicas, *filter(None, limits)])
 
     def share(self, replicas: int) -> float:
         """Return the part of a task's work that each replica does, given their number."""

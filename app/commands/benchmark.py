@@ -8,7 +8,7 @@ from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
 from qosdx.commands.options.snapshots import METHOD_NAMES
 from qosdx.core.errors import InputError
-from qosdx.terminal import say, show_json, show_table, stages
+from qosdx.terminal import say, show_json, show_losses, show_table, stages
 
 _METHOD = f"{METHOD_NAMES} or module:Class. Repeat for more."
 _DELAY = "The simulated time of a diagnosis by M, instead of the measured one. Repeat for more."
@@ -64,6 +64,7 @@ def benchmark(
         for table in report.halves(found):
             show_table(list(table), table.to_numpy().tolist())
             say()
+        show_losses(found.comparison.losses)
         say(findings.of_benchmark(found, loaded.name))
         say(findings.to_repeat(found))
 

@@ -8,7 +8,7 @@ from typer import Exit, Option
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
 from qosdx.core.files import check_folder_spares, locked
-from qosdx.terminal import note, progress, say, show_frame, show_json
+from qosdx.terminal import note, progress, say, show_frame, show_json, show_losses
 
 MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
 _LIKELY_INPUTS = ("scenario.toml", "runs.csv", "means.csv")  # among the files of the report
@@ -33,6 +33,7 @@ def compare(
 ) -> None:
     """Compare managers on paired seeds, with intervals on the differences."""
     from qosdx import findings, scenarios
+    from qosdx.scenarios.results.losses import as_document
 
     loaded, names = shared.load(scenario, settings, plugins), managers or None
     source = shared.model_source(names, models, methods, train, episodes)
@@ -58,6 +59,7 @@ def compare(
                 {
                     "scenario": loaded.name,
                     "managers": found.means.set_index("manager").to_dict("index"),
+                    "losses": as_document(found.losses),
                     "differences": found.differences.to_dict("records"),
                     "runs": found.runs.to_dict("records"),
                 }
@@ -70,6 +72,7 @@ def compare(
             say()
             show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
         say()
+        show_losses(found.losses)
         say(findings.of_comparison(found, loaded.name))
 
 

@@ -11,7 +11,7 @@ from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
 from qosdx.core.errors import InputError
 from qosdx.core.units import format_duration
-from qosdx.terminal import progress, say, show_frame, show_json
+from qosdx.terminal import progress, say, show_frame, show_json, show_losses
 
 if TYPE_CHECKING:
     from qosdx.scenarios import Result, Scenario
@@ -128,11 +128,14 @@ def _whole(scenario: Scenario) -> tuple[str, str] | None:
 
 
 def _document(result: Result) -> dict[str, object]:
+    from qosdx.scenarios.results.losses import SPLITS, split_by
+
     return {
         "scenario": result.name,
         "seed": result.seed,
         "manager": result.manager,
         "totals": result.totals,
+        "losses": {f"by_{split}": split_by(result.losses, split) for split in SPLITS},
         "tasks": result.tasks.set_index("task").to_dict("index"),
         "nodes": result.nodes.set_index("node").to_dict("index"),
         "chains": result.chains.set_index("chain").to_dict("index"),
@@ -144,6 +147,7 @@ def _document(result: Result) -> dict[str, object]:
 
 def _show(result: Result) -> None:
     from qosdx.findings import of_run
+    from qosdx.scenarios.results.losses import losses_of_run
 
     columns = ["task", "released", "completed", "deadline_misses", "worst_response_ms"]
     tasks = result.tasks[[*columns, "utility_lost_pct"]]
@@ -175,4 +179,5 @@ def _show(result: Result) -> None:
             incidents if incidents["diagnosis"].any() else incidents.drop(columns="diagnosis")
         )
     say()
+    show_losses(losses_of_run(result))
     say(of_run(result))

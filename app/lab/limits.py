@@ -39,7 +39,7 @@ def _sizes(file: ScenarioFile) -> Iterator[tuple[str, float, int]]:
     yield "cores on a node", max(table.cores for table in file.node_tables), 64
     yield "tasks", tasks, 400
     yield "levels of a task", _most_levels(file), 20
-    yield "replicas of a task", file.actions.max_replicas, 16
+    yield "replicas of a task", file.most_replicas, 16
     yield "monitor periods", steps, 10_000
     yield "readings", steps * (nodes + tasks), 1_000_000
     yield "seconds between readings", period_ns / SECOND, 600

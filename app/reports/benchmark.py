@@ -14,9 +14,11 @@ from qosdx.plots.benchmark import against_utility
 from qosdx.plots.diagnosis import confusion_matrices
 from qosdx.reports.comparison import write_provenance
 from qosdx.reports.evaluation import add_incidents, add_reliability
+from qosdx.reports.losses import add_losses
 from qosdx.reports.page import Report
 from qosdx.scenarios import Benchmark, Scenario
 from qosdx.scenarios.experiments.benchmarking import BASELINES
+from qosdx.scenarios.results.losses import as_document
 from qosdx.terminal import jsonable, plain
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")  # what would be read as markup in a cell
@@ -89,6 +91,7 @@ def document(found: Benchmark, scenario: Scenario) -> dict[str, Any]:
         "methods": table.drop(index=list(BASELINES)).to_dict("index"),
         "baselines": in_the_loop.to_dict("index"),
         "delays": found.delays,
+        "losses": as_document(found.comparison.losses),
         "differences": found.comparison.differences.to_dict("records"),
         "runs": found.comparison.runs.to_dict("records"),
     }
@@ -129,6 +132,7 @@ def add_benchmark(report: Report, found: Benchmark) -> None:
         against_utility(found),
         "Lines and the band are 95% intervals. Lower is better.",
     )
+    add_losses(report, found.comparison.losses)
     report.section("As diagnosers")
     report.table(
         None,

@@ -8,6 +8,7 @@ import pandas as pd
 from qosdx import findings
 from qosdx.core.files import write_csv, write_text
 from qosdx.plots.managers import paired_differences, side_by_side
+from qosdx.reports.losses import add_losses
 from qosdx.reports.page import Report
 from qosdx.scenarios import Comparison, Scenario
 from qosdx.scenarios.experiments.paired import METRICS, baseline_of
@@ -42,6 +43,7 @@ def add_managers(report: Report, found: Comparison) -> None:
     report.section("The managers side by side")
     report.figure("managers", side_by_side(found), "Means over the seeds, with 95% intervals.")
     report.table("managers", found.means, "Means over the seeds.")
+    add_losses(report, found.losses)
 
 
 def write_provenance(folder: Path, scenario: Scenario, runs: pd.DataFrame) -> None:

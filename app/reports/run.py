@@ -8,14 +8,17 @@ import pandas as pd
 from qosdx import findings
 from qosdx.core.errors import InputError
 from qosdx.core.files import output_folder, write_text
+from qosdx.core.wording import counted
 from qosdx.plots.chains import MOST_CHAINS, plot_chains
 from qosdx.plots.characterization import energy_by_window
 from qosdx.plots.gantt import MOST_ROWS, plot_gantt
 from qosdx.plots.timeline import plot_timeline
 from qosdx.reports.chrome_trace import chrome_trace
 from qosdx.reports.diagnoses import add_diagnoses
+from qosdx.reports.losses import add_losses
 from qosdx.reports.page import Report
 from qosdx.scenarios import Result
+from qosdx.scenarios.results.losses import losses_of_run
 from qosdx.scenarios.results.run_folder import write_run
 
 _INCIDENT = ["start_s", "cause", "target", "time_to_detect_s", "diagnosis", "actions"]
@@ -36,6 +39,7 @@ def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None
 def write_report(folder: Path, result: Result) -> None:
     write_run(result, folder)
     report = Report(folder, f"Run of {result.name}", findings.of_run(result))
+    add_losses(report, losses_of_run(result), name=None)
     _add_jobs(report, folder, result)
     if len(result.utility_over_time) > 2:
         add_timeline(report, result)
@@ -62,15 +66,26 @@ def add_timeline(report: Report, result: Result) -> None:
     )
     if len(result.incidents):
         report.section("Incidents")
-        incidents = result.incidents[[*_INCIDENT, "time_to_recover_s"]]
+        incidents = result.incidents[[*_INCIDENT, "time_to_recover_s", "utility_lost_pct"]]
+        incidents = incidents.assign(actions=incidents["actions"].map(_without_levels))
         if not incidents["diagnosis"].any():
             incidents = incidents.drop(columns="diagnosis")
         report.table(
             None,
             incidents,
-            "Each fault, its first diagnosis, and the first actions. Recovery is the "
-            "end of the first spell of misses that it caused; 0 means that there was none.",
+            "Each fault, its first diagnosis, and the actions that it drew. incidents.csv lists "
+            "the changes of level too. Recovery is the end of the first spell of misses that the "
+            "fault caused; 0 means that there was none.",
         )
+
+
+def _without_levels(actions: str) -> str:
+    """Shorten an incident's list of actions, by giving only the number of its changes of level."""
+    listed = actions.split("; ") if actions else []
+    others = [each for each in listed if not each.startswith(("lower_qos ", "raise_qos "))]
+    if changes := len(listed) - len(others):
+        others.append(f"{counted(changes, 'change')} of level")
+    return "; ".join(others)
 
 
 def _add_chains(report: Report, result: Result) -> None:

@@ -20,6 +20,7 @@ from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.training import Training, require_alarms
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.results.losses import with_zeros
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Evaluation, Model
@@ -127,7 +128,7 @@ def benchmark(
     ]
     calls = [(*entry, seed) for seed in numbers for entry in entries]
     runs = pd.DataFrame(workers.map(_totals, calls, stage("Runs")))
-    return Benchmark(evaluation, latency, delays, Comparison(runs))
+    return Benchmark(evaluation, latency, delays, Comparison(with_zeros(runs)))
 
 
 def _named(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

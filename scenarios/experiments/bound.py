@@ -73,7 +73,9 @@ def _spells(run: Run, tasks: Sequence[Task], outages: list[list[_Window]]) -> It
             if _is_cut_off(chain, cluster):
                 goes_on = own and own[-1][1] == start_ns
                 own.append((own.pop()[0] if goes_on else start_ns, end_ns))
-        yield _Spell(start_ns, end_ns, np.array([*map(_work, tasks)]), _capacity(cluster))
+        # Any job might be released on the node whose costs are lowest at the time.
+        work = np.array([*map(_work, tasks)]) * min(node.row.cost_noise for node in cluster.nodes)
+        yield _Spell(start_ns, end_ns, work, _capacity(cluster))
         start_ns = end_ns
 
 

@@ -22,6 +22,7 @@ from qosdx.scenarios.experiments.entrants import (
 )
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
+from qosdx.scenarios.results.losses import mean_losses, with_zeros
 from qosdx.sim.faults.fault import Fault
 
 
@@ -41,6 +42,11 @@ class Comparison:
     def differences(self) -> pd.DataFrame:
         """A row for each manager, baseline and metric: absolute and relative, with intervals."""
         return paired.differences(self.runs)
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """Each manager's mean loss in parts: `losses.loc["kind"]` and `losses.loc["cause"]`."""
+        return mean_losses(self.runs)
 
 
 def compare(
@@ -78,4 +84,5 @@ def compare(
     entrants = trained(entrants, scenario, workers, progress)
     calls = [(scenario, entrant, seed) for seed in numbers for entrant in entrants]
     methods = {entrant.label: entrant.model.method for entrant in entrants if entrant.model}
-    return Comparison(pd.DataFrame(workers.map(totals_of, calls, progress)), methods)
+    runs = pd.DataFrame(workers.map(totals_of, calls, progress))
+    return Comparison(with_zeros(runs), methods)

@@ -14,6 +14,7 @@ from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.own import Own, name_of
 from qosdx.scenarios.files.scenario import Scenario
+from qosdx.scenarios.results.losses import as_columns
 from qosdx.scenarios.simulation import Simulation
 from qosdx.scenarios.wiring.diagnosers import columns_for
 
@@ -105,4 +106,5 @@ def totals_of(scenario: Scenario, entrant: Entrant, seed: int) -> dict[str, Any]
     simulation = Simulation(
         scenario, seed=seed, manager=manager, model=entrant.model, reasons=False
     )
-    return {"manager": entrant.label, "seed": seed, **simulation.finish().totals}
+    result = simulation.finish()
+    return {"manager": entrant.label, "seed": seed, **result.totals, **as_columns(result.losses)}

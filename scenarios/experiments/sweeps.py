@@ -33,6 +33,7 @@ from qosdx.scenarios.experiments.grid import grid
 from qosdx.scenarios.experiments.journal import Journal, open_journal
 from qosdx.scenarios.experiments.workers import Workers, describe
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
+from qosdx.scenarios.results.losses import with_zeros
 from qosdx.sim.faults.fault import Fault
 
 
@@ -137,7 +138,8 @@ def sweep(
     versions = dict(Counter(journal.done[key].version for key in finished))
     if len(versions) > 1:
         warnings.warn(f"{out}: {mixed_versions(versions)}", stacklevel=2)
-    return Sweep(tuple(vary), pd.DataFrame(rows), pd.DataFrame(failures), resumed, versions)
+    table = with_zeros(pd.DataFrame(rows))
+    return Sweep(tuple(vary), table, pd.DataFrame(failures), resumed, versions)
 
 
 def mixed_versions(versions: Mapping[str, int]) -> str:

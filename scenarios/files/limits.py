@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from qosdx.core.errors import InputError
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
+from qosdx.sim.cost_noise import cost_noise_tick_ns
 from qosdx.sim.faults.course import Course
 
 
@@ -51,13 +52,15 @@ def projected_events(file: ScenarioFile) -> float:
         gaps.append(Course(0, 1.0, file.faults.wobble_period_ns[0]).step_ns(0))
     for workload in file.workloads:
         gaps += [workload.tick_ns, workload.burst_every_ns, workload.step_ns]
+    noisy = (table for table in file.node_tables if table.cost_noise)
+    gaps += {cost_noise_tick_ns(table.cost_noise_time_ns) for table in noisy}
     return sum(file.duration_ns / gap for gap in gaps if gap)
 
 
 def projected_readings(file: ScenarioFile) -> int:
     """One a period for each node, and for each replica that a task may have."""
     periods = math.ceil(file.duration_ns / file.monitors.period_ns)
-    return periods * (count_nodes(file) + count_tasks(file) * file.actions.max_replicas)
+    return periods * (count_nodes(file) + count_tasks(file) * file.most_replicas)
 
 
 def count_nodes(file: ScenarioFile) -> int:
@@ -96,7 +99,7 @@ def check_limit(file: ScenarioFile, source: str, key: str, size: float) -> None:
         "messages": "Check duration, the periods and the replicas of the stages",
         "events": "Check duration, monitors.period, faults.every and the workload's times",
         "traced_jobs": "Trace a shorter window",
-        "readings": "Check duration, monitors.period and actions.max_replicas",
+        "readings": "Check duration, monitors.period and each max_replicas",
         "saved_readings": "Shorten the run",
         "cells": "Vary fewer keys or values",
         "runs": "Ask for fewer",

@@ -57,6 +57,10 @@ class Hardware(Table):
     """Time added to a job whenever it starts or resumes."""
     core_migration_ns: Duration = written("0s")
     """More time, if it resumes on another core."""
+    cost_noise: NonNegative = 0.0
+    """Standard deviation of the logarithm of a slow random factor on the cost of all its jobs."""
+    cost_noise_time_ns: Period = written("3s")
+    """Time in which that factor's autocorrelation falls to 1/e."""
     memory_mb: Positive = 1024.0
     """Beyond this the node pages."""
     idle_w: NonNegative = 100.0
@@ -146,6 +150,8 @@ class TaskTable(Behaviour):
     """Of a stage: what it sends to the next, for each instance, in units of 1,000 bytes."""
     replicas: Count = 1
     """Replicas at the start, which the manager keeps. It admits a later arrival with one."""
+    max_replicas: Count | None = None
+    """Most replicas of this task, instead of `actions.max_replicas`. A stateful task has 1."""
     arrive_ns: Duration = written("0s")
     """When it asks to be admitted."""
     leave_ns: Period | None = None
@@ -228,6 +234,8 @@ class FaultsTable(Table):
     """The causes of random faults, equally likely, and of episodes. Chains on a network add two."""
     duration_ns: PeriodRange = written(("120s", "360s"))
     """How long one lasts unless cured."""
+    durations: dict[Cause, PeriodRange] = written({})
+    """For a cause, how long one lasts instead of `duration`."""
     sizes: dict[Cause, Range] = written({})
     """For a cause, the range of its size instead of the built-in one."""
     ramp_ns: DurationRange = written("0s")
@@ -330,6 +338,11 @@ class ScenarioFile(Table):
     def workloads(self) -> tuple[Workload, ...]:
         """The scenario's, and those of single tasks."""
         return self.workload, *(task.workload for task in self.tasks if task.workload)
+
+    @property
+    def most_replicas(self) -> int:
+        """The most replicas that any task may have."""
+        return self.actions.most_replicas(task.max_replicas for task in self.tasks)
 
     @property
     def node_tables(self) -> tuple[NodeTable, ...]:

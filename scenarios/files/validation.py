@@ -122,15 +122,16 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
             if times > 1:
                 yield f"{what}.name = {name!r} is a duplicate: {times} {what} have it. Rename one."
     places = dict.fromkeys([*nodes, *(table.name for table in file.node_tables)])
-    most = min(len(nodes), file.actions.max_replicas)
     for task in file.tasks:
         if task.node is not None and task.node not in places:
             remedy = suggest(task.node, nodes)
             yield f"tasks.{task.name}.node = {task.node!r}: there is no such node. {remedy}"
+        most = min(len(nodes), task.max_replicas or file.actions.max_replicas)
         if task.replicas > most:
+            limit = f"tasks.{task.name}" if task.max_replicas else "actions"
             yield (
                 f"tasks.{task.name}.replicas = {task.replicas}: the nodes and "
-                f"actions.max_replicas allow {most}. Lower it, or raise those."
+                f"{limit}.max_replicas allow {most}. Lower it, or raise those."
             )
     yield from broken_chains(file)
     yield from broken_network(file, nodes)

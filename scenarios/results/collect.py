@@ -4,6 +4,7 @@ from qosdx.scenarios.files.scenario import plugins_used
 from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
 from qosdx.scenarios.results.incidents import incident_table, missing_deadlines
 from qosdx.scenarios.results.lead_time import warning_totals
+from qosdx.scenarios.results.losses import loss_table
 from qosdx.scenarios.results.result import Origin, Result
 from qosdx.scenarios.wiring.run import Run
 
@@ -22,6 +23,8 @@ def collect(run: Run) -> Result:
     energy_j = sum(node.row.energy_j for node in cluster.nodes) - run.recorder.warmup_energy_j
     totals = tables.totals(file, cluster, tasks, chains, alarms, diagnoses, actions, energy_j)
     missing = missing_deadlines(nodes, by_interval["chains_over_time"], file)
+    _, best_ns = tables.earned_and_best_ns(cluster.tasks, cluster.chains, cluster.clock.now_ns)
+    losses = loss_table(run.log.ledger, manager_tables.incident_numbers(run), best_ns)
     return Result(
         name=run.scenario.name,
         seed=run.options.seed,
@@ -33,7 +36,7 @@ def collect(run: Run) -> Result:
         utility_over_time=over_time.utility_over_time(samples),
         alarms=alarms,
         actions=actions,
-        incidents=incident_table(run.injector, alarms, diagnoses, actions, missing, file),
+        incidents=incident_table(run, alarms, diagnoses, actions, losses, missing),
         snapshots=learning_data.snapshot_table(run, f"seed {run.options.seed}"),
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),
@@ -45,6 +48,7 @@ def collect(run: Run) -> Result:
         stages=chain_tables.stage_table(cluster, stages_then),
         **by_interval,
         chain_readings=chain_tables.reading_table(cluster, run.readings),
+        losses=losses,
     )
 
 

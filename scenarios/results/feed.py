@@ -51,7 +51,7 @@ def _details(run: Run, kind: str, subject: Any, incidents: Mapping[Injection, in
         alarm = alarm_record(run.cluster, run.log.alarms[subject.number], incidents)
         return _without(alarm._asdict(), _OF_THE_ANSWER if kind == "alarm" else ())
     if kind in ("action", "action_end"):
-        action = action_record(run.cluster, subject)
+        action = action_record(run, subject, incidents)
         return _without(action._asdict(), _OF_THE_END if kind == "action" else ())
     if kind == "sample":
         return _interval(run, subject)

@@ -11,9 +11,10 @@ from qosdx.core.units import SECOND
 from qosdx.rms.observe.alarms import URGENT
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.results.lead_time import spells
+from qosdx.scenarios.results.manager_tables import actions_drawn
 from qosdx.scenarios.results.over_time import by_node
 from qosdx.scenarios.results.records import Incident, table
-from qosdx.sim.faults.injector import Injector
+from qosdx.scenarios.wiring.run import Run
 
 _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
 
@@ -34,14 +35,15 @@ def missing_deadlines(nodes: pd.DataFrame, chains: pd.DataFrame, file: ScenarioF
 
 
 def incident_table(
-    injector: Injector,
+    run: Run,
     alarms: pd.DataFrame,
     diagnoses: pd.DataFrame,
     actions: pd.DataFrame,
+    losses: pd.DataFrame,
     missing: Missing,
-    file: ScenarioFile,
 ) -> pd.DataFrame:
     """A row for each fault that has begun, from the run's other tables."""
+    injector, file = run.injector, run.scenario.file
     if not injector.struck:
         return table(Incident, ())
     times_s = missing.nodes.index.to_numpy()
@@ -55,6 +57,7 @@ def incident_table(
     }
     moves = actions[actions["target"] != ""]
     targets_of = moves.groupby("alarm")["target"].agg(list).to_dict()
+    drawn, lost_pct = actions_drawn(run), losses.groupby("incident")["lost_pct"].sum().to_dict()
     rows = []
     for number, injection in enumerate(injector.injections):
         if injection not in injector.struck:
@@ -90,8 +93,9 @@ def incident_table(
                 reason=diagnosed.reason,
                 alarms=len(raised),
                 candidates=sum(alarm.candidates for alarm in raised),
-                actions=next((alarm.actions for alarm in raised if alarm.actions), ""),
+                actions="; ".join(drawn.get(injection, ())),
                 time_to_recover_s=_recovery_s(times_s, late, start_s, end_ns / SECOND),
+                utility_lost_pct=lost_pct.get(number, 0.0),
             )
         )
     return table(Incident, rows)

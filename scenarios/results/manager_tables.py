@@ -82,9 +82,11 @@ def alarm_table(run: Run, start: int = 0) -> pd.DataFrame:
     return table(AlarmRecord, rows)
 
 
-def action_record(cluster: Cluster, enactment: Enactment) -> ActionRecord:
+def action_record(
+    run: Run, enactment: Enactment, incidents: Mapping[Injection, int]
+) -> ActionRecord:
     """An action, with its outcome if it has ended by now. Levels count from 1."""
-    action = enactment.action
+    action, cluster, fault = enactment.action, run.cluster, run.log.ledger.fault_behind(enactment)
     return ActionRecord(
         time_s=enactment.start_ns / SECOND,
         end_s=nan if enactment.end_ns is None else enactment.end_ns / SECOND,
@@ -95,6 +97,8 @@ def action_record(cluster: Cluster, enactment: Enactment) -> ActionRecord:
         level=action.level + 1 if action.traits.sets_level else nan,
         outcome=enactment.outcome,
         alarm=nan if enactment.alarm is None else enactment.alarm,
+        incident=incidents[fault] if fault else nan,
+        is_probe=enactment.is_probe,
     )
 
 
@@ -103,7 +107,18 @@ def action_table(run: Run) -> pd.DataFrame:
     started = sorted(
         run.log.subjects("action"), key=lambda each: (each.start_ns, each.alarm is None)
     )
-    return table(ActionRecord, (action_record(run.cluster, each) for each in started))
+    incidents = incident_numbers(run)
+    return table(ActionRecord, (action_record(run, each, incidents) for each in started))
+
+
+def actions_drawn(run: Run) -> dict[Injection, list[str]]:
+    """Return the actions that each fault has drawn, in words."""
+    drawn: dict[Injection, list[str]] = {}
+    for enactment in run.log.subjects("action"):
+        if fault := run.log.ledger.fault_behind(enactment):
+            words = in_words(run.cluster, enactment.action)
+            drawn.setdefault(fault, []).append(f"{words} (probe)" if enactment.is_probe else words)
+    return drawn
 
 
 def diagnosis_table(run: Run) -> pd.DataFrame:

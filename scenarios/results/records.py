@@ -153,6 +153,17 @@ class ActionRecord(NamedTuple):
     level: float
     outcome: str
     alarm: float  # NaN for an admission, or an action by `Simulation.act`
+    incident: float  # This fault drew it. NaN means that none did.
+    is_probe: bool  # The level was changed to see whether the task's CPU follows.
+
+
+class LossRecord(NamedTuple):
+    """A row of `Result.losses`: the utility that one incident cost in one way."""
+
+    kind: str
+    cause: str
+    incident: float  # It is NaN if no fault is to blame, and the cause is then "healthy".
+    lost_pct: float
 
 
 class SnapshotLabel(NamedTuple):
@@ -217,5 +228,6 @@ class Incident(NamedTuple):
     reason: str
     alarms: int
     candidates: int
-    actions: str  # the first that it led to
+    actions: str  # These are all that it drew, in their order.
     time_to_recover_s: float
+    utility_lost_pct: float  # This part of the run's loss is blamed on it.

@@ -33,6 +33,7 @@ class Result:
     nodes_over_time, utility_over_time  true values, interval by interval
     chains, stages                      what became of instances, and where their time went
     chains_over_time, stages_over_time  the same, interval by interval
+    losses                              where the utility went, by kind of loss and by incident
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
     diagnoses                           each target's: a suspect's, or by alarms that of a node
@@ -68,6 +69,7 @@ class Result:
     chains_over_time: pd.DataFrame = field(default_factory=_empty(records.ChainInterval))
     stages_over_time: pd.DataFrame = field(default_factory=_empty(records.StageInterval))
     chain_readings: pd.DataFrame = field(default_factory=_empty(records.ChainReadingRecord))
+    losses: pd.DataFrame = field(default_factory=_empty(records.LossRecord))
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]

@@ -91,12 +91,20 @@ def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[s
 
 
 def _lost_pct(tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int) -> float:
-    """The share of the best utility that was not earned. An overdue job has lost its own."""
+    """The share of the best utility that was not earned."""
+    earned_ns, best_ns = earned_and_best_ns(tasks, chains, now_ns)
+    return 100 * (1 - earned_ns / best_ns) if best_ns else 0.0
+
+
+def earned_and_best_ns(
+    tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int
+) -> tuple[float, float]:
+    """Return the utility that was earned, and the most that could be. An overdue job is lost."""
     overdue = (job.best for task in tasks for job in task.unfinished() if job.deadline_ns <= now_ns)
     pairs = [(task.row.utility_ns, task.row.best_utility_ns) for task in tasks]
     pairs += [utility_ns(chain, now_ns) for chain in chains]
-    best = math.fsum([*(best for _, best in pairs), *overdue])
-    return 100 * (1 - math.fsum(earned for earned, _ in pairs) / best) if best else 0.0
+    best_ns = math.fsum([*(best for _, best in pairs), *overdue])
+    return math.fsum(earned for earned, _ in pairs), best_ns
 
 
 def node_states(cluster: Cluster, samples: Sequence[Sample]) -> list[NodeState]:

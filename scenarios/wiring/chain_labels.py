@@ -1,11 +1,16 @@
 """The fault that accounts for a chain's alarm. Only labels, scores and controls see it."""
 
 from collections.abc import Collection
-from itertools import pairwise
 from math import inf
-from typing import cast
 
-from qosdx.scenarios.wiring.labels import Truth, effect_of, load_under, residents_of
+from qosdx.scenarios.wiring.labels import (
+    Truth,
+    effect_of,
+    faults_on,
+    load_under,
+    residents_of,
+    victims_on,
+)
 from qosdx.sim.cluster import Cluster, Victim
 from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.links import link_slowness
@@ -15,56 +20,100 @@ from qosdx.sim.faults.fault import Injection
 from qosdx.sim.paging import paging_slowness
 from qosdx.system.network import routes
 
-_NOTABLE = 0.05  # of the deadline, or of the instances
+_NOTABLE = 0.05  # A fault counts if it costs this share of the deadline, or of the instances.
 
 Faults = Collection[Injection]
 
 
 def chain_truth(cluster: Cluster, index: int, on_node: Truth) -> Truth:
-    """The live fault that adds most to the chain's latency and losses. A crash comes first.
+    """Return the truth of a chain's alarm, given that of the alarm's node."""
+    parts = chain_parts(cluster, cluster.chains[index])
+    notable = [fault for fault, part in parts.items() if part >= _NOTABLE]
+    largest = max(notable, key=parts.__getitem__, default=None)
+    return on_node._replace(injection=largest, parts=parts)
+
+
+def chain_parts(cluster: Cluster, chain: Chain) -> dict[Injection, float]:
+    """Return what each live fault adds to the chain's latency and losses. A crash comes first.
 
     A fault's part is the mean of its effect alone and its effect on top of the others.
     """
-    chain = cluster.chains[index]
+    live, harm = faults_on(victims_along(chain, cluster)), _Harm(cluster, chain)
+    if not live:
+        return {}
     nodes = [cluster.nodes[node] for hosts in chain.hosts() for node in hosts]
-    victims: list[Victim] = [*nodes, *(replica.task for node in nodes for replica in node.replicas)]
-    victims += [cluster.links[ends] for ends in chain.links()]
-    live = cast(list[Injection], list(dict.fromkeys(s for each in victims for s in each.effects)))
-    free, actual = _harm(cluster, chain, ()), _harm(cluster, chain, live)
+    free, actual = harm.under(()), harm.under(live)
     parts = {}
     for fault in live:
-        without = _harm(cluster, chain, [other for other in live if other is not fault])
-        parts[fault] = (_harm(cluster, chain, [fault]) - free + actual - without) / 2
+        without = harm.under([other for other in live if other is not fault])
+        parts[fault] = (harm.under([fault]) - free + actual - without) / 2
         if any(effect_of([fault], node.effects).down for node in nodes):
             parts[fault] = inf
-    notable = [fault for fault in live if parts[fault] >= _NOTABLE]
-    return on_node._replace(
-        injection=max(notable, key=parts.__getitem__, default=None), parts=parts
-    )
+    return parts
 
 
-def _harm(cluster: Cluster, chain: Chain, faults: Faults) -> float:
-    """If only `faults` were live: its latency over its deadline, plus the share that it loses."""
-    hosts, latency_ns, delivered = chain.hosts(), 0.0, 1.0
-    for task, own in zip(chain.stages, hosts, strict=True):
-        latency_ns += max((_stage_ns(task, cluster.nodes[node], faults) for node in own), default=0)
-    for sender, (senders, receivers) in zip(chain.stages, pairwise(hosts), strict=False):
-        size_kb, hop_ns = sender.spec.levels[sender.level].message_kb, 0.0
+def victims_along(chain: Chain, cluster: Cluster) -> list[Victim]:
+    """Return all that a fault can strike to affect a chain: its nodes, their tasks, its links."""
+    nodes = [cluster.nodes[node] for hosts in chain.hosts() for node in hosts]
+    tasks = [replica.task for node in nodes for replica in node.replicas]
+    return [*nodes, *tasks, *(cluster.links[ends] for ends in chain.links())]
+
+
+class _Harm:
+    """Works out what sets of faults would do to a chain as it is placed now.
+
+    Most faults touch one stage or hop, so each of those is worked out once for each set that does.
+    """
+
+    def __init__(self, cluster: Cluster, chain: Chain) -> None:
+        self._cluster = cluster
+        self._chain = chain
+        self._hosts = chain.hosts()
+        nodes = (cluster.nodes[node] for own in self._hosts for node in own)
+        self._touching = {node.index: faults_on(victims_on(node)) for node in nodes}
+        self._stages_ns: dict[tuple[Task, int, tuple[Injection, ...]], float] = {}
+        self._hops: dict[tuple[int, tuple[Injection, ...]], tuple[float, float]] = {}
+        self._on_links = faults_on(cluster.links[ends] for ends in chain.links())
+
+    def under(self, faults: Faults) -> float:
+        """Return the chain's latency over its deadline, plus the share that it loses."""
+        latency_ns, delivered = 0.0, 1.0
+        for task, own in zip(self._chain.stages, self._hosts, strict=True):
+            latency_ns += max([self._in_stage_ns(task, node, faults) for node in own], default=0)
+        on_links = tuple([fault for fault in self._on_links if fault in faults])
+        for hop in range(len(self._hosts) - 1):
+            if (hop, on_links) not in self._hops:
+                self._hops[hop, on_links] = self._of_hop(hop, on_links)
+            hop_ns, arriving = self._hops[hop, on_links]
+            latency_ns += hop_ns
+            delivered *= arriving
+        return latency_ns / self._chain.spec.deadline_ns + 1 - delivered
+
+    def _in_stage_ns(self, task: Task, node: int, faults: Faults) -> float:
+        here = tuple([fault for fault in self._touching[node] if fault in faults])
+        if (task, node, here) not in self._stages_ns:
+            self._stages_ns[task, node, here] = _stage_ns(task, self._cluster.nodes[node], here)
+        return self._stages_ns[task, node, here]
+
+    def _of_hop(self, hop: int, faults: Faults) -> tuple[float, float]:
+        """Return the time of the hop's slowest message, and the chance that all of them arrive."""
+        sender, (senders, receivers) = self._chain.stages[hop], self._hosts[hop : hop + 2]
+        size_kb, hop_ns, delivered = sender.spec.levels[sender.level].message_kb, 0.0, 1.0
         for ends in routes(senders, receivers):
-            link = cluster.links[ends]
+            link = self._cluster.links[ends]
             effect = effect_of(faults, link.effects)
             sending_ns = link.spec.sending_ns(size_kb / len(senders) / len(receivers))
             hop_ns = max(hop_ns, (link.spec.latency_ns + sending_ns) * link_slowness(effect))
             delivered *= 1 - effect.loss
-        latency_ns += hop_ns
-    return latency_ns / chain.spec.deadline_ns + 1 - delivered
+        return hop_ns, delivered
 
 
 def _stage_ns(task: Task, node: Node, faults: Faults) -> float:
     """Its job on what spinning threads and foreign processes leave, stretched by any overload."""
     residents, own = residents_of(node), effect_of(faults, task.effects)
     cpu, memory = load_under(node, residents, faults)
-    stolen, _ = load_under(node, [each._replace(cpu=0.0) for each in residents], faults)
+    idle = [each._replace(cpu=0.0) for each in residents if each.effects]
+    stolen, _ = load_under(node, idle, faults)
     cost_ns = task.spec.levels[task.level].wcet_ns * task.spec.cost.mean * task.share
     work_ns = cost_ns * task.workload * own.input * own.item_cost
     speed = node.spec.speed * effect_of(faults, node.effects).speed * (1 - min(stolen, MOST_STOLEN))

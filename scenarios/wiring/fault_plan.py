@@ -67,7 +67,7 @@ class FaultPlan:
         # Always three draws, so that a larger cluster meets the same faults at the same times.
         pick = rng.random()
         size = rng.uniform(*self._table.sizes.get(cause, fault.sizes))
-        duration_ns = round(rng.uniform(*self._table.duration_ns))
+        duration_ns = round(rng.uniform(*self._table.durations.get(cause, self._table.duration_ns)))
         among = self._targets[fault.strikes]
         if not among:
             raise InputError(f"{cause} strikes a link, and one node has none. Remove [network].")

@@ -5,10 +5,9 @@ from math import inf
 from typing import NamedTuple, cast
 
 from qosdx.rms.beliefs import CLUSTER, Target
-from qosdx.sim.cluster import Cluster
+from qosdx.sim.cluster import Cluster, Victim
 from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
-from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 from qosdx.system.causes import HEALTHY
 from qosdx.system.network import link_name
@@ -45,13 +44,7 @@ def truth(node: Node) -> Truth:
     A fault's part is the mean of its effect alone and its effect on top of the others. It counts
     in the direction of the net departure, and for no more than that.
     """
-    victims: tuple[Node | Task, ...] = (
-        node,
-        *(replica.task for replica in node.replicas),
-        *node.absent,
-    )
-    sources = dict.fromkeys(source for victim in victims for source in victim.effects)
-    live = cast(list[Injection], list(sources))
+    live = faults_on(victims_on(node))
     residents = residents_of(node)
     others = {each: tuple(other for other in live if other is not each) for each in live}
     needed = {(), tuple(live), *others.values(), *((each,) for each in live)}
@@ -62,6 +55,17 @@ def truth(node: Node) -> Truth:
     notable = [each for each in live if parts[each] >= _NOTABLE / node.spec.cores]
     main = crashes[0] if crashes else max(notable, key=parts.__getitem__, default=None)
     return Truth(main, *actual, parts | dict.fromkeys(crashes, inf))
+
+
+def victims_on(node: Node) -> list[Victim]:
+    """Return all that a fault can strike to affect a node: itself, and its tasks, even if away."""
+    return [node, *(replica.task for replica in node.replicas), *node.absent]
+
+
+def faults_on(victims: Iterable[Victim]) -> list[Injection]:
+    """Return the faults that have an effect on any of these victims."""
+    sources = dict.fromkeys(source for victim in victims for source in victim.effects)
+    return cast(list[Injection], list(sources))
 
 
 def fault_on(

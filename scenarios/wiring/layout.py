@@ -90,6 +90,7 @@ def _spec(table: TaskTable, name: str, duration_ns: int, is_stage: bool) -> Task
         arrive_ns=table.arrive_ns,
         leave_ns=table.leave_ns,
         pinned=table.pinned,
+        max_replicas=table.max_replicas,
     )
 
 

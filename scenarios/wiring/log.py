@@ -7,6 +7,7 @@ from qosdx.rms.diagnose.cases import Case, Snapshot
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.scenarios.wiring.chain_labels import chain_truth
 from qosdx.scenarios.wiring.labels import Truth, fault_on, truth
+from qosdx.scenarios.wiring.ledger import Ledger
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Injection
 
@@ -33,6 +34,7 @@ class Log:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._live: list[Injection] = []
+        self.ledger = Ledger(cluster)
         self.entries: list[LogEntry] = []
         self.alarms: list[Labelled] = []  # by their numbers
 
@@ -45,8 +47,16 @@ class Log:
             self.alarms.append(Labelled(subject, true, faults))
         elif kind == "fault":
             self._live.append(subject)
+            self.ledger.note_fault(subject, has_begun=True)
         elif kind == "fault_end":
             self._live.remove(subject)
+            self.ledger.note_fault(subject, has_begun=False)
+        elif kind == "action":
+            self.ledger.note_action(subject)
+        elif kind == "action_end":
+            self.ledger.note_action_end(subject)
+        elif kind == "sample" and self._live:
+            self.ledger.note_sample(subject)
 
     def truth_at(self, alarm: Alarm) -> Truth:
         """What really goes on now, on the alarm's node or in its chain."""

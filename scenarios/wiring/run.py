@@ -29,6 +29,7 @@ from qosdx.scenarios.wiring.scheduling import schedulers_of
 from qosdx.scenarios.wiring.starts import Begin, Start, usual_start
 from qosdx.sim.actuators import SimulatedActuators
 from qosdx.sim.cluster import Cluster
+from qosdx.sim.cost_noise import start_cost_noise
 from qosdx.sim.faults.injector import Injector
 from qosdx.sim.monitors import Monitors
 from qosdx.sim.workload import Inputs
@@ -142,6 +143,7 @@ class Run:
             inputs = Inputs(cluster, tasks, workload, options.seed)
             if (trace := self.scenario.trace_of(workload)) is not None:
                 cluster.clock.process(inputs.follow(start.shift_trace(trace), file.duration_ns))
+        start_cost_noise(cluster, options.seed)
         self.injector = Injector(cluster, start.injections, self.log.note)
 
     def _connect_manager(self, start: Start) -> None:

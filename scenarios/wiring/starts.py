@@ -49,7 +49,8 @@ def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) 
     plan, rng = FaultPlan(file.faults, parts, layout, seed), stream(seed, "injection")
     period_ns = file.monitors.period_ns
     injections = [plan.draw(rng, cause, LEAD_IN * period_ns + int(rng.integers(period_ns)))]
-    longest_ns = file.faults.duration_ns[1]  # no earlier fault could still be live
+    # Older faults are left out. One that lasts longer than the usual would have been cured by now.
+    longest_ns = file.faults.duration_ns[1]
     for other in plan.random(-longest_ns, (LEAD_IN + EPISODE_LENGTH) * period_ns):
         start_ns = max(0, other.start_ns)
         left_ns = other.start_ns + other.duration_ns - start_ns

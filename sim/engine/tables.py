@@ -51,6 +51,7 @@ class Tables:
             pages=np.full((len(task_table), PAGES), NONE),
             factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
             dates_ns=dates_ns,
+            lost_ns=np.zeros(1),
         )
         self.rows: KernelTables = view(self.arrays)
         self.status = self.rows.status[0]
@@ -92,6 +93,10 @@ class Tables:
     def give_back_replica(self, row: int) -> None:
         self._free_replicas.append(row)
 
+    def fit_accounts(self, accounts: int) -> None:
+        """Make sure that `lost_ns` has this many accounts."""
+        self._grow("lost_ns", accounts)
+
     def fit_queues(self, node: records.NodeRow, replicas: int) -> None:
         """Make sure that the node's queues can hold this many, by moving them to the end."""
         if replicas <= self._rooms[node.index]:
@@ -129,7 +134,7 @@ def _node_table(nodes: Sequence[NodeSpec]) -> Any:
     made["switch_ns"] = [node.context_switch_ns for node in nodes]
     made["core_migration_ns"] = [node.core_migration_ns for node in nodes]
     made["speed"] = [node.speed for node in nodes]
-    made["slowness"] = 1.0
+    made["slowness"] = made["cost_noise"] = 1.0
     made["load_w"] = [node.busy_w - node.idle_w for node in nodes]
     return made
 

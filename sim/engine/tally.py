@@ -23,6 +23,7 @@ def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chai
     rows[[*_COUNTS, "utility_ns", "best_utility_ns"]] = 0
     rows["first_miss_ns"] = NEVER
     tables.arrays.bins[:] = 0
+    tables.arrays.lost_ns[:] = 0
 
 
 def responses_ns(tables: Tables, percentiles: Sequence[int]) -> np.ndarray:

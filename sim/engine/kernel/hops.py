@@ -23,11 +23,12 @@ def leave_stage(state: KernelTables, traffic: TrafficTables) -> None:
     receivers = state.tasks[state.stages[instance.stage + 1].task].replica
     instance.since_ns = now_ns
     instance.parts = 1  # until all its messages are on their way
-    if _all_up(state, senders):
+    down_account = _down_account(state, senders)
+    if senders != NONE and down_account == NONE:
         instance.stage += 1
     else:
         stage.lost_in_stage += 1
-        close(state, instance, DROPPED, now_ns)
+        close(state, instance, DROPPED, now_ns, down_account)
         senders = NONE
     bits = stage.message_bits / max(1, _count(state, senders) * _count(state, receivers))
     sender, part = senders, 0
@@ -51,12 +52,15 @@ def leave_stage(state: KernelTables, traffic: TrafficTables) -> None:
 
 
 @inlined
-def _all_up(state: KernelTables, replica: int) -> bool:
-    up = replica != NONE
-    while replica != NONE:
-        up &= state.replicas[replica].up
-        replica = state.replicas[replica].next_of_task
-    return up
+def _down_account(state: KernelTables, index: int) -> int:
+    """Return the account of the first of a task's replicas that is down, or NONE if none is."""
+    while index != NONE:
+        replica = state.replicas[index]
+        if not replica.up:
+            node = state.nodes[replica.node]
+            return state.tasks[replica.task].down_account if node.up else node.down_account
+        index = replica.next_of_task
+    return NONE
 
 
 @inlined
@@ -96,7 +100,7 @@ def _mix(word: int) -> int:
 def _lose(state: KernelTables, instance: InstanceRow, now_ns: int) -> None:
     if instance.is_open:
         state.stages[instance.stage].lost_in_hop += 1
-        close(state, instance, DROPPED, now_ns)
+        close(state, instance, DROPPED, now_ns, NONE)
 
 
 @inlined
@@ -183,7 +187,7 @@ def _end_message(state: KernelTables, traffic: TrafficTables, index: int) -> Non
             _lose(state, instance, progress.now_ns)
         elif state.tasks[stage.task].replica == NONE:  # it has left, or is yet to arrive
             stage.lost_in_stage += 1
-            close(state, instance, DROPPED, progress.now_ns)
+            close(state, instance, DROPPED, progress.now_ns, NONE)
         else:
             progress.arrived = enlist(state, progress.arrived, index)
     free_if_over(state, index)

@@ -34,7 +34,23 @@ def count_end(tally: TaskRow, how: int, worth: float, best: float, miss_ns: int)
 
 
 @inlined
-def end_part(state: KernelTables, index: int, how: int, end_ns: int) -> None:
+def book_loss(
+    state: KernelTables, tally: TaskRow, how: int, worth: float, best: float, down_account: int
+) -> None:
+    """Add what a job or an instance has not earned to the account that is to blame.
+
+    `down_account` is NONE unless it was lost because a replica was down.
+    """
+    if how == ON_TIME:
+        state.lost_ns[tally.level_account] += best - worth
+    elif down_account != NONE:
+        state.lost_ns[down_account] += best
+    elif how != CANCELLED:
+        state.lost_ns[tally.miss_account] += best
+
+
+@inlined
+def end_part(state: KernelTables, index: int, how: int, end_ns: int, down_account: int) -> None:
     """One of its jobs has ended. If that was not completed, the instance is lost."""
     instance = state.instances[index]
     instance.parts -= 1
@@ -46,19 +62,22 @@ def end_part(state: KernelTables, index: int, how: int, end_ns: int) -> None:
         if LATE < how < CANCELLED:
             stage.lost_in_stage += 1
         if how > LATE or instance.stage == state.chains[instance.chain].last_stage:
-            close(state, instance, how, end_ns)
+            close(state, instance, how, end_ns, down_account)
         else:
             state.status[0].leaving = enlist(state, state.status[0].leaving, index)
     free_if_over(state, index)
 
 
 @inlined
-def close(state: KernelTables, instance: InstanceRow, how: int, end_ns: int) -> None:
+def close(
+    state: KernelTables, instance: InstanceRow, how: int, end_ns: int, down_account: int
+) -> None:
     """Count it. What is left of its jobs and messages is not called back."""
     chain = state.chains[instance.chain]
     tally = state.tasks[chain.tally]
     instance.is_open = False
     count_end(tally, how, instance.worth, tally.best, min(instance.deadline_ns, end_ns))
+    book_loss(state, tally, how, instance.worth, tally.best, down_account)
     if how == ON_TIME:
         chain.on_time += 1
     elif how != CANCELLED:

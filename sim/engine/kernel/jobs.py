@@ -4,7 +4,7 @@ from qosdx.core.compiling import inlined
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import simso
 from qosdx.sim.engine.kernel.cores import admit, next_stamp, vacate
-from qosdx.sim.engine.kernel.instances import count_end, end_part
+from qosdx.sim.engine.kernel.instances import book_loss, count_end, end_part
 from qosdx.sim.engine.kernel.queues import push, remove
 from qosdx.sim.engine.kernel.records import (
     ABORTED,
@@ -48,7 +48,7 @@ def release(
     job.release_ns = now_ns
     job.deadline_ns = deadline_ns
     job.expiry_ns = job.deadline_ns if task.aborts else NEVER
-    job.left_ns = whole_ns(task.work_ns * factor * node.slowness, task.is_random)
+    job.left_ns = whole_ns(task.work_ns * factor * node.cost_noise * node.slowness, task.is_random)
     job.worth = task.worth
     job.best = task.best
     job.core = NONE
@@ -123,15 +123,22 @@ def end_job(state: KernelTables, node: NodeRow, index: int, how: int) -> None:
 def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow, how: int) -> None:
     end_ns = job.expiry_ns if how == ABORTED else node.now_ns
     trace_end(state, replica, job, end_ns, how)
-    count_end(state.tasks[replica.task], how, job.worth, job.best, min(job.deadline_ns, end_ns))
+    task = state.tasks[replica.task]
+    down_account = NONE
+    if how == DROPPED:
+        down_account = task.down_account if node.up else node.down_account
+    count_end(task, how, job.worth, job.best, min(job.deadline_ns, end_ns))
+    book_loss(state, task, how, job.worth, job.best, down_account)
     if how <= LATE:
         count_response(state, replica.task, end_ns - job.release_ns)
     if how == DROPPED:  # which says nothing about this node's load
         node.dropped += 1
-    elif ON_TIME < how < DROPPED:
-        node.missed += 1
+    elif how < DROPPED:
+        replica.ended += 1
+        replica.missed += how != ON_TIME
+        node.missed += how != ON_TIME
     if job.instance != NONE:
-        end_part(state, job.instance, how, end_ns)
+        end_part(state, job.instance, how, end_ns, down_account)
 
 
 @inlined

@@ -8,8 +8,8 @@ from qosdx.sim.engine.kernel.records import NONE, KernelTables, NodeRow, Replica
 
 # `read_tasks` fills a table of places, which says which replica each column is, and one of values.
 TASK, NODE, RANK = range(3)
-METERED = ("cpu", "job_cpu", "item_cost", "memory_mb", "declared_mb")  # These are its channels.
-CPU, JOB_CPU, ITEM_COST, MEMORY_MB, DECLARED_MB = range(len(METERED))
+METERED = ("cpu", "job_cpu", "item_cost", "memory_mb", "declared_mb", "replica_misses")
+CPU, JOB_CPU, ITEM_COST, MEMORY_MB, DECLARED_MB, MISSES = range(len(METERED))
 # The noise has a row for each of the first four values, and one for the input. All seeded results
 # depend on this shape, so a further channel gets a probe with noise of its own.
 _INPUT, NOISY_ROWS = 4, 5
@@ -107,6 +107,7 @@ def read_tasks(
                 places[NODE, seen] = replica.node
                 places[RANK, seen] = rank
                 _read_replica(task, replica, rank == 0, period_ns, values, seen)
+                values[MISSES, seen] = _miss_share(state, replica, now_ns)
                 for row in range(DECLARED_MB):
                     values[row, seen] = _noisy(values[row, seen], noise[row, index, rank])
                 inputs[index] = _noisy((area - task.read_area) / period_ns, noise[_INPUT, index, 0])
@@ -154,7 +155,16 @@ def _read_replica(
 
 
 @inlined
+def _miss_share(state: KernelTables, replica: ReplicaRow, now_ns: int) -> float:
+    """Return the share of the replica's jobs that missed. If none did, an overdue one counts."""
+    if replica.missed == 0 and _is_overdue(state, replica, now_ns):
+        return 1 / (replica.ended + 1)
+    return replica.missed / replica.ended if replica.ended else math.nan
+
+
+@inlined
 def reset_meters(replica: ReplicaRow) -> None:
+    replica.ended = replica.missed = 0
     replica.cpu_ns = replica.job_cpu_ns = replica.cost_ns = replica.declared_ns = 0.0
 
 

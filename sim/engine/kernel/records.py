@@ -80,6 +80,8 @@ class ReplicaRow:
     job_cpu_ns: float
     cost_ns: float  # CPU time that the jobs released cost, at speed 1
     declared_ns: float  # and what they should cost, given their input
+    ended: int  # This counts the jobs that ended while the replica was up.
+    missed: int  # So many of them missed their deadlines.
 
 
 @record
@@ -124,6 +126,11 @@ class TaskRow:
     best_utility_ns: float  # the same with every finished job on time at the top level
     first_miss_ns: int
 
+    # Utility that is not earned is added to one of these rows of `KernelTables.lost_ns`.
+    level_account: Index  # The job was on time, but below the top level.
+    miss_account: Index
+    down_account: Index  # The job's replica was down, on a node that was up.
+
 
 @record
 class NodeRow:
@@ -150,6 +157,8 @@ class NodeRow:
     up: bool
     speed: float
     slowness: float  # time per unit of work
+    cost_noise: float  # The cost of each job that is released here is multiplied by this.
+    down_account: Index  # While the node is down, its jobs' utility is lost to this account.
     stolen: float  # the share of each core that jobs cannot have
     base_w: float
     load_w: float  # on top, when fully busy
@@ -320,3 +329,4 @@ class KernelTables(NamedTuple):
     pages: Any  # by task and page: where that page begins in `bins`
     factors: Any  # by replica and job of a block: the factor on its cost
     dates_ns: Sequence[int]  # the releases of each sporadic task in turn, each ended by NEVER
+    lost_ns: Any  # The utility that was lost is split among these accounts.

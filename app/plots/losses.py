@@ -1,0 +1,42 @@
+"""Where the utility went: one stacked bar for each manager."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
+
+from qosdx.plots.style import PALETTE, WIDTH_IN, label, styled
+from qosdx.plots.timeline import name_rows
+
+_NAMED_PARTS = 6  # The palette has so many colours before its grey, which the other parts share.
+
+
+@styled
+def stacked_losses(losses: pd.DataFrame) -> Figure:
+    """Draw a table like `Comparison.losses`: by kind on the left, and by cause on the right."""
+    figure = Figure(figsize=(WIDTH_IN, 1.7 + 0.32 * losses.shape[1]))
+    panels = figure.subplots(1, 2, sharey=True, sharex=True)
+    for axes, split in zip(panels, ("kind", "cause"), strict=True):
+        _stack(axes, losses.loc[split])
+        axes.set(title=f"By {split}", xlabel="Utility lost (%)")
+    name_rows(panels[0], list(losses))
+    return figure
+
+
+def _stack(axes: Axes, parts: pd.DataFrame) -> None:
+    if len(parts) > _NAMED_PARTS + 1:
+        others = parts.iloc[_NAMED_PARTS:].sum().to_frame("others").T
+        parts = pd.concat([parts.iloc[:_NAMED_PARTS], others])
+    starts = parts.cumsum() - parts
+    for (part, widths), colour in zip(parts.iterrows(), PALETTE, strict=False):
+        name = label(str(part).replace("_", " "))
+        axes.barh(range(len(widths)), widths, 0.65, starts.loc[part], color=colour, label=name)
+    below_the_axis = axes.transAxes + ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
+    axes.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below_the_axis,
+        ncols=3,
+        columnspacing=1,
+        handlelength=1,
+    )

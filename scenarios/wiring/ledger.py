@@ -1,0 +1,211 @@
+"""The ledger of losses, which says where a run's utility went: in which way, and for which fault.
+
+The kernel adds what each job has failed to earn to one account, so the accounts add up to the
+whole loss. This module chooses the account. It knows the true faults, so no manager may read it.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
+
+from qosdx.rms.plans import Enactment
+from qosdx.scenarios.wiring.chain_labels import chain_parts, victims_along
+from qosdx.scenarios.wiring.labels import truth, victims_on
+from qosdx.sim.cluster import Cluster, Victim
+from qosdx.sim.engine.chain import Chain
+from qosdx.sim.engine.kernel.records import TaskRow
+from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.task import LOBBY, Task
+from qosdx.sim.faults.fault import Injection
+from qosdx.system.actions import Action
+from qosdx.system.clock import Phase, Process
+
+# These are the kinds of loss, besides the downtime of each kind of action.
+LEVELS = "levels"  # The job was on time, but below its task's top level.
+MISSES = "misses"  # The job ran too late, or a chain's message was lost.
+USELESS_RESTART = "useless_restart"  # The task was down for a restart that ended no fault.
+NODE_DOWN = "node_down"
+RECOVERY = "recovery"  # The task restarted by itself, after a crash or for want of memory.
+WAITING = "waiting"  # The task waited for admission.
+
+# Faults ramp up and wobble, so the largest one on a node is looked for again after so many samples.
+_SAMPLES_TO_A_REVIEW = 20
+
+
+class Account(NamedTuple):
+    """One kind of loss, and the fault that is to blame for it, if any is."""
+
+    kind: str
+    fault: Injection | None
+
+
+class Ledger:
+    """Points each task, chain and node to the accounts to which its losses go from now on."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._rows: dict[Account, int] = {}
+        self._of_nodes: dict[Node, Injection | None] = {}
+        self._of_chains: dict[int | None, Injection | None] = {}
+        # A restoring action is blamed on the fault that drew the action which it undoes. The key
+        # is the task, and whether that action changed its level.
+        self._to_undo: dict[tuple[int, bool], Injection | None] = {}
+        self._downtime: dict[int, Enactment] = {}  # This action keeps each of these tasks down.
+        self._drawn_by: dict[int, Injection | None] = {}  # The key is the id of an enactment.
+        for task in cluster.tasks:
+            self._blame(task.row, None)
+            task.row.down_account = self._row(RECOVERY, None)
+        for chain in cluster.chains:
+            self._blame(chain.tally, None)
+        cluster.lobby.row.down_account = self._row(WAITING, None)
+
+    def fault_behind(self, enactment: Enactment) -> Injection | None:
+        """Return the fault that drew an action, or None if no fault did."""
+        return self._drawn_by[id(enactment)]
+
+    def lost_ns(self) -> dict[Account, float]:
+        """Return what each account has lost. What is overdue and unfinished counts as missed."""
+        cluster, now_ns = self._cluster, self._cluster.clock.now_ns
+        lost_ns = cluster.tables.arrays.lost_ns.copy()
+        for task in cluster.tasks:
+            overdue = [job.best for job in task.unfinished() if job.deadline_ns <= now_ns]
+            lost_ns[task.row.miss_account] += sum(overdue)
+        for chain in cluster.chains:
+            instances = (chain.unfinished()["deadline_ns"] <= now_ns).sum()
+            lost_ns[chain.tally.miss_account] += instances * chain.tally.best
+        return {account: lost_ns.item(row) for account, row in self._rows.items()}
+
+    def note_fault(self, injection: Injection, has_begun: bool) -> None:
+        """Take note of a fault that is about to take effect, or to be lifted."""
+        cluster, nodes = self._cluster, self._cluster.nodes
+        if injection.fault.strikes == "task":
+            nodes = self._nodes_of(cluster.task_named[injection.target])
+        elif injection.fault.strikes == "node":
+            nodes = [cluster.node_named[injection.target]]
+            if has_begun and nodes[0].up:
+                nodes[0].row.down_account = self._row(NODE_DOWN, injection)
+        cluster.clock.process(self._review_soon(nodes, injection if not has_begun else None))
+
+    def note_sample(self, number: int) -> None:
+        """Take note that the recorder has taken this sample while a fault is live."""
+        if number % _SAMPLES_TO_A_REVIEW == 0:
+            self._review(self._cluster.nodes)
+
+    def note_action(self, enactment: Enactment) -> None:
+        """Find the fault that drew an action, and charge the action's downtime to it."""
+        action, cluster = enactment.action, self._cluster
+        fault = self._drawn_by[id(enactment)] = self._fault_drawing(action)
+        if not action.traits.acts_on_task:
+            return
+        if action.traits.sets_level and (
+            action.task in self._downtime or not cluster.actions.qos_pause_ns
+        ):
+            return
+        task, kind = cluster.tasks[action.task], action.kind
+        if kind == "restart" and not _restart_cures(task, action):
+            kind = USELESS_RESTART
+        nodes = self._nodes_of(task)
+        cluster.advance(nodes)
+        self._downtime[action.task] = enactment
+        task.row.down_account = self._row(kind, fault)
+        if action.traits.has_target:
+            cluster.clock.process(self._review_soon([*nodes, cluster.nodes[action.target]]))
+
+    def note_action_end(self, enactment: Enactment) -> None:
+        """Stop charging the task's downtime to an action that has ended."""
+        if self._downtime.get(enactment.action.task) is enactment:
+            del self._downtime[enactment.action.task]
+            task = self._cluster.tasks[enactment.action.task]
+            self._review(self._nodes_of(task))
+            task.row.down_account = self._row(RECOVERY, self._fault_of(task))
+
+    def _fault_drawing(self, action: Action) -> Injection | None:
+        if not action.traits.acts_on_task:
+            return None
+        undoing = action.task, action.traits.sets_level
+        if action.traits.restores:
+            return self._to_undo.get(undoing)
+        task = self._cluster.tasks[action.task]
+        fault = self._fault_of(task)
+        if action.kind == "restart":
+            curable = cast(list[Injection], list(task.on_restart))
+            return next(iter([*curable, *_burdens([task])]), fault)
+        if action.kind == "replicate" or action.traits.sets_level:
+            self._to_undo[undoing] = fault
+        return fault
+
+    def _fault_of(self, task: Task) -> Injection | None:
+        """Return the largest fault on the first of the task's nodes that has any.
+
+        If there is none, a stage has the fault that its chain's losses are blamed on.
+        """
+        on_nodes = (self._of_nodes.get(node) for node in self._nodes_of(task))
+        return next(filter(None, on_nodes), self._of_chains.get(task.spec.chain))
+
+    def _review_soon(self, nodes: list[Node], ended: Injection | None = None) -> Process:
+        """Review the nodes once the change that is under way at this instant has been made."""
+        crashed = [node for node in nodes if not node.up]
+        yield self._cluster.clock.after(0, Phase.WORKLOAD)
+        self._review(nodes)
+        for node in crashed:  # The tasks of a node that has come back now restart.
+            for replica in node.replicas if node.up else ():
+                if replica.task.index not in self._downtime:
+                    replica.task.row.down_account = self._row(RECOVERY, ended)
+
+    def _review(self, nodes: Iterable[Node]) -> None:
+        """Find the fault to blame on each of these nodes, and in the chains that pass there."""
+        cluster, tasks = self._cluster, {}
+        nodes = list(nodes)
+        cluster.advance(nodes)
+        for node in nodes:
+            self._of_nodes[node] = _largest_on(node)
+            tasks.update(dict.fromkeys(replica.task for replica in node.replicas))
+        for index in {task.spec.chain for task in tasks if task.spec.chain is not None}:
+            fault = self._of_chains[index] = _largest_in(cluster.chains[index], cluster)
+            self._blame(cluster.chains[index].tally, fault)
+        for task in tasks:
+            fault = self._fault_of(task)
+            self._blame(task.row, fault)
+            is_down = any(replica.holds for replica in task.replicas)
+            if not is_down and task.index not in self._downtime:
+                task.row.down_account = self._row(RECOVERY, fault)
+
+    def _blame(self, tally: TaskRow, fault: Injection | None) -> None:
+        tally.level_account, tally.miss_account = self._row(LEVELS, fault), self._row(MISSES, fault)
+
+    def _row(self, kind: str, fault: Injection | None) -> int:
+        """Return the kernel's row for an account, which is opened if it is new."""
+        account = Account(kind, fault)
+        if account not in self._rows:
+            self._rows[account] = len(self._rows)
+            self._cluster.tables.fit_accounts(len(self._rows))
+        return self._rows[account]
+
+    def _nodes_of(self, task: Task) -> list[Node]:
+        return [self._cluster.nodes[each.node] for each in task.replicas if each.node != LOBBY]
+
+
+def _restart_cures(task: Task, action: Action) -> bool:
+    """Tell whether a fault lives in the process that this action restarts."""
+    return bool(task.on_restart) and action.source in (-1, task.replicas[0].node)
+
+
+def _burdens(victims: Iterable[Victim]) -> Iterator[Injection]:
+    """Yield the faults on these victims, but for those that only take load away."""
+    for victim in victims:
+        for fault, effect in victim.effects.items():
+            if not effect.away and effect.input >= 1:
+                yield cast(Injection, fault)
+
+
+def _largest_on(node: Node) -> Injection | None:
+    faults = list(dict.fromkeys(_burdens(victims_on(node))))
+    if len(faults) < 2:
+        return faults[0] if faults else None
+    return max(faults, key=truth(node).parts.__getitem__)
+
+
+def _largest_in(chain: Chain, cluster: Cluster) -> Injection | None:
+    faults = list(dict.fromkeys(_burdens(victims_along(chain, cluster))))
+    if len(faults) < 2:
+        return faults[0] if faults else None
+    return max(faults, key=chain_parts(cluster, chain).__getitem__)
