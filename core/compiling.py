@@ -2,7 +2,8 @@
 
 Loading numba takes about a second, so a process starts plain, and switches once it has enough
 work. Both ways give the same bits, as long as the code sticks to indexing, `len`, `range`,
-arithmetic, `math`, and the fields of records. It may allocate no array.
+arithmetic, `math`, and the fields of records. It may allocate no array. The two ways round `**`
+differently, so such code uses `squared`, or `math.pow` with another float exponent.
 """
 
 import ctypes
@@ -36,7 +37,7 @@ _C_TYPES = {
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _record_types: dict[np.dtype, Any] = {}
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], bool]] = []  # The flag says whether to inline it.
 _loaded: list[Any] = []  # machine code lives only as long as numba's object for it
 _plain_s = 0.0
 _is_on = False
@@ -64,13 +65,26 @@ def view(value: Any) -> Any:
             rows = _record_types[value.dtype] * len(value)
             return rows.from_buffer(value.data if value.flags.writeable else bytearray(value.data))
         return value.data
-    return type(value)(*map(view, value)) if hasattr(value, "_fields") else value
+    if hasattr(value, "_fields"):
+        return type(value)(*map(view, value))
+    return tuple(map(view, value)) if isinstance(value, tuple) else value
 
 
 def inlined(function: F) -> F:
     """Marks a function that compiled ones may call. Python calls it as it is."""
-    _unregistered.append(function)
+    _unregistered.append((function, True))
     return function
+
+
+def subroutine(function: F) -> F:
+    """The same for a large function with many callers, which would take long to compile in each."""
+    _unregistered.append((function, False))
+    return function
+
+
+@inlined
+def squared(value: float) -> float:
+    return value * value
 
 
 class Compiled(Generic[P, R]):
@@ -134,7 +148,8 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
     from numba.extending import register_jitable
 
     while _unregistered:
-        register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+        callee, is_inlined = _unregistered.pop()
+        register_jitable(forceinline=is_inlined, **_OPTIONS)(callee)
     signature = tuple(map(numba.typeof, args))
     made = None
     try:

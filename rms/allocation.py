@@ -24,7 +24,7 @@ class Allocation:
         self.waiting: list[int] = []  # for admission
         self.busy: set[int] = set()  # being moved or restarted
         self.moved_ns: dict[int, int] = {}  # when it was last moved, if ever
-        self.restarted_ns: dict[int, int] = {}
+        self.restarted_ns: dict[int, int] = {}  # when its last restart ended, if that worked
         self.task_changed_ns = np.zeros(len(tasks), np.int64)  # when an action began or ended
 
         # By node:
@@ -36,8 +36,14 @@ class Allocation:
         # What follows from these, as arrays for quick sums. CPU is that of one replica.
         most = min(len(nodes), actions.most_replicas(task.max_replicas for task in tasks))
         self.host_table = np.full((len(tasks), most), self._no_node)
+        self.levels = np.array(self.level, np.int64)
+        self.leaving = np.zeros(len(tasks), np.int64)  # So many replicas are being dropped.
+        self.down_node = np.full(len(tasks), self._no_node)  # An action holds the replica there,
+        self.down_until_ns = np.zeros(len(tasks), np.int64)  # and should end at this time.
         self.replicas = np.zeros(len(tasks), np.int64)
         self.declared_cpu = np.zeros(len(tasks))  # at its level
+        # A replica that is being dropped still takes its share of the input, and this counts it.
+        self.running_cpu = np.zeros(len(tasks))
         self.top_cpu = np.zeros(len(tasks))
         self.step_cpu = np.full(len(tasks), np.inf)  # up to the next level
         self.declared_mb = np.zeros(len(nodes))
@@ -63,6 +69,20 @@ class Allocation:
             self._recount_node(node)
         self.revision += 1
 
+    def begin(self, task: int, down_node: int, until_ns: int, leaving: int) -> None:
+        """Note a move or a restart, which keeps the task's replica on `down_node` down."""
+        self.busy.add(task)
+        self.down_node[task], self.down_until_ns[task] = down_node, until_ns
+        self.leaving[task] = leaving
+        self.revision += 1
+
+    def end(self, task: int) -> None:
+        """Note that the task's move or restart is over."""
+        self.busy.remove(task)
+        self.down_node[task], self.leaving[task] = self._no_node, 0
+        self._recount_task(task)
+        self.revision += 1
+
     def _recount_task(self, task: int) -> None:
         levels, level, hosts = self._tasks[task].levels, self.level[task], self.hosts[task]
         unused = self.host_table.shape[1] - len(hosts)
@@ -71,6 +91,9 @@ class Allocation:
         share = self._actions.share(len(hosts) or 1)
         higher_cpu = levels[level + 1].cpu if level + 1 < len(levels) else np.inf
         self.declared_cpu[task] = levels[level].cpu * share
+        sharing = len(hosts) + self.leaving.item(task)
+        self.running_cpu[task] = levels[level].cpu * self._actions.share(sharing or 1)
+        self.levels[task] = level
         self.step_cpu[task] = (higher_cpu - levels[level].cpu) * share
         self.top_cpu[task] = levels[-1].cpu * share
 

@@ -4,23 +4,23 @@ These are part of the manager's own model, as an engineer would take them from a
 agree with the simulator today, but a change to the simulator does not reach them.
 """
 
-from qosdx.system.spec import Level, TaskSpec
+from qosdx.core.compiling import inlined
+from qosdx.system.spec import NodeSpec
 
 _PAGING_PENALTY = 5  # Each 10% of memory that a node lacks is taken to add 50% to its work's time.
 
+# These are the ways in which a node may order its jobs. A user's scheduler is UNKNOWN.
+EDF, FIFO, BY_PERIOD, BY_DEADLINE, BY_PRIORITY, UNKNOWN = range(6)
+FIXED_PRIORITIES = (BY_PERIOD, BY_DEADLINE, BY_PRIORITY)
+_DISCIPLINES = {"edf": EDF, "fifo": FIFO, "rm": BY_PERIOD, "dm": BY_DEADLINE, "fp": BY_PRIORITY}
 
+
+@inlined
 def assumed_paging(memory_load: float) -> float:
     """Return how many times as long work should take on a node with this use of its memory."""
     return 1 + _PAGING_PENALTY * max(0.0, memory_load - 1)
 
 
-def assumed_rank(scheduler: str, task: TaskSpec, level: Level) -> int:
-    """Return the rank of a task's job among jobs that are released with it. The lowest runs first.
-
-    Under `fifo`, or a scheduler that the manager does not know, any job may go first, so all tie.
-    """
-    if scheduler in ("edf", "dm"):
-        return level.deadline_ns
-    if scheduler == "rm":
-        return level.period_ns
-    return -task.priority if scheduler == "fp" else 0
+def discipline(node: NodeSpec) -> int:
+    """Return the way in which the node is taken to order its jobs."""
+    return _DISCIPLINES.get(node.scheduler, UNKNOWN)

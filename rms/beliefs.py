@@ -37,10 +37,15 @@ CLUSTER = Target("cluster")
 class Beliefs:
     """For each target that has been diagnosed, the probability of each cause."""
 
-    def __init__(self, countermeasures: Countermeasures) -> None:
+    def __init__(self, tasks: int, countermeasures: Countermeasures) -> None:
         self.countermeasures = {**_ALWAYS_KNOWN, **countermeasures}
         self.diagnoses: dict[Target, dict[str, float]] = {}
         self._chances: dict[Target, dict[str, float]] = {}  # The planner asks for these often.
+        # This is the chance that a thread of each task spins, by beliefs and measurements together.
+        self.spin_chance = np.zeros(tasks)
+        self.testable: set[int] = (
+            set()
+        )  # For these, it rests on a diagnosis that a probe may change.
 
     def hold(self, target: Target, probabilities: Mapping[str, float]) -> None:
         """Believe this of the target from now on. Any action may suit a cause that lists none."""
@@ -54,6 +59,16 @@ class Beliefs:
     def forget(self, target: Target) -> None:
         """Believe nothing of the target any more."""
         del self.diagnoses[target], self._chances[target]
+        if target.kind == "task":
+            self.conclude(target.which, 0.0, is_testable=False)
+
+    def conclude(self, task: int, spin_chance: float, is_testable: bool) -> None:
+        """Note the chance that a thread of the task spins, and whether a probe may change that."""
+        self.spin_chance[task] = spin_chance
+        if is_testable:
+            self.testable.add(task)
+        else:
+            self.testable.discard(task)
 
     def chance(self, kind: str, *targets: Target) -> float:
         """Return the chance that a fault on any of the targets calls for this kind of action."""
@@ -62,14 +77,3 @@ class Beliefs:
             if target in self._chances:
                 on_none *= 1 - self._chances[target].get(kind, 0.0)
         return 1 - on_none
-
-    def fixed_shares(self, tasks: int) -> np.ndarray:
-        """Return the share of each task's excess CPU that should ignore its level and replicas.
-
-        That is the chance that a restart cures it: such a fault is in the process, and not in jobs.
-        """
-        shares = np.zeros(tasks)
-        for target in self._chances:
-            if target.kind == "task":
-                shares[target.which] = self.chance("restart", target)
-        return shares

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
+from qosdx.rms.assumptions import FIXED_PRIORITIES, discipline
+from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 
 HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
 
@@ -16,35 +17,15 @@ def best_utility(chain: ChainSpec, tasks: Sequence[TaskSpec]) -> float:
     return chain.weight * math.prod(tasks[stage].levels[-1].utility for stage in chain.stages)
 
 
-class DeclaredTasks(NamedTuple):
-    """The first three are by task and level. A task with fewer levels repeats its top one."""
-
-    cpu: np.ndarray
-    memory_mb: np.ndarray
-    utility: np.ndarray  # weighted
-    stake: np.ndarray  # by task: what is lost each second while it is down
-    share: np.ndarray  # by number of replicas: the part of the work that each does
-
-    @classmethod
-    def of(
-        cls, tasks: Sequence[TaskSpec], actions: ActionCosts, chains: Sequence[ChainSpec]
-    ) -> Self:
-        most = max(len(task.levels) for task in tasks)
-        padded = [task.levels + task.levels[-1:] * (most - len(task.levels)) for task in tasks]
-        weights = np.array([[task.weight] for task in tasks])
-        utility = weights * np.array([[level.utility for level in own] for own in padded], float)
-        best = utility[:, -1].copy()
-        for chain in chains:  # without any one stage it earns nothing
-            best[list(chain.stages)] = best_utility(chain, tasks)
-        return cls(
-            cpu=np.array([[level.cpu for level in own] for own in padded]),
-            memory_mb=np.array([[level.memory_mb for level in own] for own in padded], float),
-            utility=utility,
-            stake=best * [HARD_STAKE if task.hard else 1.0 for task in tasks],
-            share=np.array(
-                [actions.share(count or 1) for count in range(actions.max_replicas + 1)]
-            ),
-        )
+def stakes(tasks: Sequence[TaskSpec], chains: Sequence[ChainSpec]) -> list[float]:
+    """Return what is lost each second while each task is down. A chain needs all of its stages."""
+    best = [
+        task.weight * task.levels[-1].utility
+        if task.chain is None
+        else best_utility(chains[task.chain], tasks)
+        for task in tasks
+    ]
+    return [each * (HARD_STAKE if task.hard else 1) for each, task in zip(best, tasks, strict=True)]
 
 
 class DeclaredNodes(NamedTuple):
@@ -53,6 +34,9 @@ class DeclaredNodes(NamedTuple):
     cores: np.ndarray
     capacity: np.ndarray  # in cores of speed 1
     memory_mb: np.ndarray
+    has_priorities: (
+        np.ndarray
+    )  # In an overload its scheduler starves some tasks, and spares others.
 
     @classmethod
     def of(cls, nodes: Sequence[NodeSpec]) -> Self:
@@ -60,4 +44,5 @@ class DeclaredNodes(NamedTuple):
             cores=np.array([node.cores for node in nodes]),
             capacity=np.array([node.capacity for node in nodes], float),
             memory_mb=np.array([node.memory_mb for node in nodes], float),
+            has_priorities=np.array([discipline(node) in FIXED_PRIORITIES for node in nodes]),
         )

@@ -1,7 +1,7 @@
 """QARMA's enactor: sends actions to the cluster, and keeps the allocation up to date."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from qosdx.rms.checks import check_possible, well_formed
 from qosdx.rms.plans import Enactment
@@ -38,15 +38,19 @@ class Enactor:
             if spec.arrive_ns == 0:
                 self._place(task, spec.nodes)
 
-    def start(self, action: Action, alarm: int | None = None) -> Enactment | None:
+    def start(
+        self, action: Action, alarm: int | None = None, probed: Collection[int] = ()
+    ) -> Enactment | None:
         """Begin an action, and return its record; or None, if there is nothing to begin.
 
         That is so while its task is busy, and for a move to the node that it starts from.
+        A change of the level of a task that is `probed` is put on record as a probe.
 
         Raises InputError if the action is malformed or impossible.
         """
         action = well_formed(action, self._repository)
-        enactment = Enactment(action, self._clock.now_ns, alarm)
+        is_probe = action.traits.sets_level and action.task in probed
+        enactment = Enactment(action, self._clock.now_ns, alarm, is_probe=is_probe)
         if not action.traits.acts_on_task:
             if action.traits.sleeps:
                 self._allocation.asleep[action.source] = True
@@ -128,14 +132,15 @@ class Enactor:
         """Enter an action on a task's replicas in the allocation. Return its hosts until now."""
         task, allocation, now_ns = action.task, self._allocation, self._clock.now_ns
         before = self._hosts_on_failure[task] = allocation.hosts[task]
-        allocation.busy.add(task)
+        down_node = action.target if action.traits.has_target else action.source
+        until_ns = now_ns + self._repository.time_ns_of(action)
+        is_drop = action.traits.leaves_source and not action.traits.has_target
+        allocation.begin(task, before[0] if down_node < 0 else down_node, until_ns, int(is_drop))
         allocation.place(task, allocation.level[task], action.applied_to(before), now_ns)
         if action.traits.admits:
             allocation.waiting.remove(task)
         if action.traits.changes_hosts:
             allocation.moved_ns[task] = now_ns
-        elif action.traits.restarts:
-            allocation.restarted_ns[task] = now_ns
         if action.traits.restarts:
             self._repository.note_restart(task)
         return before
@@ -148,7 +153,9 @@ class Enactor:
         done = yield from self._actuators.carry_out(action)
         if is_in_place and action.traits.restarts:
             self._repository.note_restart(task)  # Delayed readings have shown the old process.
-        self._allocation.busy.remove(task)
+            if done:
+                self._allocation.restarted_ns[task] = self._clock.now_ns
+        self._allocation.end(task)
         expected = self._allocation.hosts[task]
         on_failure = self._hosts_on_failure.pop(task, expected)
         self._place(task, expected if done else on_failure)

@@ -1,5 +1,6 @@
 """A manager's plan, and the record of each action that is started from one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,10 +23,12 @@ class Weighed(NamedTuple):
     actions: dict[Action, float]
     levels: set[tuple[int, int]]  # Each pair is a task, and a level that was tried for it.
 
-    def plan(self, actions: tuple[Action, ...], widened: bool = False) -> Plan:
+    def plan(
+        self, actions: tuple[Action, ...], probed: Collection[int] = (), widened: bool = False
+    ) -> Plan:
         """Make the plan of the chosen actions, which remembers what they were chosen from."""
         plan = WeighedPlan(actions, len(self.actions) + len(self.levels), widened)
-        plan.weighed = self
+        plan.weighed, plan.probed = self, probed
         return plan
 
 
@@ -33,11 +36,12 @@ class WeighedPlan(Plan):
     """A plan that also holds its candidates. Programs unpack a plan, so they are no field."""
 
     weighed: Weighed | None = None
+    probed: Collection[int] = ()  # The levels of these tasks are changed to test them.
 
     def _replace(self, **changes: Any) -> "WeighedPlan":
         """Keep the candidates when a manager that wraps the planner changes part of its plan."""
         plan = super()._replace(**changes)
-        plan.weighed = self.weighed
+        plan.weighed, plan.probed = self.weighed, self.probed
         return plan
 
 

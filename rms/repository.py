@@ -7,7 +7,7 @@ Each fact has one writer, and no query changes anything:
     links                                   the same
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
-    chain_margin, chain_spread              the chains' alarm raiser, after each reading
+    chain_margin                            the chains' alarm raiser, after each reading
     steering                                the characterizer, after each window
     beliefs                                 the belief keeper, after each reading and each diagnosis
 """
@@ -18,18 +18,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qosdx.core.compiling import view
 from qosdx.rms.allocation import Allocation
 from qosdx.rms.assumptions import assumed_paging
 from qosdx.rms.beliefs import Beliefs, Countermeasures, Target
 from qosdx.rms.conclusions import Assessment, Steering
-from qosdx.rms.declared import DeclaredNodes, DeclaredTasks
+from qosdx.rms.declared import DeclaredNodes, stakes
 from qosdx.rms.estimates import loads
+from qosdx.rms.estimates.base import Setting
+from qosdx.rms.estimates.hypotheses import OPEN, Hypotheses
 from qosdx.rms.estimates.links import LinkEstimates
 from qosdx.rms.estimates.plain import PlainEstimates
 from qosdx.rms.estimates.rich import RichEstimates
-from qosdx.rms.estimates.usage import Usage, UsageMeter
+from qosdx.rms.estimates.standouts import Standouts
 from qosdx.rms.measured import Measured
 from qosdx.rms.settings import Management
+from qosdx.system.actions import Action
 from qosdx.system.clock import Clock
 from qosdx.system.network import INSTANT, Ends, NetworkSpec, links_along
 from qosdx.system.readings import Monitoring, Readings
@@ -37,6 +41,8 @@ from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 # The history holds five minutes of readings at the usual period, ten times what a detector reads.
 HISTORY = 300
+_COMPARING = 6  # If replicas have settled nothing in so many readings, they are unlikely to.
+_RELAPSE = 4  # A task that stands out within so many readings of a restart was not cured by it.
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)
 
 
@@ -46,6 +52,7 @@ class PastLoads(NamedTuple):
     measured_cpu: np.ndarray  # It is NaN where a node was not heard.
     cpu: np.ndarray  # This is the estimated demand.
     change: np.ndarray  # CPU and memory have changed by this, apart from the manager's actions.
+    by_allocation: np.ndarray  # Those actions, arrivals and departures have changed CPU by this.
 
 
 class Repository:
@@ -77,68 +84,80 @@ class Repository:
         self.settings = settings
         self.monitoring = monitoring.as_told()
         self.declared_nodes = DeclaredNodes.of(nodes)
-        self.declared_tasks = DeclaredTasks.of(tasks, actions, chains)
-        capacities = self.declared_nodes.capacity
+        self.stakes = stakes(tasks, chains)
+        self.allocation = Allocation(nodes, tasks, actions)
 
         self.readings: Readings | None = None
         self.silence = np.zeros(len(nodes), int)  # It counts the readings missed in a row.
         self.history: deque[PastLoads] = deque(maxlen=HISTORY)
-        self.estimates: RichEstimates | PlainEstimates = (
-            RichEstimates(len(tasks), capacities, monitoring)
-            if monitoring.detail == "rich"
-            else PlainEstimates(len(tasks), len(nodes), monitoring.period_ns)
-        )
+        itemises = settings.load_model == "itemised"
+        setting = Setting(tasks, self.declared_nodes, self.allocation, self.monitoring, itemises)
+        self.estimates = (RichEstimates if monitoring.detail == "rich" else PlainEstimates)(setting)
         self.links = LinkEstimates(network, monitoring.period_ns)
-        self.usage: Usage | None = None  # See `measure_usage`.
 
-        self.allocation = Allocation(nodes, tasks, actions)
         self.assessment = Assessment(np.zeros(len(nodes), bool), *np.zeros((2, len(nodes))))
         self.chain_margin = np.zeros(len(chains))  # Each predicted latency grows by this share.
-        self.chain_spread = np.full(len(chains), np.nan)  # It has varied by this share.
         self.steering: Steering | None = None  # It needs `manager.steer`, and a finished window.
-        self.beliefs = Beliefs({**(countermeasures or {}), **settings.countermeasures})
+        self.beliefs = Beliefs(len(tasks), {**(countermeasures or {}), **settings.countermeasures})
 
+        self.chain_is_steady = np.zeros(len(chains), bool)  # It ran undisturbed in the last period.
+        self.unanswered = np.zeros(len(nodes), np.int64)  # So many alarms await their diagnosis.
+        # These are the estimates' own tables, in the form that Python reads fastest.
+        self.standouts: Standouts = view(self.estimates.standouts)
+        self.hypotheses: Sequence[Hypotheses] = view(self.estimates.hypotheses)
+        self.standing_out: list[int] = []
+        # This says of each hard task whether it, or its chain, has been seen to miss a deadline.
+        self.has_missed = np.zeros(len(tasks), bool)
+
+        self._is_hard = np.array([task.hard and task.chain is None for task in tasks])
+        self._late_hard_tasks = [
+            at for at, task in enumerate(tasks) if task.hard and task.arrive_ns
+        ]
+        self._has_hard_work = any(task.hard for task in tasks)
         self._unchanged = np.zeros((2, len(nodes)))
-        self._usage_meter: UsageMeter | None = None
-        if isinstance(self.estimates, PlainEstimates):
-            self.measure_usage()
+        known = self.estimates
+        self._estimated = loads.Estimated(
+            known.work, known.spin_cpu, known.leak_mb, known.slowness, known.foreign_cpu
+        )
         # Loads are kept with the revision of the allocation for which they were added up.
         self._known_loads: dict[bool, tuple[int, np.ndarray]] = {}
-
-    def measure_usage(self) -> None:
-        """Keep `usage` up to date from now on. That takes time, so it is done only on request."""
-        capacities, period_ns = self.declared_nodes.capacity, self.monitoring.period_ns
-        self._usage_meter = UsageMeter(self.allocation, capacities, period_ns)
 
     def record(self, readings: Readings) -> None:
         """Take in one period's readings."""
         self.readings = readings
         self.silence = (self.silence + 1) * ~readings.heard
         if readings.tasks is None:  # Without a manager, nothing needs estimates.
-            self.history.append(PastLoads(readings.node_cpu, self.cpu, self._unchanged))
+            self.history.append(
+                PastLoads(readings.node_cpu, self.cpu, self._unchanged, self._unchanged[0])
+            )
             return
         before = self._loads()[_BOTH]
-        self._estimate(readings)
-        self._known_loads.clear()
-        after = self._loads()[_BOTH]
-        self.history.append(PastLoads(readings.node_cpu, after[loads.CPU], after - before))
-
-    def _estimate(self, readings: Readings) -> None:
-        assert readings.tasks is not None
         if readings.chains:
             self.links.record(readings.chains.links)
-        if self._usage_meter:
-            self.usage = self._usage_meter.read(readings)
-        if isinstance(self.estimates, RichEstimates):
-            self.estimates.update(readings.node_cpu, readings.tasks)
-            return
-        assert self.usage is not None
-        fixed_share = self.beliefs.fixed_shares(len(self.tasks))
-        self.estimates.update(readings, self.usage, self.allocation.replicas, fixed_share)
+        self.estimates.update(readings, self.now_ns, self.beliefs.spin_chance)
+        self.standing_out = self.estimates.standouts.tasks["stands_out"].nonzero()[0].tolist()
+        if self._has_hard_work:
+            self._note_hard_misses(readings)
+        self._known_loads.clear()
+        after = self._loads()[_BOTH]
+        by_allocation = (
+            before[loads.CPU] - self.history[-1].cpu if self.history else self._unchanged[0]
+        )
+        self.history.append(
+            PastLoads(readings.node_cpu, after[loads.CPU], after - before, by_allocation)
+        )
+
+    def _note_hard_misses(self, readings: Readings) -> None:
+        seen = readings.tasks
+        assert seen is not None
+        self.has_missed[seen.task[(seen.replica_misses > 0) & self._is_hard[seen.task]]] = True
+        for chain in readings.chains.missed.nonzero()[0].tolist() if readings.chains else ():
+            self.has_missed[list(self.chains[chain].stages)] = self.chains[chain].hard
 
     def note_restart(self, task: int) -> None:
         """Forget what the task has wasted, since it now has a new process."""
         self.estimates.forget(task)
+        self.standing_out = [other for other in self.standing_out if other != task]
         self._known_loads.clear()
 
     @property
@@ -150,7 +169,7 @@ class Repository:
     def diagnoses(self) -> Mapping[Target, Mapping[str, float]]:
         """The beliefs about each target, such as {("task", 3): {"surge": 0.7, "runaway": 0.3}}.
 
-        Tasks are targets only with `manager.diagnose = "suspects"`. By alarms, only nodes are.
+        A task is a target while it stands out. Until it is diagnosed, the belief is a guess.
         """
         return self.beliefs.diagnoses
 
@@ -230,6 +249,56 @@ class Repository:
             return slowness
         return max(1.0, slowness / assumed_paging(self.memory.item(node)))
 
+    def restart_failed(self, task: int) -> bool:
+        """Whether a task that stands out began to do so again as soon as it had been restarted."""
+        restarted_ns = self.allocation.restarted_ns.get(task)
+        if restarted_ns is None:
+            return False
+        window_ns = self.estimates.usage.tasks["window"][task] * self.monitoring.period_ns
+        since_ns = self.standouts.tasks[task].since_ns - self.monitoring.delay_ns
+        return bool(since_ns - restarted_ns <= _RELAPSE * window_ns)
+
+    def is_intact(self, task: int) -> bool:
+        """Whether a task is hard and has missed no deadline, so that any downtime would break it."""
+        if not self.tasks[task].hard or self.has_missed[task]:
+            return False
+        return not any(self.lost[node] for node in self.hosts[task])
+
+    def reserved_nodes(self, besides: int) -> set[int]:
+        """The homes of the hard tasks, but for one, that have yet to arrive or to be admitted."""
+        coming = (
+            task for task in self._late_hard_tasks if task != besides and not self.hosts[task]
+        )
+        return {node for task in coming if self.is_intact(task) for node in self.tasks[task].nodes}
+
+    def is_being_compared(self, task: int) -> bool:
+        """Whether a task's replicas are about to show if a thread spins in the first of them."""
+        if len(self.hosts[task]) < 2 or self.hypotheses[task].verdict != OPEN:
+            return False
+        since_ns = max(self.allocation.down_until_ns[task], self.standouts.tasks[task].since_ns)
+        is_recent = self.now_ns - since_ns <= _COMPARING * self.monitoring.period_ns
+        return bool(is_recent) and self.settings.load_model == "itemised"
+
+    def missing_deadlines(self) -> np.ndarray:
+        """Whether each node missed deadlines in the last period, and was not changed meanwhile."""
+        assert self.readings is not None
+        began_ns = self.readings.time_ns - self.monitoring.period_ns
+        is_unchanged = self.allocation.changed_ns <= began_ns
+        return is_unchanged & (self.readings.node_misses > self.settings.misses)
+
+    def time_ns_of(self, action: Action) -> int:
+        """How long a move, a new replica, a drop or a restart should keep its replica down."""
+        costs, traits = self.actions, action.traits
+        wake_ns = costs.wake_ns if action.target >= 0 and self.asleep[action.target] else 0
+        if traits.admits:
+            return wake_ns
+        if traits.restarts:
+            return wake_ns + costs.restart_ns
+        if not traits.is_move:
+            return wake_ns + costs.migration_ns
+        memory_mb = self.tasks[action.task].levels[self.level[action.task]].memory_mb
+        return wake_ns + costs.move_ns(memory_mb + self.estimates.leak_mb.item(action.task))
+
     def departed_cpu(self, node: int) -> float:
         """The CPU, at speed 1, of the tasks that have left the node before their declared time."""
         departed = self.allocation.departed[node]
@@ -255,7 +324,7 @@ class Repository:
             allocation.host_table,
             allocation.declared_cpu,
             allocation.step_cpu,
-            self._estimated(),
+            self._estimated,
             np.full(len(found), free_cpu, float),
             float(full_core),
             found,
@@ -274,9 +343,5 @@ class Repository:
         task_cpu = allocation.top_cpu if at_top else allocation.declared_cpu
         node_mb = allocation.top_mb if at_top else allocation.declared_mb
         hosts = allocation.host_table
-        loads.add_up(self.declared_nodes, hosts, task_cpu, node_mb, self._estimated(), found)
+        loads.add_up(self.declared_nodes, hosts, task_cpu, node_mb, self._estimated, found)
         return found
-
-    def _estimated(self) -> loads.Estimated:
-        own = self.estimates
-        return loads.Estimated(own.work, own.spin_cpu, own.leak_mb, own.slowness, own.foreign_cpu)

@@ -1,10 +1,11 @@
 """QARMA's resource management service, which takes in readings and sends out actions."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.rms.checks import well_formed
-from qosdx.rms.diagnose.cases import Case, Diagnose, Evidence
+from qosdx.rms.diagnose.cases import Case, Diagnose, Evidence, Snapshot
 from qosdx.rms.diagnose.keeper import BeliefKeeper
 from qosdx.rms.diagnose.narrowing import Narrowing
 from qosdx.rms.diagnose.opener import CaseOpener
@@ -29,7 +30,8 @@ class Service:
     detector        what makes the detector of overload
     diagnose        the source of findings; without one, the manager goes by trial and error
     notify          is told of each "alarm" and its "answer" (a `Case`), of each "action" and
-                    "action_end" (an `Enactment`), and of each characterized "window"
+                    "action_end" (an `Enactment`), of each suspect's "follow_up" (a `Snapshot`), and
+                    of each characterized "window"
     history         how many raw readings each snapshot ends with
     keeps_evidence  whether each case holds on to its readings and to the planner's candidates
     """
@@ -51,19 +53,21 @@ class Service:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
-        self._alarms = AlarmRaiser(repository, settings, detector)
+        fits_levels = getattr(type(manager), "every_period", None) is Planner.every_period
+        self._alarms = AlarmRaiser(repository, settings, detector, fits_levels)
         self._chain_alarms = ChainAlarmRaiser(repository, settings)
         self._cases = CaseOpener(repository, history)
-        self._beliefs = BeliefKeeper(repository, self._cases.standouts)
+        self._beliefs = BeliefKeeper(repository)
         # `Manager.plan` is promised the kinds of action to try first. Only the bundled planner is
         # known to ignore them when it weighs its beliefs, so only then are they not worked out.
-        is_narrowing_used = settings.narrows or type(manager) is not Planner
+        is_narrowing_used = settings.narrow or type(manager) is not Planner
         self._narrowing = Narrowing(repository) if is_narrowing_used else None
         self._clock = clock
         self._diagnose = diagnose
         self._manager = manager
         self._notify = notify
         self._keeps_evidence = keeps_evidence
+        self._is_following_up = False
 
     def receive(self, message: Message) -> None:
         """Take in a message. All that the manager learns of the cluster comes this way."""
@@ -89,22 +93,36 @@ class Service:
                 self._alarms.recalibrate()
 
     def _manage(self, manager: Manager, readings: Readings) -> None:
-        """Raise and diagnose this reading's alarms, and try again to admit the waiting tasks."""
+        """Diagnose the suspects and this reading's alarms, and try to admit the waiting tasks."""
         self._cases.update()
         self._beliefs.update()
+        followed = self._follow_up()
         for alarm in self._due_alarms():
             case = self._cases.open(alarm)
             if self._keeps_evidence:
                 case.evidence = Evidence(readings, self.repository.allocation.declared_cpu.copy())
             if self._diagnose:
                 for snapshot in case.snapshots:
-                    snapshot.finding = self._diagnose(alarm, snapshot)
+                    snapshot.finding = snapshot.finding or self._diagnose(alarm, snapshot)
             self._notify("alarm", case)
+            self.repository.unanswered[alarm.node] += 1
             self._clock.process(self._answer(case, manager))
         if waiting := self.repository.allocation.waiting:
             self._clock.process(self._admit(manager, sorted(waiting, key=self._admission_order)))
-        if every_period := getattr(manager, "every_period", None):
-            self._clock.process(self._ask(every_period))
+        every_period = getattr(manager, "every_period", None)
+        if followed or every_period:
+            self._clock.process(self._end_period(followed, every_period))
+
+    def _follow_up(self) -> list[Snapshot]:
+        """Diagnose each task that stands out, unless the diagnoser is still busy with the last."""
+        if self._diagnose is None or self._is_following_up:
+            return []
+        snapshots = self._cases.follow_up()
+        for snapshot in snapshots:
+            snapshot.finding = self._diagnose(None, snapshot)
+            self._notify("follow_up", snapshot)
+        self._is_following_up = bool(snapshots)
+        return snapshots
 
     def _due_alarms(self) -> list[Alarm]:
         self._alarms.update()
@@ -121,8 +139,11 @@ class Service:
         raiser = self._alarms if alarm.chain is None else self._chain_alarms
         raiser.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
+        self.repository.unanswered[alarm.node] -= 1
         if not self._is_stale(alarm):
-            self._beliefs.adopt(case)
+            self._beliefs.adopt(case.snapshots)
+            if not self._settings.locates:
+                self._beliefs.adopt_for_suspect(case)
             self._plan_for(case, manager)
             raiser.answered(alarm, acted=bool(case.enactments))
         self._notify("answer", case)
@@ -137,7 +158,7 @@ class Service:
         first = None
         if self._narrowing and (finding := case.finding):
             first = self._narrowing.first_kinds(case.alarm, finding.cause)
-            case.widened = self._settings.narrows and first is None
+            case.widened = self._settings.narrow and first is None
         plan = manager.plan(self.repository, case.alarm, first)
         case.enactments = self._enact(manager.plan, plan, case.number)
         case.candidates = plan.candidates
@@ -145,10 +166,21 @@ class Service:
         if case.evidence and isinstance(plan, WeighedPlan):
             case.evidence.weighed = plan.weighed
 
-    def _ask(self, every_period: Callable[[Repository], Plan]) -> Process:
-        """Call a manager that asks for every period, after the alarms that need no diagnosis."""
-        yield self._clock.after(0, Phase.DECIDE)
-        self._enact(every_period, every_period(self.repository), None)
+    def _end_period(
+        self, followed: list[Snapshot], every_period: Callable[[Repository], Plan] | None
+    ) -> Process:
+        """Wait for the diagnoses of the suspects, and then call a manager that asks for every period.
+
+        Nodes are diagnosed side by side, so that takes as long as the suspects of one node do.
+        """
+        nodes = Counter(self.repository.hosts[each.target.which][:1] for each in followed)
+        delay_ns = self._settings.diagnosis_delay_ns * max(nodes.values(), default=0)
+        yield self._clock.after(delay_ns, Phase.DECIDE)
+        if followed:
+            self._beliefs.adopt(followed)
+            self._is_following_up = False
+        if every_period:
+            self._enact(every_period, every_period(self.repository), None)
 
     def _consider(self, request: Request) -> None:
         """Answer a request for admission at once, without waiting for the next reading."""
@@ -183,7 +215,8 @@ class Service:
                 for action in plan.actions:
                     well_formed(action, self.repository)
                 return []
-            started = [self.enactor.start(action, alarm) for action in plan.actions]
+            probed = plan.probed if isinstance(plan, WeighedPlan) else ()
+            started = [self.enactor.start(action, alarm, probed) for action in plan.actions]
         except InputError as error:
             raise InputError(f"{defined_at(author)} returned a wrong plan. {error}") from None
         return [enactment for enactment in started if enactment is not None]

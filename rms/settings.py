@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from qosdx.core.schema import (
     Count,
@@ -49,13 +49,13 @@ class Management(Table):
     """Time after an alarm until a level may rise, or an alarm that led to nothing may repeat."""
 
     headroom: Share = 0.01
-    """How far below `overload` the planner fills a node."""
+    """Share of each node that the planner takes to be unusable. `first-fit` stays so far below `overload`."""
     raise_margin: Share = 0.0
     """Share of a node's CPU that must stay free, beyond that, after a level is raised."""
     horizon_ns: Period = written("30s")
     """Time over which an action must earn back its cost."""
     fault_horizon_ns: Period = written("45s")
-    """The same for a restart, or a diagnosed cause's countermeasure: faults outlast drift."""
+    """The same for the countermeasure of a fault that is believed in, since faults outlast drift."""
     dwell_ns: Duration = written("15s")
     """Time that a task stays where it was put, unless its node is overloaded."""
     shortlist: Count = 2
@@ -66,15 +66,21 @@ class Management(Table):
     """What a watt saved is worth, in units of task weight. Above 0, nodes are consolidated."""
 
     diagnose: str = choice("alarms", ("alarms", "suspects"))
-    """One cause for each alarm, to narrow the search; or probabilities for each suspect."""
+    """What is diagnosed: each alarm as a whole, as in the paper; or each suspect, in every period."""
+    narrow: StrictBool = False
+    """Try only the likeliest cause's countermeasures first, as in the paper, and do not weigh all."""
     restart_chance: Share = 0.33
-    """By suspects, without a diagnosis: the chance that a restart cures a task that stands out."""
+    """Without a diagnosis: the chance that a restart cures a task that stands out."""
     restart_horizon_ns: Period = written("3min")
-    """By suspects: the horizon of a restart, which ends a fault where a move only eases it."""
+    """The horizon of a restart, which ends a fault where a move only eases it."""
+    sure: Annotated[Share, Field(ge=0.5)] = 0.75
+    """How likely a diagnosis must be to be acted on. While neither answer is, the task is probed."""
+    doubt_after_ns: Period = written("6min")
+    """Time after which a task that still stands out may be restarted, whatever its diagnosis."""
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
     """For a cause, the kinds of action to try first, instead of the built-in ones."""
     widen_after_ns: Duration = written("15s")
-    """How long a node's alarms may persist before the search is widened again."""
+    """With `narrow`: how long a node's alarms may persist before the search is widened again."""
     diagnosis_delay_ns: Duration = written("2ms")
     """Simulated time that a diagnosis takes, of one alarm or one suspect."""
     oracle_accuracy: Share = 1.0
@@ -87,14 +93,7 @@ class Management(Table):
     window_ns: Period = written("5min")
     """The length of the windows that it analyses, or 12 samples if that is more."""
 
-    # The key `diagnose` makes two choices at once. Other code reads only the choice that it needs.
-
     @property
     def locates(self) -> bool:
         """Whether each suspect gets a snapshot of its own, so that a diagnosis says where too."""
         return self.diagnose == "suspects"
-
-    @property
-    def narrows(self) -> bool:
-        """Whether the likeliest cause narrows the planner's search. If not, beliefs weigh it."""
-        return self.diagnose == "alarms"

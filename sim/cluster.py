@@ -137,6 +137,9 @@ class Cluster:
             self._driver.advance_chains(self.clock.now_ns)
             victim.effect = total
             self.links.refresh(victim)
+        elif self._changes_only_work(victim, total):
+            self._settle_nodes_of(victim)
+            victim.set_work(total, self.clock.now_ns)
         else:
             with self.changing(victim):
                 victim.effect = total
@@ -192,6 +195,16 @@ class Cluster:
         node.asleep = not node.replicas
         node.refresh()
         return node.asleep
+
+    def _changes_only_work(self, task: Task, effect: Effect) -> bool:
+        """Tell whether an effect leaves the task's nodes as they are, as most steps of a ramp do."""
+        before = task.effect
+        is_same = (effect.leak_mb, effect.away) == (before.leak_mb, before.away)
+        return is_same and not effect.spin_cpu and not before.spin_cpu
+
+    def _settle_nodes_of(self, task: Task) -> None:
+        for replica in task.replicas:
+            self._driver.settle(self.node_of(replica), self.clock.now_ns)
 
     def _put_on(self, replica: Replica, node: Node) -> None:
         replica.node = node.index

@@ -43,11 +43,14 @@ class Effect(NamedTuple):
         def scaled(factor: float) -> float:
             return max(1 + (factor - 1) * strength, min(1, factor) * _LEAST_FACTOR)
 
-        return self._replace(
+        return Effect(
             input=scaled(self.input),
             item_cost=scaled(self.item_cost),
-            speed=scaled(self.speed),
             spin_cpu=self.spin_cpu * strength,
+            leak_mb=self.leak_mb,
+            away=self.away,
+            speed=scaled(self.speed),
+            down=self.down,
             foreign_cpu=self.foreign_cpu * strength,
             foreign_traffic=self.foreign_traffic * strength,
             loss=self.loss * strength,

@@ -117,6 +117,30 @@ class SuspectFeatures(NamedTuple):
     node_departed_cpu_pct: _DepartedCpu = 0.0
     cluster_ratio: Annotated[float, Feature("the typical task's load over the declared")] = 1.0
     cluster_trend: Annotated[float, Feature("the recent change of the cluster's load")] = 0.0
+    task_period: Annotated[float, Feature("its period over that of the monitors")] = 0.0
+    task_replicas_agree: Annotated[
+        float, Feature("its replicas use the same CPU", "no replica has confirmed its CPU")
+    ] = 0.0
+    # Evidence is the logarithm of how much likelier the readings are if a thread spins.
+    task_evidence: Annotated[float, Feature("the evidence of a spinning thread")] = 0.0
+    task_spin_likelihood: Annotated[
+        float, Feature("the chance of a spinning thread by all that evidence")
+    ] = 0.0
+    task_demand_elasticity: Annotated[float, Feature("how far its demand followed its level")] = 0.0
+    # The next two are of the readings at which its node had room, and the next five of the others.
+    task_room_elasticity: Annotated[
+        float, Feature("how far its CPU followed its level while there was room")
+    ] = 0.0
+    task_room_steps: Annotated[float, Feature("the size of those changes of level")] = 0.0
+    task_full_evidence: Annotated[
+        float, Feature("the evidence of a spinning thread from a full node")
+    ] = 0.0
+    task_full_readings: Annotated[float, Feature("the readings at which its node was full")] = 0.0
+    task_full_neighbour_ratio: Annotated[
+        float, Feature("its neighbours' CPU over the declared on a full node")
+    ] = 0.0
+    task_full_miss_pct: Annotated[float, Feature("the missed deadlines of its full node (%)")] = 0.0
+    task_full_cpu_pct: Annotated[float, Feature("its CPU on a full node (%)")] = 0.0
     task_input: Annotated[float, Feature("its input over the cluster's", detail="rate")] = 1.0
     task_item_cost: Annotated[
         float, Feature("its cost per item over the declared", detail="rich")

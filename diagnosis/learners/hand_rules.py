@@ -40,6 +40,7 @@ _OF_A_SUSPECT = (
 # Ramps and a full node add an error that no number of readings removes.
 _OF_WORK, _OF_SPIN = 0.8, 0.15
 _READING_ERROR, _LASTING_ERROR = 0.25, 0.25
+_TEMPER, _FULL_WEIGHT = 1.9, 0.6
 _SPIN_ODDS = 0.5  # Before any sign, a runaway is one of the three faults that look alike.
 
 
@@ -134,8 +135,23 @@ def _chance_of_spin(seen: Features) -> tuple[float, str]:
     """
     if seen["task_restart_failed"]:
         return 0.0, _shown(seen, "task_restart_failed")
+    if seen["task_replica_ratio"] < 1:
+        return 1.0, _shown(seen, "task_replica_ratio")
+    if "task_evidence" not in seen:
+        return _by_elasticity(seen)
+    if seen["task_replicas_agree"]:
+        return 0.0, _shown(seen, "task_replicas_agree")
+    # On a full node work seems to ignore its level too, so evidence for a spin counts less there.
+    when_full = seen["task_full_evidence"]
+    evidence = seen["task_evidence"] + when_full * (_FULL_WEIGHT if when_full > 0 else 1.0)
+    reason = f"{_shown(seen, 'task_evidence')} and {_shown(seen, 'task_full_evidence')}"
+    return _logistic(math.log(_SPIN_ODDS) + _TEMPER * evidence), reason
+
+
+def _by_elasticity(seen: Features) -> tuple[float, str]:
+    """Return the same for a table that has no evidence, as the first releases wrote them."""
     if seen["task_replicas"] > 1:
-        return float(seen["task_replica_ratio"] < 1), _shown(seen, "task_replica_ratio")
+        return 0.0, _shown(seen, "task_replica_ratio")
     log_odds = math.log(_SPIN_ODDS)
     if seen["task_steps"] <= 0:
         return _logistic(log_odds), _shown(seen, "task_cpu_ratio") + ", and nothing tells why yet"

@@ -42,7 +42,8 @@ class Snapshot:
 
 
 # This is a manager's source of findings: a learned model or, in an experiment's control, the truth.
-Diagnose = Callable[[Alarm, Snapshot], Finding]
+# A suspect that is followed up from period to period comes without an alarm.
+Diagnose = Callable[[Alarm | None, Snapshot], Finding]
 
 
 @dataclass(slots=True)

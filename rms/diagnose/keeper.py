@@ -1,10 +1,15 @@
 """Keeps the manager's beliefs up to date, from findings or else by trial and error."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
 from qosdx.rms.beliefs import FAULTY_PROCESS, MORE_WORK, Target
-from qosdx.rms.diagnose.cases import Case
-from qosdx.rms.observe.standouts import Standouts
+from qosdx.rms.diagnose.cases import Case, Snapshot
+from qosdx.rms.estimates.hypotheses import OPEN, SPINS
 from qosdx.rms.repository import Repository
 from qosdx.system.causes import UNKNOWN
+
+_OF_A_TASK = {"restart", "replicate"}  # A cause that calls for either is the fault of one task.
 
 
 class BeliefKeeper:
@@ -14,42 +19,88 @@ class BeliefKeeper:
     target holds until the next one. A task that stands out without a diagnosis gets a guess.
     """
 
-    def __init__(self, repository: Repository, standouts: Standouts) -> None:
+    def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._beliefs = repository.beliefs
-        self._standouts = standouts
-        self._diagnosed_ns: dict[Target, int] = {}
+        self._since_ns: dict[int, int] = {}  # Each task that stands out has done so since then.
+        self._diagnosed: set[int] = set()
+        self._failures: Counter[int] = Counter()  # So many restarts in a row have not helped it.
 
     def update(self) -> None:
         """After each reading, drop the beliefs that no longer hold, and guess in their place."""
-        for target in list(self._beliefs.diagnoses):
-            if self._is_ordinary_task(target):
-                self._beliefs.forget(target)
-        restarted_ns = self._repository.allocation.restarted_ns
-        for task, standout in self._standouts.items():
-            target = Target("task", task)
-            since_ns = max(standout.since_ns, restarted_ns.get(task, 0) + 1)
-            if self._diagnosed_ns.get(target, -1) < since_ns:
-                self._guess(target)
+        repository, standouts = self._repository, self._repository.standouts.tasks
+        for task, since_ns in list(self._since_ns.items()):
+            if not standouts[task].stands_out or standouts[task].since_ns != since_ns:
+                del self._since_ns[task]
+                self._diagnosed.discard(task)
+                self._beliefs.forget(Target("task", task))
+        for task in repository.standing_out:
+            if task not in self._since_ns:
+                self._since_ns[task] = standouts[task].since_ns
+                self._failures[task] = (
+                    self._failures[task] + 1 if repository.restart_failed(task) else 0
+                )
+                self._guess(task)
+            self._conclude(task)
 
-    def adopt(self, case: Case) -> None:
-        """Believe the findings of a case, once the time that they took has passed."""
-        for snapshot, finding in case.ranked:
-            target = snapshot.target
-            if self._is_ordinary_task(target):  # It may have calmed down during the diagnosis.
-                continue
-            self._diagnosed_ns[target] = case.alarm.time_ns
-            if target.kind == "task" and finding.cause == UNKNOWN:
-                self._guess(target)
-            else:
+    def adopt(self, snapshots: Iterable[Snapshot]) -> None:
+        """Believe the findings on these snapshots, once the time that they took has passed."""
+        for snapshot in snapshots:
+            target, finding = snapshot.target, snapshot.finding
+            if finding and target.kind != "task":
                 self._beliefs.hold(target, finding.probabilities)
+            elif finding and self._is_current(target.which):
+                self._hold(target.which, finding.probabilities)
 
-    def _is_ordinary_task(self, target: Target) -> bool:
-        return target.kind == "task" and target.which not in self._standouts
+    def adopt_for_suspect(self, case: Case) -> None:
+        """Believe the diagnosis of a whole alarm of its suspect, if that names a task's fault."""
+        if case.finding is None or case.suspect is None or not self._is_current(case.suspect):
+            return
+        countermeasures = self._beliefs.countermeasures
+        of_a_task = {
+            cause: probability
+            for cause, probability in case.finding.probabilities.items()
+            if _OF_A_TASK.intersection(countermeasures.get(cause, ()))
+        }
+        if (whole := sum(of_a_task.values())) > 0.5:
+            self._hold(case.suspect, {cause: part / whole for cause, part in of_a_task.items()})
 
-    def _guess(self, task: Target) -> None:
+    def _is_current(self, task: int) -> bool:
+        """A task may have calmed down, or been restarted, while it was being diagnosed."""
+        return task in self._since_ns and self._repository.standouts.tasks[task].stands_out
+
+    def _hold(self, task: int, probabilities: Mapping[str, float]) -> None:
+        if UNKNOWN in probabilities:
+            self._guess(task)
+        else:
+            self._diagnosed.add(task)
+            self._beliefs.hold(Target("task", task), probabilities)
+        self._conclude(task)
+
+    def _guess(self, task: int) -> None:
         """Suppose that a restart may cure the task, unless one has failed to."""
-        chance = self._repository.settings.restart_chance
-        if self._standouts[task.which].restart_failed:
+        chance = 0.0 if self._failures[task] else self._repository.settings.restart_chance
+        self._diagnosed.discard(task)
+        self._beliefs.hold(Target("task", task), {FAULTY_PROCESS: chance, MORE_WORK: 1 - chance})
+
+    def _conclude(self, task: int) -> None:
+        """Work out the chance that a thread of the task spins, from all that is known.
+
+        A measurement counts most, then a failed restart, and then the diagnosis. Trouble that has
+        outlasted `doubt_after` discredits the last two, and any measurement that is over.
+        """
+        repository, settings = self._repository, self._repository.settings
+        verdict, failures = repository.hypotheses[task].verdict, self._failures[task]
+        chance = self._beliefs.chance("restart", Target("task", task))
+        is_doubted = repository.now_ns - self._since_ns[task] > settings.doubt_after_ns << failures
+        is_measured = repository.monitoring.detail == "rich" or len(repository.hosts[task]) > 1
+        is_testable = False
+        if verdict == SPINS or (verdict != OPEN and (is_measured or not is_doubted)):
+            chance = float(verdict == SPINS)
+        elif is_doubted:
+            chance = max(chance, settings.restart_chance)
+        elif failures:
             chance = 0.0
-        self._beliefs.hold(task, {FAULTY_PROCESS: chance, MORE_WORK: 1 - chance})
+        else:
+            is_testable = task in self._diagnosed and settings.locates
+        self._beliefs.conclude(task, chance, is_testable)

@@ -6,7 +6,6 @@ from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.chain_signs import harm
 from qosdx.rms.observe.history import History, history_features
 from qosdx.rms.observe.node_signs import NodeSigns
-from qosdx.rms.observe.standouts import Standouts
 from qosdx.rms.observe.suspects import Suspects
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
@@ -30,16 +29,26 @@ class CaseOpener:
         self._node_signs = NodeSigns(repository)
         self._history = History(repository, history)
         self._opened = 0
-        self.standouts = Standouts(repository)  # It stays empty unless suspects are looked for.
-        locates = repository.settings.locates
-        self._suspects = Suspects(repository, self.standouts) if locates else None
+        self._suspects = Suspects(repository) if repository.settings.locates else None
+        self._taken: dict[Target, Snapshot] = {}  # These were taken of the latest reading.
 
     def update(self) -> None:
         """Take in the repository's latest reading. Call this once after each."""
         self._node_signs.update()
         self._history.update()
+        self._taken.clear()
         if self._suspects:
             self._suspects.update()
+
+    def follow_up(self) -> list[Snapshot]:
+        """Return a snapshot of each task that stands out, unless only whole alarms are diagnosed.
+
+        An alarm at the same reading gets these snapshots too, with any finding that they have then.
+        """
+        if self._suspects:
+            for target in self._suspects.standing_out():
+                self._taken[target] = self._of_suspect(target, None, self._suspects)
+        return list(self._taken.values())
 
     def open(self, alarm: Alarm) -> Case:
         """Return the alarm's case, with a snapshot of each suspect or one of the whole alarm."""
@@ -55,20 +64,21 @@ class CaseOpener:
     def _of_suspects(self, alarm: Alarm, suspects: Suspects) -> list[Snapshot]:
         if alarm.kind == "slack":  # Room for a higher level calls for no diagnosis.
             return []
-        snapshots = [
-            Snapshot(target, values + self._raw_readings(target, alarm))
-            for target, values in suspects.take(alarm).items()
-        ]
+        snapshots = [self._of_suspect(target, alarm, suspects) for target in suspects.of(alarm)]
         if alarm.chain is not None:
-            ratios = self.standouts.ratios()
             for snapshot in snapshots:
-                snapshot.harm = harm(snapshot.target, alarm.chain, self._repository, ratios)
+                snapshot.harm = harm(snapshot.target, alarm.chain, self._repository)
         return snapshots
 
-    def _raw_readings(self, target: Target, alarm: Alarm) -> tuple[float, ...]:
+    def _of_suspect(self, target: Target, alarm: Alarm | None, suspects: Suspects) -> Snapshot:
+        if taken := self._taken.get(target):
+            return Snapshot(target, taken.values, finding=taken.finding)
+        return Snapshot(target, suspects.features(target) + self._raw_readings(target, alarm))
+
+    def _raw_readings(self, target: Target, alarm: Alarm | None) -> tuple[float, ...]:
         """A link has the readings of its lower node, and the cluster those of the alarm's node."""
         if target.kind == "task":
             return self._history.take(self._repository.hosts[target.which][0], target.which)
         if target.kind == "link":
             return self._history.take(target.which[0], None)
-        return self._history.take(alarm.node if target == CLUSTER else target.which, None)
+        return self._history.take(alarm.node if alarm and target == CLUSTER else target.which, None)

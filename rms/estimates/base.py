@@ -1,18 +1,28 @@
 """What every kind of monitor lets us estimate alike: foreign processes, and leaking memory."""
 
 import math
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qosdx.core.compiling import Compiled, inlined
+from qosdx.core.compiling import Compiled, inlined, table
+from qosdx.rms.allocation import Allocation
+from qosdx.rms.declared import DeclaredNodes
+from qosdx.rms.estimates.hypotheses import as_declared
 from qosdx.rms.estimates.smoother import Smoother, smooth
-from qosdx.system.readings import TaskReadings
+from qosdx.rms.estimates.standouts import Responses, Standout, Standouts, find_standouts
+from qosdx.rms.estimates.usage import empty_usage, read_usage
+from qosdx.system.readings import Monitoring, Readings, TaskReadings
+from qosdx.system.spec import TaskSpec
 
 _LEAST_CPU = 0.02  # less waste than this is not worth a name, however sure it is
-_LEAK_HEAD_START = 10  # readings added to a leak's age, so that a first sight is not blown up
+_LEAK_HEAD_START = (
+    11  # A leak counts as so many readings older, or a first sight would be blown up.
+)
+_LEAST_INPUT = 1e-6  # Tasks are compared with the typical input, which may be zero.
 
 # A mean remembers 1 + this many readings for each unit of relative noise: noisier monitors need
 # longer memories. What drifts gets a short one, and what changes only at a fault a long one.
@@ -27,29 +37,39 @@ class Quantity(NamedTuple):
     memory: float  # readings remembered, beyond the last
 
 
-class Estimates:
+class Setting(NamedTuple):
+    """What the estimates know besides the readings."""
+
+    tasks: Sequence[TaskSpec]
+    nodes: DeclaredNodes
+    allocation: Allocation
+    monitoring: Monitoring
+    itemises: bool  # CPU outside a task's jobs may be told from the rest, where that is measured.
+
+
+class Estimates(ABC):
     """Splits measured load into its parts. CPU amounts of tasks are for a core of speed 1.
 
     By task: `input` and `item_cost`, relative to the declared; `work`, their product; `spin_cpu`,
-    used outside its jobs; `itemised`, whether those two could be told apart; and `leak_mb`.
+    which was measured outside its jobs; `leak_mb`; both `hypotheses`; its `usage`; and `standouts`.
     By node: `slowness`; `node_ratio`, the same before it is judged to be more than drift; and
     `foreign_cpu`, used by none of its tasks. `cluster_input[0]` is the typical task's input.
 
-    All parts are slices of one `Smoother`, since the cost here is per call, not per value.
+    Each array keeps its place in memory. Most are slices of one `Smoother`, since the cost here is
+    per call, not per value.
     """
 
     input: np.ndarray
     item_cost: np.ndarray
     spin_cpu: np.ndarray
-    itemised: np.ndarray
     slowness: np.ndarray
     node_ratio: np.ndarray
     cluster_input: np.ndarray
 
-    def __init__(
-        self, tasks: int, nodes: int, period_ns: int, noise: float, own: Mapping[str, Quantity]
-    ) -> None:
-        self._period_ns = period_ns
+    def __init__(self, setting: Setting, noise: float, own: Mapping[str, Quantity]) -> None:
+        tasks, nodes = len(setting.tasks), len(setting.nodes.capacity)
+        self._setting = setting
+        self._period_ns = period_ns = setting.monitoring.period_ns
         self._noise = noise
         parts = {
             **own,
@@ -65,11 +85,37 @@ class Estimates:
         self._foreign, self._extra = map(
             self._all.part, (self._part["foreign"], self._part["extra"])
         )
-        self._leaking = np.zeros(tasks)  # for how many readings
+        self._leaking = np.zeros(tasks)  # Each has leaked at so many readings before the last.
 
         self.work = np.ones(tasks)
         self.foreign_cpu = self._foreign.sure
         self.leak_mb = self._extra.sure
+        self.hypotheses = as_declared(tasks)
+        replicas = setting.allocation.host_table.size
+        self.usage: Any = empty_usage(setting.tasks, nodes, replicas, period_ns)
+        standouts = table(Standout, tasks)
+        standouts["ratio"] = standouts["usual_ratio"] = 1.0
+        self.standouts: Any = Standouts(standouts, table(Responses, tasks))
+
+    def update(self, readings: Readings, now_ns: int, spin_chance: np.ndarray) -> None:
+        """Take in one period's readings. `spin_chance` is what is believed of each task."""
+        assert readings.tasks is not None
+        allocation, nodes = self._setting.allocation, self._setting.nodes
+        read_usage(self.usage, readings, self._period_ns, allocation, nodes, self.slowness)
+        self._estimate(readings, readings.tasks, spin_chance)
+        find_standouts(
+            self.standouts,
+            self.hypotheses,
+            self.usage,
+            self.leak_mb,
+            allocation.replicas,
+            max(self.cluster_input.item(), _LEAST_INPUT),
+            now_ns,
+        )
+
+    @abstractmethod
+    def _estimate(self, readings: Readings, seen: TaskReadings, spin_chance: np.ndarray) -> None:
+        """Bring the parts of the load and the hypotheses up to date. `usage` already is."""
 
     def leak_mb_after(self, ahead_ns: int) -> np.ndarray:
         """Each task's extra memory, if it goes on growing as it has."""
@@ -78,23 +124,29 @@ class Estimates:
     def forget(self, task: int) -> None:
         """The task's process is new: what it wasted before says nothing about it."""
         self._extra.value[task] = self.leak_mb[task] = self.spin_cpu[task] = 0.0
+        self.standouts.tasks["stands_out"][task] = False
 
     def _smooth(self, node_cpu: np.ndarray, seen: TaskReadings) -> None:
         """Read the waste too, and take in all. Waste counts only where noise cannot explain it."""
-        _read_waste(node_cpu, seen, self._noise, self._foreign, self._extra)
+        _read_waste(node_cpu, seen, self._noise, self._foreign, self._extra, self._leaking)
         smooth(self._all)
-        self._leaking += 1
-        self._leaking *= self.leak_mb > 0
 
 
 @Compiled
 def _read_waste(
-    node_cpu: np.ndarray, seen: TaskReadings, noise: float, foreign: Smoother, extra: Smoother
+    node_cpu: np.ndarray,
+    seen: TaskReadings,
+    noise: float,
+    foreign: Smoother,
+    extra: Smoother,
+    leaking: np.ndarray,
 ) -> None:
     """CPU outside tasks, and memory beyond the declared."""
-    _find_outside(node_cpu, seen, foreign.reading, foreign.sigma)
+    find_outside(node_cpu, seen, foreign.reading, foreign.sigma)
     for node in range(len(node_cpu)):
         foreign.sigma[node] *= noise
+    for task in range(len(leaking)):
+        leaking[task] = leaking[task] + 1 if extra.sure[task] > 0 else 0
     for at in range(len(seen.task)):
         if seen.first[at]:
             task, declared_mb = seen.task[at], seen.declared_mb[at]
@@ -104,7 +156,7 @@ def _read_waste(
 
 
 @inlined
-def _find_outside(
+def find_outside(
     node_cpu: np.ndarray, seen: TaskReadings, outside: np.ndarray, scale: np.ndarray
 ) -> None:
     """Each node's CPU beyond that of its tasks, and the standard error for each unit of noise."""
@@ -120,23 +172,17 @@ def _find_outside(
         outside[node] = node_cpu[node] - in_tasks[node]
 
 
+def typical(values: np.ndarray) -> float:
+    """Return the mean of the middle half, which a few faulty tasks do not move; or 1 if all are NaN."""
+    return _middle_mean(np.sort(values))
+
+
 @Compiled
-def find_outside(
-    node_cpu: np.ndarray, seen: TaskReadings, outside: np.ndarray, scale: np.ndarray
-) -> None:
-    """`_find_outside`, for Python to call."""
-    _find_outside(node_cpu, seen, outside, scale)
-
-
-def means(group: np.ndarray, values: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's mean, NaN if it is empty, and its size, at least 1."""
-    count = np.bincount(group, minlength=groups)
-    size = np.maximum(count, 1)
-    return np.where(count, np.bincount(group, values, groups) / size, np.nan), size
-
-
-def typical(values: list[float]) -> float:
-    """The mean of the middle half, which a few faulty tasks do not move."""
-    quarter = len(values) // 4
-    middle = sorted(values)[quarter : len(values) - quarter]
-    return sum(middle) / len(middle)
+def _middle_mean(ordered: np.ndarray) -> float:
+    count = len(ordered)
+    while count and math.isnan(ordered[count - 1]):  # NumPy sorts NaN last.
+        count -= 1
+    total, quarter = 0.0, count // 4
+    for at in range(quarter, count - quarter):
+        total += ordered[at]
+    return total / (count - 2 * quarter) if count else 1.0

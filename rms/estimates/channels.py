@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qosdx.core.compiling import Compiled, inlined, record
+from qosdx.core.compiling import Compiled, inlined, record, squared
+from qosdx.rms.estimates.hypotheses import SPINS, WORKS, Hypotheses
 from qosdx.rms.estimates.smoother import JUMP_SIGMAS, Smoother
 from qosdx.system.readings import TaskReadings
 
@@ -112,3 +113,29 @@ def _read_spin(channels: Channels, seen: TaskReadings) -> None:
             error = channels.noise * math.sqrt(cpu * cpu + job_cpu * job_cpu)
             channels.spin.reading[task] = (cpu - job_cpu) * capacity
             channels.spin.sigma[task] = error * capacity
+
+
+@Compiled
+def publish(
+    channels: Channels,
+    work: np.ndarray,
+    hypotheses: Sequence[Hypotheses],
+    declared: np.ndarray,
+    typical: float,
+    itemises: bool,
+) -> None:
+    """Fill in each task's work and its hypotheses, which these monitors settle if it `itemises`."""
+    for task in range(len(work)):
+        known, spin_cpu = hypotheses[task], channels.spin.sure[task]
+        work[task] = channels.input.value[task] * channels.cost.value[task]
+        known.all_work = work[task] + (spin_cpu / declared[task] if spin_cpu else 0.0)
+        if itemises:
+            known.verdict = SPINS if spin_cpu else WORKS
+            known.rest_of_work, known.spin_cpu = work[task], spin_cpu
+        else:
+            known.rest_of_work = min(known.all_work, typical)
+            known.spin_cpu = (known.all_work - known.rest_of_work) * declared[task]
+        # An exponential mean with a memory of n has the variance of 2n - 1 plain readings.
+        of_input = squared(channels.input_noise) / max(1.0, 2 * channels.input.basis[task] - 1)
+        of_cost = squared(channels.noise) / max(1.0, 2 * channels.cost.basis[task] - 1)
+        known.all_work_variance = known.spin_variance = of_input + of_cost

@@ -4,147 +4,103 @@ Nobody states their noise, so that is estimated too.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from qosdx.rms.estimates.base import Estimates, Quantity, find_outside, means, typical
-from qosdx.rms.estimates.smoother import NoiseMeter
-from qosdx.rms.estimates.usage import Usage
-from qosdx.system.readings import Readings
+from qosdx.core.compiling import Compiled, table
+from qosdx.rms.estimates import slow_nodes, tracks
+from qosdx.rms.estimates.base import Estimates, Quantity, Setting, find_outside, typical
+from qosdx.rms.estimates.fullness import NodeDemand, correct_by_misses
+from qosdx.rms.estimates.hypotheses import OPEN
+from qosdx.rms.estimates.smoother import measure_noise, unmeasured_noise
+from qosdx.system.readings import Readings, TaskReadings
 
-_GUESSED_NOISE = 0.15  # until it is measured: high enough not to see faults in the first readings
-_STEP = 0.03  # how far a task's load moves in a period; the best memory is about noise / step
-_LEAST_WORK = 0.05  # noise is relative, so without this any change of a tiny load is a jump
-_NODE_MEMORY = 4  # readings
-_OUTLIER = 2.0  # a task this much dearer than its node's cheapest says nothing about the node
-_SLOW = 1.25  # a node's tasks seldom drift this far up together
-_FADING = 0.99  # each reading, of the slowness of a node that has too few tasks to show it
-_APART = 1.6  # the first replica's CPU over the others', which noise and slow nodes seldom reach
+_GUESSED_NOISE = 0.15  # This is high enough not to see faults in the readings that measure it.
+_INPUT_STEP = 0.03  # An input moves this far in a period, so its best memory is noise / step.
+_LEAST = 0.05  # Noise is relative, so without this any change of a tiny load is a jump.
+_NODE_MEMORY = 4  # A node's ratio is the mean of this many readings.
+_AFTER_A_RESTART = 0.02  # This is the relative variance of the work of a new process.
 
 
 class PlainEstimates(Estimates):
-    """Any excess of a task counts as work, unless its other replicas do not share it.
+    """Any excess of a task counts as `work`, unless its other replicas do not share it.
 
     Under `plain`, `input` is that work, and `item_cost` is 1.
     """
 
-    def __init__(self, tasks: int, nodes: int, period_ns: int) -> None:
+    def __init__(self, setting: Setting) -> None:
+        tasks, nodes = len(setting.tasks), len(setting.nodes.capacity)
         parts = {
-            "first": Quantity(
-                tasks, start=1.0, memory=0
-            ),  # the first replica's CPU over the declared
-            "others": Quantity(tasks, start=1.0, memory=0),  # memories follow the noise
-            "input": Quantity(tasks, start=1.0, memory=0),
+            "input": Quantity(tasks, start=1.0, memory=0),  # Its memory follows the noise.
             "node": Quantity(nodes, start=1.0, memory=_NODE_MEMORY),
         }
-        super().__init__(tasks, nodes, period_ns, _GUESSED_NOISE, parts)
-        self._first, self._others, self._input, self._node = map(self._part.__getitem__, parts)
-        self._task_noise = NoiseMeter(tasks, _GUESSED_NOISE)
-        self._node_noise = NoiseMeter(nodes, _GUESSED_NOISE)
-        self._declared = np.full(tasks, np.nan)  # at its last reading
-        self._knows_input = False
+        super().__init__(setting, _GUESSED_NOISE, parts)
+        self._input, self._node = (self._all.part(self._part[name]) for name in parts)
+        self._tracks: Any = tracks.first_tracks(self.hypotheses, self.usage, _GUESSED_NOISE)
+        self._node_noise = unmeasured_noise(np.full(nodes, _GUESSED_NOISE))
+        self._node_tallies = table(slow_nodes.NodeTally, nodes)
+        self._node_demands = table(NodeDemand, nodes)
+        self._outside = np.empty(nodes), np.empty(nodes)
+        self._knows_input = setting.monitoring.detail == "rate"
 
-        self.input, self.item_cost = np.ones(tasks), np.ones(tasks)
-        self.spin_cpu, self.itemised = np.zeros(tasks), np.zeros(tasks, bool)
-        self.slowness, self.cluster_input = np.ones(nodes), np.ones(1)
-        self.node_ratio = self._all.value[self._node]
-
-    def update(
-        self, readings: Readings, usage: Usage, replicas: np.ndarray, fixed_share: np.ndarray
-    ) -> None:
-        """Take in one period. `fixed_share` of a task's excess is believed to ignore its level."""
-        assert readings.tasks is not None
-        self._measure_noise(readings, usage)
-        self._anticipate(usage, replicas, fixed_share)
-        self._read_tasks(usage)
-        self._read_nodes(usage)
-        self._read_inputs(readings.tasks.input)
-        self._smooth(readings.node_cpu, readings.tasks)
-        self._find_slow_nodes(usage)
-        self._split(usage, replicas)
+        self.input = self._input.value if self._knows_input else self.work
+        self.item_cost, self.spin_cpu = np.ones(tasks), np.zeros(tasks)
+        self.slowness, self.node_ratio = np.ones(nodes), self._node.value
+        self.cluster_input = np.ones(1)
 
     def forget(self, task: int) -> None:
         """Presume that the restart has helped, until the next reading says otherwise."""
         super().forget(task)
-        first, others = self._all.value[self._first], self._all.value[self._others]
-        usual = others[task] if self.itemised[task] else self.cluster_input[0]
-        self.work[task] = first[task] = min(first[task], usual)
-        self._all.basis[self._first][task] = 0
+        all_work = self._tracks.all_work[task]
+        all_work["value"] = min(all_work["value"], self._tracks.others[task]["value"])
+        all_work["variance"], all_work["bias"] = _AFTER_A_RESTART, 0.0
+        self._tracks.with_spin[task]["value"] = 0.0
+        self.hypotheses[task]["verdict"] = OPEN
+        self._publish()
 
-    def _measure_noise(self, readings: Readings, usage: Usage) -> None:
-        """The monitors' own, from what the node and its tasks disagree by; and each task's."""
-        assert readings.tasks is not None
-        outside, scale = np.empty((2, len(readings.node_cpu)))
-        find_outside(readings.node_cpu, readings.tasks, outside, scale)
-        self._node_noise.update(outside, np.maximum(scale, _LEAST_WORK))
-        self._noise = float(self._node_noise.sigma.mean())
-        ratio, first = np.full(len(self.work), np.nan), usage.first
-        ratio[usage.task[first]] = (usage.cpu / usage.declared)[first]
-        self._task_noise.update(ratio, np.maximum(self._all.value[self._first], _LEAST_WORK))
+    def _estimate(self, readings: Readings, seen: TaskReadings, spin_chance: np.ndarray) -> None:
+        setting, standouts = self._setting, self.standouts.tasks
+        self._noise = _measure_monitors(readings.node_cpu, seen, self._outside, self._node_noise)
+        # The typical ratio is of this very reading, or a rise everywhere would accuse each node.
+        now = max(typical(self.usage.tasks["ratio"]), _LEAST)
+        tallies = self._node_tallies
+        slow_nodes.read_node_ratios(self._node, tallies, self.usage, self._tracks, standouts, now)
+        if self._knows_input:
+            self._read_inputs(seen.input)
+        self._smooth(readings.node_cpu, seen)
 
-    def _anticipate(self, usage: Usage, replicas: np.ndarray, fixed_share: np.ndarray) -> None:
-        """CPU that ignores a change of level is a larger multiple of a smaller declared CPU."""
-        task, declared = usage.task[usage.first], usage.declared[usage.first]
-        first = self._all.value[self._first]
-        believed = fixed_share[task] * np.maximum(0, first[task] - 1)
-        before = np.where(np.isnan(self._declared[task]), declared, self._declared[task])
-        fixed = np.where(self.itemised[task], self.spin_cpu[task] / before, believed)
-        first[task] += fixed * (before / declared - 1)
-        self._declared[task] = declared
-        self.itemised &= replicas > 1
-        self._all.basis[self._others][~self.itemised] = 0  # a new replica's first reading counts
+        allocation, before = setting.allocation, self.cluster_input.item()
+        tracks.follow(self._tracks, self.usage, standouts, allocation.replicas, before)
+        others = self.slowness, self.foreign_cpu, spin_chance
+        misses, demands = readings.node_misses, self._node_demands
+        correct_by_misses(self._tracks, self.usage, seen, misses, setting.nodes, demands, others)
+        slow_nodes.adopt_slowness(
+            self._tracks, allocation.host_table, self.node_ratio, self.slowness
+        )
+        self._publish()
+        if len(seen.task):
+            self.cluster_input[0] = max(typical(self.input[seen.task[seen.first]]), _LEAST)
 
-    def _read_tasks(self, usage: Usage) -> None:
-        """On a full node demand is a guess, so there an estimate may rise and not fall."""
-        smoother, noise = self._all, self._task_noise.sigma
-        ratio = usage.demand / usage.declared / self.slowness[usage.node]
-        for part, among in (self._first, usage.first), (self._others, ~usage.first):
-            task, before = usage.task[among], smoother.value[part]
-            least = np.where(usage.squeezed[among], before[task], 0.0)
-            smoother.reading[part], _ = means(task, np.maximum(ratio[among], least), len(before))
-            smoother.sigma[part] = noise * np.maximum(before, _LEAST_WORK)
-            smoother.memory[part] = 1 + noise / _STEP
-        self.itemised[usage.task[~usage.first]] = True
-
-    def _read_nodes(self, usage: Usage) -> None:
-        """What a node's tasks all use more than the cluster's. It takes two to say so."""
-        node, nodes = usage.node, len(self.slowness)
-        # Of this very reading, or a sudden rise everywhere would be put down to each node.
-        ratio = usage.demand / usage.declared
-        ratio = ratio / max(typical(ratio.tolist() or [1.0]), _LEAST_WORK)
-        cheapest = np.full(nodes, np.inf)
-        np.minimum.at(cheapest, node, np.maximum(ratio, 1))
-        # Two tasks that were busy already are no sign of a slow node, even if it has no others.
-        was_usual = self._all.value[self._first] < _OUTLIER * self.cluster_input.item()
-        usual = (ratio < _OUTLIER * cheapest[node]) & was_usual[usage.task]
-        mean, count = means(node[usual], ratio[usual], nodes)
-        faded = 1 + (self.node_ratio - 1) * _FADING
-        self._all.reading[self._node] = np.where(count > 1, mean, faded)
-        self._all.sigma[self._node] = self._task_noise.sigma.mean() / np.sqrt(count) * faded
+    def _publish(self) -> None:
+        tracks.publish(self._tracks, self.work, self.spin_cpu, self._setting.itemises)
+        if self._knows_input:
+            self.item_cost[:] = self.work / np.maximum(self.input, 1e-9)
 
     def _read_inputs(self, sizes: np.ndarray) -> None:
-        self._knows_input |= not np.isnan(sizes).all()
-        noise = math.hypot(self._noise, _STEP)
-        self._all.reading[self._input] = sizes
-        self._all.sigma[self._input] = noise * np.maximum(self._all.value[self._input], _LEAST_WORK)
-        self._all.memory[self._input] = noise / _STEP
+        noise = math.hypot(self._noise, _INPUT_STEP)
+        self._input.reading[:] = sizes
+        self._input.sigma[:] = noise * np.maximum(self._input.value, _LEAST)
+        self._input.memory[:] = noise / _INPUT_STEP
 
-    def _find_slow_nodes(self, usage: Usage) -> None:
-        """What is put down to a node is taken from its tasks, so that their load stays the same."""
-        slowness = np.where(self.node_ratio > _SLOW, self.node_ratio, 1.0)
-        change = (self.slowness / slowness)[usage.node]
-        for part, among in (self._first, usage.first), (self._others, ~usage.first):
-            self._all.value[part][usage.task[among]] *= change[among]
-        self.slowness = slowness
 
-    def _split(self, usage: Usage, replicas: np.ndarray) -> None:
-        """Work is what all of a task's replicas do. What the first alone does is spin."""
-        first, others = self._all.value[self._first], self._all.value[self._others]
-        others[~self.itemised] = first[~self.itemised]
-        spins = first > _APART * others
-        self.spin_cpu = np.where(spins, (first - others) * np.nan_to_num(self._declared), 0.0)
-        self.work = np.where(spins, others, others + (first - others) / np.maximum(replicas, 1))
-        self.input = self._all.value[self._input] if self._knows_input else self.work
-        self.item_cost = self.work / np.maximum(self.input, 1e-9)
-        if usage.task.size:
-            self.cluster_input[0] = typical(self.input[usage.task[usage.first]].tolist() or [1.0])
+@Compiled
+def _measure_monitors(node_cpu: Any, seen: TaskReadings, scratch: Any, noises: Any) -> float:
+    """Return the monitors' own noise, from how far each node's reading and its tasks' disagree."""
+    outside, scale = scratch
+    find_outside(node_cpu, seen, outside, scale)
+    total = 0.0
+    for node in range(len(node_cpu)):
+        measure_noise(noises[node], outside[node], max(scale[node], _LEAST))
+        total += noises[node].sigma
+    return total / len(node_cpu)

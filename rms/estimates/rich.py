@@ -7,9 +7,9 @@ import numpy as np
 from qosdx.core.compiling import table
 from qosdx.core.units import SECOND
 from qosdx.rms.estimates import channels
-from qosdx.rms.estimates.base import NODE_MEMORY, Estimates, Quantity, typical
+from qosdx.rms.estimates.base import NODE_MEMORY, Estimates, Quantity, Setting, typical
 from qosdx.rms.estimates.smoother import JUMP_SIGMAS
-from qosdx.system.readings import Monitoring, TaskReadings
+from qosdx.system.readings import Readings, TaskReadings
 
 # How much a period's mean varies even with perfect monitors:
 _JOB_VARIATION = 0.07  # of a job's cost
@@ -27,8 +27,9 @@ _MEMORY_GROWTH, _MEMORY_RESPONSE = 1.01, 0.3
 class RichEstimates(Estimates):
     """Each part has a channel of its own."""
 
-    def __init__(self, tasks: int, capacities: np.ndarray, monitoring: Monitoring) -> None:
-        nodes, noise = len(capacities), monitoring.noise
+    def __init__(self, setting: Setting) -> None:
+        capacities, monitoring = setting.nodes.capacity, setting.monitoring
+        tasks, nodes, noise = len(setting.tasks), len(capacities), monitoring.noise
         self._input_noise = math.hypot(noise, _INPUT_VARIATION)
         cost_noise = math.hypot(noise, _JOB_VARIATION)
         parts = {
@@ -38,7 +39,7 @@ class RichEstimates(Estimates):
             "slow": Quantity(nodes, start=1.0, memory=NODE_MEMORY * cost_noise),
             "spin": Quantity(tasks, start=0.0, memory=_SPIN_MEMORY * noise),
         }
-        super().__init__(tasks, nodes, monitoring.period_ns, noise, parts)
+        super().__init__(setting, noise, parts)
         own = (self._all.part(self._part[name]) for name in parts)
         self._input, self._cluster, cost, slow, self._spin = own
         self._channels = channels.Channels(
@@ -60,24 +61,30 @@ class RichEstimates(Estimates):
         self.item_cost = cost.value
         self.slowness = self.node_ratio = slow.value
         self.spin_cpu = self._spin.sure
-        self.itemised = np.ones(tasks, bool)
 
-    def update(self, node_cpu: np.ndarray, seen: TaskReadings) -> None:
-        """Take in one period's readings."""
+    def _estimate(self, readings: Readings, seen: TaskReadings, spin_chance: np.ndarray) -> None:
         channels.read(self._channels, seen)
         self._read_typical_input(seen.input)
         earlier = self._input.surprise.copy()
-        self._smooth(node_cpu, seen)
+        self._smooth(readings.node_cpu, seen)
         self._adapt_input_memory(float(earlier.dot(self._input.surprise)) / len(earlier))
-        self.work = self.input * self.item_cost
+        self._publish()
 
     def forget(self, task: int) -> None:
         super().forget(task)
         self._spin.value[task] = 0.0
+        self._publish()
+
+    def _publish(self) -> None:
+        setting, typical_input = self._setting, self.cluster_input.item()
+        declared = setting.allocation.running_cpu
+        channels.publish(
+            self._channels, self.work, self.hypotheses, declared, typical_input, setting.itemises
+        )
 
     def _read_typical_input(self, sizes: np.ndarray) -> None:
-        known = sizes[~np.isnan(sizes)].tolist()
-        if not known:
+        known = sizes[~np.isnan(sizes)]
+        if not len(known):
             return
         now, before = typical(known), self.cluster_input.item()
         sigma = _TRIMMED_ERROR * self._input_noise / math.sqrt(len(known)) * before

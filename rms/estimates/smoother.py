@@ -1,11 +1,11 @@
 """Running means that follow a jump at once, and average the noise in between."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qosdx.core.compiling import Compiled, inlined
+from qosdx.core.compiling import Compiled, inlined, record, table
 
 JUMP_SIGMAS = 4.0  # noise errs by more in about one reading of 16,000
 _SURE_SIGMAS = 5.5  # and by this much in one of 26 million, so that no single reading misleads
@@ -65,21 +65,30 @@ def _doubt(count: float) -> float:
     return max(_SURE_SIGMAS / count, JUMP_SIGMAS / math.sqrt(2 * count - 1))
 
 
-class NoiseMeter:
-    """The relative noise of each series, from the differences between successive readings."""
+@record
+class Noise:
+    """The relative noise of one series, from the differences between its successive readings."""
 
-    def __init__(self, series: int, guess: float) -> None:
-        self.sigma = np.full(series, guess)
-        self._last = np.full(series, np.nan)
-        self._count = np.ones(series)
+    sigma: float
+    last: float
+    count: int
 
-    def update(self, readings: np.ndarray, scale: np.ndarray) -> None:
-        """NaN is not seen. A jump of the signal counts for no more than a large error."""
-        errors = (readings - self._last) / scale / np.sqrt(2)
-        seen = ~np.isnan(errors)
-        squares = np.minimum(errors[seen] ** 2, (_LARGE_ERROR * self.sigma[seen]) ** 2)
-        self._count[seen] = np.minimum(self._count[seen] + 1, _NOISE_MEMORY)
-        variance = self.sigma[seen] ** 2
-        variance += (squares - variance) / self._count[seen]
-        self.sigma[seen] = np.maximum(np.sqrt(variance), _LEAST_NOISE)
-        self._last = readings
+
+def unmeasured_noise(guesses: np.ndarray) -> Any:
+    """Return a table of `Noise`, which starts from these guesses."""
+    rows = table(Noise, len(guesses))
+    rows["sigma"], rows["last"], rows["count"] = guesses, math.nan, 1
+    return rows
+
+
+@inlined
+def measure_noise(noise: Noise, reading: float, scale: float) -> None:
+    """Take in a reading, or NaN. A jump of the signal counts for no more than a large error."""
+    error = (reading - noise.last) / scale / math.sqrt(2)
+    noise.last = reading
+    if not math.isnan(error):
+        error = min(abs(error), _LARGE_ERROR * noise.sigma)
+        noise.count = min(noise.count + 1, _NOISE_MEMORY)
+        variance = noise.sigma * noise.sigma
+        variance += (error * error - variance) / noise.count
+        noise.sigma = max(math.sqrt(variance), _LEAST_NOISE)

@@ -9,15 +9,12 @@ import numpy as np
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.rms.conclusions import Assessment
-from qosdx.rms.observe.caution import Caution
+from qosdx.rms.observe.conditions import KINDS, NodeStates, Timers, find_kinds
 from qosdx.rms.observe.detectors import Detector
+from qosdx.rms.observe.news import SuspectNews
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
-# In order of precedence. `forecast`: only the detector's margin takes the node past the threshold.
-# `degraded`: it has a task that is lowered or has extra replicas, and is due for a review.
-# `slack`: it has room to raise a level.
-KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "degraded", "slack")
 CHAIN_KINDS = ("chain_late", "chain_forecast")
 URGENT = frozenset(KINDS[:4] + CHAIN_KINDS)
 
@@ -52,88 +49,98 @@ class Alarm(NamedTuple):
 
 
 class AlarmRaiser:
-    """Applies the thresholds, and keeps a node from raising alarms that nothing can answer."""
+    """Applies the thresholds, and keeps a node from raising alarms that nothing can answer.
+
+    A manager that `fits_levels` in every period needs no alarm for that alone.
+    """
 
     def __init__(
-        self, repository: Repository, settings: Management, detector: Callable[[], Detector]
+        self,
+        repository: Repository,
+        settings: Management,
+        detector: Callable[[], Detector],
+        fits_levels: bool = False,
     ) -> None:
+        self._fits_levels = fits_levels
         self._repository = repository
         self._settings = settings
         self._new_detector = detector
         nodes = len(repository.nodes)
         self._heard = self._came_back = 0  # readings so far, and those that ended a silence
         self._silent = np.zeros(nodes, bool)
-        # The earliest time of each node's next alarm of each sort:
-        self._next_urgent_ns = np.zeros(nodes, np.int64)
-        self._next_review_ns = np.zeros(nodes, np.int64)
-        self._next_slack_ns = np.zeros(nodes, np.int64)
+        self._timers = Timers(*np.zeros((len(Timers._fields), nodes), np.int64))
+        self._kinds, self._no_node = np.zeros(nodes, np.int64), np.zeros(nodes, bool)
+        self._news = SuspectNews(repository)
         self._missing = np.zeros(nodes, bool)
-        self._caution = Caution(repository, settings)
         self._detector = detector()
 
     def recalibrate(self) -> None:
         """Forget what was learned about how the load behaves."""
         self._detector = self._new_detector()
-        self._caution.forget()
 
     def update(self) -> None:
         """Assess the nodes, and leave that in the repository. Call once after each reading."""
         repository = self._repository
-        self._missing = self._missing_deadlines()
-        self._caution.update(self._missing)
+        self._missing = repository.missing_deadlines()
         lost = repository.silence >= self._heartbeats()
         repository.assessment = Assessment(lost, *repository.assessment[1:])  # for the detector
         cpu_margin, memory_margin = self._detectors_margins()
         if repository.steering:
             cpu_margin = repository.steering.cpu_margins(cpu_margin)
-        cpu_margin = np.maximum(cpu_margin, self._caution.margin)
         repository.assessment = Assessment(lost, cpu_margin, memory_margin)
 
     def due(self) -> list[Alarm]:
-        """At most one alarm for each node, the most urgent kinds first."""
+        """Return at most one alarm for each node, the most urgent kinds first."""
         repository, settings, now_ns = self._repository, self._settings, self._repository.now_ns
         lost, cpu_margin, memory_margin = repository.assessment
-        cpu, memory, full = self._cpu(), repository.memory, settings.overload
-        cautious, expected_cpu = cpu + self._caution.margin, cpu + cpu_margin
-        fullest = np.maximum(memory, repository.core_cpu)
-        usable = full - settings.headroom
-        spare_cpu = usable - expected_cpu
-        live = ~lost
-        may_be_urgent = self._next_urgent_ns <= now_ns
-        urgent = may_be_urgent & live
-        review = (self._next_review_ns <= now_ns) & live & ~repository.asleep
-        slack = (self._next_slack_ns <= now_ns) & live
-        conditions = {
-            "heartbeat": may_be_urgent & lost,
-            "misses": urgent & self._missing,
-            "overload": urgent & (np.maximum(cautious, fullest) > full),
-            "forecast": urgent & ((expected_cpu > full) | (memory + memory_margin > full)),
-            "underload": review & (cpu < settings.underload),
-            "degraded": review & repository.allocation.degraded,
-            "slack": slack & repository.can_raise(spare_cpu - settings.raise_margin, usable),
-        }
-        alarms: dict[int, Alarm] = {}
-        for kind in KINDS:
-            for node in conditions[kind].nonzero()[0].tolist():
-                alarms.setdefault(node, Alarm(now_ns, node, kind))
+        cpu, needs_review = self._cpu(), repository.allocation.degraded.copy()
+        for task in repository.standing_out:
+            needs_review[repository.hosts[task][0]] = True
+        for node in self._news.stirred_nodes():
+            self._timers.next_review_ns[node] = 0
+        can_raise = self._no_node
+        if not self._fits_levels:
+            usable = settings.overload - settings.headroom
+            spare_cpu = usable - cpu - cpu_margin - settings.raise_margin
+            can_raise = repository.can_raise(spare_cpu, usable)
+        signs = NodeStates(
+            lost=lost,
+            asleep=repository.asleep,
+            missing=self._missing,
+            cpu=cpu,
+            memory=repository.memory,
+            core_cpu=repository.core_cpu,
+            cpu_margin=cpu_margin,
+            memory_margin=memory_margin,
+            needs_review=needs_review,
+            can_raise=can_raise,
+        )
+        limits = float(settings.overload), float(settings.underload)
+        if not find_kinds(signs, self._timers, limits, now_ns, self._kinds):
+            return []
+        due = sorted((kind, node) for node, kind in enumerate(self._kinds.tolist()) if kind >= 0)
+        alarms = [Alarm(now_ns, node, KINDS[kind]) for kind, node in due]
         # Nothing can be done, or need be, for an empty node in trouble.
-        return [
-            each for each in alarms.values() if repository.residents[each.node] or not each.urgent
-        ]
+        return [each for each in alarms if repository.residents[each.node] or not each.urgent]
 
     def hold(self, alarm: Alarm, until_ns: int) -> None:
         """Raise no alarm for the node while this one is being diagnosed."""
-        for next_ns in self._next_urgent_ns, self._next_review_ns, self._next_slack_ns:
-            next_ns[alarm.node] = max(next_ns[alarm.node], until_ns)
+        self._timers.held_until_ns[alarm.node] = until_ns
 
     def answered(self, alarm: Alarm, acted: bool) -> None:
         """Give the node time to settle. An urgent alarm that led to actions may recur at once."""
-        node, settled_ns = alarm.node, alarm.time_ns + self._settings.settle_ns
+        node, settings, timers = alarm.node, self._settings, self._timers
+        settled_ns = alarm.time_ns + settings.settle_ns
         if alarm.urgent and not acted:
-            self._next_urgent_ns[node] = settled_ns
-        if alarm.kind != "slack" and self._next_review_ns[node] <= self._repository.now_ns:
-            self._next_review_ns[node] = alarm.time_ns + self._settings.review_ns
-        self._next_slack_ns[node] = settled_ns
+            timers.next_urgent_ns[node] = settled_ns
+        if alarm.kind == "overload":
+            # The planner may well leave a node this full. Then only misses or more load are news.
+            timers.accepted_until_ns[node] = (
+                alarm.time_ns + settings.review_ns if self._fits_levels else 0
+            )
+        if alarm.kind != "slack" and timers.next_review_ns[node] <= self._repository.now_ns:
+            timers.next_review_ns[node] = alarm.time_ns + settings.review_ns
+        timers.next_slack_ns[node] = settled_ns
 
     def _heartbeats(self) -> int:
         """How many missed readings in a row mean a crash. Unless stated, dropouts are counted."""
@@ -164,11 +171,3 @@ class AlarmRaiser:
             return cpu
         recent = [sample.cpu for sample in islice(reversed(self._repository.history), _SMOOTHED)]
         return np.where(steering.random, np.minimum(cpu, np.mean(recent, axis=0)), cpu)
-
-    def _missing_deadlines(self) -> np.ndarray:
-        """The nodes that missed deadlines in the last period, and were not changed meanwhile."""
-        repository, readings = self._repository, self._repository.readings
-        assert readings is not None
-        began_ns = readings.time_ns - repository.monitoring.period_ns
-        unchanged = repository.allocation.changed_ns <= began_ns
-        return unchanged & (readings.node_misses > self._settings.misses)

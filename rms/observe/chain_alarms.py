@@ -9,11 +9,6 @@ from qosdx.rms.observe.chain_signs import stage_delay
 from qosdx.rms.observe.detectors import Holt
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
-from qosdx.system.readings import ChainReadings
-
-# A chain that stays late gets a margin, since the planner's model of its latency must be too kind.
-_STEP, _MOST = 0.05, 0.5  # for each late reading after the first, and in all
-_FADING = 0.95  # each reading on time, so that its levels can rise again within a minute
 
 
 class ChainAlarm(Alarm):
@@ -55,7 +50,7 @@ class ChainAlarm(Alarm):
 
 
 class ChainAlarmRaiser:
-    """The only writer of the repository's `chain_margin` and `chain_spread`."""
+    """The only writer of the repository's `chain_margin` and `chain_is_steady`."""
 
     def __init__(self, repository: Repository, settings: Management) -> None:
         self._repository = repository
@@ -65,7 +60,6 @@ class ChainAlarmRaiser:
         self._next_ns = np.zeros(count, np.int64)  # the earliest time of each one's next alarm
         self._forecast = Holt()
         self._latency = np.full(count, np.nan)  # as a share of the deadline, at the last reading
-        self._caution = np.zeros(count)
         self._late = self._will_be_late = np.zeros(count, bool)
         self._lacking = np.zeros(count, bool)  # a process, at the last reading
         self._starting = np.zeros(count, bool)  # a stage, at any time in the last period
@@ -86,17 +80,12 @@ class ChainAlarmRaiser:
         latency = np.where(steady, seen.latency_ns / self._deadlines_ns, np.nan)
         change, self._latency = np.nan_to_num(latency - self._latency), latency
         growth = self._forecast.growth(change, settings.forecast_ns / period_ns)
-        spread = np.where(
-            steady, seen.worst_ns / seen.latency_ns - 1 + abs(change) / latency, np.nan
-        )
-        repository.chain_spread = np.fmax(spread, repository.chain_spread * _FADING)
         self._will_be_late = steady & (seen.worst_ns / self._deadlines_ns + growth > 1)
 
-        was_late, self._late = self._late, steady & (seen.missed > settings.misses * seen.ended)
-        slow = [is_late and self._is_slow(at, seen) for at, is_late in enumerate(self._late)]
-        raised = np.minimum(_MOST, self._caution + _STEP * was_late)
-        self._caution = np.where(slow, raised, self._caution * _FADING)
-        repository.chain_margin = self._caution + growth * self._will_be_late
+        self._late = steady & (seen.missed > settings.misses * seen.ended)
+        repository.chain_margin = growth * self._will_be_late
+        is_heard = [not repository.silence[nodes].any() for nodes in self._nodes()]
+        repository.chain_is_steady = steady & ~self._starting & is_heard
 
     def among(self, of_nodes: list[Alarm]) -> list[Alarm]:
         """The nodes' alarms, and at most one for each chain. Reviews of its nodes can wait."""
@@ -128,12 +117,8 @@ class ChainAlarmRaiser:
             for stage in spec.stages
         )
 
-    def _is_slow(self, chain: int, seen: ChainReadings) -> bool:
-        """Whether only time can explain its misses: no stage is down, and no message was lost."""
-        repository, links = self._repository, self._repository.links_of(chain)
-        if repository.silence[repository.nodes_of(chain)].any() or self._starting[chain]:
-            return False
-        return not any(link.lost for link in seen.links if link.ends in links)
+    def _nodes(self) -> list[list[int]]:
+        return [self._repository.nodes_of(chain) for chain in range(len(self._repository.chains))]
 
     def _lacks_process(self, chain: int) -> bool:
         """Whether a node that is heard reports no process for its stage, which must be starting."""

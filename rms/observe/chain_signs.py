@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from qosdx.rms.assumptions import assumed_paging
 from qosdx.rms.beliefs import Target
 from qosdx.rms.repository import Repository
@@ -28,7 +26,7 @@ def signs_of(target: Target, repository: Repository) -> ChainFeatures:
     )
 
 
-def harm(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
+def harm(target: Target, chain: int, repository: Repository) -> float:
     """Return the share of the chain's deadline, plus that of its instances, that a suspect costs.
 
     Several suspects can be faulty, and this tells which of them makes this chain late. It is what
@@ -42,11 +40,11 @@ def harm(target: Target, chain: int, repository: Repository, task_ratios: np.nda
         nodes = set(repository.hosts[target.which]) if target.kind == "task" else {target.which}
         there = tuple(stage for stage in there if nodes.intersection(repository.hosts[stage]))
     lost = sum(stage_delay(repository, stage) + _stage_loss(repository, stage) for stage in there)
-    pace = _pace(target, chain, repository, task_ratios)
+    pace = _pace(target, chain, repository)
     return max(_LEAST_HARM, lost * (1 - min(1.0, pace)))
 
 
-def _pace(target: Target, chain: int, repository: Repository, task_ratios: np.ndarray) -> float:
+def _pace(target: Target, chain: int, repository: Repository) -> float:
     """Return how fast the stages there would run if this suspect alone were faulty; 1 is usual."""
     estimates, number = repository.estimates, target.which
     if target.kind == "cluster":
@@ -54,7 +52,7 @@ def _pace(target: Target, chain: int, repository: Repository, task_ratios: np.nd
     if target.kind == "node":
         left = 0.0 if repository.lost[number] else max(0.0, 1 - estimates.foreign_cpu.item(number))
         return left / max(1.0, estimates.node_ratio.item(number))
-    node, ratio = repository.hosts[number][0], max(1.0, task_ratios.item(number))
+    node, ratio = repository.hosts[number][0], max(1.0, repository.standouts.tasks[number].ratio)
     paging = assumed_paging(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
     if repository.tasks[number].chain == chain:
         return 1 / ratio / paging

@@ -47,8 +47,10 @@ class Adaptive:
         margins = np.zeros((2, len(repository.nodes)))
         self._seen += 1
         if self._seen >= _LEAST_HISTORY:
-            recent = islice(reversed(repository.history), min(self._seen, _WINDOW))
+            recent = list(islice(reversed(repository.history), min(self._seen, _WINDOW)))
             cpu = np.array([_measured_or_estimated(sample) for sample in recent])
+            # What an arrival or an action has changed since a reading is no spread of the load.
+            cpu[1:] += np.cumsum([sample.by_allocation for sample in recent[:-1]], axis=0)
             threshold = 1 - self._safety * self._spread(cpu)
             margins[0] = np.maximum(0, settings.overload - threshold)
         return margins

@@ -1,52 +1,83 @@
 """Which moves and restarts the planner tries: all of them, or a shortlist that knows no cause."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from qosdx.rms.model.draft import Draft
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.plan.load_model import LoadModel
+from qosdx.rms.plan.probes import Probes
 from qosdx.system.actions import Action
 
-_RESTART_AGAIN_AFTER = 2  # fault horizons: by then the fault, if any, may well be another
+# With this chance of a spinning thread, a restart does not wait for what the replicas will show.
+_CERTAIN = 0.97
 
 
 class Candidates:
-    """The actions that are worth scoring, given those that the model has applied so far."""
+    """The actions that are worth scoring, given the `planned` ones that the draft has already."""
 
-    def __init__(self, model: LoadModel, exhaustive: bool) -> None:
-        self._model = model
-        self._repository = model.repository
-        self._shortlist = len(model.repository.nodes) if exhaustive else model.settings.shortlist
+    def __init__(
+        self, draft: Draft, planned: Sequence[Action], probes: Probes, exhaustive: bool
+    ) -> None:
+        self._probes = probes
+        self._draft = draft
+        self._planned = planned
+        self._repository = repository = draft.repository
+        self._shortlist = len(repository.nodes) if exhaustive else repository.settings.shortlist
 
-    def for_alarm(self, alarm: Alarm, kinds: Collection[str], narrowed: bool) -> Iterator[Action]:
-        """The actions of these kinds on the node's tasks and, at a review, those that bring it one.
+    def for_alarm(
+        self, alarm: Alarm, kinds: Collection[str], narrowed: bool, may_pay: Callable[[int], bool]
+    ) -> Iterator[Action]:
+        """Yield actions of these kinds on the node's tasks and, if it has room, those that fill it.
 
-        A cause that calls for replicas also says of which task: the one that has grown most.
-        A chain's alarm is about its stages too, wherever they are.
+        A task is passed over unless some action on it `may_pay`. A chain's alarm is about its
+        stages too, wherever they are. A cause that calls for replicas also says of which task: the
+        one that has grown most.
         """
-        model, repository = self._model, self._repository
-        grown = max(model.residents(alarm.node), key=repository.estimates.work.item, default=None)
-        replicas = [(task, alarm.node) for task in self._movable(alarm.node, alarm)]
+        draft, repository = self._draft, self._repository
+        residents = draft.residents(alarm.node)
+        grown = max(residents, key=repository.work.item, default=None) if narrowed else None
+        replicas = [(task, alarm.node) for task in self._movable(residents, alarm)]
         if alarm.chain is not None:
-            stages = filter(model.is_free, repository.chains[alarm.chain].stages)
-            replicas += [(task, node) for task in stages for node in model.hosts(task)]
+            stages = filter(self.is_free, repository.chains[alarm.chain].stages)
+            replicas += [(task, node) for task in stages for node in draft.hosts(task)]
         for task, node in dict.fromkeys(replicas):
-            own_kinds = kinds if task == grown or not narrowed else {*kinds} - {"replicate"}
-            yield from self._for_replica(task, node, own_kinds)
-        if "rebalance" in kinds and not alarm.urgent:
-            yield from self._rebalancing(alarm)
+            if may_pay(task):
+                own_kinds = kinds if task == grown or not narrowed else {*kinds} - {"replicate"}
+                yield from self._for_replica(task, node, own_kinds)
+        if "rebalance" in kinds and alarm.kind == "underload":
+            yield from (move for move in self._rebalancing(alarm) if may_pay(move.task))
+
+    def is_free(self, task: int) -> bool:
+        """Tell whether no move or restart of the task is under way or planned, or would break it."""
+        if self._repository.is_intact(task):
+            return False
+        is_planned = bool(self._planned) and any(each.task == task for each in self._planned)
+        return not is_planned and task not in self._repository.busy
+
+    def can_move(self, task: int) -> bool:
+        """Tell whether the task is free, and not pinned."""
+        return self.is_free(task) and not self._repository.tasks[task].pinned
+
+    def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
+        """Return a shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
+        length = self._shortlist + more
+        ranked = self._by_load[: length + len(besides) + len(self._planned)]
+        if self._planned:  # Planned moves may have changed the order.
+            ranked.sort(key=lambda node: max(self._draft.cpu(node), self._draft.memory(node)))
+        awake = [node for node in ranked if node not in besides][:length]
+        return awake + [node for node in self._sleeping if node not in besides]
 
     def _for_replica(self, task: int, node: int, kinds: Collection[str]) -> Iterator[Action]:
-        repository, hosts = self._repository, self._model.hosts(task)
+        repository, hosts = self._repository, self._draft.hosts(task)
         spec, alive = repository.tasks[task], not repository.lost[node]
         move = "migrate" if alive else "evacuate"
         if "drop_replica" in kinds and len(hosts) > len(spec.nodes):
             yield from (Action("drop_replica", task, source=host) for host in hosts)
         if "restart" in kinds and alive and self._may_restart(task):
             yield Action("restart", task)
-        has_most = len(hosts) >= repository.actions.max_replicas
+        has_most = len(hosts) >= (spec.max_replicas or repository.actions.max_replicas)
         may_replicate = "replicate" in kinds and alive and not has_most
         if spec.pinned or not (may_replicate or move in kinds):
             return
@@ -60,32 +91,21 @@ class Candidates:
                 yield Action("replicate", task, target=target)
 
     def _partners(self, task: int) -> list[int]:
-        """The live nodes of the stages before and after it, where a hop would take no time."""
+        """Return the live nodes of the stages before and after it, where a hop takes no time."""
         repository, chain = self._repository, self._repository.tasks[task].chain
         assert chain is not None
         stages = repository.chains[chain].stages
         at = stages.index(task)
         near = stages[max(0, at - 1) : at + 2]
-        nodes = dict.fromkeys(node for stage in near for node in self._model.hosts(stage))
+        nodes = dict.fromkeys(node for stage in near for node in self._draft.hosts(stage))
         return [node for node in nodes if not repository.lost[node]]
 
-    def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
-        """A shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
-        model = self._model
-        length = self._shortlist + more
-        filling = [action.target for action in model.actions if action.target >= 0]
-        ranked = self._by_load[: length + len(besides) + len(filling)]
-        if filling:  # planned moves may have changed the order
-            ranked.sort(key=lambda node: -min(model.left_at_top(node)))
-        awake = [node for node in ranked if node not in besides][:length]
-        return awake + [node for node in self._sleeping if node not in besides]
-
     def _rebalancing(self, alarm: Alarm) -> Iterator[Action]:
-        """Moves from the busiest nodes to the alarmed one."""
+        """Yield moves from the busiest nodes to the alarmed one."""
         busiest = [node for node in reversed(self._by_load) if node != alarm.node]
         for source in busiest[: self._shortlist]:
-            for task in self._movable(source, alarm):
-                if alarm.node not in self._model.hosts(task) and self._model.can_move(task):
+            for task in self._movable(self._draft.residents(source), alarm):
+                if alarm.node not in self._draft.hosts(task) and self.can_move(task):
                     yield Action("rebalance", task, source, alarm.node)
 
     @cached_property
@@ -101,21 +121,21 @@ class Candidates:
         [nodes] = (self._repository.asleep & ~self._repository.lost).nonzero()
         return nodes[: self._shortlist].tolist()
 
-    def _movable(self, node: int, alarm: Alarm) -> list[int]:
-        """The node's free tasks. Unless it is urgent, one that has just been moved stays."""
-        free = [task for task in self._model.residents(node) if self._model.is_free(task)]
+    def _movable(self, tasks: list[int], alarm: Alarm) -> list[int]:
+        """Return the free ones. Unless the alarm is urgent, one that has just been moved stays."""
+        free = [task for task in tasks if self.is_free(task)]
         if alarm.urgent:
             return free
-        moved_ns = self._repository.allocation.moved_ns
-        settled_ns = self._repository.now_ns - self._model.settings.dwell_ns
-        return [task for task in free if task not in moved_ns or moved_ns[task] <= settled_ns]
+        moved_ns, suspects = self._repository.allocation.moved_ns, self._repository.standing_out
+        settled_ns = self._repository.now_ns - self._repository.settings.dwell_ns
+        return [t for t in free if t in suspects or moved_ns.get(t, settled_ns) <= settled_ns]
 
     def _may_restart(self, task: int) -> bool:
-        """A restart that did not help is not tried again soon, unless new waste shows."""
-        settings, estimates = self._model.settings, self._repository.estimates
-        restarted_ns = self._repository.allocation.restarted_ns.get(task)
-        long_ago_ns = self._repository.now_ns - _RESTART_AGAIN_AFTER * settings.fault_horizon_ns
-        if restarted_ns is None or restarted_ns <= long_ago_ns:
+        """A measured leak may be restarted. A suspected thread may, once nothing more can be learned."""
+        repository, beliefs = self._repository, self._repository.beliefs
+        if repository.estimates.leak_mb[task]:
             return True
-        spins = settings.load_model == "itemised" and estimates.spin_cpu[task]
-        return bool(estimates.leak_mb[task] or spins)
+        chance = beliefs.spin_chance.item(task)
+        if not chance or not self._probes.is_sure_enough(task):
+            return False
+        return chance >= _CERTAIN or not repository.is_being_compared(task)

@@ -1,132 +1,207 @@
 """The `first-fit` manager: migrate to the first node that fits, else lower QoS.
 
-It has the planner's monitors and load model, and like the planner it restores levels.
+It has the planner's monitors and model, and like the planner it restores levels. It fills a node up
+to a threshold, which is `manager.overload` less `manager.headroom` and any margin.
 """
 
 from collections.abc import Collection
 
+import numpy as np
+
+from qosdx.rms.model.draft import Draft
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.plan.load_model import LOWEST, LoadModel
+from qosdx.rms.plan.caution import Caution
 from qosdx.rms.plans import Plan
 from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
-_ON_TIME = 0.95  # the share of a chain's instances with which it counts as fitting
+_ON_TIME = 0.95  # A chain counts as fitting if this share of its instances is on time.
 
 
 class FirstFit:
     """The `Manager` named `first-fit`. It counts no cost, and takes no notice of a diagnosis."""
 
+    _draft: Draft | None = None  # A subclass need not call `__init__`.
+    _caution: Caution
+
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         """Move the largest tasks away until the node fits, and lower what remains if need be."""
-        model, node = LoadModel(repository), alarm.node
-        tried: set[Action] = set()
-        lost = repository.lost[node]
+        packing, node = self._packing(repository), alarm.node
         if alarm.chain is not None:
-            _mend_chain(model, alarm.chain, tried)
+            packing.mend_chain(alarm.chain)
         elif alarm.urgent:
-            for task in sorted(model.residents(node), key=lambda task: -_cpu(model, task, node)):
-                if model.can_move(task) and (lost or min(model.free(node)) < 0):
-                    _place(model, Action("evacuate" if lost else "migrate", task, node), tried)
-        if not lost:
-            step = _lower if alarm.urgent else _raise
-            while step(model, node, tried):
+            packing.unload(node)
+        if not repository.lost[node]:
+            step = packing.lower_one if alarm.urgent else packing.raise_one
+            while step(node):
                 pass
-        # Several steps of one task's level make one action.
-        last = {(action.kind, action.task): action for action in model.actions}
-        return Plan(tuple(last.values()), len(tried))
+        return packing.as_plan()
 
     def admit(self, repository: Repository, task: int) -> Plan:
         """Put the task on the first node that fits."""
-        model = LoadModel(repository)
-        tried: set[Action] = set()
-        _place(model, Action("admit", task), tried)
-        return Plan(tuple(model.actions), len(tried))
+        packing = self._packing(repository)
+        packing.place(Action("admit", task))
+        return packing.as_plan()
+
+    def every_period(self, repository: Repository) -> Plan:
+        """Learn from the misses of the last period, and do nothing."""
+        self._draft_for(repository).learn()
+        self._caution.update(repository.missing_deadlines())
+        return Plan()
+
+    def _draft_for(self, repository: Repository) -> Draft:
+        if self._draft is None or self._draft.repository is not repository:
+            self._draft = Draft(repository, looks_ahead=False, counts_downtime=False)
+            self._caution = Caution(repository, repository.settings)
+        return self._draft
+
+    def _packing(self, repository: Repository) -> "_Packing":
+        draft = self._draft_for(repository)
+        draft.survey()
+        return _Packing(draft, np.maximum(self._caution.margin, repository.assessment.cpu_margin))
 
 
-def _cpu(model: LoadModel, task: int, node: int) -> float:
-    """The share of the node that the task takes at its present level."""
-    return model.claim(task, node).cpu[model.level(task)]
+class _Packing:
+    """One plan in the making."""
 
+    def __init__(self, draft: Draft, cpu_margin: np.ndarray) -> None:
+        self._draft = draft
+        self._repository = repository = draft.repository
+        self._full = repository.settings.overload - repository.settings.headroom
+        self._cpu_margin = cpu_margin
+        self._moves: dict[int, Action] = {}
+        self._tried: set[Action] = set()
 
-def _to_every_node(model: LoadModel, action: Action) -> list[Action]:
-    """The action for each live node that the task may go to."""
-    repository, spec = model.repository, model.repository.tasks[action.task]
-    return [
-        action._replace(target=node)
-        for node in (spec.nodes[:1] if spec.pinned else range(len(repository.nodes)))
-        if not repository.lost[node] and node not in model.hosts(action.task)
-    ]
+    def as_plan(self) -> Plan:
+        """Return the moves, and each task's net change of level."""
+        levels = self._draft.fit(np.zeros(len(self._repository.nodes), bool))
+        return Plan((*self._moves.values(), *levels), len(self._tried))
 
+    def unload(self, node: int) -> None:
+        """Move all tasks off a lost node, or the largest ones off an overfull one."""
+        lost, draft = self._repository.lost[node], self._draft
+        for task in sorted(draft.residents(node), key=lambda task: -draft.cpu_of(task, node)):
+            if self._can_move(task) and (lost or not self._fits(node)):
+                self.place(Action("evacuate" if lost else "migrate", task, node))
 
-def _fits(model: LoadModel, move: Action) -> bool:
-    """Whether the target has room for the task at its present level."""
-    claim, free = model.claim(move.task, move.target, move), model.free(move.target)
-    level = model.level(move.task)
-    return claim.cpu[level] <= free.cpu and claim.memory[level] <= free.memory
-
-
-def _mend_chain(model: LoadModel, chain: int, tried: set[Action]) -> None:
-    """Unless lower levels put the chain on time, make the first move that does. Then lower it."""
-    chains, stages = model.chains, model.repository.chains[chain].stages
-    assert chains is not None
-    moves = (
-        move
-        for task in filter(model.can_move, stages)
-        for source in model.hosts(task)
-        for move in _to_every_node(model, Action("migrate", task, source))
-    )
-    if chains.outlook(chain).on_time < _ON_TIME:
-        for move in moves:
-            tried.add(move)
-            if _fits(model, move) and chains.after(move)[chain].on_time >= _ON_TIME:
-                model.apply(move)
-                break
-    for task, ceiling in chains.outlook(chain).ceilings.items():
-        if model.level(task) > ceiling:
-            model.apply(Action("lower_qos", task, level=ceiling))
-
-
-def _place(model: LoadModel, action: Action, tried: set[Action]) -> None:
-    """Move to the first node that fits. A task that is down takes one that fits at lower levels."""
-    task, moves = action.task, _to_every_node(model, action)
-    for move in moves:
-        tried.add(move)
-        if _fits(model, move) and model.level(task) <= model.highest_level(task, move.target, move):
-            model.apply(move)
+    def place(self, action: Action) -> None:
+        """Move to the first node that fits. A task that is down may take one by lowering levels."""
+        moves = self._to_every_node(action)
+        if any(self._move_if(move, at_lowest_levels=False) for move in moves):
             return
-    if action.kind == "migrate":
-        return
-    for move in moves:
-        if model.spare_cpu(move.target, move, LOWEST) >= 0:
-            model.apply(move)
-            while _lower(model, move.target, tried):
-                pass
-            return
+        for move in () if action.kind == "migrate" else moves:
+            if self._move_if(move, at_lowest_levels=True):
+                while self.lower_one(move.target):
+                    pass
+                return
 
+    def mend_chain(self, chain: int) -> None:
+        """Unless lower levels put the chain on time, make the first move that does. Then lower it."""
+        draft, stages = self._draft, self._repository.chains[chain].stages
+        moves = [
+            move
+            for task in filter(self._can_move, stages)
+            for source in draft.hosts(task)
+            for move in self._to_every_node(Action("migrate", task, source))
+        ]
+        if not self._could_be_on_time(chain):
+            any(self._move_if(move, at_lowest_levels=False, chain=chain) for move in moves)
+        if self._could_be_on_time(chain):
+            while draft.rows.chains[chain].on_time < _ON_TIME:
+                lowerable = [task for task in stages if draft.level(task)]
+                task = max(lowerable, key=lambda task: draft.cpu_of(task, draft.hosts(task)[0]))
+                self._set_level(task, draft.level(task) - 1)
 
-def _lower(model: LoadModel, node: int, tried: set[Action]) -> bool:
-    """One step down for the largest task, if the node is short of CPU or a task outgrows a core."""
-    given_up = model.beyond_saving(node)
-    tasks = [t for t in model.residents(node) if model.level(t) > 0 and t not in given_up]
-    if model.free(node, without=given_up).cpu >= 0:
-        tasks = [task for task in tasks if model.level(task) > model.highest_level(task, node)]
-    if not tasks:
-        return False
-    task = max(tasks, key=lambda task: _cpu(model, task, node))
-    model.apply(Action("lower_qos", task, level=model.level(task) - 1))
-    tried.add(model.actions[-1])
-    return True
+    def lower_one(self, node: int) -> bool:
+        """Lower the largest task by a step, if the node is short of CPU or it outgrows a core."""
+        draft, repository = self._draft, self._repository
+        given_up = [
+            task
+            for task in draft.residents(node)
+            if repository.is_hopeless(task, node, len(draft.hosts(task)))
+        ]
+        tasks = [
+            task for task in draft.residents(node) if draft.level(task) and task not in given_up
+        ]
+        if self._free_cpu(node) + sum(draft.cpu_of(task, node) for task in given_up) >= 0:
+            tasks = [task for task in tasks if not self._fits_a_core(task, node)]
+        if tasks:
+            task = max(tasks, key=lambda task: draft.cpu_of(task, node))
+            self._set_level(task, draft.level(task) - 1)
+        return bool(tasks)
 
-
-def _raise(model: LoadModel, node: int, tried: set[Action]) -> bool:
-    """One step up for the first task that has room for it."""
-    for task in model.residents(node):
-        level = model.level(task)
-        if level + 1 < len(model.repository.tasks[task].levels):
-            action = Action("raise_qos", task, level=level + 1)
-            tried.add(action)
-            if model.has_room(task, level + 1):
-                model.apply(action)
+    def raise_one(self, node: int) -> bool:
+        """Raise by a step the first task that has room for it, and time for it in its chain."""
+        draft, repository = self._draft, self._repository
+        for task in draft.residents(node):
+            spec, level = repository.tasks[task], draft.level(task)
+            if level + 1 == len(spec.levels):
+                continue
+            self._set_level(task, level + 1)
+            margin = repository.settings.raise_margin
+            has_time = spec.chain is None or draft.rows.chains[spec.chain].on_time >= _ON_TIME
+            hosts = draft.hosts(task)
+            if has_time and all(
+                self._fits(n, margin) and self._fits_a_core(task, n) for n in hosts
+            ):
                 return True
-    return False
+            draft.pin(task, level)
+        return False
+
+    def _move_if(self, move: Action, at_lowest_levels: bool, chain: int | None = None) -> bool:
+        """Make a move if its target then fits, and any `chain` could then be on time."""
+        draft, task, target = self._draft, move.task, move.target
+        self._tried.add(move)
+        hosts = draft.hosts(task)
+        draft.apply(move, fits=False)
+        levels = {each: draft.level(each) for each in draft.residents(target)}
+        for each in levels if at_lowest_levels else ():
+            draft.pin(each, 0)
+        fits = self._fits(target) and (at_lowest_levels or self._fits_a_core(task, target))
+        for each, level in levels.items():
+            draft.pin(each, level)
+        if fits and (chain is None or self._could_be_on_time(chain)):
+            self._moves[task] = move
+            return True
+        draft.put_back(task, hosts)
+        return False
+
+    def _could_be_on_time(self, chain: int) -> bool:
+        """Tell whether the chain would be on time with all of its stages at their lowest levels."""
+        draft = self._draft
+        levels = {task: draft.level(task) for task in self._repository.chains[chain].stages}
+        for task in levels:
+            draft.pin(task, 0)
+        on_time = draft.rows.chains[chain].on_time
+        for task, level in levels.items():
+            draft.pin(task, level)
+        return on_time >= _ON_TIME
+
+    def _set_level(self, task: int, level: int) -> None:
+        self._tried.add(Action("lower_qos", task, level=level))
+        self._draft.pin(task, level)
+
+    def _free_cpu(self, node: int) -> float:
+        return self._full - self._cpu_margin.item(node) - self._draft.cpu(node)
+
+    def _fits(self, node: int, spare_cpu: float = 0.0) -> bool:
+        memory = self._draft.memory(node) + self._repository.assessment.memory_margin.item(node)
+        return self._free_cpu(node) >= spare_cpu and memory <= self._full
+
+    def _fits_a_core(self, task: int, node: int) -> bool:
+        cores = self._repository.nodes[node].cores
+        used = self._draft.cpu_of(task, node) * cores + self._draft.rows.nodes[node].foreign_cpu
+        return cores == 1 or used <= self._full
+
+    def _can_move(self, task: int) -> bool:
+        is_free = task not in self._repository.busy and task not in self._moves
+        return is_free and not self._repository.tasks[task].pinned
+
+    def _to_every_node(self, action: Action) -> list[Action]:
+        """Return the action for each live node that the task may go to."""
+        repository, spec = self._repository, self._repository.tasks[action.task]
+        return [
+            action._replace(target=node)
+            for node in (spec.nodes[:1] if spec.pinned else range(len(repository.nodes)))
+            if not repository.lost[node] and node not in self._draft.hosts(action.task)
+        ]

@@ -5,111 +5,199 @@ from collections.abc import Collection
 
 from qosdx.core.units import SECOND
 from qosdx.rms.beliefs import CLUSTER, Target
-from qosdx.rms.plan.load_model import TOP, LoadModel
+from qosdx.rms.model.draft import Draft
+from qosdx.rms.model.trials import Load, Outcome
 from qosdx.system.actions import Action
 
-WORTHWHILE = 1e-6  # the least net utility that is more than rounding
-SAFELY_FREE = 0.1  # of a node's CPU: enough that drift seldom undoes an action
-_FOR_GOOD = 4  # times the horizon, for an action at a review that leaves such room everywhere
+WORTHWHILE = 1e-6  # A smaller net utility is rounding.
+# An action at a review that ends all loss on its nodes earns for this many horizons, so that even a
+# small loss is mended in the end if it lasts.
+_FOR_GOOD, _REMAINS = 2, 0.1
+# This share of a drop's downtime is charged when the replica is added. Few replicas are ever dropped.
+_DROP_SHARE = 0.2
+_REPLICA_PRICE, _MEMORY_PRICE = (
+    0.2,
+    0.06,
+)  # A replica's overhead and memory cost these shares of the room's price.
+_DOUBT = 0.2
+_LATER = (
+    0.8  # A restart that a new replica makes cheaper counts with this weight, as it comes later.
+)
+_AGEING = 0.5  # A fault's expected remaining time falls by this share of its age.
 
 
 class Payoff:
-    """Scores actions against a load model, in units of weighted utility times seconds."""
+    """Scores actions on a draft that looks ahead, in units of weighted utility times seconds."""
 
-    def __init__(self, model: LoadModel, horizon_ns: int, at_review: bool) -> None:
-        self._model = model
-        self._repository = model.repository
+    def __init__(self, draft: Draft, room_price: float, horizon_ns: int, at_review: bool) -> None:
+        self._draft = draft
+        self._repository = repository = draft.repository
+        self._room_price = room_price
         self._horizon_ns = horizon_ns
         self._at_review = at_review
-        self._asleep = set(model.repository.asleep.nonzero()[0].tolist())
+        self._settings = repository.settings
+        self._cures: dict[int, float] = {}
+        longest_ns = max(horizon_ns, self._settings.fault_horizon_ns)
+        self._longest_s = longest_ns / SECOND * (_FOR_GOOD if at_review else 1)
+        self._most_gains: dict[int, float] = {}
+        self._shortfalls: dict[tuple[int, ...], float] = {}
+
+    def forget(self) -> None:
+        """Take note that an action has been applied to the draft."""
+        self._cures.clear()
+        self._most_gains.clear()
+        self._shortfalls.clear()
 
     def net(self, action: Action, in_use: Collection[int], to_beat: float = -math.inf) -> float:
-        """The utility that an action wins, less what it costs. Below `to_beat` it is only a bound.
+        """Return the utility that an action wins, less what it costs.
 
-        Waking a node costs its energy, unless the plan has it `in_use` already.
+        For an action that cannot beat `to_beat`, the figure may be only an upper bound. Waking a
+        node costs its energy, unless the plan has it `in_use` already.
         """
-        model, target = self._model, action.target
-        if (
-            action.kind == "drop_replica"
-            and not self._is_stage(action)
-            and self._leaves_spare(action)
-        ):
-            return 2 * WORTHWHILE  # the cause has passed; its cost was counted when it was added
-        horizon_s = self._horizon_s(action)
-        cost = model.stake(action.task) * self.down_ns(action) / SECOND
-        if target in self._asleep and target not in in_use:
-            cost += self.sleep_value(target) * horizon_s
-        if action.kind == "restart" and not model.settings.narrows:
-            chance = self._repository.beliefs.chance("restart", Target("task", action.task))
-            uncured = model.gain_without_cure(action.task)
-            if model.chains:
-                uncured += model.chains.gain(action, cures=False)
-            gain = chance * self._gain(action) + (1 - chance) * uncured
-            return gain * model.settings.restart_horizon_ns / SECOND - cost
-        longest_s = horizon_s * _FOR_GOOD if self._at_review else horizon_s
-        gain = self._gain(action, least=(to_beat + cost) / longest_s)
-        if self._at_review and gain * longest_s - cost > to_beat and self._leaves_spare(action):
-            return gain * longest_s - cost
-        return gain * horizon_s - cost
-
-    def _gain(self, action: Action, least: float = -math.inf) -> float:
-        """On the nodes, and for whole chains. Below `least` it is only a bound."""
-        model, chains = self._model, self._model.chains
-        if chains is None:
-            return model.gain(action, least)
-        shortfall = chains.shortfall(chains.affected(action))
-        on_nodes = model.gain(action, least - shortfall)
-        return on_nodes + (chains.gain(action) if on_nodes + shortfall > least else shortfall)
-
-    def _is_stage(self, action: Action) -> bool:
-        return self._repository.tasks[action.task].chain is not None
-
-    def _horizon_s(self, action: Action) -> float:
-        """Faults outlast drift: the likelier an action is to meet one, the longer it may earn."""
-        fault_ns, beliefs = self._model.settings.fault_horizon_ns, self._repository.beliefs
+        task, target = action.task, action.target
         if action.kind == "restart":
-            return fault_ns / SECOND
-        if self._model.settings.narrows or not beliefs.diagnoses or action.traits.admits:
-            return self._horizon_ns / SECOND
-        nodes = [action.source] if action.source >= 0 else self._model.hosts(action.task)
-        targets = [Target("task", action.task), *(Target("node", node) for node in nodes), CLUSTER]
-        if (chain := self._repository.tasks[action.task].chain) is not None:
-            links = self._repository.links_of(chain)
-            targets += [Target("link", ends) for ends in links if action.source in ends]
-        chance = beliefs.chance(action.kind, *targets)
-        return (self._horizon_ns + chance * (fault_ns - self._horizon_ns)) / SECOND
+            return self._of_restart(task)
+        horizon_s, net = self._horizon_s(action), -self.downtime_cost(action)
+        if action.kind == "drop_replica":
+            net += self._upkeep(task) * horizon_s
+        elif action.kind == "replicate":
+            net += self._cheaper_restart(action) - self._upkeep(task) * horizon_s
+        if target >= 0 and self._repository.asleep[target] and target not in in_use:
+            net -= self.sleep_value(target) * horizon_s
+        if task in self._most_gains and net + self._most_gains[task] * self._longest_s <= to_beat:
+            return net + self._most_gains[task] * self._longest_s
+        outcome = self.outcome(action)
+        gain = outcome.gain - self._draft.doubt(task) * _DOUBT
+        is_for_good = self._at_review and outcome.shortfall < _REMAINS * gain
+        net += gain * horizon_s * (_FOR_GOOD if is_for_good else 1)
+        if net > max(0, to_beat) and action.kind != "evacuate" and self._draft.endangers(action):
+            return -math.inf
+        return net
 
-    def down_ns(self, action: Action) -> float:
-        """How long the action takes the task down, counting a replica as its share.
+    def may_pay(self, task: int) -> bool:
+        """Tell whether any action on a task could earn back its cost. This only saves time."""
+        draft, repository, hosts = self._draft, self._repository, self._draft.hosts(task)
+        if (
+            repository.beliefs.spin_chance[task]
+            or repository.lost[hosts[0]]
+            or (len(hosts) > 1 and any(repository.lost[n] for n in hosts))
+        ):
+            return True
+        costs, is_stage = repository.actions, repository.tasks[task].chain is not None
+        down_s = min(costs.migration_ns, costs.restart_ns) / SECOND
+        least_cost = (
+            repository.stakes[task] * down_s * (1 if is_stage else _least_share(len(hosts)))
+        )
+        needed = least_cost / self._longest_s - (self._upkeep(task) if len(hosts) > 1 else 0.0)
+        if draft.rows.tasks[task].leak_mb:
+            return True
+        doubt = draft.doubt(task) * _DOUBT
+        if hosts not in self._shortfalls:
+            self._shortfalls[hosts] = draft.shortfall_around(hosts)
+        most = self._shortfalls[hosts] - doubt
+        if most > needed and not is_stage and not any(map(draft.is_short_of_memory, hosts)):
+            # At best, all that leaves the task's nodes costs nothing where it arrives.
+            most = draft.trial(task, hosts, Load(0.0, 0.0, 0.0)).gain - doubt
+        self._most_gains[task] = most
+        return most > needed
+
+    def outcome(self, action: Action) -> Outcome:
+        """Return what the draft would gain each second by an action, once it has ended."""
+        hosts = action.applied_to(self._draft.hosts(action.task))
+        return self._draft.trial(action.task, hosts, self.load_after(action))
+
+    def load_after(self, action: Action) -> Load:
+        """Return what the task will demand after an action. A restart is taken to cure it."""
+        task = action.task
+        is_first = action.source < 0 or action.source == self._draft.hosts(task)[0]
+        if not (action.traits.restarts and is_first):
+            return self._draft.load(task)
+        load, both = self._draft.load(task), self._repository.hypotheses[task]
+        may_cure = self._repository.beliefs.spin_chance[task] > 0
+        return Load(both.rest_of_work if may_cure else load.work, 0.0, 0.0)
+
+    def downtime_cost(self, action: Action) -> float:
+        """Return the utility that is lost while an action keeps a replica down.
 
         An instance of a chain needs all of a stage's replicas, so there each counts as the whole.
         """
-        repository, costs = self._repository, self._repository.actions
-        is_stage = self._is_stage(action)
-        replicas = 1 if is_stage else len(self._model.hosts(action.task))
-        if action.kind == "admit" or (action.source >= 0 and repository.lost[action.source]):
-            return 0.0  # it is down already
-        if action.kind == "restart":
-            return costs.restart_ns / replicas
-        wake_ns = costs.wake_ns if action.target in self._asleep else 0
-        if action.kind == "replicate" and not is_stage:  # and dropping the replica again
-            return (2 * costs.migration_ns + wake_ns) / (replicas + 1)
-        memory_mb = 0.0
-        if action.traits.is_move:
-            level = repository.tasks[action.task].levels[self._model.level(action.task)]
-            memory_mb = level.memory_mb + repository.estimates.leak_mb.item(action.task)
-        return (costs.move_ns(memory_mb) + wake_ns) / replicas
+        repository, task = self._repository, action.task
+        if action.traits.admits or (action.source >= 0 and repository.lost[action.source]):
+            return 0.0  # The replica is down already.
+        cost = repository.stakes[task] * repository.time_ns_of(action) / SECOND
+        if repository.tasks[task].chain is not None:
+            return cost
+        replicas = self._draft.rows.tasks[task].replicas
+        if action.kind == "replicate":
+            return cost * (1 + _DROP_SHARE) / (replicas + 1)
+        return cost * (1 - _DROP_SHARE if action.kind == "drop_replica" else 1) / replicas
 
     def sleep_value(self, node: int) -> float:
-        """What each second of the node's sleep is worth."""
+        """Return what each second of the node's sleep is worth."""
         spec = self._repository.nodes[node]
-        return self._model.settings.watt_value * (spec.idle_w - spec.sleep_w)
+        return self._settings.watt_value * (spec.idle_w - spec.sleep_w)
 
-    def _leaves_spare(self, action: Action) -> bool:
-        """Whether all the nodes that it touches then have room to spare at the top levels."""
-        model = self._model
-        hosts = action.applied_to(model.hosts(action.task))
-        if any(self._repository.lost[node] for node in hosts):
-            return False
-        nodes = hosts if action.kind == "drop_replica" else model.touched(action)
-        return all(model.spare_cpu(node, action, TOP) >= SAFELY_FREE for node in nodes)
+    def _of_restart(self, task: int) -> float:
+        """Return the chance of a cure times its gain, less the downtime."""
+        draft, chance = self._draft, self._repository.beliefs.spin_chance.item(task)
+        gain = chance * self._cure(task) if chance else 0.0
+        if (load := draft.load(task)).leak_mb:  # A leak is measured, and any restart ends it.
+            gain += draft.trial(task, draft.hosts(task), load._replace(leak_mb=0.0)).gain
+        return gain * self._restart_horizon_s(task) - self.downtime_cost(Action("restart", task))
+
+    def _cure(self, task: int) -> float:
+        """Return what a restart gains each second, supposing that a thread of the task spins."""
+        if task not in self._cures:
+            both, hosts = self._repository.hypotheses[task], self._draft.hosts(task)
+            ill = Load(both.rest_of_work, both.spin_cpu, self._draft.load(task).leak_mb)
+            well = self._draft.trial(task, hosts, ill._replace(spin_cpu=0.0))
+            gain = well.gain - self._draft.trial(task, hosts, ill).gain
+            self._cures[task] = gain + self._room_price * both.spin_cpu
+        return self._cures[task]
+
+    def _cheaper_restart(self, action: Action) -> float:
+        """Return what a new replica is worth as a test, and by keeping a restarting task half up."""
+        repository, task = self._repository, action.task
+        chance, replicas = repository.beliefs.spin_chance.item(task), len(self._draft.hosts(task))
+        if (
+            not chance
+            or repository.tasks[task].chain is not None
+            or repository.is_being_compared(task)
+        ):
+            return 0.0
+        horizon_s = self._restart_horizon_s(task) - repository.time_ns_of(action) / SECOND
+        cost = self.downtime_cost(Action("restart", task)) * replicas / (replicas + 1)
+        # The replica shows whether a thread spins, so a needless restart is not made.
+        return _LATER * chance * max(0.0, self._cure(task) * horizon_s - cost)
+
+    def _upkeep(self, task: int) -> float:
+        """Return what the room that one more replica takes is worth each second."""
+        repository, top = self._repository, self._repository.tasks[task].levels[-1]
+        cpu = repository.actions.replica_overhead * top.cpu * self._draft.rows.tasks[task].work
+        memory = top.memory_mb / repository.nodes[self._draft.hosts(task)[0]].memory_mb
+        return self._room_price * (_REPLICA_PRICE * cpu + _MEMORY_PRICE * memory)
+
+    def _restart_horizon_s(self, task: int) -> float:
+        horizon_ns = self._settings.restart_horizon_ns
+        age_ns = self._repository.now_ns - self._repository.standouts.tasks[task].since_ns
+        return max(horizon_ns / 2, horizon_ns - _AGEING * age_ns) / SECOND
+
+    def _horizon_s(self, action: Action) -> float:
+        """Faults outlast drift, so the likelier an action is to meet one, the longer it may earn."""
+        repository, beliefs = self._repository, self._repository.beliefs
+        longer_ns = self._settings.fault_horizon_ns - self._horizon_ns
+        if not longer_ns or not beliefs.diagnoses or action.traits.admits:
+            return self._horizon_ns / SECOND
+        nodes = [action.source] if action.source >= 0 else self._draft.hosts(action.task)
+        targets = [Target("task", action.task), *(Target("node", node) for node in nodes), CLUSTER]
+        if (chain := repository.tasks[action.task].chain) is not None:
+            links = repository.links_of(chain)
+            targets += [Target("link", ends) for ends in links if action.source in ends]
+        return (self._horizon_ns + beliefs.chance(action.kind, *targets) * longer_ns) / SECOND
+
+
+def _least_share(replicas: int) -> float:
+    """Return the least share of a task that any action on it keeps down."""
+    return min(
+        (1 + _DROP_SHARE) / (replicas + 1), (1 - _DROP_SHARE) / replicas if replicas > 1 else 1
+    )

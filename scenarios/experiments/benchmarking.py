@@ -164,7 +164,7 @@ def _latency(
     """Of the answer that the planner uses. One method at a time, while nothing else runs."""
     from qosdx.diagnosis.evaluation.timing import model_times_ms
 
-    weighs, rows = not scenario.file.manager.narrows, []
+    weighs, rows = scenario.file.manager.locates, []
     for name, model in models.items():
         times_ms = pd.Series(model_times_ms(model, unseen, _BUDGET_S, probabilities=weighs))
         rows.append((name, len(times_ms), times_ms.mean(), *times_ms.quantile([0.5, 0.99])))

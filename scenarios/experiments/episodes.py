@@ -1,6 +1,7 @@
 """Labelled snapshots from many short, independent runs, each around one injected fault."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,18 +17,32 @@ from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_parts
 from qosdx.scenarios.results.learning_data import snapshot_table
-from qosdx.scenarios.wiring.diagnosers import features_of
+from qosdx.scenarios.wiring.diagnosers import features_of, untrained_model
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.scenarios.wiring.starts import EPISODE_LENGTH, LEAD_IN, episode_start
 from qosdx.sim.faults.fault import Fault
 
+_HESITANT = 0.999
+
 
 def run_episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:
-    """The snapshots of one episode under the blind manager. Its lead-in gives none."""
+    """Return the snapshots of one episode. The alarms of its lead-in give none.
+
+    The manager diagnoses by the untrained rules, so that it waits and probes as it will for a model.
+    """
+    # A hesitant manager probes each suspect for long, and so meets all that a bolder one can meet.
+    hesitant = scenario.file.manager.model_copy(update={"sure": _HESITANT})
+    scenario = replace(scenario, file=scenario.file.model_copy(update={"manager": hesitant}))
     causes, period_ns = scenario.file.faults.causes, scenario.file.monitors.period_ns
     cause = causes[number % len(causes)]
     # A derived seed has 128 bits, so no episode shares one with a run that a user names.
-    options = Options(derive_seed(seed, "episode", number), manager="blind", history=history)
+    options = Options(
+        derive_seed(seed, "episode", number),
+        "diagnosed",
+        untrained_model(scenario.file),
+        history=history,
+        explains=False,
+    )
     run = Run(scenario, options, partial(episode_start, cause))
     run.advance((LEAD_IN + EPISODE_LENGTH) * period_ns)
     snapshots = snapshot_table(run, f"{seed}-{number}", after_ns=LEAD_IN * period_ns)

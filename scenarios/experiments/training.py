@@ -12,8 +12,7 @@ from qosdx.scenarios.experiments.episodes import generate
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.scenario import Scenario
-from qosdx.scenarios.wiring.diagnosers import features_of
-from qosdx.system.causes import HEALTHY
+from qosdx.scenarios.wiring.diagnosers import untrained_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +39,8 @@ class Trainer:
 
         if training.table is not None:
             return train(training.table, training.method)
-        if training.method == "heuristic":  # it needs the names of features and causes, and no more
-            file = self._scenario.file
-            causes = [HEALTHY, *file.faults.causes, *(each.cause for each in file.faults.script)]
-            names_only = pd.DataFrame(0.0, index=range(len(causes)), columns=features_of(file))
-            return train(names_only.assign(cause=causes), "heuristic")
+        if training.method == "heuristic":
+            return untrained_model(self._scenario.file)
         if training.episodes not in self._tables:
             self._tables[training.episodes] = self._generate(training.episodes)
         return train(self._tables[training.episodes], training.method)

@@ -1,52 +1,90 @@
 """What a run gives diagnosers to learn from: labelled snapshots, and the raw readings."""
 
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qosdx.core.units import SECOND
+from qosdx.rms.beliefs import Target
+from qosdx.rms.diagnose.cases import Snapshot
 from qosdx.scenarios.results.manager_tables import incident_numbers
 from qosdx.scenarios.results.records import ReadingRecord, SnapshotLabel, SuspectLabel, table
 from qosdx.scenarios.wiring.diagnosers import features_of
-from qosdx.scenarios.wiring.labels import cause_of, target_name
+from qosdx.scenarios.wiring.labels import Truth, cause_of, target_name
 from qosdx.scenarios.wiring.run import Run
+from qosdx.sim.faults.fault import Injection
 from qosdx.system.readings import Readings
 
 _NO_TASK = -1
+# A suspect changes little after so many periods. From then on only one follow-up in several becomes
+# a row, or the easy late rows would outnumber the early ones, on which decisions are made.
+_OLD, _THINNED = 12, 8
+
+
+class _Row(NamedTuple):
+    """A snapshot, and all that its row says besides the features."""
+
+    time_ns: int
+    node: int
+    alarm: str
+    snapshot: Snapshot
+    fault: Injection | None
+    at_alarm: Truth | None = None
 
 
 def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
-    """The features and the label of each alarm after `after_ns`, or of each of its suspects."""
+    """Return the features and the label of each snapshot. Alarms up to `after_ns` are left out."""
     file, cluster = run.scenario.file, run.cluster
     # How soon a fault is diagnosed can be told only if the table covers its start.
-    numbers = {each: n for each, n in incident_numbers(run).items() if each.start_ns >= after_ns}
+    numbers: dict[Injection | None, int] = {
+        each: number for each, number in incident_numbers(run).items() if each.start_ns >= after_ns
+    }
     values, labels, suspects = [], [], []
-    for case, true, faults in run.log.alarms:
-        time_ns, node, kind = case.alarm
-        for snapshot in case.snapshots if time_ns > after_ns else ():
-            fault = faults[snapshot.target]
-            values.append(snapshot.values)
-            label = SnapshotLabel(
-                cause=cause_of(fault),
-                episode=episode,
-                meta_time_s=time_ns / SECOND,
-                meta_node=cluster.nodes[node].spec.name,
-                meta_alarm=kind,
-                meta_fault_age_s=(time_ns - fault.start_ns) / SECOND if fault else nan,
-                meta_other_faults=" ".join(cause_of(f) for f in true.parts if f is not fault),
-                meta_noise_pct=100 * file.monitors.noise,
-                meta_incident=numbers.get(fault, nan) if fault else nan,
-            )
-            labels.append(label)
-            at_alarm = numbers.get(true.injection, nan) if true.injection else nan
-            suspects.append(SuspectLabel(target_name(snapshot.target, cluster), at_alarm))
-    features = pd.DataFrame(values, columns=features_of(file, run.history), dtype=float)
+    for time_ns, node, alarm, snapshot, fault, true in _rows_after(run, after_ns):
+        values.append(snapshot.values)
+        others = true.parts if true else ()
+        label = SnapshotLabel(
+            cause=cause_of(fault),
+            episode=episode,
+            meta_time_s=time_ns / SECOND,
+            meta_node=cluster.places[node].spec.name,
+            meta_alarm=alarm,
+            meta_fault_age_s=(time_ns - fault.start_ns) / SECOND if fault else nan,
+            meta_other_faults=" ".join([cause_of(each) for each in others if each is not fault]),
+            meta_noise_pct=100 * file.monitors.noise,
+            meta_incident=numbers.get(fault, nan),
+        )
+        labels.append(label)
+        at_alarm = numbers.get(true.injection, nan) if true else nan
+        suspects.append(SuspectLabel(target_name(snapshot.target, cluster), at_alarm))
+    names = features_of(file, run.history)
+    features = pd.DataFrame(np.array(values, float).reshape(-1, len(names)), columns=names)
     parts = [features, table(SnapshotLabel, labels)]
     if file.manager.locates:
         parts.append(table(SuspectLabel, suspects))
     return pd.concat(parts, axis=1)
+
+
+def _rows_after(run: Run, after_ns: int) -> list[_Row]:
+    """Return the snapshots of the later alarms, and some of all follow-ups, in the order of time."""
+    rows = [
+        _Row(*case.alarm, snapshot, faults[snapshot.target], true)
+        for case, true, faults in run.log.alarms
+        if case.alarm.time_ns > after_ns
+        for snapshot in case.snapshots
+    ]
+    taken = {(row.time_ns, row.snapshot.target) for row in rows}
+    ages: dict[Target, tuple[int, int]] = {}  # Each task was last followed up then, and so often.
+    period_ns = run.scenario.file.monitors.period_ns
+    for time_ns, snapshot, node, fault in run.log.follow_ups:
+        last_ns, age = ages.get(snapshot.target, (0, 0))
+        age = age + 1 if time_ns - last_ns <= _OLD * period_ns else 1
+        ages[snapshot.target] = time_ns, age
+        if (age <= _OLD or age % _THINNED == 0) and (time_ns, snapshot.target) not in taken:
+            rows.append(_Row(time_ns, node, "follow_up", snapshot, fault))
+    return sorted(rows, key=lambda row: row.time_ns)
 
 
 def reading_table(run: Run) -> pd.DataFrame:

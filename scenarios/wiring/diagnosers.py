@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from qosdx.core.errors import InputError
 from qosdx.core.streams import stream
@@ -35,6 +39,21 @@ def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
     return [offered[name] for name in features]
 
 
+def untrained_model(file: ScenarioFile) -> Model:
+    """Return `heuristic` for a scenario. It needs the names of features and causes, and no more."""
+    causes = (HEALTHY, *file.faults.causes, *(each.cause for each in file.faults.script))
+    return _heuristic(features_of(file), causes)
+
+
+@cache
+def _heuristic(features: tuple[str, ...], causes: tuple[str, ...]) -> Model:
+    from qosdx.diagnosis import train  # scikit-learn takes over a second to import.
+
+    names_only = pd.DataFrame(0.0, index=range(len(causes)), columns=features)
+    with warnings.catch_warnings(action="ignore"):  # Its caveats are about learning from few rows.
+        return train(names_only.assign(cause=causes), "heuristic")
+
+
 def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
     """Return a source that shows the model each snapshot's features, and nothing else.
 
@@ -45,7 +64,7 @@ def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
 
     columns, model = columns_for(model.features, file), fresh_copy(model)
 
-    def diagnose(_: Alarm, snapshot: Snapshot) -> Finding:
+    def diagnose(_: Alarm | None, snapshot: Snapshot) -> Finding:
         row = [snapshot.values[column] for column in columns]
         if snapshot.is_of_whole_alarm:
             diagnosis, probabilities = diagnosis_with_probabilities(model, row)
@@ -59,7 +78,10 @@ def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
 
 
 def informed(
-    true_cause: Callable[[Alarm, Snapshot], str], causes: Sequence[str], accuracy: float, seed: int
+    true_cause: Callable[[Alarm | None, Snapshot], str],
+    causes: Sequence[str],
+    accuracy: float,
+    seed: int,
 ) -> Diagnose:
     """Return a source that names the true cause with the chance `accuracy`, as if it were certain.
 
@@ -68,7 +90,7 @@ def informed(
     rng = stream(seed, "false causes")
     known = list(dict.fromkeys([*causes, HEALTHY]))
 
-    def diagnose(alarm: Alarm, snapshot: Snapshot) -> Finding:
+    def diagnose(alarm: Alarm | None, snapshot: Snapshot) -> Finding:
         cause, reason = true_cause(alarm, snapshot), "told the true cause"
         if rng.random() >= accuracy:
             false = [other for other in known if other != cause]

@@ -126,9 +126,12 @@ class Ledger:
             return self._to_undo.get(undoing)
         task = self._cluster.tasks[action.task]
         fault = self._fault_of(task)
-        if action.kind == "restart":
-            curable = cast(list[Injection], list(task.on_restart))
-            return next(iter([*curable, *_burdens([task])]), fault)
+        if (
+            not action.traits.sets_level
+        ):  # A task's own fault comes first, and most of all one that ends.
+            cured = cast(list[Injection], list(task.on_restart) if action.traits.restarts else [])
+            own = (each for each in _burdens([task]) if each.fault.strikes == "task")
+            fault = fault if action.kind == "evacuate" else next(iter([*cured, *own]), fault)
         if action.kind == "replicate" or action.traits.sets_level:
             self._to_undo[undoing] = fault
         return fault

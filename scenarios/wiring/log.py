@@ -6,7 +6,7 @@ from qosdx.rms.beliefs import Target
 from qosdx.rms.diagnose.cases import Case, Snapshot
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.scenarios.wiring.chain_labels import chain_truth
-from qosdx.scenarios.wiring.labels import Truth, fault_on, truth
+from qosdx.scenarios.wiring.labels import Truth, fault_on, faults_on, truth
 from qosdx.scenarios.wiring.ledger import Ledger
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.faults.fault import Injection
@@ -28,6 +28,15 @@ class Labelled(NamedTuple):
     faults: dict[Target, Injection | None]  # This is the right answer to each of its snapshots.
 
 
+class FollowUp(NamedTuple):
+    """One period's diagnosis of a task that stands out, and the fault that it really has."""
+
+    time_ns: int
+    snapshot: Snapshot
+    node: int
+    fault: Injection | None
+
+
 class Log:
     """The injector, the service and the recorder report to `note`."""
 
@@ -37,9 +46,17 @@ class Log:
         self.ledger = Ledger(cluster)
         self.entries: list[LogEntry] = []
         self.alarms: list[Labelled] = []  # by their numbers
+        self.follow_ups: list[FollowUp] = []  # They are too many for `entries`.
 
     def note(self, kind: str, subject: Any) -> None:
         """Record an event that happens now."""
+        if kind == "follow_up":
+            node = self._cluster.tasks[subject.target.which].spec.nodes[0]
+            for replica in self._cluster.tasks[subject.target.which].replicas[:1]:
+                node = replica.node
+            fault = self.fault_of_task(subject.target)
+            self.follow_ups.append(FollowUp(self._cluster.clock.now_ns, subject, node, fault))
+            return
         self.entries.append(LogEntry(self._cluster.clock.now_ns, kind, subject))
         if kind == "alarm":
             true = self.truth_at(subject.alarm)
@@ -68,6 +85,14 @@ class Log:
         if snapshot.is_of_whole_alarm:
             return at_alarm.injection
         return fault_on(snapshot.target, self._cluster, self._live, at_alarm)
+
+    def fault_of_task(self, target: Target) -> Injection | None:
+        """Return the fault that strikes a task now. Of several, it is the largest on its node."""
+        task = self._cluster.tasks[target.which]
+        own = [each for each in faults_on([task]) if each.fault.strikes == "task"]
+        if len(own) < 2 or not task.replicas:
+            return own[0] if own else None
+        return max(own, key=truth(self._cluster.node_of(task.replicas[0])).parts.__getitem__)
 
     def subjects(self, kind: str) -> list[Any]:
         """Of the events of one kind."""

@@ -212,7 +212,9 @@ class Run:
             )
         return learned(model, file, self.options.explains) if model else None
 
-    def _true_cause(self, alarm: Alarm, snapshot: Snapshot) -> str:
+    def _true_cause(self, alarm: Alarm | None, snapshot: Snapshot) -> str:
+        if alarm is None:
+            return cause_of(self.log.fault_of_task(snapshot.target))
         return cause_of(self.log.fault_on(snapshot, self.log.truth_at(alarm)))
 
     def _start_recorder(self) -> None:

@@ -66,14 +66,18 @@ class Task:
         row.memory_mb = level.memory_mb
         row.leak_mb = self.effect.leak_mb
         row.unit_cost_ns = level.wcet_ns * self.share
-        row.input_factor = self.effect.input
-        row.item_cost = self.effect.item_cost
-        set_input(row, row.workload, now_ns)
+        self.set_work(self.effect, now_ns)
         following = NONE
         for replica in reversed(self.replicas):
             replica.row.next_of_task = following
             following = replica.slot
         row.replica = following
+
+    def set_work(self, effect: Effect, now_ns: int) -> None:
+        """Take on an effect's factors on the input and on its cost, for jobs from now on."""
+        self.effect, row = effect, self.row
+        row.input_factor, row.item_cost = effect.input, effect.item_cost
+        set_input(row, row.workload, now_ns)
 
     def set_level(self, level: int, now_ns: int) -> None:
         """The next release keeps its time; a new period counts from there."""
@@ -125,7 +129,8 @@ class Replica:
     @property
     def memory_mb(self) -> float:
         task = self.task
-        return task.spec.levels[task.level].memory_mb + (task.effect.leak_mb if self.first else 0)
+        leak_mb = task.effect.leak_mb if task.effect.leak_mb and self.first else 0
+        return task.spec.levels[task.level].memory_mb + leak_mb
 
     def unfinished(self) -> list[records.JobRow]:
         """Its jobs, the oldest first."""

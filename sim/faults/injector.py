@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.sim.clock import NEVER
@@ -32,6 +33,7 @@ class Injector:
         self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
         self._cluster = cluster
         self._victims: dict[Injection, dict[Victim, None]] = {}
+        self._checked: dict[Injection, dict[Any, Effect]] = {}
         for injection in sorted(injections, key=lambda injection: injection.start_ns):
             self.add(injection)
 
@@ -57,7 +59,11 @@ class Injector:
         cluster, fault, victims = self._cluster, injection.fault, self._victims[injection]
         age_ns = cluster.clock.now_ns - injection.start_ns
         effects = fault.effects(cluster, injection.target, injection.size, age_ns)
-        _check(effects, fault)
+        if (
+            effects != self._checked.get(injection, {}) or not effects
+        ):  # Most faults return the same at every step.
+            _check(effects, fault)
+            self._checked[injection] = dict(effects)
         strength = injection.course.strength(age_ns)
         for victim, effect in effects.items():
             if victim not in victims:

@@ -161,3 +161,65 @@ def _monitored(dice):
         "monitors.detail": dice.pick("rich", "rich", "rate", "plain"),
         "manager.diagnose": dice.pick("alarms", "suspects"),
     }
+
+
+def fault_free(seed):
+    """Return a system without faults, from half idle to a little overloaded, for 60 to 120 s.
+
+    It has random costs, any scheduler, and often replicas, chains, hard tasks and several cores.
+    """
+    dice = Dice(seed)
+    nodes = [
+        {"name": f"n{n}", "scheduler": dice.pick(*SCHEDULERS), "cores": dice.pick(1, 1, 1, 2, 4)}
+        | dice.some(speed=[0.7, 1.5])
+        for n in range(dice.pick(1, 2, 3, 4))
+    ]
+    capacity = sum(node["cores"] * node.get("speed", 1) for node in nodes)
+    count = int(dice.rng.integers(1, 4 + 2 * round(capacity)))
+    shares = dice.rng.dirichlet([3] * count) * dice.rng.uniform(0.4, 1.05) * capacity
+    tasks = [_varied(dice, f"a{n}", min(share, 0.65), nodes) for n, share in enumerate(shares)]
+    keys = {"nodes": nodes, "tasks": tasks, "workload": dice.some(drift=[0.05, 0.15])}
+    if count > 2 and dice.pick(True, False):
+        keys["chains"] = [_chain_of(dice, tasks[: dice.pick(2, 3, 4)])]
+        if len(nodes) > 1:
+            keys["network"] = dice.some(latency=["1ms"], bandwidth_mbps=[100])
+    keys["monitors"] = {"detail": dice.pick("rich", "rich", "plain")} | dice.some(noise=[0.05, 0.1])
+    return load_scenario({"format": 1, "duration": dice.pick("60s", "120s"), **keys})
+
+
+def _varied(dice, name, cpu, nodes):
+    period_ms, steps = dice.pick(25, 40, 70, 100, 250, 500), dice.pick(1, 2, 3)
+    levels = [
+        {"wcet": f"{cpu * period_ms * step / steps:.3f}ms", "utility": (step / steps) ** 0.6}
+        for step in range(1, steps + 1)
+    ]
+    task = {"name": name, "period": f"{period_ms}ms", "levels": levels}
+    task |= dice.some(
+        weight=[0.5, 3],
+        priority=[1, 2, 3],
+        deadline=[f"{period_ms * dice.rng.uniform(0.7, 2):.1f}ms"],
+        cost=[
+            {
+                "distribution": dice.pick("normal", "gamma", "uniform"),
+                "spread": dice.pick(0.05, 0.2),
+            }
+        ],
+    )
+    rarely = {"hard": True, "on_miss": "continue", "replicas": min(2, len(nodes)), "arrive": "4s"}
+    return task | {key: value for key, value in rarely.items() if dice.rng.random() < 0.12}
+
+
+def _chain_of(dice, stages):
+    """Make these tasks the stages of one chain, at the first one's rate and with their own loads."""
+    period_ms, work_ms = float(stages[0]["period"].removesuffix("ms")), 0.0
+    for task in stages:
+        scale = period_ms / float(task["period"].removesuffix("ms"))
+        for level in task["levels"]:
+            cost_ms = scale * float(level["wcet"].removesuffix("ms"))
+            level["wcet"] = f"{cost_ms:.3f}ms"
+        work_ms += cost_ms
+        for key in "weight", "hard", "deadline", "arrive", *["period"] * (task is not stages[0]):
+            task.pop(key, None)
+    deadline = f"{work_ms * dice.rng.uniform(1.5, 6):.0f}ms"
+    names = [task["name"] for task in stages]
+    return {"name": "c", "stages": names, "deadline": deadline, "hard": dice.rng.random() < 0.25}

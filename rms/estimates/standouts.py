@@ -1,0 +1,162 @@
+"""The tasks that use far more than they declared, and how their CPU has answered the manager.
+
+This runs compiled. *Elasticity* is the relative change of a task's CPU over that of its declared
+CPU: 1 for work, and near 0 for a thread that spins.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from qosdx.core.compiling import Compiled, inlined, record
+from qosdx.rms.estimates.hypotheses import SPINS, Hypotheses
+from qosdx.rms.estimates.usage import Usage
+from qosdx.system.thresholds import THRESHOLDS
+
+_UNUSUAL, _ORDINARY = THRESHOLDS.task_unusual, THRESHOLDS.task_ordinary
+_LEAST_CPU = 1e-6  # A reading of zero has no logarithm.
+_FULL = 0.01  # A node that misses more than this share of its deadlines is full.
+_KEPT = 0.99  # Old steps fade, since the fault that they tell of may have given way to another.
+_FULL_MEMORY = 10  # The means on a full node are of this many readings.
+_LONG_MEMORY = 30  # A task's usual work and its volatility are means of this many readings.
+# A fault may ramp up for so many readings. Then its lasting ratio takes in this share of each new one,
+# unless that differs from it by this factor.
+_RAMP_READINGS, _LASTING_WEIGHT, _JUMP = 25, 0.2, 1.6
+_TREND_WEIGHT = 0.2  # With this weight, a trend covers about the last five readings.
+
+
+@record
+class Standout:
+    """What is remembered of one task, whether or not it stands out now."""
+
+    ratio: float  # This is its first replica's CPU over what its level and the cluster predict.
+    usual_ratio: float  # This is the long-run mean of that ratio, while it did not stand out,
+    volatility: float  # and this is the relative variance around that mean.
+    usual_readings: int
+
+    stands_out: bool
+    since_ns: int
+    readings: int  # It has had so many since it began to stand out.
+    lasting_ratio: float  # This is a mean of its ratio since then, which follows a jump at once.
+    trend: float  # The logarithm of its ratio has lately grown by this much in five readings.
+
+
+@record
+class Responses:
+    """How the CPU of a task that stands out has followed its declared CPU. All are logarithms."""
+
+    is_fresh: bool  # The next three are from the reading just before this one.
+    declared: float
+    cpu: float
+    demand: float
+    was_full: bool
+
+    # These sum the squared steps of the declared CPU, and their products with the steps of the CPU
+    # and of the demand. An elasticity is a sum of products over the sum of squares.
+    steps: float
+    cpu_steps: float
+    demand_steps: float
+    steps_with_room: float  # The node was not full before or after any of these.
+    cpu_steps_with_room: float
+
+    lowest: float  # The task has declared at least this, and at most `highest`.
+    highest: float
+    at_lowest: float  # Its demand was this then.
+    at_highest: float
+
+    full_readings: int  # Its node was full at so many readings, of which the next three are means.
+    full_neighbours: float
+    full_misses: float
+    full_cpu: float  # This alone is no logarithm, but a share of a core of speed 1.
+
+
+class Standouts(NamedTuple):
+    """A row of each table belongs to a task."""
+
+    tasks: Sequence[Standout]
+    responses: Sequence[Responses]
+
+
+@Compiled
+def find_standouts(
+    standouts: Standouts,
+    hypotheses: Sequence[Hypotheses],
+    usage: Usage,
+    leak_mb: Any,
+    replicas: Any,
+    typical: float,
+    now_ns: int,
+) -> None:
+    """Take in the latest estimates. A task that was not read, as when it is down, stays as it was."""
+    for task in range(len(replicas)):
+        own, known = standouts.tasks[task], hypotheses[task]
+        if replicas[task] == 0:
+            own.stands_out = False
+        if not (usage.tasks[task].is_complete and usage.first[task].count):
+            standouts.responses[task].is_fresh = False
+            continue
+        with_spin = known.rest_of_work + known.spin_cpu / usage.tasks[task].declared
+        is_by_spin = known.verdict == SPINS
+        before, own.ratio = own.ratio, (with_spin if is_by_spin else known.all_work) / typical
+        growth = math.log(max(own.ratio, _LEAST_CPU) / max(before, _LEAST_CPU))
+        own.trend += growth - _TREND_WEIGHT * own.trend
+        was_unusual = own.stands_out
+        limit = _ORDINARY if was_unusual else _UNUSUAL
+        own.stands_out = own.ratio > limit or leak_mb[task] > 0 or is_by_spin
+        if not own.stands_out:
+            _learn_the_usual(own)
+            continue
+        if not was_unusual:
+            own.since_ns, own.readings = now_ns, 0
+            _forget(standouts.responses[task])
+        own.readings += 1
+        has_jumped = not own.lasting_ratio / _JUMP < own.ratio < own.lasting_ratio * _JUMP
+        weight = 1.0 if own.readings < _RAMP_READINGS or has_jumped else _LASTING_WEIGHT
+        own.lasting_ratio += weight * (own.ratio - own.lasting_ratio)
+        _note_response(standouts.responses[task], usage, task)
+
+
+@inlined
+def _learn_the_usual(own: Standout) -> None:
+    own.usual_readings = min(own.usual_readings + 1, _LONG_MEMORY)
+    own.usual_ratio += (own.ratio - own.usual_ratio) / own.usual_readings
+    departure = own.ratio / max(own.usual_ratio, _LEAST_CPU) - 1
+    own.volatility += (departure * departure - own.volatility) / own.usual_readings
+
+
+@inlined
+def _forget(past: Responses) -> None:
+    past.is_fresh = False
+    past.steps = past.cpu_steps = past.demand_steps = 0.0
+    past.steps_with_room = past.cpu_steps_with_room = 0.0
+    past.lowest, past.highest = math.inf, -math.inf
+    past.full_readings = 0
+    past.full_neighbours = past.full_misses = past.full_cpu = 0.0
+
+
+@inlined
+def _note_response(past: Responses, usage: Usage, task: int) -> None:
+    sums = usage.first[task]
+    declared = math.log(max(sums.declared / sums.count, _LEAST_CPU))
+    cpu = math.log(max(sums.cpu / sums.count, _LEAST_CPU))
+    demand, misses = cpu + sums.hidden / sums.count, sums.misses / sums.count
+    if past.is_fresh:
+        step = declared - past.declared
+        past.steps = _KEPT * past.steps + step * step
+        past.cpu_steps = _KEPT * past.cpu_steps + step * (cpu - past.cpu)
+        past.demand_steps = _KEPT * past.demand_steps + step * (demand - past.demand)
+        if misses <= _FULL and not past.was_full:
+            past.steps_with_room += step * step
+            past.cpu_steps_with_room += step * (cpu - past.cpu)
+    past.is_fresh, past.was_full = True, misses > _FULL
+    past.declared, past.cpu, past.demand = declared, cpu, demand
+    if declared <= past.lowest:
+        past.lowest, past.at_lowest = declared, demand
+    if declared >= past.highest:
+        past.highest, past.at_highest = declared, demand
+    if past.was_full:
+        past.full_readings += 1
+        weight = 1 / min(past.full_readings, _FULL_MEMORY)
+        past.full_neighbours += weight * (usage.tasks[task].neighbours - past.full_neighbours)
+        past.full_misses += weight * (misses - past.full_misses)
+        past.full_cpu += weight * (sums.cpu / sums.count - past.full_cpu)

@@ -1,0 +1,122 @@
+"""Makes a draft's tables from what was declared, and its table of links from what is estimated."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qosdx.core.compiling import table
+from qosdx.core.units import SECOND
+from qosdx.rms.assumptions import discipline
+from qosdx.rms.declared import HARD_STAKE, best_utility
+from qosdx.rms.model import tables
+from qosdx.rms.model.tables import NONE, DraftTables
+from qosdx.rms.repository import Repository
+from qosdx.system.network import LinkSpec
+
+_HYSTERESIS = 0.003  # A change of level must gain this share of its task's utility, or noise rules.
+_LAST_KEY = 2**62  # The usual link has this key, which sorts after those of all others.
+
+
+def empty_tables(repository: Repository, trust: Any, looks_ahead: bool, reach: int) -> Any:
+    """Return the tables of a draft in which no task is placed yet."""
+    settings, width = repository.settings, repository.allocation.host_table.shape[1]
+    terms = table(tables.Terms, 1)
+    terms["looks_ahead"], terms["width"], terms["reach"] = looks_ahead, width, reach
+    terms["overhead"], terms["headroom"] = repository.actions.replica_overhead, settings.headroom
+    terms["raise_margin"] = 0.0 if looks_ahead else settings.raise_margin
+    replicas = table(tables.DraftReplica, len(repository.tasks) * width)
+    replicas["task"], ranks = np.divmod(np.arange(len(replicas)), width)
+    replicas["is_first"], replicas["seen_misses"] = ranks == 0, math.nan
+    return DraftTables(
+        terms=terms,
+        levels=_levels(repository),
+        tasks=_tasks(repository, looks_ahead),
+        replicas=replicas,
+        nodes=_nodes(repository),
+        chains=_chains(repository),
+        links=link_table(repository),
+        trust=trust,
+        stages=np.array([stage for chain in repository.chains for stage in chain.stages], np.int64),
+        chosen=np.zeros(len(repository.tasks), np.int64),
+        stale=np.zeros(len(repository.nodes), np.int64),
+    )
+
+
+def _levels(repository: Repository) -> Any:
+    rows = [
+        (
+            level.wcet_ns / SECOND,
+            level.period_ns / SECOND,
+            max(level.period_ns, level.lasting_gap_ns) / SECOND,
+            level.deadline_ns / SECOND,
+            level.memory_mb,
+            level.utility,
+            level.message_kb,
+        )
+        for task in repository.tasks
+        for level in task.levels
+    ]
+    return np.array(rows, np.dtype(tables.DraftLevel))
+
+
+def _tasks(repository: Repository, looks_ahead: bool) -> Any:
+    specs, stakes = repository.tasks, np.array(repository.stakes)
+    rows = table(tables.DraftTask, len(specs))
+    rows["levels"] = [len(spec.levels) for spec in specs]
+    rows["first_level"] = np.cumsum(rows["levels"]) - rows["levels"]
+    rows["level"] = rows["levels"] - 1
+    rows["chain"] = [NONE if spec.chain is None else spec.chain for spec in specs]
+    rows["weight"] = [spec.weight for spec in specs]
+    rows["priority"] = [spec.priority for spec in specs]
+    rows["aborts"] = [spec.abort_on_miss for spec in specs]
+    rows["cost_variance"] = [(spec.cost.spread / spec.cost.mean) ** 2 for spec in specs]
+    rows["best"] = stakes / [HARD_STAKE if spec.hard else 1 for spec in specs]
+    rows["penalty"] = stakes - rows["best"]
+    rows["first_ordered"] = [spec.level for spec in specs]
+    rows["has_pause"] = repository.actions.qos_pause_ns > 0
+    rows["down_node"] = NONE
+    if not looks_ahead:
+        paused_share = repository.actions.qos_pause_ns / repository.settings.horizon_ns
+        rows["change_cost"] = _HYSTERESIS * rows["best"] + paused_share * stakes
+    return rows
+
+
+def _nodes(repository: Repository) -> Any:
+    specs = repository.nodes
+    rows = table(tables.DraftNode, len(specs))
+    rows["discipline"] = [discipline(spec) for spec in specs]
+    rows["cores"] = [spec.cores for spec in specs]
+    rows["speed"] = [spec.speed for spec in specs]
+    rows["switch_s"] = [spec.context_switch_ns / SECOND for spec in specs]
+    rows["capacity_mb"] = [spec.memory_mb for spec in specs]
+    rows["replica"] = NONE
+    return rows
+
+
+def _chains(repository: Repository) -> Any:
+    specs = repository.chains
+    rows = table(tables.DraftChain, len(specs))
+    lengths = np.array([len(spec.stages) for spec in specs], np.int64)
+    rows["first_stage"], rows["last_stage"] = lengths.cumsum() - lengths, lengths.cumsum() - 1
+    rows["deadline_s"] = [spec.deadline_ns / SECOND for spec in specs]
+    rows["weight"] = [spec.weight for spec in specs]
+    rows["best"] = [best_utility(spec, repository.tasks) for spec in specs]
+    rows["penalty"] = rows["best"] * [HARD_STAKE - 1 if spec.hard else 0 for spec in specs]
+    return rows
+
+
+def link_table(repository: Repository) -> Any:
+    """Return the links that were declared on their own or have been measured, and the usual one."""
+    network, rows = repository.network, []
+    for ends in sorted({*network.special, *repository.links}):
+        estimate, key = repository.links[ends], ends[0] * len(repository.nodes) + ends[1]
+        rows.append(_link(key, network.link(ends), estimate.slowness, estimate.loss))
+    rows.append(_link(_LAST_KEY, network.usual, 1.0, 0.0))
+    return np.array(rows, np.dtype(tables.DraftLink))
+
+
+def _link(
+    key: int, spec: LinkSpec, slowness: float, loss: float
+) -> tuple[int, float, float, float]:
+    return key, slowness * spec.latency_ns / SECOND, slowness * spec.sending_ns(1) / SECOND, loss

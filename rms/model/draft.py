@@ -1,0 +1,243 @@
+"""An allocation that a manager can try things out on, without changing the real one."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qosdx.core.compiling import view
+from qosdx.rms.model import outcomes, trials
+from qosdx.rms.model.building import empty_tables, link_table
+from qosdx.rms.model.survey import KnownOfNodes, KnownOfTasks, Placement, survey
+from qosdx.rms.model.tables import NONE, SAFE, DraftTables
+from qosdx.rms.model.trials import Load, Outcome
+from qosdx.rms.model.trust import untested
+from qosdx.rms.repository import Repository
+from qosdx.system.actions import Action
+
+_NEVER = 2**62
+_LIKELY = 0.25
+
+
+class Draft:
+    """Call `survey` to make it agree with the repository, and then ask or change it.
+
+    One that `looks_ahead` describes the time in which a move must pay. It takes every action as
+    done, and has levels of its own. The other kind describes the next period, at the ordered
+    levels. `reach` is the most levels by which one step of a search changes a task.
+    """
+
+    def __init__(
+        self,
+        repository: Repository,
+        looks_ahead: bool,
+        reach: int = 1,
+        trust: Any = None,
+        counts_downtime: bool = True,
+    ) -> None:
+        self.repository = repository
+        self.looks_ahead = looks_ahead
+        self._counts_downtime = counts_downtime and not looks_ahead
+        self.trust = (
+            untested(len(repository.nodes) + len(repository.chains)) if trust is None else trust
+        )
+        self._arrays = empty_tables(repository, self.trust, looks_ahead, reach)
+        self.rows: DraftTables = view(self._arrays)
+        allocation, nodes = repository.allocation, len(repository.nodes)
+        self._width = allocation.host_table.shape[1]
+        self._placement = Placement(
+            allocation.host_table.reshape(-1),
+            allocation.replicas,
+            allocation.levels,
+            allocation.leaving,
+            allocation.down_node,
+            allocation.down_until_ns,
+        )
+        self._hosts = np.zeros(2 * self._width, np.int64)
+        self._changed = np.zeros(len(repository.tasks), np.int64)
+        self._no_margins = np.zeros(nodes), np.zeros(nodes), np.zeros(len(repository.chains))
+        self._readings: object = None
+        self._moved: dict[int, tuple[int, ...]] = {}  # These tasks are not where they really are.
+
+    def survey(self, with_margins: bool = True) -> None:
+        """Drop all changes, and take on the repository's allocation, estimates and beliefs."""
+        repository, known = self.repository, self.repository.estimates
+        self.rows.terms[0].is_current = repository.readings is self._readings
+        if repository.chains and repository.readings is not self._readings:
+            self._arrays = self._arrays._replace(links=link_table(repository))
+        self._readings = repository.readings
+        self._moved.clear()
+        lost, *margins = *repository.assessment, repository.chain_margin
+        ahead_ns = repository.settings.horizon_ns if self.looks_ahead else 0
+        leak_mb = known.leak_mb_after(ahead_ns) if ahead_ns else known.leak_mb
+        chances = repository.beliefs.spin_chance
+        survey(
+            self._arrays,
+            self._placement,
+            KnownOfTasks(
+                known.hypotheses, known.standouts.tasks, chances, leak_mb, repository.has_missed
+            ),
+            KnownOfNodes(
+                known.slowness,
+                known.foreign_cpu,
+                repository.memory,
+                lost,
+                *(margins if with_margins else self._no_margins),
+            ),
+            known.cluster_input.item(),
+            repository.now_ns + repository.monitoring.period_ns // 2
+            if self._counts_downtime
+            else _NEVER,
+        )
+
+    def learn(self) -> None:
+        """Hold the latest reading's misses against the model. Call this once, before any action."""
+        repository, readings = self.repository, self.repository.readings
+        if readings is None or readings.tasks is None:
+            return
+        self.survey(with_margins=False)
+        period_ns, changed_ns = repository.monitoring.period_ns, repository.allocation.changed_ns
+        steady_from_ns = readings.time_ns - period_ns * 3 // 4
+        seen, misses = readings.tasks, readings.node_misses
+        outcomes.learn_of_nodes(self._arrays, seen, misses, changed_ns, steady_from_ns)
+        if of_chains := readings.chains:
+            counts = of_chains.ended, of_chains.missed, of_chains.latency_ns
+            outcomes.learn_of_chains(self._arrays, repository.chain_is_steady, *counts)
+        self._readings = None  # All values depend on the trust, so the next survey renews them.
+
+    def hosts(self, task: int) -> tuple[int, ...]:
+        """Return the nodes of the task's replicas."""
+        return self._moved[task] if task in self._moved else self.repository.allocation.hosts[task]
+
+    def residents(self, node: int) -> list[int]:
+        """Return the tasks that have a replica on the node, by their indexes."""
+        found, at = [], self.rows.nodes[node].replica
+        while at != NONE:
+            found.append(at // self._width)
+            at = self.rows.replicas[at].next_on_node
+        return sorted(found)
+
+    def level(self, task: int) -> int:
+        """Return the task's level."""
+        return self.rows.tasks[task].level
+
+    def load(self, task: int) -> Load:
+        """Return what the task is taken to demand."""
+        row = self.rows.tasks[task]
+        return Load(row.work, row.spin_cpu, row.leak_mb)
+
+    def cpu(self, node: int) -> float:
+        """Return the demand on the node's CPU, as a share of it."""
+        row = self.rows.nodes[node]
+        return row.load * row.left + 1 - row.left
+
+    def cpu_of(self, task: int, node: int) -> float:
+        """Return the share of a node's CPU that the jobs of the task's replica there demand."""
+        replica = self.rows.replicas[task * self._width + self.hosts(task).index(node)]
+        return replica.load * self.rows.nodes[node].left
+
+    def memory(self, node: int) -> float:
+        """Return the use of the node's memory, as a share of it."""
+        return self.rows.nodes[node].memory_mb / self.rows.nodes[node].capacity_mb
+
+    def doubt(self, task: int) -> float:
+        """Return what one standard deviation of the load on the task's first node earns there."""
+        hosts = self.hosts(task)
+        if not hosts:
+            return 0.0
+        node = self.rows.nodes[hosts[0]]
+        return node.best * math.sqrt(max(0.0, node.load_variance))
+
+    def is_short_of_memory(self, node: int) -> bool:
+        """Tell whether the node is taken to page."""
+        margin = self.rows.nodes[node].memory_margin + self.repository.settings.headroom
+        return self.memory(node) + margin > 1
+
+    def shortfall_around(self, nodes: tuple[int, ...]) -> float:
+        """Return how much less than their best the tasks on these nodes earn, with their chains."""
+        self._hosts[: len(nodes)] = nodes
+        return trials.shortfall_around(self._arrays, self._hosts, len(nodes))
+
+    def lost_share(self) -> float:
+        """Return the share of the nodes' best utility that they are expected not to earn."""
+        nodes = self._arrays.nodes
+        return 1 - float(nodes["value"].sum()) / (float(nodes["best"].sum()) or 1.0)
+
+    def trial(self, task: int, hosts: tuple[int, ...], load: Load) -> Outcome:
+        """Return what would come of putting a task with this load on these nodes."""
+        return self._change(task, hosts, load, fits=True, keeps=False)
+
+    def endangers(self, action: Action) -> bool:
+        """Tell whether an action could make intact hard work miss a deadline.
+
+        Levels and loads will change later, so the nodes that it adds to are tried under stress.
+        """
+        task, rows = action.task, self.rows
+        hosts = action.applied_to(self.hosts(task))
+        burdened = hosts if action.kind == "drop_replica" else (action.target,)
+        specs, residents = self.repository.tasks, {t for n in burdened for t in self.residents(n)}
+        intact = [each for each in (task, *residents) if rows.tasks[each].is_intact]
+        if action.target in self.repository.reserved_nodes(besides=task):
+            return True
+        if not intact:
+            return False
+
+        def risks() -> list[float]:
+            chains = {chain for each in intact if (chain := specs[each].chain) is not None}
+            return [
+                *(rows.nodes[n].hard_risk for n in burdened),
+                *(rows.chains[c].hard_risk for c in sorted(chains)),
+            ]
+
+        kept = [(table, table.copy()) for table in self._arrays]
+        self._hosts[: len(burdened)] = burdened
+        trials.put_under_stress(self._arrays, self._hosts, len(burdened))
+        before = risks()
+        rows.tasks[task].level = rows.tasks[task].levels - 1
+        self._hosts[: len(hosts)] = hosts
+        trials.change(self._arrays, task, self._hosts, len(hosts), self.load(task), False, True)
+        # Where the stress alone makes misses likely, more load would hardly show.
+        pairs = zip(before, risks(), strict=True)
+        is_endangered = any(now > then + SAFE or then > _LIKELY for then, now in pairs)
+        for table, copy in kept:
+            table[:] = copy
+        return is_endangered
+
+    def apply(self, action: Action, load: Load | None = None, fits: bool = True) -> None:
+        """Take a move, a new replica, a drop or a restart as begun, in this draft only."""
+        task, row = action.task, self.rows.tasks[action.task]
+        hosts = action.applied_to(self.hosts(task))
+        if self._counts_downtime and row.chain == NONE and self.repository.time_ns_of(action):
+            row.down_node = action.target if action.traits.has_target else hosts[0]
+            if action.kind == "drop_replica":
+                row.down_node, row.leaving = NONE, 1
+        self._change(task, hosts, load or self.load(task), fits, keeps=True)
+
+    def put_back(self, task: int, hosts: tuple[int, ...]) -> None:
+        """Return a task to the nodes that it had before an `apply` that fitted no levels."""
+        self._change(task, hosts, self.load(task), fits=False, keeps=True)
+
+    def pin(self, task: int, level: int) -> None:
+        """Put a task at a level, where no fit changes it until the next survey."""
+        trials.pin(self._arrays, task, level)
+
+    def fit(self, is_wanted: np.ndarray) -> list[Action]:
+        """Fit the levels on the wanted nodes. Return the actions that would set all as they are."""
+        changed = self._changed[: trials.fit(self._arrays, is_wanted, self._changed)]
+        if self.looks_ahead:
+            return []
+        rows = [(task, self.rows.tasks[task]) for task in changed.tolist()]
+        return [
+            Action(
+                "raise_qos" if row.level > row.ordered_level else "lower_qos", task, level=row.level
+            )
+            for task, row in rows
+        ]
+
+    def _change(
+        self, task: int, hosts: tuple[int, ...], load: Load, fits: bool, keeps: bool
+    ) -> Outcome:
+        self._hosts[: len(hosts)] = hosts
+        if keeps:
+            self._moved[task] = hosts
+        return trials.change(self._arrays, task, self._hosts, len(hosts), load, fits, keeps)

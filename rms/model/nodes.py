@@ -1,0 +1,193 @@
+"""What one node is expected to earn: the utility of its replicas' levels, less that of misses."""
+
+import math
+
+from qosdx.core.compiling import inlined, subroutine
+from qosdx.rms.assumptions import (
+    BY_PERIOD,
+    BY_PRIORITY,
+    EDF,
+    FIFO,
+    UNKNOWN,
+    assumed_paging,
+)
+from qosdx.rms.model.lateness import (
+    WORST_SIGMAS,
+    crowd_stage,
+    find_response,
+    late_share,
+    overload_share,
+)
+from qosdx.rms.model.tables import NONE, DraftLevel, DraftNode, DraftReplica, DraftTables, DraftTask
+from qosdx.rms.model.trust import trusted
+
+_LEAST_LEFT = 0.05  # Whatever else runs, jobs are taken to keep this share of each core.
+# Among more replicas than this each is small, so their load alone predicts their misses. That
+# saves comparing each with every other.
+_MANY = 24
+_FALLS_BEHIND = (
+    1.1  # A task whose jobs take this many periods cannot use a deadline beyond its period.
+)
+
+
+@inlined
+def level_of(draft: DraftTables, task: DraftTask) -> DraftLevel:
+    return draft.levels[task.first_level + task.level]
+
+
+@subroutine
+def recount(draft: DraftTables, index: int) -> None:
+    """Work out a node's sums from the start, after any change but that of a level."""
+    node = draft.nodes[index]
+    stolen, at = node.foreign_cpu, node.replica
+    node.replicas = node.stages = node.intact_replicas = 0
+    node.best = 0.0
+    while at != NONE:
+        replica = draft.replicas[at]
+        task = draft.tasks[replica.task]
+        node.replicas += 1
+        node.stages += task.chain != NONE
+        if _is_up(task, replica):
+            stolen += _spin_share(node, task, replica)
+            if task.chain == NONE:
+                node.best += task.best / (task.replicas + task.leaving)
+                node.intact_replicas += task.is_intact
+        at = replica.next_on_node
+    node.left = max(_LEAST_LEFT, 1 - stolen)
+    node.load = node.load_variance = node.lasting_load = node.tightness = 0.0
+    node.memory_mb = node.earned = node.stake = node.lost_alone = 0.0
+    at = node.replica
+    while at != NONE:
+        measure(draft, node, draft.replicas[at])
+        tally(draft, node, draft.replicas[at], 1.0)
+        at = draft.replicas[at].next_on_node
+
+
+@inlined
+def _is_up(task: DraftTask, replica: DraftReplica) -> bool:
+    return replica.node != task.down_node
+
+
+@inlined
+def _spin_share(node: DraftNode, task: DraftTask, replica: DraftReplica) -> float:
+    """Return the share of the node that the replica's spinning thread takes, on one core at most."""
+    return min(1.0, task.spin_cpu / node.speed) / node.cores if replica.is_first else 0.0
+
+
+@inlined
+def measure(draft: DraftTables, node: DraftNode, replica: DraftReplica) -> None:
+    """Work out what a replica asks of its node, and earns there, at its task's level."""
+    task = draft.tasks[replica.task]
+    level, sharing = level_of(draft, task), task.replicas + task.leaving
+    share = (1 + draft.terms[0].overhead * (sharing - 1)) / sharing
+    cost_s = level.cost_s * share * task.work * node.slowness / node.speed
+    replica.job_s = job_s = cost_s / node.left + node.switch_s
+    replica.gap_s = level.gap_s
+    replica.rank = _rank(node, task, level)
+    replica.memory_mb = level.memory_mb + (task.leak_mb if replica.is_first else 0.0)
+    replica.load = replica.load_variance = replica.tightness = 0.0
+    replica.earned = replica.stake = replica.late_stake = replica.late_alone = 0.0
+    if not _is_up(task, replica):
+        return
+    # A replica runs on one core at a time, and a job that is aborted runs only to its deadline.
+    is_stage, window_s = task.chain != NONE, min(level.deadline_s, level.gap_s)
+    longest_s = window_s if task.aborts and not is_stage else level.gap_s
+    replica.load = min(job_s, longest_s) / level.gap_s / node.cores
+    uncertain = replica.load + _spin_share(node, task, replica) / node.left
+    replica.load_variance = uncertain * uncertain * task.load_variance
+    if is_stage:  # Only its whole chain earns anything.
+        return
+    replica.tightness = replica.load * (level.gap_s / window_s - 1)
+    replica.earned = task.weight * level.utility / sharing
+    replica.stake = replica.earned + task.penalty / sharing
+    # A hundred times a prediction's small error would outweigh all else, so a hard task's lateness
+    # counts as hard only once it has been seen. Until then, `hard_risk` keeps it from growing.
+    replica.late_stake = replica.earned if task.is_intact else replica.stake
+    sigma_s = job_s * math.sqrt(task.cost_variance + task.work_variance)
+    worst_s = job_s + WORST_SIGMAS * sigma_s
+    deadline_s = level.deadline_s if job_s <= level.gap_s else window_s
+    replica.late_alone = late_share(job_s, sigma_s * sigma_s, worst_s, deadline_s)
+
+
+@inlined
+def _rank(node: DraftNode, task: DraftTask, level: DraftLevel) -> float:
+    if node.discipline in (FIFO, UNKNOWN):
+        return 0.0
+    if node.discipline == BY_PRIORITY:
+        return -task.priority
+    return level.period_s if node.discipline == BY_PERIOD else level.deadline_s
+
+
+@inlined
+def tally(draft: DraftTables, node: DraftNode, replica: DraftReplica, sign: float) -> None:
+    """Add a replica to its node's sums or, with a sign of -1, take it out of them."""
+    node.load += sign * replica.load
+    node.load_variance += sign * replica.load_variance
+    if not draft.tasks[replica.task].aborts or draft.tasks[replica.task].chain != NONE:
+        node.lasting_load += sign * replica.load
+    node.tightness += sign * replica.tightness
+    node.memory_mb += sign * replica.memory_mb
+    node.earned += sign * replica.earned
+    node.stake += sign * replica.stake
+    node.lost_alone += sign * replica.late_stake * replica.late_alone
+
+
+@inlined
+def revalue_node(draft: DraftTables, index: int) -> float:
+    """Value a node from its sums, and return by how much its value has changed."""
+    node, terms = draft.nodes[index], draft.terms[0]
+    before, risk_before = node.value, node.hard_risk
+    paging = assumed_paging(node.memory_mb / node.capacity_mb + terms.headroom + node.memory_margin)
+    overloaded = overload_share(draft, node, node.load * paging)
+    node.predicted_loss = node.lost_alone + overloaded * (node.stake - node.lost_alone)
+    collides = _jobs_collide(node, paging)
+    node.hard_risk = 0.0
+    if collides or node.stages or node.intact_replicas:
+        _look_at_each(draft, node, paging, overloaded, collides)
+    node.loss = node.stake
+    if not node.is_lost and node.best:
+        expected = node.best * trusted(draft.trust[index], node.predicted_loss / node.best)
+        node.loss = min(node.stake, expected)
+    node.value = node.earned - node.loss
+    terms.hard_risk += node.hard_risk - risk_before
+    return node.value - before
+
+
+@inlined
+def _jobs_collide(node: DraftNode, paging: float) -> bool:
+    """Tell whether jobs can make each other late on this node even if it is not overloaded."""
+    if node.replicas > _MANY or node.discipline == UNKNOWN:
+        return False
+    if node.discipline == EDF and node.cores == 1:  # There only short deadlines can.
+        return node.tightness > 1e-9 and (node.load + node.tightness) * paging > 1
+    return True
+
+
+@subroutine
+def _look_at_each(
+    draft: DraftTables, node: DraftNode, paging: float, overloaded: float, collides: bool
+) -> None:
+    """Find each stage's response time, and each other replica's own share of misses."""
+    loss, at = 0.0, node.replica
+    while at != NONE:
+        replica = draft.replicas[at]
+        task = draft.tasks[replica.task]
+        if task.chain != NONE:
+            load = find_response(draft, node, at, paging)
+            crowd_stage(node, replica, load + node.cpu_margin)
+            # Under EDF the jobs that are aborted make way, so only the others can pile up.
+            piling_up = node.lasting_load * paging if node.discipline == EDF else load
+            replica.overloaded = overload_share(draft, node, piling_up)
+        elif replica.stake:
+            late, crowded = replica.late_alone, overloaded
+            if collides:
+                crowded = overload_share(draft, node, find_response(draft, node, at, paging))
+                mean_s, worst_s = replica.response_s, replica.worst_response_s
+                deadline_s = level_of(draft, task).deadline_s
+                if mean_s > replica.gap_s * _FALLS_BEHIND:
+                    deadline_s = min(deadline_s, replica.gap_s)
+                late = max(late, late_share(mean_s, replica.response_variance, worst_s, deadline_s))
+            loss += replica.stake * crowded + replica.late_stake * late * (1 - crowded)
+            node.hard_risk += crowded + late * (1 - crowded) if task.is_intact else 0.0
+        at = replica.next_on_node
+    node.predicted_loss = loss

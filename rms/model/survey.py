@@ -1,0 +1,148 @@
+"""Brings a draft up to date with all that the repository knows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from qosdx.core.compiling import Compiled, inlined
+from qosdx.rms.assumptions import assumed_paging
+from qosdx.rms.estimates.hypotheses import Hypotheses
+from qosdx.rms.estimates.standouts import Standout
+from qosdx.rms.model.chains import revalue_chain
+from qosdx.rms.model.changes import mark_hosts_stale, mark_stale, reassess, relocate
+from qosdx.rms.model.tables import NONE, DraftTables
+
+# Levels are chosen anew in each period, so only this share of an estimate's variance matters to
+# them. A task's load also moves by this relative variance until then.
+_NEXT_PERIOD_SHARE, _NEXT_PERIOD_DRIFT = 0.25, 0.001
+# Further ahead, an ordinary task's departure from its usual work is mostly drift, which passes.
+# This share of it is expected to last, and so is all that exceeds so many standard deviations.
+_LASTING_SHARE, _DRIFT_SIGMAS = 0.3, 2.5
+_AHEAD_SHARE = 1.0  # This share of a task's volatility counts for its place.
+
+
+class Placement(NamedTuple):
+    """The arrays of the repository's `Allocation`."""
+
+    hosts: Any
+    replicas: Any
+    levels: Any
+    leaving: Any
+    down_node: Any
+    down_until_ns: Any
+
+
+class KnownOfTasks(NamedTuple):
+    """What is estimated and believed of each task."""
+
+    hypotheses: Sequence[Hypotheses]
+    standouts: Sequence[Standout]
+    spin_chance: Any
+    leak_mb: Any
+    has_missed: Any
+
+
+class KnownOfNodes(NamedTuple):
+    """What is estimated of each node, and the margins that are asked for."""
+
+    slowness: Any
+    foreign_cpu: Any
+    memory: Any
+    lost: Any
+    cpu_margin: Any
+    memory_margin: Any
+    chain_margin: Any
+
+
+@Compiled
+def survey(
+    draft: DraftTables,
+    placement: Placement,
+    of_tasks: KnownOfTasks,
+    of_nodes: KnownOfNodes,
+    typical: float,
+    up_by_ns: int,
+) -> None:
+    """Copy what has changed, and value that anew. A replica that is up by `up_by_ns` counts."""
+    for index in range(len(draft.tasks)):
+        task = draft.tasks[index]
+        task.is_intact = task.penalty > 0 and not of_tasks.has_missed[index]
+        _survey_place(draft, index, placement, up_by_ns)
+        _survey_load(draft, index, of_tasks, typical)
+    for index in range(len(draft.nodes)):
+        _survey_node(draft, index, of_nodes)
+    reassess(draft, NONE)
+    for index in range(len(draft.chains)):
+        chain = draft.chains[index]
+        has_missed = of_tasks.has_missed[draft.stages[chain.first_stage]]
+        chain.margin = of_nodes.chain_margin[index]
+        chain.is_intact = chain.penalty > 0 and not has_missed
+        chain.was_threatened |= has_missed or chain.margin > 0
+        revalue_chain(draft, index)
+
+
+@inlined
+def _survey_place(draft: DraftTables, index: int, placement: Placement, up_by_ns: int) -> None:
+    task, terms, hosts = draft.tasks[index], draft.terms[0], placement.hosts
+    has_moved = task.replicas != placement.replicas[index]
+    for rank in range(0 if has_moved else task.replicas):
+        has_moved |= (
+            draft.replicas[index * terms.width + rank].node != hosts[index * terms.width + rank]
+        )
+    if has_moved:
+        relocate(draft, index, hosts[index * terms.width :], placement.replicas[index])
+    task.lowest, task.highest = 0, task.levels - 1
+    if task.is_intact and task.has_pause:  # Any change of its level would break it.
+        task.lowest = task.highest = placement.levels[index]
+    if terms.looks_ahead:  # It keeps levels of its own, and takes every action as done.
+        task.ordered_level = task.highest
+        return
+    # A stage counts as up, so that its chain's levels are right when it returns.
+    is_down = placement.down_until_ns[index] > up_by_ns and task.chain == NONE
+    down_node = placement.down_node[index] if is_down else NONE
+    leaving, level = placement.leaving[index] if is_down else 0, placement.levels[index]
+    if task.level != level or task.down_node != down_node or task.leaving != leaving:
+        task.level, task.down_node, task.leaving = level, down_node, leaving
+        mark_hosts_stale(draft, index)
+    task.ordered_level = level
+
+
+@inlined
+def _survey_load(draft: DraftTables, index: int, known: KnownOfTasks, typical: float) -> None:
+    """Mix a task's two hypotheses by the chance that a thread spins."""
+    task, both, chance = draft.tasks[index], known.hypotheses[index], known.spin_chance[index]
+    work = (1 - chance) * both.all_work + chance * both.rest_of_work
+    spin_cpu, leak_mb = chance * both.spin_cpu, known.leak_mb[index]
+    task.work_variance = (1 - chance) * both.all_work_variance + chance * both.spin_variance
+    task.load_variance = _NEXT_PERIOD_SHARE * (task.work_variance + _NEXT_PERIOD_DRIFT)
+    if draft.terms[0].looks_ahead:
+        past = known.standouts[index]
+        task.load_variance = max(task.load_variance, _AHEAD_SHARE * past.volatility)
+        if past.stands_out and past.ratio > 0:
+            work += (1 - chance) * both.all_work * (past.lasting_ratio / past.ratio - 1)
+            spin_cpu *= past.lasting_ratio / past.ratio
+        else:
+            work = _lasting_work(past, work, typical)
+    if task.work != work or task.spin_cpu != spin_cpu or task.leak_mb != leak_mb:
+        task.work, task.spin_cpu, task.leak_mb = work, spin_cpu, leak_mb
+        mark_hosts_stale(draft, index)
+
+
+@inlined
+def _lasting_work(past: Standout, work: float, typical: float) -> float:
+    usual = past.usual_ratio * typical
+    limit = _DRIFT_SIGMAS * math.sqrt(past.volatility) * usual
+    return work - (1 - _LASTING_SHARE) * max(-limit, min(limit, work - usual))
+
+
+@inlined
+def _survey_node(draft: DraftTables, index: int, known: KnownOfNodes) -> None:
+    node, slowness = draft.nodes[index], known.slowness[index]
+    if slowness > 1:  # Paging is left out, since the draft works that out from its own memory.
+        slowness = max(1.0, slowness / assumed_paging(known.memory[index]))
+    now = slowness, known.foreign_cpu[index], known.cpu_margin[index], known.memory_margin[index]
+    before = node.slowness, node.foreign_cpu, node.cpu_margin, node.memory_margin
+    if now != before or node.is_lost != known.lost[index] or not draft.terms[0].is_current:
+        node.slowness, node.foreign_cpu, node.cpu_margin, node.memory_margin = now
+        node.is_lost = known.lost[index]
+        mark_stale(draft, index)

@@ -1,0 +1,141 @@
+"""What Python asks of a draft: to fit levels, and to try or to make a change of a task."""
+
+from typing import Any, NamedTuple
+
+from qosdx.core.compiling import Compiled, inlined
+from qosdx.rms.model.changes import mark_hosts_stale, reassess, relocate, set_level
+from qosdx.rms.model.levels import choose, choose_around, improve_levels, release_chosen
+from qosdx.rms.model.nodes import level_of
+from qosdx.rms.model.tables import NONE, DraftTables
+
+_STRESS = 1.25  # Hard work counts as safe if it would be so with costs this much higher.
+
+
+class Load(NamedTuple):
+    """What a task demands beyond its declarations."""
+
+    work: float
+    spin_cpu: float
+    leak_mb: float
+
+
+class Outcome(NamedTuple):
+    """What comes of a change, once the levels have been fitted to it."""
+
+    gain: float
+    shortfall: float  # The nodes that it touches still earn this much less than their best.
+
+
+@Compiled
+def fit(draft: DraftTables, is_wanted: Any, changed: Any) -> int:
+    """Fit the levels around each wanted node that earns less than it could, or has stages.
+
+    The tasks that are not at their ordered levels are then listed in `changed`, and counted.
+    """
+    for index in range(len(draft.nodes)):
+        node = draft.nodes[index]
+        if (
+            is_wanted[index]
+            and not node.is_lost
+            and (node.stages or node.value < node.best - 1e-12)
+        ):
+            choose_around(draft, index)
+            improve_levels(draft)
+            release_chosen(draft)
+    count = 0
+    for index in range(len(draft.tasks)):
+        if draft.tasks[index].level != draft.tasks[index].ordered_level:
+            changed[count] = index
+            count += 1
+    return count
+
+
+@Compiled
+def pin(draft: DraftTables, index: int, level: int) -> None:
+    """Put a task at a level, where it stays until the next survey."""
+    set_level(draft, index, level)
+    draft.tasks[index].lowest = draft.tasks[index].highest = level
+
+
+@Compiled
+def change(
+    draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load, fits: bool, keeps: bool
+) -> Outcome:
+    """Put a task with this load on the first so many `hosts`, and with `fits` refit the levels.
+
+    Unless it `keeps` the change, the draft is as before afterwards. The second half of `hosts` is
+    scratch.
+    """
+    task, terms = draft.tasks[index], draft.terms[0]
+    before, replicas_before = Load(task.work, task.spin_cpu, task.leak_mb), task.replicas
+    hosts_before = hosts[terms.width :]
+    choose(draft, index)
+    for rank in range(replicas_before):
+        hosts_before[rank] = draft.replicas[index * terms.width + rank].node
+        choose_around(draft, hosts_before[rank])
+    for rank in range(replicas):
+        choose_around(draft, hosts[rank])
+
+    gain = _put(draft, index, hosts, replicas, load)
+    if fits:
+        gain += improve_levels(draft)
+    shortfall = _shortfall(draft, hosts, replicas) + _shortfall(
+        draft, hosts_before, replicas_before
+    )
+    outcome = Outcome(gain, shortfall)
+    if not keeps:
+        for at in range(terms.chosen):
+            chosen = draft.tasks[draft.chosen[at]]
+            if chosen.level != chosen.level_before:
+                chosen.level = chosen.level_before
+                mark_hosts_stale(draft, draft.chosen[at])
+        _put(draft, index, hosts_before, replicas_before, before)
+    release_chosen(draft)
+    return outcome
+
+
+@Compiled
+def put_under_stress(draft: DraftTables, nodes: Any, count: int) -> None:
+    """Raise the tasks on the first so many nodes to their top levels, and slow those nodes down."""
+    for at in range(count):
+        draft.nodes[nodes[at]].slowness *= _STRESS
+        choose_around(draft, nodes[at])
+    for at in range(draft.terms[0].chosen):
+        task = draft.tasks[draft.chosen[at]]
+        task.level = task.levels - 1
+        mark_hosts_stale(draft, draft.chosen[at])
+    release_chosen(draft)
+    reassess(draft, NONE)
+
+
+@Compiled
+def shortfall_around(draft: DraftTables, nodes: Any, count: int) -> float:
+    """Return what the first so many nodes lose by misses, and their tasks and chains by any means."""
+    shortfall = 0.0
+    for at in range(count):
+        shortfall += draft.nodes[nodes[at]].loss
+        choose_around(draft, nodes[at])
+    for at in range(draft.terms[0].chosen):
+        task = draft.tasks[draft.chosen[at]]
+        if task.chain == NONE:
+            shortfall += task.best - task.weight * level_of(draft, task).utility
+        elif draft.chosen[at] == draft.stages[draft.chains[task.chain].first_stage]:
+            shortfall += task.best - draft.chains[task.chain].value
+    release_chosen(draft)
+    return shortfall
+
+
+@inlined
+def _put(draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load) -> float:
+    task = draft.tasks[index]
+    task.work, task.spin_cpu, task.leak_mb = load
+    relocate(draft, index, hosts, replicas)
+    return reassess(draft, task.chain)
+
+
+@inlined
+def _shortfall(draft: DraftTables, nodes: Any, count: int) -> float:
+    shortfall = 0.0
+    for at in range(count):
+        shortfall += draft.nodes[nodes[at]].best - draft.nodes[nodes[at]].value
+    return shortfall
