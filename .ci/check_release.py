@@ -25,9 +25,20 @@ STORING = (
     SWEEP,
 )
 # Both versions must give these the same answer, from the files that the release has stored.
-SAME = ("check mine.toml", "diagnose tree.qosdx table.csv", "run ran", "run fault-crash")
-# And these at least the same keys.
-KEYS = ("evaluate table.csv --method knn", "compare mine.toml --manager blind --seeds 2", SWEEP)
+SAME = (
+    "check mine.toml",
+    "diagnose tree.qosdx table.csv",
+    "run ran --manager none",
+    "run fault-crash --manager none",
+)
+# And these at least the same keys. Managed runs are among them, since the planner has improved.
+KEYS = (
+    "run ran",
+    "run fault-crash",
+    "evaluate table.csv --method knn",
+    "compare mine.toml --manager blind --seeds 2",
+    SWEEP,
+)
 
 
 def python(*words: object, cwd: Path, installed: Path | None = None) -> str:

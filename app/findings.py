@@ -131,17 +131,23 @@ def of_benchmark(found: Benchmark, name: str) -> str:
     return f"{text} Against blind, {'; '.join(results)}."
 
 
-def of_knowing_the_cause(comparison: Comparison, monitors: str) -> str:
-    """What a true, a learned and a false cause do, against none at all."""
+# The demo's two clusters differ in these ways.
+STATEFUL = "tasks cannot be replicated and a runaway never ends by itself"
+REPLICABLE = "tasks can be replicated"
+
+
+def of_knowing_the_cause(comparison: Comparison, where: str) -> str:
+    """Say what a learned, an untrained and a true diagnosis do, against none at all."""
     means = comparison.means.set_index("manager")
-    causes = {"oracle": "The true cause", "diagnosed": "The learned one", "wrong": "A false one"}
     text = (
-        f"With {monitors} monitors, blind lost {means['utility_lost_pct']['blind']:.2f}% of the "
-        f"utility on {counted(means['seeds'].max(), 'seed')}."
+        f"Where {where}, the manager without a diagnosis lost "
+        f"{means['utility_lost_pct']['blind']:.2f}% of the utility on "
+        f"{counted(means['seeds'].max(), 'seed')}."
     )
-    for manager in (each for each in causes if each in means.index):
+    sources = {"diagnosed": "the tree", "heuristic": "untrained rules", "oracle": "the true cause"}
+    for manager, source in sources.items():
         gap = _against(comparison.differences, manager, "blind")
-        text += f" {causes[manager]} lost {_relative(gap)}."
+        text += f" With {source} it lost {_relative(gap)}."
     return text
 
 

@@ -10,7 +10,8 @@ import ctypes
 import logging
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
@@ -40,6 +41,7 @@ _record_types: dict[np.dtype, Any] = {}
 _unregistered: list[tuple[Callable[..., Any], bool]] = []  # The flag says whether to inline it.
 _loaded: list[Any] = []  # machine code lives only as long as numba's object for it
 _plain_s = 0.0
+_projected_blocks = 0  # So many blocks of `as_projected` are open.
 _is_on = False
 _is_lock_stuck = False
 
@@ -105,7 +107,8 @@ class Compiled(Generic[P, R]):
             return self._machine_code(*args)
         start = time.perf_counter()
         result = self._plain(*map(view, args))
-        _count(time.perf_counter() - start)
+        if not _projected_blocks:
+            count_work(time.perf_counter() - start)
         return result
 
 
@@ -115,7 +118,22 @@ def expect(plain_s: float) -> None:
         switch_on()
 
 
-def _count(plain_s: float) -> None:
+@contextmanager
+def as_projected() -> Iterator[None]:
+    """Do work that `count_work` has counted already, whatever time it takes on this machine.
+
+    On a slow machine loading numba is slow too, so it would pay no more than on a quick one.
+    """
+    global _projected_blocks
+    _projected_blocks += 1
+    try:
+        yield
+    finally:
+        _projected_blocks -= 1
+
+
+def count_work(plain_s: float) -> None:
+    """Count seconds of work as plain Python, and switch once there has been enough of it."""
     global _plain_s
     _plain_s += plain_s
     expect(0)

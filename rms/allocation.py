@@ -48,6 +48,7 @@ class Allocation:
         self.step_cpu = np.full(len(tasks), np.inf)  # up to the next level
         self.declared_mb = np.zeros(len(nodes))
         self.top_mb = np.zeros(len(nodes))
+        self.lowered = np.zeros(len(nodes), bool)  # it has a task below its top level
         self.degraded = np.zeros(len(nodes), bool)  # it has a lowered task, or an extra replica
 
     def place(self, task: int, level: int, hosts: tuple[int, ...], time_ns: int) -> None:
@@ -98,12 +99,12 @@ class Allocation:
         self.top_cpu[task] = levels[-1].cpu * share
 
     def _recount_node(self, node: int) -> None:
-        declared_mb, top_mb, degraded = 0.0, 0.0, False
+        declared_mb, top_mb, lowered, replicated = 0.0, 0.0, False, False
         for task in self.residents[node]:
             spec, level = self._tasks[task], self.level[task]
             declared_mb += spec.levels[level].memory_mb
             top_mb += spec.levels[-1].memory_mb
-            if level + 1 < len(spec.levels) or len(self.hosts[task]) > len(spec.nodes):
-                degraded = True
+            lowered |= level + 1 < len(spec.levels)
+            replicated |= len(self.hosts[task]) > len(spec.nodes)
         self.declared_mb[node], self.top_mb[node] = declared_mb, top_mb
-        self.degraded[node] = degraded
+        self.lowered[node], self.degraded[node] = lowered, lowered or replicated

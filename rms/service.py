@@ -55,7 +55,7 @@ class Service:
         self.enactor = Enactor(clock, repository, actuators, notify)
         fits_levels = getattr(type(manager), "every_period", None) is Planner.every_period
         self._alarms = AlarmRaiser(repository, settings, detector, fits_levels)
-        self._chain_alarms = ChainAlarmRaiser(repository, settings)
+        self._chain_alarms = ChainAlarmRaiser(repository, settings, fits_levels)
         self._cases = CaseOpener(repository, history)
         self._beliefs = BeliefKeeper(repository)
         # `Manager.plan` is promised the kinds of action to try first. Only the bundled planner is
@@ -145,7 +145,7 @@ class Service:
             if not self._settings.locates:
                 self._beliefs.adopt_for_suspect(case)
             self._plan_for(case, manager)
-            raiser.answered(alarm, acted=bool(case.enactments))
+            raiser.answered(alarm, [each.action for each in case.enactments])
         self._notify("answer", case)
 
     def _is_stale(self, alarm: Alarm) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from qosdx.core.compiling import as_projected
 from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.core.units import SECOND, format_duration, parse_duration
@@ -108,7 +109,8 @@ class Simulation:
                     self._run.advance(self.scenario.file.duration_ns * step // _PROGRESS_STEPS)
                     progress(int(self.time_s), int(self.duration_s))
             self._run.end()
-            self._result = collect(self._run)
+            with as_projected():
+                self._result = collect(self._run)
         return self._result
 
     def inject(

@@ -41,6 +41,8 @@ class Effect(NamedTuple):
             return self
 
         def scaled(factor: float) -> float:
+            if factor == 1:
+                return factor
             return max(1 + (factor - 1) * strength, min(1, factor) * _LEAST_FACTOR)
 
         return Effect(

@@ -5,6 +5,7 @@ or `TaskReadings`. Which monitors show it, its noise and its column in the table
 """
 
 import math
+from functools import cache
 from typing import Annotated, Any, NamedTuple, Self, get_type_hints
 
 import numpy as np
@@ -55,6 +56,12 @@ class Channel(NamedTuple):
         return 100 * values if self.column.endswith("_pct") else values
 
 
+@cache
+def _unseen(size: int) -> np.ndarray:
+    """Return so many NaNs. All readings share them, so nobody may change them."""
+    return np.full(size, math.nan)
+
+
 class TaskReadings(NamedTuple):
     """What the tasks reported in one period. A value that was not seen, or is not shown, is NaN.
 
@@ -92,7 +99,7 @@ class TaskReadings(NamedTuple):
         """Make the readings of this many tasks, with NaN in each channel that is not given."""
         for name in TASK_CHANNELS.keys() - fields.keys():
             size = tasks if TASK_CHANNELS[name].of == "task" else len(fields["task"])
-            fields[name] = np.full(size, math.nan)
+            fields[name] = _unseen(size)
         return cls(**fields)
 
     def columns(self) -> dict[str, np.ndarray]:

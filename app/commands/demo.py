@@ -1,22 +1,27 @@
 """`qosdx demo`: the whole loop, computed on the spot."""
 
+from __future__ import annotations
+
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from qosdx.commands.compare import MANAGER_COLUMNS
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, Seed, results_folder
 from qosdx.core.files import holds_files
 from qosdx.terminal import note, progress, say, show_frame, show_json
 
-_MANAGERS = ("none", "blind", "diagnosed", "oracle", "wrong")
-_WITH_RICH_MONITORS = ("blind", "oracle", "wrong")  # the best and the worst that a cause can do
-_SHORTER = {"duration": "600s"}  # so that it all takes about a minute on two cores
-_SEEDS = 12  # fewer often fail to show a gain of a tenth, which is what the true cause brings
+if TYPE_CHECKING:
+    from qosdx.scenarios import Comparison
+
+_PAYS, _DOES_NOT_PAY, _RICH = "confusable-stateful-lasting", "confusable-plain", "confusable"
+# With these, it all takes about a minute on two cores.
+_SHORTER, _SEEDS, _EPISODES = {"duration": "600s"}, 12, 100
+_MANAGERS = ("blind", "diagnosed", "oracle")
+_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions"]
 
 
 def demo(
@@ -24,7 +29,7 @@ def demo(
         Path | None, Option(metavar="DIR", show_default="qosdx-demo", help="Where the report goes.")
     ] = None,
     seed: Seed = 0,
-    episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = 60,
+    episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = _EPISODES,
     seeds: shared.Seeds = _SEEDS,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
@@ -38,50 +43,57 @@ def demo(
     from qosdx.scenarios.files.limits import check_limit
 
     changes, first_seed = _SHORTER | shared.parse_settings(settings), 1000 + seed * seeds
-    scenario, rich = (
-        scenarios.load_scenario(name, changes, plugins=plugins or ())
-        for name in ("confusable-plain", "confusable")
-    )
-    check_limit(scenario.file, "--seeds", "runs", seeds * len(_MANAGERS))
+    load = partial(scenarios.load_scenario, settings=changes, plugins=plugins or ())
+    stateful, plain = load(_PAYS), load(_DOES_NOT_PAY)
+    check_limit(stateful.file, "--seeds", "runs", seeds * 4)
     compare = partial(scenarios.compare, seeds=seeds, first_seed=first_seed, jobs=jobs)
-    with results_folder(out or _free_folder(force), force, reads=scenario.inputs) as folder:
+    with results_folder(out or _free_folder(force), force, reads=stateful.inputs) as folder:
         assert folder is not None
-        note("1/5 Injecting faults, and recording what plain monitors show of each suspect")
+        note("1/4 Injecting faults, and recording what plain monitors show of each suspect")
         with progress("Episodes") as advance:
-            seen = scenarios.generate(scenario, episodes, seed=seed, jobs=jobs, progress=advance)
-            fresh = scenarios.generate(
-                scenario, episodes // 2, seed=first_seed, jobs=jobs, progress=advance
-            )
-        note("2/5 Training kNN and a tree, and scoring them on other episodes")
+            generate = partial(scenarios.generate, stateful, jobs=jobs, progress=advance)
+            seen = generate(episodes, seed=seed)
+            fresh = generate(max(1, episodes // 5), seed=first_seed)
+        note("2/4 Training kNN and a tree, and scoring them on other episodes")
         evaluation = diagnosis.evaluate(seen, fresh, ["knn", "tree", "heuristic"], seed=seed)
-        model = evaluation.models["tree"]
-        note("3/5 Managing the cluster with no diagnosis, the tree's, a true one and a false one")
+        models = {name: evaluation.models[name] for name in ("heuristic", "tree")}
+        note("3/4 Managing two clusters with no diagnosis, untrained rules, the tree and the truth")
         with progress("Runs") as advance:
-            with_plain = compare(scenario, _MANAGERS, model=model, progress=advance)
-        note("4/5 The same with rich monitors")
-        with progress("Runs") as advance:
-            with_rich = compare(rich, _WITH_RICH_MONITORS, progress=advance)
-        note("5/5 Following one run in detail, and characterizing its nodes")
-        result = scenarios.run(scenario, seed=first_seed, manager="diagnosed", model=model)
-        write_report(folder, evaluation, with_plain, with_rich, result)
+            pays, does_not = (
+                _named(compare(each, _MANAGERS, model=models, progress=advance))
+                for each in (stateful, plain)
+            )
+        note("4/4 Following one run in detail, and characterizing its nodes")
+        result = scenarios.run(stateful, seed=first_seed, manager="diagnosed", model=models["tree"])
+        write_report(folder, evaluation, pays, does_not, result)
         if json:
+            # Programs have always found these managers and monitors in the document.
+            controls = compare(plain, ["none", "wrong"])
+            rich = compare(load(_RICH), ["blind", "oracle", "wrong"])
             show_json(
                 {
                     "methods": evaluation.summary.set_index("method").to_dict("index"),
-                    "managers": with_plain.means.set_index("manager").to_dict("index"),
-                    "with_rich_monitors": with_rich.means.set_index("manager").to_dict("index"),
+                    "with_stateful_tasks": _means(pays),
+                    "managers": _means(does_not) | _means(controls),
+                    "with_rich_monitors": _means(rich),
                     "windows": result.windows.to_dict("records"),
                 }
             )
             return
-        say()
-        show_frame(evaluation.summary[["method", "accuracy", "macro_f1"]])
-        for found, monitors in (with_plain, "plain"), (with_rich, "rich"):
+        for found, where in (pays, findings.STATEFUL), (does_not, findings.REPLICABLE):
             say()
-            show_frame(found.means[MANAGER_COLUMNS])
-            say(findings.of_knowing_the_cause(found, monitors))
-        say()
-        say(findings.of_characterization(result))
+            show_frame(found.means[_COLUMNS])
+            say(findings.of_knowing_the_cause(found, where))
+
+
+def _named(found: Comparison) -> Comparison:
+    """Call the manager with the untrained rules `heuristic`, and the one with the tree `diagnosed`."""
+    names = {"diagnosed (heuristic)": "heuristic", "diagnosed (tree)": "diagnosed"}
+    return type(found)(found.runs.replace({"manager": names}))
+
+
+def _means(found: Comparison) -> dict[Any, Any]:
+    return found.means.set_index("manager").to_dict("index")
 
 
 def _free_folder(force: bool) -> Path:

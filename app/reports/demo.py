@@ -6,6 +6,7 @@ from qosdx import findings
 from qosdx.core.files import write_csv
 from qosdx.diagnosis import Evaluation
 from qosdx.plots.diagnosis import confusion_matrices
+from qosdx.plots.losses import stacked_losses
 from qosdx.plots.managers import side_by_side
 from qosdx.reports.comparison import add_managers
 from qosdx.reports.diagnoses import add_diagnoses
@@ -15,30 +16,40 @@ from qosdx.scenarios import Comparison, Result
 
 
 def write_report(
-    folder: Path, evaluation: Evaluation, plain: Comparison, rich: Comparison, result: Result
+    folder: Path, evaluation: Evaluation, pays: Comparison, does_not: Comparison, result: Result
 ) -> None:
-    report = Report(folder, "qosdx: the whole loop", findings.of_knowing_the_cause(plain, "plain"))
+    finding = findings.of_knowing_the_cause(pays, findings.STATEFUL)
+    report = Report(folder, "qosdx: the whole loop", finding)
     report.paragraph(
         f"{len(result.tasks)} real-time tasks run on {len(result.nodes)} nodes while faults strike "
         "at random. A task earns utility for each job on time, and more at a higher QoS level. "
-        "Plain monitors show only that a task has become busy. It may have more work, which should "
-        "be spread, or a runaway thread, which takes a costly restart. The blind manager goes by "
-        "trial and error, and the diagnosed one asks a decision tree. oracle is told the true "
-        "cause, and wrong a false one. Everything on this page was computed just now."
+        "The monitors show only that a task has become busy. It may have more work, or a runaway "
+        "thread, which takes a costly restart. The blind manager goes by trial and error. The "
+        "diagnosed one asks a decision tree, and probes a suspect until it is fairly sure. "
+        "heuristic does the same with untrained rules, and oracle is told the true cause. "
+        "Everything on this page was computed just now."
     )
-    add_managers(report, plain)
+    add_managers(report, pays)
     report.paragraph(
-        "These intervals are wide because some seeds bring worse faults than others. The figures "
-        "at the top compare the managers seed by seed. To see smaller differences, run "
-        "qosdx benchmark confusable-plain --seeds 30."
+        "The intervals of the means are wide because some seeds bring worse faults than others. "
+        "The figures at the top compare the managers seed by seed. To see smaller differences, "
+        "run qosdx benchmark confusable-stateful-lasting --seeds 30."
     )
-    report.section("With rich monitors", findings.of_knowing_the_cause(rich, "rich"))
+    report.section(
+        "Where tasks can be replicated",
+        findings.of_knowing_the_cause(does_not, findings.REPLICABLE),
+    )
     report.paragraph(
-        "Monitors that look inside a task's jobs show the planner what a restart would cure, so a "
-        "cause has little left to tell it."
+        "A second replica eases a surge, reveals a runaway and halves the price of a restart, all "
+        "at once. So there a good manager has little use for a diagnosis."
     )
-    report.figure("rich", side_by_side(rich), "The same cluster, with faults that do not vary.")
-    write_csv(folder / "rich.csv", rich.means)
+    report.prefix = "replicable-"
+    report.figure(
+        "managers", side_by_side(does_not), "The same cluster, with up to three replicas."
+    )
+    report.figure("losses", stacked_losses(does_not.losses), "Where the utility went there.")
+    report.prefix = ""
+    write_csv(folder / "replicable.csv", does_not.means)
     report.section("Diagnosis", evaluation.finding)
     report.figure(
         "confusion",

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _MOST_TESTS = 15  # with their answers, these fill a page
 _SHOWN = ["time_s", "target", "diagnosis", "confidence_pct", "true_cause", "reason"]
+_OF_A_PROBE = ["start_s", "end_s", "task", "elasticity", "chance_of_a_cure_before_pct", "after_pct"]
+_OF_A_PROBE += ["diagnosis", "true_cause"]
 
 
 def add_diagnoses(report: Report, result: Result) -> None:
@@ -27,8 +29,27 @@ def add_diagnoses(report: Report, result: Result) -> None:
         "Each time that a target's diagnosis or true cause changed. The manager never saw the "
         f"true cause. All {len(found):,} diagnoses are in the run's diagnoses.csv.",
     )
+    _add_probes(report, result.probes)
     if result.origin and result.origin.model:
         _add_tree(report, result.origin.model)
+
+
+def _add_probes(report: Report, probes: pd.DataFrame) -> None:
+    if probes.empty:
+        return
+    report.section(
+        "Probes",
+        "While a suspect's diagnosis was open and mattered, the manager switched the task between "
+        "its lowest level and a higher one. Real work follows the level, so its elasticity is near "
+        "1. A runaway thread does not, so its elasticity is near 0.",
+    )
+    shown = probes.assign(
+        chance_of_a_cure_before_pct=(100 * probes["restart_chance_before"]).round(),
+        after_pct=(100 * probes["restart_chance_after"]).round(),
+        true_cause=probes["cause"],
+    )
+    caption = "Each probe, and the diagnoser's chance that a restart cures the task."
+    report.table(None, shown[_OF_A_PROBE], caption)
 
 
 def _news(found: pd.DataFrame) -> pd.DataFrame:

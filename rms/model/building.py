@@ -14,7 +14,8 @@ from qosdx.rms.model.tables import NONE, DraftTables
 from qosdx.rms.repository import Repository
 from qosdx.system.network import LinkSpec
 
-_HYSTERESIS = 0.003  # A change of level must gain this share of its task's utility, or noise rules.
+_HYSTERESIS = 0.015  # A change of level must gain this share of its task's utility, or noise rules.
+_LINKS = np.dtype(tables.DraftLink)
 _LAST_KEY = 2**62  # The usual link has this key, which sorts after those of all others.
 
 
@@ -113,7 +114,7 @@ def link_table(repository: Repository) -> Any:
         estimate, key = repository.links[ends], ends[0] * len(repository.nodes) + ends[1]
         rows.append(_link(key, network.link(ends), estimate.slowness, estimate.loss))
     rows.append(_link(_LAST_KEY, network.usual, 1.0, 0.0))
-    return np.array(rows, np.dtype(tables.DraftLink))
+    return np.array(rows, _LINKS)
 
 
 def _link(

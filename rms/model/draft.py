@@ -57,12 +57,16 @@ class Draft:
         self._changed = np.zeros(len(repository.tasks), np.int64)
         self._no_margins = np.zeros(nodes), np.zeros(nodes), np.zeros(len(repository.chains))
         self._readings: object = None
+        self._has_learned = False
         self._moved: dict[int, tuple[int, ...]] = {}  # These tasks are not where they really are.
 
     def survey(self, with_margins: bool = True) -> None:
         """Drop all changes, and take on the repository's allocation, estimates and beliefs."""
         repository, known = self.repository, self.repository.estimates
-        self.rows.terms[0].is_current = repository.readings is self._readings
+        self.rows.terms[0].is_current = (
+            repository.readings is self._readings and not self._has_learned
+        )
+        self._has_learned = False
         if repository.chains and repository.readings is not self._readings:
             self._arrays = self._arrays._replace(links=link_table(repository))
         self._readings = repository.readings
@@ -103,7 +107,7 @@ class Draft:
         if of_chains := readings.chains:
             counts = of_chains.ended, of_chains.missed, of_chains.latency_ns
             outcomes.learn_of_chains(self._arrays, repository.chain_is_steady, *counts)
-        self._readings = None  # All values depend on the trust, so the next survey renews them.
+        self._has_learned = True  # All values depend on the trust, so the next survey renews them.
 
     def hosts(self, task: int) -> tuple[int, ...]:
         """Return the nodes of the task's replicas."""
@@ -161,7 +165,7 @@ class Draft:
     def lost_share(self) -> float:
         """Return the share of the nodes' best utility that they are expected not to earn."""
         nodes = self._arrays.nodes
-        return 1 - float(nodes["value"].sum()) / (float(nodes["best"].sum()) or 1.0)
+        return 1 - sum(nodes["value"].tolist()) / (sum(nodes["best"].tolist()) or 1.0)
 
     def trial(self, task: int, hosts: tuple[int, ...], load: Load) -> Outcome:
         """Return what would come of putting a task with this load on these nodes."""
@@ -240,4 +244,6 @@ class Draft:
         self._hosts[: len(hosts)] = hosts
         if keeps:
             self._moved[task] = hosts
-        return trials.change(self._arrays, task, self._hosts, len(hosts), load, fits, keeps)
+        return Outcome(
+            *trials.change(self._arrays, task, self._hosts, len(hosts), load, fits, keeps)
+        )

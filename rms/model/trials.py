@@ -60,11 +60,11 @@ def pin(draft: DraftTables, index: int, level: int) -> None:
 @Compiled
 def change(
     draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load, fits: bool, keeps: bool
-) -> Outcome:
+) -> tuple[float, float]:
     """Put a task with this load on the first so many `hosts`, and with `fits` refit the levels.
 
-    Unless it `keeps` the change, the draft is as before afterwards. The second half of `hosts` is
-    scratch.
+    Returns the fields of an `Outcome`. Unless it `keeps` the change, the draft is as before
+    afterwards. The second half of `hosts` is scratch.
     """
     task, terms = draft.tasks[index], draft.terms[0]
     before, replicas_before = Load(task.work, task.spin_cpu, task.leak_mb), task.replicas
@@ -82,7 +82,6 @@ def change(
     shortfall = _shortfall(draft, hosts, replicas) + _shortfall(
         draft, hosts_before, replicas_before
     )
-    outcome = Outcome(gain, shortfall)
     if not keeps:
         for at in range(terms.chosen):
             chosen = draft.tasks[draft.chosen[at]]
@@ -91,7 +90,7 @@ def change(
                 mark_hosts_stale(draft, draft.chosen[at])
         _put(draft, index, hosts_before, replicas_before, before)
     release_chosen(draft)
-    return outcome
+    return gain, shortfall
 
 
 @Compiled

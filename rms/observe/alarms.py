@@ -1,7 +1,7 @@
 """Turns the repository's state into alarms: one call of the planner, for one node."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,17 +9,20 @@ import numpy as np
 
 from qosdx.core.errors import InputError, defined_at
 from qosdx.rms.conclusions import Assessment
+from qosdx.rms.observe.backoff import Backoff
 from qosdx.rms.observe.conditions import KINDS, NodeStates, Timers, find_kinds
 from qosdx.rms.observe.detectors import Detector
 from qosdx.rms.observe.news import SuspectNews
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
+from qosdx.system.actions import Action
 
 CHAIN_KINDS = ("chain_late", "chain_forecast")
 URGENT = frozenset(KINDS[:4] + CHAIN_KINDS)
 
 _FALSE_LOSSES = 1e-5  # tolerated chance, per reading, of taking dropped readings for a crash
 _WORST_DROPOUT = 0.99  # at 1, no number of missed heartbeats would be enough
+_ACCEPTED_REVIEWS = 4  # An overload that the planner has accepted is no news for so many reviews.
 _SMOOTHED = 4  # readings averaged on a random node, which halves its noise
 
 
@@ -62,6 +65,7 @@ class AlarmRaiser:
         fits_levels: bool = False,
     ) -> None:
         self._fits_levels = fits_levels
+        self._backoff = Backoff(settings.settle_ns, fits_levels)
         self._repository = repository
         self._settings = settings
         self._new_detector = detector
@@ -94,8 +98,13 @@ class AlarmRaiser:
         repository, settings, now_ns = self._repository, self._settings, self._repository.now_ns
         lost, cpu_margin, memory_margin = repository.assessment
         cpu, needs_review = self._cpu(), repository.allocation.degraded.copy()
+        if (
+            self._fits_levels and repository.actions.migration_ns
+        ):  # A drop pays only if a level can rise.
+            needs_review = repository.allocation.lowered.copy()
         for task in repository.standing_out:
-            needs_review[repository.hosts[task][0]] = True
+            if repository.beliefs.spin_chance[task] or repository.estimates.leak_mb[task]:
+                needs_review[repository.hosts[task][0]] = True
         for node in self._news.stirred_nodes():
             self._timers.next_review_ns[node] = 0
         can_raise = self._no_node
@@ -127,17 +136,16 @@ class AlarmRaiser:
         """Raise no alarm for the node while this one is being diagnosed."""
         self._timers.held_until_ns[alarm.node] = until_ns
 
-    def answered(self, alarm: Alarm, acted: bool) -> None:
+    def answered(self, alarm: Alarm, actions: Sequence[Action]) -> None:
         """Give the node time to settle. An urgent alarm that led to actions may recur at once."""
         node, settings, timers = alarm.node, self._settings, self._timers
         settled_ns = alarm.time_ns + settings.settle_ns
-        if alarm.urgent and not acted:
-            timers.next_urgent_ns[node] = settled_ns
-        if alarm.kind == "overload":
+        if alarm.urgent:
+            pause_ns = self._backoff.pause_ns(node, alarm.time_ns, actions)
+            timers.next_urgent_ns[node] = alarm.time_ns + pause_ns
+        if alarm.kind == "overload" and self._fits_levels:
             # The planner may well leave a node this full. Then only misses or more load are news.
-            timers.accepted_until_ns[node] = (
-                alarm.time_ns + settings.review_ns if self._fits_levels else 0
-            )
+            timers.accepted_until_ns[node] = alarm.time_ns + _ACCEPTED_REVIEWS * settings.review_ns
         if alarm.kind != "slack" and timers.next_review_ns[node] <= self._repository.now_ns:
             timers.next_review_ns[node] = alarm.time_ns + settings.review_ns
         timers.next_slack_ns[node] = settled_ns
@@ -146,8 +154,8 @@ class AlarmRaiser:
         """How many missed readings in a row mean a crash. Unless stated, dropouts are counted."""
         dropout, silence = self._repository.monitoring.dropout, self._repository.silence
         if math.isnan(dropout):
-            self._heard += int((silence == 0).sum())
-            self._came_back += int((self._silent & (silence == 0)).sum())
+            self._heard += len(silence) - int(np.count_nonzero(silence))
+            self._came_back += int(np.count_nonzero(self._silent > silence))
             self._silent = silence > 0
             dropout = self._came_back / max(1, self._heard)
         needed = math.log(_FALSE_LOSSES, min(dropout, _WORST_DROPOUT)) if dropout else 0

@@ -1,14 +1,17 @@
 """Alarms for a chain that is late, or is forecast to be."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from qosdx.rms.observe.alarms import Alarm
+from qosdx.rms.observe.backoff import Backoff
 from qosdx.rms.observe.chain_signs import stage_delay
 from qosdx.rms.observe.detectors import Holt
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
+from qosdx.system.actions import Action
 
 
 class ChainAlarm(Alarm):
@@ -52,7 +55,8 @@ class ChainAlarm(Alarm):
 class ChainAlarmRaiser:
     """The only writer of the repository's `chain_margin` and `chain_is_steady`."""
 
-    def __init__(self, repository: Repository, settings: Management) -> None:
+    def __init__(self, repository: Repository, settings: Management, fits_levels: bool) -> None:
+        self._backoff = Backoff(settings.settle_ns, fits_levels)
         self._repository = repository
         self._settings = settings
         count = len(repository.chains)
@@ -74,7 +78,7 @@ class ChainAlarmRaiser:
             repository.monitoring.period_ns,
             repository.chains,
         )
-        lacking = np.array([self._lacks_process(at) for at in range(len(chains))])
+        lacking = self._lack_processes()
         steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
         self._starting, self._lacking = lacking | self._lacking, steady & lacking
         latency = np.where(steady, seen.latency_ns / self._deadlines_ns, np.nan)
@@ -84,8 +88,12 @@ class ChainAlarmRaiser:
 
         self._late = steady & (seen.missed > settings.misses * seen.ended)
         repository.chain_margin = growth * self._will_be_late
-        is_heard = [not repository.silence[nodes].any() for nodes in self._nodes()]
-        repository.chain_is_steady = steady & ~self._starting & is_heard
+        repository.chain_is_steady = steady & ~self._starting
+        if np.count_nonzero(repository.silence):
+            is_heard = [
+                not repository.silence[repository.nodes_of(at)].any() for at in range(len(chains))
+            ]
+            repository.chain_is_steady &= is_heard
 
     def among(self, of_nodes: list[Alarm]) -> list[Alarm]:
         """The nodes' alarms, and at most one for each chain. Reviews of its nodes can wait."""
@@ -103,10 +111,10 @@ class ChainAlarmRaiser:
         """Raise no alarm for the chain while this one is being diagnosed."""
         self._next_ns[alarm.chain] = until_ns
 
-    def answered(self, alarm: Alarm, acted: bool) -> None:
+    def answered(self, alarm: Alarm, actions: Sequence[Action]) -> None:
         """One that led to nothing waits before it repeats."""
-        if not acted:
-            self._next_ns[alarm.chain] = alarm.time_ns + self._settings.settle_ns
+        if pause_ns := self._backoff.pause_ns(alarm.chain, alarm.time_ns, actions):
+            self._next_ns[alarm.chain] = alarm.time_ns + pause_ns
 
     def _is_steady(self, chain: int, read_ns: int) -> bool:
         """Whether the period shows the chain as it is: no action on a stage has disturbed it."""
@@ -117,18 +125,22 @@ class ChainAlarmRaiser:
             for stage in spec.stages
         )
 
-    def _nodes(self) -> list[list[int]]:
-        return [self._repository.nodes_of(chain) for chain in range(len(self._repository.chains))]
-
-    def _lacks_process(self, chain: int) -> bool:
-        """Whether a node that is heard reports no process for its stage, which must be starting."""
+    def _lack_processes(self) -> np.ndarray:
+        """Tell of each chain whether a heard node reports no process for a stage, which is starting."""
         repository, readings = self._repository, self._repository.readings
         assert readings and readings.tasks
-        return any(
-            readings.heard[node] and node not in readings.tasks.node[readings.tasks.task == stage]
-            for stage in repository.chains[chain].stages
-            for node in repository.hosts[stage]
-        )
+        heard, hosts = readings.heard.tolist(), repository.hosts
+        seen = set(zip(readings.tasks.task.tolist(), readings.tasks.node.tolist(), strict=True))
+        lacking = [
+            [
+                stage
+                for stage in chain.stages
+                for node in hosts[stage]
+                if heard[node] and (stage, node) not in seen
+            ]
+            for chain in repository.chains
+        ]
+        return np.array([bool(stages) for stages in lacking])
 
     def _furthest_behind(self, chain: int) -> int | None:
         """A lost node, or that of the stage with the longest delay.

@@ -7,9 +7,8 @@ from qosdx.rms.repository import Repository
 
 # A probe holds the task at its lowest level for the first half of each cycle. These are in periods.
 _CYCLE, _LONGEST_PROBE, _LONGEST_WAIT = 4, 10, 4
-_FIRST_RETEST = (
-    40  # While the trouble lasts, a probe is repeated after this, and twice this, and so on.
-)
+# While the trouble lasts, a probe is repeated after so many periods, then twice as many, and so on.
+_FIRST_RETEST = 60
 # The answer matters if the trouble would cost this share of a restart within the restart's horizon.
 _MATTERS = 0.08
 _PATIENCE = 1.0  # Once the trouble has cost this many restarts, any chance that pays is enough.

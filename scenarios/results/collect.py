@@ -3,6 +3,7 @@
 from qosdx.scenarios.files.scenario import plugins_used
 from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
 from qosdx.scenarios.results.incidents import incident_table, missing_deadlines
+from qosdx.scenarios.results.inquiries import follow_up_table, probe_table
 from qosdx.scenarios.results.lead_time import warning_totals
 from qosdx.scenarios.results.losses import loss_table
 from qosdx.scenarios.results.result import Origin, Result
@@ -49,6 +50,8 @@ def collect(run: Run) -> Result:
         **by_interval,
         chain_readings=chain_tables.reading_table(cluster, run.readings),
         losses=losses,
+        follow_ups=follow_up_table(run),
+        probes=probe_table(run),
     )
 
 

@@ -204,6 +204,35 @@ class DiagnosisRecord(NamedTuple):
     reason: str
 
 
+class FollowUpRecord(NamedTuple):
+    """A row of `Result.follow_ups`: one period's diagnosis of a task that stands out."""
+
+    time_s: float
+    task: str
+    cause: str
+    incident: float  # It is NaN if the task has no fault.
+    diagnosis: str
+    confidence: float
+    restart_chance: (
+        float  # The diagnoser gives this probability to the causes that a restart cures.
+    )
+    reason: str
+
+
+class ProbeRecord(NamedTuple):
+    """A row of `Result.probes`: one test of a suspect, by changes of its level."""
+
+    start_s: float
+    end_s: float
+    task: str
+    cause: str
+    incident: float
+    elasticity: float  # The task's CPU followed its level so far: 1 for work, near 0 for a runaway.
+    restart_chance_before: float
+    restart_chance_after: float
+    diagnosis: str  # This is the diagnosis at its end.
+
+
 # This is a row of `Result.readings`: one period of a replica or, without a task, of a node.
 # It has a column for each channel.
 _READING_FIELDS = {"time_s": float, "node": str, "task": str}

@@ -37,6 +37,7 @@ class Result:
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
     diagnoses                           each target's: a suspect's, or by alarms that of a node
+    follow_ups, probes                  each suspect from period to period, and the tests of it
     readings, chain_readings            all that the monitors reported, if that was asked for
     windows, node_classes               the characterization
     jobs, slices                        single jobs, if a window was traced
@@ -70,6 +71,8 @@ class Result:
     stages_over_time: pd.DataFrame = field(default_factory=_empty(records.StageInterval))
     chain_readings: pd.DataFrame = field(default_factory=_empty(records.ChainReadingRecord))
     losses: pd.DataFrame = field(default_factory=_empty(records.LossRecord))
+    follow_ups: pd.DataFrame = field(default_factory=_empty(records.FollowUpRecord))
+    probes: pd.DataFrame = field(default_factory=_empty(records.ProbeRecord))
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
 FORMAT = 1
+_WITH_THE_OLD_PLANNER = ("0.1.0", "0.2.0")
 _MODEL = "model.qosdx"
 _KEYS = {"name", "seed", "manager", "traced_ns", "custom", "model", "versions", "inputs", "totals"}
 _TABLES = set(TABLES) - set(OPTIONAL_TABLES)
@@ -114,9 +115,7 @@ def load_recipe(
     for path, *_ in scenario.traces:
         if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
             warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
-    for name in ("qosdx", "numpy"):
-        if (then := record["versions"][name]) != version(name):
-            warnings.warn(f"This run used {name} {then}; the numbers may differ.", stacklevel=1)
+    _warn_of_versions(record["versions"], manager)
     stored = record["model"] or {}
     if stored and not stored["file"]:
         text = (
@@ -130,6 +129,19 @@ def load_recipe(
         model = load_model(folder / _MODEL)
     trace = record["traced_ns"] and tuple(map(format_duration, record["traced_ns"]))
     return Recipe(scenario, record["seed"], manager, model, trace, "readings" in record["tables"])
+
+
+def _warn_of_versions(then: dict[str, str], manager: str) -> None:
+    for name in "qosdx", "numpy":
+        text = f"This run used {name} {then[name]}; the numbers may differ."
+        if name == "qosdx" and then[name] in _WITH_THE_OLD_PLANNER and manager != "none":
+            text = (
+                f"This run used qosdx {then[name]}, whose managers planned differently, so the "
+                "numbers will differ. Install that version to repeat them. The folder's own tables "
+                "can still be read with qosdx.load_run."
+            )
+        if then[name] != version(name):
+            warnings.warn(text, stacklevel=1)
 
 
 def _check_plugins(

@@ -28,7 +28,7 @@ RECOVERY = "recovery"  # The task restarted by itself, after a crash or for want
 WAITING = "waiting"  # The task waited for admission.
 
 # Faults ramp up and wobble, so the largest one on a node is looked for again after so many samples.
-_SAMPLES_TO_A_REVIEW = 20
+_SAMPLES_TO_A_REVIEW = 30
 
 
 class Account(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from qosdx.core.compiling import expect
+from qosdx.core.compiling import as_projected, count_work
 from qosdx.core.errors import InputError
 from qosdx.rms.diagnose.cases import Diagnose, Snapshot
 from qosdx.rms.observe.alarms import Alarm
@@ -17,9 +17,10 @@ from qosdx.rms.plan.managers import Manager, Source, source_of
 from qosdx.rms.repository import Repository
 from qosdx.rms.service import Service
 from qosdx.scenarios.files.contracts import made
-from qosdx.scenarios.files.limits import check_backlog, projected_jobs
+from qosdx.scenarios.files.limits import check_backlog, projected_jobs, projected_readings
 from qosdx.scenarios.files.plugins import blamed
 from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventions
+from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.wiring.diagnosers import informed, learned
 from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import Log
@@ -40,7 +41,9 @@ from qosdx.system.readings import Readings
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
-_PLAIN_JOB_S = 30e-6  # what a job takes until the kernel is compiled
+# Until the code is compiled, a job takes this long, and so does a task's or a node's reading: without
+# a manager, and with one.
+_PLAIN_JOB_S, _PLAIN_READING_S, _PLAIN_MANAGED_READING_S = 30e-6, 5e-6, 200e-6
 
 
 class Options(NamedTuple):
@@ -67,7 +70,7 @@ class Run:
     """The connected parts, at time 0. What happens as it advances is kept in `log`."""
 
     def __init__(self, scenario: Scenario, options: Options, begin: Begin = usual_start) -> None:
-        expect(projected_jobs(scenario.file, scenario.file.duration_ns) * _PLAIN_JOB_S)
+        count_work(_projected_s(scenario.file, options))
         self.scenario = scenario
         self.options = options
         self.parts = scenario.parts.fresh()
@@ -100,14 +103,14 @@ class Run:
 
     def _run_clock(self, time_ns: int) -> None:
         if time_ns > self.cluster.clock.now_ns:
-            with blamed(self.scenario.parts.plugins):
+            with blamed(self.scenario.parts.plugins), as_projected():
                 self.cluster.clock.run(until=time_ns)
 
     def end(self) -> None:
         """Run to the end. The last instant is still measured, but raises no alarm."""
         self.advance(self.scenario.file.duration_ns)
         self.service.stand_down()
-        with blamed(self.scenario.parts.plugins):
+        with blamed(self.scenario.parts.plugins), as_projected():
             self.cluster.clock.run(until=self.cluster.clock.after(0, Phase.END))
             self.recorder.sample()
 
@@ -117,7 +120,7 @@ class Run:
 
     def settle(self) -> None:
         """Bring every node's schedule up to now, to look at it."""
-        with blamed(self.scenario.parts.plugins):
+        with blamed(self.scenario.parts.plugins), as_projected():
             self.cluster.settle()
 
     def _build_cluster(self, start: Start) -> None:
@@ -223,3 +226,10 @@ class Run:
         clock.process(self.recorder.record(file.duration_ns, file.monitors.period_ns))
         if file.warmup_ns:
             clock.process(self.recorder.warm_up(file.warmup_ns))
+
+
+def _projected_s(file: ScenarioFile, options: Options) -> float:
+    """Return about how long a run would take as plain Python."""
+    reading_s = _PLAIN_READING_S if options.manager == "none" else _PLAIN_MANAGED_READING_S
+    jobs = projected_jobs(file, file.duration_ns)
+    return jobs * _PLAIN_JOB_S + projected_readings(file) * reading_s
