@@ -94,6 +94,7 @@ class Enactor:
         for node in allocation.hosts[task]:
             allocation.departed[node][task] = allocation.declared_cpu.item(task)
         self._hosts_on_failure.pop(task, None)
+        self._repository.note_restart(task)  # If it ever returns, it has a new process.
         allocation.place(task, self._expected_level(task), (), departure.time_ns)
 
     def admit_at_home(self, task: int) -> None:

@@ -41,20 +41,23 @@ def instance(nodes: int, tasks: int, seed: int) -> Instance:
     cpu, memory = rng.lognormal(0, 0.35, (2, tasks))
     cpu *= rng.uniform(1.1, 1.7) * speeds.sum() / cpu.sum()
     memory *= rng.uniform(0.8, 1.2) * 1024 * nodes / memory.sum()
-    specs = []
+    specs = []  # Late jobs run on, so that the planner treats a node's capacity as a hard limit too.
     for index in range(tasks):
         levels = tuple(
             Level(int(cpu[index] * cost * 1e8), 10**8, 10**8, memory[index] * (1 + cost) / 2, worth)
             for cost, worth in zip(COSTS, UTILITIES, strict=True)
         )
-        specs.append(TaskSpec(f"t{index}", levels, (0,), 3, weight=rng.uniform(1, 5)))
+        specs.append(
+            TaskSpec(f"t{index}", levels, (0,), 3, weight=rng.uniform(1, 5), abort_on_miss=False)
+        )
     return [NodeSpec(f"n{index}", speed=speed) for index, speed in enumerate(speeds)], specs
 
 
 def planned(problem: Instance, exhaustive: bool = False) -> float:
     """Return the utility of the planner's allocation.
 
-    An AssertionError is raised if the allocation exceeds any node's CPU or memory.
+    The planner may exceed a limit slightly where that pays. The bound may not, so such a node is
+    then brought within its limits, by lowering its lightest task or else removing that.
     """
     nodes, tasks = problem
     free = ActionCosts.model_validate({"migration": "0s", "max_replicas": 1})
@@ -80,8 +83,11 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
             changes.append(apply(planner.plan(known, alarm, None)))
         if not any(changes):
             break
-    if max(known.cpu.max(), known.memory.max()) > 1 + 1e-9:
-        raise AssertionError("the allocation breaks a limit")
+    for node in range(len(nodes)):
+        while max(known.cpu[node], known.memory[node]) > 1 + 1e-9:
+            task = min(known.residents[node], key=lambda t: (not known.level[t], tasks[t].weight))
+            level = known.level[task]
+            known.allocation.place(task, max(0, level - 1), (node,) if level else (), time_ns=0)
     placed = (index for index in range(len(tasks)) if known.hosts[index])
     return sum(tasks[i].weight * tasks[i].levels[known.level[i]].utility for i in placed)
 

@@ -92,7 +92,7 @@ def find_standouts(
         own, known = standouts.tasks[task], hypotheses[task]
         if replicas[task] == 0:
             own.stands_out = False
-        if not (usage.tasks[task].is_complete and usage.first[task].count):
+        if not (replicas[task] and usage.tasks[task].is_complete and usage.first[task].count):
             standouts.responses[task].is_fresh = False
             continue
         with_spin = known.rest_of_work + known.spin_cpu / usage.tasks[task].declared

@@ -32,7 +32,7 @@ _COMPARED_READINGS = 4
 
 
 @record
-class Comparison:
+class ReplicaMemory:
     """How a task's first replica compares with its other ones, and what its filters remember."""
 
     readings: int
@@ -48,7 +48,7 @@ class Tracks(NamedTuple):
     all_work: Sequence[Track]  # This follows all replicas, and takes their CPU for work.
     others: Sequence[Track]  # This follows the work of all but the first replica.
     with_spin: Sequence[Track]  # This follows the first one. Its `value` is the spinning thread's.
-    comparisons: Sequence[Comparison]
+    comparisons: Sequence[ReplicaMemory]
     noise: Sequence[Noise]
 
 
@@ -57,7 +57,7 @@ def first_tracks(hypotheses: Any, usage: Any, guessed_noise: float) -> Tracks:
     all_work, others, with_spin = (table(Track, len(hypotheses)) for _ in range(3))
     for track in all_work, others:
         track["value"], track["variance"] = 1.0, guessed_noise**2
-    comparisons = table(Comparison, len(hypotheses))
+    comparisons = table(ReplicaMemory, len(hypotheses))
     comparisons["usual_work"] = 1.0
     # A window that holds few jobs is noisy by itself.
     noise = unmeasured_noise((guessed_noise**2 + (usage.tasks["job_share"] / 3) ** 2) ** 0.5)
@@ -155,7 +155,10 @@ def _follow_first(
     declared = sums.declared / sums.count
     if not stands_out:  # The second hypothesis starts from here, should the task stand out.
         excess = all_work.value - tracks.others[task].value
-        spin.value, spin.variance, spin.bias = max(0.0, declared * excess), all_work.variance, 0.0
+        spin.value, spin.variance, spin.bias = (
+            max(0.0, declared * excess),
+            all_work.variance, 0.0,
+        )
         return
     # A full node squeezes the jobs, but not the spinning thread.
     cpu, jobs = sums.cpu / sums.slowness, declared * tracks.others[task].value

@@ -112,7 +112,7 @@ def _declare(usage: Usage, declared: Any, changed_ns: Any, began_ns: int, period
             _clear(usage.others[index])
         lag = min(1.0, as_before + _JOB_LAG * task.job_share * task.window)
         task.declared = now + lag * (before - now) if is_steady else math.nan
-        if is_steady and changed_ns[index] > began_ns:
+        if task.declared > 0 and changed_ns[index] > began_ns:
             task.doubt = task.job_share * max(abs(before - now) / task.declared, 0.5) / 2
         task.declared_before = now
         task.readings += is_steady
@@ -148,7 +148,7 @@ def _add_up(
         misses = _misses_by_overload(seen, at, nodes, busy, node_misses[node])
         # At a demand of U, EDF with aborts meets about 1 / U^2 of its deadlines.
         usage.hidden[at] = 1 / math.sqrt(1 - misses)
-        if math.isnan(task.declared):
+        if not task.declared > 0:  # It is NaN if the task has changed late in the period.
             continue
         sums = usage.first[index] if seen.first[at] else usage.others[index]
         sums.count += 1

@@ -10,7 +10,7 @@ from qosdx.rms.model import outcomes, trials
 from qosdx.rms.model.building import empty_tables, link_table
 from qosdx.rms.model.survey import KnownOfNodes, KnownOfTasks, Placement, survey
 from qosdx.rms.model.tables import NONE, SAFE, DraftTables
-from qosdx.rms.model.trials import Load, Outcome
+from qosdx.rms.model.trials import Load, Prospect
 from qosdx.rms.model.trust import untested
 from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
@@ -57,57 +57,54 @@ class Draft:
         self._changed = np.zeros(len(repository.tasks), np.int64)
         self._no_margins = np.zeros(nodes), np.zeros(nodes), np.zeros(len(repository.chains))
         self._readings: object = None
-        self._has_learned = False
         self._moved: dict[int, tuple[int, ...]] = {}  # These tasks are not where they really are.
 
-    def survey(self, with_margins: bool = True) -> None:
+    def survey(self) -> None:
         """Drop all changes, and take on the repository's allocation, estimates and beliefs."""
-        repository, known = self.repository, self.repository.estimates
-        self.rows.terms[0].is_current = (
-            repository.readings is self._readings and not self._has_learned
-        )
-        self._has_learned = False
-        if repository.chains and repository.readings is not self._readings:
-            self._arrays = self._arrays._replace(links=link_table(repository))
-        self._readings = repository.readings
-        self._moved.clear()
-        lost, *margins = *repository.assessment, repository.chain_margin
-        ahead_ns = repository.settings.horizon_ns if self.looks_ahead else 0
-        leak_mb = known.leak_mb_after(ahead_ns) if ahead_ns else known.leak_mb
-        chances = repository.beliefs.spin_chance
-        survey(
-            self._arrays,
-            self._placement,
-            KnownOfTasks(
-                known.hypotheses, known.standouts.tasks, chances, leak_mb, repository.has_missed
-            ),
-            KnownOfNodes(
-                known.slowness,
-                known.foreign_cpu,
-                repository.memory,
-                lost,
-                *(margins if with_margins else self._no_margins),
-            ),
-            known.cluster_input.item(),
-            repository.now_ns + repository.monitoring.period_ns // 2
-            if self._counts_downtime
-            else _NEVER,
-        )
+        repository = self.repository
+        _, cpu_margin, memory_margin = repository.assessment
+        # A replica counts if it will be up for most of the next period.
+        up_by_ns = repository.now_ns + repository.monitoring.period_ns // 2
+        self._survey((cpu_margin, memory_margin, repository.chain_margin), up_by_ns)
 
     def learn(self) -> None:
         """Hold the latest reading's misses against the model. Call this once, before any action."""
         repository, readings = self.repository, self.repository.readings
         if readings is None or readings.tasks is None:
             return
-        self.survey(with_margins=False)
-        period_ns, changed_ns = repository.monitoring.period_ns, repository.allocation.changed_ns
-        steady_from_ns = readings.time_ns - period_ns * 3 // 4
-        seen, misses = readings.tasks, readings.node_misses
-        outcomes.learn_of_nodes(self._arrays, seen, misses, changed_ns, steady_from_ns)
+        # A change in the first quarter of the period leaves most of it as the draft has it.
+        steady_from_ns = readings.time_ns - repository.monitoring.period_ns * 3 // 4
+        self._survey(self._no_margins, steady_from_ns)
+        seen, changed_ns = readings.tasks, repository.allocation.changed_ns
+        outcomes.learn_of_nodes(
+            self._arrays, seen, readings.node_misses, changed_ns, steady_from_ns
+        )
         if of_chains := readings.chains:
             counts = of_chains.ended, of_chains.missed, of_chains.latency_ns
             outcomes.learn_of_chains(self._arrays, repository.chain_is_steady, *counts)
-        self._has_learned = True  # All values depend on the trust, so the next survey renews them.
+        self.rows.terms[0].is_current = False  # All values depend on the trust.
+
+    def _survey(self, margins: tuple[np.ndarray, np.ndarray, np.ndarray], up_by_ns: int) -> None:
+        repository, known = self.repository, self.repository.estimates
+        if repository.readings is not self._readings:
+            self._readings, self.rows.terms[0].is_current = repository.readings, False
+            if repository.chains:
+                self._arrays = self._arrays._replace(links=link_table(repository))
+        self._moved.clear()
+        leak_mb = known.leak_mb
+        if self.looks_ahead:
+            leak_mb = known.leak_mb_after(repository.settings.horizon_ns)
+        chances, has_missed = repository.beliefs.spin_chance, repository.has_missed
+        survey(
+            self._arrays,
+            self._placement,
+            KnownOfTasks(known.hypotheses, known.standouts.tasks, chances, leak_mb, has_missed),
+            KnownOfNodes(
+                known.slowness, known.foreign_cpu, repository.memory, repository.lost, *margins
+            ),
+            known.cluster_input.item(),
+            up_by_ns if self._counts_downtime else _NEVER,
+        )
 
     def hosts(self, task: int) -> tuple[int, ...]:
         """Return the nodes of the task's replicas."""
@@ -167,7 +164,7 @@ class Draft:
         nodes = self._arrays.nodes
         return 1 - sum(nodes["value"].tolist()) / (sum(nodes["best"].tolist()) or 1.0)
 
-    def trial(self, task: int, hosts: tuple[int, ...], load: Load) -> Outcome:
+    def trial(self, task: int, hosts: tuple[int, ...], load: Load) -> Prospect:
         """Return what would come of putting a task with this load on these nodes."""
         return self._change(task, hosts, load, fits=True, keeps=False)
 
@@ -240,10 +237,10 @@ class Draft:
 
     def _change(
         self, task: int, hosts: tuple[int, ...], load: Load, fits: bool, keeps: bool
-    ) -> Outcome:
+    ) -> Prospect:
         self._hosts[: len(hosts)] = hosts
         if keeps:
             self._moved[task] = hosts
-        return Outcome(
+        return Prospect(
             *trials.change(self._arrays, task, self._hosts, len(hosts), load, fits, keeps)
         )

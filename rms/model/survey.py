@@ -14,7 +14,7 @@ from qosdx.rms.model.tables import NONE, DraftTables
 
 # Levels are chosen anew in each period, so only this share of an estimate's variance matters to
 # them. A task's load also moves by this relative variance until then.
-_NEXT_PERIOD_SHARE, _NEXT_PERIOD_DRIFT = 0.25, 0.001
+_NEXT_PERIOD_SHARE, _NEXT_PERIOD_DRIFT = 0.4, 0.001
 # Further ahead, an ordinary task's departure from its usual work is mostly drift, which passes.
 # This share of it is expected to last, and so is all that exceeds so many standard deviations.
 _LASTING_SHARE, _DRIFT_SIGMAS = 0.3, 2.5
@@ -72,6 +72,7 @@ def survey(
     for index in range(len(draft.nodes)):
         _survey_node(draft, index, of_nodes)
     reassess(draft, NONE)
+    draft.terms[0].is_current = True
     for index in range(len(draft.chains)):
         chain = draft.chains[index]
         has_missed = of_tasks.has_missed[draft.stages[chain.first_stage]]

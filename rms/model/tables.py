@@ -14,7 +14,7 @@ class Terms:
     """What belongs to the whole draft."""
 
     looks_ahead: bool  # It describes the next minute or so. If not, it describes the next period.
-    is_current: bool  # No reading has come since the last survey.
+    is_current: bool  # Neither the estimates nor the trust have changed since the last survey.
     width: int  # Each task has so many rows in the table of replicas.
     overhead: float  # Each further replica adds this share to its task's work.
     headroom: float  # This share of each node is taken to be unusable.

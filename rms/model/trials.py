@@ -19,7 +19,7 @@ class Load(NamedTuple):
     leak_mb: float
 
 
-class Outcome(NamedTuple):
+class Prospect(NamedTuple):
     """What comes of a change, once the levels have been fitted to it."""
 
     gain: float
@@ -63,7 +63,7 @@ def change(
 ) -> tuple[float, float]:
     """Put a task with this load on the first so many `hosts`, and with `fits` refit the levels.
 
-    Returns the fields of an `Outcome`. Unless it `keeps` the change, the draft is as before
+    Returns the fields of an `Prospect`. Unless it `keeps` the change, the draft is as before
     afterwards. The second half of `hosts` is scratch.
     """
     task, terms = draft.tasks[index], draft.terms[0]

@@ -49,12 +49,13 @@ class Candidates:
         if "rebalance" in kinds and alarm.kind == "underload":
             yield from (move for move in self._rebalancing(alarm) if may_pay(move.task))
 
+    def is_busy(self, task: int) -> bool:
+        """Tell whether a move or a restart of the task is under way or planned."""
+        return task in self._repository.busy or any(each.task == task for each in self._planned)
+
     def is_free(self, task: int) -> bool:
-        """Tell whether no move or restart of the task is under way or planned, or would break it."""
-        if self._repository.is_intact(task):
-            return False
-        is_planned = bool(self._planned) and any(each.task == task for each in self._planned)
-        return not is_planned and task not in self._repository.busy
+        """Tell whether the task may be taken down. Hard work that has missed nothing may not."""
+        return not self.is_busy(task) and not self._repository.is_intact(task)
 
     def can_move(self, task: int) -> bool:
         """Tell whether the task is free, and not pinned."""

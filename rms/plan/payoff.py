@@ -6,13 +6,13 @@ from collections.abc import Collection
 from qosdx.core.units import SECOND
 from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.rms.model.draft import Draft
-from qosdx.rms.model.trials import Load, Outcome
+from qosdx.rms.model.trials import Load, Prospect
 from qosdx.system.actions import Action
 
 WORTHWHILE = 1e-6  # A smaller net utility is rounding.
 # An action at a review that ends all loss on its nodes earns for this many horizons, so that even a
 # small loss is mended in the end if it lasts.
-_FOR_GOOD, _REMAINS = 2, 0.1
+_FOR_GOOD, _REMAINS = 3, 0.1
 # This share of a drop's downtime is charged when the replica is added. Few replicas are ever dropped.
 _DROP_SHARE = 0.2
 _REPLICA_PRICE, _MEMORY_PRICE = (
@@ -101,7 +101,7 @@ class Payoff:
         self._most_gains[task] = most
         return most > needed
 
-    def outcome(self, action: Action) -> Outcome:
+    def outcome(self, action: Action) -> Prospect:
         """Return what the draft would gain each second by an action, once it has ended."""
         hosts = action.applied_to(self._draft.hosts(action.task))
         return self._draft.trial(action.task, hosts, self.load_after(action))

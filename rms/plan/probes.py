@@ -35,7 +35,7 @@ class Probes:
     def count_trouble(self, draft: Draft) -> None:
         """Add up what each suspect's nodes have lost. Call this once after each reading."""
         suffered = {}
-        for task in self._repository.beliefs.testable:
+        for task in self._testable():
             lost = draft.shortfall_around(draft.hosts(task)) * self._period_ns
             suffered[task] = self._suffered.get(task, 0.0) + lost
         self._suffered = suffered
@@ -55,7 +55,7 @@ class Probes:
     def levels(self, draft: Draft) -> dict[int, int]:
         """Return the level at which each probed task is to run in the next period."""
         found = {}
-        for task in self._repository.beliefs.testable:
+        for task in self._testable():
             self._begin_if_due(task, draft)
             age = self._age(task)
             if age is None or not self._goes_on(task, age):
@@ -74,6 +74,11 @@ class Probes:
         age = self._age(task)
         is_first = age is not None and self._inquiries[task].probes == 1
         return is_first and age is not None and age < _LONGEST_WAIT and self._is_open(task)
+
+    def _testable(self) -> list[int]:
+        """A task that has just been restarted, or has left, is no longer among them."""
+        testable = self._repository.beliefs.testable
+        return [task for task in self._repository.standing_out if task in testable]
 
     def _is_open(self, task: int) -> bool:
         sure, chance = self._repository.settings.sure, self._repository.beliefs.spin_chance[task]

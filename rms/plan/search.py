@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from qosdx.core.units import SECOND
 from qosdx.rms.beliefs import Target
+from qosdx.rms.estimates.hypotheses import SPINS
 from qosdx.rms.model.trials import Load
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.plan.candidates import Candidates
@@ -122,24 +123,25 @@ class Search:
         cost, period_ns = self._payoff.downtime_cost(action), repository.monitoring.period_ns
         gain_in_a_period = (net + cost) * period_ns / repository.settings.horizon_ns
         return (
-            action.kind == "restart"
-            or action.task in suspects
+            action.kind in ("restart", "drop_replica")
             or gain_in_a_period < _TOO_GOOD_TO_WAIT * cost
         )
 
     def _is_unsettled(self, task: int, action: Action) -> bool:
         repository, age = self._repository, self._repository.standouts.tasks[task].readings
+        if repository.hypotheses[task].verdict == SPINS or repository.estimates.leak_mb[task]:
+            return self._is_starting(task) and action.kind != "restart"  # No burst looks like that.
         is_healthy = repository.diagnoses.get(Target("task", task), {}).get(HEALTHY, 0.0) > 0.5
         if age <= (_IF_HEALTHY if is_healthy else _FIRST_LOOK):
             return True
-        # A replica that is starting will soon test the suspect, or allow a cheap restart.
-        is_starting = len(self._draft.hosts(task)) > 1 and (
-            task in repository.busy or any(each.task == task for each in self.planned)
-        )
-        is_tested = is_starting or repository.is_being_compared(task)
+        is_tested = self._is_starting(task) or repository.is_being_compared(task)
         if is_tested and repository.beliefs.spin_chance[task] and action.kind != "restart":
             return True
         return self._workspace.probes.is_awaited(task, self._draft)
+
+    def _is_starting(self, task: int) -> bool:
+        """Tell whether a new replica will soon test a suspect, or allow a cheap restart of it."""
+        return len(self._draft.hosts(task)) > 1 and self._candidates.is_busy(task)
 
     def _take(self, action: Action) -> None:
         """Add an action to the plan."""

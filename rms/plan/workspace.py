@@ -12,7 +12,7 @@ from qosdx.system.actions import Action
 # CPU that is free now will absorb the next fault. In a cluster that often lacks CPU, one core is
 # worth this share of what a core earns. The cluster counts as such from this share of lost utility,
 # as a mean over so many readings.
-_ROOM_SHARE, _SCARCE, _SCARCITY_MEMORY = 0.12, 0.005, 120
+_ROOM_SHARE, _SCARCE, _SCARCITY_MEMORY = 0.15, 0.005, 120
 
 
 class Workspace:

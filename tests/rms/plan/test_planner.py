@@ -6,7 +6,6 @@ from builders import LEVELS, TROUBLES, between, fault, repository_at, scenario, 
 
 from benchmarks.manager import allocator
 from qosdx import Simulation, load_scenario, run
-from qosdx.rms.plan.qram import Claim, Fit, Room
 
 
 @pytest.mark.parametrize(("nodes", "tasks", "exact"), [(4, 12, True), (8, 40, False)])
