@@ -120,7 +120,10 @@ def _update(
     error, misses = math.log(ratio), sums.misses / sums.count
     if error < 0 and misses > _SQUEEZED:
         error *= _SQUEEZED_WEIGHT if misses < _STARVED else 0.0
-    noise = noise / sums.count + squared(_HIDDEN_ERROR * sums.hidden / sums.count)
+    hidden = sums.hidden / sums.count
+    if error > hidden:  # Even the CPU that was served is more than predicted, and that part is sure.
+        hidden *= hidden / error
+    noise = noise / sums.count + squared(_HIDDEN_ERROR * hidden)
     return correction(track, error, noise, drift, jump)
 
 

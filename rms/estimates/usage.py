@@ -18,6 +18,7 @@ from qosdx.system.spec import TaskSpec
 _MOSTLY_AFTER = 0.25  # A reading counts if its task last changed this early in the period.
 _SATURATED = 0.85  # A full node can read this low by noise.
 _MOST_MISSES = 0.9  # Past this share, misses no longer say how large the overload is.
+_MOST_OWN_MISSES = 0.6  # They say less on a core of its own, where any excess makes all jobs late.
 # Jobs that were released before a change of level still run for about this part of a task's period.
 _JOB_LAG = 0.7
 _SPORADIC_WINDOW_NS = 10 * 10**9  # A sporadic task declares the rate of its busiest 10 s.
@@ -176,7 +177,7 @@ def _misses_by_overload(
     if math.isnan(own):
         own = of_node
     if nodes.cores[node] > 1 and seen.cpu[at] * nodes.cores[node] > _SATURATED:
-        return min(own, _MOST_MISSES)  # The replica fills the one core that it can use.
+        return min(own, _MOST_OWN_MISSES)  # The replica fills the one core that it can use.
     if busy <= _SATURATED:
         return 0.0
     return min(own if nodes.has_priorities[node] else of_node, _MOST_MISSES)

@@ -62,8 +62,9 @@ class Payoff:
             net += self._upkeep(task) * horizon_s
         elif action.kind == "replicate":
             net += self._cheaper_restart(action) - self._upkeep(task) * horizon_s
-        if target >= 0 and self._repository.asleep[target] and target not in in_use:
-            net -= self.sleep_value(target) * horizon_s
+        if target >= 0 and self._repository.asleep[target]:
+            horizon_s += self._repository.actions.wake_ns / SECOND  # It begins once the node is up.
+            net -= 0.0 if target in in_use else self.sleep_value(target) * horizon_s
         if task in self._most_gains and net + self._most_gains[task] * self._longest_s <= to_beat:
             return net + self._most_gains[task] * self._longest_s
         outcome = self.outcome(action)
