@@ -77,16 +77,16 @@ def characterize(values: pd.DataFrame, settings: Settings = DEFAULTS) -> Charact
     reporting = np.c_[samples.present.any(axis=1)]
     autocorrelation = autocorrelation_at(dimensions.series[:, :relevant], reporting, settings.lag)
     correlated = autocorrelation >= settings.cutoff
+    names, of_index = _names(table), autocorrelation_function(samples.global_index)
+    lags = pd.RangeIndex(len(of_index), name="lag")
     return Characterization(
-        servers=_servers(samples, dimensions, correlated, settings).set_axis(_names(table)),
+        servers=_servers(samples, dimensions, correlated, settings, names),
         dimensions=_dimensions(dimensions, autocorrelation, correlated),
         energy=_energy(dimensions, correlated),
         relevant_dimensions=relevant,
         global_index=pd.Series(samples.global_index, table.index, name="global_index"),
-        global_autocorrelation=pd.Series(
-            autocorrelation_function(samples.global_index), name="autocorrelation"
-        ).rename_axis("lag"),
-        fidelity=_fidelity(samples, dimensions).set_axis(_names(table)),
+        global_autocorrelation=pd.Series(of_index, lags, name="autocorrelation"),
+        fidelity=_fidelity(samples, dimensions, names),
         settings=settings,
     )
 
@@ -130,7 +130,7 @@ def _names(table: pd.DataFrame) -> pd.Index:
 
 
 def _servers(
-    samples: Samples, dimensions: Dimensions, correlated: Mask, settings: Settings
+    samples: Samples, dimensions: Dimensions, correlated: Mask, settings: Settings, names: pd.Index
 ) -> pd.DataFrame:
     if settings.reading == "printed":
         scores = classes.printed_scores(dimensions, correlated)
@@ -148,7 +148,8 @@ def _servers(
             "peak": samples.peak,
             **{f"{name}_score": score for name, score in zip(CLASSES, scores.T, strict=True)},
             "samples": samples.count,
-        }
+        },
+        names,
     )
 
 
@@ -174,9 +175,9 @@ def _energy(dimensions: Dimensions, correlated: Mask) -> Energy:
     return Energy(float(relevant @ correlated), float(relevant @ ~correlated), float(rest.sum()))
 
 
-def _fidelity(samples: Samples, dimensions: Dimensions) -> pd.DataFrame:
+def _fidelity(samples: Samples, dimensions: Dimensions, names: pd.Index) -> pd.DataFrame:
     """A rebuild is a projection, so its correlation is the root of the energy that it keeps."""
     kept = dimensions.energy_by_server(_FIDELITY_DIMENSIONS).cumsum(axis=1)
     energy = np.where(samples.energy > 0, samples.energy, np.nan)[:, np.newaxis]
     k = pd.RangeIndex(1, kept.shape[1] + 1, name="k")
-    return pd.DataFrame(np.sqrt(np.minimum(kept / energy, 1.0)), columns=k)
+    return pd.DataFrame(np.sqrt(np.minimum(kept / energy, 1.0)), names, k)

@@ -43,9 +43,8 @@ class Beliefs:
         self._chances: dict[Target, dict[str, float]] = {}  # The planner asks for these often.
         # This is the chance that a thread of each task spins, by beliefs and measurements together.
         self.spin_chance = np.zeros(tasks)
-        self.testable: set[int] = (
-            set()
-        )  # For these, it rests on a diagnosis that a probe may change.
+        # For these tasks, that chance rests on a diagnosis which a probe may change.
+        self.testable: set[int] = set()
 
     def hold(self, target: Target, probabilities: Mapping[str, float]) -> None:
         """Believe this of the target from now on. Any action may suit a cause that lists none."""

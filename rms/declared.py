@@ -34,9 +34,7 @@ class DeclaredNodes(NamedTuple):
     cores: np.ndarray
     capacity: np.ndarray  # in cores of speed 1
     memory_mb: np.ndarray
-    has_priorities: (
-        np.ndarray
-    )  # In an overload its scheduler starves some tasks, and spares others.
+    has_priorities: np.ndarray  # In an overload it starves some tasks, and spares others.
 
     @classmethod
     def of(cls, nodes: Sequence[NodeSpec]) -> Self:

@@ -4,12 +4,14 @@ Each fact has one writer, and no query changes anything:
 
     nodes, tasks, chains, network           nobody: they were declared, like the settings
     readings, silence, history, estimates   the repository, in `record` and `note_restart`
-    links                                   the same
+    links, standing_out, has_missed         the same
     allocation                              the enactor
     assessment                              the alarm raiser, after each reading
     chain_margin                            the chains' alarm raiser, after each reading
     steering                                the characterizer, after each window
     beliefs                                 the belief keeper, after each reading and each diagnosis
+    chain_is_steady                         the chains' alarm raiser, after each reading
+    unanswered                              the service, at each alarm and its answer
 """
 
 from collections import deque
@@ -114,7 +116,6 @@ class Repository:
             at for at, task in enumerate(tasks) if task.hard and task.arrive_ns
         ]
         self._has_hard_work = any(task.hard for task in tasks)
-        self._unchanged = np.zeros((2, len(nodes)))
         known = self.estimates
         self._estimated = loads.Estimated(
             known.work, known.spin_cpu, known.leak_mb, known.slowness, known.foreign_cpu
@@ -125,12 +126,9 @@ class Repository:
     def record(self, readings: Readings) -> None:
         """Take in one period's readings."""
         self.readings = readings
-        self.silence = (self.silence + 1) * ~readings.heard
-        if readings.tasks is None:  # Without a manager, nothing needs estimates.
-            self.history.append(
-                PastLoads(readings.node_cpu, self.cpu, self._unchanged, self._unchanged[0])
-            )
+        if readings.tasks is None:  # Without a manager, nothing needs estimates or a history.
             return
+        self.silence = (self.silence + 1) * ~readings.heard
         before = self._loads()[_BOTH]
         if readings.chains:
             self.links.record(readings.chains.links)
@@ -140,12 +138,8 @@ class Repository:
             self._note_hard_misses(readings)
         self._known_loads.clear()
         after = self._loads()[_BOTH]
-        by_allocation = (
-            before[loads.CPU] - self.history[-1].cpu if self.history else self._unchanged[0]
-        )
-        self.history.append(
-            PastLoads(readings.node_cpu, after[loads.CPU], after - before, by_allocation)
-        )
+        moved = before[loads.CPU] - (self.history[-1].cpu if self.history else before[loads.CPU])
+        self.history.append(PastLoads(readings.node_cpu, after[loads.CPU], after - before, moved))
 
     def _note_hard_misses(self, readings: Readings) -> None:
         seen = readings.tasks
@@ -259,7 +253,7 @@ class Repository:
         return bool(since_ns - restarted_ns <= _RELAPSE * window_ns)
 
     def is_intact(self, task: int) -> bool:
-        """Whether a task is hard and has missed no deadline, so that any downtime would break it."""
+        """Whether a task is hard and has missed no deadline, so that downtime would break it."""
         if not self.tasks[task].hard or self.has_missed[task]:
             return False
         return not any(self.lost[node] for node in self.hosts[task])

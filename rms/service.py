@@ -87,7 +87,7 @@ class Service:
         for departure in readings.departures:
             self.enactor.note_departure(departure)
         self.repository.record(readings)
-        if (window := self.characterizer.update()) is not None:
+        if (window := self.characterizer.update(readings.node_cpu)) is not None:
             self._notify("window", window)
             if self._settings.steer and window.change is not None:
                 self._alarms.recalibrate()
@@ -169,7 +169,7 @@ class Service:
     def _end_period(
         self, followed: list[Snapshot], every_period: Callable[[Repository], Plan] | None
     ) -> Process:
-        """Wait for the diagnoses of the suspects, and then call a manager that asks for every period.
+        """Wait for the diagnoses of the suspects, and then call the manager's `every_period`.
 
         Nodes are diagnosed side by side, so that takes as long as the suspects of one node do.
         """

@@ -34,7 +34,7 @@ class Management(Table):
     detector: Annotated[str, part_name("detector")] = "threshold"
     """How overload is detected."""
     overload: Positive = 0.95
-    """CPU demand or memory use above which a node is overloaded."""
+    """CPU demand or memory use above which a node raises an alarm."""
     underload: Share = 0.5
     """CPU demand below which a node is underloaded."""
     misses: Share = 0.01
@@ -49,13 +49,13 @@ class Management(Table):
     """Time after an alarm until a level may rise, or an alarm that led to nothing may repeat."""
 
     headroom: Share = 0.01
-    """Share of each node that the planner takes to be unusable. `first-fit` stays so far below `overload`."""
+    """Share of each node that is kept free. `first-fit` stays so far below `overload`."""
     raise_margin: Share = 0.0
     """Share of a node's CPU that must stay free, beyond that, after a level is raised."""
     horizon_ns: Period = written("30s")
     """Time over which an action must earn back its cost."""
     fault_horizon_ns: Period = written("45s")
-    """The same for the countermeasure of a fault that is believed in, since faults outlast drift."""
+    """The same for the countermeasure of a believed fault, since faults outlast drift."""
     dwell_ns: Duration = written("15s")
     """Time that a task stays where it was put, unless its node is overloaded."""
     shortlist: Count = 2
@@ -66,19 +66,19 @@ class Management(Table):
     """What a watt saved is worth, in units of task weight. Above 0, nodes are consolidated."""
 
     diagnose: str = choice("alarms", ("alarms", "suspects"))
-    """What is diagnosed: each alarm as a whole, as in the paper; or each suspect, in every period."""
+    """What is diagnosed: each whole alarm, as in the paper; or each suspect, in every period."""
     narrow: StrictBool = False
-    """Try only the likeliest cause's countermeasures first, as in the paper, and do not weigh all."""
+    """Try the likeliest cause's countermeasures first, as in the paper, and do not weigh all."""
     restart_chance: Share = 0.33
     """Without a diagnosis: the chance that a restart cures a task that stands out."""
     restart_horizon_ns: Period = written("3min")
     """The horizon of a restart, which ends a fault where a move only eases it."""
     sure: Annotated[Share, Field(ge=0.5)] = 0.75
-    """How likely a diagnosis must be to be acted on. While neither answer is, the task is probed."""
+    """How likely a diagnosis must be to be acted on. Until then, the task is probed."""
     doubt_after_ns: Period = written("6min")
     """Time after which a task that still stands out may be restarted, whatever its diagnosis."""
     countermeasures: dict[Cause, tuple[Kind, ...]] = written({})
-    """For a cause, the kinds of action to try first, instead of the built-in ones."""
+    """For a cause, the kinds of action that suit it, instead of the built-in ones."""
     widen_after_ns: Duration = written("15s")
     """With `narrow`: how long a node's alarms may persist before the search is widened again."""
     diagnosis_delay_ns: Duration = written("2ms")

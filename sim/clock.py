@@ -26,7 +26,7 @@ class SimulatedClock(simpy.Environment):
         """`timeout`, in a given phase of its instant."""
         event = simpy.Event(self)
         event._ok, event._value = True, None  # as simpy.Timeout marks itself
-        self.schedule(event, cast(simpy.events.EventPriority, phase), delay_ns)
+        self.schedule(event, phase, delay_ns)  # type: ignore[arg-type]
         return event
 
     def at(self, time_ns: int, phase: Phase) -> simpy.Event:

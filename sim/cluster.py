@@ -197,7 +197,7 @@ class Cluster:
         return node.asleep
 
     def _changes_only_work(self, task: Task, effect: Effect) -> bool:
-        """Tell whether an effect leaves the task's nodes as they are, as most steps of a ramp do."""
+        """Tell whether an effect leaves the task's nodes as they are, as a ramp's steps do."""
         before = task.effect
         is_same = (effect.leak_mb, effect.away) == (before.leak_mb, before.away)
         return is_same and not effect.spin_cpu and not before.spin_cpu

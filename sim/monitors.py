@@ -69,11 +69,16 @@ class Monitors:
 
     def report(self) -> Process:
         """Send readings each period, for ever."""
-        clock = self._cluster.clock
+        clock, settings = self._cluster.clock, self._settings
+        # Readings of the nodes alone decide nothing, so they need no event of their own.
+        is_at_once = not self._of_tasks and not settings.delay_ns
         while True:
-            yield clock.after(self._settings.period_ns, Phase.MEASURE)
-            arrival = clock.after(self._settings.delay_ns, Phase.DECIDE)
-            arrival.callbacks.append(partial(_deliver, self._receive, self._read()))
+            yield clock.after(settings.period_ns, Phase.MEASURE)
+            if is_at_once:
+                self._receive(self._read())
+            else:
+                arrival = clock.after(settings.delay_ns, Phase.DECIDE)
+                arrival.callbacks.append(partial(_deliver, self._receive, self._read()))
 
     def _arrived(self, task: Task) -> None:
         self._receive(Request(task.index))

@@ -87,7 +87,7 @@ def demo(
 
 
 def _named(found: Comparison) -> Comparison:
-    """Call the manager with the untrained rules `heuristic`, and the one with the tree `diagnosed`."""
+    """Call the manager with the untrained rules `heuristic`, and that with the tree `diagnosed`."""
     names = {"diagnosed (heuristic)": "heuristic", "diagnosed (tree)": "diagnosed"}
     return type(found)(found.runs.replace({"manager": names}))
 

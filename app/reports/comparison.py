@@ -12,7 +12,7 @@ from qosdx.reports.losses import add_losses
 from qosdx.reports.page import Report
 from qosdx.scenarios import Comparison, Scenario
 from qosdx.scenarios.experiments.paired import METRICS, baseline_of
-from qosdx.scenarios.results.versions import plugin_records, versions
+from qosdx.scenarios.versions import plugin_records, versions
 
 
 def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:

@@ -41,7 +41,7 @@ def instance(nodes: int, tasks: int, seed: int) -> Instance:
     cpu, memory = rng.lognormal(0, 0.35, (2, tasks))
     cpu *= rng.uniform(1.1, 1.7) * speeds.sum() / cpu.sum()
     memory *= rng.uniform(0.8, 1.2) * 1024 * nodes / memory.sum()
-    specs = []  # Late jobs run on, so that the planner treats a node's capacity as a hard limit too.
+    specs = []  # Late jobs run on, so that the planner too treats capacity as a hard limit.
     for index in range(tasks):
         levels = tuple(
             Level(int(cpu[index] * cost * 1e8), 10**8, 10**8, memory[index] * (1 + cost) / 2, worth)

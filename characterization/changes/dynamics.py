@@ -1,6 +1,7 @@
 """Two continuous indexes of how a window's servers move, for comparing windows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,13 +23,13 @@ class Dynamics:
     coverage: float
     """The share of the samples at which any server reported."""
 
-    @property
+    @cached_property
     def variation(self) -> float:
         """The mean absolute change from one sample to the next, in the unit of the values."""
         measured = self.steps[~np.isnan(self.steps)]
         return float(measured.mean()) if len(measured) else np.nan
 
-    @property
+    @cached_property
     def autocorrelation(self) -> float:
         """The energy-weighted autocorrelation; NaN if nothing varies.
 
@@ -42,6 +43,8 @@ class Dynamics:
 def like_with_like(a: Dynamics, b: Dynamics) -> tuple[Dynamics, Dynamics]:
     """Both windows without the servers that either lacks: a gap is no change of behaviour."""
     silent = np.isnan(a.steps) | np.isnan(b.steps)
+    if not np.count_nonzero(silent):
+        return a, b
 
     def without_silent(side: Dynamics) -> Dynamics:
         steps, stds = np.where(silent, np.nan, side.steps), np.where(silent, 0.0, side.stds)

@@ -67,7 +67,8 @@ class Stream:
         return self._windows.add(table)
 
     def _checked(self, sample: ArrayLike) -> np.ndarray:
-        remedy = f"Give {len(self._servers)} finite numbers, one a server, with NaN for a gap."
+        servers = self._buffer.shape[1]
+        remedy = f"Give {servers} finite numbers, one a server, with NaN for a gap."
         where = f"Sample {self._windows.start + self._filled}"
         if isinstance(sample, pd.Series) and set(sample.index) == set(self._servers):
             sample = sample[self._servers]
@@ -75,9 +76,9 @@ class Stream:
             row = np.asarray(sample, dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError(f"{where} is not a row of numbers ({error}). {remedy}") from None
-        if row.shape != (len(self._servers),):
+        if row.shape != (servers,):
             raise InputError(f"{where} has the shape {row.shape}. {remedy}")
-        if np.isinf(row).any():
+        if np.count_nonzero(np.isinf(row)):
             name = self._servers[np.isinf(row).argmax()]
             raise InputError(f"{where} is infinite for {name!r}. {remedy}")
         return row

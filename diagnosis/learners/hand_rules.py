@@ -40,6 +40,8 @@ _OF_A_SUSPECT = (
 # Ramps and a full node add an error that no number of readings removes.
 _OF_WORK, _OF_SPIN = 0.8, 0.15
 _READING_ERROR, _LASTING_ERROR = 0.25, 0.25
+# The evidence of the monitors counts with the first of these weights. On a full node, evidence for
+# a spin is weighed by the second too. Both were tuned on seeds below 1000.
 _TEMPER, _FULL_WEIGHT = 1.3, 0.65
 _SPIN_ODDS = 0.5  # Before any sign, a runaway is one of the three faults that look alike.
 

@@ -19,9 +19,8 @@ from qosdx.system.readings import Monitoring, Readings, TaskReadings
 from qosdx.system.spec import TaskSpec
 
 _LEAST_CPU = 0.02  # less waste than this is not worth a name, however sure it is
-_LEAK_HEAD_START = (
-    11  # A leak counts as so many readings older, or a first sight would be blown up.
-)
+# A leak counts as so many readings older, or the growth of a new one would be overrated.
+_LEAK_HEAD_START = 11
 _LEAST_INPUT = 1e-6  # Tasks are compared with the typical input, which may be zero.
 
 # A mean remembers 1 + this many readings for each unit of relative noise: noisier monitors need
@@ -173,7 +172,7 @@ def find_outside(
 
 
 def typical(values: np.ndarray) -> float:
-    """Return the mean of the middle half, which a few faulty tasks do not move; or 1 if all are NaN."""
+    """Return the mean of the middle half, which a few faults do not move; or 1 if all are NaN."""
     return _middle_mean(np.sort(values))
 
 

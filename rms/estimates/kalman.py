@@ -5,8 +5,8 @@ import math
 from qosdx.core.compiling import inlined, record
 
 _JUMP_VARIANCE = 1.0  # A jump changes the quantity by a factor of about e.
-# Errors that keep their sign reveal a ramp. The filter remembers their mean as its `bias`, with this
-# weight for the latest and a limit on each, and then expects the quantity to move by about as much.
+# Errors that keep their sign reveal a ramp. The filter remembers their mean as its `bias`, with
+# this weight for the latest and this limit on each, and expects the quantity to move about as much.
 _BIAS_WEIGHT, _LARGEST_BIAS, _FOLLOWING = 0.3, 0.4, 0.8
 
 

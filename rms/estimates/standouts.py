@@ -19,8 +19,8 @@ _FULL = 0.01  # A node that misses more than this share of its deadlines is full
 _KEPT = 0.99  # Old steps fade, since the fault that they tell of may have given way to another.
 _FULL_MEMORY = 10  # The means on a full node are of this many readings.
 _LONG_MEMORY = 30  # A task's usual work and its volatility are means of this many readings.
-# A fault may ramp up for so many readings. Then its lasting ratio takes in this share of each new one,
-# unless that differs from it by this factor.
+# A fault may ramp up for so many readings. Then its lasting ratio takes in this share of each new
+# one, unless that differs from it by this factor.
 _RAMP_READINGS, _LASTING_WEIGHT, _JUMP = 25, 0.2, 1.6
 _TREND_WEIGHT = 0.2  # With this weight, a trend covers about the last five readings.
 
@@ -45,7 +45,7 @@ class Standout:
 class Responses:
     """How the CPU of a task that stands out has followed its declared CPU. All are logarithms."""
 
-    is_fresh: bool  # The next three are from the reading just before this one.
+    is_fresh: bool  # The next three are from the last reading, and the task has run since then.
     declared: float
     cpu: float
     demand: float
@@ -87,12 +87,14 @@ def find_standouts(
     typical: float,
     now_ns: int,
 ) -> None:
-    """Take in the latest estimates. A task that was not read, as when it is down, stays as it was."""
+    """Take in the latest estimates. A task that was not read stays as it was."""
     for task in range(len(replicas)):
         own, known = standouts.tasks[task], hypotheses[task]
         if replicas[task] == 0:
             own.stands_out = False
-        if not (replicas[task] and usage.tasks[task].is_complete and usage.first[task].count):
+        if not usage.tasks[task].is_complete:
+            continue
+        if not (replicas[task] and usage.first[task].count):
             standouts.responses[task].is_fresh = False
             continue
         with_spin = known.rest_of_work + known.spin_cpu / usage.tasks[task].declared

@@ -92,11 +92,8 @@ def follow(
 @inlined
 def _begin_ordinary_period(tracks: Tracks, task: int, used: TaskUsage) -> None:
     """Measure an ordinary task's noise, and let it keep no evidence."""
-    track, known, remembered = (
-        tracks.all_work[task],
-        tracks.hypotheses[task],
-        tracks.comparisons[task],
-    )
+    track, known = tracks.all_work[task], tracks.hypotheses[task]
+    remembered = tracks.comparisons[task]
     remembered.usual_work += _RETURN * (track.value - remembered.usual_work)
     track.value += _RETURN * (remembered.usual_work - track.value)
     known.evidence_with_room = known.evidence_when_full = 0.0
@@ -121,7 +118,7 @@ def _update(
     if error < 0 and misses > _SQUEEZED:
         error *= _SQUEEZED_WEIGHT if misses < _STARVED else 0.0
     hidden = sums.hidden / sums.count
-    if error > hidden:  # Even the CPU that was served is more than predicted, and that part is sure.
+    if error > hidden:  # Even the served CPU is more than predicted, and that part is sure.
         hidden *= hidden / error
     noise = noise / sums.count + squared(_HIDDEN_ERROR * hidden)
     return correction(track, error, noise, drift, jump)
@@ -158,10 +155,8 @@ def _follow_first(
     declared = sums.declared / sums.count
     if not stands_out:  # The second hypothesis starts from here, should the task stand out.
         excess = all_work.value - tracks.others[task].value
-        spin.value, spin.variance, spin.bias = (
-            max(0.0, declared * excess),
-            all_work.variance, 0.0,
-        )
+        spin.value = max(0.0, declared * excess)
+        spin.variance, spin.bias = all_work.variance, 0.0
         return
     # A full node squeezes the jobs, but not the spinning thread.
     cpu, jobs = sums.cpu / sums.slowness, declared * tracks.others[task].value

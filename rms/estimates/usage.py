@@ -26,7 +26,7 @@ _SPORADIC_WINDOW_NS = 10 * 10**9  # A sporadic task declares the rate of its bus
 
 @record
 class ReplicaUsage:
-    """The sums over a task's first replica, or over its other ones, for the readings of a window."""
+    """The sums over a task's first replica, or over its others, for the readings of a window."""
 
     count: int
     declared: float

@@ -33,10 +33,8 @@ def revalue_chain(draft: DraftTables, index: int) -> float:
         variance += replica.response_variance + squared(_HOP_SIGMA * hop_s)
         worst_s += replica.worst_response_s + _WORST_HOP * hop_s
 
-    chain.latency_s, chain.stake = (
-        mean_s,
-        utility + (chain.penalty if chain.was_threatened or running < 1 else 0.0),
-    )
+    chain.latency_s = mean_s
+    chain.stake = utility + (chain.penalty if chain.was_threatened or running < 1 else 0.0)
     deadline_s = chain.deadline_s / (trust.stretch * (1 + chain.margin))
     late = 1 - (1 - overloaded) * (1 - late_share(mean_s, variance, worst_s, deadline_s))
     chain.predicted_loss = chain.stake * late

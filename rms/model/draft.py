@@ -15,8 +15,8 @@ from qosdx.rms.model.trust import untested
 from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
-_NEVER = 2**62
-_LIKELY = 0.25
+_NEVER = 2**62  # Every action has ended by this time.
+_LIKELY = 0.25  # Above this predicted share of misses, hard work is in danger whatever is added.
 
 
 class Draft:
@@ -24,7 +24,8 @@ class Draft:
 
     One that `looks_ahead` describes the time in which a move must pay. It takes every action as
     done, and has levels of its own. The other kind describes the next period, at the ordered
-    levels. `reach` is the most levels by which one step of a search changes a task.
+    levels. `reach` is the most levels by which one step of a search changes a task. Drafts can
+    share their `trust`. With `counts_downtime`, a replica that is down loads no node.
     """
 
     def __init__(

@@ -14,6 +14,9 @@ _LEAST_SIGMA, _MOST_SIGMA = 0.01, 0.1  # The doubt about a node's load is kept w
 _LEAST_LEFT = 0.02  # Whatever outranks a job is taken to leave it this share of the CPU.
 # Under EDF, jobs end ever closer to their deadlines as the load rises from here to 1.
 _EDF_CROWDED = 0.8
+_FULL = 0.99  # Random costs make jobs miss from this load on, a little before the node is full.
+_DOMINO = 9.0  # Late jobs that run on make the next ones late, so an overload does far more harm.
+_KEEPS_UP = 0.9  # Past this share of its period, a job or a message often waits for the one before.
 
 
 @inlined
@@ -37,17 +40,13 @@ def overload_share(draft: DraftTables, node: DraftNode, load: float) -> float:
     """
     unusable = (draft.terms[0].headroom + node.cpu_margin) / node.left
     sigma = min(_MOST_SIGMA, math.sqrt(_LEAST_SIGMA * _LEAST_SIGMA + max(0.0, node.load_variance)))
-    sigmas = (load + unusable - KNEE) / sigma
+    sigmas = (load + unusable - _FULL) / sigma
     if sigmas <= -2:
         return 0.0
     excess = sigma * (sigmas if sigmas >= 2 else (sigmas + 2) * (sigmas + 2) / 8)
     if node.lasting_load > 1e-9:
         excess *= 1 + _DOMINO * node.lasting_load / node.load
     return 1 - 1 / ((1 + excess) * (1 + excess))
-
-
-KNEE = 0.99
-_DOMINO = 9.0  # Late jobs that run on make the next ones late, so an overload does far more harm.
 
 
 @inlined
@@ -108,7 +107,7 @@ def crowd_stage(node: DraftNode, stage: DraftReplica, load: float) -> None:
     if node.discipline == EDF and node.replicas > 1 and load > _EDF_CROWDED:
         nearness = squared(min(1.0, (load - _EDF_CROWDED) / (1 - _EDF_CROWDED)))
         wait_s = nearness * max(0.0, stage.rank * max(1.0, load) - stage.response_s)
-        stage.response_s += CROWD * wait_s
+        stage.response_s += wait_s / 2  # The wait is taken to be uniform, up to `wait_s`.
         stage.response_variance += wait_s * wait_s / 12
         stage.worst_response_s = max(stage.worst_response_s, stage.response_s + wait_s)
     longer = backlog_factor(stage.job_s / stage.gap_s)
@@ -116,10 +115,6 @@ def crowd_stage(node: DraftNode, stage: DraftReplica, load: float) -> None:
         longer = max(longer, backlog_factor(load))
     stage.response_s *= longer
     stage.worst_response_s *= longer
-
-
-CROWD = 0.5
-_KEEPS_UP = 0.9  # Past this share of its period, a job or a message often waits for the one before.
 
 
 @inlined

@@ -7,9 +7,13 @@ from qosdx.core.compiling import inlined, subroutine
 from qosdx.rms.model.changes import set_level
 from qosdx.rms.model.nodes import level_of
 from qosdx.rms.model.tables import NONE, SAFE, DraftTables
+from qosdx.rms.model.trust import STEEPEST
 
 _ROUNDING = 1e-9  # A smaller share of a task's utility is no gain.
 _DEEP_TROUBLE = 0.5  # Misses that cost this share of a task's utility may take many steps to end.
+# A fall is tried only if misses cost at least this share of what it gives up. The share is well
+# below 1, since a fall that is part of a swap also pays by the level that it lets rise.
+_WORTH_A_TRY = 1 / 8
 
 
 @inlined
@@ -152,7 +156,8 @@ def _may_gain_by_falling(draft: DraftTables, index: int) -> bool:
     if task.level == 0:
         return False
     kept = draft.levels[task.first_level + task.level - 1].utility / level_of(draft, task).utility
-    return task.level > task.ordered_level or _at_stake(draft, index) > task.best * (1 - kept) / 8
+    given_up = task.best * (1 - kept)
+    return task.level > task.ordered_level or _at_stake(draft, index) > _WORTH_A_TRY * given_up
 
 
 @inlined
@@ -166,7 +171,8 @@ def _at_stake(draft: DraftTables, index: int) -> float:
         while at != NONE:
             chain = draft.tasks[draft.replicas[at].task].chain
             if chain != NONE:
-                loss += min(draft.chains[chain].loss, draft.chains[chain].predicted_loss * 5)
+                by_lateness = STEEPEST * draft.chains[chain].predicted_loss  # Links lose the rest.
+                loss += min(draft.chains[chain].loss, by_lateness)
             at = draft.replicas[at].next_on_node
     return loss
 

@@ -25,9 +25,8 @@ _LEAST_LEFT = 0.05  # Whatever else runs, jobs are taken to keep this share of e
 # Among more replicas than this each is small, so their load alone predicts their misses. That
 # saves comparing each with every other.
 _MANY = 24
-_FALLS_BEHIND = (
-    1.1  # A task whose jobs take this many periods cannot use a deadline beyond its period.
-)
+# A task whose jobs take this many periods cannot use a deadline beyond its period.
+_FALLS_BEHIND = 1.1
 
 
 @inlined
@@ -70,7 +69,7 @@ def _is_up(task: DraftTask, replica: DraftReplica) -> bool:
 
 @inlined
 def _spin_share(node: DraftNode, task: DraftTask, replica: DraftReplica) -> float:
-    """Return the share of the node that the replica's spinning thread takes, on one core at most."""
+    """Return the share of the node that the replica's spinning thread takes: a core at most."""
     return min(1.0, task.spin_cpu / node.speed) / node.cores if replica.is_first else 0.0
 
 

@@ -9,7 +9,8 @@ from qosdx.rms.model.trust import learn
 from qosdx.system.readings import TaskReadings
 
 _LOSS_PER_LOAD = 4.0  # An error in a full node's load makes this much error in its predicted loss.
-_NOTABLE = 0.001  # Below this predicted loss, a node is not full.
+_FULL, _NOTABLE = 0.9, 0.001  # A node is full above this load and this predicted loss.
+_LOSSLESS = 0.99  # A chain whose links deliver less than this misses for another reason.
 _STRETCH_WEIGHT = 0.2  # A chain's stretch follows each reading by this share,
 _LEAST_STRETCH, _MOST_STRETCH = 0.6, 1.5  # within these limits.
 _FEW_MISSES = 0.2  # With more misses, the instances that complete are no fair sample of latencies.
@@ -19,7 +20,7 @@ _FEW_MISSES = 0.2  # With more misses, the instances that complete are no fair s
 def learn_of_nodes(
     draft: DraftTables, seen: TaskReadings, node_misses: Any, changed_ns: Any, steady_from_ns: int
 ) -> None:
-    """Learn from each node that was heard, and that no action has changed since `steady_from_ns`."""
+    """Learn from each node that was heard, and that has not changed since `steady_from_ns`."""
     width = draft.terms[0].width
     for at in range(len(seen.task)):
         first, misses = seen.task[at] * width, seen.replica_misses[at]
@@ -33,7 +34,7 @@ def learn_of_nodes(
             predicted = node.predicted_loss / node.best
             doubt = _LOSS_PER_LOAD * math.sqrt(max(0.0, node.load_variance))
             measured = _measured_loss(draft, node, node_misses[index]) / node.best
-            is_full = node.load > 0.9 and predicted > _NOTABLE
+            is_full = node.load > _FULL and predicted > _NOTABLE
             learn(draft.trust[index], predicted, measured, doubt if is_full else 0.0)
 
 
@@ -57,7 +58,7 @@ def learn_of_chains(
     for index in range(len(draft.chains)):
         chain, trust = draft.chains[index], draft.trust[len(draft.nodes) + index]
         counted = max(ended[index], missed[index])
-        if not is_steady[index] or not counted or chain.delivered < 0.99:
+        if not is_steady[index] or not counted or chain.delivered < _LOSSLESS:
             continue
         late = missed[index] / counted
         learn(trust, chain.predicted_loss / chain.best, late * chain.stake / chain.best, 0.0)

@@ -18,7 +18,6 @@ _NEXT_PERIOD_SHARE, _NEXT_PERIOD_DRIFT = 0.4, 0.001
 # Further ahead, an ordinary task's departure from its usual work is mostly drift, which passes.
 # This share of it is expected to last, and so is all that exceeds so many standard deviations.
 _LASTING_SHARE, _DRIFT_SIGMAS = 0.3, 2.5
-_AHEAD_SHARE = 1.0  # This share of a task's volatility counts for its place.
 
 
 class Placement(NamedTuple):
@@ -118,7 +117,7 @@ def _survey_load(draft: DraftTables, index: int, known: KnownOfTasks, typical: f
     task.load_variance = _NEXT_PERIOD_SHARE * (task.work_variance + _NEXT_PERIOD_DRIFT)
     if draft.terms[0].looks_ahead:
         past = known.standouts[index]
-        task.load_variance = max(task.load_variance, _AHEAD_SHARE * past.volatility)
+        task.load_variance = max(task.load_variance, past.volatility)
         if past.stands_out and past.ratio > 0:
             work += (1 - chance) * both.all_work * (past.lasting_ratio / past.ratio - 1)
             spin_cpu *= past.lasting_ratio / past.ratio

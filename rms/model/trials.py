@@ -23,7 +23,7 @@ class Prospect(NamedTuple):
     """What comes of a change, once the levels have been fitted to it."""
 
     gain: float
-    shortfall: float  # The nodes that it touches still earn this much less than their best.
+    shortfall: float  # This sums what the task's old and new nodes then earn less than their best.
 
 
 @Compiled
@@ -63,7 +63,7 @@ def change(
 ) -> tuple[float, float]:
     """Put a task with this load on the first so many `hosts`, and with `fits` refit the levels.
 
-    Returns the fields of an `Prospect`. Unless it `keeps` the change, the draft is as before
+    Returns the fields of a `Prospect`. Unless it `keeps` the change, the draft is as before
     afterwards. The second half of `hosts` is scratch.
     """
     task, terms = draft.tasks[index], draft.terms[0]
@@ -109,7 +109,7 @@ def put_under_stress(draft: DraftTables, nodes: Any, count: int) -> None:
 
 @Compiled
 def shortfall_around(draft: DraftTables, nodes: Any, count: int) -> float:
-    """Return what the first so many nodes lose by misses, and their tasks and chains by any means."""
+    """Return how much less than their best the tasks on the first so many nodes earn."""
     shortfall = 0.0
     for at in range(count):
         shortfall += draft.nodes[nodes[at]].loss

@@ -11,12 +11,10 @@ from typing import Any
 from qosdx.core.compiling import inlined, squared, table
 from qosdx.rms.model.tables import Trust
 
-_SLOPE_SIGMA, _OFFSET_SIGMA = (
-    0.7,
-    0.01,
-)  # At first the slope is 1 and the offset 0, give or take this.
+# At first the slope is 1 and the offset 0, give or take this.
+_SLOPE_SIGMA, _OFFSET_SIGMA = 0.7, 0.01
 _SLOPE_DRIFT, _OFFSET_DRIFT = 0.02, 0.003  # Each reading may move them by this much.
-_STEEPEST = 5.0  # Misses that are far more than the predicted ones have another cause.
+STEEPEST = 5.0  # Misses that are far more than the predicted ones have another cause.
 # A measured loss errs by this much in any case, and by this share of the predicted one.
 _LEAST_ERROR, _RELATIVE_ERROR = 0.005, 0.3
 _SURPRISE = 3.0  # An error of so many standard deviations means that the node has changed.
@@ -27,10 +25,8 @@ def untested(rows: int) -> Any:
     """Return a table in which the model is taken at its word."""
     trust = table(Trust, rows)
     trust["slope"] = trust["stretch"] = 1.0
-    trust["slope_variance"], trust["offset_variance"] = (
-        squared(_SLOPE_SIGMA),
-        squared(_OFFSET_SIGMA),
-    )
+    trust["slope_variance"] = squared(_SLOPE_SIGMA)
+    trust["offset_variance"] = squared(_OFFSET_SIGMA)
     return trust
 
 
@@ -60,7 +56,7 @@ def learn(trust: Trust, predicted: float, measured: float, doubt: float) -> None
     with_slope = trust.slope_variance * predicted + trust.covariance
     with_offset = trust.covariance * predicted + trust.offset_variance
     spread = _spread(trust, predicted) + noise
-    trust.slope = max(0.0, min(_STEEPEST, trust.slope + with_slope / spread * error))
+    trust.slope = max(0.0, min(STEEPEST, trust.slope + with_slope / spread * error))
     trust.offset = max(0.0, trust.offset + with_offset / spread * error)
     trust.slope_variance -= with_slope * with_slope / spread
     trust.offset_variance -= with_offset * with_offset / spread

@@ -98,9 +98,8 @@ class AlarmRaiser:
         repository, settings, now_ns = self._repository, self._settings, self._repository.now_ns
         lost, cpu_margin, memory_margin = repository.assessment
         cpu, needs_review = self._cpu(), repository.allocation.degraded.copy()
-        if (
-            self._fits_levels and repository.actions.migration_ns
-        ):  # A drop pays only if a level can rise.
+        # A drop that takes time pays only if a level can then rise.
+        if self._fits_levels and repository.actions.migration_ns:
             needs_review = repository.allocation.lowered.copy()
         for task in repository.standing_out:
             if repository.beliefs.spin_chance[task] or repository.estimates.leak_mb[task]:

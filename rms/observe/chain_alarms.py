@@ -126,7 +126,7 @@ class ChainAlarmRaiser:
         )
 
     def _lack_processes(self) -> np.ndarray:
-        """Tell of each chain whether a heard node reports no process for a stage, which is starting."""
+        """Tell of each chain whether a stage is starting, so that its node shows no process."""
         repository, readings = self._repository, self._repository.readings
         assert readings and readings.tasks
         heard, hosts = readings.heard.tolist(), repository.hosts

@@ -1,10 +1,11 @@
-"""Characterizes the repository's history as the run goes, and says what follows for management."""
+"""Characterizes the nodes' CPU as the run goes, and says what follows for management."""
 
-from itertools import islice
+import math
 
 import numpy as np
 
 from qosdx.characterization import Stream, Window
+from qosdx.core.compiling import Compiled
 from qosdx.rms.conclusions import Steering
 from qosdx.rms.repository import HISTORY, Repository
 from qosdx.rms.settings import Management
@@ -24,25 +25,20 @@ class Characterizer:
         samples = max(_LEAST_SAMPLES, round(settings.window_ns / sample_ns))
         self.window_ns = samples * sample_ns
         self._stream = Stream([node.name for node in repository.nodes], samples)
-        self._readings = 0
+        self._recent: list[np.ndarray] = []  # These readings will make up the next sample.
 
-    def update(self) -> Window | None:
-        """Call after each reading. Returns the window that it completes, if any."""
-        self._readings += 1
-        if self._readings % self._readings_a_sample:
+    def update(self, node_cpu: np.ndarray) -> Window | None:
+        """Take in a reading of each node's CPU, and return the window that it completes, if any."""
+        self._recent.append(node_cpu)
+        if len(self._recent) < self._readings_a_sample:
             return None
-        window = self._stream.push(100 * self._mean_cpu())
+        mean_cpu = np.empty(len(node_cpu))
+        _find_means(np.array(self._recent), mean_cpu)
+        self._recent.clear()
+        window = self._stream.push(100 * mean_cpu)
         if window is not None and self._settings.steer:
             self._repository.steering = self._steering(window)
         return window
-
-    def _mean_cpu(self) -> np.ndarray:
-        """Of each node over the last sample; NaN if it was never heard."""
-        recent = islice(reversed(self._repository.history), self._readings_a_sample)
-        cpu = np.array([sample.measured_cpu for sample in recent])
-        heard = cpu == cpu  # which NaN is not
-        with np.errstate(invalid="ignore"):
-            return cpu.sum(axis=0, where=heard) / heard.sum(axis=0)
 
     def _steering(self, window: Window) -> Steering:
         found = window.characterization
@@ -54,3 +50,14 @@ class Characterizer:
             idle=(classes == "negligible") & underloaded,
             system_is_deterministic=found.verdict == "deterministic",
         )
+
+
+@Compiled
+def _find_means(readings: np.ndarray, means: np.ndarray) -> None:
+    """Fill in the mean of each column without its NaNs; or NaN, if the node was never heard."""
+    for node in range(len(means)):
+        total, heard = 0.0, 0
+        for at in range(len(readings)):
+            if not math.isnan(readings[at, node]):
+                total, heard = total + readings[at, node], heard + 1
+        means[node] = total / heard if heard else math.nan

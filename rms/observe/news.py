@@ -5,10 +5,8 @@ from typing import NamedTuple
 from qosdx.rms.repository import Repository
 
 _YOUNG = 8  # In so many readings, a new suspect is waited for and probed, so each may bring news.
-_GROWTH, _CHANGE_OF_MIND = (
-    1.25,
-    0.3,
-)  # Later, its ratio or its chance of a spin must change so much.
+# Later, its ratio must grow by this factor, or its chance of a spin change by this much.
+_GROWTH, _CHANGE_OF_MIND = 1.25, 0.3
 
 
 class _Reported(NamedTuple):

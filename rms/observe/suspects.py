@@ -107,10 +107,10 @@ class Suspects:
         standout, past = repository.standouts.tasks[task], repository.standouts.responses[task]
         both = repository.hypotheses[task]
         span = past.highest - past.lowest
+        evidence = both.evidence_with_room + both.evidence_when_full / 2
         return {
             "task_trend": standout.trend,
-            "task_spin_likelihood": 1
-            / (1 + math.exp(-both.evidence_with_room - both.evidence_when_full / 2)),
+            "task_spin_likelihood": 1 / (1 + math.exp(-evidence)),
             "task_age_s": min(_LONG_S, (repository.now_ns - standout.since_ns) / SECOND),
             "task_restart_failed": repository.restart_failed(task),
             "task_step_elasticity": _elasticity(past.cpu_steps, past.steps),

@@ -62,7 +62,7 @@ class Candidates:
         return self.is_free(task) and not self._repository.tasks[task].pinned
 
     def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
-        """Return a shortlist of the emptiest awake nodes, `more` longer, and one of sleeping nodes."""
+        """Return a shortlist of the emptiest awake nodes, `more` longer, and some sleeping ones."""
         length = self._shortlist + more
         ranked = self._by_load[: length + len(besides) + len(self._planned)]
         if self._planned:  # Planned moves may have changed the order.
@@ -132,7 +132,7 @@ class Candidates:
         return [t for t in free if t in suspects or moved_ns.get(t, settled_ns) <= settled_ns]
 
     def _may_restart(self, task: int) -> bool:
-        """A measured leak may be restarted. A suspected thread may, once nothing more can be learned."""
+        """A leak may be restarted at once, and a suspected thread once no more can be learned."""
         repository, beliefs = self._repository, self._repository.beliefs
         if repository.estimates.leak_mb[task]:
             return True

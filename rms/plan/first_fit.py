@@ -96,7 +96,7 @@ class _Packing:
                 return
 
     def mend_chain(self, chain: int) -> None:
-        """Unless lower levels put the chain on time, make the first move that does. Then lower it."""
+        """Make the first move that lets the chain be on time, if it needs one. Then lower it."""
         draft, stages = self._draft, self._repository.chains[chain].stages
         moves = [
             move
@@ -189,9 +189,9 @@ class _Packing:
         return self._free_cpu(node) >= spare_cpu and memory <= self._full
 
     def _fits_a_core(self, task: int, node: int) -> bool:
-        cores = self._repository.nodes[node].cores
-        used = self._draft.cpu_of(task, node) * cores + self._draft.rows.nodes[node].foreign_cpu
-        return cores == 1 or used <= self._full
+        host = self._draft.rows.nodes[node]
+        used = self._draft.cpu_of(task, node) * host.cores + 1 - host.left
+        return host.cores == 1 or used <= self._full
 
     def _can_move(self, task: int) -> bool:
         is_free = task not in self._repository.busy and task not in self._moves

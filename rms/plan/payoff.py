@@ -10,19 +10,16 @@ from qosdx.rms.model.trials import Load, Prospect
 from qosdx.system.actions import Action
 
 WORTHWHILE = 1e-6  # A smaller net utility is rounding.
-# An action at a review that ends all loss on its nodes earns for this many horizons, so that even a
-# small loss is mended in the end if it lasts.
+# An action at a review that ends the loss on its nodes earns for this many horizons, so that even a
+# small loss is mended in the end if it lasts. What remains may be this share of what is gained.
 _FOR_GOOD, _REMAINS = 3, 0.1
-# This share of a drop's downtime is charged when the replica is added. Few replicas are ever dropped.
+# Few replicas are ever dropped, so adding one is charged only this share of a drop's downtime.
 _DROP_SHARE = 0.2
-_REPLICA_PRICE, _MEMORY_PRICE = (
-    0.2,
-    0.06,
-)  # A replica's overhead and memory cost these shares of the room's price.
+# A replica's overhead and its memory cost these shares of the price of room.
+_REPLICA_PRICE, _MEMORY_PRICE = 0.2, 0.06
+# The best of many noisy gains looks better than it is, so each loses so many standard deviations.
 _DOUBT = 0.2
-_LATER = (
-    0.8  # A restart that a new replica makes cheaper counts with this weight, as it comes later.
-)
+_LATER = 0.8  # A restart that a new replica makes cheaper comes later, and so has this weight.
 _AGEING = 0.5  # A fault's expected remaining time falls by this share of its age.
 
 
@@ -37,14 +34,17 @@ class Payoff:
         self._at_review = at_review
         self._settings = repository.settings
         self._cures: dict[int, float] = {}
-        longest_ns = max(horizon_ns, self._settings.fault_horizon_ns)
-        self._longest_s = longest_ns / SECOND * (_FOR_GOOD if at_review else 1)
+        self._horizons_s: dict[tuple[str, int, int], float] = {}
+        # Only a believed fault makes a horizon longer.
+        self._suspects_any_place = any(each.kind != "task" for each in repository.diagnoses)
+        # No action on each of these tasks earns more than this, for each second of its horizon.
         self._most_gains: dict[int, float] = {}
         self._shortfalls: dict[tuple[int, ...], float] = {}
 
     def forget(self) -> None:
         """Take note that an action has been applied to the draft."""
         self._cures.clear()
+        self._horizons_s.clear()
         self._most_gains.clear()
         self._shortfalls.clear()
 
@@ -65,12 +65,9 @@ class Payoff:
         if target >= 0 and self._repository.asleep[target]:
             horizon_s += self._repository.actions.wake_ns / SECOND  # It begins once the node is up.
             net -= 0.0 if target in in_use else self.sleep_value(target) * horizon_s
-        if task in self._most_gains and net + self._most_gains[task] * self._longest_s <= to_beat:
-            return net + self._most_gains[task] * self._longest_s
-        outcome = self.outcome(action)
-        gain = outcome.gain - self._draft.doubt(task) * _DOUBT
-        is_for_good = self._at_review and outcome.shortfall < _REMAINS * gain
-        net += gain * horizon_s * (_FOR_GOOD if is_for_good else 1)
+        if (at_most := net + self._most_gains.get(task, math.inf) * horizon_s) <= to_beat:
+            return at_most
+        net += self._counted(task, self.outcome(action)) * horizon_s
         if net > max(0, to_beat) and action.kind != "evacuate" and self._draft.endangers(action):
             return -math.inf
         return net
@@ -78,29 +75,37 @@ class Payoff:
     def may_pay(self, task: int) -> bool:
         """Tell whether any action on a task could earn back its cost. This only saves time."""
         draft, repository, hosts = self._draft, self._repository, self._draft.hosts(task)
-        if (
-            repository.beliefs.spin_chance[task]
-            or repository.lost[hosts[0]]
-            or (len(hosts) > 1 and any(repository.lost[n] for n in hosts))
-        ):
+        is_ill = repository.beliefs.spin_chance[task] or draft.rows.tasks[task].leak_mb
+        if is_ill or any(map(repository.lost.item, hosts)):
             return True
-        costs, is_stage = repository.actions, repository.tasks[task].chain is not None
-        down_s = min(costs.migration_ns, costs.restart_ns) / SECOND
-        least_cost = (
-            repository.stakes[task] * down_s * (1 if is_stage else _least_share(len(hosts)))
-        )
-        needed = least_cost / self._longest_s - (self._upkeep(task) if len(hosts) > 1 else 0.0)
-        if draft.rows.tasks[task].leak_mb:
-            return True
-        doubt = draft.doubt(task) * _DOUBT
+        is_stage, needed = repository.tasks[task].chain is not None, self._least_gain_to_pay(task)
         if hosts not in self._shortfalls:
             self._shortfalls[hosts] = draft.shortfall_around(hosts)
-        most = self._shortfalls[hosts] - doubt
+        most = self._counted(task, Prospect(self._shortfalls[hosts], 0.0))
         if most > needed and not is_stage and not any(map(draft.is_short_of_memory, hosts)):
             # At best, all that leaves the task's nodes costs nothing where it arrives.
-            most = draft.trial(task, hosts, Load(0.0, 0.0, 0.0)).gain - doubt
+            gain, twice_the_shortfall = draft.trial(task, hosts, Load(0.0, 0.0, 0.0))
+            most = self._counted(task, Prospect(gain, twice_the_shortfall / 2))
         self._most_gains[task] = most
         return most > needed
+
+    def _counted(self, task: int, prospect: Prospect) -> float:
+        """Return what a change of the task is taken to earn, for each second of its horizon."""
+        gain = prospect.gain - self._draft.doubt(task) * _DOUBT
+        is_for_good = self._at_review and prospect.shortfall < _REMAINS * gain
+        return gain * _FOR_GOOD if is_for_good else gain
+
+    def _least_gain_to_pay(self, task: int) -> float:
+        """Return what the cheapest action on a task must earn each second, at the least."""
+        repository, replicas = self._repository, self._draft.rows.tasks[task].replicas
+        down_ns: float = min(repository.actions.migration_ns, repository.actions.restart_ns)
+        if repository.tasks[task].chain is None:
+            down_ns *= _least_share(replicas)
+        horizon_ns = self._horizon_ns
+        if self._suspects_any_place or ("task", task) in repository.diagnoses:
+            horizon_ns = max(horizon_ns, self._settings.fault_horizon_ns)
+        saved = self._upkeep(task) if replicas > 1 else 0.0
+        return repository.stakes[task] * down_ns / horizon_ns - saved
 
     def outcome(self, action: Action) -> Prospect:
         """Return what the draft would gain each second by an action, once it has ended."""
@@ -157,7 +162,7 @@ class Payoff:
         return self._cures[task]
 
     def _cheaper_restart(self, action: Action) -> float:
-        """Return what a new replica is worth as a test, and by keeping a restarting task half up."""
+        """Return what a new replica is worth as a test, and by making a restart cheaper."""
         repository, task = self._repository, action.task
         chance, replicas = repository.beliefs.spin_chance.item(task), len(self._draft.hosts(task))
         if (
@@ -184,7 +189,13 @@ class Payoff:
         return max(horizon_ns / 2, horizon_ns - _AGEING * age_ns) / SECOND
 
     def _horizon_s(self, action: Action) -> float:
-        """Faults outlast drift, so the likelier an action is to meet one, the longer it may earn."""
+        key = action.kind, action.task, action.source  # It is the same for every target.
+        if key not in self._horizons_s:
+            self._horizons_s[key] = self._believed_horizon_s(action)
+        return self._horizons_s[key]
+
+    def _believed_horizon_s(self, action: Action) -> float:
+        """Faults outlast drift, so the likelier an action is to meet one, the longer it earns."""
         repository, beliefs = self._repository, self._repository.beliefs
         longer_ns = self._settings.fault_horizon_ns - self._horizon_ns
         if not longer_ns or not beliefs.diagnoses or action.traits.admits:

@@ -21,9 +21,9 @@ _EVERYTHING = frozenset(COUNTERMEASURE_KINDS)
 class Planner:
     """The `Manager` behind `blind`, `diagnosed`, `oracle`, `wrong` and `exhaustive`.
 
-    With `exhaustive` it tries every node and level, and otherwise a shortlist. It reads its settings
-    and beliefs from the repository, and starts afresh when it is given another one. So a manager of
-    your own can subclass or call it, and change only a part of the plans that it returns.
+    With `exhaustive` it tries every node and level, and otherwise a shortlist. It reads its
+    settings and beliefs from the repository, and starts afresh when it is given another one. So a
+    manager of your own can subclass or call it, and change only a part of the plans that it returns.
     """
 
     # A subclass need not call `__init__`.
@@ -42,7 +42,7 @@ class Planner:
         workspace, weighed = self._workspace_for(repository), Weighed({}, set())
         if first is not None and repository.settings.narrow:
             actions = self._answer(workspace, alarm, first, weighed)
-            if not alarm.urgent or _is_relieved(workspace.last, alarm):
+            if not alarm.urgent or _is_relieved(workspace.as_planned, alarm):
                 return weighed.plan(actions, workspace.probed)
         actions = self._answer(workspace, alarm, None, weighed)
         return weighed.plan(
@@ -91,7 +91,7 @@ class Planner:
         self, workspace: Workspace, search: Search, kinds: Collection[str]
     ) -> tuple[Action, ...]:
         """Return the actions of a search, and the changes of level on its nodes that suit them."""
-        draft = workspace.last = workspace.now()
+        draft = workspace.now()
         for action, load in zip(search.planned, search.loads, strict=True):
             if action.traits.acts_on_task:
                 draft.apply(action, load, fits=False)

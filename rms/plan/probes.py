@@ -11,7 +11,6 @@ _CYCLE, _LONGEST_PROBE, _LONGEST_WAIT = 4, 10, 4
 _FIRST_RETEST = 60
 # The answer matters if the trouble would cost this share of a restart within the restart's horizon.
 _MATTERS = 0.08
-_PATIENCE = 1.0  # Once the trouble has cost this many restarts, any chance that pays is enough.
 
 
 @dataclass
@@ -44,11 +43,12 @@ class Probes:
         """Tell whether a diagnosis justifies a restart.
 
         Waiting for certainty has its price, so the bar falls as the trouble costs more and more.
+        Once that has cost as much as a restart, any chance that pays is enough.
         """
         repository = self._repository
         if task not in repository.beliefs.testable:
             return True
-        bearable = _PATIENCE * repository.stakes[task] * repository.actions.restart_ns
+        bearable = repository.stakes[task] * repository.actions.restart_ns
         patience = max(0.0, 1 - self._suffered.get(task, 0.0) / bearable) if bearable else 0.0
         return bool(repository.beliefs.spin_chance[task] >= repository.settings.sure * patience)
 
@@ -90,7 +90,7 @@ class Probes:
         return age < _LONGEST_PROBE and (self._is_open(task) or (is_retest and age < _CYCLE - 1))
 
     def _age(self, task: int) -> int | None:
-        """Return for how many periods the task's latest probe has run, or None if it has had none."""
+        """Return for how many periods the task's latest probe has run, if it has had any."""
         inquiry = self._inquiries.get(task)
         if inquiry is None or inquiry.since_ns != self._repository.standouts.tasks[task].since_ns:
             return None

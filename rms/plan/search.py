@@ -19,9 +19,7 @@ from qosdx.system.causes import HEALTHY
 # the first of these periods, or for the second if the diagnosis is that the task is healthy.
 _FIRST_LOOK, _IF_HEALTHY = 2, 8
 _TOO_GOOD_TO_WAIT = 0.25  # An action does not wait if one period's gain is this share of its cost.
-_AWAY = (
-    0.05  # Another node must add this share of a new task's utility to be preferred to its home.
-)
+_AWAY = 0.05  # A new task leaves its home only for a node that adds this share of its utility.
 _SAFELY_FREE = 0.1  # With this share of a node free, drift seldom undoes a consolidation.
 
 

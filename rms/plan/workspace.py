@@ -26,8 +26,7 @@ class Workspace:
         self._ahead = Draft(repository, looks_ahead=True, reach=reach, trust=self._now.trust)
         self._learned_from = self._fitted_to = object()  # Each is a reading.
         self._lost_share = 0.0
-        self.last = self._now
-        self.probed: set[int] = set()
+        self.probed: set[int] = set()  # The last fit has set these tasks' levels for a probe.
         best = sum(task.weight * task.levels[-1].utility for task in repository.tasks)
         self._earned_by_a_core = best / repository.declared_nodes.capacity.sum()
 
@@ -35,6 +34,11 @@ class Workspace:
         """Return the draft of the next period, at the levels that have been ordered."""
         self._learn()
         self._now.survey()
+        return self._now
+
+    @property
+    def as_planned(self) -> Draft:
+        """The draft of the next period, with all that has been done to it since `now`."""
         return self._now
 
     def ahead(self, nodes: Iterable[int]) -> Draft:

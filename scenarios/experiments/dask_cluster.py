@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from qosdx.core.errors import InputError, Notice
-from qosdx.scenarios.results.versions import exact_version
+from qosdx.scenarios.versions import exact_version
 
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 0.5
@@ -105,7 +105,7 @@ def _remote_functions() -> tuple[Callable[[], str], Callable[..., Any]]:
 
     def complaint() -> str:
         try:
-            from qosdx.scenarios.results.versions import exact_version
+            from qosdx.scenarios.versions import exact_version
         except ImportError as error:
             return f"cannot import {wanted} ({error})"
         found = exact_version()

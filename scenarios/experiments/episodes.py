@@ -22,15 +22,15 @@ from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.scenarios.wiring.starts import EPISODE_LENGTH, LEAD_IN, episode_start
 from qosdx.sim.faults.fault import Fault
 
+# A manager that must be this sure probes for long, and so meets all that a bolder one can meet.
 _HESITANT = 0.999
 
 
 def run_episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:
     """Return the snapshots of one episode. The alarms of its lead-in give none.
 
-    The manager diagnoses by the untrained rules, so that it waits and probes as it will for a model.
+    The manager diagnoses by the untrained rules, so that it waits and probes as for a model.
     """
-    # A hesitant manager probes each suspect for long, and so meets all that a bolder one can meet.
     hesitant = scenario.file.manager.model_copy(update={"sure": _HESITANT})
     scenario = replace(scenario, file=scenario.file.model_copy(update={"manager": hesitant}))
     causes, period_ns = scenario.file.faults.causes, scenario.file.monitors.period_ns
@@ -67,8 +67,8 @@ def generate(
 
     Each episode injects the next of the scenario's `faults.causes`. With `vary`, such as
     {"monitors.noise": [0.05, 0.2]}, each round of the causes takes the next combination of values.
-    If the scenario diagnoses by suspects, each of an alarm's suspects is a row. `history` adds that
-    many raw readings as features.
+    If the scenario diagnoses by suspects, each of an alarm's suspects is a row, and so are some of
+    the follow-ups between alarms. `history` adds that many raw readings as features.
     The other keywords are those of `compare`. Raises InputError for too few or too many episodes.
     """
     scenario = with_parts(scenario, detector, scheduler, faults, for_episodes=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from qosdx.core.errors import InputError
 from qosdx.core.files import holds_files, locked, write_text
-from qosdx.scenarios.results.versions import exact_version
+from qosdx.scenarios.versions import exact_version
 
 FORMAT = 1
 _UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version

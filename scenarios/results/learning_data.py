@@ -68,7 +68,7 @@ def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
 
 
 def _rows_after(run: Run, after_ns: int) -> list[_Row]:
-    """Return the snapshots of the later alarms, and some of all follow-ups, in the order of time."""
+    """Return the snapshots of the later alarms, and some of all follow-ups, in order of time."""
     rows = [
         _Row(*case.alarm, snapshot, faults[snapshot.target], true)
         for case, true, faults in run.log.alarms

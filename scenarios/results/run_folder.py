@@ -18,7 +18,7 @@ from qosdx.core.units import format_duration
 from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
 from qosdx.scenarios.results.result import OPTIONAL_TABLES, TABLES, Result
-from qosdx.scenarios.results.versions import plugin_records, versions
+from qosdx.scenarios.versions import plugin_records, versions
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model

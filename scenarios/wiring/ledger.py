@@ -126,9 +126,8 @@ class Ledger:
             return self._to_undo.get(undoing)
         task = self._cluster.tasks[action.task]
         fault = self._fault_of(task)
-        if (
-            not action.traits.sets_level
-        ):  # A task's own fault comes first, and most of all one that ends.
+        if not action.traits.sets_level:
+            # The task's own fault comes first, and most of all one that the action ends.
             cured = cast(list[Injection], list(task.on_restart) if action.traits.restarts else [])
             own = (each for each in _burdens([task]) if each.fault.strikes == "task")
             fault = fault if action.kind == "evacuate" else next(iter([*cured, *own]), fault)

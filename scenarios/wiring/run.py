@@ -41,8 +41,8 @@ from qosdx.system.readings import Readings
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
 
-# Until the code is compiled, a job takes this long, and so does a task's or a node's reading: without
-# a manager, and with one.
+# Until the code is compiled, a job takes this long, and so does a task's or a node's reading:
+# without a manager, and with one.
 _PLAIN_JOB_S, _PLAIN_READING_S, _PLAIN_MANAGED_READING_S = 30e-6, 5e-6, 200e-6
 
 

@@ -59,9 +59,8 @@ class Injector:
         cluster, fault, victims = self._cluster, injection.fault, self._victims[injection]
         age_ns = cluster.clock.now_ns - injection.start_ns
         effects = fault.effects(cluster, injection.target, injection.size, age_ns)
-        if (
-            effects != self._checked.get(injection, {}) or not effects
-        ):  # Most faults return the same at every step.
+        # Most faults return the same at every step, and that is checked only once.
+        if effects != self._checked.get(injection, {}) or not effects:
             _check(effects, fault)
             self._checked[injection] = dict(effects)
         strength = injection.course.strength(age_ns)

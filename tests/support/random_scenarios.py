@@ -210,7 +210,7 @@ def _varied(dice, name, cpu, nodes):
 
 
 def _chain_of(dice, stages):
-    """Make these tasks the stages of one chain, at the first one's rate and with their own loads."""
+    """Make these tasks the stages of one chain, at the first one's rate and at their own loads."""
     period_ms, work_ms = float(stages[0]["period"].removesuffix("ms")), 0.0
     for task in stages:
         scale = period_ms / float(task["period"].removesuffix("ms"))

@@ -14,7 +14,7 @@ from builders import FIXTURES
 from qosdx import InputError, compare, generate, load_scenario, sweep
 from qosdx.scenarios.experiments import sweeps
 from qosdx.scenarios.experiments.training import Training
-from qosdx.scenarios.results.versions import exact_version
+from qosdx.scenarios.versions import exact_version
 
 GRID = {"monitors.noise": [0.0, 0.1], "workload.scale": [1, 1.2]}
 MANAGERS = ["none", "blind"]
