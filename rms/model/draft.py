@@ -16,7 +16,7 @@ from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
 _NEVER = 2**62  # Every action has ended by this time.
-_LIKELY = 0.25  # Above this predicted share of misses, hard work is in danger whatever is added.
+_LIKELY = 0.25  # From this predicted share of misses on, the model is seldom wrong about them.
 
 
 class Draft:
@@ -172,38 +172,37 @@ class Draft:
     def endangers(self, action: Action) -> bool:
         """Tell whether an action could make intact hard work miss a deadline.
 
-        Levels and loads will change later, so the nodes that it adds to are tried under stress.
+        Levels and loads will change later, so the nodes that it adds to are tried under stress. A
+        task that is admitted at home, where it would run without a manager too, is tried as it is.
         """
-        task, rows = action.task, self.rows
+        task, rows, specs = action.task, self.rows, self.repository.tasks
         hosts = action.applied_to(self.hosts(task))
         burdened = hosts if action.kind == "drop_replica" else (action.target,)
-        specs, residents = self.repository.tasks, {t for n in burdened for t in self.residents(n)}
-        intact = [each for each in (task, *residents) if rows.tasks[each].is_intact]
-        if action.target in self.repository.reserved_nodes(besides=task):
+        goes_home = action.traits.admits and action.target in specs[task].nodes
+        if not goes_home and action.target in self.repository.reserved_nodes(besides=task):
             return True
+        neighbours = {task, *(each for node in burdened for each in self.residents(node))}
+        intact = [each for each in neighbours if rows.tasks[each].is_intact]
         if not intact:
             return False
 
-        def risks() -> list[float]:
-            chains = {chain for each in intact if (chain := specs[each].chain) is not None}
-            return [
-                *(rows.nodes[n].hard_risk for n in burdened),
-                *(rows.chains[c].hard_risk for c in sorted(chains)),
-            ]
-
+        chains = {chain for each in intact if (chain := specs[each].chain) is not None}
+        at_risk = [rows.nodes[node] for node in burdened], [rows.chains[at] for at in chains]
         kept = [(table, table.copy()) for table in self._arrays]
-        self._hosts[: len(burdened)] = burdened
-        trials.put_under_stress(self._arrays, self._hosts, len(burdened))
-        before = risks()
+        if not goes_home:
+            self._hosts[: len(burdened)] = burdened
+            trials.put_under_stress(self._arrays, self._hosts, len(burdened))
+        before = [row.hard_risk for each in at_risk for row in each]
         rows.tasks[task].level = rows.tasks[task].levels - 1
         self._hosts[: len(hosts)] = hosts
         trials.change(self._arrays, task, self._hosts, len(hosts), self.load(task), False, True)
-        # Where the stress alone makes misses likely, more load would hardly show.
-        pairs = zip(before, risks(), strict=True)
-        is_endangered = any(now > then + SAFE or then > _LIKELY for then, now in pairs)
+        pairs = zip(before, [row.hard_risk for each in at_risk for row in each], strict=True)
         for table, copy in kept:
             table[:] = copy
-        return is_endangered
+        if goes_home:
+            return any(now > then + _LIKELY for then, now in pairs)
+        # Where the stress alone makes misses likely, more load would hardly show.
+        return any(now > then + SAFE or then > _LIKELY for then, now in pairs)
 
     def apply(self, action: Action, load: Load | None = None, fits: bool = True) -> None:
         """Take a move, a new replica, a drop or a restart as begun, in this draft only."""

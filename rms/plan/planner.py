@@ -23,7 +23,7 @@ class Planner:
 
     With `exhaustive` it tries every node and level, and otherwise a shortlist. It reads its
     settings and beliefs from the repository, and starts afresh when it is given another one. So a
-    manager of your own can subclass or call it, and change only a part of the plans that it returns.
+    manager of your own can subclass or call it, and change only a part of its plans.
     """
 
     # A subclass need not call `__init__`.
