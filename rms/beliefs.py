@@ -45,6 +45,7 @@ class Beliefs:
         self.spin_chance = np.zeros(tasks)
         # For these tasks, that chance rests on a diagnosis which a probe may change.
         self.testable: set[int] = set()
+        self.doubted: set[int] = set()  # The trouble of these has lasted longer than it should.
 
     def hold(self, target: Target, probabilities: Mapping[str, float]) -> None:
         """Believe this of the target from now on. Any action may suit a cause that lists none."""
@@ -59,15 +60,16 @@ class Beliefs:
         """Believe nothing of the target any more."""
         del self.diagnoses[target], self._chances[target]
         if target.kind == "task":
-            self.conclude(target.which, 0.0, is_testable=False)
+            self.conclude(target.which, 0.0, is_testable=False, is_doubted=False)
 
-    def conclude(self, task: int, spin_chance: float, is_testable: bool) -> None:
-        """Note the chance that a thread of the task spins, and whether a probe may change that."""
+    def conclude(self, task: int, spin_chance: float, is_testable: bool, is_doubted: bool) -> None:
+        """Note the chance that a thread of the task spins, and how firm that is."""
         self.spin_chance[task] = spin_chance
-        if is_testable:
-            self.testable.add(task)
-        else:
-            self.testable.discard(task)
+        for tasks, is_among in (self.testable, is_testable), (self.doubted, is_doubted):
+            if is_among:
+                tasks.add(task)
+            else:
+                tasks.discard(task)
 
     def chance(self, kind: str, *targets: Target) -> float:
         """Return the chance that a fault on any of the targets calls for this kind of action."""

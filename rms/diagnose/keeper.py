@@ -25,22 +25,27 @@ class BeliefKeeper:
         self._since_ns: dict[int, int] = {}  # Each task that stands out has done so since then.
         self._diagnosed: set[int] = set()
         self._failures: Counter[int] = Counter()  # So many restarts in a row have not helped it.
+        self._missed_ns: dict[int, float] = {}  # Its node has lost this much time to misses since.
 
     def update(self) -> None:
         """After each reading, drop the beliefs that no longer hold, and guess in their place."""
         repository, standouts = self._repository, self._repository.standouts.tasks
+        readings = repository.readings
+        assert readings is not None
         for task, since_ns in list(self._since_ns.items()):
             if not standouts[task].stands_out or standouts[task].since_ns != since_ns:
-                del self._since_ns[task]
+                del self._since_ns[task], self._missed_ns[task]
                 self._diagnosed.discard(task)
                 self._beliefs.forget(Target("task", task))
         for task in repository.standing_out:
             if task not in self._since_ns:
-                self._since_ns[task] = standouts[task].since_ns
-                self._failures[task] = (
-                    self._failures[task] + 1 if repository.restart_failed(task) else 0
-                )
+                self._since_ns[task], self._missed_ns[task] = standouts[task].since_ns, 0.0
+                has_failed = repository.restart_failed(task)
+                self._failures[task] = self._failures[task] + 1 if has_failed else 0
                 self._guess(task)
+            misses = readings.node_misses.item(repository.hosts[task][0])
+            if misses > 0:  # It is NaN if the node was not heard.
+                self._missed_ns[task] += misses * repository.monitoring.period_ns
             self._conclude(task)
 
     def adopt(self, snapshots: Iterable[Snapshot]) -> None:
@@ -86,13 +91,13 @@ class BeliefKeeper:
     def _conclude(self, task: int) -> None:
         """Work out the chance that a thread of the task spins, from all that is known.
 
-        A measurement counts most, then a failed restart, and then the diagnosis. Trouble that has
-        outlasted `doubt_after` discredits the last two, and any measurement that is over.
+        A measurement counts most, then a failed restart, and then the diagnosis. Trouble that
+        lasts too long discredits the last two, and any measurement that is over.
         """
         repository, settings = self._repository, self._repository.settings
         verdict, failures = repository.hypotheses[task].verdict, self._failures[task]
         chance = self._beliefs.chance("restart", Target("task", task))
-        is_doubted = repository.now_ns - self._since_ns[task] > settings.doubt_after_ns << failures
+        is_doubted = self._has_lasted_too_long(task)
         is_measured = repository.monitoring.detail == "rich" or len(repository.hosts[task]) > 1
         is_testable = False
         if verdict == SPINS or (verdict != OPEN and (is_measured or not is_doubted)):
@@ -103,4 +108,14 @@ class BeliefKeeper:
             chance = 0.0
         else:
             is_testable = task in self._diagnosed and settings.locates
-        self._beliefs.conclude(task, chance, is_testable)
+        self._beliefs.conclude(task, chance, is_testable, is_doubted)
+
+    def _has_lasted_too_long(self, task: int) -> bool:
+        """Tell whether a task's trouble has outlasted `doubt_after`, or cost as much as a restart.
+
+        Each restart that has failed doubles both limits.
+        """
+        repository, patience = self._repository, 2 ** self._failures[task]
+        age_ns = repository.now_ns - self._since_ns[task]
+        is_old = age_ns > patience * repository.settings.doubt_after_ns
+        return is_old or self._missed_ns[task] > patience * repository.actions.restart_ns

@@ -186,6 +186,8 @@ class Payoff:
     def _restart_horizon_s(self, task: int) -> float:
         horizon_ns = self._settings.restart_horizon_ns
         age_ns = self._repository.now_ns - self._repository.standouts.tasks[task].since_ns
+        if task in self._repository.beliefs.doubted:  # What has lasted so long will go on lasting.
+            return max(horizon_ns, age_ns) / SECOND
         return max(horizon_ns / 2, horizon_ns - _AGEING * age_ns) / SECOND
 
     def _horizon_s(self, action: Action) -> float:
