@@ -78,9 +78,7 @@ def planned(problem: Instance, exhaustive: bool = False) -> float:
         waiting.sort(key=lambda task: -tasks[task].weight)
         changes = [apply(planner.admit(known, task)) for task in waiting]
         for node in range(len(nodes)):
-            full = max(known.cpu[node], known.memory[node]) > 1
-            alarm = Alarm(0, node, "overload" if full else "degraded")
-            changes.append(apply(planner.plan(known, alarm, None)))
+            changes.append(apply(planner.plan(known, Alarm(0, node, "overload"), None)))
         if not any(changes):
             break
     for node in range(len(nodes)):

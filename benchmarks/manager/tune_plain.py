@@ -1,56 +1,66 @@
 """This script tunes the managers of the scenarios with plain monitors, on seeds below 1000.
 
-`blind` and `diagnosed` try the same horizons, and share those that are best for the two together.
-`blind` also tries three values of `restart_chance`. The result of a single cell of the grid is too
-noisy to choose by, so each value is judged by its mean over the other settings.
+`blind`, `heuristic` and a tree try the same horizons of a restart. At each, `blind` also tries
+three values of `restart_chance`, and the other two try two values of `sure`. The scenarios' files
+record the horizon that is best for the three together, with each side's best setting there.
 
-The best settings are recorded in the scenarios' files. Finished runs are kept under build/.
+Finished runs are kept under build/.
 """
 
 import sys
+from typing import NamedTuple
 
 import pandas as pd
 
 import qosdx
 from benchmarks.support import KEPT, print_table
-from qosdx.diagnosis import train
+from qosdx.diagnosis import Model, train
 
-SEEDS, DURATION, EPISODES = 8, "900s", 200
-KEYS = ["manager.horizon", "manager.fault_horizon", "manager.restart_horizon"]
-# Actions cost more in `confusable-plain` and take longer to pay off, so its grid lies higher.
+SEEDS, EPISODES = 10, 150
+HORIZON, CHANCE, SURE = "manager.restart_horizon", "manager.restart_chance", "manager.sure"
+SURES = [0.75, 0.9]
+
+
+class Grid(NamedTuple):
+    """The values to try in one scenario. Runs are longer where faults last."""
+
+    duration: str
+    horizons: list[str]
+    chances: list[float]
+
+
 GRIDS = {
-    "confusable-plain": [["20s", "40s", "80s"], ["30s", "60s"], ["120s", "240s", "480s"]],
-    "reference-plain": [["10s", "20s"], ["15s", "30s"], ["45s", "90s", "180s"]],
+    "confusable-stateful-lasting": Grid("1800s", ["200s", "320s", "500s"], [0.1, 0.15, 0.22]),
+    "confusable-plain": Grid("900s", ["140s", "240s"], [0.2, 0.33, 0.5]),
+    "confusable-stateful": Grid("900s", ["140s", "240s"], [0.12, 0.2, 0.3]),
+    "confusable-lasting": Grid("1800s", ["200s", "400s"], [0.2, 0.33, 0.5]),
+    "reference-plain": Grid("900s", ["90s", "180s"], [0.08, 0.15, 0.3]),
 }
-CHANCE, CHANCES = "manager.restart_chance", [0.15, 0.3, 0.6]
-LOST = "utility_lost_pct"
+
+
+def losses(scenario: qosdx.Scenario, name: str, model: Model | None, own: dict) -> pd.DataFrame:
+    """Return one manager's mean loss, with a row for each horizon and a column for each setting."""
+    grid = {HORIZON: GRIDS[scenario.name].horizons} | own
+    folder, manager = KEPT / "tune-plain" / scenario.name / name, "diagnosed" if model else name
+    found = qosdx.sweep(
+        scenario, grid, folder, [manager], seeds=SEEDS, first_seed=0, model=model, jobs=-1
+    )
+    table = found.means.pivot_table("utility_lost_pct", HORIZON, list(own), sort=False)
+    print_table(f"`{name}` on `{scenario.name}`", [HORIZON, *table], table.round(3).itertuples())
+    return table
 
 
 def tune(name: str) -> None:
-    # The tuned keys are reset to their defaults, so that an earlier tuning cannot sway this one.
-    defaults = dict.fromkeys([*KEYS, CHANCE])
-    scenario = qosdx.load_scenario(name, {"duration": DURATION, **defaults})
-    model = train(qosdx.generate(scenario, EPISODES, jobs=-1), "forest")
-    grid = dict(zip(KEYS, GRIDS[name], strict=True))
-
-    def means(manager: str, grid: dict[str, list]) -> pd.DataFrame:
-        folder, more = KEPT / "tune-plain" / name / manager, {"model": model, "jobs": -1}
-        return qosdx.sweep(
-            scenario, grid, folder, [manager], seeds=SEEDS, first_seed=0, **more
-        ).means
-
-    blind, diagnosed = means("blind", grid | {CHANCE: CHANCES}), means("diagnosed", grid)
-    # For each restart horizon, `blind` is judged with the restart chance that is best there.
-    by_chance = blind.pivot_table(LOST, KEYS[-1], CHANCE, sort=False)
-    chance = by_chance.idxmin(axis=1)
-    both = pd.concat([blind[blind[CHANCE] == blind[KEYS[-1]].map(chance)], diagnosed])
-    print_table(f"`blind` on `{name}`", [KEYS[-1], *CHANCES], by_chance.round(3).itertuples())
-    best = {}
-    for key in KEYS:
-        table = both.pivot_table(LOST, key, "manager", sort=False)
-        print_table(f"Both on `{name}`", [key, *table], table.round(3).itertuples())
-        best[key] = table.mean(axis=1).idxmin()
-    print(f"\nThe best: {best | {CHANCE: float(chance[best[KEYS[-1]]])}}", flush=True)
+    scenario = qosdx.load_scenario(name, {"duration": GRIDS[name].duration})
+    snapshots = qosdx.generate(scenario, EPISODES, jobs=-1)
+    blind = losses(scenario, "blind", None, {CHANCE: GRIDS[name].chances})
+    rule, tree = (
+        losses(scenario, method, train(snapshots, method), {SURE: SURES})
+        for method in ("heuristic", "tree")
+    )
+    horizon = (blind.min(axis=1) + (rule + tree).min(axis=1)).idxmin()
+    chance, sure = blind.loc[horizon].idxmin(), (rule + tree).loc[horizon].idxmin()
+    print(f"\nThe best: {HORIZON} {horizon}, {CHANCE} {chance}, {SURE} {sure}", flush=True)
 
 
 if __name__ == "__main__":

@@ -52,6 +52,7 @@ def learn(trust: Trust, predicted: float, measured: float, doubt: float) -> None
     error = measured - trust.slope * predicted - trust.offset
     if error * error > squared(_SURPRISE) * (_spread(trust, predicted) + noise):
         trust.slope_variance, trust.covariance = squared(_SLOPE_SIGMA), 0.0
+        trust.tried = predicted  # The new slope says nothing of larger predictions.
 
     with_slope = trust.slope_variance * predicted + trust.covariance
     with_offset = trust.covariance * predicted + trust.offset_variance

@@ -16,6 +16,7 @@ from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
 _ON_TIME = 0.95  # A chain counts as fitting if this share of its instances is on time.
+_HOPEFUL = 0.5  # Its stages are lowered only if that could put this share on time.
 
 
 class FirstFit:
@@ -104,10 +105,10 @@ class _Packing:
             for source in draft.hosts(task)
             for move in self._to_every_node(Action("migrate", task, source))
         ]
-        if not self._could_be_on_time(chain):
+        if self._most_on_time(chain) < _ON_TIME:
             any(self._move_if(move, at_lowest_levels=False, chain=chain) for move in moves)
-        if self._could_be_on_time(chain):
-            while draft.rows.chains[chain].on_time < _ON_TIME:
+        if (most := self._most_on_time(chain)) > _HOPEFUL:
+            while draft.rows.chains[chain].on_time < min(_ON_TIME, most - 1e-9):
                 lowerable = [task for task in stages if draft.level(task)]
                 task = max(lowerable, key=lambda task: draft.cpu_of(task, draft.hosts(task)[0]))
                 self._set_level(task, draft.level(task) - 1)
@@ -160,14 +161,14 @@ class _Packing:
         fits = self._fits(target) and (at_lowest_levels or self._fits_a_core(task, target))
         for each, level in levels.items():
             draft.pin(each, level)
-        if fits and (chain is None or self._could_be_on_time(chain)):
+        if fits and (chain is None or self._most_on_time(chain) >= _ON_TIME):
             self._moves[task] = move
             return True
         draft.put_back(task, hosts)
         return False
 
-    def _could_be_on_time(self, chain: int) -> bool:
-        """Tell whether the chain would be on time with all of its stages at their lowest levels."""
+    def _most_on_time(self, chain: int) -> float:
+        """Return the chain's share of instances on time, were all stages at their lowest levels."""
         draft = self._draft
         levels = {task: draft.level(task) for task in self._repository.chains[chain].stages}
         for task in levels:
@@ -175,7 +176,7 @@ class _Packing:
         on_time = draft.rows.chains[chain].on_time
         for task, level in levels.items():
             draft.pin(task, level)
-        return on_time >= _ON_TIME
+        return on_time
 
     def _set_level(self, task: int, level: int) -> None:
         self._tried.add(Action("lower_qos", task, level=level))

@@ -83,9 +83,9 @@ class Payoff:
             self._shortfalls[hosts] = draft.shortfall_around(hosts)
         most = self._counted(task, Prospect(self._shortfalls[hosts], 0.0))
         if most > needed and not is_stage and not any(map(draft.is_short_of_memory, hosts)):
-            # At best, all that leaves the task's nodes costs nothing where it arrives.
-            gain, twice_the_shortfall = draft.trial(task, hosts, Load(0.0, 0.0, 0.0))
-            most = self._counted(task, Prospect(gain, twice_the_shortfall / 2))
+            # At best, the task leaves its nodes, and earns all that it can where it arrives.
+            gain, shortfall = draft.trial(task, (), draft.load(task))
+            most = self._counted(task, Prospect(gain + draft.rows.tasks[task].best, shortfall))
         self._most_gains[task] = most
         return most > needed
 

@@ -20,6 +20,7 @@ from qosdx.system.causes import HEALTHY
 _FIRST_LOOK, _IF_HEALTHY = 2, 8
 _TOO_GOOD_TO_WAIT = 0.25  # An action does not wait if one period's gain is this share of its cost.
 _AWAY = 0.05  # A new task leaves its home only for a node that adds this share of its utility.
+_MODEL_TESTED = 4  # A review moves nothing until the model has been held against so many readings.
 _SAFELY_FREE = 0.1  # With this share of a node free, drift seldom undoes a consolidation.
 
 
@@ -61,7 +62,8 @@ class Search:
         """Plan actions of these kinds for an alarm."""
         if alarm.chain is not None:
             self.involved.update(dict.fromkeys(self._repository.nodes_of(alarm.chain)))
-        while best := self._best_action(alarm, kinds):
+        may_act = alarm.urgent or len(self._repository.history) > _MODEL_TESTED
+        while may_act and (best := self._best_action(alarm, kinds)):
             self._take(best)
         if "consolidate" in kinds and alarm.kind == "underload" and not self.planned:
             self._consolidate(alarm.node)

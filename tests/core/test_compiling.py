@@ -58,7 +58,7 @@ def test_plain_python_gives_the_bits_of_machine_code_whose_types_never_vary(plai
     numba, types, call = pytest.importorskip("numba"), defaultdict(set), compiling.Compiled.__call__
 
     def recording(function, *args):
-        types[function.__name__].add(tuple(map(numba.typeof, args)))
+        types[function.__module__, function.__name__].add(tuple(map(numba.typeof, args)))
         return call(function, *args)
 
     plain.setattr(compiling.Compiled, "__call__", recording)
@@ -80,10 +80,10 @@ def python(*words, **variables):
     return done
 
 
-def test_a_small_run_does_not_load_numba():
-    stopped = "import time; time.perf_counter = lambda: 0.0; "  # on a busy machine it would switch
+def test_a_small_run_does_not_load_numba_however_slow_the_machine():
+    slow = "import time; now = time.perf_counter; time.perf_counter = lambda: 1000 * now(); "
     code = "import qosdx, sys; qosdx.run(qosdx.load_scenario('first-look')); print(*sys.modules)"
-    assert "numba" not in python("-c", stopped + code).stdout.split()
+    assert "numba" not in python("-c", slow + code).stdout.split()
 
 
 def test_a_large_run_switches_before_it_starts(monkeypatch):

@@ -13,8 +13,8 @@ from chain_builders import pipeline
 from qosdx import Simulation, generate, run
 from qosdx.diagnosis import load_model, train
 from qosdx.rms import Action, Alarm, Plan
+from qosdx.rms.model.draft import Draft
 from qosdx.rms.observe.chain_alarms import ChainAlarm
-from qosdx.rms.plan.load_model import LoadModel
 from qosdx.scenarios.experiments.bound import least_loss_pct
 from qosdx.scenarios.experiments.training import Training
 
@@ -172,27 +172,29 @@ def test_a_task_that_outranks_a_stage_is_moved_though_their_node_has_room():
     assert on_time_at_the_end(result)
 
 
-def test_a_hard_chain_keeps_more_time_in_hand_than_a_soft_one():
-    def ceiling(hard):
-        settings = {"chains.1.deadline": "33ms", "chains.1.hard": hard, "tasks.*.cost.spread": 0.2}
-        built = pipeline(FILTER_LEVELS | settings)
-        return LoadModel(repository_at("3s", built)).chains.ceiling(1)
+def test_a_hard_chain_gives_up_more_than_a_soft_one_to_be_on_time():
+    def outcome(hard):
+        settings = {"chains.1.deadline": "31ms", "chains.1.hard": hard, "tasks.*.cost.spread": 0.2}
+        pinned = {"tasks.filter.pinned": True}
+        return run(pipeline(FILTER_LEVELS | settings | pinned, "60s"), manager="blind")
 
-    assert (ceiling(False), ceiling(True)) == (1, 0)
-
-
-def test_a_chain_that_stays_late_gets_a_margin_that_grows_by_5_points_a_reading():
-    built = pipeline(FILTER_LEVELS | {"chains.1.deadline": "26ms", "tasks.*.on_miss": "continue"})
-    margins = [repository_at(f"{second}.5s", built).chain_margin.item() for second in (1, 2, 3, 4)]
-    assert margins == pytest.approx([0, 0.05, 0.1, 0.15])
+    soft, hard = outcome(False), outcome(True)
+    assert (soft.tasks["level"][1], hard.tasks["level"][1]) == (2, 1)
+    assert hard.chains["deadline_misses"][0] < soft.chains["deadline_misses"][0] / 5
 
 
 def test_the_planner_keeps_a_chains_margin_free():
     """The chain takes 27 ms of its 30 at the top level."""
     known = repository_at("3s", pipeline(FILTER_LEVELS | {"chains.1.deadline": "30ms"}))
-    assert LoadModel(known).chains.ceiling(1) == 1
+
+    def changes():
+        draft = Draft(known, looks_ahead=False)
+        draft.survey()
+        return draft.fit(np.ones(len(known.nodes), bool))
+
+    assert changes() == []
     known.chain_margin = known.chain_margin + 0.2
-    assert LoadModel(known).chains.ceiling(1) == 0
+    assert changes() == [Action("lower_qos", 1, level=0)]
 
 
 @pytest.mark.parametrize("hard", [False, True])

@@ -101,6 +101,7 @@ def test_a_wrong_method_for_every_period_is_named(method, words):
 class Wrapper:
     def __init__(self, inner):
         self.plan, self.admit = inner.plan, inner.admit
+        self.every_period = inner.every_period
 
 
 @pytest.mark.parametrize("mode", ["alarms", "suspects"])
@@ -113,6 +114,14 @@ def test_a_wrapped_manager_that_changes_nothing_is_the_bundled_one(mode):
         theirs, ours = (run(built, manager=m, model=given) for m in (bundled, Wrapper(manager)))
         assert len(ours.actions)
         pd.testing.assert_frame_equal(ours.actions, theirs.actions)
+
+
+def test_a_wrapper_without_every_period_still_restores_levels_and_loses_little_more():
+    built, wrapper = load_scenario("fault-global-surge"), Wrapper(Planner())
+    del wrapper.every_period
+    ours, bundled = (run(built, manager=manager) for manager in (wrapper, "blind"))
+    assert set(ours.tasks["level"]) == {3}
+    assert ours.totals["utility_lost_pct"] < 1.1 * bundled.totals["utility_lost_pct"]
 
 
 def test_a_subclass_changes_part_of_the_plan_and_its_candidates_are_still_explained():

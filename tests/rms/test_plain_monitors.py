@@ -49,7 +49,7 @@ def test_saved_readings_hold_what_the_detail_shows(detail, shown):
     built = worked_example([fault("surge", "a", size=3)], **{"monitors.detail": detail})
     readings = run(built, readings=True).readings
     own = readings.query("task == 'a'").set_index("time_s").dropna(axis=1, how="all")
-    always = ["declared_mb", "task_miss_pct", "task_utility_pct"]
+    always = ["declared_mb", "replica_miss_pct", "task_miss_pct", "task_utility_pct"]
     assert list(own) == ["node", "task", "cpu_pct", "memory_mb", *shown, *always]
     assert own["cpu_pct"].tolist() == pytest.approx([20] * 10 + [60] * 4)
     node = readings.query("task == '' and node == 'n1'")
@@ -60,7 +60,7 @@ def test_saved_readings_hold_what_the_detail_shows(detail, shown):
 def test_the_noise_is_measured(noise):
     settings = {"monitors.detail": "plain", "monitors.noise": noise}
     estimates = repository_at("200s", worked_example(duration="201s", **settings)).estimates
-    assert estimates._task_noise.sigma.mean() == pytest.approx(noise, rel=0.25)
+    assert estimates._tracks.noise["sigma"].mean() == pytest.approx(noise, rel=0.25)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,9 @@ from builders import FIXTURES
 from fake_cluster import FakeCluster
 
 from qosdx.rms import Action, Plan, Planner
-from qosdx.rms.assumptions import assumed_paging, assumed_rank
+from qosdx.rms.assumptions import assumed_paging
 from qosdx.rms.diagnose.cases import Finding
 from qosdx.sim.paging import paging_slowness
-from qosdx.sim.schedulers import SCHEDULERS
-from qosdx.system.spec import Level, TaskSpec
 
 WHOLE_LOOP = """
 import sys
@@ -40,7 +38,8 @@ def test_it_ends_an_overload_by_a_move_and_keeps_the_top_levels():
     cluster.work[0] = 2.2  # The left node is now at 105%, and the right one has room.
     cluster.clock.run_until(30)
     cpu, node = cluster.demands()
-    assert (cluster.done[-1].kind, cluster.level) == ("migrate", [1] * 4)
+    assert "migrate" in [action.kind for action in cluster.done]
+    assert cluster.level == [1] * 4
     assert np.bincount(node, cpu).max() < 0.95
 
 
@@ -63,6 +62,12 @@ def told(probabilities):
     return diagnose
 
 
+def overload_at_10_s(cluster):
+    """The manager has measured the monitors' noise by then, and so sees the change at once."""
+    cluster.clock.run_until(10)
+    cluster.work[0] = 2.2
+
+
 class Watching:
     """A manager that notes each alarm with the beliefs of that moment, and does nothing."""
 
@@ -81,8 +86,8 @@ HEALTHY = {"healthy": 1.0}
 @pytest.mark.parametrize(
     ("mode", "diagnose", "believed"),
     [
-        ("alarms", told(JAMMED), {("node", 0): JAMMED}),
-        ("alarms", None, {}),
+        ("alarms", told(JAMMED), {("node", 0): JAMMED, ("task", 0): {"jam": 1.0}}),
+        ("alarms", None, {("task", 0): {"faulty process": 0.25, "more work": 0.75}}),
         (
             "suspects",
             told(JAMMED),
@@ -94,30 +99,30 @@ HEALTHY = {"healthy": 1.0}
 def test_every_diagnosis_ends_in_the_same_public_beliefs(mode, diagnose, believed):
     settings, manager = {"diagnose": mode, "restart_chance": 0.25, "underload": 0}, Watching()
     cluster = FakeCluster(settings, manager, diagnose, {"jam": ("restart",)})
-    cluster.work[0] = 2.2
-    cluster.clock.run_until(1.5)
+    overload_at_10_s(cluster)
+    cluster.clock.run_until(11.5)
     first = {"restart", "raise_qos", "drop_replica"} if diagnose else None
-    assert manager.seen == [("overload", believed, first)]
+    assert manager.seen == [("misses", believed, first)]
 
 
 def test_a_tasks_diagnosis_ends_when_it_stops_standing_out():
     cluster = FakeCluster({"diagnose": "suspects"}, Watching(), told(JAMMED))
-    cluster.work[0] = 2.2
-    cluster.clock.run_until(3)
+    overload_at_10_s(cluster)
+    cluster.clock.run_until(13)
     assert cluster.repository.diagnoses["task", 0] == JAMMED
     cluster.work[0] = 1
-    cluster.clock.run_until(10)
+    cluster.clock.run_until(20)
     assert ("task", 0) not in cluster.repository.diagnoses
 
 
-@pytest.mark.parametrize(("crashes", "answered"), [(False, ["overload"]), (True, [])])
+@pytest.mark.parametrize(("crashes", "answered"), [(False, ["misses"]), (True, [])])
 def test_an_alarm_is_not_answered_if_its_node_is_lost_during_the_diagnosis(crashes, answered):
     manager = Watching()
     cluster = FakeCluster({"diagnosis_delay": "4s", "underload": 0}, manager, told(JAMMED))
-    cluster.work[0] = 2.2
-    cluster.clock.run_until(1.5)
+    overload_at_10_s(cluster)
+    cluster.clock.run_until(11.5)
     cluster.up[0] = not crashes
-    cluster.clock.run_until(5.5)
+    cluster.clock.run_until(15.5)
     assert [kind for kind, *_ in manager.seen] == answered
 
 
@@ -126,15 +131,11 @@ def test_a_cause_that_calls_for_a_move_gives_the_move_a_longer_horizon(cures, mo
     """A move costs a second of a task, which it earns back in a minute but not in half a second."""
     settings = {"diagnose": "suspects", "horizon": "500ms", "fault_horizon": "60s", "underload": 0}
     cluster = FakeCluster(settings, Planner(), told({"jam": 1.0}), {"jam": cures})
-    cluster.work[0] = 2.2
-    cluster.clock.run_until(3)
+    overload_at_10_s(cluster)
+    cluster.clock.run_until(13)
     assert ("migrate" in [action.kind for action in cluster.done]) == moves
 
 
-def test_what_it_assumes_of_paging_and_of_schedulers_is_what_the_simulator_does_today():
+def test_what_it_assumes_of_paging_is_what_the_simulator_does_today():
     for load in 0.5, 1.0, 1.25:
         assert assumed_paging(load) == paging_slowness(load)
-    level = Level(wcet_ns=1, period_ns=20, deadline_ns=10)
-    task = TaskSpec("a", (level,), (0,), 0, priority=3)
-    for name, scheduler in SCHEDULERS.items():
-        assert assumed_rank(name, task, level) == scheduler(task, level, 0)

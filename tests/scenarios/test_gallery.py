@@ -47,14 +47,24 @@ def test_a_plain_scenario_differs_in_its_monitors_its_faults_variety_and_its_man
         assert plain["faults"][key] == rich["faults"][key]
 
 
+@pytest.mark.parametrize("cell", ["stateful", "lasting", "stateful-lasting"])
+def test_the_four_cells_differ_only_in_their_replicas_and_in_how_long_runaways_last(cell):
+    settings = {"actions.max_replicas": 1} if "stateful" in cell else {}
+    settings |= {"faults.durations.runaway": "1h"} if "lasting" in cell else {}
+    ours, made = load_scenario(f"confusable-{cell}"), load_scenario("confusable-plain", settings)
+    tuned = {"restart_horizon_ns", "restart_chance", "sure"}
+    apart = {"description": True, "manager": tuned}
+    assert ours.file.model_dump(exclude=apart) == made.file.model_dump(exclude=apart)
+
+
 CURES = {
     "surge": {"replicate", "lower_qos"},
     "global_surge": {"lower_qos"},
     "heavy_input": {"replicate", "lower_qos"},
     "runaway": {"restart"},
     "memory_leak": {"restart"},
-    "cpu_hog": {"migrate", "lower_qos"},
-    "throttle": {"migrate", "lower_qos"},
+    "cpu_hog": {"migrate"},
+    "throttle": {"migrate"},
     "crash": {"evacuate", "lower_qos"},
     "lull": {"raise_qos"},
     "departure": {"rebalance", "raise_qos"},
@@ -98,13 +108,14 @@ def test_video_on_demand_lowers_basic_streams_most_and_does_not_stall():
     assert set(managed.tasks["level"]) == {3}
 
 
-def test_the_radar_fails_unless_its_manager_looks_ahead():
+def test_the_radar_fails_unless_its_manager_looks_ahead_or_knows_fixed_priorities():
     def failures(settings):
         return run(load_scenario("radar", settings)).totals["hard_failures"]
 
+    fixed = {"manager.detector": "threshold", "manager.overload": 0.95}
     assert failures({"manager.policy": "none"}) > 0
-    assert failures({"manager.detector": "threshold", "manager.overload": 0.95}) > 0
-    assert failures({}) == 0
+    assert failures({"manager.policy": "first-fit"} | fixed) > 0
+    assert failures({"manager.policy": "first-fit"}) == failures(fixed) == failures({}) == 0
 
 
 def test_under_overload_edf_fails_every_task_and_rate_monotonic_only_the_slowest():

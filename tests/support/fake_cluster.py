@@ -87,5 +87,5 @@ class FakeCluster:
                 declared_mb=no_memory,
             )
             node_cpu = np.where(self.up, np.bincount(node, cpu, len(NODES)), np.nan)
-            heard, no_misses = self.up.copy(), 0 * node_cpu
-            self._service.receive(Readings(self.clock.now_ns, heard, node_cpu, no_misses, seen))
+            heard, misses = self.up.copy(), 1 - 1 / np.maximum(1, node_cpu) ** 2
+            self._service.receive(Readings(self.clock.now_ns, heard, node_cpu, misses, seen))

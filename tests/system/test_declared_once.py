@@ -49,7 +49,7 @@ def test_a_newly_bundled_fault_changes_no_run_no_table_and_no_stored_model(monke
 def test_a_bundled_faults_countermeasures_are_those_that_it_declares(monkeypatch):
     def first_action(cures):
         monkeypatch.setitem(FAULTS, "fan", type("Fan", (Fan,), {"countermeasures": cures})())
-        script = {"faults.script": [fault("fan", "left", size=0.6)]}
+        script = {"faults.script": [fault("fan", "left", size=0.6)], "manager.narrow": True}
         actions = run(load_scenario("first-look", script), manager="oracle").actions
         return actions["action"][0]
 

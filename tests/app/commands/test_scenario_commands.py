@@ -230,8 +230,9 @@ def test_the_demo_writes_one_self_contained_page_and_overwrites_no_earlier_one(
     found = qosdx("demo", *small, "--jobs", 1, "--json").json
     assert (list(found["methods"]), list(found["managers"])) == (
         ["knn", "tree", "heuristic"],
-        ["none", "blind", "diagnosed", "oracle", "wrong"],
+        ["blind", "heuristic", "diagnosed", "oracle", "none", "wrong"],
     )
+    assert list(found["with_stateful_tasks"]) == ["blind", "heuristic", "diagnosed", "oracle"]
     assert list(found["with_rich_monitors"]) == ["blind", "oracle", "wrong"]
     page = (tmp_path / "qosdx-demo-2" / "report.html").read_text(encoding="utf-8")
     assert len(re.findall('src="data:image/svg', page)) == len(re.findall("src=|href=", page)) == 6

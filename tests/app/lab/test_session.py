@@ -28,7 +28,7 @@ def test_stepping_gives_the_totals_of_qosdx_run(name):
 
 def test_a_frame_shows_the_cluster_of_its_time():
     frames = steps(Recording(Setup(FIRST, "blind"), 1), 20).frames
-    assert [round(frames[at].loads_pct[0, 0]) for at in (14, 16, 18)] == [70, 170, 65]
+    assert [round(frames[at].loads_pct[0, 0]) for at in (14, 16, 18)] == [70, 170, 45]
     assert [frames[at].late for at in (15, 16, 18)] == [set(), {"control", "video"}, set()]
     assert [frames[at].places["video"].level for at in (15, 18)] == [3, 1]
 

@@ -61,7 +61,8 @@ def test_blind_tries_a_restart_once_and_remembers_that_it_failed():
 
 def test_each_suspect_costs_the_diagnosers_delay_and_blind_pays_none():
     def first_action_s(manager, delay):
-        return actions("runaway", manager, **{"manager.diagnosis_delay": delay})["time_s"].min()
+        found = actions("surge", manager, **{"manager.diagnosis_delay": delay})
+        return found["time_s"].min()
 
     # The task, its node and the cluster:
     assert first_action_s("oracle", "2s") - first_action_s("oracle", "0s") == 3 * 2

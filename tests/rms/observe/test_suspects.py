@@ -51,7 +51,7 @@ def test_raw_history_is_the_last_readings_the_latest_first():
     model = train(table.filter(regex="^raw|^cause$|^episode$"), "tree")
     result = run(built.with_settings({"duration": "200s"}), manager="diagnosed", model=model)
     assert result.diagnoses["reason"].str.contains("raw").all()
-    again = model.diagnose(result.snapshots)["reason"]
+    again = model.diagnose(result.snapshots.query("meta_alarm != 'follow_up'"))["reason"]
     assert sorted(again) == sorted(result.diagnoses["reason"])
 
 
@@ -79,7 +79,8 @@ def test_work_follows_a_change_of_level_and_a_spinning_thread_does_not(
     result = simulation.finish()
     row = result.snapshots.query("meta_target == 'a'").iloc[-1]
     # A runaway's CPU goes from 24 + 48 to 10 + 48 as the declared goes from 24 to 10.
-    assert row["task_step_elasticity"] == pytest.approx(elasticity, abs=0.06)
+    # The reading after the step still holds one job of the old level.
+    assert row["task_step_elasticity"] == pytest.approx(elasticity, abs=0.16)
     last = result.diagnoses.query("target == 'a'").iloc[-1]
     assert (last["rank"], last["diagnosis"] in diagnosis) == (1, True)
 

@@ -85,7 +85,7 @@ def test_a_new_fault_is_drawn_labelled_learned_and_answered_with_its_countermeas
         "cause == 'overheating'"
     )
     assert set(drawn["size"]) == {0.35}
-    model = train(api.generate(hot, 16), "tree")
+    model = train(api.generate(hot, 30), "tree")
 
     class Listener:
         def plan(self, repository, alarm, first):
@@ -120,7 +120,7 @@ def test_every_run_starts_afresh_here_on_other_cores_and_on_a_worker_without_the
     managers = ["cautious", "once"]
     serial = api.compare(built, managers, seeds=3).runs
     alone = api.compare(built, managers, seeds=1, first_seed=1002).runs
-    pd.testing.assert_frame_equal(serial.tail(2).reset_index(drop=True), alone)
+    pd.testing.assert_frame_equal(serial[alone.columns].tail(2).reset_index(drop=True), alone)
     assert set(serial.query("manager == 'once'")["actions"]) == {1}
     dask.add_workers()
     for where in {"jobs": 2}, {"cluster": dask.address}:

@@ -45,7 +45,9 @@ def test_a_run_folder_of_format_1_still_opens(qosdx):
     result = load_run(FIXTURES / "run-format-1")
     assert result.tasks["task"].tolist() == ["control", "video", "audio", "analytics"]
     assert (result.incidents["cause"][0], result.manager) == ("surge", "diagnosed")
-    assert qosdx("run", FIXTURES / "run-format-1", "--json").json["totals"]["alarms"] > 0
+    again = qosdx("run", FIXTURES / "run-format-1", "--json")
+    assert again.json["totals"]["alarms"] > 0
+    assert "whose managers planned differently" in " ".join(again.err.split())
     assert train(result.snapshots, "knn").features == tuple(result.snapshots.columns[:25])
 
 

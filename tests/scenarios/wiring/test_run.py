@@ -88,3 +88,15 @@ def test_reference_follows_a_real_trace(data):
     real = pd.read_csv(path).iloc[:, 1:41]
     expected = (real / real.mean()).mean(axis=1).to_numpy().reshape(120, -1).mean(axis=1)
     assert np.corrcoef(load, expected)[0, 1] > 0.95
+
+
+def test_a_cause_may_have_durations_of_its_own_which_change_no_other_fault():
+    def incidents(settings):
+        built = load_scenario("confusable-plain", {"duration": "900s", **settings})
+        return qosdx.run(built, manager="none").incidents
+
+    usual, lasting = incidents({}), incidents({"faults.durations.runaway": "1h"})
+    is_runaway, columns = usual["cause"] == "runaway", ["cause", "target", "start_s", "size"]
+    assert lasting[columns].equals(usual[columns])
+    assert set(lasting["end_s"][is_runaway]) == {900} != set(usual["end_s"][is_runaway])
+    assert lasting["end_s"][~is_runaway].equals(usual["end_s"][~is_runaway])
