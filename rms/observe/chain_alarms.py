@@ -73,11 +73,8 @@ class ChainAlarmRaiser:
         repository, settings, readings = self._repository, self._settings, self._repository.readings
         if readings is None or readings.chains is None:
             return
-        seen, period_ns, chains = (
-            readings.chains,
-            repository.monitoring.period_ns,
-            repository.chains,
-        )
+        seen, chains = readings.chains, repository.chains
+        period_ns = repository.monitoring.period_ns
         lacking = self._lack_processes()
         steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
         self._starting, self._lacking = lacking | self._lacking, steady & lacking

@@ -29,6 +29,7 @@ class Planner:
     # A subclass need not call `__init__`.
     _exhaustive = False
     _workspace: Workspace | None = None
+    _of_this_period: Plan | None = None  # This is being shown to a subclass's `plan`.
 
     def __init__(self, *, exhaustive: bool = False) -> None:
         self._exhaustive = exhaustive
@@ -39,6 +40,8 @@ class Planner:
         With `manager.narrow` it tries the kinds of action in `first`, and all kinds only if there
         are none or they do not help. Otherwise it ignores `first`.
         """
+        if self._of_this_period:
+            return self._of_this_period
         workspace, weighed = self._workspace_for(repository), Weighed({}, set())
         if first is not None and repository.settings.narrow:
             actions = self._answer(workspace, alarm, first, weighed)
@@ -60,10 +63,21 @@ class Planner:
         return weighed.plan(self._with_levels(workspace, search, _EVERYTHING), workspace.probed)
 
     def every_period(self, repository: Repository) -> Plan:
-        """Fit the levels to the latest reading, on each node that has no alarm to be answered."""
+        """Fit the levels to the latest reading, on each node that has no alarm to be answered.
+
+        The changes pass through `plan`, as its answer to a `slack` alarm. So a subclass that
+        overrides `plan` has the last word on every action.
+        """
         workspace = self._workspace_for(repository)
         actions = workspace.fit_levels(workspace.now(), repository.unanswered == 0)
-        return Weighed({}, set()).plan(tuple(actions), workspace.probed) if actions else Plan()
+        if not actions:
+            return Plan()
+        self._of_this_period = Weighed({}, set()).plan(tuple(actions), workspace.probed)
+        alarm = Alarm(repository.now_ns, repository.hosts[actions[0].task][0], "slack")
+        try:
+            return self.plan(repository, alarm, None)
+        finally:
+            self._of_this_period = None
 
     def _workspace_for(self, repository: Repository) -> Workspace:
         if self._workspace is None or self._workspace.repository is not repository:

@@ -46,11 +46,8 @@ def probe_table(run: Run) -> pd.DataFrame:
     for follow_up in run.log.follow_ups:
         of_tasks.setdefault(follow_up.snapshot.target.which, []).append(follow_up)
     for steps in _probes(run.log.subjects("action"), step_ns):
-        task, start_ns, end_ns = (
-            steps[0].action.task,
-            steps[0].start_ns,
-            steps[-1].start_ns + step_ns,
-        )
+        task, start_ns = steps[0].action.task, steps[0].start_ns
+        end_ns = steps[-1].start_ns + step_ns
         own = of_tasks.get(task, [])
         first = max(0, bisect_right(own, start_ns, key=lambda each: each.time_ns) - 1)
         during = own[first : bisect_left(own, end_ns, key=lambda each: each.time_ns)]

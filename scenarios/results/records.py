@@ -213,9 +213,7 @@ class FollowUpRecord(NamedTuple):
     incident: float  # It is NaN if the task has no fault.
     diagnosis: str
     confidence: float
-    restart_chance: (
-        float  # The diagnoser gives this probability to the causes that a restart cures.
-    )
+    restart_chance: float  # This is the probability of the causes that a restart cures.
     reason: str
 
 

@@ -51,9 +51,8 @@ class Log:
     def note(self, kind: str, subject: Any) -> None:
         """Record an event that happens now."""
         if kind == "follow_up":
-            node = self._cluster.tasks[subject.target.which].spec.nodes[0]
-            for replica in self._cluster.tasks[subject.target.which].replicas[:1]:
-                node = replica.node
+            task = self._cluster.tasks[subject.target.which]
+            node = task.replicas[0].node if task.replicas else task.spec.nodes[0]
             fault = self.fault_of_task(subject.target)
             self.follow_ups.append(FollowUp(self._cluster.clock.now_ns, subject, node, fault))
             return

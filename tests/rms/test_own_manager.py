@@ -124,6 +124,17 @@ def test_a_wrapper_without_every_period_still_restores_levels_and_loses_little_m
     assert ours.totals["utility_lost_pct"] < 1.1 * bundled.totals["utility_lost_pct"]
 
 
+def test_a_subclass_that_overrides_plan_alone_has_the_last_word_on_every_change_of_level():
+    class NeverRaises(Planner):
+        def plan(self, repository, alarm, first):
+            plan = super().plan(repository, alarm, first)
+            return plan._replace(actions=[each for each in plan.actions if each.kind != "raise_qos"])
+
+    built = load_scenario("fault-global-surge")
+    assert run(built, manager="blind").actions.query("action == 'raise_qos'")["alarm"].isna().any()
+    assert set(run(built, manager=NeverRaises).actions["action"]) == {"lower_qos"}
+
+
 def test_a_subclass_changes_part_of_the_plan_and_its_candidates_are_still_explained():
     class NeverMoves(Planner):
         def plan(self, repository, alarm, first):
