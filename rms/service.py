@@ -53,7 +53,9 @@ class Service:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
-        every_period = getattr(manager, "every_period", None)  # It may be that of a wrapped planner.
+        every_period = getattr(
+            manager, "every_period", None
+        )  # It may be that of a wrapped planner.
         fits_levels = getattr(every_period, "__func__", None) is Planner.every_period
         self._alarms = AlarmRaiser(repository, settings, detector, fits_levels)
         self._chain_alarms = ChainAlarmRaiser(repository, settings, fits_levels)

@@ -45,7 +45,7 @@ def compare(path: Path) -> list[str]:
     """Read the file with all three readers in turn, and return the medians as table cells."""
 
     def once(reader: str, released: bool = False) -> dict[str, float]:
-        return release.run_script(SCRIPT, reader, path, released=released)
+        return release.run_script(SCRIPT, reader, path, commit=release.FIRST if released else None)
 
     rounds = [(once("ours"), once("ours", released=True), once("pandas")) for _ in range(ROUNDS)]
     seconds, peak_mb = (

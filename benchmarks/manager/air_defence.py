@@ -1,11 +1,9 @@
 """This script compares the managers with `blind` on the scenario `air-defence`.
 
 It also measures how often a diagnosis finds the faulty part that makes a chain late, against three
-simpler rankings of the suspects. With the argument `tune`, it instead tries the same settings for
-`blind` and `diagnosed`, on seeds below 1000.
+simpler rankings of the suspects. All managers have the settings of the scenario.
 """
 
-import sys
 from collections.abc import Iterable
 
 import numpy as np
@@ -17,15 +15,9 @@ from benchmarks.support import against_blind, print_table
 from qosdx.diagnosis import Model, train
 from qosdx.scenarios.experiments.bound import least_loss_pct
 
-SEEDS, TUNING_SEEDS = range(1000, 1030), range(10)
+SEEDS = range(1000, 1030)
 EPISODES = 240  # This gives twenty training episodes for each of the twelve causes.
 METHODS = ("heuristic", "knn", "tree", "forest")
-TUNED = ("horizon", "fault_horizon", "restart_horizon", "restart_chance")
-SETTINGS = [
-    (*horizons, *restarts)
-    for horizons in (("6s", "12s"), ("10s", "20s"), ("20s", "30s"), ("30s", "45s"))
-    for restarts in (("90s", 0.15), ("180s", 0.33))
-]
 RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone")
 
 
@@ -67,8 +59,9 @@ def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]
     """
     alarms, diagnoses = result.alarms, result.diagnoses
     late = alarms[alarms["kind"] == "chain_late"].dropna(subset="incident")
-    # The snapshots and the diagnoses correspond row by row.
-    snapshots = result.snapshots.assign(alarm=diagnoses["alarm"])
+    # The snapshots of the alarms and the diagnoses correspond row by row.
+    snapshots = result.snapshots.query("meta_alarm != 'follow_up'").reset_index(drop=True)
+    snapshots = snapshots.assign(alarm=diagnoses["alarm"])
     found = []
     for alarm in late.drop_duplicates("incident").itertuples():
         rows = snapshots[snapshots["alarm"] == alarm.alarm]
@@ -128,29 +121,10 @@ def report(scenario: qosdx.Scenario, table: pd.DataFrame, seeds: range) -> None:
         print_table("Incidents whose target ranks (%)", [*keys, "incidents", *shares], rows)
 
 
-def tune(scenario: qosdx.Scenario, table: pd.DataFrame) -> None:
-    model, rows = train(table, "forest"), []
-    for values in SETTINGS:
-        settings = {f"manager.{key}": value for key, value in zip(TUNED, values, strict=True)}
-        means = qosdx.compare(
-            scenario.with_settings(settings),
-            ["blind", "diagnosed"],
-            seeds=len(TUNING_SEEDS),
-            first_seed=TUNING_SEEDS.start,
-            model=model,
-            jobs=-1,
-        ).means
-        rows.append([*values, *means["utility_lost_pct"].round(2)])
-    print_table("Lost utility (%)", [*TUNED, "blind", "forest"], rows)
-
-
 def main() -> None:
     scenario = qosdx.load_scenario("air-defence")
     table = qosdx.generate(scenario, EPISODES, jobs=-1)
-    if "tune" in sys.argv:
-        tune(scenario, table)
-    else:
-        report(scenario, table, SEEDS)
+    report(scenario, table, SEEDS)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import qosdx
 from benchmarks.support import against_blind, print_table
 
 SEEDS, DURATION = 30, "900s"
-CALM = {"manager.raise_margin": 0.04, "manager.overload": 0.99}
+CALM = {"manager.raise_margin": 0.08}
 PAUSE = {"actions.qos_pause": "1s"}
 SETTINGS = {"blind": {}, "margin": CALM, "pause": PAUSE, "both": CALM | PAUSE}
 

@@ -55,9 +55,15 @@ def main() -> None:
     harmed = found["harm_pct"] > TOLERATED
     rows = [
         ("Mean utility lost without a manager (%)", round(found["unmanaged_pct"].mean(), 2)),
-        ("The same under `blind` (%)", round((found["unmanaged_pct"] + found["harm_pct"]).mean(), 2)),
+        (
+            "The same under `blind` (%)",
+            round((found["unmanaged_pct"] + found["harm_pct"]).mean(), 2),
+        ),
         (f"Systems that lose over {TOLERATED:g} points more", harmed.sum()),
-        ("Those of them in which hard work misses less", (harmed & found["spares_hard_work"]).sum()),
+        (
+            "Those of them in which hard work misses less",
+            (harmed & found["spares_hard_work"]).sum(),
+        ),
         ("Systems in which hard work is broken", found["breaks_hard_work"].sum()),
     ]
     print_table(f"`blind` against `none`, on {len(SEEDS)} systems", ["Measure", ""], rows)

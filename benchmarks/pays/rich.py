@@ -1,72 +1,36 @@
-"""This module computes the half of the study in which the monitors are rich.
+"""This module computes the part of the study in which the monitors are rich.
 
-With rich monitors, a diagnosis narrows the planner's search. `blind` and `diagnosed` each run with
-their own tuned settings.
+Each source of diagnoses runs twice: once the planner weighs all actions by it, and once it narrows
+its search to the likeliest cause, as in the paper. All settings are the defaults.
 """
 
-from collections.abc import Iterator
-
+import joblib
 import pandas as pd
 
 import qosdx
-from benchmarks.support import KEPT, against_blind
-from qosdx.diagnosis import Model, train
-from qosdx.reports.benchmark import markdown
+from benchmarks.support import KEPT
+from qosdx.diagnosis import train
 
-SEEDS, DURATION, EPISODES = 30, "900s", 200
-MANAGERS = ("blind", "heuristic", "diagnosed", "oracle")
-HEADER = ["Scenario", "Load model", "Manager", "Horizons", "Utility lost (%)", "Against blind (%)"]
-HEADER += ["Misses (%)", "Actions", "Candidates per alarm"]
-
-# These are the best `horizon` and `fault_horizon` that benchmarks/manager/tune_horizons.py found
-# for each scenario and load model. `heuristic` and `oracle` narrow the search as `diagnosed` does,
-# so they take its settings.
-TUNED = {
-    ("reference", "itemised"): {"blind": ("15s", "90s"), "diagnosed": ("30s", "20s")},
-    ("reference", "totals"): {"blind": ("15s", "20s"), "diagnosed": ("15s", "20s")},
-    ("confusable", "itemised"): {"blind": ("60s", "90s"), "diagnosed": ("60s", "45s")},
-    ("confusable", "totals"): {"blind": ("30s", "20s"), "diagnosed": ("15s", "45s")},
-}
+SCENARIOS = ("reference", "confusable")
+SEEDS, EPISODES = 30, 200
 
 
-def table() -> str:
-    """Return a Markdown table of every manager, on both scenarios and under both load models."""
-    rows = []
-    for name in "reference", "confusable":
-        scenario = qosdx.load_scenario(name, {"duration": DURATION})
-        snapshots = qosdx.generate(scenario, EPISODES, jobs=-1)
-        models = {"diagnosed": train(snapshots), "heuristic": train(snapshots, "heuristic")}
-        for load_model in "itemised", "totals":
-            rows += _rows(scenario, load_model, models)
-    return markdown(pd.DataFrame(rows, columns=HEADER)).rstrip()
-
-
-def _rows(scenario: qosdx.Scenario, load_model: str, models: dict[str, Model]) -> Iterator[list]:
-    tuned = TUNED[scenario.name, load_model]
-    horizons = {manager: tuned.get(manager, tuned["diagnosed"]) for manager in MANAGERS}
-    runs = [_runs(scenario, m, models.get(m), load_model, *horizons[m]) for m in MANAGERS]
-    found = qosdx.Comparison(pd.concat(runs))
-    gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
-    against = {gap.manager: against_blind(gap) for gap in gaps.itertuples()}
-    for row in found.means.itertuples():
-        yield [
-            *((scenario.name, load_model) if row.manager == "blind" else ("", "")),
-            row.manager,
-            ", ".join(horizons[row.manager]),
-            f"{row.utility_lost_pct:.2f}",
-            against.get(row.manager, "-"),
-            f"{row.miss_pct:.2f}",
-            f"{row.actions:,.0f}",
-            f"{row.candidates_per_alarm:.0f}",
-        ]
-
-
-def _runs(
-    scenario: qosdx.Scenario, manager: str, model: Model | None, *settings: str
-) -> pd.DataFrame:
-    keys = "manager.load_model", "manager.horizon", "manager.fault_horizon"
-    cell = {key: [value] for key, value in zip(keys, settings, strict=True)}
-    folder = KEPT / "when-diagnosis-pays" / scenario.name / manager
-    who = "diagnosed" if model else manager
-    found = qosdx.sweep(scenario, cell, folder, [who], seeds=SEEDS, model=model, jobs=-1)
-    return found.runs.assign(manager=manager)
+@joblib.Memory(KEPT / "when-diagnosis-pays", verbose=0).cache
+def runs(name: str) -> pd.DataFrame:
+    """Return the runs of every manager on one scenario. The learned model is that of `auto`."""
+    scenario = qosdx.load_scenario(name)
+    narrowing = scenario.with_settings({"manager.narrow": True})
+    snapshots = qosdx.generate(scenario, EPISODES, jobs=-1)
+    learned = train(snapshots)
+    entrants = {
+        "blind": (scenario, "blind", None),
+        "heuristic": (scenario, "diagnosed", train(snapshots, "heuristic")),
+        "learned": (scenario, "diagnosed", learned),
+        "oracle": (scenario, "oracle", None),
+        "learned, narrowed": (narrowing, "diagnosed", learned),
+        "oracle, narrowed": (narrowing, "oracle", None),
+    }
+    return pd.concat(
+        qosdx.compare(built, {label: manager}, seeds=SEEDS, model=model, jobs=-1).runs
+        for label, (built, manager, model) in entrants.items()
+    )

@@ -1,66 +1,115 @@
 """This script measures when diagnosis pays, and writes docs/when-diagnosis-pays.md.
 
 It compares managers that diagnose with `blind`, which does not, under plain and under rich
-monitors. It takes about half an hour on two cores. Finished work is kept in
+monitors. It takes about 40 minutes on two cores. Finished work is kept in
 build/when-diagnosis-pays/, so an interrupted study resumes. Delete that folder after changing the
 simulator or the manager.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+import qosdx
 from benchmarks.pays import plain, rich
 from benchmarks.support import against_blind
 from qosdx.core.files import write_text
-from qosdx.plots.managers import look
+from qosdx.plots.managers import looks
 from qosdx.plots.style import save, styled
-from qosdx.reports.benchmark import markdown
+from qosdx.reports.benchmark import halves, markdown
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+LOST = "utility_lost_pct"
+DIAGNOSING = ["heuristic", "knn", "tree", "forest", "oracle"]
+
+
+def gaps(runs: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Return each manager's difference in lost utility from a baseline, and the seeds that it won."""
+    found = qosdx.Comparison(runs).differences
+    found = found[(found["baseline"] == baseline) & (found["metric"] == LOST)].set_index("manager")
+    lost = runs.pivot(index="seed", columns="manager", values=LOST)
+    return found.assign(won=lost.lt(lost[baseline], axis=0).sum())
+
+
+def in_the_loop(cells: Mapping[str, pd.DataFrame], with_search: bool = False) -> str:
+    """Return a Markdown table with a row for each manager in each scenario."""
+    rows = []
+    for name, runs in cells.items():
+        of_blind, of_rule = gaps(runs, "blind"), gaps(runs, "heuristic")
+        for mean in qosdx.Comparison(runs).means.itertuples():
+            manager, is_first = mean.manager, mean.manager == "blind"
+            row = {
+                "Scenario": name if is_first else "",
+                "Manager": manager,
+                "Utility lost (%)": f"{mean.utility_lost_pct:.2f}",
+                "Against blind (%)": "" if is_first else against_blind(of_blind.loc[manager]),
+                "Seeds won": "" if is_first else str(of_blind["won"][manager]),
+                "Misses (%)": f"{mean.miss_pct:.2f}",
+                "Actions": f"{mean.actions:,.0f}",
+            }
+            if with_search:
+                row["Candidates per alarm"] = f"{mean.candidates_per_alarm:.0f}"
+            else:
+                is_shown = manager not in ("blind", "heuristic")
+                row["Against heuristic (%)"] = (
+                    against_blind(of_rule.loc[manager]) if is_shown else ""
+                )
+            rows.append(row)
+    return markdown(pd.DataFrame(rows))
+
+
+def losses(runs: pd.DataFrame) -> str:
+    """Return a Markdown table of each manager's loss by kind."""
+    by_kind = qosdx.Comparison(runs).losses.loc["kind"]
+    return markdown(by_kind.map("{:.2f}".format).rename_axis("Kind of loss").reset_index())
+
+
+def factors() -> str:
+    """Return a Markdown table of the differences from `blind`, with one setting varied at a time."""
+    rows = []
+    for setting, runs in plain.by_factor():
+        found = {gap.Index: against_blind(gap) for gap in gaps(runs, "blind").itertuples()}
+        rows.append([setting.strip("`"), found.get("diagnosed", ""), found.get("oracle", "")])
+    return markdown(pd.DataFrame(rows, columns=["Setting", "forest", "oracle"]))
 
 
 @styled
-def draw(table: pd.DataFrame) -> Figure:
-    """Return a figure of the differences from `blind` in lost utility, with one panel a factor."""
-    figure = Figure(figsize=(9, 3.4))
-    panels = figure.subplots(1, table["factor"].nunique(), sharey=True)
-    for axes, (factor, cells) in zip(panels, table.groupby("factor", sort=False), strict=True):
-        values = list(cells["value"].unique())
-        for manager, rows in cells.groupby("manager"):
-            x = rows["value"].map(values.index) + (0.08 if manager == "oracle" else -0.08)
-            half = rows["relative_high_pct"] - rows["relative_pct"]
-            axes.errorbar(x, rows["relative_pct"], half, label=manager, ms=4, **look(manager))
-        axes.axhline(0, color="black", linewidth=0.8)
-        axes.set_xticks(range(len(values)), values)
-        axes.set(xlim=(-0.5, len(values) - 0.5), xlabel=factor)
-    panels[0].set_ylabel("Utility lost against blind (%)")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+def draw(cells: Mapping[str, pd.DataFrame]) -> Figure:
+    """Return a figure of the differences from `blind` in lost utility, with a row a scenario."""
+    figure = Figure(figsize=(8, 4.6))
+    axes = figure.subplots()
+    for at, (manager, look) in enumerate(looks(DIAGNOSING).items()):
+        found = pd.DataFrame([gaps(runs, "blind").loc[manager] for runs in cells.values()])
+        y = [row + 0.14 * (at - 2) for row in range(len(cells))]
+        half = found["relative_high_pct"] - found["relative_pct"]
+        axes.errorbar(found["relative_pct"], y, xerr=half, label=manager, ms=4, ls="", **look)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(cells)), list(cells))
+    axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="Utility lost against blind (%); left is better")
+    figure.legend(loc="outside upper center", ncols=len(DIAGNOSING))
     return figure
 
 
-def factor_table(table: pd.DataFrame) -> str:
-    """Return a Markdown table of the differences from `blind`, for the varied values only."""
-    varied = table[table["varied"]]
-    varied = varied.assign(text=[against_blind(row) for row in varied.itertuples()])
-    wide = varied.pivot_table("text", ["factor", "value"], "manager", "first", "-", sort=False)
-    return markdown(wide.reset_index().rename(columns={"factor": "Factor", "value": "Value"}))
+def managed_runs(cell: str) -> pd.DataFrame:
+    """Return the runs of a scenario's benchmark in the page's order, without the lower bound."""
+    runs = plain.benchmark(cell).comparison.runs
+    return pd.concat(runs[runs["manager"] == name] for name in ["blind", *DIAGNOSING])
 
 
 def main() -> None:
-    benchmarks = {name: plain.benchmark(name) for name in plain.METHODS}
-    factors = plain.by_factor(benchmarks["confusable-plain"])
-    # The figure leaves out the oracle with 0% accuracy, whose loss would dwarf the others.
-    drawn = factors[factors["value"] != "0"]
-    save(draw(drawn), DOCS / "figures" / "when-diagnosis-pays.svg")
+    cells = {cell: managed_runs(cell) for cell in plain.CELLS}
+    save(draw(cells), DOCS / "figures" / "when-diagnosis-pays.svg")
+    tables = {
+        "cells": in_the_loop(cells),
+        "losses": losses(cells[plain.PAYS]),
+        "accuracy": markdown(halves(plain.benchmark(plain.PAYS))[0]),
+        "rich": in_the_loop({name: rich.runs(name) for name in rich.SCENARIOS}, with_search=True),
+        "factors": factors(),
+    }
     template = (Path(__file__).parent / "page.md").read_text(encoding="utf-8")
-    page = template.format(
-        confusable=plain.tables(benchmarks["confusable-plain"]),
-        reference=plain.tables(benchmarks["reference-plain"]),
-        factors=factor_table(factors),
-        rich=rich.table(),
-    )
+    page = template.format(**{name: text.rstrip() for name, text in tables.items()})
     write_text(DOCS / "when-diagnosis-pays.md", page)
 
 

@@ -1,6 +1,6 @@
 """This script does one piece of work, and prints its CPU time and peak memory as JSON.
 
-benchmarks/simulator/against_release.py starts it by its path, with either the first release or this
+benchmarks/simulator/against_release.py starts it by its path, with either a release or this
 checkout as `qosdx`, so it must work with both. Its arguments are the name of the work, a seed and
 the path of a model file.
 """
@@ -24,6 +24,8 @@ LARGE = {
     "faults.every": "0.48s",
     "faults.causes": [*LOCAL, "departure"],
 }
+UNMANAGED = {"format": 1, "duration": "1h", "cluster": {"nodes": 1}}
+UNMANAGED["taskset"] = {"tasks": 8, "cpu_load": 0.8}
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -36,6 +38,12 @@ def blind(name: str, settings: dict | None, seed: int) -> None:
     qosdx.run(qosdx.load_scenario(name, settings), seed=seed, manager="blind")
 
 
+def when_warm(work: Callable[[], object]) -> float:
+    """Return the seconds of a second try. The first has loaded the modules and the machine code."""
+    work()
+    return seconds(work)
+
+
 def measure(work: str, seed: int, model_path: str) -> float:
     """Return the CPU seconds that the named piece of work takes.
 
@@ -46,6 +54,11 @@ def measure(work: str, seed: int, model_path: str) -> float:
         return seconds(partial(blind, "first-look", None, seed))
     if work == "large":
         return seconds(partial(blind, "reference", LARGE, seed))
+    if work in ("confusable-plain", "air-defence"):
+        return when_warm(partial(blind, work, None, seed))
+    if work == "unmanaged":
+        alone = partial(qosdx.run, qosdx.load_scenario(UNMANAGED), seed=seed, manager="none")
+        return when_warm(lambda: [alone().totals for _ in range(10)])
     from qosdx.diagnosis import load_model, train
 
     reference = qosdx.load_scenario("reference")
@@ -57,7 +70,7 @@ def measure(work: str, seed: int, model_path: str) -> float:
         return first_s - seconds(run)
     if work == "generate":
         return seconds(partial(qosdx.generate, reference, EPISODES, seed=seed))
-    return seconds(lambda: [run(seed=each) for each in range(3 * seed, 3 * seed + 3)])
+    return seconds(partial(run, seed=seed))
 
 
 taken_s = measure(sys.argv[1], int(sys.argv[2]), sys.argv[3])

@@ -128,7 +128,9 @@ def test_a_subclass_that_overrides_plan_alone_has_the_last_word_on_every_change_
     class NeverRaises(Planner):
         def plan(self, repository, alarm, first):
             plan = super().plan(repository, alarm, first)
-            return plan._replace(actions=[each for each in plan.actions if each.kind != "raise_qos"])
+            return plan._replace(
+                actions=[each for each in plan.actions if each.kind != "raise_qos"]
+            )
 
     built = load_scenario("fault-global-surge")
     assert run(built, manager="blind").actions.query("action == 'raise_qos'")["alarm"].isna().any()

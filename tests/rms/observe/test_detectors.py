@@ -17,7 +17,9 @@ def margin_after(name, cpu):
     detector, changes = DETECTORS[name](), np.diff(cpu, prepend=cpu[0])
     known = SimpleNamespace(nodes=[0], history=[], monitoring=SimpleNamespace(period_ns=10**9))
     for level, change in zip(cpu, changes, strict=True):
-        known.history.append(PastLoads(*np.array([[level], [level]]), np.array([[change], [0]]), np.zeros(1)))
+        known.history.append(
+            PastLoads(*np.array([[level], [level]]), np.array([[change], [0]]), np.zeros(1))
+        )
         margins = detector.margins(known, Management())
     return margins[0, 0]
 

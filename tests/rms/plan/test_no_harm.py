@@ -35,7 +35,11 @@ class Meddling(Idle):
 
 def test_the_measure_tells_a_manager_that_does_harm():
     found = outcome(scenario([task(hard=True)], "20s"), 0, Meddling)
-    assert (found.harm_pct > 50, found.breaks_hard_work, found.spares_hard_work) == (True, True, False)
+    assert (found.harm_pct > 50, found.breaks_hard_work, found.spares_hard_work) == (
+        True,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(("utility", "lowered"), [(0.7, False), (0.99, True)])

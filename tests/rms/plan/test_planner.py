@@ -44,7 +44,9 @@ def test_levels_are_restored_after_a_fault_and_then_all_is_quiet(manager):
     assert result.actions["time_s"].max() < 250
 
 
-@pytest.mark.parametrize(("later", "drops"), [([], 0), ([fault("cpu_hog", "n2", "60s", size=0.48)], 1)])
+@pytest.mark.parametrize(
+    ("later", "drops"), [([], 0), ([fault("cpu_hog", "n2", "60s", size=0.48)], 1)]
+)
 def test_a_replica_is_dropped_only_when_its_room_is_needed(later, drops):
     tasks = [task("a", wcet="30ms", node="n1"), task("b", wcet="30ms", node="n1", pinned=True)]
     tasks.append(task("c", wcet="50ms", node="n2", pinned=True, weight=3))
@@ -204,7 +206,9 @@ def test_no_level_falls_for_a_task_that_cannot_be_saved(manager, hopeless):
     assert (result.totals["alarms"] > 10, result.totals["actions"]) == (True, 0)
 
 
-@pytest.mark.parametrize(("own", "shared", "replicas"), [(None, 3, 2), (None, 1, 1), (1, 3, 1), (2, 1, 2)])
+@pytest.mark.parametrize(
+    ("own", "shared", "replicas"), [(None, 3, 2), (None, 1, 1), (1, 3, 1), (2, 1, 2)]
+)
 def test_a_tasks_own_limit_of_replicas_overrides_the_shared_one(own, shared, replicas):
     settings = {"tasks.a.max_replicas": own, "actions.max_replicas": shared}
     script = [fault("surge", "a", size=7)]

@@ -58,7 +58,9 @@ def test_a_suspect_is_diagnosed_in_every_period_while_it_stands_out():
 
 @pytest.mark.parametrize(("cause", "elasticity"), [("surge", 1), ("runaway", 0.2)])
 def test_an_open_answer_is_probed_for_ten_periods_and_the_probe_is_on_record(cause, elasticity):
-    built = struck(fault(cause, "a", size=SIZES[cause]), duration="40s", **{"actions.restart": "40s"})
+    built = struck(
+        fault(cause, "a", size=SIZES[cause]), duration="40s", **{"actions.restart": "40s"}
+    )
     result = run(built, manager="diagnosed", model=Stubborn(0.5))
     steps = result.actions.query("is_probe")
     assert set(steps["task"]) == {"a"}
