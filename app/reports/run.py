@@ -73,7 +73,7 @@ def add_timeline(report: Report, result: Result) -> None:
         report.table(
             None,
             incidents,
-            "Each fault, its first diagnosis, and the actions that it drew. incidents.csv lists "
+            "Each fault, its diagnosis, and the actions that it drew. incidents.csv lists "
             "the changes of level too. Recovery is the end of the first spell of misses that the "
             "fault caused; 0 means that there was none.",
         )

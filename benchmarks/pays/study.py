@@ -26,7 +26,7 @@ DIAGNOSING = ["heuristic", "knn", "tree", "forest", "oracle"]
 
 
 def gaps(runs: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """Return each manager's difference in lost utility from a baseline, and the seeds that it won."""
+    """Return each manager's difference in lost utility from a baseline, and its seeds won."""
     found = qosdx.Comparison(runs).differences
     found = found[(found["baseline"] == baseline) & (found["metric"] == LOST)].set_index("manager")
     lost = runs.pivot(index="seed", columns="manager", values=LOST)
@@ -67,7 +67,7 @@ def losses(runs: pd.DataFrame) -> str:
 
 
 def factors() -> str:
-    """Return a Markdown table of the differences from `blind`, with one setting varied at a time."""
+    """Return a Markdown table of the differences from `blind`, for one setting at a time."""
     rows = []
     for setting, runs in plain.by_factor():
         found = {gap.Index: against_blind(gap) for gap in gaps(runs, "blind").itertuples()}

@@ -26,6 +26,7 @@ def collect(run: Run) -> Result:
     missing = missing_deadlines(nodes, by_interval["chains_over_time"], file)
     _, best_ns = tables.earned_and_best_ns(cluster.tasks, cluster.chains, cluster.clock.now_ns)
     losses = loss_table(run.log.ledger, manager_tables.incident_numbers(run), best_ns)
+    follow_ups = follow_up_table(run)
     return Result(
         name=run.scenario.name,
         seed=run.options.seed,
@@ -37,7 +38,7 @@ def collect(run: Run) -> Result:
         utility_over_time=over_time.utility_over_time(samples),
         alarms=alarms,
         actions=actions,
-        incidents=incident_table(run, alarms, diagnoses, actions, losses, missing),
+        incidents=incident_table(run, alarms, diagnoses, follow_ups, actions, losses, missing),
         snapshots=learning_data.snapshot_table(run, f"seed {run.options.seed}"),
         **manager_tables.characterization_tables(run),
         **tables.trace_tables(cluster),
@@ -50,7 +51,7 @@ def collect(run: Run) -> Result:
         **by_interval,
         chain_readings=chain_tables.reading_table(cluster, run.readings),
         losses=losses,
-        follow_ups=follow_up_table(run),
+        follow_ups=follow_ups,
         probes=probe_table(run),
     )
 

@@ -16,6 +16,7 @@ from qosdx.scenarios.results.over_time import by_node
 from qosdx.scenarios.results.records import Incident, table
 from qosdx.scenarios.wiring.run import Run
 
+_SETTLED = 10  # After so many follow-ups a task's first probe is over, and its diagnosis counts.
 _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
 
 
@@ -38,6 +39,7 @@ def incident_table(
     run: Run,
     alarms: pd.DataFrame,
     diagnoses: pd.DataFrame,
+    follow_ups: pd.DataFrame,
     actions: pd.DataFrame,
     losses: pd.DataFrame,
     missing: Missing,
@@ -52,9 +54,9 @@ def incident_table(
     alarms_of: dict[float, list[Any]] = {}
     for alarm in alarms.dropna(subset="incident").itertuples():
         alarms_of.setdefault(alarm.incident, []).append(alarm)
-    of_its_target = {
-        row.incident: row for row in diagnoses.drop_duplicates("incident").itertuples()
-    }
+    early = follow_ups.dropna(subset="incident").groupby("incident").head(_SETTLED)
+    at_first, settled = diagnoses.drop_duplicates("incident"), early.groupby("incident").tail(1)
+    of_its_target = {row.incident: row for each in (at_first, settled) for row in each.itertuples()}
     moves = actions[actions["target"] != ""]
     targets_of = moves.groupby("alarm")["target"].agg(list).to_dict()
     drawn, lost_pct = actions_drawn(run), losses.groupby("incident")["lost_pct"].sum().to_dict()

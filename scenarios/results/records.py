@@ -251,7 +251,7 @@ class Incident(NamedTuple):
     time_to_detect_s: float
     node: str  # this and the next three: of its first alarm
     alarm: str
-    diagnosis: str  # This is the first diagnosis of its target.
+    diagnosis: str  # This is its target's first diagnosis, or that after ten follow-ups.
     reason: str
     alarms: int
     candidates: int

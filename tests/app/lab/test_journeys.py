@@ -146,7 +146,7 @@ def test_be_the_manager_and_then_train_a_diagnoser(open_tab, tmp_path):
     tab.pick("Action", "Set its level")
     tab.pick("Task", "camera")
     tab.click("Answer and go on", "To the end")
-    tab.shows("69 s: north")
+    tab.shows("75 s: north")
     tab.click("Ask me no more")
     tab.shows("You named 1 of 1 causes right")
     tab.shows("diagnosed, by a tree")

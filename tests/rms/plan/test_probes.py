@@ -43,8 +43,9 @@ def restarts_s(result):
 @pytest.mark.parametrize("cause", SIZES)
 def test_the_rules_soon_restart_a_runaway_and_never_a_surge_that_looks_the_same(cause, seed):
     built = struck(fault(cause, "a", size=SIZES[cause]), **{"manager.sure": 0.9})
-    found = restarts_s(run(built, seed=seed, manager="diagnosed", model=HEURISTIC))
-    assert found == ([pytest.approx(16, abs=5)] if cause == "runaway" else [])
+    result = run(built, seed=seed, manager="diagnosed", model=HEURISTIC)
+    assert restarts_s(result) == ([pytest.approx(16, abs=5)] if cause == "runaway" else [])
+    assert result.incidents["diagnosis"][0] == cause
 
 
 def test_a_suspect_is_diagnosed_in_every_period_while_it_stands_out():
