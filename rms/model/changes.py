@@ -25,6 +25,8 @@ def set_level(draft: DraftTables, index: int, level: int) -> float:
         gain += revalue_node(draft, replica.node)
     for at in range(first, first + task.replicas):
         gain += revalue_chains_on(draft, draft.replicas[at].node)
+    if task.replicas == 0 and task.chain != NONE:  # A stage that is on no node counts all the same.
+        gain += revalue_chain(draft, task.chain)
     return gain
 
 

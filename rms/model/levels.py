@@ -10,6 +10,7 @@ from qosdx.rms.model.tables import NONE, SAFE, DraftTables
 from qosdx.rms.model.trust import STEEPEST
 
 _ROUNDING = 1e-9  # A smaller share of a task's utility is no gain.
+_MOST_STEPS = 20  # A search ends after so many steps for each level, should rounding make it cycle.
 _DEEP_TROUBLE = 0.5  # Misses that cost this share of a task's utility may take many steps to end.
 # A fall is tried only if misses cost at least this share of what it gives up. The share is well
 # below 1, since a fall that is part of a swap also pays by the level that it lets rise.
@@ -70,14 +71,17 @@ def improve_levels(draft: DraftTables) -> float:
 @subroutine
 def _climb(draft: DraftTables) -> float:
     """Take the best step, or else the best swap, until none gains anything."""
-    gain = 0.0
-    while True:
+    gain, most_steps = 0.0, 0
+    for at in range(draft.terms[0].chosen):
+        most_steps += _MOST_STEPS * draft.tasks[draft.chosen[at]].levels
+    for _ in range(most_steps):
         step = _take_best_step(draft)
         if step == 0 and not draft.terms[0].looks_ahead:  # Swaps are too fine for a forecast.
             step = _take_best_swap(draft)
         if step == 0:
-            return gain
+            break
         gain += step
+    return gain
 
 
 @inlined

@@ -78,6 +78,21 @@ class Idle:
         return Plan()
 
 
+class Told:
+    """A model that gives every task the same probabilities."""
+
+    features, causes, method = ("is_task",), ("runaway", "surge", "healthy"), "told"
+
+    def __init__(self, runaway):
+        self.runaway = runaway
+
+    def probabilities_one(self, row):
+        return {"runaway": self.runaway, "surge": 1 - self.runaway} if row[0] else {"healthy": 1}
+
+    def diagnose_one(self, row):
+        return type("Diagnosis", (), {"reason": "told"})
+
+
 def repository_at(time, built, margins=(0, 0)):
     """What a manager that has done nothing knows at `time`."""
     seen = []

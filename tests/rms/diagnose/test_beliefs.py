@@ -1,24 +1,9 @@
 """By suspects, the probabilities weigh the planner's actions; and what a change of level costs."""
 
 import pytest
-from builders import LEVELS, fault, scenario, task
+from builders import LEVELS, Told, fault, scenario, task
 
 from qosdx import Simulation, load_scenario, run
-
-
-class Told:
-    """A model that gives every task the same probabilities."""
-
-    features, causes, method = ("is_task",), ("runaway", "surge", "healthy"), "told"
-
-    def __init__(self, runaway):
-        self.runaway = runaway
-
-    def probabilities_one(self, row):
-        return {"runaway": self.runaway, "surge": 1 - self.runaway} if row[0] else {"healthy": 1}
-
-    def diagnose_one(self, row):
-        return type("Diagnosis", (), {"reason": "told"})
 
 
 def actions(cause, manager, model=None, **settings):

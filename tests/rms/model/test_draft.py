@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from builders import LEVELS, fault, repository_at, scenario, task, worked_example
+from chain_builders import pipeline
 
 from qosdx import run
 from qosdx.core.compiling import view
@@ -80,6 +81,19 @@ def test_a_trial_leaves_the_draft_as_it_was_and_foretells_what_the_change_gains(
     draft.apply(Action("migrate", 0, 0, 1))
     assert gain == pytest.approx(5 * (before[0] - draft.lost_share()))
     assert gain > 0.4
+
+
+def test_the_level_of_a_stage_that_waits_counts_for_its_chain_at_once():
+    """Otherwise its gain would turn up in another task's trial, and the search could cycle."""
+    late = {"tasks.filter.wcet": None, "tasks.filter.levels": LEVELS}
+    known = repository_at("3s", pipeline(late))
+    known.allocation.place(1, 2, (), time_ns=0)
+    draft = Draft(known, looks_ahead=False)
+    draft.survey()
+    at_the_top = draft.rows.chains[0].value
+    draft.pin(1, 0)
+    assert draft.rows.chains[0].value == pytest.approx(at_the_top / 2)
+    assert at_the_top > 0
 
 
 def test_an_ailing_task_is_taken_to_spin_as_far_as_that_is_believed():

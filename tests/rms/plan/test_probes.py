@@ -1,7 +1,7 @@
 """Diagnosis as a process: following a suspect up, probing it, waiting for it, and doubting."""
 
 import pytest
-from builders import LEVELS, fault, scenario, task
+from builders import LEVELS, Told, fault, scenario, task
 
 from qosdx import generate, load_scenario, run
 from qosdx.scenarios.experiments.training import Training
@@ -9,21 +9,6 @@ from qosdx.scenarios.experiments.training import Training
 pytestmark = pytest.mark.usefixtures("compiled")
 HEURISTIC = Training("heuristic")
 SIZES = {"surge": 3.5, "runaway": 2.5}  # Both make the task's CPU 3.5 times the declared.
-
-
-class Stubborn:
-    """A model that gives every task the same chance of a runaway, whatever it sees."""
-
-    features, causes, method = ("is_task",), ("runaway", "surge", "healthy"), "stubborn"
-
-    def __init__(self, runaway):
-        self.runaway = runaway
-
-    def probabilities_one(self, row):
-        return {"runaway": self.runaway, "surge": 1 - self.runaway} if row[0] else {"healthy": 1}
-
-    def diagnose_one(self, row):
-        return type("Diagnosis", (), {"reason": "it always says so"})
 
 
 def struck(*script, duration="90s", **settings):
@@ -62,7 +47,7 @@ def test_an_open_answer_is_probed_for_ten_periods_and_the_probe_is_on_record(cau
     built = struck(
         fault(cause, "a", size=SIZES[cause]), duration="40s", **{"actions.restart": "40s"}
     )
-    result = run(built, manager="diagnosed", model=Stubborn(0.5))
+    result = run(built, manager="diagnosed", model=Told(0.5))
     steps = result.actions.query("is_probe")
     assert set(steps["task"]) == {"a"}
     assert (steps["level"].iloc[0], set(steps["level"])) == (1, {1, 2})
@@ -75,7 +60,7 @@ def test_an_open_answer_is_probed_for_ten_periods_and_the_probe_is_on_record(cau
 @pytest.mark.parametrize(("size", "chance"), [(3.5, 0.05), (1.9, 0.5)])
 def test_nothing_is_probed_if_the_answer_is_clear_or_does_not_matter(size, chance):
     built = struck(fault("surge", "a", size=size), duration="40s")
-    result = run(built, manager="diagnosed", model=Stubborn(chance))
+    result = run(built, manager="diagnosed", model=Told(chance))
     assert len(result.follow_ups) > 20
     assert not result.actions["is_probe"].any()
 
@@ -83,7 +68,7 @@ def test_nothing_is_probed_if_the_answer_is_clear_or_does_not_matter(size, chanc
 def test_the_less_sure_a_diagnosis_the_more_its_trouble_must_cost_before_a_restart():
     built = struck(fault("runaway", "a", size=2.5), duration="200s")
     sure, unsure, doubtful = (
-        restarts_s(run(built, manager="diagnosed", model=Stubborn(chance)))[0]
+        restarts_s(run(built, manager="diagnosed", model=Told(chance)))[0]
         for chance in (0.99, 0.6, 0.35)
     )
     assert sure < unsure < doubtful
@@ -93,13 +78,13 @@ def test_the_less_sure_a_diagnosis_the_more_its_trouble_must_cost_before_a_resta
 def test_a_wrong_diagnosis_is_doubted_in_the_end(doubt_after_s):
     settings = {"manager.doubt_after": f"{doubt_after_s}s"}
     built = struck(fault("runaway", "a", size=2.5), duration="200s", **settings)
-    [restart_s] = restarts_s(run(built, manager="diagnosed", model=Stubborn(0.0)))
+    [restart_s] = restarts_s(run(built, manager="diagnosed", model=Told(0.0)))
     assert 10 + doubt_after_s < restart_s < 15 + doubt_after_s
 
 
 def test_it_is_doubted_sooner_if_its_misses_cost_more_than_a_restart():
     built = struck(fault("runaway", "a", size=3.9), duration="200s")
-    assert restarts_s(run(built, manager="diagnosed", model=Stubborn(0.0)))[0] < 60
+    assert restarts_s(run(built, manager="diagnosed", model=Told(0.0)))[0] < 60
 
 
 def test_a_failed_restart_does_not_shelter_a_later_runaway():
@@ -111,7 +96,7 @@ def test_a_failed_restart_does_not_shelter_a_later_runaway():
 
 def test_restarts_that_fail_come_ever_more_rarely():
     built = struck(fault("surge", "a", size=3.5), duration="900s", **{"manager.doubt_after": "30s"})
-    first, second, third, *_ = restarts_s(run(built, manager="diagnosed", model=Stubborn(1.0)))
+    first, second, third, *_ = restarts_s(run(built, manager="diagnosed", model=Told(1.0)))
     assert 60 < second - first < 120 < third - second
 
 
