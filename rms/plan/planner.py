@@ -73,7 +73,10 @@ class Planner:
         if not actions:
             return Plan()
         self._of_this_period = Weighed({}, set()).plan(tuple(actions), workspace.probed)
-        alarm = Alarm(repository.now_ns, repository.hosts[actions[0].task][0], "slack")
+        task = actions[0].task
+        # A stage that is on no node still follows its chain's level. Its home then stands in.
+        nodes = repository.hosts[task] or repository.tasks[task].nodes
+        alarm = Alarm(repository.now_ns, nodes[0], "slack")
         try:
             return self.plan(repository, alarm, None)
         finally:
