@@ -48,11 +48,13 @@ def benchmark(cell: str) -> qosdx.Benchmark:
 
 def by_factor() -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield each varied setting, with its runs and those of `blind` on the same seeds."""
-    usual = benchmark(PAYS).comparison.runs.query("manager == 'blind'").head(FEWER_SEEDS)
+    unchanged = benchmark(PAYS).comparison.runs.groupby("manager").head(FEWER_SEEDS)
+    yield "none", unchanged.replace({"manager": {"forest": "diagnosed"}})
+    usual = unchanged.query("manager == 'blind'")
     for key, managers, values in FACTORS:
         for value in values:
             runs = [_runs(manager, key, value) for manager in managers]
-            yield f"`{key} = {value}`", pd.concat(runs if "blind" in managers else [usual, *runs])
+            yield f"{key} = {value}", pd.concat(runs if "blind" in managers else [usual, *runs])
 
 
 @_kept

@@ -71,8 +71,8 @@ def factors() -> str:
     rows = []
     for setting, runs in plain.by_factor():
         found = {gap.Index: against_blind(gap) for gap in gaps(runs, "blind").itertuples()}
-        rows.append([setting.strip("`"), found.get("diagnosed", ""), found.get("oracle", "")])
-    return markdown(pd.DataFrame(rows, columns=["Setting", "forest", "oracle"]))
+        rows.append([setting, found.get("diagnosed", ""), found.get("oracle", "")])
+    return markdown(pd.DataFrame(rows, columns=["Changed setting", "forest", "oracle"]))
 
 
 @styled
