@@ -57,5 +57,6 @@ with tempfile.TemporaryDirectory() as name:
     try_out(scratch / "venv/bin", scratch / "from-wheel")
     run(pip, "uninstall", "--quiet", "--yes", "qosdx", cwd=scratch)  # its dependencies stay
     run(pip, "install", "--quiet", f"git+{ROOT.as_uri()}", cwd=scratch)
-    try_out(scratch / "venv/bin", scratch / "from-git", "--episodes", 12, "--seeds", 2)
+    quick = ["--episodes", 12, "--seeds", 2, "--set", "duration=600s"]
+    try_out(scratch / "venv/bin", scratch / "from-git", *quick)
 print(f"{wheel.name} is complete. It and a git install run the demo and the lab")

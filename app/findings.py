@@ -144,7 +144,11 @@ def of_knowing_the_cause(comparison: Comparison, where: str) -> str:
         f"{means['utility_lost_pct']['blind']:.2f}% of the utility on "
         f"{counted(means['seeds'].max(), 'seed')}."
     )
-    sources = {"diagnosed": "the tree", "heuristic": "untrained rules", "oracle": "the true cause"}
+    sources = {
+        "diagnosed": "the forest",
+        "heuristic": "untrained rules",
+        "oracle": "the true cause",
+    }
     for manager, source in sources.items():
         gap = _against(comparison.differences, manager, "blind")
         text += f" With {source} it lost {_relative(gap)}."

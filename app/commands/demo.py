@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from qosdx.scenarios import Comparison
 
 _PAYS, _DOES_NOT_PAY, _RICH = "confusable-stateful-lasting", "confusable-plain", "confusable"
-# With these, it all takes about a minute on two cores.
-_SHORTER, _SEEDS, _EPISODES = {"duration": "600s"}, 12, 100
+# The runs keep their full length, because a lasting runaway takes time to matter. Where tasks can
+# be replicated, the managers differ less from seed to seed, so half as many seeds are as precise.
+_SEEDS, _SEEDS_IF_REPLICABLE, _EPISODES = 8, 4, 60
+_CLOSE_UP = {"duration": "600s"}  # A longer run would crowd the timeline.
+_METHODS = ("knn", "tree", "forest", "heuristic")
 _MANAGERS = ("blind", "diagnosed", "oracle")
 _COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions"]
 
@@ -30,7 +33,10 @@ def demo(
     ] = None,
     seed: Seed = 0,
     episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = _EPISODES,
-    seeds: shared.Seeds = _SEEDS,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, metavar="N", show_default="8 and 4", help="Paired seeds for each cluster."),
+    ] = None,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
     jobs: shared.Jobs = -1,
@@ -42,11 +48,12 @@ def demo(
     from qosdx.reports.demo import write_report
     from qosdx.scenarios.files.limits import check_limit
 
-    changes, first_seed = _SHORTER | shared.parse_settings(settings), 1000 + seed * seeds
+    seeds, fewer_seeds = seeds or _SEEDS, seeds or _SEEDS_IF_REPLICABLE
+    changes, first_seed = shared.parse_settings(settings), 1000 + seed * seeds
     load = partial(scenarios.load_scenario, settings=changes, plugins=plugins or ())
     stateful, plain = load(_PAYS), load(_DOES_NOT_PAY)
     check_limit(stateful.file, "--seeds", "runs", seeds * 4)
-    compare = partial(scenarios.compare, seeds=seeds, first_seed=first_seed, jobs=jobs)
+    compare = partial(scenarios.compare, seeds=fewer_seeds, first_seed=first_seed, jobs=jobs)
     with results_folder(out or _free_folder(force), force, reads=stateful.inputs) as folder:
         assert folder is not None
         note("1/4 Injecting faults, and recording what plain monitors show of each suspect")
@@ -54,17 +61,16 @@ def demo(
             generate = partial(scenarios.generate, stateful, jobs=jobs, progress=advance)
             seen = generate(episodes, seed=seed)
             fresh = generate(max(1, episodes // 5), seed=first_seed)
-        note("2/4 Training kNN and a tree, and scoring them on other episodes")
-        evaluation = diagnosis.evaluate(seen, fresh, ["knn", "tree", "heuristic"], seed=seed)
-        models = {name: evaluation.models[name] for name in ("heuristic", "tree")}
-        note("3/4 Managing two clusters with no diagnosis, untrained rules, the tree and the truth")
+        note("2/4 Training kNN, a tree and a forest, and scoring them on other episodes")
+        evaluation = diagnosis.evaluate(seen, fresh, _METHODS, seed=seed)
+        models = {name: evaluation.models[name] for name in ("heuristic", "forest")}
+        note("3/4 Managing two clusters with no diagnosis, plain rules, the forest and the truth")
         with progress("Runs") as advance:
-            pays, does_not = (
-                _named(compare(each, _MANAGERS, model=models, progress=advance))
-                for each in (stateful, plain)
-            )
+            manage = partial(compare, managers=_MANAGERS, model=models, progress=advance)
+            pays, does_not = _named(manage(stateful, seeds=seeds)), _named(manage(plain))
         note("4/4 Following one run in detail, and characterizing its nodes")
-        result = scenarios.run(stateful, seed=first_seed, manager="diagnosed", model=models["tree"])
+        brief = load(_PAYS, settings=_CLOSE_UP | changes)
+        result = scenarios.run(brief, seed=first_seed, manager="diagnosed", model=models["forest"])
         write_report(folder, evaluation, pays, does_not, result)
         if json:
             # Programs have always found these managers and monitors in the document.
@@ -87,8 +93,8 @@ def demo(
 
 
 def _named(found: Comparison) -> Comparison:
-    """Call the manager with the untrained rules `heuristic`, and that with the tree `diagnosed`."""
-    names = {"diagnosed (heuristic)": "heuristic", "diagnosed (tree)": "diagnosed"}
+    """Call the manager with untrained rules `heuristic`, and that with the forest `diagnosed`."""
+    names = {"diagnosed (heuristic)": "heuristic", "diagnosed (forest)": "diagnosed"}
     return type(found)(found.runs.replace({"manager": names}))
 
 

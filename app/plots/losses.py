@@ -5,10 +5,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from qosdx.plots.style import PALETTE, WIDTH_IN, label, styled
+from qosdx.plots.style import GREY, PALETTE, WIDTH_IN, label, styled
 from qosdx.plots.timeline import name_rows
 
 _NAMED_PARTS = 6  # The palette has so many colours before its grey, which the other parts share.
+# The commonest kinds and causes keep their colours, so that two figures can be compared.
+_USUAL_COLOURS = {
+    **dict(
+        zip(["levels", "misses", "restart", "migrate", "useless_restart"], PALETTE, strict=False)
+    ),
+    **dict(zip(["surge", "heavy_input", "runaway", "healthy"], PALETTE, strict=False)),
+}
 
 
 @styled
@@ -23,12 +30,19 @@ def stacked_losses(losses: pd.DataFrame) -> Figure:
     return figure
 
 
+def _colours(parts: list[str]) -> list[str]:
+    """Return a different colour for each part: its usual one, or else the first that is free."""
+    taken = [GREY if part == "others" else _USUAL_COLOURS.get(part) for part in parts]
+    free = (colour for colour in PALETTE if colour not in taken)
+    return [colour or next(free) for colour in taken]
+
+
 def _stack(axes: Axes, parts: pd.DataFrame) -> None:
     if len(parts) > _NAMED_PARTS + 1:
         others = parts.iloc[_NAMED_PARTS:].sum().to_frame("others").T
         parts = pd.concat([parts.iloc[:_NAMED_PARTS], others])
     starts = parts.cumsum() - parts
-    for (part, widths), colour in zip(parts.iterrows(), PALETTE, strict=False):
+    for (part, widths), colour in zip(parts.iterrows(), _colours(list(parts.index)), strict=True):
         name = label(str(part).replace("_", " "))
         axes.barh(range(len(widths)), widths, 0.65, starts.loc[part], color=colour, label=name)
     below_the_axis = axes.transAxes + ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)

@@ -25,7 +25,7 @@ def write_report(
         "at random. A task earns utility for each job on time, and more at a higher QoS level. "
         "The monitors show only that a task has become busy. It may have more work, or a runaway "
         "thread, which takes a costly restart. The blind manager goes by trial and error. The "
-        "diagnosed one asks a decision tree, and probes a suspect until it is fairly sure. "
+        "diagnosed one asks a forest of decision trees, and probes until it is fairly sure. "
         "heuristic does the same with untrained rules, and oracle is told the true cause. "
         "Everything on this page was computed just now."
     )
@@ -45,7 +45,9 @@ def write_report(
     )
     report.prefix = "replicable-"
     report.figure(
-        "managers", side_by_side(does_not), "The same cluster, with up to three replicas."
+        "managers",
+        side_by_side(does_not),
+        "The same cluster, with replicas, and runaways that pass.",
     )
     report.figure("losses", stacked_losses(does_not.losses), "Where the utility went there.")
     report.prefix = ""

@@ -229,7 +229,7 @@ def test_the_demo_writes_one_self_contained_page_and_overwrites_no_earlier_one(
     ]
     found = qosdx("demo", *small, "--jobs", 1, "--json").json
     assert (list(found["methods"]), list(found["managers"])) == (
-        ["knn", "tree", "heuristic"],
+        ["knn", "tree", "forest", "heuristic"],
         ["blind", "heuristic", "diagnosed", "oracle", "none", "wrong"],
     )
     assert list(found["with_stateful_tasks"]) == ["blind", "heuristic", "diagnosed", "oracle"]
