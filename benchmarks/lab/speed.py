@@ -30,9 +30,10 @@ CLASSES = {"first-look": (1, 10, 20, 40), "reference": (1, 5, 10, 15, 20, 30)}
 WATCHED_S = {"first-look": 4, "reference": 15}
 CLICKS = 30
 # This JavaScript clicks the first task, and returns the milliseconds until its dialog is drawn.
+# A click is lost if the task leaves its node at that moment, so the wait ends after 5 s.
 TIMED_CLICK = """() => new Promise(done => {
     const start = performance.now();
-    const look = () => document.querySelector('.dialog .q-field')
+    const look = () => document.querySelector('.dialog .q-field') || performance.now() > start + 5e3
         ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
     document.querySelector('.task').click();
     look();
@@ -123,8 +124,11 @@ async def measure(page: Page, watched_s: float) -> tuple[float, np.ndarray]:
         await page.get_by_role("button", name="Play").click()
         await asyncio.sleep(wait_s)
         times_ms.append(await page.evaluate(TIMED_CLICK))
-        await page.get_by_role("button", name="Close").click()
-        await page.locator(".dialog").wait_for(state="detached")
+        if await page.locator(".dialog").count():
+            await page.get_by_role("button", name="Close").click()
+            await page.locator(".dialog").wait_for(state="detached")
+        elif await (pause := page.get_by_role("button", name="Pause")).count():
+            await pause.click()
     return speed, np.array(times_ms)
 
 

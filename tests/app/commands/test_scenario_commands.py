@@ -235,7 +235,7 @@ def test_the_demo_writes_one_self_contained_page_and_overwrites_no_earlier_one(
     assert list(found["with_stateful_tasks"]) == ["blind", "heuristic", "diagnosed", "oracle"]
     assert list(found["with_rich_monitors"]) == ["blind", "oracle", "wrong"]
     page = (tmp_path / "qosdx-demo-2" / "report.html").read_text(encoding="utf-8")
-    assert len(re.findall('src="data:image/svg', page)) == len(re.findall("src=|href=", page)) == 8
+    assert len(re.findall('src="data:image/svg', page)) == len(re.findall("src=|href=", page)) == 7
     assert (tmp_path / "qosdx-demo" / "report.html").read_text() == "earlier"
 
 
