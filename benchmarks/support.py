@@ -28,6 +28,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         print("| " + " | ".join(map(str, row)) + " |")
 
 
+def loss_gaps(comparison: Any, baseline: str = "blind") -> Any:
+    """Return a `Comparison`'s differences in lost utility from a baseline, with a row a manager."""
+    found = comparison.differences
+    return found[(found["baseline"] == baseline) & (found["metric"] == "utility_lost_pct")]
+
+
 def against_blind(gap: Any) -> str:
     """Format a row of `Comparison.differences` as a relative difference and its 95% interval."""
     return f"{gap.relative_pct:+.1f} ({gap.relative_low_pct:+.1f} to {gap.relative_high_pct:+.1f})"

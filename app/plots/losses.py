@@ -5,16 +5,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from qosdx.plots.style import GREY, PALETTE, WIDTH_IN, label, styled
+from qosdx.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    PURPLE,
+    RED,
+    WIDTH_IN,
+    label,
+    styled,
+)
 from qosdx.plots.timeline import name_rows
 
 _NAMED_PARTS = 6  # The palette has so many colours before its grey, which the other parts share.
 # The commonest kinds and causes keep their colours, so that two figures can be compared.
 _USUAL_COLOURS = {
-    **dict(
-        zip(["levels", "misses", "restart", "migrate", "useless_restart"], PALETTE, strict=False)
-    ),
-    **dict(zip(["surge", "heavy_input", "runaway", "healthy"], PALETTE, strict=False)),
+    "levels": BLUE,
+    "misses": ORANGE,
+    "restart": GREEN,
+    "migrate": RED,
+    "useless_restart": PURPLE,
+    "surge": BLUE,
+    "heavy_input": ORANGE,
+    "runaway": GREEN,
+    "healthy": RED,
+    "others": GREY,
 }
 
 
@@ -32,7 +49,7 @@ def stacked_losses(losses: pd.DataFrame) -> Figure:
 
 def _colours(parts: list[str]) -> list[str]:
     """Return a different colour for each part: its usual one, or else the first that is free."""
-    taken = [GREY if part == "others" else _USUAL_COLOURS.get(part) for part in parts]
+    taken = [_USUAL_COLOURS.get(part) for part in parts]
     free = (colour for colour in PALETTE if colour not in taken)
     return [colour or next(free) for colour in taken]
 

@@ -11,7 +11,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import qosdx
-from benchmarks.support import against_blind, print_table
+from benchmarks.support import against_blind, loss_gaps, print_table
 from qosdx.diagnosis import Model, train
 from qosdx.scenarios.experiments.bound import least_loss_pct
 
@@ -103,7 +103,7 @@ def report(scenario: qosdx.Scenario, table: pd.DataFrame, seeds: range) -> None:
     runs, ranked = zip(*Parallel(-1)(delayed(one_run)(*call) for call in calls), strict=True)
 
     comparison = qosdx.Comparison(pd.DataFrame(runs))
-    gaps = comparison.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
+    gaps = loss_gaps(comparison)
     gap_of = {gap.manager: against_blind(gap) for gap in gaps.itertuples()}
     means = comparison.runs.groupby("manager", sort=False).mean(numeric_only=True)
     columns = ["utility_lost_pct", "miss_pct", "hard_failures", "actions"]

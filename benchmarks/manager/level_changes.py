@@ -8,7 +8,7 @@ change of level costs the task. Both are compared with the default settings, on 
 import pandas as pd
 
 import qosdx
-from benchmarks.support import against_blind, print_table
+from benchmarks.support import against_blind, loss_gaps, print_table
 
 SEEDS, DURATION = 30, "900s"
 CALM = {"manager.raise_margin": 0.08}
@@ -22,7 +22,7 @@ def main() -> None:
         scenario = qosdx.load_scenario("reference", {"duration": DURATION, **settings})
         runs.append(qosdx.compare(scenario, {name: "blind"}, seeds=SEEDS, jobs=-1).runs)
     found = qosdx.Comparison(pd.concat(runs))
-    gaps = found.differences.query("baseline == 'blind' and metric == 'utility_lost_pct'")
+    gaps = loss_gaps(found)
     against = {gap.manager: against_blind(gap) for gap in gaps.itertuples()}
     rows = [
         (

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 import qosdx
 from benchmarks.pays import plain, rich
-from benchmarks.support import against_blind
+from benchmarks.support import against_blind, loss_gaps
 from qosdx.core.files import write_text
 from qosdx.plots.managers import looks
 from qosdx.plots.style import save, styled
@@ -27,8 +27,7 @@ DIAGNOSING = ["heuristic", "knn", "tree", "forest", "oracle"]
 
 def gaps(runs: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """Return each manager's difference in lost utility from a baseline, and its seeds won."""
-    found = qosdx.Comparison(runs).differences
-    found = found[(found["baseline"] == baseline) & (found["metric"] == LOST)].set_index("manager")
+    found = loss_gaps(qosdx.Comparison(runs), baseline).set_index("manager")
     lost = runs.pivot(index="seed", columns="manager", values=LOST)
     return found.assign(won=lost.lt(lost[baseline], axis=0).sum())
 
