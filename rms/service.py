@@ -53,9 +53,8 @@ class Service:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
-        every_period = getattr(
-            manager, "every_period", None
-        )  # It may be that of a wrapped planner.
+        # A manager that wraps a planner may have passed on the planner's own method.
+        every_period = getattr(manager, "every_period", None)
         fits_levels = getattr(every_period, "__func__", None) is Planner.every_period
         self._alarms = AlarmRaiser(repository, settings, detector, fits_levels)
         self._chain_alarms = ChainAlarmRaiser(repository, settings, fits_levels)

@@ -30,7 +30,7 @@ CLASSES = {"first-look": (1, 10, 20, 40), "reference": (1, 5, 10, 15, 20, 30)}
 WATCHED_S = {"first-look": 4, "reference": 15}
 CLICKS = 30
 # This JavaScript clicks the first task, and returns the milliseconds until its dialog is drawn.
-# A click is lost if the task leaves its node at that moment, so the wait ends after 5 s.
+# Under heavy load a click can get no answer at all, so the wait ends after 5 s.
 TIMED_CLICK = """() => new Promise(done => {
     const start = performance.now();
     const look = () => document.querySelector('.dialog .q-field') || performance.now() > start + 5e3

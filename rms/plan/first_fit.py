@@ -16,7 +16,8 @@ from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
 _ON_TIME = 0.95  # A chain counts as fitting if this share of its instances is on time.
-_HOPEFUL = 0.5  # Its stages are lowered only if that could put this share on time.
+_HOPEFUL = 0.5  # A chain's stages are lowered only if that could put this share on time.
+_ROUNDING = 1e-9  # Two shares that differ by less than this are taken as equal.
 
 
 class FirstFit:
@@ -108,7 +109,7 @@ class _Packing:
         if self._most_on_time(chain) < _ON_TIME:
             any(self._move_if(move, at_lowest_levels=False, chain=chain) for move in moves)
         if (most := self._most_on_time(chain)) > _HOPEFUL:
-            while draft.rows.chains[chain].on_time < min(_ON_TIME, most - 1e-9):
+            while draft.rows.chains[chain].on_time < min(_ON_TIME, most - _ROUNDING):
                 lowerable = [task for task in stages if draft.level(task)]
                 task = max(lowerable, key=lambda task: draft.cpu_of(task, draft.hosts(task)[0]))
                 self._set_level(task, draft.level(task) - 1)

@@ -29,7 +29,8 @@ class Planner:
     # A subclass need not call `__init__`.
     _exhaustive = False
     _workspace: Workspace | None = None
-    _of_this_period: Plan | None = None  # This is being shown to a subclass's `plan`.
+    # While `every_period` calls `plan`, this holds the changes of level that `plan` must return.
+    _of_this_period: Plan | None = None
 
     def __init__(self, *, exhaustive: bool = False) -> None:
         self._exhaustive = exhaustive
@@ -74,7 +75,7 @@ class Planner:
             return Plan()
         self._of_this_period = Weighed({}, set()).plan(tuple(actions), workspace.probed)
         task = actions[0].task
-        # A stage that is on no node still follows its chain's level. Its home then stands in.
+        # A chain's stage can change its level while on no node. The alarm then names its home.
         nodes = repository.hosts[task] or repository.tasks[task].nodes
         alarm = Alarm(repository.now_ns, nodes[0], "slack")
         try:

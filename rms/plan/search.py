@@ -20,7 +20,8 @@ from qosdx.system.causes import HEALTHY
 _FIRST_LOOK, _IF_HEALTHY = 2, 8
 _TOO_GOOD_TO_WAIT = 0.25  # An action does not wait if one period's gain is this share of its cost.
 _AWAY = 0.05  # A new task leaves its home only for a node that adds this share of its utility.
-_MODEL_TESTED = 4  # A review moves nothing until the model has been held against so many readings.
+# A review moves no task until the predicted misses have been compared with this many readings.
+_MODEL_TESTED = 4
 _SAFELY_FREE = 0.1  # With this share of a node free, drift seldom undoes a consolidation.
 
 

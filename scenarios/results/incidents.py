@@ -16,7 +16,8 @@ from qosdx.scenarios.results.over_time import by_node
 from qosdx.scenarios.results.records import Incident, table
 from qosdx.scenarios.wiring.run import Run
 
-_SETTLED = 10  # After so many follow-ups a task's first probe is over, and its diagnosis counts.
+# An incident reports its task's diagnosis at this follow-up, by when the first probe is over.
+_SETTLED = 10
 _NO_ALARM = SimpleNamespace(time_s=math.nan, node="", kind="", diagnosis="", reason="")
 
 

@@ -249,9 +249,9 @@ class Incident(NamedTuple):
     end_s: float
     ended_by: str
     time_to_detect_s: float
-    node: str  # this and the next three: of its first alarm
+    node: str  # `node` and `alarm` describe the incident's first alarm.
     alarm: str
-    diagnosis: str  # This is its target's first diagnosis, or that after ten follow-ups.
+    diagnosis: str  # A task that is followed up has its tenth diagnosis here, and others the first.
     reason: str
     alarms: int
     candidates: int
