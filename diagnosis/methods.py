@@ -32,6 +32,7 @@ LEARNERS: dict[str, Callable[[], Diagnoser]] = {
 }
 METHODS = (*LEARNERS, "auto")  # these work on any table
 DIAGNOSERS: dict[str, Callable[[], Diagnoser]] = {**LEARNERS, "heuristic": HeuristicDiagnoser}
+SERIES = "series-"  # With this before its name, a classifier reads series and not snapshots.
 
 _CANDIDATES = ("forest", "knn", "weighted-knn", "tree")
 _FOLDS = 3
@@ -89,11 +90,23 @@ def all_methods(features: Iterable[str]) -> tuple[str, ...]:
     return (*METHODS, "heuristic") if is_simulated(features) else METHODS
 
 
-def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
-    """The methods under distinct names. A wrong one is refused now, before any long work."""
+def reads_series(method: Any) -> bool:
+    """Tell whether a method ranks targets from their series, and does not classify snapshots."""
+    if not isinstance(method, str):
+        return hasattr(method, "rank")
+    return method.startswith(SERIES) or (":" in method and reads_series(import_classifier(method)))
+
+
+def named_methods(
+    methods: Iterable[Any] | Mapping[str, Any], *, on_series: bool = False
+) -> dict[str, Any]:
+    """The methods under distinct names. A wrong one is refused now, before any long work.
+
+    A method that reads series is wrong too, unless `on_series` says that there are some.
+    """
     named = dict(methods) if isinstance(methods, Mapping) else {}
     if not isinstance(methods, Mapping):
-        single = isinstance(methods, str) or hasattr(methods, "fit")
+        single = isinstance(methods, str) or hasattr(methods, "fit") or hasattr(methods, "rank")
         for method in [methods] if single else methods:
             name = method_name(method)
             taken = name in named and named[name] != method
@@ -101,7 +114,10 @@ def named_methods(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
     if not named:
         raise InputError(f"No method was given. Choose among {', '.join(METHODS)}.")
     for method in named.values():
-        if method_name(method) != "auto":
+        if on_series and isinstance(method, str):
+            method = method.removeprefix(SERIES)
+        is_locator = on_series and not isinstance(method, type) and reads_series(method)
+        if not is_locator and method_name(method) != "auto":
             create(method, 0)
     return named
 
@@ -111,6 +127,12 @@ def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
     seed %= _SEEDS
     if isinstance(method, str) and method in DIAGNOSERS:
         return seeded(DIAGNOSERS[method](), seed, unset=0)
+    if not isinstance(method, type) and reads_series(method):
+        raise InputError(
+            f"{method_name(method)} reads series, and a table of snapshots has none. Give it a "
+            "folder of incidents, as `qosdx generate --incidents` writes one. Such a method works "
+            "in evaluate, run, compare, sweep and benchmark."
+        )
     if isinstance(method, str) and ":" not in method:
         choices = suggest(method, [*METHODS, "heuristic", "module:Class"])
         raise InputError(f"There is no method {method!r}. {choices}")

@@ -47,7 +47,7 @@ class ForeignDiagnoser:
         if not (hasattr(classifier, "fit") and predicts):
             raise InputError(
                 f"{self._name} lacks fit or predict. Name a scikit-learn classifier, such as "
-                "sklearn.naive_bayes:GaussianNB."
+                "sklearn.naive_bayes:GaussianNB, or a class with rank(series, start)."
             )
         self._unfitted = seeded(classifier, seed)
 
@@ -59,7 +59,7 @@ class ForeignDiagnoser:
         # A regressor would take numbered causes for amounts, and fail only in its answers.
         regressor = isinstance(self._unfitted, BaseEstimator) and is_regressor(self._unfitted)
         failures: list[Exception] = []
-        with _blamed(f"{self._name} failed to learn"):
+        with blamed(f"{self._name} failed to learn"):
             for self._form in _FORMS[:2] if regressor else _FORMS:
                 try:
                     self._learn(values, y, episodes)
@@ -119,7 +119,7 @@ class ForeignDiagnoser:
         """For each row, the probability of each of `classes_`."""
         if not hasattr(self.classifier, "predict_proba"):
             return (self._predict(table)[:, None] == self.classes_).astype(float)
-        with _blamed(f"{self._name} failed to give probabilities"):
+        with blamed(f"{self._name} failed to give probabilities"):
             labels = getattr(self.classifier, "classes_", None)
             causes = self.classes_ if labels is None else [self._cause_of[str(c)] for c in labels]
             shares = np.zeros((len(table), len(self.classes_)))
@@ -137,7 +137,7 @@ class ForeignDiagnoser:
         return values
 
     def _predict(self, table: Any) -> np.ndarray:
-        with _blamed(f"{self._name} failed to predict"):
+        with blamed(f"{self._name} failed to predict"):
             labels = np.asarray(self.classifier.predict(table), dtype=str).reshape(len(table))
         if strange := set(labels.tolist()) - self._cause_of.keys():
             raise InputError(
@@ -205,18 +205,18 @@ def import_classifier(name: str) -> Any:
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
-    with _blamed(f"Cannot import {module_name!r}", "Install it, or put it in the current folder"):
+    with blamed(f"Cannot import {module_name!r}", "Install it, or put it in the current folder"):
         module = importlib.import_module(module_name.removesuffix(".py"))
     if not hasattr(module, class_name):
         offered = [key for key, value in vars(module).items() if isinstance(value, type)]
         remedy = suggest(class_name, offered) if offered else "It defines no class."
         raise InputError(f"The module {module_name!r} has no {class_name!r}. {remedy}")
-    with _blamed(f"Cannot create {name}", "Name a class or function that needs no arguments"):
+    with blamed(f"Cannot create {name}", "Name a class or function that needs no arguments"):
         return getattr(module, class_name)()
 
 
 @contextmanager
-def _blamed(what: str, remedy: str = "Correct it, or choose another --method") -> Iterator[None]:
+def blamed(what: str, remedy: str = "Correct it, or choose another --method") -> Iterator[None]:
     """Report a failure of the user's own code as bad input. Python callers keep its traceback."""
     try:
         with redirect_stdout(sys.stderr):  # what it prints must not spoil a JSON result

@@ -73,6 +73,7 @@ class TreeDiagnoser(Diagnoser):
         self._nodes = nodes = Nodes.stored(state, self.n_features_in_)
         self._counts = state["counts"]
         require(self._counts.shape == (len(nodes.feature), len(self._causes)), "counts")
+        self._node_shares = smoothed(self._counts)
         self._winners = self._counts.argmax(axis=1).tolist()
         # Python's own tuples and floats: a step down takes tens of nanoseconds.
         tests = zip(nodes.feature.tolist(), nodes.threshold.tolist(), strict=True)
@@ -84,14 +85,19 @@ class TreeDiagnoser(Diagnoser):
         ]
 
     def _code(self, row: np.ndarray) -> int:
-        values, steps, node = self._finite(row.tolist()), self._steps, 0
+        return self._winners[self._leaf(self._finite(row.tolist()))]
+
+    def _leaf(self, values: list[float]) -> int:
+        steps, node = self._steps, 0
         while step := steps[node]:
             feature, threshold, left, right = step
             node = left if values[feature] <= threshold else right
-        return self._winners[node]
+        return node
 
     def _shares(self, values: np.ndarray) -> np.ndarray:
-        return smoothed(self._counts[self._nodes.leaves(values)[:, 0]])
+        if len(values) == 1:  # For one row, NumPy's walk takes ten times as long as Python's.
+            return self._node_shares[[self._leaf(values[0].tolist())]]
+        return self._node_shares[self._nodes.leaves(values)[:, 0]]
 
     def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         bounds: dict[int, list[float]] = {}

@@ -13,7 +13,7 @@ from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.results.lead_time import spells
 from qosdx.scenarios.results.manager_tables import actions_drawn
 from qosdx.scenarios.results.over_time import by_node
-from qosdx.scenarios.results.records import Incident, table
+from qosdx.scenarios.results.records import IncidentRecord, table
 from qosdx.scenarios.wiring.run import Run
 
 # An incident reports its task's diagnosis at this follow-up, by when the first probe is over.
@@ -48,7 +48,7 @@ def incident_table(
     """A row for each fault that has begun, from the run's other tables."""
     injector, file = run.injector, run.scenario.file
     if not injector.struck:
-        return table(Incident, ())
+        return table(IncidentRecord, ())
     times_s = missing.nodes.index.to_numpy()
     on_nodes, in_chains = missing.nodes.to_numpy(), missing.chains.to_numpy(bool)
     column = {name: index for index, name in enumerate(missing.nodes.columns)}
@@ -81,7 +81,7 @@ def incident_table(
         first = raised[0] if raised else _NO_ALARM
         diagnosed = of_its_target.get(number, first)
         rows.append(
-            Incident(
+            IncidentRecord(
                 incident=number,
                 cause=injection.fault.cause,
                 target=injection.target,
@@ -101,7 +101,7 @@ def incident_table(
                 utility_lost_pct=lost_pct.get(number, 0.0),
             )
         )
-    return table(Incident, rows)
+    return table(IncidentRecord, rows)
 
 
 def _recovery_s(times_s: np.ndarray, missing: np.ndarray, start_s: float, end_s: float) -> float:

@@ -238,7 +238,7 @@ _READING_FIELDS |= {channel.column: float for channel in CHANNELS.values()}
 ReadingRecord: Any = NamedTuple("ReadingRecord", _READING_FIELDS.items())  # type: ignore[misc]
 
 
-class Incident(NamedTuple):
+class IncidentRecord(NamedTuple):
     """A row of `Result.incidents`: one fault, from its start to the recovery."""
 
     incident: int

@@ -1,0 +1,165 @@
+"""Reads and writes a folder of incidents: incidents.csv, and a table of series for each."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.errors import InputError, suggest
+from qosdx.core.files import unescape_cell, write_csv
+from qosdx.core.wording import listed, quoted
+from qosdx.diagnosis.locating.incident import Incident, SeriesName, targets_of
+from qosdx.formats.table import read_table
+from qosdx.system.causes import HEALTHY
+
+INDEX = "incidents.csv"
+_NAMES = ("id", "target", "cause", "group")
+_SUFFIXES = (".csv.gz", ".csv", ".parquet", ".xlsx")
+_UNNAMED_CAUSE = "fault"
+_EPOCH = pd.Timestamp(0, tz="UTC")
+
+
+def read_incidents(folder: str | Path) -> list[Incident]:
+    """Return the incidents in a folder that has incidents.csv, or in the folders just below it.
+
+    Raises InputError, with the file, the line and the remedy, if anything is missing or malformed.
+    """
+    folder = Path(folder)
+    indexes = [folder / INDEX] if (folder / INDEX).is_file() else sorted(folder.glob(f"*/{INDEX}"))
+    if not indexes:
+        raise InputError(
+            f"{folder} holds no {INDEX}, and nor does a folder in it. To see the layout, write "
+            "one with: qosdx generate classroom --incidents --episodes 5 --out DIR"
+        )
+    return [incident for index in indexes for incident in _read_system(index)]
+
+
+def write_incidents(incidents: Iterable[Incident], folder: Path) -> None:
+    """Write incidents into a folder that exists, so that `read_incidents` returns them."""
+    rows = []
+    for each in incidents:
+        write_csv(folder / f"{each.id}.csv.gz", each.series.rename_axis("time").reset_index())
+        rows.append((each.id, each.start, each.target, each.cause, each.group))
+    columns = ["id", "start", "target", "cause", "group"]
+    write_csv(folder / INDEX, pd.DataFrame(rows, columns=columns))
+
+
+def _read_system(index: Path) -> list[Incident]:
+    table = _read_index(index)
+    incidents = []
+    for line, row in zip(table.index, table.itertuples(index=False), strict=True):
+        place = f"{index}, line {line}"
+        series = _read_series(_series_file(index.parent, row.id, place))
+        system = index.resolve().parent.name
+        incident = Incident(series, row.start, row.target, row.cause, row.group, row.id, system)
+        _check(incident, place)
+        incidents.append(incident)
+    return incidents
+
+
+def _read_index(path: Path) -> pd.DataFrame:
+    """Return the table of incidents, with every column that an `Incident` needs."""
+    table = read_table(path, text_columns=_NAMES).rename(columns=str.lower)
+    for column in ("id", "start", "target"):
+        _require(table, column, path)
+    if table.empty:
+        raise InputError(f"{path} has no rows. Add one for each incident.")
+    # One target usually gets the same fault several times, so it is the safe group.
+    table = table.assign(
+        cause=table.get("cause", _UNNAMED_CAUSE), group=table.get("group", table["target"])
+    )
+    for column in _NAMES:
+        if (is_empty := table[column].fillna("") == "").any():
+            raise InputError(f"{path}, line {is_empty.idxmax()}: {column} is empty. Fill it in.")
+        table[column] = table[column].map(unescape_cell)
+    if (is_repeated := table["id"].duplicated()).any():
+        line = is_repeated.idxmax()
+        raise InputError(
+            f"{path}, line {line}: the id {quoted(table['id'][line])} is taken. Give each "
+            "incident its own."
+        )
+    return table[list(_NAMES)].assign(start=_seconds(table["start"], path))
+
+
+def _series_file(folder: Path, name: str, place: str) -> Path:
+    if Path(name).name != name:
+        raise InputError(f"{place}: the id {quoted(name)} is a path. Use the file's name alone.")
+    found = [path for suffix in _SUFFIXES if (path := folder / f"{name}{suffix}").is_file()]
+    if not found:
+        raise InputError(
+            f"{place}: there is no file of series for {quoted(name)}. Put it beside {INDEX}, and "
+            f"name it by that id and one of {', '.join(_SUFFIXES)}."
+        )
+    if len(found) > 1:
+        raise InputError(f"{place}: both {found[0].name} and {found[1].name} exist. Remove one.")
+    return found[0]
+
+
+def _read_series(path: Path) -> pd.DataFrame:
+    """Return an incident's series in order of time. An infinity counts as a missing reading."""
+    table = read_table(path)
+    table.columns = ["time" if name.lower() == "time" else unescape_cell(name) for name in table]
+    _require(table, "time", path)
+    times, series = _seconds(table["time"], path), table.drop(columns="time")
+    if unnamed := [name for name in series if not all(SeriesName.of(name))]:
+        raise InputError(
+            f"{path}: the columns {listed(unnamed)} name no target and metric. Call each "
+            "TARGET:METRIC, such as cart:cpu_pct, or remove it."
+        )
+    for name in series.select_dtypes(exclude="number"):
+        cells = series[name].replace("", np.nan).dropna()
+        line = pd.to_numeric(cells, errors="coerce").isna().idxmax()
+        raise InputError(
+            f"{path}, line {line}: {quoted(cells[line])} in {quoted(name)} is no number. Correct "
+            "it, or leave the cell empty."
+        )
+    values = series.to_numpy(float)
+    values = np.where(np.isfinite(values), values, np.nan)
+    index = pd.Index(times.to_numpy(), name="time")
+    return pd.DataFrame(values, index, series.columns).sort_index(kind="stable")
+
+
+def _require(table: pd.DataFrame, column: str, path: Path) -> None:
+    if column not in table:
+        raise InputError(f"{path} has no column {column!r}, only {listed(table)}. Add it.")
+
+
+def _seconds(cells: pd.Series, path: Path) -> pd.Series:
+    """Return times as seconds. A date without a zone counts as UTC."""
+    seconds = cells
+    if cells.dtype.kind != "f":
+        dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+        seconds = (dates - _EPOCH).dt.total_seconds()
+        if seconds.isna().all():  # Then they are numbers, among which stands a text.
+            seconds = pd.to_numeric(cells, errors="coerce")
+    if not (is_time := np.isfinite(seconds)).all():
+        line = is_time.idxmin()
+        cell = "" if pd.isna(cells[line]) else str(cells[line])
+        raise InputError(
+            f"{path}, line {line}: {cells.name} is {quoted(cell)}. Write seconds, or a date such "
+            "as 2024-03-01T12:00:00Z."
+        )
+    return seconds
+
+
+def _check(incident: Incident, place: str) -> None:
+    """Refuse an incident that cannot be scored, and warn of one that no method can locate."""
+    times, targets = incident.series.index, targets_of(incident.series)
+    if incident.series.empty:
+        raise InputError(f"{place}: the file of {quoted(incident.id)} has no readings. Add them.")
+    if not times[0] < incident.start <= times[-1]:
+        raise InputError(
+            f"{place}: start is {incident.start:.13g}, but the series of {quoted(incident.id)} "
+            f"run from {times[0]:.13g} to {times[-1]:.13g}. Give readings from before and after "
+            "the start, and use one unit and time zone for both."
+        )
+    if incident.cause == HEALTHY:
+        raise InputError(f"{place}: the cause is {HEALTHY!r}, so it is no incident. Remove it.")
+    if incident.target not in targets:
+        warnings.warn(
+            f"{place}: the target {quoted(incident.target)} has no series, so every method will "
+            f"miss it. {suggest(incident.target, targets)}",
+            stacklevel=1,
+        )
