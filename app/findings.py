@@ -8,8 +8,14 @@ from typing import Any
 import pandas as pd
 
 from qosdx.core.wording import counted
-from qosdx.scenarios import Benchmark, Comparison, Result, Sweep
+from qosdx.scenarios import Benchmark, Comparison, Result, SuiteResult, Sweep
+from qosdx.scenarios.experiments.benchmarking import Standings
 from qosdx.scenarios.experiments.paired import Interval, baseline_of
+
+
+def title_of(result: Result) -> str:
+    """Return the name of a run's scenario, with any settings that were changed."""
+    return result.origin.scenario.title if result.origin else result.name
 
 
 def of_run(result: Result) -> str:
@@ -18,7 +24,7 @@ def of_run(result: Result) -> str:
     if result.manager != "none" and result.origin and result.origin.scenario.file.manager.dry_run:
         managed += " in a dry run"
     text = (
-        f"With {managed} and seed {result.seed}, {result.name} lost "
+        f"With {managed} and seed {result.seed}, {title_of(result)} lost "
         f"{totals['utility_lost_pct']:.2f}% of its utility, and missed "
         f"{totals['deadline_misses']:,} of {counted(totals['released'], 'deadline')} "
         f"({totals['miss_pct']:.2f}%)."
@@ -113,7 +119,7 @@ def of_comparison(comparison: Comparison, name: str) -> str:
     return text + "."
 
 
-def of_benchmark(found: Benchmark, name: str) -> str:
+def of_benchmark(found: Standings, name: str) -> str:
     lost, gaps = found.table["utility_lost_pct"], found.comparison.differences
     text = (
         f"On {counted(found.comparison.means['seeds'].max(), 'seed')} of {name}, blind lost "
@@ -129,6 +135,21 @@ def of_benchmark(found: Benchmark, name: str) -> str:
         rivals = {best: f"the best learned method, {best}," if learned[1:] else best, **rivals}
     results = [f"{who} lost {_relative(_against(gaps, n, 'blind'))}" for n, who in rivals.items()]
     return f"{text} Against blind, {'; '.join(results)}."
+
+
+def of_suite(found: SuiteResult) -> str:
+    table, results = found.table, []
+    for name in (*found.code, "oracle"):
+        middle, low, high = table.loc[name].filter(like="against_blind")
+        gap = Interval(middle, low, high, "%")
+        verdict = "" if gap.is_clear else ", so no clear difference"
+        interval = "" if math.isnan(gap.low) else f" (95% interval {gap}{verdict})"
+        if not math.isnan(gap.middle):
+            direction = "less" if gap.middle < 0 else "more"
+            results.append(f"{name} lost {abs(gap.middle):.1f}% {direction}{interval}")
+    if not results:
+        return f"{found.title}. In some scenario blind lost nothing, so there is no mean."
+    return f"{found.title}. Against blind, in the mean of the scenarios, {'; '.join(results)}."
 
 
 # The demo's two clusters differ in these ways.

@@ -115,7 +115,7 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
-def stages(first: str) -> Iterator[Callable[[str, int, int], None]]:
+def stages(first: str | None = None) -> Iterator[Callable[[str, int, int], None]]:
     """The same for work in stages. Call what it yields with (stage, done, total)."""
     console = Console(stderr=True)
     if not console.is_terminal:
@@ -131,5 +131,6 @@ def stages(first: str) -> Iterator[Callable[[str, int, int], None]]:
         redirect_stdout=False,
     ) as bar:
         row = cache(lambda stage: bar.add_task(plain(stage), total=None))
-        row(first)
+        if first:
+            row(first)
         yield lambda stage, done, total: bar.update(row(stage), completed=done, total=total)

@@ -82,19 +82,19 @@ def holds_files(folder: Path) -> bool:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other sweeps out of `folder`, or warn if its file system has no locks."""
+def locked(folder: Path, work: str = "sweep") -> Iterator[None]:
+    """Keep other such `work` out of `folder`, or warn if its file system has no locks."""
     check_writable(folder)
     with try_lock(folder / _LOCK) as obstacle:
         if isinstance(obstacle, TimeoutError):
             raise InputError(
-                f"Another sweep is running in {folder}. "
+                f"Another {work} is running in {folder}. "
                 "Wait until it ends, or choose another --out."
             )
         if obstacle:
             warnings.warn(
-                f"{folder} cannot be locked ({obstacle.strerror}). This sweep goes on without a "
-                "lock, so start no other sweep in that folder until it ends.",
+                f"{folder} cannot be locked ({obstacle.strerror}). This {work} goes on without a "
+                f"lock, so start no other {work} in that folder until it ends.",
                 stacklevel=1,
             )
         yield

@@ -18,6 +18,7 @@ from qosdx.rms.plan.managers import Manager
 from qosdx.rms.plan.planner import Planner
 from qosdx.rms.plans import Enactment, Plan, WeighedPlan
 from qosdx.rms.repository import Repository
+from qosdx.system.actions import Action
 from qosdx.system.clock import Clock, Phase, Process
 from qosdx.system.ports import Actuators, Message
 from qosdx.system.readings import Readings, Request
@@ -34,6 +35,8 @@ class Service:
                     of each characterized "window"
     history         how many raw readings each snapshot ends with
     keeps_evidence  whether each case holds on to its readings and to the planner's candidates
+    is_lean         whether to raise no alarm, and to characterize only for `manager.steer`. That
+                    saves time for an agent that decides by itself when to act
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Service:
         notify: Notify = lambda kind, subject: None,
         history: int = 0,
         keeps_evidence: bool = False,
+        is_lean: bool = False,
     ) -> None:
         self._settings = settings = repository.settings
         self.repository = repository
@@ -69,7 +73,10 @@ class Service:
         self._manager = manager
         self._notify = notify
         self._keeps_evidence = keeps_evidence
+        self._is_lean = is_lean
         self._is_following_up = False
+        # The alarms of these numbers get these actions, whatever the manager plans.
+        self.overruled: dict[int, list[Action]] = {}
 
     def receive(self, message: Message) -> None:
         """Take in a message. All that the manager learns of the cluster comes this way."""
@@ -89,6 +96,8 @@ class Service:
         for departure in readings.departures:
             self.enactor.note_departure(departure)
         self.repository.record(readings)
+        if self._is_lean and not self._settings.steer:
+            return
         if (window := self.characterizer.update(readings.node_cpu)) is not None:
             self._notify("window", window)
             if self._settings.steer and window.change is not None:
@@ -96,7 +105,8 @@ class Service:
 
     def _manage(self, manager: Manager, readings: Readings) -> None:
         """Diagnose the suspects and this reading's alarms, and try to admit the waiting tasks."""
-        self._cases.update()
+        if not self._is_lean:
+            self._cases.update()
         self._beliefs.update()
         followed = self._follow_up()
         for alarm in self._due_alarms():
@@ -128,6 +138,10 @@ class Service:
 
     def _due_alarms(self) -> list[Alarm]:
         self._alarms.update()
+        if self._is_lean:
+            if self.repository.chains:
+                self._chain_alarms.update()  # The fit of the levels needs the chains' margins.
+            return []
         alarms = self._alarms.due()
         if self.repository.chains:
             self._chain_alarms.update()
@@ -142,7 +156,7 @@ class Service:
         raiser.hold(alarm, alarm.time_ns + delay_ns)
         yield self._clock.after(delay_ns, Phase.DECIDE)
         self.repository.unanswered[alarm.node] -= 1
-        if not self._is_stale(alarm):
+        if not self._is_stale(alarm) or self.overruled.get(case.number):
             self._beliefs.adopt(case.snapshots)
             if not self._settings.locates:
                 self._beliefs.adopt_for_suspect(case)
@@ -162,11 +176,27 @@ class Service:
             first = self._narrowing.first_kinds(case.alarm, finding.cause)
             case.widened = self._settings.narrow and first is None
         plan = manager.plan(self.repository, case.alarm, first)
-        case.enactments = self._enact(manager.plan, plan, case.number)
+        if case.number in self.overruled:
+            case.enactments = self._overrule(plan, case.number)
+        else:
+            case.enactments = self._enact(manager.plan, plan, case.number)
         case.candidates = plan.candidates
         case.widened = case.widened or plan.widened
         if case.evidence and isinstance(plan, WeighedPlan):
             case.evidence.weighed = plan.weighed
+
+    def _overrule(self, plan: Plan, alarm: int) -> list[Enactment]:
+        """Start the actions that replace a plan. Raises InputError if one is impossible now."""
+        probed, started = plan.probed if isinstance(plan, WeighedPlan) else (), []
+        for action in self.overruled[alarm]:
+            if (enactment := self.enactor.start(action, alarm, probed)) is None:
+                name = self.repository.tasks[action.task].name
+                raise InputError(
+                    f"At alarm {alarm}, {name!r} is being moved or restarted, or is on that node "
+                    "already. Choose another action."
+                )
+            started.append(enactment)
+        return started
 
     def _end_period(
         self, followed: list[Snapshot], every_period: Callable[[Repository], Plan] | None

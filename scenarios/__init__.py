@@ -3,7 +3,7 @@
 from qosdx.scenarios.experiments.acceptance import check_many
 from qosdx.scenarios.experiments.benchmarking import Benchmark, benchmark
 from qosdx.scenarios.experiments.comparison import Comparison, compare
-from qosdx.scenarios.experiments.episodes import generate
+from qosdx.scenarios.experiments.episodes import generate, generate_incidents
 from qosdx.scenarios.experiments.running import run
 from qosdx.scenarios.experiments.sweeps import Sweep, sweep
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
@@ -12,6 +12,8 @@ from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.results.run_folder import load_run
 from qosdx.scenarios.schedulability import check, check_chains
 from qosdx.scenarios.simulation import Simulation
+from qosdx.scenarios.suite.result import SuiteResult
+from qosdx.scenarios.suite.running import run_suite
 
 __all__ = [
     "Benchmark",
@@ -20,6 +22,7 @@ __all__ = [
     "Result",
     "Scenario",
     "Simulation",
+    "SuiteResult",
     "Sweep",
     "benchmark",
     "check",
@@ -27,8 +30,10 @@ __all__ = [
     "check_many",
     "compare",
     "generate",
+    "generate_incidents",
     "load_run",
     "load_scenario",
     "run",
+    "run_suite",
     "sweep",
 ]

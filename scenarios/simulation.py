@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -23,11 +24,14 @@ from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.results.run_folder import Recipe
+from qosdx.scenarios.wiring.answers import answer_from
+from qosdx.scenarios.wiring.diagnosers import as_model
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.faults.fault import Fault
+from qosdx.system.actions import Action
 
 if TYPE_CHECKING:
-    from qosdx.diagnosis import Model
+    from qosdx.diagnosis import Locator, Model
 
 _PROGRESS_STEPS = 1000  # finer than any progress bar is wide
 
@@ -36,7 +40,8 @@ class Simulation:
     """One run, which can be advanced step by step. Stepping does not change it.
 
     manager    a name, or your own `qosdx.rms.Manager`; by default the scenario's
-    model      what diagnoses the alarms: `diagnosed` needs one, and your own manager may have one
+    model      what diagnoses: a trained `Model`, or a `Locator` that reads series. `diagnosed`
+               needs one, and your own manager may have one
     scheduler  your own `qosdx.sim.Scheduler` for every node, or a mapping from nodes' names
     detector   a class or function that makes your own `qosdx.rms.Detector`
     trace      a window, such as ("0s", "2s"), in which single jobs are recorded
@@ -54,7 +59,7 @@ class Simulation:
         *,
         seed: int = 0,
         manager: str | Manager | Callable[[], Manager] | None = None,
-        model: Model | None = None,
+        model: Model | Locator | None = None,
         scheduler: Schedulers | None = None,
         detector: Callable[[], Detector] | None = None,
         trace: tuple[str, str] | None = None,
@@ -66,6 +71,11 @@ class Simulation:
             file = scenario.file
             check_limit(file, scenario.name, "saved_readings", projected_readings(file))
         chosen: Any = scenario.file.manager.policy if manager is None else manager
+        # A user's parts may change as the run goes on, and a replay needs them as they are now.
+        self._unused_parts = _copied({"manager": chosen, "scheduler": scheduler})
+        self._keywords: dict[str, Any] = {"seed": seed, "model": model, "detector": detector}
+        self._keywords |= {"trace": trace, "readings": readings}
+        self._keywords |= {"reasons": reasons, "evidence": evidence}
         if is_factory(chosen):
             chosen = made("manager", chosen)
         elif not isinstance(chosen, str):
@@ -73,7 +83,7 @@ class Simulation:
         options = Options(
             seed=seed,
             manager=chosen,
-            model=model if takes_a_model(chosen) else None,
+            model=as_model(model) if takes_a_model(chosen) else None,
             scheduler=scheduler,
             detector=detector,
             traced_ns=_window_ns(scenario, trace) if trace else None,
@@ -196,13 +206,65 @@ class Simulation:
         """
         if not self._run.options.keeps_evidence:
             raise InputError("This run keeps no evidence. Use Simulation(..., evidence=True).")
+        self._check_raised(alarm)
+        return explanation(self._run, alarm)
+
+    def what_if(self, alarm: int, actions: str | Iterable[str | Action]) -> Simulation:
+        """Return a replay of this run in which `actions` replace the manager's answer to an alarm.
+
+        Each is a `qosdx.rms.Action`, or words as in the tables, such as "restart video" or
+        "migrate video to right". With `[]` the alarm is ignored. The replay has the same load,
+        faults and interventions, and stands just after that answer. From there the manager carries
+        on, so finish both runs and compare their losses. This run does not change.
+
+        Raises InputError if there is no such alarm yet, if an action is impossible at that time,
+        or if the run cannot be repeated.
+        """
+        self._check_raised(alarm)
+        if self._run.operator.used_own_fault or self._unused_parts is None:
+            raise InputError(
+                "This run cannot be repeated, because it got a fault as an object, or has a part "
+                "that cannot be copied. Name faults through a plug-in, and pass a manager's class."
+            )
+        original = self._run.log.alarms[int(alarm)].case
+        earlier = {at: each for at, each in self._run.service.overruled.items() if at < alarm}
+        replay = Simulation(self.recorded(), **self._keywords, **copy.deepcopy(self._unused_parts))
+        run = replay._run
+        run.service.overruled = earlier | {original.number: answer_from(actions, run.cluster)}
+        delay_ns = self.scenario.file.manager.diagnosis_delay_ns * len(original.ranked)
+        run.advance(min(original.alarm.time_ns + delay_ns + 1, self.scenario.file.duration_ns))
+        if _story(run, original.number) != _story(self._run, original.number):
+            raise InputError(
+                f"The replay went another way before alarm {alarm}. A part of your own must be "
+                "random or keep state outside itself. Seed it, and keep its state in the instance."
+            )
+        return replay
+
+    def _check_raised(self, alarm: int) -> None:
         if alarm not in range(raised := len(self._run.log.alarms)):
             raise InputError(f"There is no alarm {alarm!r}. So far there are {raised}, from 0.")
-        return explanation(self._run, alarm)
 
     def _check_unfinished(self) -> None:
         if self._result is not None:
             raise InputError("This run has finished. Start a new Simulation.")
+
+
+def _copied(parts: dict[str, Any]) -> dict[str, Any] | None:
+    """Return a deep copy of a user's parts, or None if there can be none."""
+    try:
+        return copy.deepcopy(parts)
+    except Exception:  # Each library refuses in its own way.
+        return None
+
+
+def _story(run: Run, until: int) -> list[Any]:
+    """Return the alarms up to the one of this number, and the actions that began before it."""
+    alarms = [each.case.alarm for each in run.log.alarms[: until + 1]]
+    end_ns = alarms[-1].time_ns if alarms else 0
+    return [
+        *alarms,
+        *(each.action for each in run.log.subjects("action") if each.start_ns < end_ns),
+    ]
 
 
 def ordered_level(simulation: Simulation, task: str) -> int:

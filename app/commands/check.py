@@ -59,12 +59,12 @@ def check(
             write_report(folder, shares, list(grid), loaded)
         if json:
             show_json(
-                {"scenario": loaded.name, "keys": [*grid], "shares": shares.to_dict("records")}
+                {**shared.naming(loaded), "keys": [*grid], "shares": shares.to_dict("records")}
             )
             return
         show_frame(shares)
         say()
-        say(of_many_checks(loaded.name, shares))
+        say(of_many_checks(loaded.title, shares))
 
 
 def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
@@ -84,7 +84,8 @@ def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
             "tasks": tasks.to_dict("records"),
             "chains": chains.set_index("chain").to_dict("index") if len(chains) else {},
         }
-        show_json({"verdict": verdict, "left_out": left_out, "projected_jobs": jobs, **tables})
+        facts = {"verdict": verdict, "left_out": left_out, "projected_jobs": jobs}
+        show_json({**shared.naming(loaded), **facts, **tables})
         return
     show_frame(nodes if len(nodes) <= _MOST_ROWS else nodes.nlargest(_MOST_ROWS, "cpu_pct"))
     if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
@@ -94,4 +95,4 @@ def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
         say()
         show_frame(chains.head(_MOST_ROWS))
     say()
-    say(of_check(loaded.name, nodes, chains, jobs, left_out))
+    say(of_check(loaded.title, nodes, chains, jobs, left_out))

@@ -57,7 +57,7 @@ def compare(
         if json:
             show_json(
                 {
-                    "scenario": loaded.name,
+                    **shared.naming(loaded),
                     "managers": found.means.set_index("manager").to_dict("index"),
                     "losses": as_document(found.losses),
                     "differences": found.differences.to_dict("records"),
@@ -73,7 +73,7 @@ def compare(
             show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
         say()
         show_losses(found.losses)
-        say(findings.of_comparison(found, loaded.name))
+        say(findings.of_comparison(found, loaded.title))
 
 
 def sweep(
@@ -130,11 +130,11 @@ def sweep(
         tables = ("means", "differences", "runs", "failures")
         records = {name: getattr(found, name).to_dict("records") for name in tables}
         facts = {name: getattr(found, name) for name in ("keys", "resumed", "versions")}
-        show_json({"scenario": loaded.name, **facts, **records})
+        show_json({**shared.naming(loaded), **facts, **records})
     else:
         show_frame(found.means[[*found.keys, *MANAGER_COLUMNS]])
         say()
-        say(findings.of_sweep(found, loaded.name))
+        say(findings.of_sweep(found, loaded.title))
     if len(found.failures):
         note(
             f"{len(found.failures):,} runs failed, the first with {found.failures['error'][0]}\n"

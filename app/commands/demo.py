@@ -71,13 +71,16 @@ def demo(
         note("4/4 Following one run in detail, and characterizing its nodes")
         brief = load(_PAYS, settings=_CLOSE_UP | changes)
         result = scenarios.run(brief, seed=first_seed, manager="diagnosed", model=models["forest"])
-        write_report(folder, evaluation, pays, does_not, result)
+        remark = f"The first cluster is {stateful.title}, and the second {plain.title}."
+        remark = remark if changes else ""
+        write_report(folder, evaluation, pays, does_not, result, remark)
         if json:
             # Programs have always found these managers and monitors in the document.
             controls = compare(plain, ["none", "wrong"])
             rich = compare(load(_RICH), ["blind", "oracle", "wrong"])
             show_json(
                 {
+                    "changed_settings": stateful.changed,
                     "methods": evaluation.summary.set_index("method").to_dict("index"),
                     "with_stateful_tasks": _means(pays),
                     "managers": _means(does_not) | _means(controls),
@@ -90,6 +93,8 @@ def demo(
             say()
             show_frame(found.means[_COLUMNS])
             say(findings.of_knowing_the_cause(found, where))
+        if remark:
+            say(remark)
 
 
 def _named(found: Comparison) -> Comparison:

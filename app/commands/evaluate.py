@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
 from qosdx.commands.options.snapshots import (
@@ -14,22 +14,23 @@ from qosdx.commands.options.snapshots import (
     K,
     LabelColumn,
     Methods,
-    Table,
     read_snapshots,
     with_k,
 )
+from qosdx.core.errors import InputError
 from qosdx.terminal import progress, say, show_frame, show_json, show_table
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Evaluation
 
-_TEST = "Score on this table. Without it, TABLE is cross-validated by episode."
+_TABLE = "Snapshots with a cause and an episode, or a folder that has incidents.csv."
+_TEST = "Score on this table or folder. Without it, TABLE is cross-validated."
 _CURVES = "Also score against training size, k, monitor noise and the fault's age."
 _UNKNOWN = 'Also leave out each cause in turn, and count "unknown" answers at P% false ones.'
 
 
 def evaluate(
-    table: Table,
+    table: Annotated[Path, Argument(metavar="TABLE", help=_TABLE)],
     test: Annotated[Path | None, Option("--test", metavar="TABLE", help=_TEST)] = None,
     method: Methods = None,
     k: K = None,
@@ -47,10 +48,26 @@ def evaluate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Score diagnosis methods on episodes that they have not seen. All methods by default."""
+    """Score diagnosis methods on episodes or incidents that they have not seen."""
     from qosdx import diagnosis
+    from qosdx.diagnosis.locating.evaluation import METHODS
+    from qosdx.diagnosis.locating.folder import INDEX
     from qosdx.diagnosis.methods import all_methods
 
+    if table.is_dir() or table.name == INDEX:
+        of_tables = {
+            "--curves": curves,
+            "--unknown-pct": unknown_pct,
+            "--label": label != "cause",
+            "--episode": episode,
+            "--ignore": ignore,
+        }
+        if given := [flag for flag, value in of_tables.items() if value]:
+            raise InputError(
+                f"{given[0]} is for a table of snapshots, and not for incidents. Drop it."
+            )
+        _evaluate_incidents(table, test, with_k(method or METHODS, k), seed, out, force, json)
+        return
     with results_folder(out, force, reads=[table, test]) as folder:
         snapshots = read_snapshots(table, label, episode, ignore)
         columns = set(snapshots) - set(ignore or ())
@@ -77,6 +94,33 @@ def evaluate(
         _show(evaluation)
 
 
+def _evaluate_incidents(
+    source: Path,
+    test: Path | None,
+    methods: dict[str, Any],
+    seed: int,
+    out: Path | None,
+    force: bool,
+    json: bool,
+) -> None:
+    from qosdx.diagnosis import evaluate_incidents, read_incidents
+    from qosdx.reports import incidents as report
+
+    with results_folder(out, force, reads=[source, test]) as folder:
+        known, unseen = read_incidents(source), read_incidents(test) if test else None
+        with progress("Evaluating") as advance:
+            found = evaluate_incidents(known, unseen, methods, seed=seed, progress=advance)
+        if folder is not None:
+            report.write_report(folder, found, (test or source).resolve().name)
+    if json:
+        show_json(report.document(found))
+        return
+    say(found.finding)
+    for heading, table in report.tables(found).items():
+        say(f"\n{heading}")
+        show_table(list(table), table.to_numpy().tolist())
+
+
 def _document(evaluation: Evaluation) -> dict[str, Any]:
     errors = evaluation.summary.set_index("method")["calibration_error"]
     incidents = evaluation.by_incident
@@ -95,6 +139,7 @@ def _document(evaluation: Evaluation) -> dict[str, Any]:
             }
             for name, scores in evaluation.methods.items()
         },
+        "chance": evaluation.chance,
         "auto_picked": evaluation.picked,
         "curves": {
             name: {**vars(curve), "points": curve.points.to_dict("records")}
@@ -107,21 +152,23 @@ def _document(evaluation: Evaluation) -> dict[str, Any]:
 def _show(evaluation: Evaluation) -> None:
     say(evaluation.finding)
     say()
+    rows: list[tuple[Any, ...]] = [
+        (
+            row.method,
+            *_figure(row.accuracy, row.accuracy_low, row.accuracy_high),
+            *_figure(row.macro_f1, row.macro_f1_low, row.macro_f1_high),
+            f"{row.calibration_error:.3f}",
+        )
+        for row in evaluation.summary.itertuples()
+    ]
+    accuracy, macro_f1 = (f"{evaluation.chance[key]:.3f}" for key in ("accuracy", "macro_f1"))
     show_table(
         ["method", "accuracy", "95% interval", "macro-F1", "95% interval", "calibration error"],
-        [
-            (
-                row.method,
-                *_figure(row.accuracy, row.accuracy_low, row.accuracy_high),
-                *_figure(row.macro_f1, row.macro_f1_low, row.macro_f1_high),
-                f"{row.calibration_error:.3f}",
-            )
-            for row in evaluation.summary.itertuples()
-        ],
+        [*rows, ("chance", accuracy, None, macro_f1, None, None)],
     )
     if evaluation.by_incident is not None:
-        say("\nIn a fault's first 5 s, and by incident")
-        show_frame(evaluation.by_incident.dropna(axis=1, how="all").round(2))
+        say("\nIn a fault's first 5 s, and by incident. Only an alarm's suspects are ranked here.")
+        show_frame(evaluation.beside_chance(evaluation.by_incident).round(2))
     say("\nF1 by cause")
     by_cause = evaluation.f1_by_cause.round(2)
     show_table(list(by_cause), by_cause.itertuples(index=False))

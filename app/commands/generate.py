@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, Seed
 from qosdx.core.errors import InputError
-from qosdx.core.files import check_output_file, write_csv
-from qosdx.core.wording import listed
+from qosdx.core.files import check_output_file, output_folder, write_csv
+from qosdx.core.wording import counted, listed
 from qosdx.terminal import note, progress, say, show_json, show_table
 
 if TYPE_CHECKING:
     from qosdx.scenarios import Scenario
 
+_OUT = "The table to write, as .csv or .csv.gz; with --incidents, the folder."
+_INCIDENTS = "Write each episode's raw series, for methods that locate a fault."
+
 
 def generate(
     scenario: shared.Source,
-    out: Annotated[Path, Option(metavar="FILE", help="The table to write: .csv or .csv.gz.")],
+    out: Annotated[Path, Option(metavar="PATH", help=_OUT)],
+    incidents: Annotated[bool, Option("--incidents", help=_INCIDENTS)] = False,
     episodes: Annotated[
         int, Option(min=1, metavar="N", help="One fault is injected in each.")
     ] = 200,
@@ -37,37 +42,71 @@ def generate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Inject faults, and record a labelled snapshot at each alarm, or of each of its suspects."""
+    """Inject faults, and record labelled snapshots of the alarms, or the raw series."""
     from qosdx import scenarios
 
     loaded = shared.load(scenario, settings, plugins)
-    if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
-        raise InputError(f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz.")
     grid = shared.parse_grid(vary or [])
-    check_output_file(out, force=force, reads=shared.inputs_of(loaded, grid))
+    reads = shared.inputs_of(loaded, grid)
     unused = [name for name in loaded.parts.names("fault") if _is_left_out(loaded, name)]
     if unused and "faults.causes" not in grid:
         note(f"Note: no episode injects {listed(unused)}. To learn it, add it to faults.causes.")
+    options: dict[str, Any] = {"seed": seed, "vary": grid, "jobs": jobs, "cluster": cluster}
+    if incidents:
+        if history:
+            raise InputError(
+                "--history is for snapshots. An incident has all readings, so drop it."
+            )
+        with output_folder(out, force=force, reads=reads) as folder:
+            causes = _write_incidents(folder, loaded, episodes, options)
+        if json:
+            show_json(
+                {
+                    "folder": str(out),
+                    "episodes": episodes,
+                    "incidents": episodes,
+                    "causes": causes,
+                    **shared.naming(loaded),
+                }
+            )
+            return
+        show_table(["cause", "incidents"], causes.items())
+        say(f"Wrote {out}: {counted(episodes, 'incident')} of {loaded.title}.")
+        return
+
+    if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
+        raise InputError(f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz.")
+    check_output_file(out, force=force, reads=reads)
     with progress("Episodes") as advance:
-        table = scenarios.generate(
-            loaded,
-            episodes,
-            seed=seed,
-            history=history,
-            vary=grid,
-            jobs=jobs,
-            cluster=cluster,
-            progress=advance,
-        )
+        table = scenarios.generate(loaded, episodes, history=history, progress=advance, **options)
     write_csv(out, table)
     counts = table["cause"].value_counts().to_dict()
     if json:
         show_json(
-            {"table": str(out), "episodes": episodes, "snapshots": len(table), "causes": counts}
+            {
+                "table": str(out),
+                "episodes": episodes,
+                "snapshots": len(table),
+                "causes": counts,
+                **shared.naming(loaded),
+            }
         )
         return
     show_table(["cause", "snapshots"], counts.items())
-    say(f"Wrote {out}: {len(table):,} snapshots from {episodes:,} episodes.")
+    say(f"Wrote {out}: {len(table):,} snapshots from {episodes:,} episodes of {loaded.title}.")
+
+
+def _write_incidents(
+    folder: Path, scenario: Scenario, episodes: int, options: dict[str, Any]
+) -> dict[str, int]:
+    """Simulate the incidents and write them. Return how many there are of each cause."""
+    from qosdx.diagnosis.locating.folder import write_incidents
+    from qosdx.scenarios import generate_incidents
+
+    with progress("Episodes") as advance:
+        incidents = generate_incidents(scenario, episodes, progress=advance, **options)
+    write_incidents(incidents, folder)
+    return dict(Counter(each.cause for each in incidents))
 
 
 def _is_left_out(scenario: Scenario, fault: str) -> bool:

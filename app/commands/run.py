@@ -132,6 +132,7 @@ def _document(result: Result) -> dict[str, object]:
 
     return {
         "scenario": result.name,
+        "changed_settings": result.origin.scenario.changed if result.origin else {},
         "seed": result.seed,
         "manager": result.manager,
         "totals": result.totals,

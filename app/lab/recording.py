@@ -53,7 +53,7 @@ class Recording:
         self.simulation = Simulation(
             scenario, seed=seed, manager=manager, model=model, evidence=True
         )
-        self.model = model
+        self.model = setup.model if model else None
         parts = scenario.parts.fresh()
         self.kinds = {cause: parts.fault(cause) for cause in scenario.parts.names("fault")}
         self.nodes = [each.node for each in self.simulation.state().nodes]

@@ -43,7 +43,7 @@ def watch(simulation: Simulation, speed: float) -> None:
 def _frame(
     simulation: Simulation, nodes: pd.DataFrame, narrator: Narrator, console: Console
 ) -> RenderableType:
-    title = f"{simulation.scenario.name}, {simulation.manager}: "
+    title = f"{simulation.scenario.title}, {simulation.manager}: "
     title += f"{simulation.time_s:,.0f} of {simulation.duration_s:,.0f} s"
     if len(nodes) > _MOST_NODES:
         title += f" (the {_MOST_NODES} most troubled of {len(nodes):,} nodes)"

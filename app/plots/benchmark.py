@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from qosdx.plots.diagnosis import legend_below, line_styles
-from qosdx.plots.style import GREY, WIDTH_IN, styled
-from qosdx.scenarios import Benchmark
+from qosdx.plots.style import GREY, WIDTH_IN, label, styled
+from qosdx.scenarios import Benchmark, SuiteResult
 
 _LINEAR_MS = 0.001  # the axis of delays is logarithmic from here, so that it can show 0
 
@@ -18,7 +18,7 @@ def against_utility(found: Benchmark) -> Figure:
     relative = table.loc["blind", "utility_lost_pct"] > 0
     y = "against_blind{}_pct" if relative else "utility_lost{}_pct"
     figure = Figure(figsize=(WIDTH_IN, 3.6))
-    by_accuracy, by_delay = panels = figure.subplots(1, 2, sharey=True)
+    by_accuracy, by_locating, by_delay = panels = figure.subplots(1, 3, sharey=True)
     oracle = table.loc["oracle"]
     for axes in panels:
         axes.axhline(0, color="black", linewidth=0.8, label="blind")
@@ -30,14 +30,41 @@ def against_utility(found: Benchmark) -> Figure:
         row, style = table.loc[name], styles[name] | {"markersize": 6, "linestyle": ""}
         lost, reach = row[y.format("")], _reach(row, y)
         by_accuracy.errorbar(row["macro_f1"], lost, reach, _reach(row, "macro_f1{}"), **style)
+        across = _reach(row, "located_top1{}")
+        by_locating.errorbar(row["located_top1"], lost, reach, across, **style)
         by_delay.errorbar(row["delay_ms"], lost, reach, **style)
     by_accuracy.set_xlabel("Macro-F1 on held-out episodes")
+    by_locating.set_xlabel("Faulty part ranked first")
     by_accuracy.set_ylabel("Utility lost against blind (%)" if relative else "Utility lost (%)")
     by_delay.set_xscale("symlog", linthresh=_LINEAR_MS)
     by_delay.set_xlim(table["delay_ms"].min() / 10, max(_LINEAR_MS, table["delay_ms"].max()) * 10)
     by_delay.xaxis.set_major_formatter("{x:g}")
     by_delay.set_xlabel("Delay of a diagnosis (ms)")
     legend_below(figure, by_accuracy)
+    return figure
+
+
+@styled
+def across_scenarios(found: SuiteResult) -> Figure:
+    """Each method's loss against blind, with a row for each scenario and one for their mean."""
+    tables = {name: each.table for name, each in found.scenarios.items()} | {"mean": found.table}
+    styles = line_styles(found.code) | {"oracle": {"color": GREY, "marker": "|", "label": "oracle"}}
+    names = [*found.code, "oracle"]
+    figure = Figure(figsize=(WIDTH_IN, 1.4 + len(tables) * (0.25 + 0.08 * len(names))))
+    axes = figure.subplots()
+    for at, name in enumerate(names):
+        rows = [table.loc[name] for table in tables.values()]
+        heights = np.arange(len(rows)) + 0.7 * ((at + 0.5) / len(names) - 0.5)
+        reach = np.hstack([_reach(row, "against_blind{}_pct") for row in rows])
+        gaps = [row["against_blind_pct"] for row in rows]
+        axes.errorbar(gaps, heights, xerr=reach, linestyle="", **styles[name])
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(tables)), list(tables))
+    axes.set(
+        ylim=(len(tables) - 0.5, -0.5), xlabel="Utility lost against blind (%); left is better"
+    )
+    axes.set_title(label(found.title, most=90))
+    legend_below(figure, axes)
     return figure
 
 

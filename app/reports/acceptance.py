@@ -15,8 +15,8 @@ from qosdx.scenarios import Scenario
 def write_report(
     folder: Path, shares: pd.DataFrame, keys: Sequence[str], scenario: Scenario
 ) -> None:
-    finding = findings.of_many_checks(scenario.name, shares)
-    report = Report(folder, f"Schedulability of {scenario.name}", finding)
+    finding = findings.of_many_checks(scenario.title, shares)
+    report = Report(folder, f"Schedulability of {scenario.title}", finding)
     if keys:
         caption = "Every point has the same seeds. Bands are 95% intervals (Wilson)."
         report.figure("schedulability", acceptance(shares, keys), caption)

@@ -16,8 +16,8 @@ from qosdx.scenarios.versions import plugin_records, versions
 
 
 def write_report(folder: Path, found: Comparison, scenario: Scenario) -> None:
-    finding = findings.of_comparison(found, scenario.name)
-    report = Report(folder, f"Managers on {scenario.name}", finding)
+    finding = findings.of_comparison(found, scenario.title)
+    report = Report(folder, f"Managers on {scenario.title}", finding)
     add_managers(report, found)
     for manager, method in found.methods.items():
         report.paragraph(f"The manager {manager} used a model of the method {method}.")
@@ -51,4 +51,5 @@ def write_provenance(folder: Path, scenario: Scenario, runs: pd.DataFrame) -> No
     managers = {label.partition(" (")[0] for label in runs["manager"]}
     plugins = plugin_records(scenario, sorted(managers))
     facts = {"versions": versions(), "inputs": dict(scenario.inputs), "plugins": plugins}
+    facts["changed_settings"] = scenario.changed
     write_text(folder / "provenance.json", json.dumps(facts, indent=1))

@@ -16,10 +16,15 @@ from qosdx.scenarios import Comparison, Result
 
 
 def write_report(
-    folder: Path, evaluation: Evaluation, pays: Comparison, does_not: Comparison, result: Result
+    folder: Path,
+    evaluation: Evaluation,
+    pays: Comparison,
+    does_not: Comparison,
+    result: Result,
+    remark: str,
 ) -> None:
     finding = findings.of_knowing_the_cause(pays, findings.STATEFUL)
-    report = Report(folder, "qosdx: the whole loop", finding)
+    report = Report(folder, "qosdx: the whole loop", f"{finding} {remark}".strip())
     report.paragraph(
         f"{len(result.tasks)} real-time tasks run on {len(result.nodes)} nodes while faults strike "
         "at random. A task earns utility for each job on time, and more at a higher QoS level. "

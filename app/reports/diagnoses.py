@@ -30,7 +30,7 @@ def add_diagnoses(report: Report, result: Result) -> None:
         f"true cause. All {len(found):,} diagnoses are in the run's diagnoses.csv.",
     )
     _add_probes(report, result.probes)
-    if result.origin and result.origin.model:
+    if result.origin and result.origin.model and not hasattr(result.origin.model, "rank"):
         _add_tree(report, result.origin.model)
 
 

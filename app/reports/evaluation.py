@@ -25,9 +25,10 @@ def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
         report.bullets(evaluation.warnings)
     caption = "Lines are 95% intervals, from resampling whole test episodes."
     report.figure("scores", plots.scores(evaluation), caption)
-    report.table("scores", evaluation.summary)
+    report.table(None, evaluation.beside_chance(evaluation.summary))
+    write_csv(folder / "scores.csv", evaluation.summary)
     _causes(report, folder, evaluation)
-    add_incidents(report, evaluation)
+    add_incidents(report, folder, evaluation)
     add_reliability(report, folder, evaluation)
     for name, curve in evaluation.curves.items():
         report.section(_CURVES[name])
@@ -51,16 +52,18 @@ def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
     write_csv(folder / "confusion.csv", confusion.reset_index(name="snapshots"))
 
 
-def add_incidents(report: Report, evaluation: Evaluation) -> None:
+def add_incidents(report: Report, folder: Path, evaluation: Evaluation) -> None:
     if evaluation.by_incident is None:
         return
     report.section(
         "The hard part",
         "Long faults fill most rows, and are easy by then. Early macro-F1 is that of a fault's "
         "first 5 s. The other figures count each fault once: how many were ever diagnosed "
-        "rightly, the median time until then, and how often the faulty suspect ranked first.",
+        "rightly, the median time until then, and how often the faulty one ranked first among an "
+        "alarm's few suspects. Chance is high there, because the detector has chosen those.",
     )
-    report.table("by_incident", evaluation.by_incident.dropna(axis=1, how="all"))
+    report.table(None, evaluation.beside_chance(evaluation.by_incident))
+    write_csv(folder / "by_incident.csv", evaluation.by_incident.dropna(axis=1, how="all"))
 
 
 def add_reliability(report: Report, folder: Path, evaluation: Evaluation) -> None:

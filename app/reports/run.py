@@ -38,7 +38,7 @@ def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None
 
 def write_report(folder: Path, result: Result) -> None:
     write_run(result, folder)
-    report = Report(folder, f"Run of {result.name}", findings.of_run(result))
+    report = Report(folder, f"Run of {findings.title_of(result)}", findings.of_run(result))
     add_losses(report, losses_of_run(result), name=None)
     _add_jobs(report, folder, result)
     if len(result.utility_over_time) > 2:

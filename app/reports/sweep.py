@@ -14,7 +14,7 @@ from qosdx.scenarios.experiments.sweeps import mixed_versions
 
 def write_report(folder: Path, found: Sweep, scenario: Scenario) -> None:
     keys, means = found.keys, found.means
-    report = Report(folder, f"Sweep of {scenario.name}", findings.of_sweep(found, scenario.name))
+    report = Report(folder, f"Sweep of {scenario.title}", findings.of_sweep(found, scenario.title))
     if len(found.failures):
         report.section("Failed runs", "These are missing from everything below.")
         report.table("failures", found.failures)

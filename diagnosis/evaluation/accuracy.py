@@ -9,6 +9,7 @@ import pandas as pd
 
 from qosdx.core.progress import Progress
 from qosdx.diagnosis.calibration import calibration_error
+from qosdx.diagnosis.evaluation.chance import chance_scores
 from qosdx.diagnosis.evaluation.curves import Curve, all_curves
 from qosdx.diagnosis.evaluation.incidents import by_incident
 from qosdx.diagnosis.evaluation.splits import cross_validation, held_out
@@ -26,7 +27,7 @@ class Evaluation:
 
     `reliability` has each method's accuracy at each level of its confidence. `by_incident` has a
     row a method, if the table says when its faults began. With a test table, `models` holds the
-    models that were scored.
+    models that were scored. `chance` has the scores of a diagnoser that reads no measurement.
     """
 
     methods: dict[str, Scores]
@@ -38,6 +39,7 @@ class Evaluation:
     reliability: dict[str, pd.DataFrame] = field(default_factory=dict)
     by_incident: pd.DataFrame | None = None
     models: dict[str, Model] = field(default_factory=dict)
+    chance: dict[str, float] = field(default_factory=dict)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -45,6 +47,12 @@ class Evaluation:
         table = pd.DataFrame([{"method": name, **s.figures()} for name, s in self.methods.items()])
         errors = {name: calibration_error(bins) for name, bins in self.reliability.items()}
         return table.assign(calibration_error=table["method"].map(errors))
+
+    def beside_chance(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return `summary` or `by_incident` with a row for chance, and without empty columns."""
+        table = table.dropna(axis=1, how="all")
+        chance = pd.DataFrame([{"method": "chance", **self.chance}]).filter(list(table))
+        return pd.concat([table, chance], ignore_index=True)
 
     @property
     def f1_by_cause(self) -> pd.DataFrame:
@@ -65,6 +73,8 @@ class Evaluation:
             text += f" Within its 95% interval: {', '.join(rivals)}."
         if "heuristic" in self.methods and name != "heuristic":
             text += f" Untrained, heuristic scores {self.methods['heuristic'].macro_f1:.3f}."
+        if self.chance:
+            text += f" Chance scores {self.chance['macro_f1']:.3f}."
         if self.picked:
             text += f" auto picked {' or '.join(dict.fromkeys(self.picked))}."
         return text
@@ -119,4 +129,5 @@ def evaluate(
         {name: reliability_of(trials, name) for name in named},
         incidents if meta(trials, "meta_fault_age_s").notna().any() else None,
         {name: Model(each, list(known.values), None) for name, each in scored.items()},
+        chance_scores(trials),
     )

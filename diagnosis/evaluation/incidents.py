@@ -1,5 +1,6 @@
 """Scores by incident. A long fault fills many rows, but it counts here as much as a short one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from qosdx.diagnosis.scores import bootstrap_mean
 
 EARLY_S = 5.0  # the hard part: a fault this young has shown in few readings
 _HEALTHY = "healthy"
+_KINDS = ["is_task", "is_node", "is_link"]  # These features say what a suspect is.
 _INCIDENT = ["episode", "incident"]
 
 
@@ -28,7 +30,10 @@ class IncidentScores(NamedTuple):
 def by_incident(trials: list[Trial], method: str, seed: int) -> IncidentScores:
     """One method's scores on the held-out rows of all the trials."""
     answers = [trial.answers[method] for trial in trials]
-    rows = _rows(trials, method, np.concatenate(answers))
+    probabilities = pd.concat([trial.probabilities(method) for trial in trials])
+    healthy = probabilities.reindex(columns=[_HEALTHY]).fillna(0).to_numpy()[:, 0]
+    rows = _rows(trials, 1 - healthy)
+    rows["right"] = rows["cause"] == np.concatenate(answers)
     early = np.flatnonzero(rows["age_s"] < EARLY_S)
     times_s = _times_to_right_s(rows)
     median_s = times_s.median()
@@ -41,9 +46,22 @@ def by_incident(trials: list[Trial], method: str, seed: int) -> IncidentScores:
     )
 
 
-def _rows(trials: list[Trial], method: str, said: np.ndarray) -> pd.DataFrame:
-    probabilities = pd.concat([trial.probabilities(method) for trial in trials])
-    healthy = probabilities.reindex(columns=[_HEALTHY]).fillna(0).to_numpy()[:, 0]
+def located_without_measuring(trials: Sequence[Trial]) -> float:
+    """Return the located_top1 of a rule that knows only whether a suspect is a task, node or link.
+
+    It is high, because a task is a suspect only once the detector has seen it stand out.
+    """
+    suspicions = []
+    for trial in trials:
+        seen, unseen = (
+            each.values.reindex(columns=_KINDS).fillna(0) for each in (trial.seen, trial.unseen)
+        )
+        shares = seen.assign(faulty=trial.seen.causes != _HEALTHY).groupby(_KINDS)["faulty"].mean()
+        suspicions.append(unseen.join(shares, on=_KINDS)["faulty"].fillna(0).to_numpy())
+    return float(_ranked_first(_rows(trials, np.concatenate(suspicions))).mean())
+
+
+def _rows(trials: Sequence[Trial], suspicion: np.ndarray) -> pd.DataFrame:
     nodes = pd.concat([trial.unseen.meta.reindex(columns=["meta_node"]) for trial in trials])
     causes = np.concatenate([trial.unseen.causes for trial in trials])
     return pd.DataFrame(
@@ -55,8 +73,8 @@ def _rows(trials: list[Trial], method: str, said: np.ndarray) -> pd.DataFrame:
             "incident": meta(trials, "meta_incident"),
             "alarm_incident": meta(trials, "meta_alarm_incident"),
             "healthy": causes == _HEALTHY,
-            "right": causes == said,
-            "suspicion": 1 - healthy,
+            "cause": causes,
+            "suspicion": suspicion,
         }
     )
 

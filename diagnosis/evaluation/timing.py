@@ -1,8 +1,10 @@
 """The time to diagnose one snapshot, against the size of the training set."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -17,6 +19,8 @@ from qosdx.core.errors import InputError
 from qosdx.core.progress import Progress
 from qosdx.diagnosis.evaluation.trials import Steps
 from qosdx.diagnosis.folds import grouped_folds
+from qosdx.diagnosis.locating.incident import Incident
+from qosdx.diagnosis.locating.locator import SeriesModel
 from qosdx.diagnosis.methods import LEARNERS, fit, method_name, named_methods
 from qosdx.diagnosis.model import Model, fresh_copy
 from qosdx.diagnosis.snapshots import Snapshots, source
@@ -128,6 +132,18 @@ def model_times_ms(
     model = fresh_copy(model)
     answer = model.probabilities_one if probabilities else model._fitted.diagnoser.predict_one
     return times_ms(answer, rows, budget_s)
+
+
+def ranking_times_ms(
+    model: SeriesModel, incidents: Sequence[Incident], budget_s: float
+) -> np.ndarray:
+    """The times that a method on series takes to rank the targets of each incident."""
+    locator = model.fresh().locator
+    questions = [(each.series.copy(), each.start) for each in [*incidents[:_WARM_UP], *incidents]]
+    # The method may change its table, so the warm-up and the timing get different copies.
+    unasked = iter(questions)
+    with redirect_stdout(sys.stderr):  # What it prints must not spoil a JSON result.
+        return times_ms(lambda _: locator.rank(*next(unasked)), np.arange(len(incidents)), budget_s)
 
 
 def hold_out(known: Snapshots, seed: int) -> tuple[Snapshots, Snapshots]:

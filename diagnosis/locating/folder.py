@@ -26,7 +26,9 @@ def read_incidents(folder: str | Path) -> list[Incident]:
 
     Raises InputError, with the file, the line and the remedy, if anything is missing or malformed.
     """
-    folder = Path(folder)
+    folder = Path(folder).parent if Path(folder).name == INDEX else Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder. Name one that has {INDEX}.")
     indexes = [folder / INDEX] if (folder / INDEX).is_file() else sorted(folder.glob(f"*/{INDEX}"))
     if not indexes:
         raise InputError(

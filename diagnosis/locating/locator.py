@@ -12,7 +12,7 @@ from qosdx.diagnosis.learners.foreign import blamed, import_classifier
 from qosdx.diagnosis.locating.incident import Incident, targets_of
 from qosdx.diagnosis.locating.learner import SeriesLearner
 from qosdx.diagnosis.locating.ranking import Ranking
-from qosdx.diagnosis.locating.untrained import LargestChange
+from qosdx.diagnosis.locating.untrained import LargestOwnChange
 from qosdx.diagnosis.methods import SERIES, deep_copy, method_name
 
 
@@ -67,7 +67,7 @@ def create_locator(method: Any, seed: int = 0) -> Locator:
     if isinstance(method, str):
         name = method.removeprefix(SERIES)
         if name == "heuristic":
-            return LargestChange()
+            return LargestOwnChange()
         method = import_classifier(name) if ":" in name else name
     elif hasattr(method, "rank"):
         method = deep_copy(method, method_name(method))

@@ -15,7 +15,7 @@ from scipy.stats import rankdata
 from qosdx.diagnosis.locating.incident import SeriesName
 
 ANY_KIND = "any"  # The features of this kind hold a target's largest change among all kinds.
-MEASURES = tuple(
+_MEASURES = tuple(
     f"{direction}_{measure}"
     for direction in ("rise", "fall")
     for measure in ("z", "ratio", "share")
@@ -49,20 +49,20 @@ def target_rows(series: pd.DataFrame, start: float) -> pd.DataFrame:
     values, is_before = series.to_numpy(float), series.index.to_numpy() < start
     changes = _changes(values[is_before], values[~is_before], columns)
 
-    largest = np.zeros((len(columns.targets), len(columns.kinds) + 1, len(MEASURES)))
+    largest = np.zeros((len(columns.targets), len(columns.kinds) + 1, len(_MEASURES)))
     np.maximum.at(largest, (columns.target, columns.kind), changes)
     largest[:, -1] = largest.max(axis=1)
     figures = largest.reshape(len(largest), -1)
     # Rounding keeps a tie from being broken by the last digit, which does depend on the units.
     ranks = (figures > 0) / rankdata(-figures.round(9), "max", axis=0)
 
-    names = [f"{kind}_{measure}" for kind in [*columns.kinds, ANY_KIND] for measure in MEASURES]
+    names = [f"{kind}_{measure}" for kind in [*columns.kinds, ANY_KIND] for measure in _MEASURES]
     names += [f"{name}_rank" for name in names]
     return pd.DataFrame(np.hstack([figures, ranks]), columns.targets, names)
 
 
 def _changes(before: np.ndarray, after: np.ndarray, columns: _Columns) -> np.ndarray:
-    """Return the `MEASURES` of each series. One that lacks readings on a side has not changed.
+    """Return the `_MEASURES` of each series. One that lacks readings on a side has not changed.
 
     z      the change over the series' spread before the start, on a logarithmic scale
     ratio  the logarithm of the factor by which it changed
@@ -84,7 +84,7 @@ def _changes(before: np.ndarray, after: np.ndarray, columns: _Columns) -> np.nda
     ratio = np.log1p(rise_and_fall / (np.abs([usual, lower]) + floor))
     share = rise_and_fall / (largest + _TINY)
     by_direction = np.stack([z, ratio, share], axis=1)
-    return np.nan_to_num(by_direction.reshape(len(MEASURES), -1).T)
+    return np.nan_to_num(by_direction.reshape(len(_MEASURES), -1).T)
 
 
 def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
@@ -111,4 +111,4 @@ def _columns(columns: tuple[str, ...]) -> _Columns:
 
 def _kind(name: SeriesName) -> str:
     """Return the series' kind, renamed if it would clash with `ANY_KIND`."""
-    return f"{ANY_KIND}_other" if name.kind == ANY_KIND else name.kind
+    return f"{ANY_KIND}-other" if name.kind == ANY_KIND else name.kind

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qosdx.diagnosis.locating.incident import SeriesName, targets_of
-from qosdx.diagnosis.locating.rows import MEASURES, target_rows
+from qosdx.diagnosis.locating.rows import ANY_KIND, target_rows
 
 # A series' spread counts as at least this share of its mean, or one that was constant has no score.
 _LEAST_SPREAD = 1e-3
@@ -45,15 +45,24 @@ class LargestCpuRise:
         return _largest_by_target(series, factors)
 
 
-class LargestChange:
-    """This is `heuristic` on series: a fixed formula on the same rows that the learners read."""
+class LargestOwnChange:
+    """This is `heuristic` on series: a fixed formula on the same rows that the learners read.
+
+    A change that many targets share, such as the misses on a full node, is a symptom. So it blames
+    the target with a large change that is nearly its own.
+    """
 
     def rank(self, series: pd.DataFrame, start: float) -> dict[str, float]:
-        """Return each target's largest product of z, ratio and share, over kinds and directions."""
+        """Return each target's largest change, weighed by its part in that of all targets."""
         rows = target_rows(series, start)
-        figures = rows.to_numpy()[:, : rows.shape[1] // 2 - len(MEASURES)]
-        products = figures.reshape(len(rows), -1, 3).prod(axis=2)
-        return dict(zip(rows.index, products.max(axis=1).tolist(), strict=True))
+        changes = [
+            rows[f"{stem}_z"] * rows[f"{stem}_ratio"] * rows[f"{stem}_share"]
+            for stem in (name.removesuffix("_z") for name in rows if name.endswith("_z"))
+            if not stem.startswith(f"{ANY_KIND}_")
+        ]
+        sizes = np.column_stack(changes)
+        parts = sizes / np.where(sizes.any(axis=0), sizes.sum(axis=0), 1)
+        return dict(zip(rows.index, (np.sqrt(sizes) * parts**2).max(axis=1).tolist(), strict=True))
 
 
 BASELINES = {"chance": Chance, "z-score": LargestZScore, "cpu-rise": LargestCpuRise}

@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qosdx.core.errors import InputError, Notice, suggest
-from qosdx.core.progress import Progress
+from qosdx.core.errors import InputError, suggest
 from qosdx.core.units import MS, format_duration, parse_duration
 from qosdx.scenarios.experiments.bound import least_loss_pct
 from qosdx.scenarios.experiments.comparison import Comparison
 from qosdx.scenarios.experiments.entrants import FIRST_SEED, Entrant, paired_seeds, totals_of
-from qosdx.scenarios.experiments.episodes import generate
-from qosdx.scenarios.experiments.training import Training, require_alarms
+from qosdx.scenarios.experiments.judging import Stages, judge
+from qosdx.scenarios.experiments.training import Training
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.results.losses import with_zeros
 
 if TYPE_CHECKING:
-    from qosdx.diagnosis import Evaluation, Model
+    from qosdx.diagnosis import Evaluation, IncidentEvaluation
 
 BASELINES = ("blind", "oracle", "bound")
 METHODS = ("knn", "tree", "forest")
-Stages = Callable[[str, int, int], None]  # is told the stage's name, its steps done, and in all
 
-_BUDGET_S = 2.0  # for timing one method
-_SLOW_MS = 20.0  # from here on, waiting for a diagnoser takes longer than simulating
-_INCIDENT = ["early_macro_f1", "time_to_right_s"]
-_LOCATED = ["located_top1", "located_top1_low", "located_top1_high"]
 _LOOP = ["utility_lost_pct", "utility_lost_low_pct", "utility_lost_high_pct", "miss_pct", "actions"]
 _AGAINST_BLIND = {
     "relative_pct": "against_blind_pct",
@@ -42,38 +35,52 @@ _AGAINST_BLIND = {
 
 
 @dataclass(frozen=True, eq=False)
-class Benchmark:
-    """What `benchmark` returns. `table` has it all; the fields hold the details.
+class Standings:
+    """How the methods did on one scenario. `table` has it all.
 
-    evaluation  the scores on held-out episodes, and the trained models
-    latency     for each method, the rows timed, and their mean_ms, p50_ms and p99_ms
+    scores      each method's figures as a diagnoser, and those of chance, z-score and cpu-rise
+    split       what they were trained and tested on, in words
     delays      what each method paid for a diagnosis in the loop; pass these to repeat the result
     comparison  the runs of each method, and of blind, oracle and bound
     """
 
-    evaluation: Evaluation
-    latency: pd.DataFrame
+    scores: pd.DataFrame
+    split: str
     delays: dict[str, str]
     comparison: Comparison
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each method and baseline, by its name. `*_low*` and `*_high*` hold 95%."""
-        evaluation, gaps = self.evaluation, self.comparison.differences
-        scores = evaluation.summary.set_index("method").filter(regex="macro_f1|calibration")
-        incidents = evaluation.by_incident
-        incidents = pd.DataFrame() if incidents is None else incidents.set_index("method")
+        gaps = self.comparison.differences
         gaps = gaps[(gaps["baseline"] == "blind") & (gaps["metric"] == "utility_lost_pct")]
         parts = [
-            scores,
-            incidents.reindex(columns=_INCIDENT + _LOCATED),
-            self.latency.set_index("method")[["p99_ms"]],
+            self.scores,
             pd.Series({m: parse_duration(t) / MS for m, t in self.delays.items()}, name="delay_ms"),
             self.comparison.means.set_index("manager")[_LOOP],
             gaps.set_index("manager")[list(_AGAINST_BLIND)].rename(columns=_AGAINST_BLIND),
         ]
         table = pd.concat(parts, axis=1).reindex([*self.delays, *BASELINES]).astype(float)
         return table.rename_axis("name")
+
+    @property
+    def whole_table(self) -> pd.DataFrame:
+        """The same with the rows of chance, z-score and cpu-rise, which manage nothing."""
+        return pd.concat([self.table, self.scores.drop(index=list(self.delays))])
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark(Standings):
+    """What `benchmark` returns: `table`, `scores`, `split`, `delays` and `comparison`, and these.
+
+    evaluation  the classifiers' scores on held-out snapshots, and their trained models
+    locating    every method's scores on held-out incidents, and the models that ranked them
+    latency     for each method, the answers timed, and their mean_ms, p50_ms and p99_ms
+    """
+
+    evaluation: Evaluation
+    locating: IncidentEvaluation
+    latency: pd.DataFrame
 
 
 def benchmark(
@@ -91,58 +98,57 @@ def benchmark(
 ) -> Benchmark:
     """Train each method on `episodes`, score it on half as many others, time it, and run it.
 
-    methods   whatever `qosdx.diagnosis.train` takes; a mapping also names them. The untrained
-              "heuristic" always takes part, and so do blind, oracle and the lower bound
+    methods   whatever `qosdx.diagnosis.train` takes, and locators; a mapping also names them. The
+              untrained "heuristic" always takes part, and so do blind, oracle and the lower bound
     delays    the simulated time of a diagnosis, such as {"knn": "2ms"}; by default the measured
     history   raw readings to add as features, as in `generate`
     progress  is called with a stage's name, its steps done, and its steps in all
 
     The other keywords are those of `compare`. Raises InputError for bad input.
     """
-    from qosdx.diagnosis import evaluate  # scikit-learn takes over a second to import
-
-    def stage(name: str) -> Progress | None:
-        return partial(progress, name) if progress else None
-
-    named, workers = _named(methods), Workers(jobs, cluster)
-    given_ns = _given_delays_ns(delays or {}, named)
+    named, workers = with_heuristic(methods), Workers(jobs, cluster)
+    given = given_delays(delays or {}, named)
     numbers = paired_seeds(scenario, seeds, first_seed, len(named) + len(BASELINES))
-    episodes_of = partial(generate, scenario, history=history, jobs=jobs, cluster=cluster)
-    seen = require_alarms(episodes_of(episodes, progress=stage("Training episodes")), scenario)
-    tests = max(episodes // 2, len(scenario.file.faults.causes))
-    # Training has the seed 0, and this one is never 0.
-    unseen = episodes_of(tests, seed=first_seed + 1, progress=stage("Test episodes"))
-    evaluation = evaluate(seen, require_alarms(unseen, scenario), named, progress=stage("Training"))
-
-    latency = _latency(evaluation.models, unseen, scenario, stage("Timing"))
+    # Training has the seed 0, and the seed of the tests is never 0.
+    judged = judge(scenario, named, episodes, first_seed + 1, history, workers, progress)
+    assert judged.evaluation is not None  # `heuristic` is a classifier.
     delays = {
-        name: format_duration(given_ns.get(name, round(mean_ms * 1000) * 1000))  # to a microsecond
-        for name, mean_ms in zip(latency["method"], latency["mean_ms"], strict=True)
+        name: given.get(name, format_duration(round(mean_ms * 1000) * 1000))  # to a microsecond
+        for name, mean_ms in zip(judged.latency["method"], judged.latency["mean_ms"], strict=True)
     }
     entries = [
-        *(
-            (_delayed(scenario, delays[n]), Entrant(n, "diagnosed", evaluation.models[n]))
-            for n in named
-        ),
-        *((_delayed(scenario, "0s"), Entrant(name, name, None)) for name in BASELINES),
+        *((Entrant(name, "diagnosed", judged.models[name]), delays[name]) for name in named),
+        *((Entrant(name, name, None), "0s") for name in BASELINES),
     ]
-    calls = [(*entry, seed) for seed in numbers for entry in entries]
-    runs = pd.DataFrame(workers.map(_totals, calls, stage("Runs")))
-    return Benchmark(evaluation, latency, delays, Comparison(with_zeros(runs)))
+    calls = [(scenario, *entry, seed) for seed in numbers for entry in entries]
+    runs = workers.map(delayed_totals, calls, partial(progress, "Runs") if progress else None)
+    return Benchmark(
+        judged.scores,
+        judged.split,
+        delays,
+        Comparison(with_zeros(pd.DataFrame(runs))),
+        judged.evaluation,
+        judged.locating,
+        judged.latency,
+    )
 
 
-def _named(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+def with_heuristic(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    """Return the methods by name, `heuristic` among them. Raises InputError for a wrong one."""
+    # scikit-learn takes over a second to import.
+    from qosdx.diagnosis.locating import untrained
     from qosdx.diagnosis.methods import named_methods
 
-    named = named_methods(methods)
-    if taken := named.keys() & BASELINES:
+    named = named_methods(methods, on_series=True)
+    if taken := named.keys() & {*BASELINES, *untrained.BASELINES}:
         raise InputError(f"{min(taken)!r} is the name of a baseline. Give the method another.")
     if named.setdefault("heuristic", "heuristic") != "heuristic":
         raise InputError("'heuristic' is the untrained baseline. Give the method another name.")
     return named
 
 
-def _given_delays_ns(delays: Mapping[str, str], named: Mapping[str, Any]) -> dict[str, int]:
+def given_delays(delays: Mapping[str, str], named: Mapping[str, Any]) -> dict[str, str]:
+    """Return the delays in their standard form. Raises InputError for a wrong name or time."""
     found = {}
     for name, time in delays.items():
         if name not in named:
@@ -155,35 +161,12 @@ def _given_delays_ns(delays: Mapping[str, str], named: Mapping[str, Any]) -> dic
             raise InputError(f"--delay of {name}: {error}") from None
         if found[name] < 0:
             raise InputError(f"--delay of {name} is {time}. Remove the minus sign.")
-    return found
+    return {name: format_duration(time_ns) for name, time_ns in found.items()}
 
 
-def _latency(
-    models: Mapping[str, Model], unseen: pd.DataFrame, scenario: Scenario, progress: Progress | None
-) -> pd.DataFrame:
-    """Of the answer that the planner uses. One method at a time, while nothing else runs."""
-    from qosdx.diagnosis.evaluation.timing import model_times_ms
-
-    weighs, rows = scenario.file.manager.locates, []
-    for name, model in models.items():
-        times_ms = pd.Series(model_times_ms(model, unseen, _BUDGET_S, probabilities=weighs))
-        rows.append((name, len(times_ms), times_ms.mean(), *times_ms.quantile([0.5, 0.99])))
-        if times_ms.mean() > _SLOW_MS:
-            text = (
-                f"{name} takes {times_ms.mean():,.0f} ms a diagnosis, and its runs wait for each "
-                "in real time too. For a quicker result, lower --seeds or the scenario's duration."
-            )
-            warnings.warn(text, Notice, stacklevel=1)
-        if progress:
-            progress(len(rows), len(models))
-    return pd.DataFrame(rows, columns=["method", "rows", "mean_ms", "p50_ms", "p99_ms"])
-
-
-def _delayed(scenario: Scenario, delay: str) -> Scenario:
-    return scenario.with_settings({"manager.diagnosis_delay": delay})
-
-
-def _totals(scenario: Scenario, entrant: Entrant, seed: int) -> dict[str, Any]:
-    if entrant.manager != "bound":
-        return totals_of(scenario, entrant, seed)
-    return {"manager": "bound", "seed": seed, "utility_lost_pct": least_loss_pct(scenario, seed)}
+def delayed_totals(scenario: Scenario, entrant: Entrant, delay: str, seed: int) -> dict[str, Any]:
+    """Return the row of one run in which a diagnosis takes `delay`, or that of the lower bound."""
+    if entrant.manager == "bound":
+        lost_pct = least_loss_pct(scenario, seed)
+        return {"manager": "bound", "seed": seed, "utility_lost_pct": lost_pct}
+    return totals_of(scenario.with_settings({"manager.diagnosis_delay": delay}), entrant, seed)

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import astuple
 from typing import Any
 
 from qosdx.core.streams import stream
 from qosdx.scenarios.experiments.entrants import Entrant, Models
 from qosdx.scenarios.experiments.grid import Cell
 from qosdx.scenarios.experiments.training import Training
+from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.scenario import Scenario, plugins_used
 
 _PROBES = 200  # rows on which two different models all but surely differ
@@ -50,6 +52,13 @@ def _identity(models: Models) -> str:
     elif isinstance(source, Training):
         rows = source.episodes if source.table is None else source.table.to_csv(index=False)
         facts = (str(source.method), rows)
+        if source.incidents is not None:
+            facts = (
+                facts,
+                [(*astuple(each)[1:], each.series.to_csv()) for each in source.incidents],
+            )
+    elif hasattr(source, "rank"):
+        facts = Own(source).sha256
     else:
         from qosdx.diagnosis.model import fresh_copy  # Only a model needs this slow import.
 

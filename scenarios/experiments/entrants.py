@@ -16,14 +16,14 @@ from qosdx.scenarios.files.own import Own, name_of
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.results.losses import as_columns
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.wiring.diagnosers import columns_for
+from qosdx.scenarios.wiring.diagnosers import as_model, columns_for
 
 if TYPE_CHECKING:
-    from qosdx.diagnosis import Model
+    from qosdx.diagnosis import Locator, Model
 
 FIRST_SEED = 1000  # lower ones are for tuning
 
-Models: TypeAlias = "Model | Training | Mapping[str, Model | Training] | None"
+Models: TypeAlias = "Model | Locator | Training | Mapping[str, Model | Locator | Training] | None"
 Managers: TypeAlias = "Iterable[Any] | Mapping[str, Any] | None"  # names, classes or instances
 
 
@@ -90,10 +90,14 @@ def trained(
     if trainings:
         from qosdx.diagnosis.methods import named_methods
 
-        named_methods([each.method for each in trainings])  # refuses a wrong one before the work
+        # This refuses a wrong method before the work begins.
+        named_methods([each.method for each in trainings], on_series=True)
     trainer = Trainer(scenario, workers, progress)
     models = {training: trainer.train(training) for training in trainings}
-    ready = [each._replace(model=models.get(each.model, each.model)) for each in entrants]
+    ready = []
+    for entrant in entrants:
+        model = models[entrant.model] if isinstance(entrant.model, Training) else entrant.model
+        ready.append(entrant._replace(model=as_model(model)))
     for entrant in ready:
         if entrant.model is not None:
             columns_for(entrant.model.features, scenario.file)  # refuses one that does not fit

@@ -1,4 +1,4 @@
-"""A sweep's finished runs, kept on disk so that even a kill loses none and repeats none."""
+"""The finished runs of a sweep or a suite, kept on disk so that even a kill loses none."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from qosdx.scenarios.versions import exact_version
 
 FORMAT = 1
 _UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version
+_HEADERS = {"sweep": "sweep.json", "benchmark": "design.json"}
 
 PartRecords = dict[str, dict[str, Any]]  # by names such as "manager mine"
 
@@ -25,14 +26,14 @@ class FinishedRun(NamedTuple):
 
 
 class Journal:
-    """`sweep.json` says what is being swept; `journal.jsonl` gains a line for each run.
+    """A header such as `sweep.json` says what is run; `journal.jsonl` gains a line for each run.
 
     Get one from `open_journal`, which holds the folder's lock.
     """
 
-    def __init__(self, folder: Path, design: dict[str, Any], parts: PartRecords | None) -> None:
+    def __init__(self, header: Path, design: dict[str, Any], parts: PartRecords | None) -> None:
         """`parts` are those of the finished runs; None starts afresh, when `begin` is called."""
-        self._header, self._path = folder / "sweep.json", folder / "journal.jsonl"
+        self._header, self._path = header, header.with_name("journal.jsonl")
         self._design = design
         self._afresh = parts is None
         self._parts = parts or {}
@@ -44,9 +45,9 @@ class Journal:
             self._path.unlink(missing_ok=True)
             self._write_header()
 
-    def add(self, key: str, totals: dict[str, Any], parts: PartRecords) -> None:
+    def add(self, key: str, totals: dict[str, Any], parts: PartRecords | None = None) -> None:
         """Record a finished run, and the parts that it used. On return, they are on the disk."""
-        if parts.keys() - self._parts.keys():
+        if parts and parts.keys() - self._parts.keys():
             self._parts |= parts
             self._write_header()
         entry = FinishedRun(totals, exact_version())
@@ -80,34 +81,34 @@ class Journal:
 
 @contextmanager
 def open_journal(
-    folder: Path, design: dict[str, Any], parts: PartRecords, force: bool
+    folder: Path, design: dict[str, Any], parts: PartRecords, force: bool, work: str = "sweep"
 ) -> Iterator[Journal]:
-    """The journal of the sweep with this design and these parts, with the folder locked meanwhile.
+    """The journal of the `work` with this design and these parts, with the folder locked meanwhile.
 
     Raises InputError if the folder is in use or, without `force`, holds anything else.
     """
     design = {"format": FORMAT, **design}
-    header = folder / "sweep.json"
+    header = folder / _HEADERS[work]
     if holds_files(folder) and not header.exists() and not force:
-        raise _occupied(folder, "other files")  # before a lock file is left among them
-    with locked(folder):
+        raise _occupied(folder, "other files", work)  # before a lock file is left among them
+    with locked(folder, work):
         stored = _stored_design(header)
         stored_parts = stored.pop("parts", {})
         if force or not holds_files(folder):
-            yield Journal(folder, design, parts=None)
-        elif difference := _difference(stored, design) or _changed_part(stored_parts, parts):
-            raise _occupied(folder, difference)
+            yield Journal(header, design, parts=None)
+        elif difference := _difference(stored, design, work) or _changed_part(stored_parts, parts):
+            raise _occupied(folder, difference, work)
         else:
-            yield Journal(folder, design, stored_parts)
+            yield Journal(header, design, stored_parts)
 
 
-def _difference(stored: dict[str, Any], design: dict[str, Any]) -> str:
-    """What the folder holds instead of this sweep, in words; or nothing."""
+def _difference(stored: dict[str, Any], design: dict[str, Any], work: str) -> str:
+    """What the folder holds instead of this work, in words; or nothing."""
     if not stored:
         return "other files"
     stored, design = _without_limits(stored), _without_limits(design)
     changed = [key for key in design | stored if stored.get(key) != design.get(key)]
-    return f"a sweep with another {changed[0]}" if changed else ""
+    return f"a {work} with another {changed[0]}" if changed else ""
 
 
 def _without_limits(design: dict[str, Any]) -> dict[str, Any]:
@@ -126,9 +127,9 @@ def _changed_part(stored: PartRecords, parts: PartRecords) -> str:
     return ""
 
 
-def _occupied(folder: Path, held: str) -> InputError:
+def _occupied(folder: Path, held: str, work: str) -> InputError:
     return InputError(
-        f"{folder} holds {held}. Only the same sweep can be resumed. Choose "
+        f"{folder} holds {held}. Only the same {work} can be resumed. Choose "
         "another --out, or start afresh with --force."
     )
 

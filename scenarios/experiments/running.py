@@ -15,7 +15,7 @@ from qosdx.scenarios.simulation import Simulation
 from qosdx.sim.faults.fault import Fault
 
 if TYPE_CHECKING:
-    from qosdx.diagnosis import Model
+    from qosdx.diagnosis import Locator, Model
 
 
 def run(
@@ -23,7 +23,7 @@ def run(
     *,
     seed: int = 0,
     manager: str | Manager | Callable[[], Manager] | None = None,
-    model: Model | None = None,
+    model: Model | Locator | None = None,
     detector: Callable[[], Detector] | None = None,
     scheduler: Schedulers | None = None,
     faults: Iterable[Fault] = (),

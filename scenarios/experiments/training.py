@@ -1,27 +1,34 @@
 """How to make the model for a manager that needs one and was given none."""
 
+from __future__ import annotations
+
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from qosdx.core.errors import InputError, Notice
 from qosdx.core.progress import Progress
-from qosdx.scenarios.experiments.episodes import generate
+from qosdx.scenarios.experiments.episodes import generate, generate_incidents
 from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.files.limits import check_limit
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.wiring.diagnosers import untrained_model
 
+if TYPE_CHECKING:
+    from qosdx.diagnosis import Incident
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A method, and what it learns from: `table`, or else episodes of the scenario."""
+    """A method, and what it learns from: `table` or `incidents`, or else simulated episodes."""
 
     method: Any = "auto"
     table: pd.DataFrame | None = None
     episodes: int = 200
+    incidents: list[Incident] | None = None
 
 
 class Trainer:
@@ -31,30 +38,43 @@ class Trainer:
         self._scenario = scenario
         self._workers = workers
         self._progress = progress
-        self._tables: dict[int, pd.DataFrame] = {}  # by number of episodes
+        self._generated: dict[tuple[Callable[..., Any], int], Any] = {}
 
     def train(self, training: Training) -> Any:
-        """The trained `Model`."""
-        from qosdx.diagnosis import train  # scikit-learn takes over a second to import
+        """Return the trained `Model`, or the `SeriesModel` of a method that reads series."""
+        # scikit-learn takes over a second to import.
+        from qosdx.diagnosis import train
+        from qosdx.diagnosis.locating.locator import needs_incidents, train_locator
+        from qosdx.diagnosis.methods import reads_series
 
+        method = training.method
         if training.table is not None:
-            return train(training.table, training.method)
-        if training.method == "heuristic":
+            return train(training.table, method)
+        if training.incidents is not None:
+            return train_locator(method, training.incidents)
+        if reads_series(method):
+            if not needs_incidents(method):
+                return train_locator(method, [])
+            return train_locator(method, self._generate(generate_incidents, training.episodes))
+        if method == "heuristic":
             return untrained_model(self._scenario.file)
-        if training.episodes not in self._tables:
-            self._tables[training.episodes] = self._generate(training.episodes)
-        return train(self._tables[training.episodes], training.method)
+        table = self._generate(generate, training.episodes)
+        return train(require_alarms(table, self._scenario, ", or pass --model"), method)
 
-    def _generate(self, episodes: int) -> pd.DataFrame:
-        name = self._scenario.name
-        check_limit(self._scenario.file, f"--episodes {episodes}", "runs", episodes)
-        text = f"Training on {episodes:,} episodes of {name}, whose seeds no run uses."
-        warnings.warn(text, Notice, stacklevel=1)
-        jobs, cluster = self._workers.jobs, self._workers.cluster
-        table = generate(
-            self._scenario, episodes, jobs=jobs, cluster=cluster, progress=self._progress
-        )
-        return require_alarms(table, self._scenario, ", or pass --model")
+    def _generate(self, make: Callable[..., Any], episodes: int) -> Any:
+        if (make, episodes) not in self._generated:
+            name, workers = self._scenario.name, self._workers
+            check_limit(self._scenario.file, f"--episodes {episodes}", "runs", episodes)
+            text = f"Training on {episodes:,} episodes of {name}, whose seeds no run uses."
+            warnings.warn(text, Notice, stacklevel=1)
+            self._generated[make, episodes] = make(
+                self._scenario,
+                episodes,
+                jobs=workers.jobs,
+                cluster=workers.cluster,
+                progress=self._progress,
+            )
+        return self._generated[make, episodes]
 
 
 def require_alarms(snapshots: pd.DataFrame, scenario: Scenario, or_else: str = "") -> pd.DataFrame:

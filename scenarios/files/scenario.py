@@ -1,5 +1,6 @@
 """A scenario: loaded from a bundled name, a TOML file, a SimSo file or a dictionary."""
 
+import json
 import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -62,9 +63,17 @@ class Scenario:
     traces: Mapping[TraceKey, np.ndarray]
     inputs: Mapping[str, str]  # the SHA-256 of each file that it was read from
     parts: Parts = field(default_factory=Parts)
+    # These keys were set after it was read. Each value is written as `--set` takes it.
+    changed: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Scenario {self.name}>"
+
+    @property
+    def title(self) -> str:
+        """Its name for a table or a report, with any settings that were changed."""
+        changes = ", ".join(f"{key} = {value}" for key, value in self.changed.items())
+        return f"{self.name} (with {changes})" if changes else self.name
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
         """A copy with some keys changed, such as {"monitors.noise": 0.2}; None removes a key.
@@ -74,7 +83,7 @@ class Scenario:
         data = self.file.model_dump(mode="json", by_alias=True, exclude_unset=True)
         file = _validated(data, self.name, settings, self.parts)
         _warn_of_oversights(file, self.name, known=[*oversights(self.file)])
-        return _with_traces(replace(self, file=file))
+        return _with_traces(replace(self, file=file, changed=self.changed | _as_text(settings)))
 
     def to_toml(self, *, defaults: bool = False) -> str:
         """The scenario as the text of a file. With `defaults`, every key is written out."""
@@ -195,7 +204,15 @@ def load_scenario(
     }
     file = _validated(data, place, settings or {}, parts)
     _warn_of_oversights(file, place)
-    return _with_traces(Scenario(name, file, {}, inputs, parts))
+    return _with_traces(Scenario(name, file, {}, inputs, parts, _as_text(settings or {})))
+
+
+def _as_text(settings: Mapping[str, Any]) -> dict[str, str]:
+    plain = {key: plain_copy(value) for key, value in settings.items()}
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+        for key, value in plain.items()
+    }
 
 
 def _warn_of_oversights(file: ScenarioFile, place: str, known: Container[str] = ()) -> None:

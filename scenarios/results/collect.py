@@ -61,7 +61,8 @@ def _origin(run: Run) -> Origin:
     options, parts = run.options, run.scenario.parts
     scenario = run.recorded()
     direct = options.scheduler or options.detector or parts.scheduler or parts.detector
-    if direct or run.operator.used_own_fault or not isinstance(options.manager, str):
+    is_unrecorded = run.operator.used_own_fault or run.service.overruled
+    if direct or is_unrecorded or not isinstance(options.manager, str):
         return Origin(scenario, options.model, custom=True)
     plugins = plugins_used(scenario, [options.manager]).values()
     return Origin(scenario, options.model, custom=any(each.path is None for each in plugins))

@@ -11,13 +11,14 @@ from qosdx.scenarios.results import records
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
+    from qosdx.diagnosis.locating.locator import SeriesModel
 
 
 class Origin(NamedTuple):
     """What it takes, with the seed and the manager, to run it again."""
 
     scenario: Scenario
-    model: "Model | None"
+    model: "Model | SeriesModel | None"
     custom: bool  # parts were passed in from Python, so no file describes it whole
 
 

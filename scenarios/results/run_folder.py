@@ -22,6 +22,7 @@ from qosdx.scenarios.versions import plugin_records, versions
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
+    from qosdx.diagnosis.locating.locator import SeriesModel
 
 FORMAT = 1
 _WITH_THE_OLD_PLANNER = ("0.1.0", "0.2.0")
@@ -36,7 +37,7 @@ class Recipe(NamedTuple):
     scenario: Scenario
     seed: int
     manager: str
-    model: Model | None = None
+    model: Model | SeriesModel | None = None
     trace: tuple[str, str] | None = None
     readings: bool = False
 
@@ -56,6 +57,7 @@ def write_run(result: Result, folder: Path) -> None:
     record = {
         "format": FORMAT,
         "name": result.name,
+        "changed_settings": scenario.changed,
         "seed": result.seed,
         "manager": result.manager,
         "traced_ns": result.traced_ns,
@@ -73,7 +75,7 @@ def write_run(result: Result, folder: Path) -> None:
     write_text(folder / "run.json", json.dumps(record, indent=1, ensure_ascii=False))
 
 
-def _write_model(model: Model, folder: Path) -> dict[str, Any]:
+def _write_model(model: Model | SeriesModel, folder: Path) -> dict[str, Any]:
     """Returns what run.json says of the model."""
     try:
         model.save(folder / _MODEL)
@@ -111,7 +113,9 @@ def load_recipe(
     manager = manager or record["manager"]
     _check_plugins(folder, record.get("plugins", []), parts_with(plugins), manager)
     scenario = load_scenario(folder / "scenario.toml", settings, plugins=plugins)
-    scenario = replace(scenario, name=record["name"])
+    scenario = replace(
+        scenario, name=record["name"], changed=record.get("changed_settings", {}) | scenario.changed
+    )
     for path, *_ in scenario.traces:
         if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
             warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)

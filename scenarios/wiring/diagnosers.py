@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -37,6 +37,17 @@ def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
             f"monitors.detail={file.monitors.detail} and manager.diagnose={file.manager.diagnose}."
         )
     return [offered[name] for name in features]
+
+
+def as_model(given: Any) -> Any:
+    """Return a `Model` as it is, and a user's locator as a `SeriesModel`."""
+    if not hasattr(given, "rank"):
+        return given
+    from qosdx.diagnosis.locating.locator import SeriesModel  # This imports scikit-learn.
+
+    if isinstance(given, type):
+        raise InputError(f"{given.__name__} is a class. Pass {given.__name__}().")
+    return given if isinstance(given, SeriesModel) else SeriesModel(given)
 
 
 def untrained_model(file: ScenarioFile) -> Model:

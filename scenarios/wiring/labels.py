@@ -10,7 +10,7 @@ from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
 from qosdx.sim.faults.fault import Injection
 from qosdx.system.causes import HEALTHY
-from qosdx.system.network import link_name
+from qosdx.system.network import link_name, named_ends
 
 _NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this much
 
@@ -85,6 +85,16 @@ def target_name(target: Target, cluster: Cluster) -> str:
         return link_name(target.which, cluster.node_names)
     among = cluster.tasks if target.kind == "task" else cluster.nodes
     return among[target.which].spec.name
+
+
+def target_of(injection: Injection, cluster: Cluster) -> Target:
+    """Return what a fault strikes."""
+    kind, name = injection.fault.strikes, injection.target
+    if kind == "cluster":
+        return CLUSTER
+    if kind == "link":
+        return Target(kind, named_ends(name, cluster.node_names))
+    return Target(kind, (cluster.task_named if kind == "task" else cluster.node_named)[name].index)
 
 
 def cause_of(injection: Injection | None) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from qosdx.core.compiling import as_projected, count_work
 from qosdx.core.errors import InputError
@@ -23,6 +23,7 @@ from qosdx.scenarios.files.scenario import Scenario, Schedulers, with_interventi
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.wiring.diagnosers import informed, learned
 from qosdx.scenarios.wiring.labels import cause_of
+from qosdx.scenarios.wiring.locating import SeriesSource
 from qosdx.scenarios.wiring.log import Log
 from qosdx.scenarios.wiring.operator import Operator
 from qosdx.scenarios.wiring.recorder import Recorder
@@ -40,6 +41,7 @@ from qosdx.system.readings import Readings
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
+    from qosdx.diagnosis.locating.locator import SeriesModel
 
 # Until the code is compiled, a job takes this long, and so does a task's or a node's reading:
 # without a manager, and with one.
@@ -51,7 +53,7 @@ class Options(NamedTuple):
 
     seed: int
     manager: str | Manager
-    model: Model | None = None
+    model: Model | SeriesModel | None = None
     scheduler: Schedulers | None = None
     detector: Callable[[], Detector] | None = None
     traced_ns: tuple[int, int] | None = None
@@ -59,6 +61,7 @@ class Options(NamedTuple):
     keeps_readings: bool = False
     explains: bool = True  # reasons change no decision, so a run for its totals alone needs none
     keeps_evidence: bool = False  # of each alarm, for `Simulation.explain`
+    is_lean: bool = False  # It leaves out what the Gymnasium environment has no use for.
 
     @property
     def manager_name(self) -> str:
@@ -78,6 +81,10 @@ class Run:
             options.history, length_needed(options.model.features if options.model else ())
         )
         self.readings: list[Readings] = []  # if the options ask to keep them
+        # Each of these is called with every reading, before the manager sees it.
+        self.observers: list[Callable[[Readings], None]] = []
+        if options.keeps_readings:
+            self.observers.append(self.readings.append)
         with blamed(scenario.parts.plugins):
             start = begin(scenario.file, self.parts, options.seed)
             self._build_cluster(start)
@@ -154,7 +161,8 @@ class Run:
         file, seed, clock = self.scenario.file, self.options.seed, self.cluster.clock
         manager = self.options.manager
         chosen = self.parts.manager(manager) if isinstance(manager, str) else manager
-        diagnose, layout = self._diagnoser(), start.layout
+        layout, source = start.layout, source_of(manager)
+        is_diagnosed = self.options.model is not None or source in (Source.TRUTH, Source.FALSEHOOD)
         repository = Repository(
             clock,
             layout.nodes,
@@ -164,7 +172,7 @@ class Run:
             file.manager,
             layout.chains,
             layout.network,
-            self.parts.countermeasures() if diagnose else None,
+            self.parts.countermeasures() if is_diagnosed else None,
         )
         self.service = Service(
             clock,
@@ -172,10 +180,11 @@ class Run:
             SimulatedActuators(self.cluster, seed),
             chosen,
             detector=partial(made, "detector", self._detector()),
-            diagnose=diagnose,
+            diagnose=self._diagnoser(repository),
             notify=self.log.note,
             history=self.history,
             keeps_evidence=self.options.keeps_evidence,
+            is_lean=self.options.is_lean,
         )
         of_tasks = chosen is not None or self.options.keeps_readings
         monitors = Monitors(
@@ -186,12 +195,14 @@ class Run:
     def _shows_readings(self) -> bool:
         """Tell whether a user may see the readings: in a table, or in a part of their own."""
         options = self.options
-        is_bundled = source_of(options.manager) and self._detector() in DETECTORS.values()
+        is_ours = source_of(options.manager) or options.is_lean
+        is_bundled = is_ours and self._detector() in DETECTORS.values()
         return options.keeps_readings or options.keeps_evidence or not is_bundled
 
     def _deliver(self, message: Message) -> None:
-        if self.options.keeps_readings and isinstance(message, Readings):
-            self.readings.append(message)
+        if isinstance(message, Readings):
+            for observe in self.observers:
+                observe(message)
         self.service.receive(message)
 
     def _detector(self) -> Callable[[], Detector]:
@@ -202,7 +213,7 @@ class Run:
             return self.parts.detector(self.scenario.file.manager.detector)
         return make if callable(make) else partial(copy.deepcopy, make)
 
-    def _diagnoser(self) -> Diagnose | None:
+    def _diagnoser(self, repository: Repository) -> Diagnose | None:
         """Return the source of the manager's findings, if it has one."""
         file, (seed, manager, model, *_) = self.scenario.file, self.options
         source = source_of(manager)
@@ -213,7 +224,13 @@ class Run:
             raise InputError(
                 f"The {manager} manager needs a model. Pass model=train(generate(...))."
             )
-        return learned(model, file, self.options.explains) if model else None
+        if model is None:
+            return None
+        if not hasattr(model, "rank"):
+            return learned(model, file, self.options.explains)
+        series_source = SeriesSource(cast("SeriesModel", model), repository)
+        self.observers.append(series_source.record)
+        return series_source
 
     def _true_cause(self, alarm: Alarm | None, snapshot: Snapshot) -> str:
         if alarm is None:

@@ -17,6 +17,9 @@ from qosdx.system.spec import TaskSpec
 
 # In monitor periods: time for the manager to settle, and for a fault to show and be answered.
 LEAD_IN, EPISODE_LENGTH = 15, 60
+# An incident has so many readings before its fault, for what is usual, and so many after it. By
+# then a probe has shown its result, and few faults have been cured.
+BEFORE_INCIDENT, AFTER_INCIDENT = 30, 20
 _MOVED, _LOWERED = 0.1, 0.2  # the chance that a task starts on another node, or at any level
 
 
@@ -42,16 +45,28 @@ def usual_start(file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
 
 def episode_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
     """Tasks are moved and lowered, and other faults live. After the lead-in, `cause` strikes."""
+    return _in_the_middle(cause, file, parts, seed, LEAD_IN, LEAD_IN + EPISODE_LENGTH)
+
+
+def incident_start(cause: str, file: ScenarioFile, parts: FreshParts, seed: int) -> Start:
+    """The same, but the other faults are all older than the run. So only one target is right."""
+    return _in_the_middle(cause, file, parts, seed, BEFORE_INCIDENT, others_until=0)
+
+
+def _in_the_middle(
+    cause: str, file: ScenarioFile, parts: FreshParts, seed: int, lead_in: int, others_until: int
+) -> Start:
+    """Return a start in which `cause` strikes. The two times count monitor periods."""
     layout, variation = lay_out(file, seed), stream(seed, "variation")
     tasks = [_varied(task, len(layout.nodes), variation) for task in layout.tasks]
     layout = replace(layout, tasks=tasks)
 
     plan, rng = FaultPlan(file.faults, parts, layout, seed), stream(seed, "injection")
     period_ns = file.monitors.period_ns
-    injections = [plan.draw(rng, cause, LEAD_IN * period_ns + int(rng.integers(period_ns)))]
+    injections = [plan.draw(rng, cause, lead_in * period_ns + int(rng.integers(period_ns)))]
     # Older faults are left out. One that lasts longer than the usual would have been cured by now.
     longest_ns = file.faults.duration_ns[1]
-    for other in plan.random(-longest_ns, (LEAD_IN + EPISODE_LENGTH) * period_ns):
+    for other in plan.random(-longest_ns, others_until * period_ns):
         start_ns = max(0, other.start_ns)
         left_ns = other.start_ns + other.duration_ns - start_ns
         if left_ns > 0:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from qosdx.commands.options.snapshots import METHOD_NAMES, read_snapshots
+from qosdx.commands.options.snapshots import METHOD_NAMES, ON_SERIES, read_snapshots
 from qosdx.core.errors import InputError
 from qosdx.terminal import note
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from qosdx.scenarios import Scenario
     from qosdx.scenarios.experiments.entrants import Models
 
-_METHOD = f"Train with {METHOD_NAMES} or module:Class."
+_METHOD = f"Train with {METHOD_NAMES} or module:Class. {ON_SERIES}"
 MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle, wrong, or a plug-in's"
 
 
@@ -66,7 +66,10 @@ Methods = Annotated[
     list[str] | None,
     _learning("--method", "M", f"{_METHOD} Repeat to compare several.", show_default="auto"),
 ]
-TrainTable = Annotated[Path | None, _learning("--train", "TABLE", "Train on these snapshots.")]
+TrainTable = Annotated[
+    Path | None,
+    _learning("--train", "TABLE", "Train on these snapshots, or on this folder of incidents."),
+]
 TrainEpisodes = Annotated[
     int | None,
     _learning("--episodes", "N", "Or on this many episodes.", min=1, show_default="200"),
@@ -98,6 +101,11 @@ def load(source: str, settings: list[str] | None, plugins: list[Path] | None) ->
     from qosdx.scenarios import load_scenario
 
     return load_scenario(source, parse_settings(settings), plugins=plugins or ())
+
+
+def naming(scenario: Scenario) -> dict[str, Any]:
+    """Return the keys by which a JSON document says what was simulated."""
+    return {"scenario": scenario.name, "changed_settings": scenario.changed}
 
 
 def inputs_of(scenario: Scenario, vary: dict[str, list[Any]]) -> list[str]:
@@ -136,9 +144,15 @@ def model_source(
         sources = {str(path): load_model(path) for path in models}
         short = [Path(name).stem for name in sources]
     else:
-        table = read_snapshots(train) if train else None
+        table, incidents = None, None
+        if train and train.is_dir():
+            from qosdx.diagnosis import read_incidents
+
+            incidents = read_incidents(train)
+        elif train:
+            table = read_snapshots(train)
         episodes = episodes or Training.episodes
-        sources = {method: Training(method, table, episodes) for method in methods or ["auto"]}
+        sources = {name: Training(name, table, episodes, incidents) for name in methods or ["auto"]}
         short = [method.rpartition(":")[2] for method in sources]
     if len(sources) == 1:
         return next(iter(sources.values()))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 METHOD_NAMES = "knn, weighted-knn, rules, tree, forest, auto, heuristic"
+ON_SERIES = "With series- before its name, a classifier reads raw series."
 
 Table = Annotated[
     Path, Argument(metavar="TABLE", help="Snapshots: numeric features, a cause and an episode.")
@@ -51,6 +52,11 @@ def read_snapshots(
     """A table whose causes and episodes stay text, and whose errors will name its file."""
     from qosdx.formats.table import read_table
 
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder, and this needs a table of snapshots. A folder of incidents goes "
+            "to evaluate, or to the --train of run and compare."
+        )
     table = read_table(
         path, text_columns=["cause", "episode", *(ignore or ()), episode or "episode", label]
     )

@@ -1,0 +1,1 @@
+"""The folders of a benchmark and of a suite, and their tables for a paper."""

@@ -1,0 +1,36 @@
+"""What a diagnoser scores that reads no measurement."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from qosdx.diagnosis.evaluation.incidents import EARLY_S, located_without_measuring
+from qosdx.diagnosis.evaluation.trials import Trial, meta
+
+
+def chance_scores(trials: Sequence[Trial]) -> dict[str, float]:
+    """Return accuracy, macro_f1, early_macro_f1 and located_top1, or NaN where one is undefined.
+
+    Each is the better of two guessers: one always names the commonest cause of the training rows,
+    and the other draws a cause by its share of them.
+    """
+    learned = pd.Series(np.concatenate([trial.seen.causes for trial in trials]))
+    truth = pd.Series(np.concatenate([trial.unseen.causes for trial in trials]))
+    shares = learned.value_counts(normalize=True)
+    guessers = shares, (shares.index == shares.idxmax()) * shares / shares.max()
+    early = truth[meta(trials, "meta_fault_age_s") < EARLY_S]
+    return {
+        "accuracy": max(float(truth.map(each).fillna(0).mean()) for each in guessers),
+        "macro_f1": max(float(_expected_f1(truth, each).mean()) for each in guessers),
+        "early_macro_f1": max(
+            float(_expected_f1(early, each)[early.unique()].mean()) for each in guessers
+        ),
+        "located_top1": located_without_measuring(trials),
+    }
+
+
+def _expected_f1(truth: pd.Series, guessed: pd.Series) -> pd.Series:
+    """Return each cause's F1 on many rows. A guess's precision is the cause's share of them."""
+    precision, recall = truth.value_counts(normalize=True).align(guessed, fill_value=0.0)
+    return (2 * precision * recall / (precision + recall)).dropna()

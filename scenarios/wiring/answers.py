@@ -1,0 +1,51 @@
+"""Reads the actions that a user gives as the answer to an alarm."""
+
+import re
+from collections.abc import Iterable
+
+from qosdx.core.errors import InputError
+from qosdx.sim.cluster import Cluster
+from qosdx.system.actions import Action
+
+_EXAMPLES = "'restart TASK', 'migrate TASK to NODE' or 'lower_qos TASK to level 1'"
+
+
+def answer_from(given: str | Action | Iterable[str | Action], cluster: Cluster) -> list[Action]:
+    """Return actions that are given as they are, or in the words of the tables.
+
+    One text may hold several with "; " between them, as the table of alarms writes them.
+    """
+    if isinstance(given, str):
+        given = filter(None, given.split("; "))
+    elif isinstance(given, Action) or not isinstance(given, Iterable):
+        given = [given]
+    return [_from_words(each, cluster) if isinstance(each, str) else each for each in given]
+
+
+def _from_words(text: str, cluster: Cluster) -> Action:
+    """Undo `describe`. Raises InputError if the text is not in its form, or names nothing."""
+    task, node = (
+        "|".join(map(re.escape, each)) for each in (cluster.task_names, cluster.node_names)
+    )
+    found = re.fullmatch(
+        rf"sleep (?P<sleeper>{node})|(?P<kind>\w+) (?P<task>{task})(?: from (?P<source>{node}))?"
+        rf"(?: to (?P<target>{node})| to level (?P<level>[1-9]\d*))?",
+        text.strip(),
+    )
+    if found is None:
+        raise InputError(
+            f"{text!r} is no action on this scenario's tasks and nodes. Write {_EXAMPLES}."
+        )
+
+    def index_of(name: str | None) -> int:
+        return -1 if name is None else cluster.node_named[name].index
+
+    if found["sleeper"]:
+        return Action("sleep", source=index_of(found["sleeper"]))
+    return Action(
+        found["kind"],
+        cluster.task_named[found["task"]].index,
+        index_of(found["source"]),
+        index_of(found["target"]),
+        int(found["level"] or 0) - 1,
+    )
