@@ -132,7 +132,7 @@ def of_benchmark(found: Standings, name: str) -> str:
     rivals = {"heuristic": "the untrained heuristic", "oracle": "oracle, told the true cause,"}
     if learned:
         best = lost[learned].idxmin()
-        rivals = {best: f"the best learned method, {best}," if learned[1:] else best, **rivals}
+        rivals = {best: f"the best method, {best}," if learned[1:] else best, **rivals}
     results = [f"{who} lost {_relative(_against(gaps, n, 'blind'))}" for n, who in rivals.items()]
     return f"{text} Against blind, {'; '.join(results)}."
 

@@ -45,7 +45,7 @@ def play(env: Any, weights: np.ndarray, seed: int) -> float:
 
 def learn(env: Any, rounds: int = ROUNDS, tried: int = TRIED) -> np.ndarray:
     """Return the learned weights. All that are tried in one round meet the same episodes."""
-    rng, mean, spread = np.random.default_rng(0), np.zeros(10), np.ones(10)
+    rng, mean, spread = np.random.default_rng(0), np.zeros(10), np.full(10, 2.0)
     for _ in range(rounds):
         seeds = rng.integers(1000, size=EPISODES).tolist()
         candidates = rng.normal(mean, spread, (tried, len(mean)))

@@ -10,9 +10,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import qosdx as package
+from examples.locator import WorkOrSpin
 from qosdx.diagnosis import train
 from qosdx.diagnosis.evaluation.timing import model_times_ms
-from qosdx.reports.benchmark import write_report
+from qosdx.reports.benchmark.single import write_report
 from qosdx.scenarios.experiments.bound import least_loss_pct
 
 SETTINGS = {"duration": "80s", "cluster.nodes": 2, "taskset.tasks": 10, "faults.every": "15s"}
@@ -33,7 +34,7 @@ def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, 
     first = json.loads((tmp_path / "out" / "benchmark.json").read_text())
     assert list(first["methods"]) == ["tree", BAYES, "heuristic"]
     for figures in first["methods"].values():
-        assert all(0 < figures[key] <= 1 for key in ("macro_f1", "located_top1"))
+        assert 0 < figures["macro_f1"] <= 1
         assert all(figures[key] > 0 for key in ("calibration_error", "p99_ms", "delay_ms"))
     bound = (least_loss_pct(small, 1000) + least_loss_pct(small, 1001)) / 2
     assert first["baselines"]["bound"]["utility_lost_pct"] == pytest.approx(bound)
@@ -44,7 +45,10 @@ def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, 
         100 * (lost["tree"] / lost["blind"] - 1)
     )
     for name in "benchmark.md", "benchmark.tex", "report.html":
-        assert f"{lost['tree']:.2f} (" in (tmp_path / "out" / name).read_text(encoding="utf-8")
+        text = (tmp_path / "out" / name).read_text(encoding="utf-8")
+        assert f"{lost['tree']:.2f} (" in text
+        assert "confusable-plain (with duration = 80s, cluster.nodes = 2," in text
+    assert first["changed_settings"]["duration"] == "80s"
 
     flags = shlex.split(told.out.partition("add: ")[2])
     assert qosdx("benchmark", *QUICK, *methods, *flags, "--json").json["runs"] == first["runs"]
@@ -52,7 +56,7 @@ def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, 
 
 def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_path):
     odd = "a|b_c & <i>"
-    methods = {"quick": "tree", odd: "tree", "guess": DummyClassifier()}
+    methods = {"quick": "tree", odd: "tree", "guess": DummyClassifier(), "series": WorkOrSpin()}
     delays = {"quick": "1ms", odd: "5s"}
     found = package.benchmark(small, methods, episodes=8, seeds=2, delays=delays)
     table, model = found.table, found.evaluation.models["quick"]
@@ -61,6 +65,10 @@ def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_pa
     assert table["delay_ms"]["guess"] == pytest.approx(measured_ms, abs=0.001)
     assert table["utility_lost_pct"][odd] > 1.1 * table["utility_lost_pct"]["quick"]
     assert table["macro_f1"]["guess"] < table["macro_f1"]["quick"] == table["macro_f1"][odd]
+    # The candidates are ten tasks, two nodes and the cluster.
+    located = found.scores["located_top1"]
+    assert located["guess"] == located["chance"] == pytest.approx(1 / 13)
+    assert table.loc["series", ["delay_ms", "utility_lost_pct"]].gt(0).all()
 
     delayed = small.with_settings({"manager.diagnosis_delay": "1ms"})
     same = package.compare(delayed, ["diagnosed", "blind"], seeds=2, model=model).means
@@ -75,14 +83,17 @@ def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_pa
 
 
 def test_no_test_episode_is_trained_on_whatever_the_first_seed(small):
-    found = package.benchmark(small, ["tree"], episodes=6, seeds=1, first_seed=0)
+    found = package.benchmark(small, ["heuristic"], episodes=3, seeds=1, first_seed=0)
     assert not any("shares episodes" in text for text in found.evaluation.warnings)
+    assert found.locating.hits["id"].str.startswith("1-").all()  # Training has the seed 0.
 
 
-def test_a_scenario_that_diagnoses_alarms_locates_nothing(qosdx):
+def test_a_scenario_that_diagnoses_whole_alarms_is_benchmarked_too(qosdx):
     quick = ["--episodes", 10, "--seeds", 1, "--jobs", 1, "--json"]
     found = qosdx("benchmark", "first-look", "--method", "heuristic", *quick).json
-    assert found["methods"]["heuristic"]["located_top1"] is None
+    chance = found["score_baselines"]["chance"]
+    assert found["methods"]["heuristic"]["located_top1"] > chance["located_top1"]
+    assert found["methods"]["heuristic"]["macro_f1"] > chance["macro_f1"]
     assert found["methods"]["heuristic"]["utility_lost_pct"] > 0
 
 

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
-from qosdx.reports.benchmark import latex
+from qosdx.reports.benchmark.tables import latex
 
 
 def test_names_stay_text_in_latex():
-    text = latex(pd.DataFrame({"Name": ["[a] <b>|c", r"*\\x_1--50%"], "Lost (%)": ["-1.5", "-"]}))
+    table = pd.DataFrame({"Name": ["[a] <b>|c", r"*\\x_1--50%"], "Lost (%)": ["-1.5", "-"]})
+    text = latex(table, "with a_b =\n95%")
+    assert text.splitlines()[-2] == r"\multicolumn{2}{p{\linewidth}}{with a\_b = 95\%}"
     assert text.splitlines()[3:7] == [
         r"Name & Lost (\%) \\",
         r"\midrule",

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from labelled import snapshots
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.dummy import DummyClassifier
 
 from qosdx.diagnosis import evaluate
 
@@ -70,3 +71,24 @@ def test_a_long_incident_ranks_no_heavier_than_a_short_one():
 
 def test_a_table_without_the_faults_times_has_no_such_scores():
     assert evaluate(snapshots(), methods=["tree"]).by_incident is None
+
+
+def test_chance_knows_what_kind_of_suspect_is_usually_faulty():
+    alarm = {"meta_node": "n1", "meta_time_s": 1, "meta_fault_age_s": 1, "meta_alarm_incident": 0}
+    rows = [
+        {"episode": episode, "is_task": is_task, "is_node": 1 - is_task, **alarm}
+        | ({"cause": "hog", "meta_incident": 0} if is_task == faulty else {"cause": "healthy"})
+        for episode, faulty in enumerate([1, 1, 1, 0] * 2)
+        for is_task in (0, 1)
+    ]
+    table = pd.DataFrame(rows)
+    assert evaluate(table[:8], table[8:], ["tree"]).chance["located_top1"] == 3 / 4
+
+
+def test_chance_is_the_better_of_scikit_learns_two_guessers():
+    causes = np.random.default_rng(0).choice(["a", "b", "c"], 8000, p=[0.7, 0.2, 0.1])
+    table = pd.DataFrame({"x": 0.0, "cause": causes, "episode": np.arange(8000) // 400})
+    guessers = {name: DummyClassifier(strategy=name) for name in ("prior", "stratified")}
+    found = evaluate(table[:2000], table[2000:], guessers)
+    for score in "accuracy", "macro_f1":
+        assert found.chance[score] == pytest.approx(found.summary[score].max(), abs=0.015)
