@@ -13,19 +13,22 @@ import pandas as pd
 
 import qosdx
 
-ROUNDS, TRIED, KEPT, EPISODES = 8, 24, 6, 3
+WEIGHTS = 6
+ROUNDS, TRIED, KEPT, EPISODES = 6, 20, 5, 5
 TEST_SEEDS = range(1000, 1030)  # Training uses only seeds below 1000.
 
 
 def choose(env: Any, weights: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> int:
     """Return the possible action with the highest score. Waiting scores 0."""
     seen = env.tables(observation)
-    cpu, cpu_ratio, memory_ratio, *_ = seen["tasks"].T
+    cpu, cpu_ratio, memory_ratio, _, inputs, *_ = seen["tasks"].T
     _, _, demand, *_ = seen["nodes"].T
-    _, host_misses, host_demand, _, _, host_lost = (seen["placement"] @ seen["nodes"]).T
-    restart = weights[:3] @ [host_misses, cpu_ratio - 1, memory_ratio - 1] + weights[3] - 1
-    leave = weights[4:8] @ [host_lost, host_misses, host_demand - 1, cpu] + weights[8] - 1
-    move = leave[:, None] + weights[9] * (1 - demand - cpu[:, None])
+    _, misses, _, _, _, lost = (seen["placement"] @ seen["nodes"]).T  # These are of its node.
+    unexplained_cpu = misses * (cpu_ratio - inputs)
+    restart = weights[:2] @ [unexplained_cpu, np.maximum(0, memory_ratio - 1.2)] - 1
+    room = 1 - demand - cpu[:, None]  # So much is left on each node if the task moves there.
+    move = (weights[2:5] @ [lost, misses, misses * cpu])[:, None] - 1
+    move = move + weights[5] * np.minimum(0, room) + room / 10
 
     tasks, scores = len(cpu), np.full(len(mask), -np.inf)
     scores[: 1 + tasks] = 0, *restart  # `env.choices` lists the actions in this order.
@@ -44,21 +47,25 @@ def play(env: Any, weights: np.ndarray, seed: int) -> float:
 
 
 def learn(env: Any, rounds: int = ROUNDS, tried: int = TRIED) -> np.ndarray:
-    """Return the learned weights. All that are tried in one round meet the same episodes."""
-    rng, mean, spread = np.random.default_rng(0), np.zeros(10), np.full(10, 2.0)
+    """Return the learned weights, whose logarithms are searched so that they stay positive.
+
+    All that are tried in one round meet the same episodes.
+    """
+    rng, mean, spread = np.random.default_rng(0), np.zeros(WEIGHTS), np.full(WEIGHTS, 1.5)
     for _ in range(rounds):
         seeds = rng.integers(1000, size=EPISODES).tolist()
         candidates = rng.normal(mean, spread, (tried, len(mean)))
-        earned = [sum(play(env, each, seed) for seed in seeds) for each in candidates]
+        earned = [sum(play(env, np.exp(each), seed) for seed in seeds) for each in candidates]
         best = candidates[np.argsort(earned)[-KEPT:]]
         mean, spread = best.mean(axis=0), best.std(axis=0) + 0.1  # The margin keeps it exploring.
-    return mean
+    return np.exp(mean)
 
 
 def main() -> None:
     env = gymnasium.make("qosdx.gym:qosdx/Cluster-v0", scenario="classroom").unwrapped
     runs = qosdx.compare(env.scenario, ["blind"], seeds=len(TEST_SEEDS)).runs.to_dict("records")
-    for name, weights in {"untrained": np.zeros(10), "learned": learn(env)}.items():
+    policies = {"waiting": np.zeros(WEIGHTS), "untrained": np.ones(WEIGHTS), "learned": learn(env)}
+    for name, weights in policies.items():
         for seed in TEST_SEEDS:
             play(env, weights, seed)
             runs.append({"manager": name, "seed": seed, **env.result().totals})

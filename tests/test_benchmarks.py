@@ -42,7 +42,9 @@ def test_each_incident_is_ranked_once_at_its_chains_first_late_alarm():
     features = ["is_task", "is_node", "is_link", "link_delay_ratio"]
     found = located(result, snapshots.query("cause == 'healthy'"), features)
     assert (result.alarms["kind"] == "chain_late").sum() > 1
-    assert found == [[ranking, "congested_link", 1, 1, 1, 1] for ranking in RANKINGS]
+    assert found[:-1] == [[ranking, "congested_link", 1, 1, 1, 1] for ranking in RANKINGS[:-1]]
+    # The suspects are three stages, three nodes, two links and the cluster.
+    assert found[-1] == ["chance", "congested_link", 1 / 9, 3 / 9, 1 / 9, 3 / 9]
 
 
 def test_an_injected_step_counts_as_found_only_within_a_day_and_with_its_sign():

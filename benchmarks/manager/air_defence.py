@@ -1,6 +1,6 @@
 """This script compares the managers with `blind` on the scenario `air-defence`.
 
-It also measures how often a diagnosis finds the faulty part that makes a chain late, against three
+It also measures how often a diagnosis finds the faulty part that makes a chain late, against four
 simpler rankings of the suspects. All managers have the settings of the scenario.
 """
 
@@ -18,7 +18,7 @@ from qosdx.scenarios.experiments.bound import least_loss_pct
 SEEDS = range(1000, 1030)
 EPISODES = 240  # This gives twenty training episodes for each of the twelve causes.
 METHODS = ("heuristic", "knn", "tree", "forest")
-RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone")
+RANKINGS = ("diagnosis", "most deviant feature", "harm alone", "suspicion alone", "chance")
 
 
 def deviations(rows: pd.DataFrame, healthy: pd.DataFrame, features: Iterable[str]) -> pd.Series:
@@ -71,6 +71,7 @@ def located(result: qosdx.Result, healthy: pd.DataFrame, features: Iterable[str]
             deviations(rows, healthy, features),
             rows["meta_target"].map(said["harm"]),
             rows["meta_target"].map(said["suspicion"]),
+            pd.Series(0.0, rows.index),
         )
         for ranking, own in zip(RANKINGS, scores, strict=True):
             found.append([ranking, alarm.cause, *places(rows, own, alarm.incident)])

@@ -18,7 +18,7 @@ from benchmarks.support import against_blind, loss_gaps
 from qosdx.core.files import write_text
 from qosdx.plots.managers import looks
 from qosdx.plots.style import save, styled
-from qosdx.reports.benchmark import halves, markdown
+from qosdx.reports.benchmark.tables import markdown
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 LOST = "utility_lost_pct"
@@ -103,7 +103,6 @@ def main() -> None:
     tables = {
         "cells": in_the_loop(cells),
         "losses": losses(cells[plain.PAYS]),
-        "accuracy": markdown(halves(plain.benchmark(plain.PAYS))[0]),
         "rich": in_the_loop({name: rich.runs(name) for name in rich.SCENARIOS}, with_search=True),
         "factors": factors(),
     }

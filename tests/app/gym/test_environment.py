@@ -134,5 +134,5 @@ def test_the_example_learns_to_rescue_the_tasks_of_a_crashed_node(monkeypatch):
     env = make(qosdx.load_scenario("classroom", {"faults": {"script": script}}), "20s")
     monkeypatch.setattr(agent, "EPISODES", 1)
     monkeypatch.setattr(agent, "KEPT", 2)
-    weights = agent.learn(env, rounds=3, tried=12)
-    assert agent.play(env, weights, 1000) > 1.05 * agent.play(env, np.zeros(10), 1000)
+    weights = agent.learn(env, rounds=2, tried=8)
+    assert agent.play(env, weights, 1000) > 1.05 * agent.play(env, np.zeros(agent.WEIGHTS), 1000)

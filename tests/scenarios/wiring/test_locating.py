@@ -96,7 +96,9 @@ def test_only_one_fault_begins_in_an_incident_and_its_series_show_it():
 def test_a_task_and_a_node_of_one_name_are_two_targets():
     keys = {"nodes": [{"name": "cluster"}], "faults": {"causes": ["cpu_hog"]}, "duration": "9s"}
     tasks = [{"name": "cluster", "period": "100ms", "wcet": "10ms"}]
-    [incident] = qosdx.generate_incidents(qosdx.load_scenario(keys | {"format": 1, "tasks": tasks}), 1)
+    [incident] = qosdx.generate_incidents(
+        qosdx.load_scenario(keys | {"format": 1, "tasks": tasks}), 1
+    )
     assert incident.series.columns.is_unique
     assert incident.target == "cluster (node)"
 
