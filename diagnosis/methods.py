@@ -93,7 +93,9 @@ def all_methods(features: Iterable[str]) -> tuple[str, ...]:
 def reads_series(method: Any) -> bool:
     """Tell whether a method ranks targets from their series, and does not classify snapshots."""
     if not isinstance(method, str):
-        return hasattr(method, "rank")
+        # A scikit-learn classifier may well have a parameter or a helper of this name.
+        is_estimator = hasattr(method, "predict") and hasattr(method, "get_params")
+        return callable(getattr(method, "rank", None)) and not is_estimator
     return method.startswith(SERIES) or (":" in method and reads_series(import_classifier(method)))
 
 

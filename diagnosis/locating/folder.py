@@ -106,10 +106,12 @@ def _read_series(path: Path) -> pd.DataFrame:
     _require(table, "time", path)
     times, series = _seconds(table["time"], path), table.drop(columns="time")
     if unnamed := [name for name in series if not all(SeriesName.of(name))]:
-        raise InputError(
-            f"{path}: the columns {listed(unnamed)} name no target and metric. Call each "
-            "TARGET:METRIC, such as cart:cpu_pct, or remove it."
-        )
+        text = f"{path}: the columns {listed(unnamed)} name no target and metric"
+        remedy = "Call a series TARGET:METRIC, such as cart:cpu_pct."
+        if len(unnamed) == series.shape[1]:
+            raise InputError(f"{text}. {remedy}")
+        warnings.warn(f"{text}, and are left out. {remedy}", stacklevel=1)
+        series = series.drop(columns=unnamed)
     for name in series.select_dtypes(exclude="number"):
         cells = series[name].replace("", np.nan).dropna()
         line = pd.to_numeric(cells, errors="coerce").isna().idxmax()
@@ -138,9 +140,9 @@ def _seconds(cells: pd.Series, path: Path) -> pd.Series:
             seconds = pd.to_numeric(cells, errors="coerce")
     if not (is_time := np.isfinite(seconds)).all():
         line = is_time.idxmin()
-        cell = "" if pd.isna(cells[line]) else str(cells[line])
+        cell = "missing" if pd.isna(cells[line]) else quoted(str(cells[line]))
         raise InputError(
-            f"{path}, line {line}: {cells.name} is {quoted(cell)}. Write seconds, or a date such "
+            f"{path}, line {line}: {cells.name} is {cell}. Write seconds, or a date such "
             "as 2024-03-01T12:00:00Z."
         )
     return seconds

@@ -1,5 +1,6 @@
 """One occurrence of a fault, with the raw series of the system around it."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ class SeriesName(NamedTuple):
     @property
     def kind(self) -> str:
         """The metric's first word, such as "cpu" or "latency"."""
-        return self.metric.partition("_")[0].lower()
+        return re.split(r"[\W_]", self.metric.strip())[0].lower()
 
 
 def targets_of(series: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from qosdx.diagnosis.locating.incident import Incident, targets_of
 from qosdx.diagnosis.locating.learner import SeriesLearner
 from qosdx.diagnosis.locating.ranking import Ranking
 from qosdx.diagnosis.locating.untrained import LargestOwnChange
-from qosdx.diagnosis.methods import SERIES, deep_copy, method_name
+from qosdx.diagnosis.methods import SERIES, deep_copy, method_name, reads_series
 
 
 class Locator(Protocol):
@@ -69,9 +69,9 @@ def create_locator(method: Any, seed: int = 0) -> Locator:
         if name == "heuristic":
             return LargestOwnChange()
         method = import_classifier(name) if ":" in name else name
-    elif hasattr(method, "rank"):
+    elif reads_series(method):
         method = deep_copy(method, method_name(method))
-    return method if hasattr(method, "rank") else SeriesLearner(method, seed=seed)
+    return method if reads_series(method) else SeriesLearner(method, seed=seed)
 
 
 def needs_incidents(method: Any) -> bool:

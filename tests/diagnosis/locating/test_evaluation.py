@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 
 from qosdx import InputError
-from qosdx.diagnosis import evaluate_incidents, read_incidents
+from qosdx.diagnosis import evaluate_incidents, read_incidents, train
 from qosdx.diagnosis.locating.intervals import mean_with_interval, share_with_interval
 
 
@@ -120,3 +120,11 @@ def test_the_baselines_on_real_incidents_agree_with_a_separate_study(data):
     top1 = found.summary["top1"]
     assert top1[["chance", "cpu-rise"]].round(2).tolist() == [0.10, 0.62]
     assert top1["z-score"] >= 0.41  # Ours also scores a series that had been constant.
+
+
+def test_a_classifier_with_a_parameter_called_rank_is_still_a_classifier():
+    class LowRank(DummyClassifier):
+        rank = 3
+
+    table = pd.DataFrame({"x": [0.0, 1.0], "cause": ["a", "b"], "episode": [0, 1]})
+    assert train(table, LowRank()).causes == ("a", "b")

@@ -71,7 +71,7 @@ def test_a_folder_as_people_save_it_gives_the_same_incident(read, index, series)
         (INDEX.replace("60", "01/02/2024"), SERIES, "line 2: start is '01/02/2024'"),
         ("id,start,target,cause\n007,60,cart,healthy\n", SERIES, "no incident"),
         (INDEX, SERIES.replace("time", "when"), "007.csv has no column 'time'"),
-        (INDEX, SERIES.replace("cart:", "cart_"), "'cart_cpu_pct' name no target"),
+        (INDEX, SERIES.replace(":", "_"), "'cart_cpu_pct', 'db_5432_cpu_pct' name no target"),
         (INDEX, SERIES.replace("9", "high"), "line 3.*'high'"),
         (INDEX, "time\n0\n60\n", "has no readings"),
     ],
@@ -79,6 +79,12 @@ def test_a_folder_as_people_save_it_gives_the_same_incident(read, index, series)
 def test_a_mistake_is_named_with_its_place(read, index, series, message):
     with pytest.raises(InputError, match=message):
         read(index, series)
+
+
+def test_a_column_of_remarks_is_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="'Remarks' name no target and metric, and are left out"):
+        [incident] = read(series="time,cart:cpu_pct,Remarks\n0,1,fine\n60,9,paged\n")
+    assert list(incident.series) == ["cart:cpu_pct"]
 
 
 def test_a_target_without_series_gets_a_warning(read):
