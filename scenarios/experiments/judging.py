@@ -81,12 +81,13 @@ def judge(
     """Train each method on `episodes` of the seed 0, and test it on half as many of `test_seed`.
 
     A classifier learns twice: from snapshots, for the loop, and from the rows of incidents, to
-    locate a fault among all targets as a method on series does.
+    locate a fault among all targets as a method on series does. Only a score depends on the
+    second, so it gets half as many episodes, which saves a tenth of the time.
     """
     # scikit-learn takes over a second to import.
     from qosdx.diagnosis import evaluate, evaluate_incidents
     from qosdx.diagnosis.evaluation.timing import model_times_ms, ranking_times_ms
-    from qosdx.diagnosis.locating.locator import needs_incidents
+    from qosdx.diagnosis.locating.locator import needs_incidents, train_locator
     from qosdx.diagnosis.methods import reads_series
 
     def stage(name: str) -> Progress | None:
@@ -109,10 +110,13 @@ def judge(
             timers[name] = partial(model_times_ms, model, unseen, probabilities=weighs)
 
     incidents, known = partial(generate_incidents, scenario, **where), []
-    if any(map(needs_incidents, named.values())):
-        known = incidents(episodes=episodes, progress=stage("Training incidents"))
+    if learners := [name for name, method in named.items() if needs_incidents(method)]:
+        needed = max(tests if name in classifiers else episodes for name in learners)
+        known = incidents(episodes=needed, progress=stage("Training incidents"))
     tested = incidents(episodes=tests, seed=test_seed, progress=stage("Test incidents"))
-    locating = evaluate_incidents(known, tested, named, progress=stage("Locating"))
+    on_rows = {name: train_locator(method, known[:tests]) for name, method in classifiers.items()}
+    locators = {**named, **on_rows}
+    locating = evaluate_incidents(known[:episodes], tested, locators, progress=stage("Locating"))
     for name in named.keys() - classifiers.keys():
         timers[name] = partial(ranking_times_ms, locating.models[name], tested)
 

@@ -1,5 +1,6 @@
 """Spreads independent runs over cores with joblib, or over machines with Dask."""
 
+import gc
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -62,6 +63,19 @@ def _attempt(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, 
         return index, error
 
 
+def _attempt_in_worker(index: int, work: Callable[..., T], *arguments: Any) -> tuple[int, Any]:
+    """After its first call, a worker stops searching the libraries that it has loaded for garbage.
+
+    That search would take a twentieth of its time.
+    """
+    try:
+        return _attempt(index, work, *arguments)
+    finally:
+        if not gc.get_freeze_count():
+            gc.collect()
+            gc.freeze()
+
+
 def _raised_at(error: Exception) -> str:
     """The innermost line of the user's own code, if there is one, and else of any."""
     frames = list(traceback.walk_tb(error.__traceback__))
@@ -80,7 +94,9 @@ def _on_cores(jobs: int, work: Any, calls: Sequence[tuple[Any, ...]]) -> Iterato
     from joblib import Parallel, delayed
 
     pool = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)
-    results = pool(delayed(_attempt)(index, work, *call) for index, call in enumerate(calls))
+    results = pool(
+        delayed(_attempt_in_worker)(index, work, *call) for index, call in enumerate(calls)
+    )
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it, and it would warn
             yield result
