@@ -71,7 +71,7 @@ def _changes(before: np.ndarray, after: np.ndarray, columns: _Columns) -> np.nda
     low, usual, high = _quantiles(before, [0.1, 0.5, 0.9])
     # A quartile catches a fault that shows in only some of the readings, but not a single spike.
     lower, higher = _quantiles(after, [0.25, 0.75])
-    size = np.nan_to_num(np.fmax(np.abs(usual), np.abs(higher)))
+    size = np.nan_to_num(np.abs([usual, lower, higher])).max(axis=0)
     rise_and_fall = np.nan_to_num([higher - usual, usual - lower]).clip(min=0)
 
     typical_size, largest = np.empty_like(size), np.empty_like(rise_and_fall)

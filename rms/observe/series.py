@@ -21,6 +21,9 @@ _OF_TASK = (
 _OF_NODE = ("cpu_pct", "declared_cpu_pct", "other_cpu_pct", "memory_mb", "miss_pct", "heartbeat")
 _OF_CLUSTER = ("cpu_pct", "declared_cpu_pct", "miss_pct")
 _OF_LINK = ("latency_ms", "lost_pct", "messages")
+# A series keeps so many decimals. That is far below any monitor's noise, and it hides the rounding
+# errors of differences, which a method that ignores units would take for changes.
+_DECIMALS = 4
 _IDLE_LINK = nan, nan, 0.0
 
 
@@ -82,7 +85,7 @@ class SeriesMaker:
         links = [[each.links.get(ends, _IDLE_LINK) for ends in self._links] for each in periods]
         blocks = [each.values for each in periods], np.reshape(links, (len(periods), -1))
         times = pd.Index([each.time_ns / SECOND for each in periods], name="time")
-        return pd.DataFrame(np.hstack(blocks), times, self._column_index.copy())
+        return pd.DataFrame(np.hstack(blocks).round(_DECIMALS), times, self._column_index.copy())
 
     def _add(self, target: Target, name: str, metrics: Sequence[str]) -> None:
         while name in self._taken:  # A scenario may give a task and a node the same name.

@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 
 # A manager that must be this sure probes for long, and so meets all that a bolder one can meet.
 _HESITANT = 0.999
-_DIGITS = 4  # A series keeps so many decimals, which is far below the noise of any monitor.
 
 
 def run_episode(scenario: Scenario, seed: int, number: int, history: int) -> pd.DataFrame:
@@ -63,7 +62,7 @@ def run_incident(scenario: Scenario, seed: int, number: int) -> Incident:
     run.advance((BEFORE_INCIDENT + AFTER_INCIDENT) * monitors.period_ns + monitors.delay_ns + 1)
     injection, name = run.injector.injections[-1], f"{seed}-{number}"  # The others are older.
     return Incident(
-        series=maker.table(periods).round(_DIGITS),
+        series=maker.table(periods),
         start=injection.start_ns / SECOND,
         target=maker.names.get(target_of(injection, run.cluster), injection.target),
         cause=injection.fault.cause,

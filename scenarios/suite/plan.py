@@ -56,7 +56,7 @@ SUITES = {
     ),
 }
 # A quick run only shows that a method works. It meets every cause of every scenario once.
-_QUICK = {"episodes": 10, "seeds": 2, "settings": {"duration": "120s"}}
+_QUICK = {"episodes": 12, "seeds": 2, "settings": {"duration": "120s"}}
 
 
 def plan_of(

@@ -60,6 +60,12 @@ def test_series_that_are_empty_or_zero_have_not_changed():
     assert not rows.to_numpy().any()
 
 
+def test_a_series_that_leaves_zero_changes_by_a_finite_factor_in_either_direction():
+    series = pd.DataFrame({"a:x": [0, 0, 0, 0, 5], "b:y": [0, 0, 0, 0, -5]})
+    rows = target_rows(series, 2)
+    assert rows.loc["a", "x_rise_z"] == rows.loc["b", "y_fall_z"] == pytest.approx(math.log(101))
+
+
 @pytest.mark.parametrize("method", ["knn", "tree", "forest"])
 def test_a_learner_carries_over_to_a_larger_system_with_other_units_and_metrics(method):
     learner = SeriesLearner(method).fit(made_incidents(24))

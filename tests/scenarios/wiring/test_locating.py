@@ -68,10 +68,10 @@ def test_it_is_shown_the_monitors_readings_and_when_the_manager_noticed():
     readings = result.readings.set_index("time_s")
     of_task = readings[readings["task"] == fault.target].loc[series.index]
     of_node = readings[(readings["task"] == "") & (readings["node"] == fault.node)]
-    assert np.allclose(series[f"{fault.target}:cpu_pct"], of_task["cpu_pct"])
-    assert np.allclose(series[f"{fault.target}:memory_mb"], of_task["memory_mb"])
+    assert np.allclose(series[f"{fault.target}:cpu_pct"], of_task["cpu_pct"], atol=1e-4)
+    assert np.allclose(series[f"{fault.target}:memory_mb"], of_task["memory_mb"], atol=1e-4)
     for column in f"{fault.node}:cpu_pct", f"{fault.target}:host_cpu_pct":
-        assert np.allclose(series[column], of_node["cpu_pct"][series.index])
+        assert np.allclose(series[column], of_node["cpu_pct"][series.index], atol=1e-4)
 
 
 def test_an_unknown_cause_gets_a_warning_and_a_failure_names_its_place():
