@@ -33,6 +33,8 @@ def against_utility(found: Benchmark) -> Figure:
         across = _reach(row, "located_top1{}")
         by_locating.errorbar(row["located_top1"], lost, reach, across, **style)
         by_delay.errorbar(row["delay_ms"], lost, reach, **style)
+    for axes, score in (by_accuracy, "macro_f1"), (by_locating, "located_top1"):
+        axes.axvline(found.scores[score]["chance"], color=GREY, linestyle=":", label="chance")
     by_accuracy.set_xlabel("Macro-F1 on held-out episodes")
     by_locating.set_xlabel("Faulty part ranked first")
     by_accuracy.set_ylabel("Utility lost against blind (%)" if relative else "Utility lost (%)")
@@ -48,8 +50,8 @@ def against_utility(found: Benchmark) -> Figure:
 def across_scenarios(found: SuiteResult) -> Figure:
     """Each method's loss against blind, with a row for each scenario and one for their mean."""
     tables = {name: each.table for name, each in found.scenarios.items()} | {"mean": found.table}
-    styles = line_styles(found.code) | {"oracle": {"color": GREY, "marker": "|", "label": "oracle"}}
     names = [*found.code, "oracle"]
+    styles = line_styles(names, first=())
     figure = Figure(figsize=(WIDTH_IN, 1.4 + len(tables) * (0.25 + 0.08 * len(names))))
     axes = figure.subplots()
     for at, name in enumerate(names):

@@ -73,6 +73,7 @@ def scores(evaluation: Evaluation) -> Figure:
     ):
         axes.hlines(places, summary[f"{measure}_low"], summary[f"{measure}_high"], color=BLUE)
         axes.plot(summary[measure], places, "o", color=BLUE, clip_on=False)
+        axes.axvline(evaluation.chance.get(measure, math.nan), color=GREY, linestyle=":")
         axes.set(xlabel=title, xlim=(0, 1), ylim=(len(summary) - 0.5, -0.5))
         axes.set_yticks(places, [label(name) for name in summary["method"]])
         axes.grid(axis="x", alpha=0.3)

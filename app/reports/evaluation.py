@@ -23,7 +23,7 @@ def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
     if evaluation.warnings:
         report.section("Read with care")
         report.bullets(evaluation.warnings)
-    caption = "Lines are 95% intervals, from resampling whole test episodes."
+    caption = "Lines are 95% intervals, from resampling whole test episodes. Chance is dotted."
     report.figure("scores", plots.scores(evaluation), caption)
     report.table(None, evaluation.beside_chance(evaluation.summary))
     write_csv(folder / "scores.csv", evaluation.summary)

@@ -23,8 +23,9 @@ from qosdx.terminal import jsonable
 
 FORMAT = 1  # This is the version of the results file.
 LOOP_CAPTION = (
-    "Utility lost against blind, in percent: lower is better. A star marks a scenario whose 95% "
-    "interval excludes zero, and brackets hold that interval. Blind's row has its own loss."
+    "The figures are the utility lost against blind, in percent, so lower is better. A star marks "
+    "a 95% interval that excludes zero, and the mean has its interval in brackets. The row of "
+    "blind has its own loss, in percent of the best utility."
 )
 _IN_THE_LOOP = (
     Column("Mean", "against_blind_pct", "+.1f", "against_blind_{}_pct"),
