@@ -40,7 +40,7 @@ class WorkOrSpin:
             # This is the logarithm of the likelihood ratio of two normal distributions.
             evidence = (OF_WORK - OF_SPIN) * ((OF_WORK + OF_SPIN) / 2 - elasticity) / variance
 
-        faulty = np.tanh(np.nan_to_num(rise).clip(min=0) / NOISE)
+        faulty = np.nan_to_num(np.tanh(rise / NOISE)).clip(min=0)
         runaway = faulty * expit(np.log(PRIOR_ODDS) + np.nan_to_num(evidence))
         return {
             task: {"runaway": runaway[at], "surge": faulty[at] - runaway[at]}

@@ -29,7 +29,7 @@ _FLOOR = 0.01
 _TINY = 1e-300  # With it, a series that is zero throughout has changed by 0, and not by 0 / 0.
 
 
-class _Columns(NamedTuple):
+class _SeriesKeys(NamedTuple):
     """The distinct targets and kinds, and for each column the number of its own."""
 
     targets: list[str]
@@ -61,7 +61,7 @@ def target_rows(series: pd.DataFrame, start: float) -> pd.DataFrame:
     return pd.DataFrame(np.hstack([figures, ranks]), columns.targets, names)
 
 
-def _changes(before: np.ndarray, after: np.ndarray, columns: _Columns) -> np.ndarray:
+def _changes(before: np.ndarray, after: np.ndarray, columns: _SeriesKeys) -> np.ndarray:
     """Return the `_MEASURES` of each series. One that lacks readings on a side has not changed.
 
     z      the change over the series' spread before the start, on a logarithmic scale
@@ -100,13 +100,13 @@ def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)  # A run asks about the same columns thousands of times.
-def _columns(columns: tuple[str, ...]) -> _Columns:
+def _columns(columns: tuple[str, ...]) -> _SeriesKeys:
     names = [SeriesName.of(column) for column in columns]
     target, targets = pd.factorize(pd.Series([name.target for name in names]))
     kind, kinds = pd.factorize(pd.Series([_kind(name) for name in names]), sort=True)
     metric, metrics = pd.factorize(pd.Series([name.metric for name in names]))
     of_metrics = [np.flatnonzero(metric == number) for number in range(len(metrics))]
-    return _Columns(targets.tolist(), kinds.tolist(), target, kind, of_metrics)
+    return _SeriesKeys(targets.tolist(), kinds.tolist(), target, kind, of_metrics)
 
 
 def _kind(name: SeriesName) -> str:

@@ -11,7 +11,7 @@ from qosdx.scenarios.files.toml_text import parse_toml
 
 
 @dataclass(frozen=True)
-class Plan:
+class SuitePlan:
     """All that decides a suite's results, besides the methods and qosdx itself.
 
     `changes` names each departure from the suite as it is published.
@@ -27,7 +27,7 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
     changes: tuple[str, ...] = ()
 
-    def with_change(self, words: str, **values: Any) -> "Plan":
+    def with_change(self, words: str, **values: Any) -> "SuitePlan":
         """Return a plan with these values, which owns up to them in `words`."""
         return replace(self, changes=(*self.changes, words), **values)
 
@@ -42,7 +42,7 @@ class Plan:
 
 # A published suite never changes. docs/suite.md says what to do when qosdx would alter its results.
 SUITES = {
-    1: Plan(
+    1: SuitePlan(
         version=1,
         scenarios=(
             *("confusable-plain", "confusable-lasting"),
@@ -61,7 +61,7 @@ _QUICK = {"episodes": 12, "seeds": 2, "settings": {"duration": "120s"}}
 
 def plan_of(
     version: int, quick: bool, settings: Mapping[str, Any], options: Mapping[str, int | None]
-) -> Plan:
+) -> SuitePlan:
     """Return a suite's plan, with any settings of its scenarios and any fields that are given.
 
     Raises InputError if there is no such suite.

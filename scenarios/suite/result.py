@@ -10,7 +10,7 @@ import pandas as pd
 
 from qosdx.scenarios.experiments.benchmarking import Standings
 from qosdx.scenarios.experiments.paired import half_width
-from qosdx.scenarios.suite.plan import Plan
+from qosdx.scenarios.suite.plan import SuitePlan
 
 _AVERAGED = ["located_top1", "cause_right", "macro_f1", "utility_lost_pct", "miss_pct", "actions"]
 
@@ -26,7 +26,7 @@ class SuiteResult:
     resumed         how many runs an earlier, interrupted call had finished
     """
 
-    plan: Plan
+    plan: SuitePlan
     scenarios: dict[str, Standings]
     code: dict[str, dict[str, Any]]
     delay_cost_pct: dict[str, float]

@@ -29,7 +29,7 @@ from qosdx.scenarios.files.plugins import PluginSource
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.results.losses import with_zeros
 from qosdx.scenarios.suite.code import code_record
-from qosdx.scenarios.suite.plan import Plan, plan_of
+from qosdx.scenarios.suite.plan import SuitePlan, plan_of
 from qosdx.scenarios.suite.result import SuiteResult, median_latency_ms
 from qosdx.scenarios.suite.shipped import load_shipped, reproduced, run_key
 from qosdx.scenarios.versions import exact_version
@@ -110,7 +110,7 @@ class Runner:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: SuitePlan,
         named: Mapping[str, Any],
         paid: dict[str, str],
         journal: Journal,

@@ -7,6 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
+from builders import EXAMPLE_PLUGIN
 
 import qosdx as package
 from benchmarks.suite import table as manual
@@ -17,7 +18,7 @@ from qosdx.scenarios.suite import plan, running
 from qosdx.scenarios.suite.code import code_record
 from qosdx.scenarios.suite.shipped import Shipped
 
-TINY = plan.Plan(1, ("fault-surge", "fault-runaway"), 2, 3, 1000, "1ms")
+TINY = plan.SuitePlan(1, ("fault-surge", "fault-runaway"), 2, 3, 1000, "1ms")
 MINE = "import helper\n\nclass Mine:\n    def rank(self, series, start):\n        return {}\n"
 SUITE = "benchmark", "--suite", 1, "--jobs", 1, "--method", "suite_mine:Mine"
 
@@ -174,3 +175,11 @@ def test_bad_input_is_refused_before_the_work(qosdx, words, message):
 
 def test_the_manuals_table_is_that_of_the_committed_results():
     assert manual.page() == manual.PAGE.read_text(encoding="utf-8")
+
+
+def test_the_examples_are_the_code_that_their_results_name():
+    code = manual.merged(sorted(manual.RESULTS.glob("*.json")))["code"]
+    hashes = {name: sha256 for own in code.values() for name, sha256 in own["files"].items()}
+    for name in "classifiers.py", "locator.py":
+        text = (EXAMPLE_PLUGIN.parent / name).read_text(encoding="utf-8")
+        assert hashlib.sha256(text.encode()).hexdigest() == hashes[name]
