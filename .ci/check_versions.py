@@ -26,6 +26,8 @@ COMMANDS = (
     "generate first-look --episodes 20 --jobs 1 --out table.csv",
     "train table.csv --out model.qosdx",
     "evaluate table.csv --method knn --method sklearn.naive_bayes:GaussianNB",
+    "generate first-look --incidents --episodes 6 --jobs 1 --out incidents",
+    "evaluate incidents --method tree --method heuristic --out located",
     "compare first-look --model model.qosdx --seeds 2 --jobs 2 --out compared",
     "sweep first-look --vary workload.scale=1,1.2 --manager blind --seeds 2 --jobs 1 --out swept",
     "benchmark first-look --method tree --episodes 10 --seeds 2 --jobs 1 --out judged",

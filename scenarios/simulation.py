@@ -18,13 +18,13 @@ from qosdx.scenarios.files.contracts import check_methods, made
 from qosdx.scenarios.files.intervention_table import Intervention
 from qosdx.scenarios.files.limits import check_limit, projected_jobs, projected_readings
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
+from qosdx.scenarios.replays import answer_from, copied, story
 from qosdx.scenarios.results import chain_tables, feed, manager_tables, tables
 from qosdx.scenarios.results.collect import collect
 from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.results.result import Result
 from qosdx.scenarios.results.run_folder import Recipe
-from qosdx.scenarios.wiring.answers import answer_from
 from qosdx.scenarios.wiring.diagnosers import as_model
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.faults.fault import Fault
@@ -72,7 +72,7 @@ class Simulation:
             check_limit(file, scenario.name, "saved_readings", projected_readings(file))
         chosen: Any = scenario.file.manager.policy if manager is None else manager
         # A user's parts may change as the run goes on, and a replay needs them as they are now.
-        self._unused_parts = _copied({"manager": chosen, "scheduler": scheduler})
+        self._unused_parts = copied({"manager": chosen, "scheduler": scheduler})
         self._keywords: dict[str, Any] = {"seed": seed, "model": model, "detector": detector}
         self._keywords |= {"trace": trace, "readings": readings}
         self._keywords |= {"reasons": reasons, "evidence": evidence}
@@ -233,7 +233,7 @@ class Simulation:
         run.service.overruled = earlier | {original.number: answer_from(actions, run.cluster)}
         delay_ns = self.scenario.file.manager.diagnosis_delay_ns * len(original.ranked)
         run.advance(min(original.alarm.time_ns + delay_ns + 1, self.scenario.file.duration_ns))
-        if _story(run, original.number) != _story(self._run, original.number):
+        if story(run, original.number) != story(self._run, original.number):
             raise InputError(
                 f"The replay went another way before alarm {alarm}. A part of your own must be "
                 "random or keep state outside itself. Seed it, and keep its state in the instance."
@@ -247,24 +247,6 @@ class Simulation:
     def _check_unfinished(self) -> None:
         if self._result is not None:
             raise InputError("This run has finished. Start a new Simulation.")
-
-
-def _copied(parts: dict[str, Any]) -> dict[str, Any] | None:
-    """Return a deep copy of a user's parts, or None if there can be none."""
-    try:
-        return copy.deepcopy(parts)
-    except Exception:  # Each library refuses in its own way.
-        return None
-
-
-def _story(run: Run, until: int) -> list[Any]:
-    """Return the alarms up to the one of this number, and the actions that began before it."""
-    alarms = [each.case.alarm for each in run.log.alarms[: until + 1]]
-    end_ns = alarms[-1].time_ns if alarms else 0
-    return [
-        *alarms,
-        *(each.action for each in run.log.subjects("action") if each.start_ns < end_ns),
-    ]
 
 
 def ordered_level(simulation: Simulation, task: str) -> int:

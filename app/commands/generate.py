@@ -12,7 +12,7 @@ from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, Seed
 from qosdx.core.errors import InputError
 from qosdx.core.files import check_output_file, output_folder, write_csv
-from qosdx.core.wording import counted, listed
+from qosdx.core.wording import listed
 from qosdx.terminal import note, progress, say, show_json, show_table
 
 if TYPE_CHECKING:
@@ -43,8 +43,6 @@ def generate(
     json: Json = False,
 ) -> None:
     """Inject faults, and record labelled snapshots of the alarms, or the raw series."""
-    from qosdx import scenarios
-
     loaded = shared.load(scenario, settings, plugins)
     grid = shared.parse_grid(vary or [])
     reads = shared.inputs_of(loaded, grid)
@@ -52,48 +50,39 @@ def generate(
     if unused and "faults.causes" not in grid:
         note(f"Note: no episode injects {listed(unused)}. To learn it, add it to faults.causes.")
     options: dict[str, Any] = {"seed": seed, "vary": grid, "jobs": jobs, "cluster": cluster}
+    if incidents and history:
+        raise InputError("--history is for snapshots. An incident has all readings, so drop it.")
     if incidents:
-        if history:
-            raise InputError(
-                "--history is for snapshots. An incident has all readings, so drop it."
-            )
         with output_folder(out, force=force, reads=reads) as folder:
             causes = _write_incidents(folder, loaded, episodes, options)
-        if json:
-            show_json(
-                {
-                    "folder": str(out),
-                    "episodes": episodes,
-                    "incidents": episodes,
-                    "causes": causes,
-                    **shared.naming(loaded),
-                }
+    else:
+        if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
+            raise InputError(
+                f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz."
             )
-            return
-        show_table(["cause", "incidents"], causes.items())
-        say(f"Wrote {out}: {counted(episodes, 'incident')} of {loaded.title}.")
-        return
+        check_output_file(out, force=force, reads=reads)
+        causes = _write_snapshots(out, loaded, episodes, options | {"history": history})
 
-    if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
-        raise InputError(f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz.")
-    check_output_file(out, force=force, reads=reads)
-    with progress("Episodes") as advance:
-        table = scenarios.generate(loaded, episodes, history=history, progress=advance, **options)
-    write_csv(out, table)
-    counts = table["cause"].value_counts().to_dict()
+    place, rows = ("folder", "incidents") if incidents else ("table", "snapshots")
+    count = sum(causes.values())
     if json:
-        show_json(
-            {
-                "table": str(out),
-                "episodes": episodes,
-                "snapshots": len(table),
-                "causes": counts,
-                **shared.naming(loaded),
-            }
-        )
+        facts = {place: str(out), "episodes": episodes, rows: count, "causes": causes}
+        show_json(facts | shared.naming(loaded))
         return
-    show_table(["cause", "snapshots"], counts.items())
-    say(f"Wrote {out}: {len(table):,} snapshots from {episodes:,} episodes of {loaded.title}.")
+    show_table(["cause", rows], causes.items())
+    say(f"Wrote {out}: {count:,} {rows} from {episodes:,} episodes of {loaded.title}.")
+
+
+def _write_snapshots(
+    path: Path, scenario: Scenario, episodes: int, options: dict[str, Any]
+) -> dict[str, int]:
+    """Simulate the snapshots and write them. Return how many there are of each cause."""
+    from qosdx import scenarios
+
+    with progress("Episodes") as advance:
+        table = scenarios.generate(scenario, episodes, progress=advance, **options)
+    write_csv(path, table)
+    return table["cause"].value_counts().to_dict()
 
 
 def _write_incidents(

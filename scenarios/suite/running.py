@@ -72,12 +72,14 @@ def run_suite(
     plan = plan_of(version, quick, settings or {}, options)
     paid = dict.fromkeys(named, plan.delay) | given_delays(delays or {}, named)
     scenarios = plan.load(plugins)
-    for name in named:
-        if paid[name] != plan.delay:
-            plan = plan.with_change(f"--delay {name}={paid[name]}")
     for plugin in scenarios[0].parts.plugins:
         if not plugin.entry_point:
             plan = plan.with_change(f"--plugin {plugin.name} ({plugin.sha256[:8]})")
+    # Another delay for a user's method is the one change that leaves the baselines as they are.
+    uses_shipped = not plan.changes and paid["heuristic"] == plan.delay
+    for name in named:
+        if paid[name] != plan.delay:
+            plan = plan.with_change(f"--delay {name}={paid[name]}")
     paired_seeds(scenarios[0], plan.seeds, plan.first_seed, len(scenarios) * len(named))
     code = {name: code_record(method) for name, method in named.items()}
     design = {
@@ -92,14 +94,13 @@ def run_suite(
         journal = stack.enter_context(open_journal(folder, design, {}, force, "benchmark"))
         resumed = sum("seed" in entry.totals for entry in journal.done.values())
         checking = partial(progress, "Checking the baselines") if progress else None
-        if not plan.changes and not reproduced(
-            shipped, scenarios, plan.first_seed, workers, checking
-        ):
+        if uses_shipped and not reproduced(shipped, scenarios, plan.first_seed, workers, checking):
             warnings.warn(_NOT_REPRODUCED, stacklevel=2)
             plan = plan.with_change("baselines that this installation does not reproduce")
+            uses_shipped = False
         journal.begin()
         runner = Runner(plan, named, paid, journal, workers, progress)
-        standings = runner.run_all(scenarios, {} if plan.changes else shipped.entries)
+        standings = runner.run_all(scenarios, shipped.entries if uses_shipped else {})
     latencies_ms = median_latency_ms(standings).items()
     costs = {str(name): shipped.cost_pct(ms, plan.delay) for name, ms in latencies_ms}
     return SuiteResult(plan, standings, code, costs, resumed)

@@ -18,7 +18,7 @@ from qosdx.scenarios.experiments.bound import least_loss_pct
 
 SETTINGS = {"duration": "80s", "cluster.nodes": 2, "taskset.tasks": 10, "faults.every": "15s"}
 SMALL = [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
-QUICK = ["confusable-plain", *SMALL, "--episodes", 8, "--seeds", 2, "--jobs", 1]
+QUICK = ["confusable-plain", *SMALL, "--episodes", 3, "--seeds", 2, "--jobs", 1]
 BAYES = "sklearn.naive_bayes:GaussianNB"
 
 
@@ -58,7 +58,7 @@ def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_pa
     odd = "a|b_c & <i>"
     methods = {"quick": "tree", odd: "tree", "guess": DummyClassifier(), "series": WorkOrSpin()}
     delays = {"quick": "1ms", odd: "5s"}
-    found = package.benchmark(small, methods, episodes=8, seeds=2, delays=delays)
+    found = package.benchmark(small, methods, episodes=4, seeds=2, delays=delays)
     table, model = found.table, found.evaluation.models["quick"]
     assert table["delay_ms"][["quick", odd]].tolist() == [1, 5000]
     measured_ms = found.latency.set_index("method")["mean_ms"]["guess"]

@@ -18,7 +18,8 @@ from qosdx.scenarios.suite import plan, running
 from qosdx.scenarios.suite.code import code_record
 from qosdx.scenarios.suite.shipped import Shipped
 
-TINY = plan.SuitePlan(1, ("fault-surge", "fault-runaway"), 2, 3, 1000, "1ms")
+ONE_CAUSE = {"faults.causes": ["surge"]}  # Every cause gets a test episode.
+TINY = plan.SuitePlan(1, ("fault-surge", "fault-runaway"), 2, 3, 1000, "1ms", settings=ONE_CAUSE)
 MINE = "import helper\n\nclass Mine:\n    def rank(self, series, start):\n        return {}\n"
 SUITE = "benchmark", "--suite", 1, "--jobs", 1, "--method", "suite_mine:Mine"
 
@@ -66,12 +67,20 @@ def test_only_the_method_is_run_and_its_code_is_on_record(qosdx, ran, tmp_path):
     assert "COMPARABLE" not in (tmp_path / "out" / "suite.md").read_text()
 
     alone = "benchmark", "fault-surge", "--episodes", 2, "--seeds", 3, *SUITE[3:], "--json"
-    single = qosdx(*alone, "--delay", "suite_mine:Mine=1ms", "--delay", "heuristic=1ms").json
+    delays = "--delay", "suite_mine:Mine=1ms", "--delay", "heuristic=1ms"
+    single = qosdx(*alone, *delays, "--set", 'faults.causes=["surge"]').json
     assert found["scenarios"]["fault-surge"].keys() == single.keys()
     assert found["scenarios"]["fault-surge"]["runs"] == single["runs"]
 
     gaps = [own["baselines"]["oracle"]["against_blind_pct"] for own in found["scenarios"].values()]
     assert found["table"]["oracle"]["against_blind_pct"] == pytest.approx(sum(gaps) / 2)
+
+
+def test_another_delay_is_paid_and_marked_but_keeps_the_baselines(qosdx, ran):
+    found = qosdx(*SUITE, "--delay", "suite_mine:Mine=3s", "--json").json
+    assert {manager for manager, _ in ran} == {"suite_mine:Mine"}
+    assert found["suite"]["changes"] == ["--delay suite_mine:Mine=3s"]
+    assert found["table"]["suite_mine:Mine"]["against_blind_pct"] > 10
 
 
 def test_it_resumes_after_a_kill_but_not_with_other_code(qosdx, ran, tmp_path):

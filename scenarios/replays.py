@@ -1,13 +1,34 @@
-"""Reads the actions that a user gives as the answer to an alarm."""
+"""What it takes to replay a run with another answer to one alarm."""
 
+import copy
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from qosdx.core.errors import InputError
+from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.cluster import Cluster
 from qosdx.system.actions import Action
 
 _EXAMPLES = "'restart TASK', 'migrate TASK to NODE' or 'lower_qos TASK to level 1'"
+
+
+def copied(parts: dict[str, Any]) -> dict[str, Any] | None:
+    """Return a deep copy of a user's parts, or None if there can be none."""
+    try:
+        return copy.deepcopy(parts)
+    except Exception:  # Each library refuses in its own way.
+        return None
+
+
+def story(run: Run, until: int) -> list[Any]:
+    """Return the alarms up to the one of this number, and the actions that began before it."""
+    alarms = [each.case.alarm for each in run.log.alarms[: until + 1]]
+    end_ns = alarms[-1].time_ns if alarms else 0
+    return [
+        *alarms,
+        *(each.action for each in run.log.subjects("action") if each.start_ns < end_ns),
+    ]
 
 
 def answer_from(given: str | Action | Iterable[str | Action], cluster: Cluster) -> list[Action]:
