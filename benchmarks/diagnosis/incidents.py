@@ -3,6 +3,7 @@
 It takes about 5 minutes on two cores.
 """
 
+import pandas as pd
 from joblib import Parallel, delayed
 
 import qosdx
@@ -31,9 +32,14 @@ def main() -> None:
     real, evaluate = read_incidents(DATA / "incidents"), delayed(evaluate_incidents)
     calls = [evaluate(real), evaluate(simulated(), real, ["knn", "tree", "forest"])]
     calls += [evaluate(real, methods=["forest"], seed=seed) for seed in OTHER_SEEDS]
-    on_real, on_simulated, *repeats = Parallel(-1)(calls)
+    systems = sorted({each.system for each in real})
+    calls += [evaluate([i for i in real if i.system == name], methods="forest") for name in systems]
+    on_real, on_simulated, *others = Parallel(-1)(calls)
+    repeats, alone = others[: len(OTHER_SEEDS)], others[len(OTHER_SEEDS) :]
     show("Trained on the other groups of real incidents", on_real)
     show("Trained in simulation", on_simulated)
+    hits = pd.concat(each.hits for each in alone)
+    show("Trained on the same system alone", IncidentEvaluation(hits, "that", (), {}))
     shares = [round(each.summary["top1"]["forest"], 3) for each in (on_real, *repeats)]
     print_table("The forest's top-1 under each seed", ["0", *map(str, OTHER_SEEDS)], [shares])
 
