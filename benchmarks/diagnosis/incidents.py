@@ -1,6 +1,6 @@
 """This script scores our methods on real incidents, after training on others or in simulation.
 
-It takes about 5 minutes on two cores.
+It takes about 4 minutes on two cores.
 """
 
 import pandas as pd
@@ -39,7 +39,8 @@ def main() -> None:
     show("Trained on the other groups of real incidents", on_real)
     show("Trained in simulation", on_simulated)
     hits = pd.concat(each.hits for each in alone)
-    show("Trained on the same system alone", IncidentEvaluation(hits, "that", (), {}))
+    split = "holding out each group of each system"
+    show("Trained on the same system alone", IncidentEvaluation(hits, split, (), {}))
     shares = [round(each.summary["top1"]["forest"], 3) for each in (on_real, *repeats)]
     print_table("The forest's top-1 under each seed", ["0", *map(str, OTHER_SEEDS)], [shares])
 

@@ -1,7 +1,7 @@
 """This script runs the baselines of a suite, and stores their results inside the package.
 
 Run it only for a new suite, as in: python -m benchmarks.suite.baselines 1
-It takes about 20 minutes on two cores. Finished work is kept in build/, so it resumes.
+It takes about 25 minutes on two cores. Finished work is kept in build/, so it resumes.
 """
 
 import gzip
