@@ -17,15 +17,17 @@ def best_utility(chain: ChainSpec, tasks: Sequence[TaskSpec]) -> float:
     return chain.weight * math.prod(tasks[stage].levels[-1].utility for stage in chain.stages)
 
 
-def stakes(tasks: Sequence[TaskSpec], chains: Sequence[ChainSpec]) -> list[float]:
+def stakes_of(
+    tasks: Sequence[TaskSpec], chains: Sequence[ChainSpec], hard_factor: float = HARD_STAKE
+) -> list[float]:
     """Return what is lost each second while each task is down. A chain needs all of its stages."""
-    best = [
-        task.weight * task.levels[-1].utility
-        if task.chain is None
-        else best_utility(chains[task.chain], tasks)
+    of_chains = [best_utility(each, tasks) * (hard_factor if each.hard else 1) for each in chains]
+    return [
+        sum(of_chains[chain] for chain in task.chains)
+        if task.chains
+        else task.weight * task.levels[-1].utility * (hard_factor if task.hard else 1)
         for task in tasks
     ]
-    return [each * (HARD_STAKE if task.hard else 1) for each, task in zip(best, tasks, strict=True)]
 
 
 class DeclaredNodes(NamedTuple):

@@ -25,7 +25,7 @@ from qosdx.rms.allocation import Allocation
 from qosdx.rms.assumptions import assumed_paging
 from qosdx.rms.beliefs import Beliefs, Countermeasures, Target
 from qosdx.rms.conclusions import Assessment, Steering
-from qosdx.rms.declared import DeclaredNodes, stakes
+from qosdx.rms.declared import DeclaredNodes, stakes_of
 from qosdx.rms.estimates import loads
 from qosdx.rms.estimates.base import Setting
 from qosdx.rms.estimates.hypotheses import OPEN, Hypotheses
@@ -86,7 +86,7 @@ class Repository:
         self.settings = settings
         self.monitoring = monitoring.as_told()
         self.declared_nodes = DeclaredNodes.of(nodes)
-        self.stakes = stakes(tasks, chains)
+        self.stakes = stakes_of(tasks, chains)
         self.allocation = Allocation(nodes, tasks, actions)
 
         self.readings: Readings | None = None
@@ -108,8 +108,10 @@ class Repository:
         self.standouts: Standouts = view(self.estimates.standouts)
         self.hypotheses: Sequence[Hypotheses] = view(self.estimates.hypotheses)
         self.standing_out: list[int] = []
-        # This says of each hard task whether it, or its chain, has been seen to miss a deadline.
+        # These say of each hard task and chain whether it has been seen to miss a deadline. A stage
+        # has missed once all of its hard chains have.
         self.has_missed = np.zeros(len(tasks), bool)
+        self.chain_has_missed = np.zeros(len(chains), bool)
 
         self._is_hard = np.array([task.hard and task.chain is None for task in tasks])
         self._late_hard_tasks = [
@@ -146,7 +148,10 @@ class Repository:
         assert seen is not None
         self.has_missed[seen.task[(seen.replica_misses > 0) & self._is_hard[seen.task]]] = True
         for chain in readings.chains.missed.nonzero()[0].tolist() if readings.chains else ():
-            self.has_missed[list(self.chains[chain].stages)] = self.chains[chain].hard
+            self.chain_has_missed[chain] = self.chains[chain].hard
+            for stage in self.chains[chain].stages if self.chains[chain].hard else ():
+                hard = [at for at in self.tasks[stage].chains if self.chains[at].hard]
+                self.has_missed[stage] = self.chain_has_missed[hard].all()
 
     def note_restart(self, task: int) -> None:
         """Forget what the task has wasted, since it now has a new process."""
@@ -234,7 +239,8 @@ class Repository:
 
     def links_of(self, chain: int) -> list[Ends]:
         """The links that a chain's messages cross, each as its two nodes, the lower first."""
-        return links_along(self.hosts[stage] for stage in self.chains[chain].stages)
+        spec = self.chains[chain]
+        return links_along([self.hosts[stage] for stage in spec.stages], spec.edges)
 
     def slowness(self, node: int) -> float:
         """The node's estimated slowness. Paging is left out: the memory limit answers for it."""
@@ -304,7 +310,7 @@ class Repository:
         work = self.estimates.work.item(task) * self.actions.share(replicas)
         scale = work * self.slowness(node) / self.nodes[node].speed
         spec = self.tasks[task]
-        in_chain_ns = None if spec.chain is None else self.chains[spec.chain].deadline_ns
+        in_chain_ns = self.chains[spec.chains[0]].deadline_ns if spec.is_triggered else None
         return all(
             level.wcet_ns * scale > (in_chain_ns or level.deadline_ns) or level.cpu * scale > 1
             for level in spec.levels

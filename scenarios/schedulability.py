@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qosdx.core.units import MS
-from qosdx.scenarios.chain_bounds import FIXED_PRIORITIES, Bounds, Latency, LinkLoad, bound_chains
+from qosdx.scenarios.chain_bounds import Bounds, Latency, LinkLoad, bound_chains
 from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.layout import Layout, lay_out
@@ -19,8 +19,9 @@ from qosdx.sim.analysis.one_core import Periodic, utilisation
 from qosdx.sim.engine.kernel.jobs import whole_ns
 from qosdx.sim.paging import paging_slowness
 from qosdx.sim.schedulers import SCHEDULERS
+from qosdx.system.graphs import sources
 from qosdx.system.network import link_name
-from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
+from qosdx.system.spec import FIXED_PRIORITIES, ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
 Row = dict[str, Any]
@@ -82,21 +83,38 @@ def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None)
     layout = lay_out(scenario.file, seed)
     sites = _sites(layout, scenario.file.actions, scheduler)
     replicas = {(t, n): each for n, site in enumerate(sites) for t, each in site.replicas.items()}
-    bounds = bound_chains(layout, [site.node for site in sites], replicas)
+    # The releases of a graph's stages are not periodic, so no test for one node covers them.
+    analyses = {
+        index: analyse(site.node, list(site.replicas.values()))
+        for index, site in enumerate(sites)
+        if not any(layout.tasks[task].is_triggered for task in site.replicas)
+    }
+    known_ns = {
+        (task, index): bound_ns
+        for index, analysis in analyses.items()
+        for task, bound_ns in _responses_ns(sites[index], analysis).items()
+    }
+    bounds = bound_chains(layout, [site.node for site in sites], replicas, known_ns)
     found = Verdicts([], [], [])
     for chain, latency, traffic in zip(layout.chains, bounds.chains, bounds.traffic, strict=True):
         found.chains.append(_check_chain(chain, latency, traffic, layout, sites))
     for index, site in enumerate(sites):
         tasks = [layout.tasks[task] for task in site.replicas]
-        if any(task.chain is not None for task in tasks):
-            analysis = _with_stages(site, index, layout, bounds)
-        else:
-            analysis = analyse(site.node, list(site.replicas.values()))
+        analysis = analyses.get(index) or _with_stages(site, index, layout, bounds)
         found.nodes.append(
             _node_row(site, tasks, analysis, _is_overloaded(site, site.replicas, layout))
         )
         found.tasks.extend(_task_rows(site, tasks, analysis))
     return found
+
+
+def _responses_ns(site: _Host, analysis: Analysis) -> dict[int, int | None]:
+    """Return each task's bound. A test that gives only a verdict bounds it by its deadline."""
+    pairs = zip(site.replicas.items(), analysis.bounds_ns, strict=True)
+    return {
+        task: periodic.deadline_ns if bound_ns is None and analysis.fits else bound_ns
+        for (task, periodic), bound_ns in pairs
+    }
 
 
 def caveats(scenario: Scenario) -> list[str]:
@@ -140,11 +158,14 @@ def _check_chain(
 ) -> Row:
     stages = [layout.tasks[stage] for stage in chain.stages]
     hosts = {node for stage in stages for node in stage.nodes}
+    # These stages have releases of their own.
+    timed = sources(len(stages), () if chain.is_periodic else chain.edges)
     is_too_slow = latency.least_ns > chain.deadline_ns or traffic.own > 1
     is_too_heavy = any(_is_overloaded(sites[node], chain.stages, layout) for node in hosts)
+    is_too_heavy &= not chain.is_periodic  # Its data can stay fresh although some jobs are lost.
     if latency.bound_ns is not None and latency.bound_ns <= chain.deadline_ns:
         verdict = "schedulable"
-    elif _is_lasting(stages[0]) and (is_too_slow or is_too_heavy):
+    elif all(_is_lasting(stages[place]) for place in timed) and (is_too_slow or is_too_heavy):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
@@ -170,11 +191,12 @@ def _is_overloaded(site: _Host, tasks: Iterable[int], layout: Layout) -> bool:
 
 
 def _with_stages(site: _Host, node: int, layout: Layout, bounds: Bounds) -> Analysis:
-    """It fits if its independent tasks meet their deadlines, and all the chains that cross it."""
+    """It fits if its periodic tasks meet their deadlines, and all the graphs that cross it."""
     bounds_ns, fits = [bounds.responses_ns[task, node] for task in site.replicas], True
     for (task, periodic), bound_ns in zip(site.replicas.items(), bounds_ns, strict=True):
-        deadline_ns, chain = periodic.deadline_ns, layout.tasks[task].chain
-        if chain is not None:
+        deadline_ns = periodic.deadline_ns
+        if layout.tasks[task].is_triggered:
+            [chain] = layout.tasks[task].chains
             deadline_ns, bound_ns = layout.chains[chain].deadline_ns, bounds.chains[chain].bound_ns
         fits &= bound_ns is not None and bound_ns <= deadline_ns
     order = "fixed priorities" if site.node.scheduler in FIXED_PRIORITIES else "any order of jobs"
@@ -186,7 +208,7 @@ def _node_row(
 ) -> Row:
     node, periodic = site.node, list(site.replicas.values())
     load = utilisation(periodic) / node.cores
-    has_stages = any(task.chain is not None for task in tasks)
+    has_stages = any(task.is_triggered for task in tasks)
     too_long = any(
         own.cost_ns > (own.period_ns if has_stages else min(own.deadline_ns, own.period_ns))
         for own in periodic
@@ -243,10 +265,10 @@ def _is_lasting(task: TaskSpec) -> bool:
 
 
 def _periodic(layout: Layout, index: int, node: NodeSpec, factor: float) -> Periodic:
-    """A sporadic task counts as periodic at its shortest gap, and a stage at that of its first."""
+    """A sporadic task counts as periodic at its shortest gap, and a graph at that of its source."""
     task = first = layout.tasks[index]
-    if task.chain is not None:
-        first = layout.tasks[layout.chains[task.chain].stages[0]]
+    if task.is_triggered:
+        first = layout.tasks[layout.chains[task.chains[0]].stages[0]]
     level = task.levels[task.level]
     gaps = [max(1, later - earlier) for earlier, later in pairwise(first.releases_ns or ())]
     return Periodic(

@@ -193,7 +193,7 @@ class Simulation:
     def chains(self) -> pd.DataFrame:
         """Each chain's instances so far, and their latencies."""
         self._run.settle()
-        return chain_tables.chain_table(self._run.cluster, self._run.recorder.chains_at_warmup[0])
+        return chain_tables.chain_table(self._run.cluster, self._run.recorder.chains_at_warmup)
 
     def alarms(self, start: int = 0) -> pd.DataFrame:
         """The alarms so far, from the one numbered `start`, and what came of them."""

@@ -33,6 +33,8 @@ class ChainMonitors:
         self._utility = utility_shares(cluster, slice(len(cluster.tasks), None))
         state = cluster.tables.arrays
         self._chains, self._stages = state.chains.copy(), state.stages.copy()  # at the last reading
+        _, firsts, kinds = np.unique(state.stages["task"], return_index=True, return_inverse=True)
+        self._first_rows = firsts[kinds]  # For each stage, this is the first row of its task.
 
     def read(self, heard: np.ndarray) -> ChainReadings:
         """Call once a period, when the cluster is settled."""
@@ -55,6 +57,7 @@ class ChainMonitors:
             mean_between(before, now, "latency_ns", "completed") * factors,
             np.where(now["read_worst_ns"], now["read_worst_ns"], math.nan) * factors,
             next(self._utility),
+            mean_between(before, now, "stale_ns", "judged_ns"),
             stage_ns,
             hop_ns,
             lost_in_stage,
@@ -67,12 +70,14 @@ class ChainMonitors:
         cluster, before = self._cluster, self._stages
         now = self._stages = cluster.tables.arrays.stages.copy()
         found = np.full((4, len(cluster.tasks)), math.nan)
-        found[:, now["task"]] = [
-            mean_between(before, now, "stage_ns", "visits") * self._factors(len(now)),
-            mean_between(before, now, "hop_ns", "hops") * self._factors(len(now)),
+        of_stages = [
+            mean_between(before, now, "stage_ns", "visits") * self._stage_factors(),
+            mean_between(before, now, "hop_ns", "hops") * self._stage_factors(),
             now["lost_in_stage"] - before["lost_in_stage"],
             now["lost_in_hop"] - before["lost_in_hop"],
         ]
+        for row, values in zip(found, of_stages, strict=True):
+            np.fmax.at(row, now["task"], values)  # A periodic stage has a value for each chain.
         for chain in cluster.chains:
             for task, hosts in zip(chain.spec.stages, chain.hosts(), strict=True):
                 if not hosts or not heard[hosts[0]]:
@@ -96,6 +101,10 @@ class ChainMonitors:
             self._link_rngs[ends] = stream(self._seed, "link monitors", *ends)
             self._link_rngs[ends].standard_normal(self._periods - 1)
         return max(_LEAST_FACTOR, self._link_rngs[ends].normal(1, self._sigma))
+
+    def _stage_factors(self) -> np.ndarray:
+        """Return the noise of each stage, which is the same in all the chains of one task."""
+        return self._factors(len(self._first_rows))[self._first_rows]
 
     def _factors(self, count: int) -> np.ndarray:
         return np.maximum(_LEAST_FACTOR, self._rng.normal(1, self._sigma, count))

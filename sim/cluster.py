@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 
 import numpy as np
 
 from qosdx.sim.clock import SimulatedClock
 from qosdx.sim.effect import Effect, combine
-from qosdx.sim.engine.chain import Chain
+from qosdx.sim.engine.chain import make_chains
 from qosdx.sim.engine.driver import BacklogCheck, Driver
 from qosdx.sim.engine.kernel.meters import set_inputs
 from qosdx.sim.engine.links import Link, Links
@@ -53,7 +52,7 @@ class Cluster:
         self.task_named = {task.spec.name: task for task in self.tasks}
         self.node_named = {node.spec.name: node for node in self.nodes}
         self.task_names, self.node_names = list(self.task_named), list(self.node_named)
-        self.chains = [Chain(spec, at, self.tasks, seed, tables) for at, spec in enumerate(chains)]
+        self.chains = make_chains(chains, self.tasks, seed, tables)
         self.links = Links(network, self.node_names, tables)
         self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
@@ -98,10 +97,8 @@ class Cluster:
         task.refresh(now_ns)
         for node in nodes:
             node.refresh()
-        if task.spec.chain is not None:
-            chain = self.chains[task.spec.chain]
-            widths = [len(one) * len(other) for one, other in pairwise(chain.hosts())]
-            self.links.prepare(chain.links(), max(widths, default=0))
+        for chain in (self.chains[index] for index in task.spec.chains):
+            self.links.prepare(chain.links(), max(map(_most_messages, chain.stages)))
 
     def set_workloads(self, tasks: np.ndarray, sizes: np.ndarray) -> None:
         """Set the size of the input of the tasks with these indexes."""
@@ -248,3 +245,8 @@ class Cluster:
         if task.spec.leave_ns is not None:
             yield self.clock.at(task.spec.leave_ns, Phase.ARRIVAL)
             self._enrol(task, False)
+
+
+def _most_messages(task: Task) -> int:
+    """Return how many messages one job of a stage sends, if all replicas are on different nodes."""
+    return len(task.replicas) * sum(len(receiver.replicas) for receiver in task.receivers)

@@ -1,11 +1,12 @@
 """The network as declared: a link between any two nodes, with a latency and a bandwidth."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple
 
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.units import SECOND
+from qosdx.system.graphs import Edge
 
 BITS_A_KB = 8000
 JOINT = "~"  # This joins the names of two nodes into the name of their link.
@@ -50,9 +51,10 @@ def routes(senders: Iterable[int], receivers: Iterable[int]) -> Iterator[Ends]:
     return (ends_of(one, other) for one, other in product(senders, receivers) if one != other)
 
 
-def links_along(hosts: Iterable[Sequence[int]]) -> list[Ends]:
-    """Return the links that a chain uses, given the nodes of each stage."""
-    return list(dict.fromkeys(ends for hop in pairwise(hosts) for ends in routes(*hop)))
+def links_along(hosts: Sequence[Sequence[int]], edges: Iterable[Edge]) -> list[Ends]:
+    """Return the links that a chain's edges use, given the nodes of each stage."""
+    hops = (routes(hosts[sender], hosts[receiver]) for sender, receiver in edges)
+    return list(dict.fromkeys(ends for hop in hops for ends in hop))
 
 
 def link_name(ends: Sequence[int], nodes: Sequence[str]) -> str:

@@ -124,7 +124,8 @@ class LinkReading(NamedTuple):
 class ChainReadings(NamedTuple):
     """What the chains' time stamps showed in one period, at any detail. NaN means not seen."""
 
-    # These have a value for each chain.
+    # These have a value for each chain. For a periodic one, an instance is a period of its last
+    # stage, and the latency is the largest age of its output in that period.
     ended: np.ndarray  # This is the number of instances that completed or were lost.
     # This is the number that were late or lost. If it is 0, the unfinished instances that are past
     # their deadlines are counted instead, so that a chain that is stuck does not look well.
@@ -132,9 +133,10 @@ class ChainReadings(NamedTuple):
     latency_ns: np.ndarray  # This is the mean latency of those that completed.
     worst_ns: np.ndarray
     utility: np.ndarray  # Those that ended earned this share of what they could have earned.
+    stale: np.ndarray  # A periodic chain's output was too old for this share of the time.
     # These have a value for each task. An aborted instance counts with its time until then.
     stage_ns: np.ndarray  # This is the mean time in the stage.
-    hop_ns: np.ndarray  # This is the mean time on the way to the stage.
+    hop_ns: np.ndarray  # This is the mean time on the way to the stage, by the slowest way.
     lost_in_stage: np.ndarray
     lost_in_hop: np.ndarray
     links: tuple[LinkReading, ...]  # A link is read if it was used, and its nodes were heard.

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from qosdx.core.schema import Count, Duration, NonNegative, Share, Table, written
 from qosdx.core.units import SECOND
 from qosdx.system.costs import Cost
+from qosdx.system.graphs import Edge
 
 # A node breaks ties between jobs of equal rank by one of these rules. docs/model.md describes them.
 TIES = ("release", "simso-edf", "simso-rm", "simso-mono")
+# A chain's stages pass their data on in one of these ways. docs/chains.md describes them.
+COMMUNICATIONS = ("trigger", "implicit", "let")
+# A spinning thread takes its share from all jobs, or only from those that do not outrank its task.
+SPINS = ("share", "priority")
+FIXED_PRIORITIES = ("fp", "rm", "dm")  # Under these schedulers, a task's jobs all have one rank.
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +28,7 @@ class Level:
     memory_mb: float = 0.0
     utility: float = 1.0
     lasting_gap_ns: int = 0  # A sporadic task's releases are this far apart when it is busiest.
-    message_kb: float = 0.0  # A stage sends this much to the next one for each instance.
+    message_kb: float = 0.0  # Each job of a stage sends this much to each next stage.
 
     @property
     def cpu(self) -> float:
@@ -47,19 +54,43 @@ class TaskSpec:
     arrive_ns: int = 0
     leave_ns: int | None = None
     pinned: bool = False
-    chain: int | None = None  # A stage belongs to this chain, and its deadlines only rank its jobs.
+    chains: tuple[int, ...] = ()  # It is a stage of these. Only a periodic stage can have several.
+    communication: str = ""  # This is that of its chains, if it has any.
     max_replicas: int | None = None  # Without a limit of its own, `ActionCosts` has the limit.
+
+    @property
+    def chain(self) -> int | None:
+        """The first of the chains of which it is a stage, or None."""
+        return self.chains[0] if self.chains else None
+
+    @property
+    def is_triggered(self) -> bool:
+        """Whether a graph releases its jobs. Its own deadline then only ranks them."""
+        return self.communication == "trigger"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ChainSpec:
-    """A chain as declared. `stages` are the indexes of its tasks, from the first to the last."""
+    """A chain as declared. `stages` are the indexes of its tasks, each after its predecessors."""
 
     name: str
     stages: tuple[int, ...]
+    edges: tuple[Edge, ...]  # These are pairs of places in `stages`, sorted by their senders.
+    lags_ns: tuple[int, ...]  # A graph's source is released so long after its earliest source.
     deadline_ns: int
     weight: float = 1.0
     hard: bool = False
+    communication: str = "trigger"
+
+    @property
+    def is_periodic(self) -> bool:
+        """Whether each stage has its own period, so that the deadline is on the age of the data."""
+        return self.communication != "trigger"
+
+    @property
+    def is_line(self) -> bool:
+        """Whether one path leads through all of its stages, without a fork or a join."""
+        return self.edges == tuple(pairwise(range(len(self.stages))))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,6 +110,12 @@ class NodeSpec:
     core_migration_ns: int = 0
     cost_noise: float = 0.0
     cost_noise_time_ns: int = 3 * SECOND
+    spin: str = "share"
+
+    @property
+    def ranks_spin(self) -> bool:
+        """Whether a job is spared a spinning thread if it outranks that thread's task."""
+        return self.spin == "priority" and self.scheduler in FIXED_PRIORITIES
 
     @property
     def capacity(self) -> float:

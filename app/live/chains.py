@@ -25,7 +25,7 @@ def chain_table(chains: Sequence[ChainTable], sample: dict[str, Any]) -> Table:
     missed = {name: _known(own["miss_pct"]) for name, own in sample["chains"].items()}
     shown = sorted(missed, key=missed.__getitem__, reverse=True)[:_MOST_CHAINS]
     for chain in (each for each in chains if each.name in shown):
-        stages = [sample["stages"][name] for name in chain.stages]
+        stages = [sample["stages"][name] for name in chain.tasks]
         latency_ms = sample["chains"][chain.name]["mean_latency_ms"]
         total = "none" if math.isnan(latency_ms) else _short(latency_ms)
         bar = f"{_bar(stages, latency_ms, chain.deadline_ns / MS)} {total:>4}"

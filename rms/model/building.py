@@ -8,10 +8,11 @@ import numpy as np
 from qosdx.core.compiling import table
 from qosdx.core.units import SECOND
 from qosdx.rms.assumptions import discipline
-from qosdx.rms.declared import HARD_STAKE, best_utility
+from qosdx.rms.declared import HARD_STAKE, best_utility, stakes_of
 from qosdx.rms.model import tables
 from qosdx.rms.model.tables import NONE, DraftTables
 from qosdx.rms.repository import Repository
+from qosdx.system.graphs import depths
 from qosdx.system.network import LinkSpec
 
 _HYSTERESIS = 0.015  # A change of level must gain this share of its task's utility, or noise rules.
@@ -29,6 +30,8 @@ def empty_tables(repository: Repository, trust: Any, looks_ahead: bool, reach: i
     replicas = table(tables.DraftReplica, len(repository.tasks) * width)
     replicas["task"], ranks = np.divmod(np.arange(len(replicas)), width)
     replicas["is_first"], replicas["seen_misses"] = ranks == 0, math.nan
+    stages, edges = _stages_and_edges(repository)
+    chains_of_tasks = [chain for task in repository.tasks for chain in task.chains]
     return DraftTables(
         terms=terms,
         levels=_levels(repository),
@@ -38,7 +41,9 @@ def empty_tables(repository: Repository, trust: Any, looks_ahead: bool, reach: i
         chains=_chains(repository),
         links=link_table(repository),
         trust=trust,
-        stages=np.array([stage for chain in repository.chains for stage in chain.stages], np.int64),
+        stages=stages,
+        edges=edges,
+        chains_of_tasks=np.array(chains_of_tasks, np.int64),
         chosen=np.zeros(len(repository.tasks), np.int64),
         stale=np.zeros(len(repository.nodes), np.int64),
     )
@@ -67,12 +72,16 @@ def _tasks(repository: Repository, looks_ahead: bool) -> Any:
     rows["levels"] = [len(spec.levels) for spec in specs]
     rows["first_level"] = np.cumsum(rows["levels"]) - rows["levels"]
     rows["level"] = rows["levels"] - 1
-    rows["chain"] = [NONE if spec.chain is None else spec.chain for spec in specs]
+    rows["chains"] = [len(spec.chains) for spec in specs]
+    rows["first_chain"] = np.cumsum(rows["chains"]) - rows["chains"]
+    rows["graph"] = [spec.chain if spec.is_triggered else NONE for spec in specs]
+    for chain in repository.chains:
+        rows["depth"][list(chain.stages)] = depths(len(chain.stages), chain.edges)
     rows["weight"] = [spec.weight for spec in specs]
     rows["priority"] = [spec.priority for spec in specs]
     rows["aborts"] = [spec.abort_on_miss for spec in specs]
     rows["cost_variance"] = [(spec.cost.spread / spec.cost.mean) ** 2 for spec in specs]
-    rows["best"] = stakes / [HARD_STAKE if spec.hard else 1 for spec in specs]
+    rows["best"] = stakes_of(specs, repository.chains, hard_factor=1.0)
     rows["penalty"] = stakes - rows["best"]
     rows["first_ordered"] = [spec.level for spec in specs]
     rows["has_pause"] = repository.actions.qos_pause_ns > 0
@@ -90,6 +99,7 @@ def _nodes(repository: Repository) -> Any:
     rows["cores"] = [spec.cores for spec in specs]
     rows["speed"] = [spec.speed for spec in specs]
     rows["switch_s"] = [spec.context_switch_ns / SECOND for spec in specs]
+    rows["ranks_spin"] = [spec.ranks_spin for spec in specs]
     rows["capacity_mb"] = [spec.memory_mb for spec in specs]
     rows["replica"] = NONE
     return rows
@@ -100,11 +110,31 @@ def _chains(repository: Repository) -> Any:
     rows = table(tables.DraftChain, len(specs))
     lengths = np.array([len(spec.stages) for spec in specs], np.int64)
     rows["first_stage"], rows["last_stage"] = lengths.cumsum() - lengths, lengths.cumsum() - 1
+    rows["is_periodic"] = [spec.is_periodic for spec in specs]
+    rows["is_let"] = [spec.communication == "let" for spec in specs]
     rows["deadline_s"] = [spec.deadline_ns / SECOND for spec in specs]
     rows["weight"] = [spec.weight for spec in specs]
     rows["best"] = [best_utility(spec, repository.tasks) for spec in specs]
     rows["penalty"] = rows["best"] * [HARD_STAKE - 1 if spec.hard else 0 for spec in specs]
     return rows
+
+
+def _stages_and_edges(repository: Repository) -> tuple[Any, Any]:
+    tasks: list[int] = []
+    lags_s, pairs = [], []
+    for chain in repository.chains:
+        first = len(tasks)
+        tasks += chain.stages
+        lags_s += [lag_ns / SECOND for lag_ns in chain.lags_ns]
+        pairs += [(first + sender, first + receiver) for sender, receiver in chain.edges]
+    senders, receivers = np.array(pairs, np.int64).reshape(-1, 2).T
+    stages, edges = table(tables.DraftStage, len(tasks)), table(tables.DraftEdge, len(pairs))
+    stages["task"], stages["mean_s"], stages["worst_s"] = tasks, lags_s, lags_s
+    stages["outputs"] = np.bincount(senders, minlength=len(tasks))
+    stages["first_edge"] = np.cumsum(stages["outputs"]) - stages["outputs"]
+    edges["receiver"] = receivers
+    edges["is_first"][np.unique(receivers, return_index=True)[1]] = True
+    return stages, edges
 
 
 def link_table(repository: Repository) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qosdx.core.compiling import inlined, subroutine
-from qosdx.rms.model.chains import revalue_chain, revalue_chains_on
+from qosdx.rms.model.chains import revalue_chains_of, revalue_chains_on
 from qosdx.rms.model.nodes import measure, recount, revalue_node, tally
 from qosdx.rms.model.tables import NONE, DraftTables
 
@@ -25,8 +25,8 @@ def set_level(draft: DraftTables, index: int, level: int) -> float:
         gain += revalue_node(draft, replica.node)
     for at in range(first, first + task.replicas):
         gain += revalue_chains_on(draft, draft.replicas[at].node)
-    if task.replicas == 0 and task.chain != NONE:  # A stage that is on no node counts all the same.
-        gain += revalue_chain(draft, task.chain)
+    if task.replicas == 0:  # A stage that is on no node counts all the same.
+        gain += revalue_chains_of(draft, index)
     return gain
 
 
@@ -76,8 +76,8 @@ def mark_stale(draft: DraftTables, node: int) -> None:
 
 
 @subroutine
-def reassess(draft: DraftTables, chain: int) -> float:
-    """Value the stale nodes and their chains anew, and one more chain unless that is NONE.
+def reassess(draft: DraftTables, task: int) -> float:
+    """Value the stale nodes and their chains anew, and those of a task unless that is NONE.
 
     Returns what the draft has gained since they were last valued.
     """
@@ -89,4 +89,4 @@ def reassess(draft: DraftTables, chain: int) -> float:
     for at in range(terms.stale):
         gain += revalue_chains_on(draft, draft.stale[at])
     terms.stale = 0
-    return gain + (0.0 if chain == NONE else revalue_chain(draft, chain))
+    return gain + (0.0 if task == NONE else revalue_chains_of(draft, task))

@@ -81,7 +81,7 @@ class Draft:
             self._arrays, seen, readings.node_misses, changed_ns, steady_from_ns
         )
         if of_chains := readings.chains:
-            counts = of_chains.ended, of_chains.missed, of_chains.latency_ns
+            counts = of_chains.ended, of_chains.missed, of_chains.stale, of_chains.latency_ns
             outcomes.learn_of_chains(self._arrays, repository.chain_is_steady, *counts)
         self.rows.terms[0].is_current = False  # All values depend on the trust.
 
@@ -95,11 +95,14 @@ class Draft:
         leak_mb = known.leak_mb
         if self.looks_ahead:
             leak_mb = known.leak_mb_after(repository.settings.horizon_ns)
-        chances, has_missed = repository.beliefs.spin_chance, repository.has_missed
+        chances, missed = (
+            repository.beliefs.spin_chance,
+            (repository.has_missed, repository.chain_has_missed),
+        )
         survey(
             self._arrays,
             self._placement,
-            KnownOfTasks(known.hypotheses, known.standouts.tasks, chances, leak_mb, has_missed),
+            KnownOfTasks(known.hypotheses, known.standouts.tasks, chances, leak_mb, *missed),
             KnownOfNodes(
                 known.slowness, known.foreign_cpu, repository.memory, repository.lost, *margins
             ),
@@ -186,7 +189,7 @@ class Draft:
         if not intact:
             return False
 
-        chains = {chain for each in intact if (chain := specs[each].chain) is not None}
+        chains = {chain for each in intact for chain in specs[each].chains}
         at_risk = [rows.nodes[node] for node in burdened], [rows.chains[at] for at in chains]
         kept = [(table, table.copy()) for table in self._arrays]
         if not goes_home:
@@ -208,7 +211,7 @@ class Draft:
         """Take a move, a new replica, a drop or a restart as begun, in this draft only."""
         task, row = action.task, self.rows.tasks[action.task]
         hosts = action.applied_to(self.hosts(task))
-        if self._counts_downtime and row.chain == NONE and self.repository.time_ns_of(action):
+        if self._counts_downtime and not row.chains and self.repository.time_ns_of(action):
             row.down_node = action.target if action.traits.has_target else hosts[0]
             if action.kind == "drop_replica":
                 row.down_node, row.leaving = NONE, 1

@@ -7,7 +7,7 @@ from qosdx.rms.assumptions import EDF, FIFO, UNKNOWN
 from qosdx.rms.model.tables import NONE, DraftNode, DraftReplica, DraftTables
 
 WORST_SIGMAS = 4.0  # A job's cost is taken never to exceed its mean by more standard deviations.
-_LOGISTIC = 1.8  # With this slope, the logistic curve has a standard deviation of 1.
+LOGISTIC = 1.8  # With this slope, the logistic curve has a standard deviation of 1.
 _LARGEST_EXPONENT = 700.0  # A float can take no larger one.
 _ROUNDING = 1 + 1e-9  # A job that takes exactly its deadline is on time.
 _LEAST_SIGMA, _MOST_SIGMA = 0.01, 0.1  # The doubt about a node's load is kept within these limits.
@@ -25,7 +25,7 @@ def late_share(mean_s: float, variance: float, worst_s: float, deadline_s: float
     if worst_s <= deadline_s * _ROUNDING:
         return 0.0
     sigmas = (deadline_s - mean_s) / (math.sqrt(variance) + 1e-12)
-    share = 1 / (1 + math.exp(min(_LOGISTIC * sigmas, _LARGEST_EXPONENT)))
+    share = 1 / (1 + math.exp(min(LOGISTIC * sigmas, _LARGEST_EXPONENT)))
     if mean_s >= deadline_s:
         return share
     return share * (worst_s - deadline_s) / (worst_s - mean_s)  # The tail ends at the worst case.
@@ -67,12 +67,17 @@ def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float
             continue
         load = other.load * paging
         ahead += load
-        # The stages of one chain run one after the other, and so do not delay each other.
-        if is_itself or (task.chain != NONE and draft.tasks[other.task].chain == task.chain):
+        # The stages of a graph run one after the other, but for those that a fork starts together.
+        is_of_its_graph = task.graph != NONE and draft.tasks[other.task].graph == task.graph
+        if is_itself or (is_of_its_graph and draft.tasks[other.task].depth != task.depth):
             continue
         job_s = load * node.cores * other.gap_s
         longest_s = job_s * (1 + math.sqrt(draft.tasks[other.task].cost_variance))
         rivals += 1
+        if is_of_its_graph:
+            residual_s += job_s
+            blocking_s += longest_s / node.cores
+            continue
         residual_s += load * job_s / 2
         squares += load * job_s * job_s / 3
         if other.rank < own.rank:
@@ -100,7 +105,7 @@ def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float
 
 @inlined
 def crowd_stage(node: DraftNode, stage: DraftReplica, load: float) -> None:
-    """Lengthen a stage's response time on a node that is nearly or over full.
+    """Lengthen the response time of a graph's stage on a node that is nearly or over full.
 
     A stage's deadline only ranks its jobs, so an overload delays them, and does not abort them.
     """

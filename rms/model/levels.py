@@ -28,13 +28,13 @@ def choose_around(draft: DraftTables, node: int) -> None:
 
 @inlined
 def choose(draft: DraftTables, index: int) -> None:
-    """Add a task to those whose levels may change, with the other stages of its chain."""
-    chain = draft.tasks[index].chain
-    if chain == NONE:
-        _add(draft, index)
-        return
-    for at in range(draft.chains[chain].first_stage, draft.chains[chain].last_stage + 1):
-        _add(draft, draft.stages[at])
+    """Add a task to those whose levels may change, with the other stages of its chains."""
+    task = draft.tasks[index]
+    for member in range(task.first_chain, task.first_chain + task.chains):
+        chain = draft.chains[draft.chains_of_tasks[member]]
+        for at in range(chain.first_stage, chain.last_stage + 1):
+            _add(draft, draft.stages[at].task)
+    _add(draft, index)
 
 
 @inlined
@@ -173,10 +173,10 @@ def _at_stake(draft: DraftTables, index: int) -> float:
         loss += 0.0 if node.is_lost else node.loss
         at = node.replica if node.stages else NONE
         while at != NONE:
-            chain = draft.tasks[draft.replicas[at].task].chain
-            if chain != NONE:
-                by_lateness = STEEPEST * draft.chains[chain].predicted_loss  # Links lose the rest.
-                loss += min(draft.chains[chain].loss, by_lateness)
+            task = draft.tasks[draft.replicas[at].task]
+            for member in range(task.first_chain, task.first_chain + task.chains):
+                chain = draft.chains[draft.chains_of_tasks[member]]
+                loss += min(chain.loss, STEEPEST * chain.predicted_loss)  # Links lose the rest.
             at = draft.replicas[at].next_on_node
     return loss
 

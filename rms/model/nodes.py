@@ -45,10 +45,10 @@ def recount(draft: DraftTables, index: int) -> None:
         replica = draft.replicas[at]
         task = draft.tasks[replica.task]
         node.replicas += 1
-        node.stages += task.chain != NONE
+        node.stages += task.chains > 0
         if _is_up(task, replica):
             stolen += _spin_share(node, task, replica)
-            if task.chain == NONE:
+            if task.chains == 0:
                 node.best += task.best / (task.replicas + task.leaving)
                 node.intact_replicas += task.is_intact
         at = replica.next_on_node
@@ -74,38 +74,54 @@ def _spin_share(node: DraftNode, task: DraftTask, replica: DraftReplica) -> floa
 
 
 @inlined
+def _left_for_rank(draft: DraftTables, node: DraftNode, rank: float) -> float:
+    """Return the share of each core that is left to jobs which stop threads of a worse rank."""
+    stolen, at = node.foreign_cpu, node.replica
+    while at != NONE:
+        replica = draft.replicas[at]
+        task = draft.tasks[replica.task]
+        if _is_up(task, replica) and _rank(node, task, level_of(draft, task)) <= rank:
+            stolen += _spin_share(node, task, replica)
+        at = replica.next_on_node
+    return max(_LEAST_LEFT, 1 - stolen)
+
+
+@inlined
 def measure(draft: DraftTables, node: DraftNode, replica: DraftReplica) -> None:
     """Work out what a replica asks of its node, and earns there, at its task's level."""
     task = draft.tasks[replica.task]
     level, sharing = level_of(draft, task), task.replicas + task.leaving
     share = (1 + draft.terms[0].overhead * (sharing - 1)) / sharing
     cost_s = level.cost_s * share * task.work * node.slowness / node.speed
-    replica.job_s = job_s = cost_s / node.left + node.switch_s
-    replica.gap_s = level.gap_s
     replica.rank = _rank(node, task, level)
+    left = _left_for_rank(draft, node, replica.rank) if node.ranks_spin else node.left
+    replica.job_s = job_s = cost_s / left + node.switch_s
+    replica.gap_s = level.gap_s
     replica.memory_mb = level.memory_mb + (task.leak_mb if replica.is_first else 0.0)
     replica.load = replica.load_variance = replica.tightness = 0.0
     replica.earned = replica.stake = replica.late_stake = replica.late_alone = 0.0
     if not _is_up(task, replica):
         return
     # A replica runs on one core at a time, and a job that is aborted runs only to its deadline.
-    is_stage, window_s = task.chain != NONE, min(level.deadline_s, level.gap_s)
-    longest_s = window_s if task.aborts and not is_stage else level.gap_s
+    is_triggered, window_s = task.graph != NONE, min(level.deadline_s, level.gap_s)
+    longest_s = window_s if task.aborts and not is_triggered else level.gap_s
     replica.load = min(job_s, longest_s) / level.gap_s / node.cores
     uncertain = replica.load + _spin_share(node, task, replica) / node.left
     replica.load_variance = uncertain * uncertain * task.load_variance
-    if is_stage:  # Only its whole chain earns anything.
+    if is_triggered:  # It has no deadline of its own.
         return
     replica.tightness = replica.load * (level.gap_s / window_s - 1)
+    sigma_s = job_s * math.sqrt(task.cost_variance + task.work_variance)
+    worst_s = job_s + WORST_SIGMAS * sigma_s
+    deadline_s = level.deadline_s if job_s <= level.gap_s else window_s
+    replica.late_alone = late_share(job_s, sigma_s * sigma_s, worst_s, deadline_s)
+    if task.chains > 0:  # Only its chains earn anything.
+        return
     replica.earned = task.weight * level.utility / sharing
     replica.stake = replica.earned + task.penalty / sharing
     # A hundred times a prediction's small error would outweigh all else, so a hard task's lateness
     # counts as hard only once it has been seen. Until then, `hard_risk` keeps it from growing.
     replica.late_stake = replica.earned if task.is_intact else replica.stake
-    sigma_s = job_s * math.sqrt(task.cost_variance + task.work_variance)
-    worst_s = job_s + WORST_SIGMAS * sigma_s
-    deadline_s = level.deadline_s if job_s <= level.gap_s else window_s
-    replica.late_alone = late_share(job_s, sigma_s * sigma_s, worst_s, deadline_s)
 
 
 @inlined
@@ -122,7 +138,7 @@ def tally(draft: DraftTables, node: DraftNode, replica: DraftReplica, sign: floa
     """Add a replica to its node's sums or, with a sign of -1, take it out of them."""
     node.load += sign * replica.load
     node.load_variance += sign * replica.load_variance
-    if not draft.tasks[replica.task].aborts or draft.tasks[replica.task].chain != NONE:
+    if not draft.tasks[replica.task].aborts or draft.tasks[replica.task].graph != NONE:
         node.lasting_load += sign * replica.load
     node.tightness += sign * replica.tightness
     node.memory_mb += sign * replica.memory_mb
@@ -166,27 +182,31 @@ def _jobs_collide(node: DraftNode, paging: float) -> bool:
 def _look_at_each(
     draft: DraftTables, node: DraftNode, paging: float, overloaded: float, collides: bool
 ) -> None:
-    """Find each stage's response time, and each other replica's own share of misses."""
+    """Find each stage's response time, and each replica's own share of misses."""
     loss, at = 0.0, node.replica
     while at != NONE:
         replica = draft.replicas[at]
         task = draft.tasks[replica.task]
-        if task.chain != NONE:
+        if task.graph != NONE:
             load = find_response(draft, node, at, paging)
             crowd_stage(node, replica, load + node.cpu_margin)
             # Under EDF the jobs that are aborted make way, so only the others can pile up.
             piling_up = node.lasting_load * paging if node.discipline == EDF else load
             replica.overloaded = overload_share(draft, node, piling_up)
-        elif replica.stake:
+        elif replica.stake or task.chains > 0:
             late, crowded = replica.late_alone, overloaded
+            load = find_response(draft, node, at, paging) if collides or task.chains > 0 else 0.0
             if collides:
-                crowded = overload_share(draft, node, find_response(draft, node, at, paging))
+                crowded = overload_share(draft, node, load)
                 mean_s, worst_s = replica.response_s, replica.worst_response_s
                 deadline_s = level_of(draft, task).deadline_s
                 if mean_s > replica.gap_s * _FALLS_BEHIND:
                     deadline_s = min(deadline_s, replica.gap_s)
                 late = max(late, late_share(mean_s, replica.response_variance, worst_s, deadline_s))
             loss += replica.stake * crowded + replica.late_stake * late * (1 - crowded)
-            node.hard_risk += crowded + late * (1 - crowded) if task.is_intact else 0.0
+            if task.chains > 0:  # A late job that runs on still writes its value.
+                replica.overloaded = crowded + late * (1 - crowded) if task.aborts else crowded
+            elif task.is_intact:
+                node.hard_risk += crowded + late * (1 - crowded)
         at = replica.next_on_node
     node.predicted_loss = loss

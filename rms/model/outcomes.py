@@ -52,7 +52,7 @@ def _measured_loss(draft: DraftTables, node: DraftNode, of_node: float) -> float
 
 @Compiled
 def learn_of_chains(
-    draft: DraftTables, is_steady: Any, ended: Any, missed: Any, latency_ns: Any
+    draft: DraftTables, is_steady: Any, ended: Any, missed: Any, stale: Any, latency_ns: Any
 ) -> None:
     """Learn from each chain that has run undisturbed. What links have lost is not lateness."""
     for index in range(len(draft.chains)):
@@ -60,7 +60,7 @@ def learn_of_chains(
         counted = max(ended[index], missed[index])
         if not is_steady[index] or not counted or chain.delivered < _LOSSLESS:
             continue
-        late = missed[index] / counted
+        late = stale[index] if chain.is_periodic else missed[index] / counted
         learn(trust, chain.predicted_loss / chain.best, late * chain.stake / chain.best, 0.0)
         if late < _FEW_MISSES and latency_ns[index] > 0:
             stretch = latency_ns[index] / 1e9 / chain.latency_s

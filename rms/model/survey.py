@@ -39,6 +39,7 @@ class KnownOfTasks(NamedTuple):
     spin_chance: Any
     leak_mb: Any
     has_missed: Any
+    chain_has_missed: Any
 
 
 class KnownOfNodes(NamedTuple):
@@ -74,7 +75,7 @@ def survey(
     draft.terms[0].is_current = True
     for index in range(len(draft.chains)):
         chain = draft.chains[index]
-        has_missed = of_tasks.has_missed[draft.stages[chain.first_stage]]
+        has_missed = of_tasks.chain_has_missed[index]
         chain.margin = of_nodes.chain_margin[index]
         chain.is_intact = chain.penalty > 0 and not has_missed
         chain.was_threatened |= has_missed or chain.margin > 0
@@ -98,7 +99,7 @@ def _survey_place(draft: DraftTables, index: int, placement: Placement, up_by_ns
         task.ordered_level = task.highest
         return
     # A stage counts as up, so that its chain's levels are right when it returns.
-    is_down = placement.down_until_ns[index] > up_by_ns and task.chain == NONE
+    is_down = placement.down_until_ns[index] > up_by_ns and task.chains == 0
     down_node = placement.down_node[index] if is_down else NONE
     leaving, level = placement.leaving[index] if is_down else 0, placement.levels[index]
     if task.level != level or task.down_node != down_node or task.leaving != leaving:

@@ -44,12 +44,15 @@ class DraftTask:
 
     first_level: Index  # This is the row of its lowest level.
     levels: int
-    chain: Index
+    first_chain: Index  # Its chains are listed from here on in `DraftTables.chains_of_tasks`.
+    chains: int
+    graph: Index  # This chain releases its jobs. An independent task or a periodic stage has NONE.
+    depth: int  # So many stages of that graph come before it, on the longest way.
     weight: float
     priority: float
     aborts: bool  # A job is removed at its deadline.
     cost_variance: float  # This is the relative variance of one job's cost.
-    best: float  # It earns this at its top level or, as a stage, lets its chain earn this.
+    best: float  # It earns this at its top level or, as a stage, lets its chains earn this.
     penalty: float  # A hard task that misses all of its deadlines loses this too.
     first_ordered: int  # It started at this level.
     has_pause: bool  # A change of its level takes it down for a while.
@@ -104,7 +107,9 @@ class DraftReplica:
     response_variance: float
     worst_response_s: float
 
-    overloaded: float  # A stage falls ever further behind, and loses this share of its instances.
+    # A graph's stage loses this share of its instances by falling ever further behind. A periodic
+    # stage loses this share of its jobs.
+    overloaded: float
     seen_misses: float  # The monitors last showed this share of its deadlines missed.
 
 
@@ -116,6 +121,7 @@ class DraftNode:
     cores: int
     speed: float
     switch_s: float
+    ranks_spin: bool  # A spinning thread does not slow the jobs that outrank its task.
     capacity_mb: float
 
     # These are estimated, or asked for by the detector.
@@ -154,6 +160,8 @@ class DraftChain:
 
     first_stage: Index
     last_stage: Index
+    is_periodic: bool
+    is_let: bool
     deadline_s: float
     weight: float
     best: float
@@ -170,6 +178,32 @@ class DraftChain:
     loss: float
     hard_risk: float
     value: float
+
+
+@record
+class DraftStage:
+    """A task's part in one chain. Its outgoing edges follow each other in `DraftTables.edges`."""
+
+    task: Index
+    first_edge: Index
+    outputs: int
+
+    # These describe the time from an instance's release until it reaches this stage of a graph.
+    mean_s: float
+    variance: float
+    worst_s: float
+
+    # A periodic stage fails to write these shares of its values: by misses, and on the network.
+    missed: float
+    dropped: float
+
+
+@record
+class DraftEdge:
+    """The way from one stage to another."""
+
+    receiver: Index  # This is a row of `DraftTables.stages`.
+    is_first: bool  # No earlier edge leads to that stage.
 
 
 @record
@@ -206,6 +240,8 @@ class DraftTables(NamedTuple):
     chains: Sequence[DraftChain]
     links: Sequence[DraftLink]  # They are sorted by their keys.
     trust: Sequence[Trust]  # The nodes' rows come first, and then the chains'.
-    stages: Any  # These are indexes of tasks.
+    stages: Sequence[DraftStage]
+    edges: Sequence[DraftEdge]
+    chains_of_tasks: Any
     chosen: Any  # The search may change the levels of these tasks.
     stale: Any  # These nodes must be valued anew.

@@ -116,10 +116,12 @@ def shortfall_around(draft: DraftTables, nodes: Any, count: int) -> float:
         choose_around(draft, nodes[at])
     for at in range(draft.terms[0].chosen):
         task = draft.tasks[draft.chosen[at]]
-        if task.chain == NONE:
+        if task.chains == 0:
             shortfall += task.best - task.weight * level_of(draft, task).utility
-        elif draft.chosen[at] == draft.stages[draft.chains[task.chain].first_stage]:
-            shortfall += task.best - draft.chains[task.chain].value
+        for member in range(task.first_chain, task.first_chain + task.chains):
+            chain = draft.chains[draft.chains_of_tasks[member]]
+            if draft.chosen[at] == draft.stages[chain.first_stage].task:  # Each chain counts once.
+                shortfall += chain.best - chain.value
     release_chosen(draft)
     return shortfall
 
@@ -129,7 +131,7 @@ def _put(draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load) 
     task = draft.tasks[index]
     task.work, task.spin_cpu, task.leak_mb = load
     relocate(draft, index, hosts, replicas)
-    return reassess(draft, task.chain)
+    return reassess(draft, index)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.observe.backoff import Backoff
-from qosdx.rms.observe.chain_signs import stage_delay
+from qosdx.rms.observe.chain_signs import most_harmful_stage
 from qosdx.rms.observe.detectors import Holt
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
@@ -78,10 +78,12 @@ class ChainAlarmRaiser:
         lacking = self._lack_processes()
         steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
         self._starting, self._lacking = lacking | self._lacking, steady & lacking
-        latency = np.where(steady, seen.latency_ns / self._deadlines_ns, np.nan)
+        # A stale output ages for as long as its trouble lasts, which is no trend to follow.
+        is_measured = steady & ~(seen.stale > 0)
+        latency = np.where(is_measured, seen.latency_ns / self._deadlines_ns, np.nan)
         change, self._latency = np.nan_to_num(latency - self._latency), latency
         growth = self._forecast.growth(change, settings.forecast_ns / period_ns)
-        self._will_be_late = steady & (seen.worst_ns / self._deadlines_ns + growth > 1)
+        self._will_be_late = is_measured & (seen.worst_ns / self._deadlines_ns + growth > 1)
 
         self._late = steady & (seen.missed > settings.misses * seen.ended)
         repository.chain_margin = growth * self._will_be_late
@@ -117,6 +119,8 @@ class ChainAlarmRaiser:
         """Whether the period shows the chain as it is: no action on a stage has disturbed it."""
         allocation, spec = self._repository.allocation, self._repository.chains[chain]
         began_ns = read_ns - self._repository.monitoring.period_ns
+        if spec.is_periodic:  # Its output shows a change only once new data have come through.
+            began_ns -= spec.deadline_ns
         return not any(
             stage in allocation.busy or allocation.task_changed_ns[stage] > began_ns
             for stage in spec.stages
@@ -156,4 +160,4 @@ class ChainAlarmRaiser:
             is_silent = repository.silence[list(repository.hosts[stage])].any()
             if is_silent and repository.readings.chains.lost_in_stage[stage]:
                 return None
-        return repository.hosts[max(stages, key=lambda stage: stage_delay(repository, stage))][0]
+        return repository.hosts[most_harmful_stage(repository, chain)][0]

@@ -6,7 +6,8 @@ from qosdx.rms.assumptions import assumed_paging
 from qosdx.rms.beliefs import Target
 from qosdx.rms.repository import Repository
 from qosdx.system.features import ChainFeatures
-from qosdx.system.network import Ends
+from qosdx.system.graphs import longest_paths
+from qosdx.system.network import Ends, links_along
 from qosdx.system.readings import ChainReadings
 
 _LEAST_HARM = 0.02  # Waiting adds about this share of the deadline even to a healthy stage.
@@ -19,10 +20,10 @@ def signs_of(target: Target, repository: Repository) -> ChainFeatures:
     if target.kind == "cluster":
         return ChainFeatures()
     tasks = [target.which] if target.kind == "task" else repository.residents[target.which]
-    stages = [task for task in tasks if repository.tasks[task].chain is not None]
+    stages = [(task, chain) for task in tasks for chain in repository.tasks[task].chains]
     return ChainFeatures(
-        chain_delay_pct=100 * max((stage_delay(repository, s) for s in stages), default=0.0),
-        chain_lost_pct=100 * max((_stage_loss(repository, s) for s in stages), default=0.0),
+        chain_delay_pct=100 * max((_stage_delay(repository, *s) for s in stages), default=0.0),
+        chain_lost_pct=100 * max((_stage_loss(repository, *s) for s in stages), default=0.0),
     )
 
 
@@ -33,15 +34,75 @@ def harm(target: Target, chain: int, repository: Repository) -> float:
     the chain loses where the suspect is, times the part that the suspect's own state explains.
     """
     if target.kind == "link":
-        signs = _of_link(target.which, repository)
-        return max(_LEAST_HARM, (signs.chain_delay_pct + signs.chain_lost_pct) / 100)
-    there = repository.chains[chain].stages
+        return max(_LEAST_HARM, _harm_of_link(target.which, chain, repository))
+    harms = _harms_of_stages(repository, chain)
     if target.kind != "cluster":
         nodes = set(repository.hosts[target.which]) if target.kind == "task" else {target.which}
-        there = tuple(stage for stage in there if nodes.intersection(repository.hosts[stage]))
-    lost = sum(stage_delay(repository, stage) + _stage_loss(repository, stage) for stage in there)
+        harms = {s: own for s, own in harms.items() if nodes.intersection(repository.hosts[s])}
+    lost = sum(delay + loss for delay, loss in harms.values())
     pace = _pace(target, chain, repository)
     return max(_LEAST_HARM, lost * (1 - min(1.0, pace)))
+
+
+def most_harmful_stage(repository: Repository, chain: int) -> int:
+    """Return the stage that delays a graph most, or that adds most to the age of a chain's data."""
+    harms = _harms_of_stages(repository, chain)
+    if repository.chains[chain].is_periodic:
+        return max(harms, key=lambda stage: sum(harms[stage]))
+    return max(harms, key=lambda stage: harms[stage][0])
+
+
+def _harms_of_stages(repository: Repository, chain: int) -> dict[int, tuple[float, float]]:
+    """Return for each stage the delay and the losses by which it harms the chain."""
+    spec, harms = repository.chains[chain], {}
+    limits, _ = _most_that_counts(repository, chain)
+    for stage, limit in zip(spec.stages, limits, strict=True):
+        delay, loss = _stage_delay(repository, stage, chain), _stage_loss(repository, stage, chain)
+        level = repository.tasks[stage].levels[repository.level[stage]]
+        if spec.communication == "let":  # Its output waits for its deadline anyway.
+            overrun_ns = _seen(repository).stage_ns.item(stage) - level.deadline_ns
+            delay = overrun_ns / spec.deadline_ns if overrun_ns > 0 else 0.0
+        if spec.is_periodic and loss < 1:  # Each job that is lost in a row adds a period.
+            loss = min(1.0, loss / (1 - loss) * level.period_ns / spec.deadline_ns)
+        harms[stage] = min(delay, limit), loss
+    return harms
+
+
+def _harm_of_link(ends: Ends, chain: int, repository: Repository) -> float:
+    signs, (_, limits) = _of_link(ends, repository), _most_that_counts(repository, chain)
+    hops = zip(_links_by_edge(repository, chain), limits, strict=True)
+    limit = max((limit for links, limit in hops if ends in links), default=math.inf)
+    return (min(signs.chain_delay_pct, 100 * limit) + signs.chain_lost_pct) / 100
+
+
+def _most_that_counts(repository: Repository, chain: int) -> tuple[list[float], list[float]]:
+    """Return the most delay that harms the chain, at each stage and on each edge.
+
+    On the critical path all delay counts. On another branch, only as much does as that branch
+    would itself be late.
+    """
+    spec, seen = repository.chains[chain], _seen(repository)
+    if spec.is_line:
+        return [math.inf] * len(spec.stages), [math.inf] * len(spec.edges)
+    stages_ns = [max(0.0, seen.stage_ns.item(stage)) for stage in spec.stages]  # NaN becomes 0.
+    delays_ns = {link.ends: link.delay_ns for link in seen.links if link.arrived}
+    hops_ns = [
+        max((delays_ns.get(ends, 0.0) for ends in links), default=0.0)
+        for links in _links_by_edge(repository, chain)
+    ]
+    of_stages, of_edges = longest_paths(spec.edges, stages_ns, hops_ns, spec.lags_ns)
+    critical_ns = max(of_stages) - 1  # Sums along one path can differ by their rounding.
+
+    def limit(path_ns: float) -> float:
+        return math.inf if path_ns >= critical_ns else max(0.0, path_ns / spec.deadline_ns - 1)
+
+    return [*map(limit, of_stages)], [*map(limit, of_edges)]
+
+
+def _links_by_edge(repository: Repository, chain: int) -> list[list[Ends]]:
+    spec = repository.chains[chain]
+    hosts = [repository.hosts[stage] for stage in spec.stages]
+    return [links_along(hosts, [edge]) for edge in spec.edges]
 
 
 def _pace(target: Target, chain: int, repository: Repository) -> float:
@@ -54,27 +115,30 @@ def _pace(target: Target, chain: int, repository: Repository) -> float:
         return left / max(1.0, estimates.node_ratio.item(number))
     node, ratio = repository.hosts[number][0], max(1.0, repository.standouts.tasks[number].ratio)
     paging = assumed_paging(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
-    if repository.tasks[number].chain == chain:
+    if chain in repository.tasks[number].chains:
         return 1 / ratio / paging
     excess_cpu = (ratio - 1) * repository.allocation.declared_cpu.item(number)
     return max(0.0, 1 - excess_cpu / repository.nodes[node].capacity) / paging
 
 
-def stage_delay(repository: Repository, task: int) -> float:
+def _stage_delay(repository: Repository, task: int, chain: int) -> float:
     """Return a stage's time beyond its declared cost, as a share of its chain's deadline."""
     spec, hosts = repository.tasks[task], repository.hosts[task]
-    assert spec.chain is not None
     seen_ns = _seen(repository).stage_ns.item(task)
     if math.isnan(seen_ns):
         return 0.0
     cost_ns = spec.levels[repository.level[task]].wcet_ns * repository.actions.share(len(hosts))
     declared_ns = cost_ns / min(repository.nodes[node].speed for node in hosts)
-    return (seen_ns - declared_ns) / repository.chains[spec.chain].deadline_ns
+    return (seen_ns - declared_ns) / repository.chains[chain].deadline_ns
 
 
-def _stage_loss(repository: Repository, task: int) -> float:
-    seen = _seen(repository)
-    return seen.lost_in_stage.item(task) / max(1, seen.ended[repository.tasks[task].chain])
+def _stage_loss(repository: Repository, task: int, chain: int) -> float:
+    """Return the share of a graph's instances, or of a periodic stage's jobs, that end there."""
+    spec, lost = repository.tasks[task], _seen(repository).lost_in_stage.item(task)
+    if spec.is_triggered:
+        return lost / max(1, _seen(repository).ended[chain])
+    period_ns = spec.levels[repository.level[task]].period_ns
+    return min(1.0, lost / max(1, repository.monitoring.period_ns // period_ns))
 
 
 def _of_link(ends: Ends, repository: Repository) -> ChainFeatures:

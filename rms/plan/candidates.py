@@ -93,11 +93,10 @@ class Candidates:
 
     def _partners(self, task: int) -> list[int]:
         """Return the live nodes of the stages before and after it, where a hop takes no time."""
-        repository, chain = self._repository, self._repository.tasks[task].chain
-        assert chain is not None
-        stages = repository.chains[chain].stages
-        at = stages.index(task)
-        near = stages[max(0, at - 1) : at + 2]
+        repository, near = self._repository, []
+        for chain in (repository.chains[index] for index in repository.tasks[task].chains):
+            pairs = ((chain.stages[sender], chain.stages[to]) for sender, to in chain.edges)
+            near += [stage for pair in pairs if task in pair for stage in pair]
         nodes = dict.fromkeys(node for stage in near for node in self._draft.hosts(stage))
         return [node for node in nodes if not repository.lost[node]]
 

@@ -59,5 +59,6 @@ class Caution:
         """Its instances miss here, wherever they lost their time. A chain has its own margin."""
         repository = self._repository
         seen = repository.readings.chains if repository.readings else None
-        chains = (repository.tasks[task].chain for task in repository.residents[node])
-        return seen is not None and any(seen.missed[at] for at in chains if at is not None)
+        tasks = (repository.tasks[task] for task in repository.residents[node])
+        graphs = (task.chain for task in tasks if task.is_triggered)
+        return seen is not None and any(seen.missed[graph] for graph in graphs)

@@ -141,7 +141,7 @@ class _Packing:
                 continue
             self._set_level(task, level + 1)
             margin = repository.settings.raise_margin
-            has_time = spec.chain is None or draft.rows.chains[spec.chain].on_time >= _ON_TIME
+            has_time = all(draft.rows.chains[at].on_time >= _ON_TIME for at in spec.chains)
             hosts = draft.hosts(task)
             if has_time and all(
                 self._fits(n, margin) and self._fits_a_core(task, n) for n in hosts

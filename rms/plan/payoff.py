@@ -204,7 +204,7 @@ class Payoff:
             return self._horizon_ns / SECOND
         nodes = [action.source] if action.source >= 0 else self._draft.hosts(action.task)
         targets = [Target("task", action.task), *(Target("node", node) for node in nodes), CLUSTER]
-        if (chain := repository.tasks[action.task].chain) is not None:
+        for chain in repository.tasks[action.task].chains:
             links = repository.links_of(chain)
             targets += [Target("link", ends) for ends in links if action.source in ends]
         return (self._horizon_ns + beliefs.chance(action.kind, *targets) * longer_ns) / SECOND

@@ -173,12 +173,30 @@ def _is_cut_off(chain: Chain, cluster: Cluster) -> bool:
 
 
 def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
-    """Return the utility of the instances that are both released and due within an outage."""
-    head, deadline_ns = chain.stages[0].spec, chain.spec.deadline_ns
+    """Return the utility of the instances that are both released and due within an outage.
+
+    A periodic chain is stale from one deadline after an outage's start. The last period of that
+    is left out, because it might end too late to be counted.
+    """
+    deadline_ns = chain.spec.deadline_ns
+    if chain.spec.is_periodic:
+        first_ns, last_ns, period_ns = _judged(chain)
+        spans_ns = [
+            min(end_ns, last_ns) - period_ns - max(start_ns, first_ns + period_ns) - deadline_ns
+            for start_ns, end_ns in outages
+        ]
+        return sum(max(0, span_ns) for span_ns in spans_ns) * chain.tally.best
+    head = chain.leader.spec
     if head.releases_ns is not None:
         return 0.0
     lost = sum(len(_released(head, start_ns, end_ns - deadline_ns)) for start_ns, end_ns in outages)
     return lost * chain.tally.best
+
+
+def _judged(chain: Chain) -> tuple[int, int, int]:
+    """Return from when and until when a periodic chain is judged, and the longest step of that."""
+    period_ns = max(level.period_ns for level in chain.stages[-1].spec.levels)
+    return chain.freshness.start_ns, chain.freshness.end_ns, period_ns
 
 
 def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
@@ -189,7 +207,13 @@ def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
         jobs = _most_jobs(spec, _longest_deadline_ns(spec), file)
         most_ns += jobs * spec.weight * top.utility * top.period_ns
     for chain in cluster.chains:
-        most_ns += _most_jobs(chain.stages[0].spec, chain.spec.deadline_ns, file) * chain.tally.best
+        if chain.spec.is_periodic:
+            first_ns, last_ns, period_ns = _judged(chain)
+            span_ns = min(last_ns, file.duration_ns) - max(first_ns, file.warmup_ns - period_ns)
+            most_ns += max(0, span_ns) * chain.tally.best
+        else:
+            instances = _most_jobs(chain.leader.spec, chain.spec.deadline_ns, file)
+            most_ns += instances * chain.tally.best
     return most_ns
 
 

@@ -1,32 +1,40 @@
 """What chains ask of their tasks and of the network, and what a task needs without one."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from qosdx.core.errors import suggest
+from qosdx.core.units import format_duration
+from qosdx.core.wording import listed
 from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
 from qosdx.system.network import JOINT
 
 
 def broken_chains(file: ScenarioFile) -> Iterator[str]:
-    """Each mistake, with its place and the remedy."""
+    """Yield each mistake, with its place and the remedy."""
     tables = {name: table for table in file.tasks for name in names(table.name, table.count)}
     chain_of: dict[str, ChainTable] = {}
     for chain in file.chains:
-        place = f"chains.{chain.name}.stages"
-        for stage in chain.stages:
+        place, sources = (
+            f"chains.{chain.name}.{'edges' if chain.edges else 'stages'}",
+            chain.sources,
+        )
+        for stage, times in Counter(chain.tasks).items():
             if stage not in tables:
                 yield f"{place}: no [[tasks]] has the name {stage!r}. {suggest(stage, tables)}"
-            elif chain_of.get(stage) is chain:
+            elif times > 1:
                 yield f"{place}: {stage!r} comes twice, which is a cycle. Give each pass a task."
             elif stage in chain_of:
-                yield (
-                    f"{place}: {stage!r} is a stage of the chain {chain_of[stage].name!r} too. "
-                    "A task can be in one chain only, so give each a task of its own."
-                )
+                yield from _broken_sharing(place, stage, chain, chain_of[stage])
+            elif chain.is_periodic:
+                yield from _broken_periodic_stage(tables[stage], chain)
             else:
-                chain_of[stage] = chain
-                yield from _broken_stage(tables[stage], chain, is_first=stage == chain.stages[0])
+                is_source = stage in sources or stage == chain.tasks[0]
+                yield from _broken_triggered_stage(tables[stage], chain, is_source)
+            chain_of.setdefault(stage, chain)
+        if not chain.is_periodic:
+            yield from _broken_sources({s: tables[s] for s in sources if s in tables}, chain)
     for name, table in tables.items():
         if name not in chain_of:
             yield from _broken_independent(table, bool(file.chains))
@@ -38,23 +46,52 @@ def broken_chains(file: ScenarioFile) -> Iterator[str]:
 
 
 def _broken_independent(task: TaskTable, has_chains: bool) -> Iterator[str]:
-    place, levels = f"tasks.{task.name}", task.levels
+    place = f"tasks.{task.name}"
     if task.releases_ns is not None:
         if task.period_ns is None and task.deadline_ns is None:
             yield f'{place}: a task with releases needs a deadline, such as deadline = "40ms".'
-    elif task.period_ns is None and not (levels and all(each.period_ns for each in levels)):
+    elif not _has_period(task):
         or_else = ", or make it a later stage of a chain" if has_chains else ""
         yield f'{place}: the key period is missing. Add one, such as period = "40ms"{or_else}.'
 
 
-def _broken_stage(task: TaskTable, chain: ChainTable, is_first: bool) -> Iterator[str]:
+def _broken_sharing(place: str, stage: str, chain: ChainTable, other: ChainTable) -> Iterator[str]:
+    shared = f"{place}: {stage!r} is a stage of the chain {other.name!r} too."
+    if not (chain.is_periodic and other.is_periodic):
+        yield (
+            f"{shared} A task can be in one chain only, unless all of its chains have periodic "
+            "stages. Give each a task of its own, or join the chains into one with edges."
+        )
+    elif chain.communication != other.communication:
+        yield (
+            f'{shared} That one has communication = "{other.communication}", and a task reads and '
+            "writes in one way only. Give both chains the same communication."
+        )
+
+
+def _broken_periodic_stage(task: TaskTable, chain: ChainTable) -> Iterator[str]:
+    place, kind = f"tasks.{task.name}", f'communication = "{chain.communication}"'
+    if task.releases_ns is not None:
+        yield (
+            f"{place}.releases: the chain {chain.name!r} has {kind}, so its stages are periodic. "
+            "Replace the releases by a period."
+        )
+    elif not _has_period(task):
+        yield (
+            f"{place}: the key period is missing. The chain {chain.name!r} has {kind}, so each "
+            'of its stages needs one, such as period = "40ms".'
+        )
+    yield from _misplaced_utility(task, chain)
+
+
+def _broken_triggered_stage(task: TaskTable, chain: ChainTable, is_source: bool) -> Iterator[str]:
     place = f"tasks.{task.name}"
     if any(level.period_ns for level in task.levels):
         yield (
             f"{place}.levels: a level of a stage cannot have a period, since all of the chain "
             f"{chain.name!r} runs at one rate. Give the period to its first task."
         )
-    elif is_first and task.period_ns is None and task.releases_ns is None:
+    elif is_source and task.period_ns is None and task.releases_ns is None:
         yield (
             f"{place}: the first stage of the chain {chain.name!r} starts each instance. "
             'Give it a period, such as period = "40ms", or releases.'
@@ -65,14 +102,45 @@ def _broken_stage(task: TaskTable, chain: ChainTable, is_first: bool) -> Iterato
         "offset": task.offset_ns or None,
     }
     for key, value in timing.items():
-        if value is not None and not is_first:
+        if value is not None and not is_source:
+            or_else = ', or give the chain communication = "implicit" or "let"' * (key == "period")
             yield (
                 f"{place}.{key}: a later stage of the chain {chain.name!r} is released by the one "
-                f"before it. Remove {key}."
+                f"before it. Remove {key}{or_else}."
             )
+    yield from _misplaced_utility(task, chain)
+
+
+def _misplaced_utility(task: TaskTable, chain: ChainTable) -> Iterator[str]:
     for key, is_set in ("weight", task.weight != 1), ("hard", task.hard):
         if is_set:
-            yield f"{place}.{key}: a stage earns nothing alone. Move it to chains.{chain.name}."
+            yield (
+                f"tasks.{task.name}.{key}: a stage earns nothing alone. "
+                f"Move it to chains.{chain.name}."
+            )
+
+
+def _broken_sources(sources: dict[str, TaskTable], chain: ChainTable) -> Iterator[str]:
+    """Job k of each source belongs to instance k, so the sources of a graph must keep in step."""
+    if len(sources) < 2:
+        return
+    place, tables = f"chains.{chain.name}.edges: its sources {listed(sources)}", sources.values()
+    periods = [format_duration(task.period_ns) for task in tables if task.period_ns]
+    if any(task.releases_ns is not None for task in tables):
+        yield f"{place} must share a period. Replace their releases by one."
+    elif len(set(periods)) > 1:
+        yield (
+            f"{place} have the periods {listed(periods)}, but must share one. For different rates, "
+            'write a chain for each path, with communication = "implicit" or "let".'
+        )
+    if len({task.arrive_ns for task in tables}) > 1:
+        yield f"{place} must arrive together. Give them the same arrive, and different offsets."
+
+
+def _has_period(task: TaskTable) -> bool:
+    """Tell whether the task has a period at every level."""
+    by_level = bool(task.levels) and all(level.period_ns for level in task.levels)
+    return task.period_ns is not None or by_level
 
 
 def broken_network(file: ScenarioFile, nodes: Sequence[str]) -> Iterator[str]:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 
 from qosdx.core.errors import InputError
+from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.files.schema import ScenarioFile, TaskTable, names
 from qosdx.sim.cost_noise import cost_noise_tick_ns
 from qosdx.sim.faults.course import Course
@@ -13,8 +13,10 @@ from qosdx.sim.faults.course import Course
 def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
     """About how many jobs are released in `span_ns`, at most, without further replicas."""
     jobs = sum((task.count or 1) * task.replicas * _jobs(task, span_ns) for task in file.tasks)
-    for stages in _chains(file):  # A later stage has as many jobs as the first.
-        jobs += sum(_jobs(stages[0], span_ns) * stage.replicas for stage in stages[1:])
+    for chain, stages in _chains(file):
+        if not chain.is_periodic:  # A later stage has as many jobs as a source.
+            later = [stages[name] for name in stages.keys() - chain.sources]
+            jobs += _instances(stages, span_ns) * sum(stage.replicas for stage in later)
     if file.taskset:
         low, high = file.taskset.periods_ns
         # The mean of 1 / period, for log-uniform periods:
@@ -23,18 +25,30 @@ def projected_jobs(file: ScenarioFile, span_ns: int) -> float:
     return jobs
 
 
-def _chains(file: ScenarioFile) -> Iterator[list[TaskTable]]:
-    """Yield the stages of each chain, without those that name no task."""
+def _chains(file: ScenarioFile) -> Iterator[tuple[ChainTable, dict[str, TaskTable]]]:
+    """Yield each chain with its stages by name, unless it names a task that does not exist."""
     if file.chains:
         tables = {name: task for task in file.tasks for name in names(task.name, task.count)}
         for chain in file.chains:
-            if stages := [tables[name] for name in chain.stages if name in tables]:
-                yield stages
+            if tables.keys() >= set(stages := chain.tasks):
+                yield chain, {name: tables[name] for name in stages}
 
 
-def _messages(stages: list[TaskTable]) -> int:
-    """Count an instance's messages. Each replica sends one to each of the next stage's."""
-    return sum(sender.replicas * receiver.replicas for sender, receiver in pairwise(stages))
+def _instances(stages: dict[str, TaskTable], span_ns: int) -> float:
+    """Return how many instances a graph releases. Its first stage is always a source."""
+    return _jobs(next(iter(stages.values())), span_ns)
+
+
+def _messages(file: ScenarioFile) -> list[tuple[int, float]]:
+    """Return for each edge how many messages cross it at a time, and how often they do."""
+    edges = {}
+    for chain, stages in _chains(file):
+        for sender, receiver in chain.pairs:
+            times = _instances(stages, file.duration_ns)
+            if chain.is_periodic:
+                times = _jobs(stages[sender], file.duration_ns)
+            edges[sender, receiver] = stages[sender].replicas * stages[receiver].replicas, times
+    return list(edges.values())
 
 
 def _jobs(task: TaskTable, span_ns: int) -> float:
@@ -82,10 +96,10 @@ def check_limits(file: ScenarioFile, source: str) -> None:
     further = sum((task.count or 1) * (min(task.replicas, nodes) - 1) for task in file.tasks)
     check_limit(file, source, "replicas", count_tasks(file) + further)
     check_limit(file, source, "jobs", projected_jobs(file, file.duration_ns))
-    chains = list(_chains(file))
-    check_limit(file, source, "links", min(math.comb(nodes, 2), sum(map(_messages, chains))))
-    messages = sum(_jobs(stages[0], file.duration_ns) * _messages(stages) for stages in chains)
-    check_limit(file, source, "messages", messages)
+    messages = _messages(file)
+    routes = sum(at_a_time for at_a_time, _ in messages)
+    check_limit(file, source, "links", min(math.comb(nodes, 2), routes))
+    check_limit(file, source, "messages", sum(at_a_time * times for at_a_time, times in messages))
     check_limit(file, source, "events", projected_events(file))
     check_limit(file, source, "readings", projected_readings(file))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from qosdx.core.units import format_duration
 from qosdx.core.wording import listed
 from qosdx.scenarios.files.schema import ScenarioFile, names
+from qosdx.system.spec import FIXED_PRIORITIES
 
 
 def oversights(file: ScenarioFile) -> Iterator[str]:
@@ -19,6 +20,18 @@ def oversights(file: ScenarioFile) -> Iterator[str]:
             f"message_kb has no effect in {listed(unsent)}: only a stage that has a next stage "
             "sends messages. Move the key to the stage that sends, or remove it."
         )
+    if unranked := list(dict.fromkeys(_without_priorities(file))):
+        yield (
+            f'spin = "priority" has no effect under {listed(unranked)}, where a task has no fixed '
+            f"priority. Choose one of the schedulers {listed(FIXED_PRIORITIES)}, or remove the key."
+        )
+
+
+def _without_priorities(file: ScenarioFile) -> Iterator[str]:
+    """Yield the schedulers that cannot give a spinning thread the priority that is asked for."""
+    for table in file.node_tables:
+        if table.spin == "priority" and table.scheduler not in FIXED_PRIORITIES:
+            yield table.scheduler
 
 
 def _too_late(file: ScenarioFile) -> Iterator[str]:
@@ -36,7 +49,7 @@ def _too_late(file: ScenarioFile) -> Iterator[str]:
 
 def _unsent(file: ScenarioFile) -> Iterator[str]:
     """Yield the tasks that have a size of message, but no next stage to send it to."""
-    senders = {stage for chain in file.chains for stage in chain.stages[:-1]}
+    senders = {stage for chain in file.chains for stage, _ in chain.pairs}
     for task in file.tasks:
         has_size = task.message_kb or any(level.message_kb for level in task.levels)
         if has_size and senders.isdisjoint(names(task.name, task.count)):

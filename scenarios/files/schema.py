@@ -29,7 +29,7 @@ from qosdx.scenarios.files.parts import Parts
 from qosdx.sim.workload import Workload
 from qosdx.system.costs import Cost
 from qosdx.system.readings import Monitoring
-from qosdx.system.spec import TIES, ActionCosts
+from qosdx.system.spec import SPINS, TIES, ActionCosts
 
 FORMAT = 1
 
@@ -61,6 +61,8 @@ class Hardware(Table):
     """Standard deviation of the logarithm of a slow random factor on the cost of all its jobs."""
     cost_noise_time_ns: Period = written("3s")
     """Time in which that factor's autocorrelation falls to 1/e."""
+    spin: str = choice("share", SPINS)
+    """A spinning thread slows all jobs by its `share`, or has its task's `priority`."""
     memory_mb: Positive = 1024.0
     """Beyond this the node pages."""
     idle_w: NonNegative = 100.0
@@ -125,7 +127,7 @@ class TaskTable(Behaviour):
     pinned: StrictBool = False
     """No manager moves it, or changes its replicas."""
     period_ns: Period | None = None
-    """Time between releases. A later stage of a chain has none."""
+    """Time between releases. A stage that its inputs release has none."""
     wcet_ns: Period | None = None
     """Cost of a job on a core of speed 1, for a task with one level."""
     levels: tuple[LevelTable, ...] = ()
@@ -133,7 +135,7 @@ class TaskTable(Behaviour):
     level: Count | None = None
     """The level at which it starts; by default the top one."""
     deadline_ns: Period | None = None
-    """Counted from the release; by default the period. A stage's only ranks its jobs."""
+    """Counted from the release; by default the period. In a graph it only ranks the jobs."""
     offset_ns: Duration = written("0s")
     """Time from its arrival to its first release."""
     releases_ns: tuple[Duration, ...] | None = None
@@ -147,7 +149,7 @@ class TaskTable(Behaviour):
     memory_mb: NonNegative = 0.0
     """Memory that each replica holds."""
     message_kb: Kilobytes = 0.0
-    """Of a stage: what it sends to the next, for each instance, in units of 1,000 bytes."""
+    """Of a stage: what each job sends to each next stage, in units of 1,000 bytes."""
     replicas: Count = 1
     """Replicas at the start, which the manager keeps. It admits a later arrival with one."""
     max_replicas: Count | None = None

@@ -8,12 +8,19 @@ import pandas as pd
 
 from qosdx.core.units import MS, SECOND
 from qosdx.scenarios.results import records
-from qosdx.scenarios.results.records import ChainReadingRecord, ChainRecord, StageRecord, table
-from qosdx.scenarios.wiring.recorder import Sample
+from qosdx.scenarios.results.records import (
+    ChainReadingRecord,
+    ChainRecord,
+    EdgeRecord,
+    StageRecord,
+    table,
+)
+from qosdx.scenarios.wiring.recorder import ChainCounters, Sample
 from qosdx.sim.chain_monitors import mean_between
 from qosdx.sim.clock import NEVER
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.chain import Chain
+from qosdx.sim.engine.kernel.chain_records import Freshness
 from qosdx.sim.engine.tally import responses_ns
 from qosdx.system.readings import Readings
 
@@ -27,12 +34,14 @@ def utility_ns(chain: Chain, now_ns: int) -> tuple[float, float]:
     return chain.tally.utility_ns, chain.tally.best_utility_ns + overdue * chain.tally.best
 
 
-def chain_table(cluster: Cluster, at_warmup: np.ndarray) -> pd.DataFrame:
+def chain_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
     """Each chain's instances so far. One that is unfinished past its deadline is a miss already."""
     if not cluster.chains:
         return table(ChainRecord, ())
     now_ns, rows = cluster.clock.now_ns, []
-    means_ns = mean_between(at_warmup, cluster.tables.arrays.chains, "latency_ns", "completed")
+    before, now = at_warmup.chains, cluster.tables.arrays.chains
+    means_ns = mean_between(before, now, "latency_ns", "completed")
+    stale = mean_between(before, now, "stale_ns", "judged_ns")
     latencies_ns = responses_ns(cluster.tables, _PERCENTILES)[len(cluster.tasks) :]
     for chain, mean_ns, own_ns in zip(cluster.chains, means_ns, latencies_ns, strict=True):
         tally, deadlines_ns = chain.tally, chain.unfinished()["deadline_ns"]
@@ -59,33 +68,64 @@ def chain_table(cluster: Cluster, at_warmup: np.ndarray) -> pd.DataFrame:
             p95_latency_ms=p95_ms,
             p99_latency_ms=p99_ms,
             worst_latency_ms=worst_ms,
+            communication=chain.spec.communication,
+            stale_pct=100 * stale[chain.index],
+            **_ages_ms(chain.freshness),
         )
         rows.append(record)
     return table(ChainRecord, rows)
 
 
-def stage_table(cluster: Cluster, at_warmup: np.ndarray) -> pd.DataFrame:
+def _ages_ms(output: Freshness) -> dict[str, float]:
+    """Return the measures of a periodic chain's output. One that has no value yet is NaN."""
+    ages_ns = {
+        "max_reaction_ms": output.max_reaction_ns,
+        "max_age_ms": output.max_age_ns,
+        "max_reduced_age_ms": output.max_reduced_age_ns,
+        "mean_reduced_age_ms": output.reduced_age_ns / max(1, output.outputs),
+    }
+    return {name: age_ns / MS or math.nan for name, age_ns in ages_ns.items()}
+
+
+def stage_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
     """The mean time in each stage and on the hop to it, and the instances lost there."""
     if not cluster.chains:
         return table(StageRecord, ())
-    now = cluster.tables.arrays.stages
-    lost = (now[column] - at_warmup[column] for column in ("lost_in_hop", "lost_in_stage"))
-    columns = (*_stage_names(cluster), *_stage_columns(at_warmup, now).values(), *lost)
+    before, now = at_warmup.stages, cluster.tables.arrays.stages
+    completed = cluster.tables.arrays.chains["completed"] - at_warmup.chains["completed"]
+    hop_ms, stage_ms, critical_pct = _stage_columns(before, now, completed).values()
+    lost = (now[column] - before[column] for column in ("lost_in_hop", "lost_in_stage"))
+    columns = (*stage_names(cluster), hop_ms, stage_ms, *lost, critical_pct)
     return table(StageRecord, zip(*columns, strict=True))
+
+
+def edge_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
+    """Each edge, with the share of the completed instances whose critical path it was on."""
+    if not cluster.chains:
+        return table(EdgeRecord, ())
+    state, (chains, stages) = cluster.tables.arrays, stage_names(cluster)
+    completed = state.chains["completed"] - at_warmup.chains["completed"]
+    of_own_chain = completed[state.stages["chain"][state.edges["sender"]]]
+    shares_pct = _critical_pct(at_warmup.edges, state.edges, of_own_chain)
+    ends = zip(state.edges[["sender", "receiver"]].tolist(), shares_pct, strict=True)
+    rows = [(chains[one], stages[one], stages[other], pct) for (one, other), pct in ends]
+    return table(EdgeRecord, rows)
 
 
 def over_time(cluster: Cluster, samples: Sequence[Sample]) -> dict[str, pd.DataFrame]:
     """A row for each chain, or stage, and each interval between two samples."""
     if not cluster.chains:
-        chains, stages = table(records.ChainInterval, ()), table(records.StageInterval, ())
-        return {"chains_over_time": chains, "stages_over_time": stages}
+        return {
+            "chains_over_time": table(records.ChainInterval, ()),
+            "stages_over_time": table(records.StageInterval, ()),
+        }
     ends_s = np.array([sample.time_ns for sample in samples[1:]]) / SECOND
     of_chains, of_stages = interval_columns(samples)
     chain_names = {"chain": [chain.spec.name for chain in cluster.chains]}
-    stage_names = dict(zip(("chain", "stage"), _stage_names(cluster), strict=True))
+    stages = dict(zip(("chain", "stage"), stage_names(cluster), strict=True))
     return {
         "chains_over_time": _tidy(ends_s, chain_names, of_chains),
-        "stages_over_time": _tidy(ends_s, stage_names, of_stages),
+        "stages_over_time": _tidy(ends_s, stages, of_stages),
     }
 
 
@@ -102,7 +142,8 @@ def interval_columns(
         "worst_latency_ms": np.where(worst_ns, worst_ns / MS, math.nan),
         "miss_pct": 100 * missed / np.where(missed + on_time, missed + on_time, math.nan),
     }
-    return of_chains, _stage_columns(stages[:-1], stages[1:])
+    completed = np.diff(chains["completed"], axis=0)
+    return of_chains, _stage_columns(stages[:-1], stages[1:], completed)
 
 
 def _stacked(rows: list[np.ndarray]) -> np.ndarray:
@@ -110,14 +151,24 @@ def _stacked(rows: list[np.ndarray]) -> np.ndarray:
     return np.frombuffer(b"".join(row.data for row in rows), rows[0].dtype).reshape(len(rows), -1)
 
 
-def _stage_columns(before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
+def _stage_columns(
+    before: np.ndarray, after: np.ndarray, completed: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return the measures of the stages between two times, given what each chain completed."""
+    of_own_chain = np.take_along_axis(completed, after["chain"].astype(int), axis=-1)
     return {
         "hop_ms": mean_between(before, after, "hop_ns", "hops") / MS,
         "stage_ms": mean_between(before, after, "stage_ns", "visits") / MS,
+        "critical_pct": _critical_pct(before, after, of_own_chain),
     }
 
 
-def _stage_names(cluster: Cluster) -> tuple[list[str], list[str]]:
+def _critical_pct(before: np.ndarray, after: np.ndarray, completed: np.ndarray) -> np.ndarray:
+    """Return the share of instances that had each stage or edge on their critical path."""
+    return 100 * (after["critical"] - before["critical"]) / np.where(completed, completed, math.nan)
+
+
+def stage_names(cluster: Cluster) -> tuple[list[str], list[str]]:
     """For each stage, its chain's name and its own."""
     pairs = [(chain.spec.name, task.spec.name) for chain in cluster.chains for task in chain.stages]
     return [chain for chain, _ in pairs], [stage for _, stage in pairs]
@@ -148,9 +199,9 @@ def _rows(cluster: Cluster, readings: Readings) -> Iterator[tuple[float, str, st
         return
     for at, chain in enumerate(cluster.chains):
         yield time_s, "chain", chain.spec.name, seen.latency_ns[at] / MS, seen.missed[at]
-        for stage in chain.stages:
+        for stage in (each for each in chain.stages if each.spec.chain == at):  # Each comes once.
             name, task = stage.spec.name, stage.index
-            if stage is not chain.stages[0]:
+            if any(row.inputs for row in stage.stages):
                 yield time_s, "hop", name, seen.hop_ns[task] / MS, seen.lost_in_hop[task]
             yield time_s, "stage", name, seen.stage_ns[task] / MS, seen.lost_in_stage[task]
     for link in seen.links:

@@ -14,8 +14,8 @@ def collect(run: Run) -> Result:
     """Build the totals and every table."""
     cluster, file, samples = run.cluster, run.scenario.file, run.recorder.samples
     tasks = tables.task_table(cluster)
-    chains_then, stages_then = run.recorder.chains_at_warmup
-    chains = chain_tables.chain_table(cluster, chains_then)
+    at_warmup = run.recorder.chains_at_warmup
+    chains = chain_tables.chain_table(cluster, at_warmup)
     by_interval = chain_tables.over_time(cluster, samples)
     alarms = manager_tables.alarm_table(run)
     diagnoses = manager_tables.diagnosis_table(run)
@@ -47,7 +47,8 @@ def collect(run: Run) -> Result:
         diagnoses=diagnoses,
         readings=learning_data.reading_table(run),
         chains=chains,
-        stages=chain_tables.stage_table(cluster, stages_then),
+        stages=chain_tables.stage_table(cluster, at_warmup),
+        edges=chain_tables.edge_table(cluster, at_warmup),
         **by_interval,
         chain_readings=chain_tables.reading_table(cluster, run.readings),
         losses=losses,

@@ -77,7 +77,7 @@ def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFram
     found.insert(0, "task", pd.Series([task.name for task in tasks], dtype=str))
     found.insert(1, "node", pd.Series([host.name for host in hosts], dtype=str))
     found.insert(3, "declared_cpu_pct", 100 * evidence.declared_cpu[seen.task] / capacities)
-    in_chain = np.array([task.chain == alarm.chain for task in tasks], bool)
+    in_chain = np.array([alarm.chain in task.chains for task in tasks], bool)
     is_involved = seen.node == alarm.node if alarm.chain is None else in_chain
     return found[is_involved].reset_index(drop=True)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from qosdx.core.units import SECOND
-from qosdx.scenarios.results.chain_tables import interval_columns
+from qosdx.scenarios.results.chain_tables import interval_columns, stage_names
 from qosdx.scenarios.results.manager_tables import action_record, alarm_record, incident_numbers
 from qosdx.scenarios.results.over_time import node_columns, utility_pct
 from qosdx.scenarios.wiring.run import Run
@@ -23,7 +23,8 @@ class Event(NamedTuple):
     alarm, answer       its row of `Result.alarms`; the diagnosis and actions come with the answer
     action, action_end  its row of `Result.actions`; end_s and outcome come with the end
     sample              utility_pct, and in nodes[NAME] the columns of `Result.nodes_over_time`;
-                        likewise chains[NAME] and stages[NAME], if there are chains
+                        likewise chains[NAME] and stages[NAME], if there are chains. A task in
+                        several has its first chain's row, and the others in chains[NAME]["stages"]
     window              window, change, and each node's class in classes[NAME]
     """
 
@@ -74,12 +75,15 @@ def _interval(run: Run, number: int) -> dict[str, Any]:
     if chains := run.cluster.chains:
         of_chains, of_stages = interval_columns(ends)
         details["chains"] = _by_name([chain.spec.name for chain in chains], of_chains)
-        stages = [task.spec.name for chain in chains for task in chain.stages]
-        details["stages"] = _by_name(stages, of_stages)
+        rows = _by_name(zip(*stage_names(run.cluster), strict=True), of_stages)
+        details["stages"] = {}
+        for (chain, stage), row in rows.items():
+            details["chains"][chain].setdefault("stages", {})[stage] = row
+            details["stages"].setdefault(stage, row)
     return details
 
 
-def _by_name(names: Iterable[str], columns: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+def _by_name(names: Iterable[Any], columns: Mapping[str, Any]) -> dict[Any, dict[str, Any]]:
     """`columns` have one row, with a value for each name."""
     rows = zip(*(values[0].tolist() for values in columns.values()), strict=True)
     return {

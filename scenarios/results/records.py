@@ -45,7 +45,7 @@ class NodeState(NamedTuple):
 
 
 class ChainRecord(NamedTuple):
-    """A row of `Result.chains`. Its counts are of instances."""
+    """A row of `Result.chains`. Its counts are of instances, or of a last stage's periods."""
 
     chain: str
     hard: bool
@@ -65,6 +65,13 @@ class ChainRecord(NamedTuple):
     p95_latency_ms: float
     p99_latency_ms: float
     worst_latency_ms: float
+    communication: str
+    # Only a periodic chain has these.
+    stale_pct: float
+    max_reaction_ms: float
+    max_age_ms: float
+    max_reduced_age_ms: float
+    mean_reduced_age_ms: float
 
 
 class StageRecord(NamedTuple):
@@ -76,6 +83,16 @@ class StageRecord(NamedTuple):
     stage_ms: float
     lost_in_hop: int
     lost_in_stage: int
+    critical_pct: float  # It was on the critical path of this share of the completed instances.
+
+
+class EdgeRecord(NamedTuple):
+    """A row of `Result.edges`."""
+
+    chain: str
+    sender: str
+    receiver: str
+    critical_pct: float
 
 
 class ChainInterval(NamedTuple):
@@ -96,6 +113,7 @@ class StageInterval(NamedTuple):
     stage: str
     hop_ms: float
     stage_ms: float
+    critical_pct: float
 
 
 class ChainReadingRecord(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from qosdx.scenarios.files.scenario import Scenario
 from qosdx.scenarios.results import records
+from qosdx.sim.engine.trace import RegisterRead
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
@@ -34,6 +35,7 @@ class Result:
     nodes_over_time, utility_over_time  true values, interval by interval
     chains, stages                      what became of instances, and where their time went
     chains_over_time, stages_over_time  the same, interval by interval
+    edges                               which stage sends to which, and the critical paths
     losses                              where the utility went, by kind of loss and by incident
     incidents                           each fault, from its start to the recovery
     alarms, snapshots, actions          what the manager saw, concluded and did
@@ -41,7 +43,7 @@ class Result:
     follow_ups, probes                  each suspect from period to period, and the tests of it
     readings, chain_readings            all that the monitors reported, if that was asked for
     windows, node_classes               the characterization
-    jobs, slices                        single jobs, if a window was traced
+    jobs, slices, reads                 single jobs, if a window was traced
 
     docs/outputs.md lists the totals and each table's columns.
     """
@@ -74,6 +76,8 @@ class Result:
     losses: pd.DataFrame = field(default_factory=_empty(records.LossRecord))
     follow_ups: pd.DataFrame = field(default_factory=_empty(records.FollowUpRecord))
     probes: pd.DataFrame = field(default_factory=_empty(records.ProbeRecord))
+    edges: pd.DataFrame = field(default_factory=_empty(records.EdgeRecord))
+    reads: pd.DataFrame = field(default_factory=_empty(RegisterRead))
 
     def __repr__(self) -> str:
         lost = self.totals["utility_lost_pct"]

@@ -20,7 +20,7 @@ from qosdx.sim.engine.chain import Chain
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tally import responses_ns
 from qosdx.sim.engine.task import LOBBY, Task
-from qosdx.sim.engine.trace import Outcome, Slice, close_trace
+from qosdx.sim.engine.trace import Outcome, RegisterRead, Slice, close_trace, register_reads
 
 _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
 
@@ -67,7 +67,7 @@ def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[s
     now_ns = cluster.clock.now_ns
     tally, unfinished = task.row, task.unfinished()
     overdue = [job for job in unfinished if job.deadline_ns <= now_ns]
-    chains = [] if task.spec.chain is None else [cluster.chains[task.spec.chain]]
+    chains = [cluster.chains[chain] for chain in task.spec.chains]
     first_miss_ns = min([tally.first_miss_ns, *(job.deadline_ns for job in overdue)])
     return {
         "task": task.spec.name,
@@ -144,9 +144,10 @@ def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
-    """`jobs` and `slices`, at the end of a run: unfinished jobs are entered as pending."""
+    """`jobs`, `slices` and `reads`, at the end of a run: unfinished jobs are entered as pending."""
     outcomes, slices = close_trace(cluster.tables, cluster.places, cluster.tasks)
-    return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices)}
+    reads = table(RegisterRead, register_reads(cluster.tables, cluster.tasks, cluster.chains))
+    return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices), "reads": reads}
 
 
 def totals(
@@ -161,16 +162,20 @@ def totals(
 ) -> dict[str, Any]:
     """A run's totals after the warm-up, but for those that judge the detector.
 
-    A chain's instance counts as one job, in place of those of its stages.
+    A graph's instance counts as one job, in place of those of its stages. Periodic stages have
+    deadlines of their own, so their jobs count, and stale data are no miss. But only a whole chain
+    can be a system failure.
     """
-    due = tasks
+    due = judged = tasks
     if cluster.chains:
-        due = pd.concat([tasks[[task.spec.chain is None for task in cluster.tasks]], chains])
+        graphs = chains[chains["communication"] == "trigger"]
+        due = pd.concat([tasks[[not task.spec.is_triggered for task in cluster.tasks]], graphs])
+        judged = pd.concat([tasks[[not task.spec.chains for task in cluster.tasks]], chains])
     if file.warmup_ns:
         alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
         actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
     released, misses = int(due["released"].sum()), int(due["deadline_misses"].sum())
-    failed = due[due["hard"].to_numpy() & (due["deadline_misses"].to_numpy() > 0)]
+    failed = judged[judged["hard"].to_numpy() & (judged["deadline_misses"].to_numpy() > 0)]
     diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {

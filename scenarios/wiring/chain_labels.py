@@ -18,7 +18,9 @@ from qosdx.sim.engine.node import MOST_STOLEN, Node
 from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 from qosdx.sim.paging import paging_slowness
+from qosdx.system.graphs import Edge, finish_times
 from qosdx.system.network import routes
+from qosdx.system.spec import FIXED_PRIORITIES
 
 _NOTABLE = 0.05  # A fault counts if it costs this share of the deadline, or of the instances.
 
@@ -72,22 +74,30 @@ class _Harm:
         nodes = (cluster.nodes[node] for own in self._hosts for node in own)
         self._touching = {node.index: faults_on(victims_on(node)) for node in nodes}
         self._stages_ns: dict[tuple[Task, int, tuple[Injection, ...]], float] = {}
-        self._hops: dict[tuple[int, tuple[Injection, ...]], tuple[float, float]] = {}
+        self._hops: dict[tuple[Edge, tuple[Injection, ...]], tuple[float, float]] = {}
         self._on_links = faults_on(cluster.links[ends] for ends in chain.links())
 
     def under(self, faults: Faults) -> float:
-        """Return the chain's latency over its deadline, plus the share that it loses."""
-        latency_ns, delivered = 0.0, 1.0
+        """Return the chain's latency over its deadline, plus the share that it loses.
+
+        A graph's latency is that of its critical path, so a fault elsewhere adds nothing to it.
+        """
+        spec, stages_ns, hops_ns, delivered = self._chain.spec, [], [], 1.0
         for task, own in zip(self._chain.stages, self._hosts, strict=True):
-            latency_ns += max([self._in_stage_ns(task, node, faults) for node in own], default=0)
+            stage_ns = max([self._in_stage_ns(task, node, faults) for node in own], default=0.0)
+            if spec.is_periodic:
+                stage_ns, written = _as_periodic(task, stage_ns)
+                delivered *= written
+            stages_ns.append(stage_ns)
         on_links = tuple([fault for fault in self._on_links if fault in faults])
-        for hop in range(len(self._hosts) - 1):
-            if (hop, on_links) not in self._hops:
-                self._hops[hop, on_links] = self._of_hop(hop, on_links)
-            hop_ns, arriving = self._hops[hop, on_links]
-            latency_ns += hop_ns
+        for edge in spec.edges:
+            if (edge, on_links) not in self._hops:
+                self._hops[edge, on_links] = self._of_hop(edge, on_links)
+            hop_ns, arriving = self._hops[edge, on_links]
+            hops_ns.append(hop_ns)
             delivered *= arriving
-        return latency_ns / self._chain.spec.deadline_ns + 1 - delivered
+        latency_ns = max(finish_times(spec.edges, stages_ns, hops_ns, spec.lags_ns))
+        return latency_ns / spec.deadline_ns + 1 - delivered
 
     def _in_stage_ns(self, task: Task, node: int, faults: Faults) -> float:
         here = tuple([fault for fault in self._touching[node] if fault in faults])
@@ -95,9 +105,10 @@ class _Harm:
             self._stages_ns[task, node, here] = _stage_ns(task, self._cluster.nodes[node], here)
         return self._stages_ns[task, node, here]
 
-    def _of_hop(self, hop: int, faults: Faults) -> tuple[float, float]:
+    def _of_hop(self, edge: Edge, faults: Faults) -> tuple[float, float]:
         """Return the time of the hop's slowest message, and the chance that all of them arrive."""
-        sender, (senders, receivers) = self._chain.stages[hop], self._hosts[hop : hop + 2]
+        sender = self._chain.stages[edge[0]]
+        senders, receivers = self._hosts[edge[0]], self._hosts[edge[1]]
         size_kb, hop_ns, delivered = sender.spec.levels[sender.level].message_kb, 0.0, 1.0
         for ends in routes(senders, receivers):
             link = self._cluster.links[ends]
@@ -108,13 +119,42 @@ class _Harm:
         return hop_ns, delivered
 
 
+def _as_periodic(task: Task, stage_ns: float) -> tuple[float, float]:
+    """Return a periodic stage's time from its read to its write, and the share that it writes."""
+    deadline_ns = task.spec.levels[task.level].deadline_ns
+    if task.spec.abort_on_miss and stage_ns > deadline_ns:
+        return deadline_ns, 0.0
+    return max(stage_ns, deadline_ns if task.spec.communication == "let" else 0), 1.0
+
+
 def _stage_ns(task: Task, node: Node, faults: Faults) -> float:
-    """Its job on what spinning threads and foreign processes leave, stretched by any overload."""
+    """Return a job's time on what spinning threads and foreign processes leave, and in an overload.
+
+    An overload stretches the job of a graph's stage. A periodic stage then overruns its period,
+    unless it outranks the jobs that are too many.
+    """
     residents, own = residents_of(node), effect_of(faults, task.effects)
+    behind = _outranked_by(task, node)
+    if node.row.ranks_spin:  # Only a first replica spins, and these threads wait for the stage.
+        residents = [r._replace(first=False) if r.task in behind else r for r in residents]
+    if not task.spec.is_triggered:
+        residents = [r._replace(cpu=0.0) if r.task in behind else r for r in residents]
     cpu, memory = load_under(node, residents, faults)
-    idle = [each._replace(cpu=0.0) for each in residents if each.effects]
+    idle = [each._replace(cpu=0.0) for each in residents if each.task.effects]
     stolen, _ = load_under(node, idle, faults)
-    cost_ns = task.spec.levels[task.level].wcet_ns * task.spec.cost.mean * task.share
+    level = task.spec.levels[task.level]
+    cost_ns = level.wcet_ns * task.spec.cost.mean * task.share
     work_ns = cost_ns * task.workload * own.input * own.item_cost
     speed = node.spec.speed * effect_of(faults, node.effects).speed * (1 - min(stolen, MOST_STOLEN))
-    return work_ns / speed * paging_slowness(memory) * max(1.0, cpu)
+    job_ns = work_ns / speed * paging_slowness(memory)
+    if cpu <= 1:
+        return job_ns
+    return job_ns * cpu if task.spec.is_triggered else max(job_ns, level.period_ns * cpu)
+
+
+def _outranked_by(task: Task, node: Node) -> set[Task]:
+    """Return the node's tasks of a lower fixed priority than this one."""
+    if node.spec.scheduler not in FIXED_PRIORITIES or node.row.asks_ranks:
+        return set()
+    ranks = {replica.task: replica.row.rank_base for replica in node.replicas}
+    return {other for other, rank in ranks.items() if rank > ranks[task]}

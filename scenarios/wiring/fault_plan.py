@@ -13,7 +13,7 @@ from qosdx.scenarios.files.schema import FaultsTable
 from qosdx.scenarios.wiring.layout import Layout
 from qosdx.sim.faults.course import Course
 from qosdx.sim.faults.fault import Fault, Injection
-from qosdx.system.network import link_name, links_along, named_ends
+from qosdx.system.network import Ends, link_name, links_along, named_ends
 
 
 class FaultPlan:
@@ -24,13 +24,14 @@ class FaultPlan:
         self._parts = parts
         self._seed = seed
         nodes, tasks = [node.name for node in layout.nodes], layout.tasks
-        hosts = ([tasks[stage].nodes for stage in chain.stages] for chain in layout.chains)
-        in_use = sorted({ends for own in hosts for ends in links_along(own)})
+        used: set[Ends] = set()
+        for chain in layout.chains:
+            used.update(links_along([tasks[stage].nodes for stage in chain.stages], chain.edges))
         idle = [(node - 1, node) for node in range(1, len(nodes))]  # where a fault does no harm yet
         self._targets = {
             "task": [task.name for task in tasks],
             "node": nodes,
-            "link": [link_name(ends, nodes) for ends in in_use or idle],
+            "link": [link_name(ends, nodes) for ends in sorted(used) or idle],
             "cluster": [""],
         }
 

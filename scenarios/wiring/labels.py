@@ -8,6 +8,7 @@ from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.sim.cluster import Cluster, Victim
 from qosdx.sim.effect import NO_EFFECT, Effect, combine
 from qosdx.sim.engine.node import Node
+from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 from qosdx.system.causes import HEALTHY
 from qosdx.system.network import link_name, named_ends
@@ -18,7 +19,7 @@ _NOTABLE = 0.05  # of a core; drift alone moves a node of one core about this mu
 class _Resident(NamedTuple):
     """A replica, as it would load its node without any fault."""
 
-    effects: dict[object, Effect]  # on its task
+    task: Task
     cpu: float
     memory_mb: float
     first: bool  # spin and leaks live in the first replica
@@ -119,7 +120,7 @@ def residents_of(node: Node) -> list[_Resident]:
     for task, share, first in (*present, *absent):
         level = task.spec.levels[task.level]
         cpu = level.cpu * task.spec.cost.mean * share * task.workload
-        residents.append(_Resident(task.effects, cpu, level.memory_mb, first))
+        residents.append(_Resident(task, cpu, level.memory_mb, first))
     return residents
 
 
@@ -129,7 +130,7 @@ def load_under(
     """The node's CPU demand, paging aside, and memory use if only `faults` were live."""
     work = spin = memory_mb = 0.0
     for resident in residents:
-        effect = effect_of(faults, resident.effects)
+        effect = effect_of(faults, resident.task.effects)
         if effect.away:
             continue
         job_cpu = resident.cpu * effect.input * effect.item_cost

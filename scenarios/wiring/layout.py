@@ -51,11 +51,11 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     tasks: list[TaskSpec] = []
     wishes: list[_Wish] = []
     workloads = []
-    stages = {name for chain in file.chains for name in chain.stages}
+    triggered = {name for chain in file.chains if not chain.is_periodic for name in chain.tasks}
     for task in file.tasks:
         start = len(tasks)
         for name in names(task.name, task.count):
-            tasks.append(_spec(task, name, file.duration_ns, is_stage=name in stages))
+            tasks.append(_spec(task, name, file.duration_ns, name in triggered))
         wishes += [_Wish(places[task.node], task.replicas)] * (len(tasks) - start)
         if task.workload:
             workloads.append((task.workload, list(range(start, len(tasks)))))
@@ -70,9 +70,9 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
     return Layout(nodes, placed, workloads, chains, network_of(file.network, nodes))
 
 
-def _spec(table: TaskTable, name: str, duration_ns: int, is_stage: bool) -> TaskSpec:
+def _spec(table: TaskTable, name: str, duration_ns: int, is_triggered: bool) -> TaskSpec:
     """A task as its table declares it, not yet placed."""
-    levels = _stage_levels(table) if is_stage else _levels(table)
+    levels = _stage_levels(table) if is_triggered else _levels(table)
     if gap_ns := _lasting_gap_ns(table, duration_ns):
         levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in levels)
     return TaskSpec(
@@ -107,8 +107,6 @@ def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
 def _levels(task: TaskTable) -> tuple[Level, ...]:
     """Lowest utility first. A sporadic task's period is its shortest gap, unless it gives one."""
     usual_ns = _period_ns(task)
-    if not task.levels:
-        return (Level(task.wcet_ns or 0, usual_ns, task.deadline_ns or usual_ns, task.memory_mb),)
     levels = [
         Level(
             wcet_ns=table.wcet_ns,
@@ -116,14 +114,15 @@ def _levels(task: TaskTable) -> tuple[Level, ...]:
             deadline_ns=table.deadline_ns or task.deadline_ns or table.period_ns or usual_ns,
             memory_mb=task.memory_mb if table.memory_mb is None else table.memory_mb,
             utility=table.utility or 0.0,
+            message_kb=task.message_kb if table.message_kb is None else table.message_kb,
         )
-        for table in task.levels
+        for table in _level_tables(task)
     ]
     return _rated(levels, [level.cpu for level in levels])
 
 
 def _stage_levels(task: TaskTable) -> tuple[Level, ...]:
-    """The same for a stage. A period or a deadline of 0 is for its chain to fill in."""
+    """The same for a graph's stage. A period or a deadline of 0 is for its chain to fill in."""
     levels = [
         Level(
             wcet_ns=table.wcet_ns,
@@ -133,9 +132,14 @@ def _stage_levels(task: TaskTable) -> tuple[Level, ...]:
             utility=table.utility or 0.0,
             message_kb=task.message_kb if table.message_kb is None else table.message_kb,
         )
-        for table in task.levels or [LevelTable.model_construct(wcet_ns=task.wcet_ns or 0)]
+        for table in _level_tables(task)
     ]
     return _rated(levels, [level.wcet_ns for level in levels])
+
+
+def _level_tables(task: TaskTable) -> tuple[LevelTable, ...]:
+    """Return the task's levels. One that states only a cost has a single level."""
+    return task.levels or (LevelTable.model_construct(wcet_ns=task.wcet_ns or 0),)
 
 
 def _period_ns(task: TaskTable) -> int:

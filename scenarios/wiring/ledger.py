@@ -22,6 +22,7 @@ from qosdx.system.clock import Phase, Process
 # These are the kinds of loss, besides the downtime of each kind of action.
 LEVELS = "levels"  # The job was on time, but below its task's top level.
 MISSES = "misses"  # The job ran too late, or a chain's message was lost.
+STALE = "stale"  # The output of a periodic chain was too old, though no stage had been down.
 USELESS_RESTART = "useless_restart"  # The task was down for a restart that ended no fault.
 NODE_DOWN = "node_down"
 RECOVERY = "recovery"  # The task restarted by itself, after a crash or for want of memory.
@@ -45,7 +46,7 @@ class Ledger:
         self._cluster = cluster
         self._rows: dict[Account, int] = {}
         self._of_nodes: dict[Node, Injection | None] = {}
-        self._of_chains: dict[int | None, Injection | None] = {}
+        self._of_chains: dict[int, Injection | None] = {}
         # A restoring action is blamed on the fault that drew the action which it undoes. The key
         # is the task, and whether that action changed its level.
         self._to_undo: dict[tuple[int, bool], Injection | None] = {}
@@ -55,7 +56,7 @@ class Ledger:
             self._blame(task.row, None)
             task.row.down_account = self._row(RECOVERY, None)
         for chain in cluster.chains:
-            self._blame(chain.tally, None)
+            self._blame_chain(chain, None)
         cluster.lobby.row.down_account = self._row(WAITING, None)
 
     def fault_behind(self, enactment: Enactment) -> Injection | None:
@@ -138,10 +139,11 @@ class Ledger:
     def _fault_of(self, task: Task) -> Injection | None:
         """Return the largest fault on the first of the task's nodes that has any.
 
-        If there is none, a stage has the fault that its chain's losses are blamed on.
+        If there is none, a stage has the fault that the losses of one of its chains are blamed on.
         """
         on_nodes = (self._of_nodes.get(node) for node in self._nodes_of(task))
-        return next(filter(None, on_nodes), self._of_chains.get(task.spec.chain))
+        in_chains = map(self._of_chains.get, task.spec.chains)
+        return next(filter(None, (*on_nodes, *in_chains)), None)
 
     def _review_soon(self, nodes: list[Node], ended: Injection | None = None) -> Process:
         """Review the nodes once the change that is under way at this instant has been made."""
@@ -161,9 +163,9 @@ class Ledger:
         for node in nodes:
             self._of_nodes[node] = _largest_on(node)
             tasks.update(dict.fromkeys(replica.task for replica in node.replicas))
-        for index in {task.spec.chain for task in tasks if task.spec.chain is not None}:
+        for index in {chain for task in tasks for chain in task.spec.chains}:
             fault = self._of_chains[index] = _largest_in(cluster.chains[index], cluster)
-            self._blame(cluster.chains[index].tally, fault)
+            self._blame_chain(cluster.chains[index], fault)
         for task in tasks:
             fault = self._fault_of(task)
             self._blame(task.row, fault)
@@ -173,6 +175,11 @@ class Ledger:
 
     def _blame(self, tally: TaskRow, fault: Injection | None) -> None:
         tally.level_account, tally.miss_account = self._row(LEVELS, fault), self._row(MISSES, fault)
+
+    def _blame_chain(self, chain: Chain, fault: Injection | None) -> None:
+        self._blame(chain.tally, fault)
+        if chain.spec.is_periodic:
+            chain.tally.miss_account = self._row(STALE, fault)
 
     def _row(self, kind: str, fault: Injection | None) -> int:
         """Return the kernel's row for an account, which is opened if it is new."""

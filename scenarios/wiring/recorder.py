@@ -35,6 +35,14 @@ class Sample(NamedTuple):
     stages: np.ndarray
 
 
+class ChainCounters(NamedTuple):
+    """Copies of the kernel's rows of chains, whose counters run from the start."""
+
+    chains: np.ndarray
+    stages: np.ndarray
+    edges: np.ndarray
+
+
 class Recorder:
     """Tells `notify` of each "sample", with its number in `samples`."""
 
@@ -45,7 +53,7 @@ class Recorder:
         self.warmup_energy_j = 0.0
         meters = np.zeros((len(cluster.nodes), len(NodeMeters._fields)))
         self.samples = [Sample(0, meters, 0, 0, *self._chain_rows())]
-        self.chains_at_warmup = self._chain_rows()
+        self.chains_at_warmup = self._counters()
 
     def record(self, duration_ns: int, monitor_period_ns: int) -> Process:
         """Sample each monitor period, or a multiple of it that keeps the tables in bounds."""
@@ -63,7 +71,7 @@ class Recorder:
         cluster.settle()
         _, *self._before_warmup = self._measure()
         self.warmup_energy_j = sum(node.row.energy_j for node in cluster.nodes)
-        self.chains_at_warmup = self._chain_rows()
+        self.chains_at_warmup = self._counters()
         restart_tallies(cluster.tables, cluster.tasks, cluster.chains)
 
     def sample(self) -> None:
@@ -80,6 +88,9 @@ class Recorder:
         """The fields of a `Sample` from `nodes` to `best_utility_ns`."""
         nodes = np.empty(self.samples[0].nodes.shape)
         return nodes, *sample(self._cluster.tables.arrays, nodes, *self._before_warmup)
+
+    def _counters(self) -> ChainCounters:
+        return ChainCounters(*self._chain_rows(), self._cluster.tables.arrays.edges.copy())
 
     def _chain_rows(self) -> tuple[np.ndarray, np.ndarray]:
         chains, stages = self._cluster.tables.arrays.chains, self._cluster.tables.arrays.stages

@@ -82,6 +82,29 @@ class Completions(Releases):
         self._spans_ns.clear()
 
 
+class Joined(Releases):
+    """Those of a join, which waits for one event of each of its `inputs` (Jersak 2005)."""
+
+    def __init__(self, inputs: Sequence[Releases]) -> None:
+        super().__init__(inputs[0].period_ns)
+        self._inputs = inputs
+        self._is_bounded: bool | None = None
+
+    @property
+    def is_bounded(self) -> bool:
+        if self._is_bounded is None:  # Many paths lead through a join, so the answer is kept.
+            self._is_bounded = all(each.is_bounded for each in self._inputs)
+        return self._is_bounded
+
+    def span_ns(self, count: int) -> int:
+        return min(each.span_ns(count) for each in self._inputs)
+
+    def forget(self) -> None:
+        self._is_bounded = None
+        for each in self._inputs:
+            each.forget()
+
+
 def bound_responses(released: dict[Part, Releases]) -> None:
     """Fill in each part's `worst_ns`, or None. A part must come after those that release it."""
     sharing: dict[Hashable, list[Part]] = {}

@@ -1,8 +1,9 @@
 """Calls the kernel, and fetches what it stops to ask for: room, random costs, a user's ranks."""
 
+import math
 from collections.abc import Callable, Sequence
 
-from qosdx.sim.engine.kernel.chains import advance_chains
+from qosdx.sim.engine.kernel.chains.turns import advance_chains
 from qosdx.sim.engine.kernel.loop import advance
 from qosdx.sim.engine.kernel.records import COST_BLOCK, DONE, NEEDS_COSTS, NEEDS_RANK, NONE
 from qosdx.sim.engine.links import Links
@@ -13,6 +14,7 @@ from qosdx.sim.engine.task import Task
 # Before the tables grow, this is told how many jobs, instances or messages are unfinished, and
 # which of the three they are. It raises an error to stop a run that would fill the memory.
 BacklogCheck = Callable[[int, str], None]
+_VISITS_A_UNIT = 8  # An instance's memory grows with its stages, so each 8 of them count as one.
 
 
 class Driver:
@@ -78,7 +80,11 @@ class Driver:
         if tables.status.free_job == NONE:
             self._check_backlog(len(tables.arrays.jobs), "jobs")
         if tables.status.free_instance == NONE:
-            self._check_backlog(len(tables.arrays.instances), "instances of chains")
+            weight = math.ceil(tables.status.visits_each / _VISITS_A_UNIT)
+            what = "instances of chains"
+            if weight > 1:
+                what += f", each counted {weight} times for its many stages,"
+            self._check_backlog(len(tables.arrays.instances) * weight, what)
         self._check_backlog(self._links.messages_under_way, "messages")
 
     def _draw_costs(self, slot: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from qosdx.core.compiling import table, view
 from qosdx.sim.effect import NO_EFFECT, Effect
-from qosdx.sim.engine.kernel import traffic
+from qosdx.sim.engine.kernel.chains import traffic
 from qosdx.sim.engine.kernel.jobs import LONGEST_JOB_NS
 from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.tables import Tables, doubled, free_rows
@@ -41,7 +41,7 @@ class Links(dict[Ends, Link]):
         self._spec = spec
         self._nodes = nodes
         self._tables = tables
-        self._widest = 0  # the most messages of one hop, so far
+        self._widest = 0  # One job sends at most so many messages.
         self.arrays: Any = traffic.TrafficTables(
             progress=table(traffic.ChainProgress, 1),
             links=table(traffic.LinkRow, 0),
@@ -50,7 +50,7 @@ class Links(dict[Ends, Link]):
         )
         self._progress = view(self.arrays.progress)[0]
         self._progress.spare_messages = 1
-        self._progress.arrived = self._progress.replica = NONE
+        self._progress.ready = self._progress.replica = NONE
         self._add_rows(0)
 
     def __missing__(self, ends: Ends) -> Link:
@@ -75,7 +75,7 @@ class Links(dict[Ends, Link]):
         row["loss"] = link.effect.loss
 
     def prepare(self, needed: Sequence[Ends], messages: int) -> None:
-        """Make these links, and keep room for a hop with so many messages."""
+        """Make these links, and keep room for a job that sends so many messages."""
         for ends in needed:
             self[ends]
         self._progress.spare_messages -= max(0, messages - self._widest)
@@ -87,7 +87,7 @@ class Links(dict[Ends, Link]):
         return len(self.arrays.messages) - self._widest - int(self._progress.spare_messages)
 
     def make_room(self) -> None:
-        """For the messages of any hop."""
+        """Make room for the messages of any one job."""
         progress = self._progress
         while progress.spare_messages < 0:
             rows = len(self.arrays.messages)
@@ -100,6 +100,6 @@ class Links(dict[Ends, Link]):
         more, state = table(traffic.LinkRow, count), self._tables.arrays
         more["first"] = more["waiting"] = NONE
         links = np.concatenate([self.arrays.links, more], dtype=more.dtype)
-        turns = len(state.nodes) + len(state.chains) + len(links)
+        turns = len(state.nodes) + len(state.sources) + len(links)
         leaves = 2 ** (turns - 1).bit_length()
         self.arrays = self.arrays._replace(links=links, agenda=table(traffic.Turn, 2 * leaves))

@@ -27,6 +27,7 @@ class Node:
         self.up = True
         self.asleep = False
         self.crashes = 0
+        self.row.ranks_spin = spec.ranks_spin and not self.row.asks_ranks
         self.refresh()
 
     @property
@@ -54,8 +55,17 @@ class Node:
         row.base_w = spec.sleep_w if self.asleep else spec.idle_w
         row.stolen = min(stolen, MOST_STOLEN)
         row.memory_load = memory_mb / spec.memory_mb if self.up else 0.0
-        speed = spec.speed * self.effect.speed * (1 - row.stolen)
-        self.schedule.set_slowness(paging_slowness(row.memory_load) / speed)
+        paging, speed = paging_slowness(row.memory_load), spec.speed * self.effect.speed
+        for replica in self.replicas:
+            replica.row.stolen = taken = row.stolen - self._spin_behind(replica)
+            self.schedule.set_slowness(replica, paging / (speed * (1 - taken)))
+
+    def _spin_behind(self, replica: Replica) -> float:
+        """Return the share of the spinning threads that have to wait for the replica's jobs."""
+        if not (self.row.ranks_spin and self.row.stolen):
+            return 0.0
+        rows = (other.row for other in self.replicas)
+        return sum(other.spin_cpu for other in rows if other.rank_base > replica.row.rank_base)
 
     def _spin_cpu(self, replica: Replica) -> float:
         """The share of the node that the replica burns outside its jobs."""

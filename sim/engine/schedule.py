@@ -30,7 +30,7 @@ class Schedule:
         row.node = node.index
         row.last_core = node.first_core
         row.number, row.release_ns = task.next_job(node.now_ns)
-        if task.stage is not None:  # its chain releases its jobs
+        if task.stages:  # The chains' own loop releases its jobs.
             row.release_ns = NEVER
         row.released_ns = -1
         row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER  # before any stamp
@@ -71,22 +71,21 @@ class Schedule:
             how = CANCELLED if cancel and not is_due else DROPPED
             jobs.end_job(tables.rows, self.row, replica.slot, how)
 
-    def set_slowness(self, slowness: float) -> None:
-        """From now on, work takes this long. Work already done stays done."""
-        node = self.row
-        if slowness == node.slowness:
+    def set_slowness(self, replica: Replica, slowness: float) -> None:
+        """From now on, the replica's work takes this long. Work already done stays done."""
+        row, now_ns = replica.row, self.row.now_ns
+        if slowness == row.slowness:
             return
 
         def rescaled(left_ns: int) -> int:
-            return round(min(left_ns * slowness / node.slowness, jobs.LONGEST_JOB_NS)) or 1
+            return round(min(left_ns * slowness / row.slowness, jobs.LONGEST_JOB_NS)) or 1
 
-        for replica in self.replicas:
-            for job in replica.unfinished():
-                job.left_ns = rescaled(job.left_ns)
-            if replica.row.core != NONE:
-                core = self._tables.rows.cores[replica.row.core]
-                core.end_ns = node.now_ns + rescaled(core.end_ns - node.now_ns)
-        node.slowness = slowness
+        for job in replica.unfinished():
+            job.left_ns = rescaled(job.left_ns)
+        if row.core != NONE:
+            core = self._tables.rows.cores[row.core]
+            core.end_ns = now_ns + rescaled(core.end_ns - now_ns)
+        row.slowness = slowness
 
     def _ranks_in_use(self) -> set[int]:
         return {job.rank for replica in self.replicas for job in replica.unfinished()}
@@ -111,4 +110,6 @@ class Schedule:
             replica.row.next_on_node = following
             following = replica.slot
         self.row.replica = following
-        self.row.has_stages = any(replica.task.stage is not None for replica in self.replicas)
+        kinds = {replica.task.spec.communication for replica in self.replicas}
+        self.row.has_stages = any(kinds)
+        self.row.has_implicit_stages = "implicit" in kinds

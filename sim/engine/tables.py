@@ -7,8 +7,8 @@ import numpy as np
 
 from qosdx.core.compiling import table, view
 from qosdx.sim.clock import NEVER
-from qosdx.sim.engine.kernel import records
-from qosdx.sim.engine.kernel.loop import BINS_A_STEP, is_short_of_room
+from qosdx.sim.engine.kernel import chain_records, records
+from qosdx.sim.engine.kernel.loop import is_short_of_room
 from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, KernelTables
 from qosdx.sim.engine.kernel.responses import PAGE, PAGES
 from qosdx.system.spec import TIES, ChainSpec, NodeSpec, TaskSpec
@@ -20,8 +20,8 @@ _FIRST_ROOM = 8  # replicas on a node, before its queues first grow
 class Tables:
     """`arrays` is for compiled code, and `rows` is the same memory for Python.
 
-    Only the tables of nodes, cores, tasks, chains and stages never grow, so only their rows may be
-    held on to.
+    The tables of replicas, jobs, instances, visits, queue entries, bins and the trace are replaced
+    when they grow, so their rows may not be held on to.
     """
 
     def __init__(
@@ -34,6 +34,10 @@ class Tables:
         replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
         has_random_costs = any(task.cost.spread for task in tasks)
         task_table, dates_ns = _task_table(tasks, len(chains))
+        # Each graph and each periodic stage is a source, whose instances have so many visits.
+        visits = [len(chain.stages) for chain in chains if not chain.is_periodic]
+        visits += [len(task.chains) for task in tasks if task.chains and not task.is_triggered]
+        instances, visits_each = 1 + 2 * len(visits), max(visits, default=0)
         self.arrays: Any = KernelTables(
             status=table(records.Status, 1),
             nodes=_node_table(nodes),
@@ -41,9 +45,13 @@ class Tables:
             tasks=task_table,
             replicas=table(records.ReplicaRow, replicas),
             jobs=free_rows(records.JobRow, 0, 2 * replicas),
-            chains=table(records.ChainRow, len(chains)),
-            stages=table(records.StageRow, sum(len(chain.stages) for chain in chains)),
-            instances=free_rows(records.InstanceRow, 0, 1 + 2 * len(chains)),
+            chains=table(chain_records.ChainRow, len(chains)),
+            stages=table(chain_records.StageRow, sum(len(chain.stages) for chain in chains)),
+            edges=table(chain_records.EdgeRow, sum(len(chain.edges) for chain in chains)),
+            sources=table(chain_records.SourceRow, len(visits)),
+            freshness=table(chain_records.Freshness, len(chains)),
+            instances=free_rows(chain_records.InstanceRow, 0, instances),
+            visits=table(chain_records.VisitRow, instances * visits_each),
             queues=_queue_table(_QUEUES * len(nodes)),
             entries=table(records.QueueEntry, _QUEUES * _FIRST_ROOM * len(nodes)),
             bins=table(records.Bin, 4 * PAGE * len(tasks)),
@@ -57,9 +65,13 @@ class Tables:
         self.status = self.rows.status[0]
         self.before_warmup = np.zeros_like(task_table)  # It keeps the tallies that are restarted.
         self.status.leaving = NONE
+        self.status.visits_each = visits_each
+        # One step can count a job's response, and a latency for each of its chains.
+        most_chains = max((len(task.chains) for task in tasks), default=0)
+        self.status.bins_margin = PAGE * (2 + most_chains)
         if trace_window_ns:
             self.status.trace_start_ns, self.status.trace_end_ns = trace_window_ns
-            self.status.trace_margin = 2 + max(node.cores for node in nodes)
+            self.status.trace_margin = 2 + (1 + most_chains) * max(node.cores for node in nodes)
         self._rooms = [_FIRST_ROOM] * len(nodes)
         self._entries_used = len(self.arrays.entries)
         self._free_replicas = list(reversed(range(replicas)))
@@ -77,8 +89,10 @@ class Tables:
                 self._replace(jobs=doubled(self.arrays.jobs, records.JobRow))
             if status.free_instance == NONE:
                 status.free_instance = len(self.arrays.instances)
-                self._replace(instances=doubled(self.arrays.instances, records.InstanceRow))
-            self._grow("bins", status.bins_used + BINS_A_STEP)
+                self._replace(instances=doubled(self.arrays.instances, chain_records.InstanceRow))
+                visits = self.arrays.visits
+                self._replace(visits=np.concatenate([visits, visits], dtype=visits.dtype))
+            self._grow("bins", status.bins_used + status.bins_margin)
             self._grow("trace", status.traced + status.trace_margin)
 
     def take_replica(self) -> int:
@@ -134,7 +148,7 @@ def _node_table(nodes: Sequence[NodeSpec]) -> Any:
     made["switch_ns"] = [node.context_switch_ns for node in nodes]
     made["core_migration_ns"] = [node.core_migration_ns for node in nodes]
     made["speed"] = [node.speed for node in nodes]
-    made["slowness"] = made["cost_noise"] = 1.0
+    made["cost_noise"] = 1.0
     made["load_w"] = [node.busy_w - node.idle_w for node in nodes]
     return made
 

@@ -11,6 +11,7 @@ from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import Task
 
 _COUNTS = ["completed", "late", "aborted", "cancelled", "preemptions", "core_migrations"]
+_AGES = ["max_reaction_ns", "max_age_ns", "max_reduced_age_ns", "outputs", "reduced_age_ns"]
 
 
 def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chain]) -> None:
@@ -22,6 +23,7 @@ def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chai
     ]
     rows[[*_COUNTS, "utility_ns", "best_utility_ns"]] = 0
     rows["first_miss_ns"] = NEVER
+    tables.arrays.freshness[_AGES] = 0
     tables.arrays.bins[:] = 0
     tables.arrays.lost_ns[:] = 0
 

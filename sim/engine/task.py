@@ -8,6 +8,7 @@ from collections.abc import Callable
 from qosdx.sim.clock import NEVER
 from qosdx.sim.effect import NO_EFFECT, Effect
 from qosdx.sim.engine.kernel import records
+from qosdx.sim.engine.kernel.chain_records import StageRow
 from qosdx.sim.engine.kernel.meters import set_input
 from qosdx.sim.engine.kernel.records import NONE
 from qosdx.sim.engine.tables import Tables
@@ -30,7 +31,8 @@ class Task:
         self.index = index
         self.seed = seed
         self.row = tables.rows.tasks[index]
-        self.stage: records.StageRow | None = None  # its row as a stage, which its chain sets
+        self.stages: list[StageRow] = []  # It has a row in each chain that it serves.
+        self.receivers: set[Task] = set()  # As a stage, it sends its output to these tasks.
         self.level = spec.level
         self.replicas: list[Replica] = []  # empty while the task is not in the system
         self.enrolled = False  # between its arrival and its leaving
@@ -58,10 +60,10 @@ class Task:
         row.deadline_ns = level.deadline_ns
         row.worth = stake * level.utility
         row.best = stake * top.utility
-        if self.stage is not None:  # it earns nothing alone
-            row.worth = row.best = 0.0
-            self.stage.utility = level.utility
-            self.stage.message_bits = level.message_kb * BITS_A_KB
+        for stage in self.stages:
+            row.worth = row.best = 0.0  # Only its chains earn anything.
+            stage.utility = level.utility
+            stage.message_bits = level.message_kb * BITS_A_KB
         row.quality = level.utility / top.utility
         row.memory_mb = level.memory_mb
         row.leak_mb = self.effect.leak_mb

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qosdx.sim.engine.kernel.records import PENDING, RAN
+from qosdx.sim.engine.chain import Chain
+from qosdx.sim.engine.kernel.records import PENDING, RAN, READ
 from qosdx.sim.engine.kernel.tracing import trace_end
 from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tables import Tables
@@ -32,7 +33,30 @@ class Outcome(NamedTuple):
     deadline_ns: int
     end_ns: int
     outcome: str
-    instance: int  # of its chain, from 0; -1 for an independent task
+    instance: int  # This numbers a stage's jobs from 0. It is -1 for an independent task.
+
+
+class RegisterRead(NamedTuple):
+    """What one job of a periodic stage has read, in one of its chains."""
+
+    chain: str
+    task: str
+    instance: int
+    read_ns: int
+    sample_ns: int  # The chain's first stage took the sample at this time.
+    written_by: int  # This job of the stage before it wrote the value. A first stage has -1.
+
+
+def register_reads(
+    tables: Tables, tasks: Sequence[Task], chains: Sequence[Chain]
+) -> list[RegisterRead]:
+    """Return the reads that found a value in the traced window, in the order of time."""
+    rows = tables.arrays.trace[: tables.status.traced]
+    columns = ["chain", "task", "instance", "end_ns", "start_ns", "written_by"]
+    return [
+        RegisterRead(chains[chain].spec.name, tasks[task].spec.name, *rest)
+        for chain, task, *rest in rows[rows["kind"] == READ][columns].tolist()
+    ]
 
 
 def close_trace(
@@ -46,10 +70,11 @@ def close_trace(
             for job in replica.unfinished():
                 tables.make_room()
                 trace_end(tables.rows, replica.row, job, node.row.now_ns, PENDING)
-    rows = tables.arrays.trace[: tables.status.traced].copy()
+    rows = tables.arrays.trace[: tables.status.traced]
+    rows = rows[rows["kind"] != READ]
     rows.sort(order=["node", "start_ns", "core"])
     outcomes, slices = [], []
-    for kind, node, core, task, instance, *times_ns in rows.tolist():
+    for kind, node, core, task, instance, *times_ns, _, _ in rows.tolist():
         names = places[node].spec.name, tasks[task].spec.name
         if kind == RAN:
             slices.append(Slice._make((*names, *times_ns, core + 1)))

@@ -87,7 +87,7 @@ class Injector:
         if isinstance(victim, Link):
             return [chain.index for chain in self._cluster.chains if victim.ends in chain.links()]
         tasks = [victim] if isinstance(victim, Task) else [each.task for each in victim.replicas]
-        return [task.spec.chain for task in tasks if task.spec.chain is not None]
+        return [chain for task in tasks for chain in task.spec.chains]
 
     def _end(self, injection: Injection, how: str) -> None:
         if injection not in self.ended:

@@ -6,6 +6,9 @@ from itertools import combinations
 from builders import FIXTURES, scenario
 
 CASES = json.loads((FIXTURES / "scheduling" / "chains.json").read_text())["cases"]
+_GRAPHS = json.loads((FIXTURES / "scheduling" / "graphs.json").read_text())["cases"]
+FORKS = [case for case in _GRAPHS if case["kind"] == "fork_join"]
+PERIODIC = [case for case in _GRAPHS if case["kind"] in ("implicit", "let")]
 
 
 def of_case(case):
@@ -23,6 +26,63 @@ def of_case(case):
     nodes = [{"name": "n", "count": case["nodes"], "scheduler": "fp"}]
     network = {"latency": f"{case['link_latency_ms']}ms"}
     return scenario(tasks, f"{case['duration_ms']}ms", nodes, chains=chains, network=network)
+
+
+def of_graph_case(case, settings=None):
+    """One of the systems with forks and joins, or with periodic stages, that have known results."""
+    tasks = [
+        {"name": each["name"], "node": f"n{each['node'] + 1}", "priority": each["priority"]}
+        | {key: f"{each[key]}ms" for key in ("wcet", "period", "offset", "deadline") if key in each}
+        | {"on_miss": "continue"}
+        for each in case["tasks"]
+    ]
+    edges = [[before, each["name"]] for each in case["tasks"] for before in each.get("after", ())]
+    chains = [
+        {"name": each["name"], "deadline": f"{each['deadline']}ms"}
+        | {"edges": [edge for edge in edges if edge[0].startswith(each["name"])]}
+        for each in case.get("graphs", ())
+    ]
+    chains += [
+        {"name": each["name"], "stages": each["tasks"], "deadline": "10s"}
+        | {"communication": case["communication"]}
+        for each in case.get("chains", ())
+    ]
+    nodes = [{"name": "n", "count": case["nodes"], "scheduler": "fp"}]
+    keys = {"chains": chains, "network": {"latency": f"{case.get('link_latency', 0)}ms"}}
+    return scenario(tasks, f"{case['duration']}ms", nodes, settings=settings, **keys)
+
+
+def fusion(settings=None, duration="10s", **keys):
+    """camera on n1 and lidar on n2 join in fusion on n3, which planner follows there.
+
+    The critical path takes 20 + 2 + 10 + 5 = 37 ms of the 60. The lidar's branch has 15 ms to spare.
+    """
+    tasks = [
+        {"name": "camera", "node": "n1", "period": "100ms", "wcet": "20ms"},
+        {"name": "lidar", "node": "n2", "period": "100ms", "wcet": "5ms"},
+        {"name": "fusion", "node": "n3", "wcet": "10ms"},
+        {"name": "planner", "node": "n3", "wcet": "5ms"},
+    ]
+    edges = [["camera", "fusion"], ["lidar", "fusion"], ["fusion", "planner"]]
+    chain = {"name": "drive", "edges": edges, "deadline": "60ms"}
+    keys = {"chains": [chain], "network": {"latency": "2ms"}} | keys
+    return scenario(tasks, duration, 4, settings=settings, **keys)
+
+
+def steering(settings=None, duration="10s", **keys):
+    """Three periodic stages on n1 to n3, under LET, without a network.
+
+    A sample from time 10 is read by filter at 20, and shows in the outputs at 50 and 60. It is
+    replaced at 70, so the output's age runs from 40 to 60 ms. The deadline is 70 ms.
+    """
+    tasks = [
+        {"name": "odometry", "node": "n1", "period": "10ms", "wcet": "2ms"},
+        {"name": "filter", "node": "n2", "period": "20ms", "wcet": "8ms"},
+        {"name": "control", "node": "n3", "period": "10ms", "wcet": "3ms"},
+    ]
+    chain = {"name": "steer", "stages": [each["name"] for each in tasks], "deadline": "70ms"}
+    keys = {"chains": [chain | {"communication": "let"}]} | keys
+    return scenario(tasks, duration, 4, settings=settings, **keys)
 
 
 def pipeline(settings=None, duration="10s", nodes=3, more=(), **keys):

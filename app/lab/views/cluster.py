@@ -151,7 +151,7 @@ class _ChainBar:
             self._state = text("span", "", "state")
 
     def show(self, frame: Frame, faults: Faults) -> None:
-        places = [frame.places[stage] for stage in self._chain.stages]
+        places = [frame.places[stage] for stage in self._chain.tasks]
         self._hops = [self._links(*hop, faults) for hop in pairwise(places)]
         self._path.update(self._hops)
         seen = frame.chains.get(self._chain.name, {})
@@ -169,8 +169,8 @@ class _ChainBar:
         return {name: faults.get(("link", name), "") for name in names}
 
     def _draw_path(self) -> None:
-        for stage, links in zip(self._chain.stages, [{}, *self._hops], strict=True):
+        for stage, links in zip(self._chain.tasks, [{}, *self._hops], strict=True):
             for link, fault in links.items():
                 made = text("button", link + fault, "link struck" if fault else "link")
                 made.on("click", partial(self._open, "link", link), [])
-            text("span", stage if stage == self._chain.stages[0] else f"\u2192 {stage}")
+            text("span", stage if stage == self._chain.tasks[0] else f"\u2192 {stage}")

@@ -4,7 +4,6 @@ from qosdx.core.compiling import inlined
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import simso
 from qosdx.sim.engine.kernel.cores import admit, next_stamp, vacate
-from qosdx.sim.engine.kernel.instances import book_loss, count_end, end_part
 from qosdx.sim.engine.kernel.queues import push, remove
 from qosdx.sim.engine.kernel.records import (
     ABORTED,
@@ -20,7 +19,9 @@ from qosdx.sim.engine.kernel.records import (
     ReplicaRow,
 )
 from qosdx.sim.engine.kernel.responses import count_response
+from qosdx.sim.engine.kernel.tallies import book_loss, count_end
 from qosdx.sim.engine.kernel.tracing import trace_end
+from qosdx.sim.engine.kernel.visits import end_part
 
 LONGEST_JOB_NS = 2.0**61  # longer than any run, and short enough that no time overflows
 _FLOAT_ERROR = 1e-13  # relative; far more than a few multiplications and divisions lose
@@ -35,7 +36,7 @@ def whole_ns(exact_ns: float, is_random: bool) -> int:
 
 @inlined
 def release(
-    state: KernelTables, node: NodeRow, index: int, rank: int, deadline_ns: int, instance: int
+    state: KernelTables, node: NodeRow, index: int, rank: int, deadline_ns: int, visit: int
 ) -> None:
     """The replica releases its next job, now."""
     status, replica = state.status[0], state.replicas[index]
@@ -43,12 +44,13 @@ def release(
     factor = state.factors[index, replica.number % COST_BLOCK] if task.is_random else task.factor
     row = status.free_job
     job = state.jobs[row]
-    job.instance = instance
+    job.visit = visit
     job.rank = rank
     job.release_ns = now_ns
     job.deadline_ns = deadline_ns
     job.expiry_ns = job.deadline_ns if task.aborts else NEVER
-    job.left_ns = whole_ns(task.work_ns * factor * node.cost_noise * node.slowness, task.is_random)
+    work_ns = task.work_ns * factor * node.cost_noise
+    job.left_ns = whole_ns(work_ns * replica.slowness, task.is_random)
     job.worth = task.worth
     job.best = task.best
     job.core = NONE
@@ -137,8 +139,8 @@ def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow,
         replica.ended += 1
         replica.missed += how != ON_TIME
         node.missed += how != ON_TIME
-    if job.instance != NONE:
-        end_part(state, job.instance, how, end_ns, down_account)
+    if job.visit != NONE:
+        end_part(state, job.visit, how, end_ns, down_account)
 
 
 @inlined

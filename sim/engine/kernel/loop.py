@@ -27,9 +27,6 @@ from qosdx.sim.engine.kernel.records import (
     KernelTables,
     NodeRow,
 )
-from qosdx.sim.engine.kernel.responses import PAGE
-
-BINS_A_STEP = 2 * PAGE  # for the response of a job, and the latency of its chain
 
 
 @Compiled
@@ -52,7 +49,7 @@ def is_short_of_room(state: KernelTables) -> bool:
     status = state.status[0]
     return (
         status.free_job == NONE
-        or status.bins_used + BINS_A_STEP > len(state.bins)
+        or status.bins_used + status.bins_margin > len(state.bins)
         or status.traced + status.trace_margin > len(state.trace)
     )
 
@@ -134,7 +131,7 @@ def _fire_timer(state: KernelTables, node: NodeRow, index: int) -> int:
 
 @inlined
 def try_release(
-    state: KernelTables, node: NodeRow, index: int, deadline_ns: int, instance: int
+    state: KernelTables, node: NodeRow, index: int, deadline_ns: int, visit: int
 ) -> int:
     """Release the replica's job, unless Python must first give its cost or its rank."""
     status, replica = state.status[0], state.replicas[index]
@@ -147,7 +144,7 @@ def try_release(
         if not status.has_rank:
             return NEEDS_RANK
         rank, status.has_rank = status.rank, False
-    release(state, node, index, rank, deadline_ns, instance)
+    release(state, node, index, rank, deadline_ns, visit)
     return DONE
 
 
@@ -159,11 +156,13 @@ def _close_books(state: KernelTables, node: NodeRow) -> None:
     for core in range(node.first_core, node.first_core + node.cores):
         if state.cores[core].replica != NONE:
             book_time(state, node, core)
-    available = 1 - node.stolen
     cpu_ns = node.stolen * elapsed_ns
+    if node.ranks_spin:
+        cpu_ns -= _take_back_spin(state, node)
     index = node.replica
     while index != NONE:
         replica = state.replicas[index]
+        available = 1 - replica.stolen
         job_cpu_ns = replica.ran_ns * available / node.cores
         cpu_ns += job_cpu_ns
         replica.cost_ns += replica.needed_ns * available * node.speed
@@ -175,3 +174,21 @@ def _close_books(state: KernelTables, node: NodeRow) -> None:
     node.cpu_ns += cpu_ns
     if node.up:
         node.energy_j += (node.base_w * elapsed_ns + node.load_w * cpu_ns) / SECOND
+
+
+@inlined
+def _take_back_spin(state: KernelTables, node: NodeRow) -> float:
+    """Charge no spinning thread for the time in which jobs outranked it. Returns the CPU saved."""
+    saved_ns, index = 0.0, node.replica
+    while index != NONE:
+        spinner = state.replicas[index]
+        at = node.replica if spinner.spin_cpu > 0 else NONE
+        while at != NONE:
+            other = state.replicas[at]
+            if other.rank_base < spinner.rank_base:
+                stopped_ns = spinner.spin_cpu * other.ran_ns / node.cores
+                spinner.cpu_ns -= stopped_ns
+                saved_ns += stopped_ns
+            at = other.next_on_node
+        index = spinner.next_on_node
+    return saved_ns

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qosdx.core.compiling import Index, record
+from qosdx.sim.engine.kernel.chain_records import (
+    ChainRow,
+    EdgeRow,
+    Freshness,
+    InstanceRow,
+    SourceRow,
+    StageRow,
+    VisitRow,
+)
 
 NONE = 2**32 - 1  # for an index
 
 # How a job ends. Aborted: at its deadline. Dropped: its replica was down. Cancelled: its task left.
 ON_TIME, LATE, ABORTED, DROPPED, CANCELLED, PENDING = range(6)
-RAN = 6  # in the trace, a slice of a job
+RAN, READ = 6, 7  # The trace also holds slices of jobs, and what periodic stages have read.
 
 # Which of the jobs of equal rank runs, in the order of `qosdx.system.spec.TIES`:
 BY_RELEASE, SIMSO_EDF, SIMSO_RM, SIMSO_MONO = range(4)
@@ -25,7 +34,7 @@ class JobRow:
     """A job that is unfinished, or a free row."""
 
     next: Index  # of its replica, or the next free row
-    instance: Index  # of a chain; NONE if its task is independent
+    visit: Index  # A stage's job belongs to this visit. That of an independent task has NONE.
     rank: int
     release_ns: int
     deadline_ns: int
@@ -48,6 +57,8 @@ class ReplicaRow:
     up: bool
     rank_base: int  # a job's rank is this, plus `rank_slope` times its release
     rank_slope: int
+    stolen: float  # Its jobs cannot have this share of a core,
+    slowness: float  # and they take this long for each unit of work.
 
     # Its unfinished jobs, of which only the oldest may run:
     job: Index
@@ -145,6 +156,8 @@ class NodeRow:
     news: Index  # for SimSo's rules: the replicas whose oldest job has changed at this instant
     link: Index  # the first of its links to nodes with a lower index
     has_stages: bool
+    has_implicit_stages: bool
+    ranks_spin: bool  # A spinning thread stops while a job runs that outranks its task.
     ties: int
     asks_ranks: bool  # of a user's scheduler
     switch_ns: int
@@ -156,10 +169,9 @@ class NodeRow:
 
     up: bool
     speed: float
-    slowness: float  # time per unit of work
     cost_noise: float  # The cost of each job that is released here is multiplied by this.
     down_account: Index  # While the node is down, its jobs' utility is lost to this account.
-    stolen: float  # the share of each core that jobs cannot have
+    stolen: float  # Foreign processes and spinning threads take this share of each core.
     base_w: float
     load_w: float  # on top, when fully busy
     memory_load: float
@@ -199,60 +211,6 @@ class CoreRow:
 
 
 @record
-class ChainRow:
-    """Its stages follow each other in `KernelTables.stages`."""
-
-    first_stage: Index
-    last_stage: Index
-    tally: Index  # its row in `KernelTables.tasks`
-    release_ns: int  # of its next instance
-    number: int
-
-    # Counters since the start:
-    completed: int
-    on_time: int
-    missed: int  # completed late, or lost
-    latency_ns: float  # of the completed ones together
-    # The longest latency since it was last taken:
-    sampled_worst_ns: int
-    read_worst_ns: int
-
-
-@record
-class StageRow:
-    """A task of a chain, with the hop that leads to it."""
-
-    task: Index
-    utility: float  # of its present level
-    message_bits: float  # that it sends on, for each instance
-    key: int  # decides which of those messages a lossy link loses
-
-    # Counters since the start. Times are those of all the instances together.
-    visits: int
-    stage_ns: float
-    hops: int
-    hop_ns: float
-    lost_in_stage: int
-    lost_in_hop: int
-
-
-@record
-class InstanceRow:
-    """One pass through a chain, or a free row. It is in one stage, or on the hop to it."""
-
-    next: Index  # in the list that it is on
-    chain: Index
-    stage: Index
-    number: int
-    release_ns: int
-    deadline_ns: int
-    worth: float  # if it is on time, with the utilities of the stages so far
-    since_ns: int  # when it entered this stage or hop
-    parts: int  # the jobs or messages that it waits for
-    is_open: bool  # neither completed nor lost
-
-
-@record
 class QueueEntry:
     """A place in a queue, which is ordered by the first three fields."""
 
@@ -280,7 +238,7 @@ class Bin:
 
 @record
 class Traced:
-    """A slice of a job, or its end."""
+    """A slice of a job, its end, or what it has read in one chain."""
 
     kind: int
     node: Index
@@ -290,6 +248,9 @@ class Traced:
     release_ns: int
     start_ns: int  # of a slice; for an end, the job's deadline
     end_ns: int
+    # A read has these, with its own time as `end_ns` and that of its sample as `start_ns`.
+    chain: Index
+    written_by: int
 
 
 @record
@@ -298,8 +259,10 @@ class Status:
 
     free_job: Index
     free_instance: Index
-    leaving: Index  # a list of the instances that have just finished a stage
+    visits_each: int  # Each instance has so many rows in the table of visits.
+    leaving: Index  # This list holds the visits whose jobs have just completed.
     bins_used: int
+    bins_margin: int  # One step can take at most so many more bins.
     traced: int
     trace_margin: int  # the most rows that one step can add
     trace_start_ns: int
@@ -321,7 +284,11 @@ class KernelTables(NamedTuple):
     jobs: Sequence[JobRow]
     chains: Sequence[ChainRow]
     stages: Sequence[StageRow]
+    edges: Sequence[EdgeRow]
+    sources: Sequence[SourceRow]
+    freshness: Sequence[Freshness]  # Each chain has a row, which only a periodic one uses.
     instances: Sequence[InstanceRow]
+    visits: Sequence[VisitRow]
     queues: Sequence[Queue]
     entries: Sequence[QueueEntry]
     bins: Sequence[Bin]

@@ -1,9 +1,11 @@
 """The opt-in record of single jobs, for a window of time."""
 
 from qosdx.core.compiling import inlined
+from qosdx.sim.engine.kernel.chain_records import NO_SAMPLE
 from qosdx.sim.engine.kernel.records import (
     NONE,
     RAN,
+    READ,
     JobRow,
     KernelTables,
     NodeRow,
@@ -45,12 +47,30 @@ def trace_end(state: KernelTables, replica: ReplicaRow, job: JobRow, end_ns: int
 
 
 @inlined
+def trace_read(state: KernelTables, index: int, number: int, now_ns: int) -> None:
+    """Record what the job with this number has found in the register of a periodic stage."""
+    status, stage = state.status[0], state.stages[index]
+    if status.trace_start_ns <= now_ns < status.trace_end_ns and stage.sample_ns != NO_SAMPLE:
+        row = state.trace[status.traced]
+        status.traced += 1
+        row.kind = READ
+        row.task = stage.task
+        row.instance = number
+        row.start_ns = stage.sample_ns
+        row.end_ns = now_ns
+        row.chain = stage.chain
+        row.written_by = stage.written_by
+
+
+@inlined
 def _add_row(state: KernelTables, kind: int, replica: ReplicaRow, job: JobRow) -> Traced:
     row = state.trace[state.status[0].traced]
     state.status[0].traced += 1
     row.kind = kind
     row.node = replica.node
     row.task = replica.task
-    row.instance = -1 if job.instance == NONE else state.instances[job.instance].number
+    row.instance = -1
+    if job.visit != NONE:
+        row.instance = state.instances[state.visits[job.visit].instance].number
     row.release_ns = job.release_ns
     return row

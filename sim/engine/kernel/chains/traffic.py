@@ -34,14 +34,16 @@ class MessageRow:
     """From one replica to one of the next stage, or a free row."""
 
     next: Index
-    instance: Index
+    edge: Index
+    visit: Index  # This visit waits for the message.
     bits: float
+    sent_ns: int  # It joined the link's queue at this time.
     arrival_ns: int  # once it is being sent
 
 
 @record
 class Turn:
-    """When a node, chain or link has to act next."""
+    """When a node, source or link has to act next."""
 
     key: int  # the time and the phase
     who: Index
@@ -53,10 +55,10 @@ class ChainProgress:
 
     now_ns: int
     free_message: Index
-    spare_messages: int  # free rows, less the most that one hop can need
-    arrived: Index  # a list of the instances that have just reached a stage
-    entering: Index  # the one whose jobs are being released
-    replica: Index  # and on which replica next
+    spare_messages: int  # free rows, less the most that one job can send
+    ready: Index  # This list holds the visits whose jobs are to be released at this instant.
+    entering: Index  # The jobs of this visit are being released,
+    replica: Index  # and this replica is the next to get one.
 
 
 class TrafficTables(NamedTuple):

@@ -1,10 +1,10 @@
 """Whose turn is next, as a tournament: each row holds the earlier of its two children.
 
-The second half of the table has a leaf for each node, then each chain, and then each link.
+The second half of the table has a leaf for each node, then each source, and then each link.
 """
 
 from qosdx.core.compiling import inlined
-from qosdx.sim.engine.kernel.traffic import TrafficTables
+from qosdx.sim.engine.kernel.chains.traffic import TrafficTables
 
 # At one instant all jobs end before any message moves, and all arrive before cores are given out.
 ENDING, MOVING, STARTING = range(3)
@@ -33,6 +33,7 @@ def set_turn(traffic: TrafficTables, who: int, key: int) -> None:
         agenda[row].key = key
         agenda[row].who = who
         rival = agenda[row ^ 1]
-        who += (rival.who - who) * (rival.key < key)  # an `if` is often misguessed
+        # This is written without a branch, because the CPU mispredicts it often.
+        who += (rival.who - who) * (rival.key < key)
         key = min(key, rival.key)
         row >>= 1

@@ -1,0 +1,164 @@
+"""Messages and links. Along an edge, each replica sends a message to each of the next stage's."""
+
+from qosdx.core.compiling import inlined
+from qosdx.sim.clock import NEVER
+from qosdx.sim.engine.kernel.chain_records import VisitRow
+from qosdx.sim.engine.kernel.chains.agenda import MOVING, key_of, set_turn
+from qosdx.sim.engine.kernel.chains.traffic import LinkRow, MessageRow, TrafficTables
+from qosdx.sim.engine.kernel.jobs import LONGEST_JOB_NS
+from qosdx.sim.engine.kernel.records import NONE, KernelTables
+
+_WORD = 2**32 - 1
+_MIXER = 0x45D9F3B  # This is Mueller's multiplier for hashing 32 bits. Its products fit in 64.
+
+
+@inlined
+def send(state: KernelTables, traffic: TrafficTables, edge: int, index: int) -> bool:
+    """Queue the messages of one edge, for which a visit then waits. Returns whether none is lost.
+
+    Two replicas on one node need no message.
+    """
+    stage, visit = state.stages[state.edges[edge].sender], state.visits[index]
+    instance, following = state.instances[visit.instance], state.stages[state.edges[edge].receiver]
+    pairs = count_replicas(state, stage.task) * count_replicas(state, following.task)
+    sender, part, is_whole = state.tasks[stage.task].replica, 0, True
+    while sender != NONE:
+        receiver = state.tasks[following.task].replica
+        while receiver != NONE:
+            at = _find_link(
+                state, traffic, state.replicas[sender].node, state.replicas[receiver].node
+            )
+            if at != NONE:
+                link = traffic.links[at]
+                if link.loss and _chance(state.edges[edge].key, instance.number, part) < link.loss:
+                    link.lost += 1
+                    is_whole = False
+                else:
+                    _enqueue(traffic, link, edge, index, stage.message_bits / pairs)
+                    visit.parts += 1
+                    instance.under_way += 1
+                    begin_sending(state, traffic, link)
+                    set_link_turn(state, traffic, at)
+            receiver, part = state.replicas[receiver].next_of_task, part + 1
+        sender = state.replicas[sender].next_of_task
+    return is_whole
+
+
+@inlined
+def down_account_of(state: KernelTables, task: int) -> int:
+    """Return the account of the first of a task's replicas that is down, or NONE if none is."""
+    index = state.tasks[task].replica
+    while index != NONE:
+        replica = state.replicas[index]
+        if not replica.up:
+            node = state.nodes[replica.node]
+            return state.tasks[task].down_account if node.up else node.down_account
+        index = replica.next_of_task
+    return NONE
+
+
+@inlined
+def count_replicas(state: KernelTables, task: int) -> int:
+    count, replica = 0, state.tasks[task].replica
+    while replica != NONE:
+        count, replica = count + 1, state.replicas[replica].next_of_task
+    return count
+
+
+@inlined
+def _find_link(state: KernelTables, traffic: TrafficTables, one: int, other: int) -> int:
+    """Return the link between two nodes. There is none within a node, or to the lobby."""
+    if one == other:
+        return NONE
+    at = state.nodes[max(one, other)].link
+    while at != NONE and traffic.links[at].other != min(one, other):
+        at = traffic.links[at].next
+    return at
+
+
+@inlined
+def _chance(key: int, number: int, part: int) -> float:
+    """Return a uniform draw from 0 to 1, which is the same for a message whatever else happens."""
+    return _mix(_mix(_mix(key) + number) + part) / (_WORD + 1)
+
+
+@inlined
+def _mix(word: int) -> int:
+    word &= _WORD
+    word = ((word >> 16) ^ word) * _MIXER & _WORD
+    word = ((word >> 16) ^ word) * _MIXER & _WORD
+    return (word >> 16) ^ word
+
+
+@inlined
+def _enqueue(traffic: TrafficTables, link: LinkRow, edge: int, visit: int, bits: float) -> None:
+    progress = traffic.progress[0]
+    row = progress.free_message
+    message = traffic.messages[row]
+    progress.free_message = message.next
+    progress.spare_messages -= 1
+    message.next = NONE
+    message.edge = edge
+    message.visit = visit
+    message.bits = bits
+    message.sent_ns = progress.now_ns
+    if link.first == NONE:
+        link.first = row
+    else:
+        traffic.messages[link.last].next = row
+    link.last = row
+    if link.waiting == NONE:
+        link.waiting = row
+
+
+@inlined
+def begin_sending(state: KernelTables, traffic: TrafficTables, link: LinkRow) -> None:
+    """Send the next message if the link is free. One that is too late takes none of its time."""
+    now_ns = traffic.progress[0].now_ns
+    while link.waiting != NONE and link.free_ns <= now_ns:
+        message = traffic.messages[link.waiting]
+        message.arrival_ns = now_ns
+        if not is_too_late(state, state.visits[message.visit], now_ns):
+            link.free_ns = now_ns + int(min(message.bits * link.ns_per_bit + 0.5, LONGEST_JOB_NS))
+            message.arrival_ns = link.free_ns + link.latency_ns
+        link.waiting = message.next
+
+
+@inlined
+def is_too_late(state: KernelTables, visit: VisitRow, now_ns: int) -> bool:
+    """Tell whether a graph's stage would abort this visit. A register takes a value of any age."""
+    instance = state.instances[visit.instance]
+    is_overdue = instance.chain != NONE and instance.deadline_ns <= now_ns
+    return is_overdue and state.tasks[state.stages[visit.stage].task].aborts
+
+
+@inlined
+def has_arrival(traffic: TrafficTables, link: LinkRow) -> bool:
+    """Tell whether the link's oldest message has arrived."""
+    now_ns = traffic.progress[0].now_ns
+    return link.first != link.waiting and traffic.messages[link.first].arrival_ns <= now_ns
+
+
+@inlined
+def take_arrival(traffic: TrafficTables, link: LinkRow) -> MessageRow:
+    """Remove the link's oldest message, and return it. Its row is valid until the next `send`."""
+    progress, row = traffic.progress[0], link.first
+    message = traffic.messages[row]
+    link.first = message.next
+    link.arrived += 1
+    link.delay_ns += progress.now_ns - message.sent_ns
+    link.bits += message.bits
+    message.next = progress.free_message
+    progress.free_message = row
+    progress.spare_messages += 1
+    return message
+
+
+@inlined
+def set_link_turn(state: KernelTables, traffic: TrafficTables, at: int) -> None:
+    """Put a link on the agenda, for its next arrival or for the time at which it falls free."""
+    link = traffic.links[at]
+    time_ns = NEVER if link.waiting == NONE else link.free_ns
+    if link.first != link.waiting:
+        time_ns = min(time_ns, traffic.messages[link.first].arrival_ns)
+    set_turn(traffic, len(state.nodes) + len(state.sources) + at, key_of(time_ns, MOVING))

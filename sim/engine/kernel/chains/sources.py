@@ -1,0 +1,89 @@
+"""The timers of graphs and of periodic stages, which begin instances and hold visits back."""
+
+from qosdx.core.compiling import inlined
+from qosdx.sim.engine.kernel.chain_records import SourceRow
+from qosdx.sim.engine.kernel.chains.agenda import MOVING, key_of, set_turn
+from qosdx.sim.engine.kernel.chains.traffic import TrafficTables
+from qosdx.sim.engine.kernel.records import NONE, KernelTables
+from qosdx.sim.engine.kernel.visits import enlist
+
+
+@inlined
+def new_instance(state: KernelTables, index: int, deadline_ns: int) -> int:
+    """Take a row for the instance that a source releases now, and return that row."""
+    status, source = state.status[0], state.sources[index]
+    row = status.free_instance
+    instance = state.instances[row]
+    status.free_instance = instance.next
+    instance.source = index
+    instance.chain = source.chain
+    instance.number = source.number
+    instance.release_ns = source.release_ns
+    instance.deadline_ns = source.release_ns + deadline_ns
+    instance.is_open = source.chain != NONE
+    instance.must_read = False
+    return row
+
+
+@inlined
+def new_visit(state: KernelTables, index: int, instance: int, stage: int) -> None:
+    """Prepare the row of an instance's visit to a stage."""
+    visit = state.visits[index]
+    visit.instance = instance
+    visit.stage = stage
+    visit.last_edge = NONE
+    visit.parts = state.stages[stage].inputs
+    visit.is_alive = True
+
+
+@inlined
+def make_ready(state: KernelTables, traffic: TrafficTables, index: int) -> None:
+    """Put a visit on the list of those whose jobs are released at this instant."""
+    progress = traffic.progress[0]
+    progress.ready = enlist(state, progress.ready, index)
+
+
+@inlined
+def plan_next_instance(state: KernelTables, source: SourceRow) -> None:
+    task = state.tasks[source.task]
+    source.number += 1
+    if task.dates == NONE:
+        source.release_ns += task.period_ns
+    else:
+        source.release_ns = state.dates_ns[task.dates + source.number]
+
+
+@inlined
+def hold(state: KernelTables, traffic: TrafficTables, index: int, due_ns: int) -> None:
+    """Keep a visit back until a later time, at which its source takes it up again."""
+    visit = state.visits[index]
+    at = state.instances[visit.instance].source
+    earlier, later = NONE, state.sources[at].held
+    while later != NONE and state.visits[later].time_ns <= due_ns:
+        earlier, later = later, state.visits[later].next
+    visit.time_ns, visit.next = due_ns, later
+    if earlier == NONE:
+        state.sources[at].held = index
+        set_source_turn(state, traffic, at)
+    else:
+        state.visits[earlier].next = index
+
+
+@inlined
+def take_due(state: KernelTables, source: SourceRow, now_ns: int) -> int:
+    """Remove and return the first held visit if it is due. Otherwise return NONE."""
+    index = source.held
+    if index == NONE or state.visits[index].time_ns > now_ns:
+        return NONE
+    source.held = state.visits[index].next
+    return index
+
+
+@inlined
+def set_source_turn(state: KernelTables, traffic: TrafficTables, index: int) -> None:
+    """Put a source on the agenda, for its next release or its first held visit."""
+    source = state.sources[index]
+    time_ns = source.release_ns
+    if source.held != NONE:
+        time_ns = min(time_ns, state.visits[source.held].time_ns)
+    set_turn(traffic, len(state.nodes) + index, key_of(time_ns, MOVING))
