@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qosdx.core.errors import InputError
-    from qosdx.plots.chains import plot_chains
+    from qosdx.plots.chains import plot_chains, plot_graphs
     from qosdx.plots.gantt import plot_gantt
     from qosdx.plots.timeline import plot_timeline
     from qosdx.reports.run import save_run
@@ -57,6 +57,7 @@ __all__ = [
     "load_scenario",
     "plot_chains",
     "plot_gantt",
+    "plot_graphs",
     "plot_timeline",
     "run",
     "run_suite",
@@ -67,6 +68,7 @@ __all__ = [
 _HOMES = {
     "InputError": "qosdx.core.errors",
     "plot_chains": "qosdx.plots.chains",
+    "plot_graphs": "qosdx.plots.chains",
     "plot_gantt": "qosdx.plots.gantt",
     "plot_timeline": "qosdx.plots.timeline",
     "save_run": "qosdx.reports.run",

@@ -29,6 +29,12 @@ def of_run(result: Result) -> str:
         f"{totals['deadline_misses']:,} of {counted(totals['released'], 'deadline')} "
         f"({totals['miss_pct']:.2f}%)."
     )
+    if (stale := result.chains[result.chains["stale_pct"] > 0]).size:
+        worst = stale.loc[stale["stale_pct"].idxmax()]
+        text += (
+            f" The data of {counted(len(stale), 'chain')} went stale, those of "
+            f"{worst['chain']} for {worst['stale_pct']:.2f}% of the time."
+        )
     if totals["hard_failures"]:
         hard = "tasks or chains" if result.chains["hard"].any() else "tasks"
         text = (

@@ -31,7 +31,7 @@ def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFram
     """
     spellings = {name.casefold(): name for name in text_columns}
     notes: list[str] = []
-    sheet = _read_sheet(Path(path), lambda name: name.casefold() in spellings, notes)
+    sheet = read_sheet(Path(path), lambda name: name.casefold() in spellings, notes)
     if not any(sheet.names):
         raise InputError(
             f"{path}, line {sheet.lines[0]}: the table has no header. "
@@ -65,7 +65,7 @@ def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
     ]
 
 
-def _read_sheet(path: Path, is_text: IsText, notes: list[str]) -> Sheet:
+def read_sheet(path: Path, is_text: IsText, notes: list[str]) -> Sheet:
     """Read the one table in `path`, choosing the reader by the file's content."""
     data = read_bytes(path)
     if is_parquet(data):

@@ -93,6 +93,9 @@ def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
         show_frame(tasks)
     if len(chains):
         say()
-        show_frame(chains.head(_MOST_ROWS))
+        of_links = [] if loaded.file.network else ["busiest_link", "link_pct"]
+        show_frame(chains.head(_MOST_ROWS).drop(columns=of_links))
+        if any(chain.is_periodic for chain in loaded.file.chains):
+            say("For periodic stages, the latency is the largest data age and reaction time.")
     say()
     say(of_check(loaded.title, nodes, chains, jobs, left_out))

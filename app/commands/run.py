@@ -14,9 +14,13 @@ from qosdx.core.units import format_duration
 from qosdx.terminal import progress, say, show_frame, show_json, show_losses
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from qosdx.scenarios import Result, Scenario
     from qosdx.scenarios.results.run_folder import Recipe
 
+_OF_GRAPHS = ["released", "deadline_misses", "deadline_ms", "worst_latency_ms"]
+_OF_PERIODIC_CHAINS = ["deadline_ms", "max_reaction_ms", "max_age_ms", "stale_pct"]
 _FEW_JOBS = 1500  # a run with no more is traced whole, unasked
 _MOST_ROWS = 12
 _LIKELY_INPUTS = ("scenario.toml", "snapshots.csv", "model.qosdx")  # among the files of a run
@@ -140,7 +144,9 @@ def _document(result: Result) -> dict[str, object]:
         "tasks": result.tasks.set_index("task").to_dict("index"),
         "nodes": result.nodes.set_index("node").to_dict("index"),
         "chains": result.chains.set_index("chain").to_dict("index"),
-        "stages": result.stages.set_index("stage").to_dict("index"),
+        # A periodic stage has a row for each of its chains, and this is that of the first.
+        "stages": result.stages.drop_duplicates("stage").set_index("stage").to_dict("index"),
+        "edges": result.edges.to_dict("records"),
         "incidents": result.incidents.to_dict("records"),
         "windows": result.windows.to_dict("records"),
     }
@@ -156,13 +162,9 @@ def _show(result: Result) -> None:
         say(f"The {_MOST_ROWS} of {len(tasks):,} tasks that lost most:")
         tasks = tasks.nlargest(_MOST_ROWS, "utility_lost_pct")
     show_frame(tasks)
-    if len(result.chains):
-        columns = ["chain", "released", "deadline_misses", "deadline_ms", "worst_latency_ms"]
-        chains = result.chains.nlargest(_MOST_ROWS, "utility_lost_pct").sort_index()
-        say()
-        if len(result.chains) > _MOST_ROWS:
-            say(f"The {_MOST_ROWS} of {len(result.chains):,} chains that lost most:")
-        show_frame(chains[[*columns, "utility_lost_pct"]])
+    is_graph = result.chains["communication"] == "trigger"
+    _show_chains(result.chains[is_graph], _OF_GRAPHS)
+    _show_chains(result.chains[~is_graph], _OF_PERIODIC_CHAINS)
     if len(result.incidents):
         columns = [
             "start_s",
@@ -182,3 +184,13 @@ def _show(result: Result) -> None:
     say()
     show_losses(losses_of_run(result))
     say(of_run(result))
+
+
+def _show_chains(chains: pd.DataFrame, columns: list[str]) -> None:
+    if chains.empty:
+        return
+    say()
+    if len(chains) > _MOST_ROWS:
+        say(f"The {_MOST_ROWS} of {len(chains):,} chains that lost most:")
+    shown = chains.nlargest(_MOST_ROWS, "utility_lost_pct").sort_index()
+    show_frame(shown[["chain", *columns, "utility_lost_pct"]])

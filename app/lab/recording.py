@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     loads_pct: np.ndarray  # for each node: its CPU demand, memory and missed deadlines
     places: dict[str, Place]
     late: frozenset[str]  # the tasks that missed a deadline in this step
-    chains: dict[str, dict[str, float]]
+    chains: dict[str, dict[str, Any]]
 
 
 @dataclass

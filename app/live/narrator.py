@@ -53,7 +53,7 @@ def headline(alarm: dict[str, Any]) -> str:
         "underload": f"has little to do, at {cpu:.0f}% CPU",
         "degraded": "has a lowered or replicated task to review",
         "slack": "has room for a higher level",
-        "chain_late": "has instances that are late or lost",
+        "chain_late": "has results that are late, lost or stale",
         "chain_forecast": "is about to miss its deadline",
     }[alarm["kind"]]
     return f"{subject(alarm)} {seen}"

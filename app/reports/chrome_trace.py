@@ -1,12 +1,12 @@
 """A run's traced window in Chrome's trace event format, which ui.perfetto.dev opens.
 
 Each node is a process and each task a thread of it. Faults, alarms and actions have their own.
-Arrows lead from each job of a chain to those that it releases.
+Arrows lead from each job of a chain to those that it releases, or that read its value.
 """
 
 import math
 from collections.abc import Iterator
-from itertools import count, pairwise, product
+from itertools import count, product
 from typing import Any
 
 from qosdx.core.units import SECOND
@@ -46,21 +46,40 @@ def _jobs(result: Result) -> Iterator[Event]:
 
 
 def _flows(result: Result, where: dict[tuple[str, str], dict[str, int]]) -> Iterator[Event]:
-    """From a job's last slice to the first of each job that the next stage has for its instance."""
+    """Yield arrows from a job's last slice to the first of each job that takes its output."""
     job = ["node", "task", "release_ns"]
     ran = result.slices.groupby(job)["start_ns"].agg(first_ns="min", last_ns="max").reset_index()
     jobs: dict[str, dict[int, list[Any]]] = {}  # by task and instance
     for each in result.jobs.merge(ran, on=job).itertuples():
         jobs.setdefault(each.task, {}).setdefault(each.instance, []).append(each)
     numbers = count(1)
-    for chain, stages in result.stages.groupby("chain", sort=False)["stage"]:
-        for sender, receiver in pairwise(stages):
-            for instance, later in jobs.get(receiver, {}).items():
-                for one, other in product(jobs.get(sender, {}).get(instance, ()), later):
-                    flow = {"cat": "chain", "name": f"{chain} {instance}", "id": next(numbers)}
-                    yield {"ph": "s", "ts": one.last_ns / 1000, **flow, **where[one.node, sender]}
-                    end = {"ph": "f", "bp": "e", "ts": other.first_ns / 1000}
-                    yield {**end, **flow, **where[other.node, receiver]}
+    for (sender, sent, receiver, received), chain in _handovers(result, jobs).items():
+        senders, receivers = (
+            jobs.get(sender, {}).get(sent, ()),
+            jobs.get(receiver, {}).get(received, ()),
+        )
+        for one, other in product(senders, receivers):
+            flow = {"cat": "chain", "name": f"{chain} {sent}", "id": next(numbers)}
+            yield {"ph": "s", "ts": one.last_ns / 1000, **flow, **where[one.node, sender]}
+            end = {"ph": "f", "bp": "e", "ts": other.first_ns / 1000}
+            yield {**end, **flow, **where[other.node, receiver]}
+
+
+def _handovers(
+    result: Result, jobs: dict[str, dict[int, Any]]
+) -> dict[tuple[str, int, str, int], str]:
+    """Return a chain's name for each sender and its job's number, with a receiver and its job's."""
+    found = {}
+    graphs = result.chains.loc[result.chains["communication"] == "trigger", "chain"]
+    for edge in result.edges[result.edges["chain"].isin(graphs)].itertuples():
+        for number in jobs.get(edge.receiver, ()):
+            found[edge.sender, number, edge.receiver, number] = edge.chain
+    reads = result.reads.merge(
+        result.edges, left_on=["chain", "task"], right_on=["chain", "receiver"]
+    )
+    for read in reads.itertuples():
+        found.setdefault((read.sender, read.written_by, read.task, read.instance), read.chain)
+    return found
 
 
 def _control(result: Result, start_s: float, end_s: float) -> Iterator[Event]:

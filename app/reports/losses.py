@@ -8,7 +8,8 @@ from qosdx.reports.page import Report
 _EXPLANATION = (
     "Each job that earned less than it could have is counted once, so the kinds add up to the "
     "whole loss, and so do the causes. The kind levels is what jobs gave up at a lower QoS level, "
-    "and misses is what came too late. A kind that is named after an action is the time for which "
+    "misses is what came too late, and stale is the time in which periodic data were too old. "
+    "A kind that is named after an action is the time for which "
     "that action kept a task down. A useless restart is one that ended no fault. The cause is the "
     "largest fault on the job's node or chain, or healthy if there was none."
 )

@@ -9,7 +9,8 @@ from qosdx import findings
 from qosdx.core.errors import InputError
 from qosdx.core.files import output_folder, write_text
 from qosdx.core.wording import counted
-from qosdx.plots.chains import MOST_CHAINS, plot_chains
+from qosdx.plots.chains.graph import plot_graphs
+from qosdx.plots.chains.latency import MOST_CHAINS, plot_chains
 from qosdx.plots.characterization import energy_by_window
 from qosdx.plots.gantt import MOST_ROWS, plot_gantt
 from qosdx.plots.timeline import plot_timeline
@@ -26,6 +27,12 @@ _TASK = ["task", "nodes", "level", "released", "completed", "deadline_misses", "
 _RESPONSES = ["p50_response_ms", "p99_response_ms", "worst_response_ms"]
 _CHAIN = ["chain", "released", "completed_late", "lost", "utility_lost_pct", "deadline_ms"]
 _LATENCIES = ["mean_latency_ms", "p99_latency_ms", "worst_latency_ms"]
+_AGES = ["max_reaction_ms", "max_age_ms", "max_reduced_age_ms"]
+_PERIODIC = (
+    "Chains of periodic stages. The reaction time runs from an event that just misses a sample to "
+    "the first output that shows it (MRT). The age runs from a sample until its last output is "
+    "replaced (MDA), and the reduced age until that output is written (MRDA)."
+)
 
 
 def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None:
@@ -94,13 +101,24 @@ def _add_chains(report: Report, result: Result) -> None:
     cut = f" Only the {MOST_CHAINS} that lost most are drawn." * (len(result.chains) > MOST_CHAINS)
     report.section("Chains")
     report.figure(
+        "graphs",
+        plot_graphs(result),
+        "Each stage has its mean response time, and the node on which it ended. The critical path "
+        "is blue. A percentage says in how many of the completed instances an edge was on it.",
+    )
+    report.figure(
         "chains",
         plot_chains(result),
-        "The mean latency of the completed instances, split in proportion to the mean time in "
-        f"each stage and on each hop.{cut}",
+        "The mean latency of the completed instances, or the age of periodic data, split by the "
+        f"mean time in each stage and on each hop of the critical path.{cut}",
     )
-    chains = result.chains[[*_CHAIN, *_LATENCIES]]
-    report.table(None, chains, "Each chain's instances. All columns: chains.csv.")
+    is_graph = result.chains["communication"] == "trigger"
+    if is_graph.any():
+        graphs = result.chains.loc[is_graph, [*_CHAIN, *_LATENCIES]]
+        report.table(None, graphs, "Each chain's instances. All columns: chains.csv.")
+    if not is_graph.all():
+        columns = ["chain", "communication", "stale_pct", "utility_lost_pct", "deadline_ms", *_AGES]
+        report.table(None, result.chains.loc[~is_graph, columns], _PERIODIC)
     report.table(None, result.stages, "Mean times, and losses. A hop leads to its row's stage.")
 
 

@@ -61,6 +61,9 @@ class ChainAlarmRaiser:
         self._settings = settings
         count = len(repository.chains)
         self._deadlines_ns = np.array([chain.deadline_ns for chain in repository.chains])
+        # The age of periodic data jumps when a job is lost, and shows no trend before. So only
+        # graphs are forecast, and the nodes' own alarms warn of trouble for periodic stages.
+        self._is_graph = np.array([not chain.is_periodic for chain in repository.chains], bool)
         self._next_ns = np.zeros(count, np.int64)  # the earliest time of each one's next alarm
         self._forecast = Holt()
         self._latency = np.full(count, np.nan)  # as a share of the deadline, at the last reading
@@ -78,8 +81,7 @@ class ChainAlarmRaiser:
         lacking = self._lack_processes()
         steady = np.array([self._is_steady(at, readings.time_ns) for at in range(len(chains))])
         self._starting, self._lacking = lacking | self._lacking, steady & lacking
-        # A stale output ages for as long as its trouble lasts, which is no trend to follow.
-        is_measured = steady & ~(seen.stale > 0)
+        is_measured = steady & self._is_graph
         latency = np.where(is_measured, seen.latency_ns / self._deadlines_ns, np.nan)
         change, self._latency = np.nan_to_num(latency - self._latency), latency
         growth = self._forecast.growth(change, settings.forecast_ns / period_ns)

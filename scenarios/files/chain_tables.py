@@ -53,9 +53,11 @@ class ChainTable(Table):
         return self.communication != "trigger"
 
     @property
-    def pairs(self) -> list[tuple[str, ...]]:
+    def pairs(self) -> list[tuple[str, str]]:
         """The sender and the receiver of each edge, whichever key states them."""
-        return list(self.edges or pairwise(self.stages or ()))
+        return [
+            (sender, receiver) for sender, receiver in self.edges or pairwise(self.stages or ())
+        ]
 
     @property
     def tasks(self) -> tuple[str, ...]:

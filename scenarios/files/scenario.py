@@ -26,6 +26,7 @@ from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.plugins import Plugin, PluginSource, read_plugin, sha256_of
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.files.simso.reading import from_simso
+from qosdx.scenarios.files.task_tables.recognition import refuse_task_table
 from qosdx.scenarios.files.toml_text import check_depth, parse_toml
 from qosdx.scenarios.files.validation import validate
 from qosdx.sim.faults.fault import Fault
@@ -232,14 +233,26 @@ def _read(path: Path) -> dict[str, Any]:
     if not path.exists() and not path.suffix:
         remedy = suggest(path.name, bundled_names())
         raise InputError(f"{path} is neither a file nor a bundled scenario. {remedy}")
-    data = parse_scenario(read_text(path, max_bytes=_LARGEST_FILE), str(path))
+    try:
+        text = read_text(path, max_bytes=_LARGEST_FILE)
+    except InputError:
+        if path.is_file():  # A workbook is no text.
+            refuse_task_table(str(path))
+        raise
+    data = parse_scenario(text, str(path))
     _anchor_traces(data, path.parent)
     return data
 
 
 def parse_scenario(text: str, place: str) -> dict[str, Any]:
     """The keys in TOML, or in SimSo's XML, not yet validated. `place` is what errors call it."""
-    return from_simso(text, place) if text.lstrip().startswith("<") else parse_toml(text, place)
+    if text.lstrip().startswith("<"):
+        return from_simso(text, place)
+    try:
+        return parse_toml(text, place)
+    except InputError:
+        refuse_task_table(place, text)
+        raise
 
 
 def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
@@ -249,6 +262,19 @@ def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
         workload = table.get("workload") if isinstance(table, dict) else None
         if isinstance(workload, dict) and isinstance(workload.get("trace"), str | Path):
             workload["trace"] = str((folder / Path(workload["trace"]).expanduser()).resolve())
+
+
+def converted_scenario(
+    path: Path, keys: dict[str, Any], settings: Mapping[str, Any], plugins: Iterable[PluginSource]
+) -> Scenario:
+    """Return the scenario whose `keys` were made from the table in `path`, which errors name.
+
+    The `settings` are written into `keys`.
+    """
+    parts = parts_with(plugins)
+    file = _validated(keys, str(path), settings, parts)
+    _warn_of_oversights(file, str(path))
+    return _with_traces(Scenario(path.stem, file, {}, {str(path.resolve()): _sha256(path)}, parts))
 
 
 def _validated(

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,6 +18,7 @@ from qosdx.core.files import unescape_cell, write_csv, write_text
 from qosdx.core.units import format_duration
 from qosdx.scenarios.files.parts import Parts, parts_with
 from qosdx.scenarios.files.scenario import Scenario, load_scenario
+from qosdx.scenarios.results import records
 from qosdx.scenarios.results.result import OPTIONAL_TABLES, TABLES, Result
 from qosdx.scenarios.versions import plugin_records, versions
 
@@ -95,8 +97,23 @@ def load_run(folder: str | Path) -> Result:
     tables = {
         name: _read(folder / f"{name}.csv", stored[name]) for name in TABLES if name in stored
     }
+    if "chains" in tables and "communication" not in tables["chains"]:
+        tables |= _as_graphs(tables)
     facts = {key: record[key] for key in ("name", "seed", "manager", "totals")}
     return Result(**facts, **tables, traced_ns=record["traced_ns"] and tuple(record["traced_ns"]))
+
+
+def _as_graphs(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Add what the tables of an older run lack. Its chains were lines, and so wholly critical."""
+    chains = tables["chains"].assign(communication="trigger")
+    stages = tables["stages"].groupby("chain", sort=False)["stage"]
+    edges = [(chain, *pair, 100.0) for chain, own in stages for pair in pairwise(own)]
+    return {
+        "chains": chains.reindex(columns=list(records.ChainRecord._fields)),
+        "stages": tables["stages"].assign(critical_pct=100.0),
+        "stages_over_time": tables["stages_over_time"].assign(critical_pct=100.0),
+        "edges": records.table(records.EdgeRecord, edges),
+    }
 
 
 def load_recipe(

@@ -55,7 +55,7 @@ def of_graph_case(case, settings=None):
 def fusion(settings=None, duration="10s", **keys):
     """camera on n1 and lidar on n2 join in fusion on n3, which planner follows there.
 
-    The critical path takes 20 + 2 + 10 + 5 = 37 ms of the 60. The lidar's branch has 15 ms to spare.
+    The critical path takes 20 + 2 + 10 + 5 = 37 ms of the 60. The lidar has 15 ms to spare.
     """
     tasks = [
         {"name": "camera", "node": "n1", "period": "100ms", "wcet": "20ms"},

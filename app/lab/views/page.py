@@ -8,7 +8,7 @@ from nicegui import ui
 from qosdx.lab.session import Session
 from qosdx.lab.views.alarms import AlarmsPanel
 from qosdx.lab.views.classes import ClassesPanel
-from qosdx.lab.views.cluster import ClusterView
+from qosdx.lab.views.cluster.nodes import ClusterView
 from qosdx.lab.views.controls import Controls
 from qosdx.lab.views.game import GamePanel
 from qosdx.lab.views.guide import Guide

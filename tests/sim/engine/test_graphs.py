@@ -1,11 +1,9 @@
 """Forks and joins, against known systems and hand calculations."""
 
 import pytest
-from builders import LEVELS, fault
-from chain_builders import FORKS, fusion, of_graph_case
+from chain_builders import FORKS, of_graph_case
 
 from qosdx import Simulation, run
-from qosdx.scenarios.wiring.layout import lay_out
 
 
 def drive(built, **keys):

@@ -1,12 +1,9 @@
 """Periodic stages, against known systems, a naive simulator and hand calculations."""
 
-import numpy as np
-import pandas as pd
 import pytest
-from builders import LEVELS, fault
-from chain_builders import PERIODIC, of_graph_case, steering
+from chain_builders import PERIODIC, of_graph_case
 
-from qosdx import Simulation, load_scenario, run
+from qosdx import load_scenario, run
 
 AGES = ["max_reaction_ms", "max_age_ms", "max_reduced_age_ms"]
 
@@ -28,7 +25,9 @@ def test_reaction_times_and_ages_equal_the_known_ones(case, part):
 
 def test_the_driving_stack_has_its_known_latencies_and_loses_nothing_without_faults():
     """TU Dortmund's analysis gives these figures too."""
-    result = run(load_scenario("driving", {"faults.every": None, "duration": "30s", "warmup": "2s"}))
+    result = run(
+        load_scenario("driving", {"faults.every": None, "duration": "30s", "warmup": "2s"})
+    )
     assert result.chains["max_age_ms"].tolist() == [908, 855, 65, 98, 98, 164, 430]
     assert result.chains["max_reaction_ms"].tolist() == [908, 855, 65, 98, 98, 164, 430]
     assert result.chains["max_reduced_age_ms"].tolist() == [903, 850, 60, 93, 93, 159, 425]

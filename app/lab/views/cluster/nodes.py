@@ -1,29 +1,23 @@
-"""The cluster at a glance: a card for each node, with its tasks, and a row for each chain."""
+"""The cluster at a glance: a card for each node, with its tasks, below the chains."""
 
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 
 from nicegui.elements.mixins.text_element import TextElement
 
-from qosdx.core.units import MS
-from qosdx.lab.recording import Frame, Recording
+from qosdx.lab.recording import Frame
 from qosdx.lab.session import Session
 from qosdx.lab.views.by_hand import open_target
+from qosdx.lab.views.cluster.chains import MISS, Faults, Open, chain_views
 from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
-from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.scenarios.results.tables import Place
-from qosdx.system.network import link_name, routes
-
-Open = Callable[..., None]  # takes the kind of a target, its name, and a task's node
-Faults = dict[tuple[str, str], str]  # the causes, by the kind and the name of their target
 
 _FEW_NODES, _MANY_NODES = 4, 12  # up to the first the cards are large, and past the second small
-_FULL, _EMPTY, _MISS, _FAULT = "\u25cf", "\u25cb", "\u2715", "\u21af"
+_FULL, _EMPTY, _FAULT = "\u25cf", "\u25cb", "\u21af"
 _MOST_DOTS = 5
 _LEGEND = (
-    f"{_FULL}{_FULL}{_EMPTY} level 2 of 3 \u2003 {_MISS} missed a deadline \u2003 {_FAULT} fault"
+    f"{_FULL}{_FULL}{_EMPTY} level 2 of 3 \u2003 {MISS} missed a deadline \u2003 {_FAULT} fault"
 )
 
 
@@ -42,7 +36,7 @@ class ClusterView:
 
     def _build(self) -> None:
         recording = self._session.recording
-        self._chains = [_ChainBar(chain, recording, self._open) for chain in recording.file.chains]
+        self._chains = chain_views(recording, self._open)
         count = len(recording.nodes)
         with box("") as grid:
             mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES)
@@ -108,7 +102,7 @@ class _NodeCard:
     def show(self, frame: Frame, index: int, tasks: dict[str, Place], faults: Faults) -> None:
         cpu_pct, memory_pct, miss_pct = frame.loads_pct[index].tolist()
         state, fault = frame.states[index], faults.get(("node", self.name), "")
-        misses = f"{_MISS} {math.ceil(miss_pct)}% missed" if miss_pct else ""
+        misses = f"{MISS} {math.ceil(miss_pct)}% missed" if miss_pct else ""
         self._head.text = self.name + fault
         mark(self._head, "name", struck=bool(fault))
         self._state.text = misses if state == "up" else state
@@ -130,47 +124,9 @@ def _show_task(chip: TextElement, task: str, place: Place, is_late: bool, faults
     level = _FULL * place.level + _EMPTY * (place.levels - place.level)
     if place.levels > _MOST_DOTS:
         level = f"{place.level}/{place.levels}"
-    words = task + (f" {level}" if place.levels > 1 else "") + (f" {_MISS}" if is_late else "")
+    words = task + (f" {level}" if place.levels > 1 else "") + (f" {MISS}" if is_late else "")
     if chip.text != words + fault:
         chip.text = words + fault
         mark(chip, "task", late=is_late, struck=bool(fault))
         late = ", missed a deadline" if is_late else ""
         chip.props["aria-label"] = f"{task}, level {place.level} of {place.levels}{late}{fault}"
-
-
-class _ChainBar:
-    def __init__(self, chain: ChainTable, recording: Recording, open_target: Open) -> None:
-        self._chain = chain
-        self._nodes = recording.nodes
-        self._has_links = recording.file.network is not None
-        self._hops: list[dict[str, str]] = []  # for each, its links and their faults
-        self._open = open_target
-        with box("chain") as self._row:
-            text("strong", chain.name)
-            self._path = Redrawn(self._draw_path, "path")
-            self._state = text("span", "", "state")
-
-    def show(self, frame: Frame, faults: Faults) -> None:
-        places = [frame.places[stage] for stage in self._chain.tasks]
-        self._hops = [self._links(*hop, faults) for hop in pairwise(places)]
-        self._path.update(self._hops)
-        seen = frame.chains.get(self._chain.name, {})
-        latency_ms, miss_pct = seen.get("mean_latency_ms", math.nan), seen.get("miss_pct", 0)
-        latency = "due in" if math.isnan(latency_ms) else f"{latency_ms:.0f} of"
-        misses = f" {_MISS} {math.ceil(miss_pct)}% missed" if miss_pct > 0 else ""
-        self._state.text = f"{latency} {self._chain.deadline_ns / MS:g} ms{misses}"
-        mark(self._row, "chain", late=bool(misses))
-
-    def _links(self, sender: Place, receiver: Place, faults: Faults) -> dict[str, str]:
-        if not self._has_links:
-            return {}
-        hosts = (map(self._nodes.index, place.nodes) for place in (sender, receiver))
-        names = [link_name(ends, self._nodes) for ends in routes(*hosts)]
-        return {name: faults.get(("link", name), "") for name in names}
-
-    def _draw_path(self) -> None:
-        for stage, links in zip(self._chain.tasks, [{}, *self._hops], strict=True):
-            for link, fault in links.items():
-                made = text("button", link + fault, "link struck" if fault else "link")
-                made.on("click", partial(self._open, "link", link), [])
-            text("span", stage if stage == self._chain.tasks[0] else f"\u2192 {stage}")

@@ -1,0 +1,157 @@
+"""The chains: a row for each line of stages, and a drawing for those that fork or share tasks."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from nicegui.element import Element
+
+from qosdx.core.units import MS
+from qosdx.graph_layout import NamedEdge, Point, arrange, sharing_tasks
+from qosdx.lab.recording import Frame, Recording
+from qosdx.lab.views.widgets import Redrawn, box, mark, text
+from qosdx.scenarios.files.chain_tables import ChainTable
+from qosdx.system.network import link_name, routes
+
+Open = Callable[..., None]  # It takes the kind of a target, its name, and a task's node.
+Faults = dict[tuple[str, str], str]  # These are causes, by the kind and the name of their target.
+Links = dict[NamedEdge, dict[str, str]]  # Each edge has its links, and those have their faults.
+
+MISS = "\u2715"
+# These sizes are in pixels. Between two stages there is room for an arrow, or for a link's button.
+_STAGE_WIDTH, _ROW_HEIGHT, _ARROW_GAP, _LINK_GAP = 110, 28, 44, 110
+
+
+def chain_views(recording: Recording, open_target: Open) -> list["ChainView"]:
+    """Return a view for each group of chains that share tasks, which is mostly one chain."""
+    chains = {chain.name: chain for chain in recording.file.chains}
+    groups = sharing_tasks({name: chain.tasks for name, chain in chains.items()})
+    return [ChainView([chains[name] for name in group], recording, open_target) for group in groups]
+
+
+class ChainView:
+    """Shows a group's stages, the links between them, and each chain's latency or age."""
+
+    def __init__(
+        self, chains: Sequence[ChainTable], recording: Recording, open_target: Open
+    ) -> None:
+        self._chains = chains
+        self._nodes = recording.nodes
+        self._has_links = recording.file.network is not None
+        self._open = open_target
+        self._stages = list(dict.fromkeys(stage for chain in chains for stage in chain.tasks))
+        self._edges = list(dict.fromkeys(pair for chain in chains for pair in chain.pairs))
+        self._is_line = set(self._edges) == set(pairwise(self._stages))
+        self._links: Links = {}
+        self._critical: list[str] = []
+        with box("chain") as self._row:
+            if len(chains) == 1:
+                text("strong", chains[0].name)
+            self._path = Redrawn(self._draw_line if self._is_line else self._draw_graph, "path")
+            with box("states"):
+                self._states = [text("span", "", "state") for _ in chains]
+
+    def show(self, frame: Frame, faults: Faults) -> None:
+        """Bring the view up to this frame."""
+        seen = [frame.chains.get(chain.name, {}) for chain in self._chains]
+        self._links = {edge: self._links_of(edge, frame, faults) for edge in self._edges}
+        if not self._is_line:
+            self._critical = self._critical_path(seen) or self._critical
+        self._path.update((self._links, self._critical))
+        for chain, own, state in zip(self._chains, seen, self._states, strict=True):
+            name = f"{chain.name}: " if len(self._chains) > 1 else ""
+            state.text = name + _state(chain, own)
+            mark(state, "state", late=own.get("miss_pct", 0) > 0)
+        mark(self._row, "chain", late=any(own.get("miss_pct", 0) > 0 for own in seen))
+
+    def _critical_path(self, seen: Sequence[dict[str, Any]]) -> list[str]:
+        """Return the usual critical path of the chain that is nearest to its deadline."""
+        nearness = [
+            max(0.0, own.get("worst_latency_ms", 0.0)) / chain.deadline_ns  # NaN becomes 0.
+            for chain, own in zip(self._chains, seen, strict=True)
+        ]
+        stages = seen[nearness.index(max(nearness))].get("stages", {})
+        return [name for name, stage in stages.items() if stage["critical_pct"] > 50]
+
+    def _links_of(self, edge: NamedEdge, frame: Frame, faults: Faults) -> dict[str, str]:
+        if not self._has_links:
+            return {}
+        hosts = (map(self._nodes.index, frame.places[stage].nodes) for stage in edge)
+        names = [link_name(ends, self._nodes) for ends in routes(*hosts)]
+        return {name: faults.get(("link", name), "") for name in names}
+
+    def _link_buttons(self, edge: NamedEdge) -> None:
+        for link, fault in self._links[edge].items():
+            made = text("button", link + fault, "link struck" if fault else "link")
+            made.on("click", partial(self._open, "link", link), [])
+
+    def _draw_line(self) -> None:
+        text("span", self._stages[0])
+        for edge in pairwise(self._stages):
+            self._link_buttons(edge)
+            text("span", f"\u2192 {edge[1]}")
+
+    def _draw_graph(self) -> None:
+        drawing, gap = (
+            arrange(self._stages, self._edges),
+            _LINK_GAP if self._has_links else _ARROW_GAP,
+        )
+
+        def centre(point: Point) -> Point:
+            return point[0] * (_STAGE_WIDTH + gap) + _STAGE_WIDTH / 2, (
+                point[1] + 0.5
+            ) * _ROW_HEIGHT
+
+        width, height = drawing.columns * (_STAGE_WIDTH + gap) - gap, drawing.rows * _ROW_HEIGHT
+        with box("graph").style(f"width: {width}px; height: {height}px") as graph:
+            graph.props["role"] = "group"
+            graph.props["aria-label"] = (
+                f"The critical path is {', '.join(self._critical) or 'not known yet'}."
+            )
+            lines = box("", "svg").props(f"width={width} height={height} aria-hidden=true")
+            for edge, route in drawing.routes.items():
+                points = _between_stages([*map(centre, route)])
+                with lines:
+                    _arrow(points, is_critical=edge in pairwise(self._critical))
+                (x, y), (u, v) = points[:2]
+                with _placed(box("links"), ((x + u) / 2, (y + v) / 2)):
+                    self._link_buttons(edge)
+            for stage, place in drawing.places.items():
+                made = _placed(text("span", stage), centre(place)).style(f"width: {_STAGE_WIDTH}px")
+                mark(made, "step", critical=stage in self._critical)
+
+
+def _state(chain: ChainTable, seen: dict[str, Any]) -> str:
+    """Return words such as "27 of 50 ms", or for periodic stages "age 65 of 100 ms"."""
+    miss_pct, deadline = seen.get("miss_pct", 0), f"{chain.deadline_ns / MS:g} ms"
+    if chain.is_periodic:
+        age_ms = seen.get("worst_latency_ms", math.nan)
+        age = "age up to" if math.isnan(age_ms) else f"age {age_ms:.0f} of"
+        return f"{age} {deadline}" + (f" {MISS} stale" if miss_pct > 0 else "")
+    latency_ms = seen.get("mean_latency_ms", math.nan)
+    latency = "due in" if math.isnan(latency_ms) else f"{latency_ms:.0f} of"
+    return f"{latency} {deadline}" + (
+        f" {MISS} {math.ceil(miss_pct)}% missed" if miss_pct > 0 else ""
+    )
+
+
+def _between_stages(centres: list[Point]) -> list[Point]:
+    """Return an edge's corners, from the side of its sender to that of its receiver."""
+    side = math.copysign(_STAGE_WIDTH / 2, centres[-1][0] - centres[0][0])
+    return [
+        point for (x, y), (u, v) in pairwise(centres) for point in ((x + side, y), (u - side, v))
+    ]
+
+
+def _arrow(points: list[Point], is_critical: bool) -> None:
+    (x, y), (u, v) = points[-2:]
+    angle = math.atan2(v - y, u - x)
+    left, right = ((u - 8 * math.cos(angle + t), v - 8 * math.sin(angle + t)) for t in (0.4, -0.4))
+    made = box("critical" if is_critical else "", "polyline")
+    made.props["points"] = " ".join(f"{x:.1f},{y:.1f}" for x, y in (*points, left, (u, v), right))
+
+
+def _placed(element: Element, centre: Point) -> Element:
+    return element.style(f"left: {centre[0]:.0f}px; top: {centre[1]:.0f}px")

@@ -1,0 +1,131 @@
+"""The graph of each chain, with the mean time in each stage, and the critical path."""
+
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.path import Path
+
+from qosdx.core.errors import InputError
+from qosdx.graph_layout import Drawing, NamedEdge, Point, arrange, sharing_tasks
+from qosdx.plots.chains.latency import MOST_CHAINS
+from qosdx.plots.style import BLUE, GREY, WIDTH_IN, label, styled
+from qosdx.scenarios import Result
+
+_BOX_WIDTH, _BOX_HEIGHT = 0.72, 0.7  # A stage takes these shares of its column and of its row.
+_ROW_IN, _TITLE_IN = 0.58, 0.35
+_FULL_SIZE_COLUMNS = 6  # With more columns than this, the figure grows wider.
+_PALE_BLUE = "#E3F1FA"
+_RARELY = 0.5  # A stage or an edge that is critical in a smaller percentage is drawn as if never.
+
+
+@styled
+def plot_graphs(result: Result) -> Figure:
+    """Draw the stages and edges of a run's chains, with the critical paths in blue.
+
+    Periodic chains that share tasks are drawn together, and the one that came nearest to its
+    deadline is the critical one. Of many chains, those that lost most are drawn.
+
+    Raises InputError if the run has no chains.
+    """
+    if result.chains.empty:
+        raise InputError("This run has no chains. Add [[chains]] to its scenario.")
+    chains = result.chains.set_index("chain")
+    stages = {
+        name: own["stage"].tolist() for name, own in result.stages.groupby("chain", sort=False)
+    }
+    groups = sharing_tasks(stages)
+    worst = sorted(groups, key=lambda group: -chains["utility_lost_pct"][group].max())[:MOST_CHAINS]
+    groups = [group for group in groups if group in worst]
+    drawings = [_drawing(result, group) for group in groups]
+    columns = max(_FULL_SIZE_COLUMNS - 2, *(each.columns for each in drawings))
+    heights_in = [_ROW_IN * each.rows for each in drawings]
+    width_in = WIDTH_IN * max(1, columns / _FULL_SIZE_COLUMNS)
+    figure = Figure(figsize=(width_in, sum(heights_in) + _TITLE_IN * len(groups)))
+    panels = figure.subplots(len(groups), height_ratios=heights_in, squeeze=False)[:, 0]
+    for axes, group, drawing in zip(panels, groups, drawings, strict=True):
+        axes.set(xlim=(-0.4, columns - 0.6), ylim=(drawing.rows - 0.5, -0.5))
+        axes.set_axis_off()
+        _draw_group(axes, result, chains.loc[group], drawing)
+    return figure
+
+
+def _drawing(result: Result, group: list[str]) -> Drawing:
+    stages = result.stages.loc[result.stages["chain"].isin(group), "stage"].unique().tolist()
+    edges = result.edges[result.edges["chain"].isin(group)]
+    return arrange(
+        stages, list(dict.fromkeys(zip(edges["sender"], edges["receiver"], strict=True)))
+    )
+
+
+def _draw_group(axes: Axes, result: Result, chains: pd.DataFrame, drawing: Drawing) -> None:
+    nearness = (chains["worst_latency_ms"] / chains["deadline_ms"]).fillna(0)
+    name = nearness.idxmax()
+    axes.set_title(_title(name, chains))
+    edges = result.edges[result.edges["chain"] == name].set_index(["sender", "receiver"])
+    critical_pct: dict[NamedEdge, float] = edges["critical_pct"].to_dict()
+    for edge, route in drawing.routes.items():
+        _draw_edge(axes, route, critical_pct.get(edge, 0.0))
+    stages = result.stages[result.stages["chain"].isin(chains.index)]
+    is_critical = (stages["chain"] == name) & (stages["critical_pct"] >= _RARELY)
+    nodes = result.tasks.set_index("task")["nodes"]
+    for stage in stages.drop_duplicates("stage").itertuples():
+        time = "no job" if pd.isna(stage.stage_ms) else f"{stage.stage_ms:,.4g} ms"
+        details = f"{time}, {label(nodes[stage.stage] or 'no node', 12)}"
+        is_blue = stage.stage in stages["stage"][is_critical].array
+        _draw_stage(axes, drawing.places[stage.stage], label(stage.stage, 16), details, is_blue)
+
+
+def _title(name: str, chains: pd.DataFrame) -> str:
+    chain: Any = chains.loc[name]
+    if pd.isna(chain.worst_latency_ms):
+        return f"{label(name)}: no instance completed"
+    measure = "latency" if chain.communication == "trigger" else "age"
+    title = (
+        f"{label(name)}: {measure} up to {chain.worst_latency_ms:,.1f} ms, "
+        f"deadline {chain.deadline_ms:,g} ms"
+    )
+    return title if len(chains) == 1 else f"{len(chains)} chains. The critical one is {title}"
+
+
+def _draw_stage(axes: Axes, place: Point, name: str, details: str, is_critical: bool) -> None:
+    x, y = place
+    box = FancyBboxPatch(
+        (x - _BOX_WIDTH / 2, y - _BOX_HEIGHT / 2),
+        _BOX_WIDTH,
+        _BOX_HEIGHT,
+        boxstyle="square,pad=0",
+        facecolor=_PALE_BLUE if is_critical else "white",
+        edgecolor=BLUE if is_critical else GREY,
+    )
+    axes.add_patch(box)
+    axes.text(x, y - 0.02, name, ha="center", va="bottom", fontsize=8, weight="bold")
+    axes.text(x, y + 0.06, details, ha="center", va="top", fontsize=6.5)
+
+
+def _draw_edge(axes: Axes, route: list[Point], critical_pct: float) -> None:
+    """Draw an arrow that is the thicker the more often its edge was on the critical path."""
+    side = _BOX_WIDTH / 2 if route[0][0] < route[-1][0] else -_BOX_WIDTH / 2
+    points = [
+        point for (x, y), (u, v) in pairwise(route) for point in ((x + side, y), (u - side, v))
+    ]
+    is_critical = critical_pct >= _RARELY
+    arrow = FancyArrowPatch(
+        path=Path(points),
+        arrowstyle="-|>",
+        mutation_scale=9,
+        color=BLUE if is_critical else GREY,
+        linewidth=1 + critical_pct / 70 if is_critical else 0.7,
+        zorder=2 + is_critical,
+    )
+    axes.add_patch(arrow)
+    if _RARELY <= critical_pct < 100 - _RARELY:
+        (x, y), (u, v) = points[:2]
+        style = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+        words, middle = f"{critical_pct:.0f}%", ((3 * x + 2 * u) / 5, (3 * y + 2 * v) / 5)
+        axes.text(
+            *middle, words, ha="center", va="center", fontsize=7, color=BLUE, bbox=style, zorder=4
+        )

@@ -1,0 +1,1 @@
+"""Turns a CSV or Excel table of tasks into a scenario."""
