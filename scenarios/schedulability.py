@@ -170,7 +170,8 @@ def _check_chain(
     else:
         verdict = "not proven"
     # The analysis lets a job that may cost less than its wcet cost nothing, which is no real time.
-    least_ns = latency.least_ns if all(map(_has_full_cost, stages)) else None
+    is_real = chain.communication == "let" or all(map(_has_full_cost, stages))
+    least_ns = latency.least_ns if is_real else None
     times_ms = map(_ms, (chain.deadline_ns, least_ns, latency.bound_ns))
     link = link_name(traffic.link or (), [node.name for node in layout.nodes])
     row = (chain.name, *times_ms, link, 100 * traffic.of_all, verdict)

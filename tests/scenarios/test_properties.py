@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from random_scenarios import anything, chained, roomy
+from random_scenarios import anything, chained, reshaped, roomy
 
 from qosdx import compare, run
 from qosdx.rms.plan.managers import MANAGERS
@@ -30,10 +30,13 @@ def test_with_room_exact_monitors_and_no_fault_no_manager_loses_to_none(seed):
     assert lost["utility_lost_pct"].max() <= lost["utility_lost_pct"]["none"] + 1e-9
 
 
-@pytest.mark.parametrize("seed", range(42))
+@pytest.mark.parametrize("seed", range(56))
 def test_a_run_with_chains_accounts_for_every_instance_and_moves_nothing_pinned(seed):
     manager, built = list(MANAGERS)[seed % len(MANAGERS)], chained(anything(seed), seed)
+    if seed % 2:
+        built = reshaped(built, seed)
     result = run(built, seed=seed, manager=manager, model=HEURISTIC)
+    assert result.losses["lost_pct"].sum() == pytest.approx(result.totals["utility_lost_pct"])
     ends = result.chains[["completed", "lost", "cancelled", "pending_at_end"]].sum(axis=1)
     assert ends.tolist() == result.chains["released"].tolist()
     assert -1e-9 <= result.totals["utility_lost_pct"] <= 100
@@ -44,6 +47,7 @@ def test_a_run_with_chains_accounts_for_every_instance_and_moves_nothing_pinned(
 
 @pytest.mark.parametrize("seed", range(6))
 def test_no_manager_disturbs_chains_that_have_room_and_time(seed):
-    runs = compare(chained(roomy(seed), seed, roomy=True), seeds=1, model=HEURISTIC).runs
+    built = chained(roomy(seed), seed, roomy=True)
+    runs = compare(reshaped(built, seed) if seed % 2 else built, seeds=1, model=HEURISTIC).runs
     lost = runs.set_index("manager")["utility_lost_pct"]
     assert lost.max() <= lost["none"] + 1e-9

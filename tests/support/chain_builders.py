@@ -1,13 +1,16 @@
 """Scenarios with chains, for tests."""
 
 import json
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from builders import FIXTURES, scenario
 
+from qosdx.scenarios.files.chain_tables import ChainTable
+
 CASES = json.loads((FIXTURES / "scheduling" / "chains.json").read_text())["cases"]
 _GRAPHS = json.loads((FIXTURES / "scheduling" / "graphs.json").read_text())["cases"]
-FORKS = [case for case in _GRAPHS if case["kind"] == "fork_join"]
+# Three more cases with forks have non-preemptive cores, which qosdx does not model.
+FORKS = [case for case in _GRAPHS if case["kind"] == "fork_join" and case["scheduler"] == "fp"]
 PERIODIC = [case for case in _GRAPHS if case["kind"] in ("implicit", "let")]
 
 
@@ -99,7 +102,7 @@ def pipeline(settings=None, duration="10s", nodes=3, more=(), **keys):
     return scenario(tasks, duration, nodes, settings=settings, **keys)
 
 
-def random_system(rng, slack=1):
+def random_system(rng, slack=1, forks=False):
     """Cores, tasks, chains and latencies in whole ticks, with many ties. See `naive_chains`."""
     cores = rng.choice([1, 1, 1, 2], rng.integers(2, 5)).tolist()
     tasks, chains = [], []
@@ -113,24 +116,51 @@ def random_system(rng, slack=1):
                 "priority": int(rng.integers(4)),
                 "on_miss": str(rng.choice(["abort", "continue"])),
             }
-            for stage in range(rng.integers(1, 5))
+            for stage in range(rng.integers(1, 5) + 2 * forks)
         ]
         stages[0] |= {"period": slack * int(rng.integers(6, 25)), "offset": int(rng.integers(5))}
         names = [stage["name"] for stage in stages]
         deadline = slack * int(rng.integers(4, 16)) * len(stages)
-        chains.append({"name": f"c{number}", "stages": names, "deadline": deadline})
+        edges = [list(pair) for pair in pairwise(names)]
+        if forks:
+            edges = [list(pair) for pair in combinations(names, 2) if rng.random() < 0.5] or edges
+            names = list(ChainTable(name="c", edges=edges, deadline="1s").tasks)
+            period, stages = stages[0]["period"], [s for s in stages if s["name"] in names]
+            for source in (s for s in stages if all(s["name"] != to for _, to in edges)):
+                source |= {"period": period, "offset": int(rng.integers(9))}
+        chains.append({"name": f"c{number}", "stages": names, "edges": edges, "deadline": deadline})
         tasks += stages
     tasks = [tasks[at] for at in rng.permutation(len(tasks))]
     latencies = {pair: int(rng.integers(4)) for pair in combinations(range(len(cores)), 2)}
     return cores, tasks, chains, latencies
 
 
+def random_periodic_system(rng, communication, slack=1):
+    """The same with periodic stages, which serve several chains in any order."""
+    cores, tasks, _, latencies = random_system(rng)
+    tasks = tasks[:6]
+    for each in tasks:
+        period = slack * int(rng.integers(8, 30))
+        deadline = int(rng.choice([period, period, period // 2, period + 7]))
+        each |= {"period": period, "deadline": deadline, "offset": int(rng.integers(9))}
+    names, chains = [each["name"] for each in tasks], []
+    for number in range(3):
+        stages = rng.permutation(names)[: rng.integers(1, 5)].tolist()
+        chain = {"name": f"c{number}", "stages": stages, "communication": communication}
+        chains.append(chain | {"deadline": slack * int(rng.integers(15, 45)) * len(stages)})
+    return cores, tasks, chains, latencies
+
+
 def of_system(scheduler, cores, tasks, chains, latencies, duration, settings=None, **keys):
     """A kB takes a millisecond. A second replica goes wherever the layout puts it."""
-    senders = {stage for chain in chains for stage in chain["stages"][:-1]}
+    chains = [
+        {key: chain[key] for key in chain.keys() - {"stages" if chain.get("edges") else "edges"}}
+        for chain in chains
+    ]
+    senders = {one for c in chains for one, _ in c.get("edges") or pairwise(c["stages"])}
     tables = [
         {key: each[key] for key in ("name", "priority", "on_miss")}
-        | {key: f"{each[key]}ms" for key in ("wcet", "period", "offset") if key in each}
+        | {key: f"{each[key]}ms" for key in ("wcet", "period", "offset", "deadline") if key in each}
         | {"node": f"n{each['nodes'][0]}", "replicas": len(each["nodes"])}
         | {"message_kb": each["message"] if each["name"] in senders else 0}
         for each in tasks

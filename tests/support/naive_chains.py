@@ -1,6 +1,7 @@
 """The obvious simulator of chains: one tick at a time, sharing nothing with ours.
 
 A task is a dict, as for `naive`, with its `nodes` and the ticks that its `message` holds a link.
+A chain has its `stages` in topological order, and its `edges`.
 """
 
 from collections import defaultdict
@@ -13,8 +14,7 @@ class Instance:
     chain: dict
     number: int
     release: int
-    stage: int = 0
-    parts: int = 0
+    visits: dict = field(default_factory=dict)  # by task
     end: int | None = None
     lost: bool = False
 
@@ -24,8 +24,20 @@ class Instance:
 
 
 @dataclass(eq=False)
-class Job:
+class Visit:
     instance: Instance
+    task: dict
+    parts: int  # It waits for so many senders and messages, and then for so many jobs.
+    failed: bool = False
+    done: bool = False
+
+    def fail(self):
+        self.failed = self.instance.lost = True
+
+
+@dataclass(eq=False)
+class Job:
+    visit: Visit
     release: int
     left: int
 
@@ -39,7 +51,7 @@ class Replica:
 
 @dataclass(eq=False)
 class Message:
-    instance: Instance
+    visit: Visit
     ticks: int
     arrival: int | None = None
 
@@ -62,31 +74,29 @@ class System:
             for event, *details in self.events.get(tick, ()):
                 getattr(self, event)(tick, *details)
             finished, self.finished = self.finished, []
-            arrived = [i for i in sorted(finished, key=self.precedence) if self.send(i, tick)]
+            arrived = [
+                v for each in sorted(finished, key=self.precedence) for v in self.send(each, tick)
+            ]
             arrived += self.deliver(tick)
-            arrived = [each for each in arrived if not self.found_too_late(each, tick)]
-            for instance in sorted(arrived + self.release(tick), key=self.precedence):
-                self.enter(instance, tick)
+            for visit in arrived:
+                if self.is_too_late(visit, tick):
+                    visit.fail()
+            for visit in sorted(arrived + self.release(tick), key=self.precedence):
+                if not visit.failed:
+                    self.enter(visit, tick)
             self.work(tick)
         return self
 
-    def task_of(self, instance):
-        return self.tasks[instance.chain["stages"][instance.stage]]
+    def precedence(self, visit):
+        return self.order[visit.task["name"]], visit.instance.number
 
-    def precedence(self, instance):
-        return self.order[self.task_of(instance)["name"]], instance.number
-
-    def is_too_late(self, instance, tick):
-        return self.task_of(instance)["on_miss"] == "abort" and instance.deadline <= tick
-
-    def found_too_late(self, instance, tick):
-        instance.lost = self.is_too_late(instance, tick)
-        return instance.lost
+    def is_too_late(self, visit, tick):
+        return visit.task["on_miss"] == "abort" and visit.instance.deadline <= tick
 
     def take_down(self, replica, until):
         replica.down_until = until
         for job in replica.jobs:
-            job.instance.lost = True
+            job.visit.fail()
         replica.jobs = []
 
     def crash(self, tick, node, ticks):
@@ -106,30 +116,42 @@ class System:
         self.slowness[link] = slowness
 
     def release(self, tick):
-        new = []
+        """Returns the visits of the sources whose jobs are due."""
+        due = []
         for chain in self.chains:
-            head = self.tasks[chain["stages"][0]]
-            number, rest = divmod(tick - head["offset"], head["period"])
-            if number >= 0 and rest == 0:
-                new.append(Instance(chain, number, tick))
-        self.instances += new
-        return new
+            inputs = [receiver for _, receiver in chain["edges"]]
+            for source in (self.tasks[name] for name in chain["stages"] if name not in inputs):
+                number, rest = divmod(tick - source["offset"], source["period"])
+                if number < 0 or rest:
+                    continue
+                own = [each for each in self.instances if each.chain is chain]
+                if number == len(own):
+                    own.append(new := Instance(chain, number, tick))
+                    self.instances.append(new)
+                    for name in chain["stages"]:
+                        new.visits[name] = Visit(new, self.tasks[name], inputs.count(name))
+                due.append(own[number].visits[source["name"]])
+        return due
 
-    def send(self, instance, tick):
-        """Returns whether it has arrived at once."""
-        task = self.task_of(instance)
-        senders = self.replicas[task["name"]]
-        if any(sender.down_until > tick for sender in senders):
-            instance.lost = True
-            return False
-        instance.stage += 1
-        pairs = list(product(senders, self.replicas[self.task_of(instance)["name"]]))
-        for one, other in pairs:
-            if one.node != other.node:
-                link = tuple(sorted((one.node, other.node)))
-                self.queues[link].append(Message(instance, task["message"] // len(pairs)))
-                instance.parts += 1
-        return instance.parts == 0
+    def send(self, visit, tick):
+        """Returns the visits that have all their inputs at once."""
+        name, chain, arrived = visit.task["name"], visit.instance.chain, []
+        if any(sender.down_until > tick for sender in self.replicas[name]):
+            visit.fail()
+            return []
+        for receiver in (each for each in chain["stages"] if [name, each] in chain["edges"]):
+            following = visit.instance.visits[receiver]
+            pairs = list(product(self.replicas[name], self.replicas[receiver]))
+            for one, other in pairs:
+                if one.node != other.node:
+                    link = tuple(sorted((one.node, other.node)))
+                    self.queues[link].append(
+                        Message(following, visit.task["message"] // len(pairs))
+                    )
+                    following.parts += 1
+            following.parts -= 1
+            arrived += [following] * (following.parts == 0)
+        return arrived
 
     def deliver(self, tick):
         arrived = []
@@ -137,32 +159,36 @@ class System:
             for message in queue:
                 if message.arrival is None and self.free_at[link] <= tick:
                     message.arrival = tick
-                    if not self.is_too_late(message.instance, tick):
+                    if not self.is_too_late(message.visit, tick):
                         self.free_at[link] = tick + message.ticks * self.slowness[link]
                         latency = self.latencies[link] * self.slowness[link]
                         message.arrival = self.free_at[link] + latency
             while queue and queue[0].arrival is not None and queue[0].arrival <= tick:
-                instance = queue.pop(0).instance
-                instance.parts -= 1
-                if instance.parts == 0:
-                    arrived.append(instance)
+                visit = queue.pop(0).visit
+                visit.parts -= 1
+                if visit.parts == 0:
+                    arrived.append(visit)
         return arrived
 
-    def enter(self, instance, tick):
-        task = self.task_of(instance)
-        replicas = self.replicas[task["name"]]
-        instance.parts = len(replicas)
+    def enter(self, visit, tick):
+        replicas = self.replicas[visit.task["name"]]
+        visit.parts = len(replicas)
         for replica in replicas:
             if replica.down_until > tick:
-                instance.lost = True
+                visit.fail()
             else:
-                replica.jobs.append(Job(instance, tick, task["wcet"] // len(replicas)))
+                replica.jobs.append(Job(visit, tick, visit.task["wcet"] // len(replicas)))
+
+    def longest(self, name, edges):
+        """The most work on any path from this task along these edges."""
+        onwards = [self.longest(other, edges) for one, other in edges if one == name]
+        return self.tasks[name]["wcet"] + max(onwards, default=0)
 
     def rank(self, name, job):
-        task, head = self.tasks[name], self.tasks[job.instance.chain["stages"][0]]
-        chain = job.instance.chain
-        share = task["wcet"] / sum(self.tasks[stage]["wcet"] for stage in chain["stages"])
-        own_deadline_ns = int(chain["deadline"] * share * 10**6 + 1e-3)
+        task, chain = self.tasks[name], job.visit.instance.chain
+        head, backwards = self.tasks[chain["stages"][0]], [edge[::-1] for edge in chain["edges"]]
+        path = self.longest(name, chain["edges"]) + self.longest(name, backwards) - task["wcet"]
+        own_deadline_ns = chain["deadline"] * task["wcet"] * 10**6 // path
         ranks = {
             "edf": job.release * 10**6 + own_deadline_ns,
             "dm": own_deadline_ns,
@@ -182,19 +208,20 @@ class System:
                 self.ran.add((tick, node, name))
                 replica.jobs[0].left -= 1
                 if replica.jobs[0].left == 0:
-                    self.complete(replica.jobs.pop(0).instance, tick + 1)
+                    self.complete(replica.jobs.pop(0).visit, tick + 1)
         for name, replica in everyone:
             aborts = self.tasks[name]["on_miss"] == "abort"
-            while aborts and replica.jobs and replica.jobs[0].instance.deadline <= tick + 1:
-                replica.jobs.pop(0).instance.lost = True
+            while aborts and replica.jobs and replica.jobs[0].visit.instance.deadline <= tick + 1:
+                replica.jobs.pop(0).visit.fail()
 
-    def complete(self, instance, time):
-        instance.parts -= 1
-        if instance.parts == 0 and not instance.lost:
-            if instance.stage + 1 == len(instance.chain["stages"]):
+    def complete(self, visit, time):
+        visit.parts -= 1
+        if visit.parts == 0 and not visit.failed:
+            visit.done, instance = True, visit.instance
+            if any(sender == visit.task["name"] for sender, _ in instance.chain["edges"]):
+                self.finished.append(visit)
+            elif all(each.done for each in instance.visits.values()):
                 instance.end = time
-            else:
-                self.finished.append(instance)
 
     def counts(self, chain, duration):
         own = [each for each in self.instances if each.chain is chain]

@@ -156,6 +156,31 @@ def chained(scenario, seed, roomy=False):
     return load_scenario(data)
 
 
+def reshaped(scenario, seed):
+    """The same system with its lines turned into graphs, or into periodic chains that share tasks."""
+    dice, file = Dice(seed + 2000), scenario.file
+    data = file.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    tasks = {task["name"]: task for task in data["tasks"]}
+    for chain in list(data.get("chains", ())):
+        names, kind = chain["stages"], dice.pick("trigger", "implicit", "let")
+        first, later = tasks[names[0]], [tasks[name] for name in names[1:]]
+        if kind == "trigger" and len(names) > 2:
+            chain["edges"] = [[names[0], names[-1]], *([name, names[-1]] for name in names[2:-1])]
+            chain["edges"] += [[names[0], name] for name in names[1:-1]]
+            del chain["stages"]
+        elif kind != "trigger":
+            period_ms = file.tasks[list(tasks).index(names[0])].period_ns // 10**6
+            for task in later:
+                task["period"] = f"{period_ms * dice.pick(1, 1, 2)}ms"
+            age_ms = dice.pick(4, 6) * period_ms * len(names)
+            chain |= {"communication": kind, "deadline": f"{age_ms}ms"}
+            data["chains"] += [chain | {"name": f"{first['name']} too", "stages": names[-2:]}]
+        for task in first, *later:
+            if kind == "trigger" and task is not first:
+                task.pop("message_kb", None)
+    return load_scenario(data)
+
+
 def _monitored(dice):
     return {
         "monitors.detail": dice.pick("rich", "rich", "rate", "plain"),

@@ -26,8 +26,8 @@ _RARELY = 0.5  # A stage or an edge that is critical in a smaller percentage is 
 def plot_graphs(result: Result) -> Figure:
     """Draw the stages and edges of a run's chains, with the critical paths in blue.
 
-    Periodic chains that share tasks are drawn together, and the one that came nearest to its
-    deadline is the critical one. Of many chains, those that lost most are drawn.
+    Periodic chains that share tasks are drawn together, and the critical one is that which was
+    stale longest, or else came nearest to its deadline. Of many chains, those that lost most are drawn.
 
     Raises InputError if the run has no chains.
     """
@@ -62,8 +62,8 @@ def _drawing(result: Result, group: list[str]) -> Drawing:
 
 
 def _draw_group(axes: Axes, result: Result, chains: pd.DataFrame, drawing: Drawing) -> None:
-    nearness = (chains["worst_latency_ms"] / chains["deadline_ms"]).fillna(0)
-    name = nearness.idxmax()
+    chains = chains.assign(nearness=chains["worst_latency_ms"] / chains["deadline_ms"])
+    name = chains.sort_values(["stale_pct", "nearness"], ascending=False).index[0]
     axes.set_title(_title(name, chains))
     edges = result.edges[result.edges["chain"] == name].set_index(["sender", "receiver"])
     critical_pct: dict[NamedEdge, float] = edges["critical_pct"].to_dict()

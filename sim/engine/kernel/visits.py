@@ -38,10 +38,10 @@ def _end_graph_visit(
     visit = state.visits[index]
     instance, stage = state.instances[visit.instance], state.stages[visit.stage]
     _count_time(stage, visit, how, end_ns)
+    stage.lost_in_stage += LATE < how < CANCELLED
     if not instance.is_open:
         return
     if how > LATE:
-        stage.lost_in_stage += how != CANCELLED
         close(state, instance, how, end_ns, 0.0, down_account)
     elif stage.outputs == 0:
         instance.sinks_left -= 1

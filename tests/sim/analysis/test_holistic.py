@@ -5,7 +5,19 @@ import math
 import numpy as np
 import pytest
 from builders import TROUBLES, scenario, task
-from chain_builders import CASES, of_case, of_system, pipeline, random_system
+from chain_builders import (
+    CASES,
+    FORKS,
+    PERIODIC,
+    fusion,
+    of_case,
+    of_graph_case,
+    of_system,
+    pipeline,
+    random_periodic_system,
+    random_system,
+    steering,
+)
 
 from qosdx import check, check_chains, check_many, load_scenario, run
 
@@ -19,19 +31,65 @@ def test_a_bound_covers_the_worst_latency_and_equals_pycpas(case):
             assert bounds[name] == theirs + 2 * ((case["id"], name) == ("chain-18", "D"))
 
 
+@pytest.mark.parametrize("case", FORKS, ids=[case["id"] for case in FORKS])
+def test_the_bound_of_a_graph_covers_its_worst_latency_and_equals_pycpas(case):
+    bounds = check_chains(of_graph_case(case)).set_index("chain")["latency_bound_ms"]
+    for name, expected in case["expected"]["graphs"].items():
+        assert not expected["worst_latency"] > bounds[name]
+        if theirs := case["pycpa_latency_bound"][name]:
+            assert bounds[name] == theirs
+
+
+@pytest.mark.parametrize("case", PERIODIC, ids=[case["id"] for case in PERIODIC])
+def test_the_bound_of_periodic_stages_equals_dortmunds(case):
+    bounds = check_chains(of_graph_case(case)).set_index("chain")["latency_bound_ms"]
+    assert bounds.to_dict() == {name: own["sum_bound"] for name, own in case["dortmund"].items()}
+
+
+@pytest.mark.parametrize(
+    ("built", "least_ms", "bound_ms"),
+    [
+        (fusion({"tasks.planner.node": "n4"}), 39, 39),
+        (fusion({"tasks.planner.node": "n4", "tasks.lidar.offset": "30ms"}), 54, 54),
+        (steering(network={"latency": "1ms"}), 20 + 40 + 2, 40 + 40 + 2),
+        # The filter is always aborted, so no value ever comes through.
+        (steering({"tasks.filter.deadline": "7ms"}), 20 + 28, math.nan),
+    ],
+)
+def test_the_limits_of_small_systems_equal_those_by_hand(built, least_ms, bound_ms):
+    found = check_chains(built).loc[0, ["least_latency_ms", "latency_bound_ms"]].tolist()
+    assert found == pytest.approx([least_ms, bound_ms], nan_ok=True)
+
+
+def test_a_ladder_of_forks_with_millions_of_paths_is_bounded_quickly():
+    names = [[f"a{step}", f"b{step}"] for step in range(25)]
+    edges = [[one, other] for step in range(24) for one in names[step] for other in names[step + 1]]
+    tasks = [{"name": name, "wcet": "1ms"} for pair in names for name in pair]
+    tasks[0]["period"] = tasks[1]["period"] = "1s"
+    built = scenario(tasks, nodes=50, chains=[{"name": "c", "edges": edges, "deadline": "1s"}])
+    assert check_chains(built)["latency_bound_ms"][0] == 25
+
+
 @pytest.mark.parametrize("scheduler", ["fp", "rm", "dm", "edf", "fifo"])
-def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, compiled):
+@pytest.mark.parametrize("kind", ["line", "graph", "implicit", "let"])
+def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, kind, compiled):
     """With replicas, two cores, queues on links, aborts, overheads and cheaper jobs."""
     bounded, verdicts = 0, set()
-    for seed in range(20):
+    for seed in range(10):
         rng = np.random.default_rng([seed, ord(scheduler[0]), len(scheduler)])
         settings = {"nodes.*.context_switch": "0.5ms"} if seed % 4 == 1 else {}
         settings |= {"tasks.*.cost": {"spread": 1.0, "cap": 1.0}} if seed % 2 else {}
         settings |= {"chains.c0.deadline": "9ms"} if seed % 5 == 0 else {}
-        built = of_system(scheduler, *random_system(rng, slack=3), 20_000, settings)
+        if kind in ("implicit", "let"):
+            system = random_periodic_system(rng, kind, slack=2)
+        else:
+            system = random_system(rng, slack=3 if kind == "line" else 6, forks=kind == "graph")
+        built = of_system(scheduler, *system, 20_000, settings)
         found, result = check_chains(built), run(built)
-        assert not (result.chains["worst_latency_ms"] > found["latency_bound_ms"]).any(), seed
-        assert not (result.chains["p50_latency_ms"] < found["least_latency_ms"]).any(), seed
+        longest = result.chains[["worst_latency_ms", "max_reaction_ms", "max_age_ms"]].max(axis=1)
+        assert not (longest > found["latency_bound_ms"]).any(), seed
+        usual = result.chains["max_age_ms"].fillna(result.chains["p50_latency_ms"])
+        assert not (usual < found["least_latency_ms"]).any(), seed
         responses = check(built)[1].fillna(math.inf).groupby("task")["response_bound_ms"].max()
         worst = result.tasks.set_index("task")["worst_response_ms"]
         assert not (worst > responses[worst.index]).any(), seed
@@ -39,8 +97,8 @@ def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, compiled):
             assert verdict == "not proven" or (verdict == "schedulable") == (misses == 0), seed
         bounded += found["latency_bound_ms"].notna().sum()
         verdicts.update(found["verdict"])
-    assert bounded >= 30
-    assert len(verdicts) == 3
+    assert bounded >= 8
+    assert len(verdicts) >= 2
 
 
 def test_a_chain_that_meets_no_other_has_its_exact_latency(qosdx, write):

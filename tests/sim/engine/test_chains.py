@@ -28,9 +28,9 @@ def test_counts_and_latencies_equal_the_known_ones(case):
         assert {key: found.at[name, key] for key in expected} == expected
 
 
-def disturbed(rng, scheduler, duration):
+def disturbed(rng, scheduler, duration, forks):
     """Our result and the naive one, with a crash, a move, a new replica and congestion."""
-    cores, tasks, chains, latencies = random_system(rng)
+    cores, tasks, chains, latencies = random_system(rng, slack=1 + forks, forks=forks)
     crashed, link = int(rng.integers(len(cores))), list(latencies)[rng.integers(len(latencies))]
     at = (np.array([30, 90, 150, 20]) + rng.integers(20, size=4)).tolist()
     migration = int(rng.choice([0, 7]))
@@ -63,9 +63,9 @@ def disturbed(rng, scheduler, duration):
 @pytest.mark.parametrize("scheduler", naive.RANKS)
 def test_every_tick_and_instance_equals_the_naive_simulator(scheduler):
     seen = Counter()
-    for seed in range(15):
+    for seed in range(16):
         rng = np.random.default_rng([seed, len(scheduler), ord(scheduler[0])])
-        result, system = disturbed(rng, scheduler, 220)
+        result, system = disturbed(rng, scheduler, 220, forks=seed % 2)
         ran = {
             (tick, int(each.node[1:]), each.task)
             for each in result.slices.itertuples()
@@ -80,7 +80,9 @@ def test_every_tick_and_instance_equals_the_naive_simulator(scheduler):
                 assert row["mean_latency_ms"] == pytest.approx(np.mean(latencies))
             seen.update(counts)
         lost = result.stages.groupby("chain")[["lost_in_hop", "lost_in_stage"]].sum().sum(axis=1)
-        assert lost.tolist() == result.chains["lost"].tolist()
+        # Each branch of a graph counts its own loss of an instance.
+        surplus = lost.to_numpy() - result.chains["lost"]
+        assert surplus.min() >= 0 and (seed % 2 or not surplus.any())
     assert min(seen.values()) > 0  # every outcome has occurred
 
 

@@ -1,6 +1,7 @@
 """Whose turn is next, as a tournament: each row holds the earlier of its two children.
 
 The second half of the table has a leaf for each node, then each source, and then each link.
+In a tie the left child wins, so the order of turns never depends on the table's past.
 """
 
 from qosdx.core.compiling import inlined
@@ -34,6 +35,6 @@ def set_turn(traffic: TrafficTables, who: int, key: int) -> None:
         agenda[row].who = who
         rival = agenda[row ^ 1]
         # This is written without a branch, because the CPU mispredicts it often.
-        who += (rival.who - who) * (rival.key < key)
+        who += (rival.who - who) * (rival.key < key + (row & 1))
         key = min(key, rival.key)
         row >>= 1

@@ -46,7 +46,8 @@ def leave_stage(state: KernelTables, traffic: TrafficTables, index: int) -> None
     instance, stage = state.instances[visit.instance], state.stages[visit.stage]
     down_account = down_account_of(state, stage.task)
     if state.tasks[stage.task].replica == NONE or down_account != NONE:
-        stage.lost_in_stage += _lose(state, instance, now_ns, down_account)
+        stage.lost_in_stage += 1
+        _lose(state, instance, now_ns, down_account)
     else:
         for edge in range(stage.first_edge, stage.first_edge + stage.outputs):
             following = index + state.edges[edge].receiver - visit.stage
@@ -84,23 +85,21 @@ def receive(
 def lose_at_absent_stage(state: KernelTables, index: int, now_ns: int) -> None:
     """End a ready visit whose task has left the system, or has yet to arrive."""
     visit = state.visits[index]
-    instance = state.instances[visit.instance]
-    state.stages[visit.stage].lost_in_stage += _lose(state, instance, now_ns, NONE)
+    state.stages[visit.stage].lost_in_stage += 1
+    _lose(state, state.instances[visit.instance], now_ns, NONE)
     finish_one(state, visit.instance)
 
 
 @inlined
 def _lose_on_hop(state: KernelTables, index: int, now_ns: int) -> None:
     visit = state.visits[index]
+    state.stages[visit.stage].lost_in_hop += visit.is_alive
     visit.is_alive = False
-    instance = state.instances[visit.instance]
-    state.stages[visit.stage].lost_in_hop += _lose(state, instance, now_ns, NONE)
+    _lose(state, state.instances[visit.instance], now_ns, NONE)
 
 
 @inlined
-def _lose(state: KernelTables, instance: InstanceRow, now_ns: int, down_account: int) -> bool:
-    """Count an instance as lost, unless another branch has lost it. Returns whether it counted."""
-    was_open = instance.is_open
-    if was_open:
+def _lose(state: KernelTables, instance: InstanceRow, now_ns: int, down_account: int) -> None:
+    """Count an instance as lost, unless another branch has lost it already."""
+    if instance.is_open:
         close(state, instance, DROPPED, now_ns, 0.0, down_account)
-    return was_open

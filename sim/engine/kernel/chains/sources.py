@@ -2,7 +2,7 @@
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.chain_records import SourceRow
-from qosdx.sim.engine.kernel.chains.agenda import MOVING, key_of, set_turn
+from qosdx.sim.engine.kernel.chains.agenda import ENDING, MOVING, key_of, set_turn
 from qosdx.sim.engine.kernel.chains.traffic import TrafficTables
 from qosdx.sim.engine.kernel.records import NONE, KernelTables
 from qosdx.sim.engine.kernel.visits import enlist
@@ -83,7 +83,9 @@ def take_due(state: KernelTables, source: SourceRow, now_ns: int) -> int:
 def set_source_turn(state: KernelTables, traffic: TrafficTables, index: int) -> None:
     """Put a source on the agenda, for its next release or its first held visit."""
     source = state.sources[index]
-    time_ns = source.release_ns
+    key = key_of(source.release_ns, MOVING)
     if source.held != NONE:
-        time_ns = min(time_ns, state.visits[source.held].time_ns)
-    set_turn(traffic, len(state.nodes) + index, key_of(time_ns, MOVING))
+        # A logical execution time ends along with the jobs, so that all send in the tasks' order.
+        phase = ENDING if source.is_let else MOVING
+        key = min(key, key_of(state.visits[source.held].time_ns, phase))
+    set_turn(traffic, len(state.nodes) + index, key)
