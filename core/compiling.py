@@ -60,6 +60,11 @@ def table(kind: Any, rows: int) -> Any:
     return np.zeros(rows, np.dtype(kind))
 
 
+def copied(records: Any) -> Any:
+    """Return a read-only copy of a table. NumPy's own copies each field in turn, which is slow."""
+    return np.frombuffer(records.tobytes(), records.dtype)
+
+
 def view(value: Any) -> Any:
     """Arrays, also inside a named tuple, as plain Python reads and writes them fastest."""
     if isinstance(value, np.ndarray):

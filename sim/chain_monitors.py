@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qosdx.core.compiling import copied
 from qosdx.core.streams import stream
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.probes import utility_shares
@@ -39,7 +40,7 @@ class ChainMonitors:
     def read(self, heard: np.ndarray) -> ChainReadings:
         """Call once a period, when the cluster is settled."""
         cluster, state = self._cluster, self._cluster.tables.arrays
-        before, now = self._chains, state.chains.copy()
+        before, now = self._chains, copied(state.chains)
         missed = now["missed"] - before["missed"]
         ended = now["on_time"] - before["on_time"] + missed
         instances = state.instances
@@ -68,7 +69,7 @@ class ChainMonitors:
     def _read_stages(self, heard: np.ndarray) -> np.ndarray:
         """Four rows, by task: the times in the stage and on the hop, and the losses there."""
         cluster, before = self._cluster, self._stages
-        now = self._stages = cluster.tables.arrays.stages.copy()
+        now = self._stages = copied(cluster.tables.arrays.stages)
         found = np.full((4, len(cluster.tasks)), math.nan)
         of_stages = [
             mean_between(before, now, "stage_ns", "visits") * self._stage_factors(),

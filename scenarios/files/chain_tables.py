@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Annotated, Self
@@ -62,7 +62,7 @@ class ChainTable(Table):
     @property
     def tasks(self) -> tuple[str, ...]:
         """The names of its stages, each after all that send to it."""
-        return self.stages or _in_order(self.pairs)
+        return self.stages or _in_order(self.edges)
 
     @property
     def sources(self) -> list[str]:
@@ -71,7 +71,8 @@ class ChainTable(Table):
         return [name for name in self.tasks if name not in receivers]
 
 
-def _in_order(edges: Sequence[Sequence[str]]) -> tuple[str, ...]:
+@lru_cache(maxsize=1024)  # A run asks for each chain's order many times.
+def _in_order(edges: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
     """Return the tasks of these edges in topological order. Raises CycleError if there is none."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for sender, receiver in edges:
@@ -80,7 +81,7 @@ def _in_order(edges: Sequence[Sequence[str]]) -> tuple[str, ...]:
     return tuple(sorter.static_order())
 
 
-def _check_edges(edges: Sequence[tuple[str, ...]], is_periodic: bool) -> None:
+def _check_edges(edges: tuple[tuple[str, ...], ...], is_periodic: bool) -> None:
     """Raise ValueError unless the edges are distinct pairs, and form a graph that can be run."""
     for edge, times in Counter(edges).items():
         if len(edge) != 2:

@@ -148,7 +148,8 @@ def interval_columns(
 
 def _stacked(rows: list[np.ndarray]) -> np.ndarray:
     """As `np.stack`, which would take longer than the run to compare the fields of each."""
-    return np.frombuffer(b"".join(row.data for row in rows), rows[0].dtype).reshape(len(rows), -1)
+    joined = b"".join(row.tobytes() for row in rows)
+    return np.frombuffer(joined, rows[0].dtype).reshape(len(rows), -1)
 
 
 def _stage_columns(

@@ -166,26 +166,31 @@ def totals(
     deadlines of their own, so their jobs count, and stale data are no miss. But only a whole chain
     can be a system failure.
     """
-    due = judged = tasks
-    if cluster.chains:
-        graphs = chains[chains["communication"] == "trigger"]
-        due = pd.concat([tasks[[not task.spec.is_triggered for task in cluster.tasks]], graphs])
-        judged = pd.concat([tasks[[not task.spec.chains for task in cluster.tasks]], chains])
+    specs = [task.spec for task in cluster.tasks]
+    is_due = [not spec.is_triggered for spec in specs]
+    is_due += [not chain.spec.is_periodic for chain in cluster.chains]
+    can_fail = [spec.hard and not spec.chains for spec in specs]
+    can_fail += [chain.spec.hard for chain in cluster.chains]
+    counts = {
+        column: np.concatenate([tasks[column].to_numpy(), chains[column].to_numpy()])
+        for column in ("released", "completed", "deadline_misses", "first_miss_s")
+    }
     if file.warmup_ns:
         alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
         actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
-    released, misses = int(due["released"].sum()), int(due["deadline_misses"].sum())
-    failed = judged[judged["hard"].to_numpy() & (judged["deadline_misses"].to_numpy() > 0)]
+    released, misses = (int(counts[key][is_due].sum()) for key in ("released", "deadline_misses"))
+    has_failed = np.array(can_fail) & (counts["deadline_misses"] > 0)
+    failures_s = counts["first_miss_s"][has_failed]
     diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
     right = (diagnosed["diagnosis"] == diagnosed["cause"]).mean()
     return {
         "released": released,
-        "completed": int(due["completed"].sum()),
+        "completed": int(counts["completed"][is_due].sum()),
         "deadline_misses": misses,
         "miss_pct": 100 * misses / released if released else 0.0,
         "utility_lost_pct": _lost_pct(cluster.tasks, cluster.chains, cluster.clock.now_ns),
-        "hard_failures": int(failed["deadline_misses"].sum()),
-        "system_failure_s": float(failed["first_miss_s"].min()) if len(failed) else None,
+        "hard_failures": int(counts["deadline_misses"][has_failed].sum()),
+        "system_failure_s": float(failures_s.min()) if len(failures_s) else None,
         "energy_kj": energy_j / 1000,
         "alarms": len(alarms),
         "diagnosis_accuracy": float(right) if len(diagnosed) else None,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qosdx.core.compiling import copied
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.kernel.meters import sample
 from qosdx.sim.engine.tally import restart_tallies
@@ -80,8 +81,8 @@ class Recorder:
         if cluster.clock.now_ns > self.samples[-1].time_ns:
             cluster.settle()
             self.samples.append(Sample(cluster.clock.now_ns, *self._measure(), *self._chain_rows()))
-            for chain in cluster.chains:
-                chain.row.sampled_worst_ns = 0
+            if cluster.chains:
+                cluster.tables.arrays.chains["sampled_worst_ns"] = 0
             self._notify("sample", len(self.samples) - 1)
 
     def _measure(self) -> tuple[np.ndarray, float, float]:
@@ -94,4 +95,4 @@ class Recorder:
 
     def _chain_rows(self) -> tuple[np.ndarray, np.ndarray]:
         chains, stages = self._cluster.tables.arrays.chains, self._cluster.tables.arrays.stages
-        return (chains.copy(), stages.copy()) if len(chains) else (chains, stages)
+        return (copied(chains), copied(stages)) if len(chains) else (chains, stages)
