@@ -3,6 +3,7 @@
 This is the layered method of Sugiyama, Tagawa and Toda (1981). Reports and the lab both use it.
 """
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -62,6 +63,13 @@ def arrange(stages: Sequence[str], edges: Sequence[NamedEdge]) -> Drawing:
     }
     routes = {edge: [points[item] for item in path] for edge, path in paths.items()}
     return Drawing({stage: points[stage] for stage in stages}, routes, len(columns), rows)
+
+
+def corners(route: Sequence[Point], box_width: float) -> list[Point]:
+    """Return the corners of an edge's line, which begins and ends at the sides of the boxes."""
+    side = math.copysign(box_width / 2, route[-1][0] - route[0][0])
+    steps = (((x + side, y), (u - side, v)) for (x, y), (u, v) in pairwise(route))
+    return [point for step in steps for point in step]
 
 
 def _columns(stages: Sequence[str], edges: Sequence[NamedEdge]) -> dict[str, int]:

@@ -52,7 +52,7 @@ def generated(nodes: int, duration: str, shape: str = "line") -> qosdx.Scenario:
 
 
 def unchained(scenario: qosdx.Scenario) -> qosdx.Scenario:
-    """Return the scenario with each stage as an independent task that has the period that it had."""
+    """Return the scenario with each stage as an independent task of the same rate."""
     periods = {task.name: task.period_ns for task in scenario.file.tasks}
     settings = {
         f"tasks.{stage}.period": f"{periods[stage] or periods[chain.tasks[0]]}ns"
@@ -93,7 +93,9 @@ def main() -> None:
         ),
         "the same with implicit communication": generated(8, "600s", "implicit"),
         "the same under LET": generated(8, "600s", "let"),
-        "driving, without faults": qosdx.load_scenario("driving", {"faults.every": None, "duration": "600s"}),
+        "driving, without faults": qosdx.load_scenario(
+            "driving", {"faults.every": None, "duration": "600s"}
+        ),
         "128 nodes, 256 chains of 4": generated(128, "60s"),
     }
     header = ["", "Independent", "In chains", f"Ratio: median (range) of {ROUNDS} rounds"]

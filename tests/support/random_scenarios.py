@@ -157,7 +157,7 @@ def chained(scenario, seed, roomy=False):
 
 
 def reshaped(scenario, seed):
-    """The same system with its lines turned into graphs, or into periodic chains that share tasks."""
+    """The same system with graphs, or periodic chains that share tasks, in place of its lines."""
     dice, file = Dice(seed + 2000), scenario.file
     data = file.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
     tasks = {task["name"]: task for task in data["tasks"]}

@@ -1,6 +1,5 @@
 """The graph of each chain, with the mean time in each stage, and the critical path."""
 
-from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
 from qosdx.core.errors import InputError
-from qosdx.graph_layout import Drawing, NamedEdge, Point, arrange, sharing_tasks
+from qosdx.graph_layout import Drawing, NamedEdge, Point, arrange, corners, sharing_tasks
 from qosdx.plots.chains.latency import MOST_CHAINS
 from qosdx.plots.style import BLUE, GREY, WIDTH_IN, label, styled
 from qosdx.scenarios import Result
@@ -26,8 +25,8 @@ _RARELY = 0.5  # A stage or an edge that is critical in a smaller percentage is 
 def plot_graphs(result: Result) -> Figure:
     """Draw the stages and edges of a run's chains, with the critical paths in blue.
 
-    Periodic chains that share tasks are drawn together, and the critical one is that which was
-    stale longest, or else came nearest to its deadline. Of many chains, those that lost most are drawn.
+    Periodic chains that share tasks are drawn together. Of those, the critical one was stale
+    longest, or else came nearest to its deadline. Of many chains, those that lost most are drawn.
 
     Raises InputError if the run has no chains.
     """
@@ -108,10 +107,7 @@ def _draw_stage(axes: Axes, place: Point, name: str, details: str, is_critical: 
 
 def _draw_edge(axes: Axes, route: list[Point], critical_pct: float) -> None:
     """Draw an arrow that is the thicker the more often its edge was on the critical path."""
-    side = _BOX_WIDTH / 2 if route[0][0] < route[-1][0] else -_BOX_WIDTH / 2
-    points = [
-        point for (x, y), (u, v) in pairwise(route) for point in ((x + side, y), (u - side, v))
-    ]
+    points = corners(route, _BOX_WIDTH)
     is_critical = critical_pct >= _RARELY
     arrow = FancyArrowPatch(
         path=Path(points),

@@ -5,6 +5,7 @@ import re
 import zipfile
 
 import pytest
+from chain_builders import fusion
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.lab.process import CHROMIUM, serving
@@ -211,3 +212,24 @@ def test_bad_input_loses_nothing_and_names_stay_text(open_tab):
     tab.page.locator(".alarm").last.click()
     tab.shows(f"lower_qos {name}", ".dialog")
     expect(tab.page.locator("img, b, i:not(.q-icon)")).to_have_count(0)
+
+
+def test_a_graph_is_drawn_whole_with_its_critical_path_which_follows_a_fault(open_tab):
+    tab = open_tab()
+    tab.panel("Set-up")
+    tab.upload(fusion({"manager.dry_run": True}).to_toml())
+    tab.shows("lidar", ".graph")
+    tab.click("Step")
+    expect(tab.page.locator(".step.critical")).to_have_text(["camera", "fusion", "planner"])
+    tab.click("n2~n3")
+    tab.pick("Fault", "congested_link")
+    tab.type("Size", "0.92")
+    tab.click("Inject", "Step")
+    expect(tab.page.locator(".step.critical")).to_have_text(["lidar", "fusion", "planner"])
+    expect(tab.page.locator("polyline.critical")).to_have_count(2)
+
+    tab.pick("Scenario", "driving")
+    tab.shows("localization", ".graph")
+    tab.click("Step")
+    tab.shows("motion: age 65 of 100 ms", ".chain")
+    assert tab.page.locator(".path").evaluate("path => path.scrollWidth <= path.clientWidth")

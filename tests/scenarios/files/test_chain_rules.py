@@ -2,7 +2,7 @@
 
 import pytest
 from builders import fault, scenario, task
-from chain_builders import pipeline
+from chain_builders import fusion, pipeline, steering
 
 from qosdx import InputError, Simulation, load_scenario
 
@@ -53,6 +53,49 @@ TWICE = [{"between": ["n1", "n2"]}, {"between": ["n2", "n1"]}]
 def test_a_mistake_is_refused(settings, message):
     with pytest.raises(InputError, match=f"(?s){message}"):
         pipeline(settings, nodes=[{"name": "n", "count": 3}])
+
+
+JOIN = [["camera", "fusion"], ["lidar", "fusion"]]
+STEER = {"name": "steer", "stages": ["odometry", "filter"], "deadline": "1s"}
+LET, IMPLICIT = STEER | {"communication": "let"}, STEER | {"communication": "implicit", "name": "b"}
+
+
+@pytest.mark.parametrize(
+    ("system", "settings", "message"),
+    [
+        (
+            fusion,
+            {"chains.1.edges": [*JOIN, ["fusion", "lidar"]]},
+            "drive: .*cycle, .*lidar -> fusion",
+        ),
+        (fusion, {"chains.1.edges": [["lidar", "lidar"]]}, "cycle, lidar -> lidar"),
+        (fusion, {"chains.1.edges": [*JOIN, JOIN[0]]}, "listed 2 times"),
+        (fusion, {"chains.1.edges": [["camera", "fusion", "planner"]]}, "is no pair"),
+        (fusion, {"chains.1.edges": ["camera", "fusion"]}, "edges.*it must be a list"),
+        (fusion, {"chains.1.edges": [["camra", "fusion"]]}, "drive.edges: .*'camra'.*'camera'"),
+        (fusion, {"chains.1.edges": [["lidar", f"t{n}"] for n in range(50)]}, "51 stages"),
+        (fusion, {"chains.1.edges": None}, "it has no tasks. Add stages"),
+        (fusion, {"chains.1.stages": ["camera"]}, "both stages and edges"),
+        (fusion, {"chains.1.communication": "let"}, "one chain for each path"),
+        (fusion, {"chains.1.communication": "LET"}, "no such choice.*'let'"),
+        (fusion, {"tasks.lidar.period": "50ms"}, "periods '100ms', '50ms', but must share one"),
+        (fusion, {"tasks.lidar.period": None}, "tasks.lidar: the first stage"),
+        (fusion, {"tasks.lidar.releases": ["1s"]}, "must share a period"),
+        (fusion, {"tasks.lidar.arrive": "1s"}, "must arrive together"),
+        (fusion, {"tasks.fusion.period": "1s"}, 'Remove period, or .* "implicit"'),
+        (fusion, {"limits.jobs": 399}, "about 400 jobs"),
+        (fusion, {"limits.messages": 299}, "about 300 messages"),
+        (steering, {"tasks.filter.period": None}, "tasks.filter: the key period is missing"),
+        (steering, {"tasks.filter.releases": ["1s"]}, "Replace the releases by a period"),
+        (steering, {"tasks.filter.hard": True}, "Move it to chains.steer"),
+        (steering, {"chains": [LET, IMPLICIT]}, "reads and writes in one way only"),
+        (steering, {"chains": [LET, STEER | {"name": "b"}]}, "unless all of its chains"),
+        (steering, {"limits.jobs": 2499}, "about 2,500 jobs"),
+    ],
+)
+def test_a_mistake_in_a_graph_or_in_periodic_stages_is_refused(system, settings, message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
+        system(settings)
 
 
 def test_only_chains_on_a_network_have_the_faults_of_links_by_default():

@@ -4,7 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import LEVELS, fault
-from chain_builders import FORKS, fusion, of_graph_case, of_system, random_periodic_system, random_system
+from chain_builders import (
+    FORKS,
+    fusion,
+    of_graph_case,
+    of_system,
+    random_periodic_system,
+    random_system,
+)
 
 from qosdx import Simulation, run
 from qosdx.scenarios.wiring.layout import lay_out

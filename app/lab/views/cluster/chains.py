@@ -9,7 +9,7 @@ from typing import Any
 from nicegui.element import Element
 
 from qosdx.core.units import MS
-from qosdx.graph_layout import NamedEdge, Point, arrange, sharing_tasks
+from qosdx.graph_layout import NamedEdge, Point, arrange, corners, sharing_tasks
 from qosdx.lab.recording import Frame, Recording
 from qosdx.lab.views.widgets import Redrawn, box, mark, text
 from qosdx.scenarios.files.chain_tables import ChainTable
@@ -21,7 +21,8 @@ Links = dict[NamedEdge, dict[str, str]]  # Each edge has its links, and those ha
 
 MISS = "\u2715"
 # These sizes are in pixels. Between two stages there is room for an arrow, or for a link's button.
-_STAGE_WIDTH, _ROW_HEIGHT, _ARROW_GAP, _LINK_GAP = 110, 28, 44, 110
+_STAGE_WIDTH, _ROW_HEIGHT, _ARROW_GAP, _LINK_GAP = 110, 28, 44, 100
+_MOST_SHRUNK = 0.7  # A graph that would have to be narrower than this share of its size scrolls.
 
 
 def chain_views(recording: Recording, open_target: Open) -> list["ChainView"]:
@@ -94,32 +95,34 @@ class ChainView:
             text("span", f"\u2192 {edge[1]}")
 
     def _draw_graph(self) -> None:
-        drawing, gap = (
-            arrange(self._stages, self._edges),
-            _LINK_GAP if self._has_links else _ARROW_GAP,
-        )
+        """Draw the stages on a grid, which shrinks sideways if the page is too narrow for it."""
+        drawing = arrange(self._stages, self._edges)
+        gap = _LINK_GAP if self._has_links else _ARROW_GAP
+        width, height = drawing.columns * (_STAGE_WIDTH + gap) - gap, drawing.rows * _ROW_HEIGHT
 
         def centre(point: Point) -> Point:
-            return point[0] * (_STAGE_WIDTH + gap) + _STAGE_WIDTH / 2, (
-                point[1] + 0.5
-            ) * _ROW_HEIGHT
+            column, row = point
+            return column * (_STAGE_WIDTH + gap) + _STAGE_WIDTH / 2, (row + 0.5) * _ROW_HEIGHT
 
-        width, height = drawing.columns * (_STAGE_WIDTH + gap) - gap, drawing.rows * _ROW_HEIGHT
-        with box("graph").style(f"width: {width}px; height: {height}px") as graph:
-            graph.props["role"] = "group"
-            graph.props["aria-label"] = (
-                f"The critical path is {', '.join(self._critical) or 'not known yet'}."
-            )
-            lines = box("", "svg").props(f"width={width} height={height} aria-hidden=true")
+        def placed(element: Element, point: Point) -> Element:
+            return element.style(f"left: {point[0] / width:.2%}; top: {point[1]:.0f}px")
+
+        size = f"max-width: {width}px; min-width: {_MOST_SHRUNK * width}px; height: {height}px"
+        with box("graph").style(size).props("role=group") as graph:
+            path = ", ".join(self._critical) or "not known yet"
+            graph.props["aria-label"] = f"The critical path is {path}."
+            lines = box("", "svg").props("preserveAspectRatio=none aria-hidden=true")
+            lines.props["viewBox"] = f"0 0 {width} {height}"
             for edge, route in drawing.routes.items():
-                points = _between_stages([*map(centre, route)])
+                points = corners([*map(centre, route)], _STAGE_WIDTH)
                 with lines:
                     _arrow(points, is_critical=edge in pairwise(self._critical))
                 (x, y), (u, v) = points[:2]
-                with _placed(box("links"), ((x + u) / 2, (y + v) / 2)):
+                with placed(box("links"), ((x + u) / 2, (y + v) / 2)):
                     self._link_buttons(edge)
             for stage, place in drawing.places.items():
-                made = _placed(text("span", stage), centre(place)).style(f"width: {_STAGE_WIDTH}px")
+                made = placed(text("span", stage), centre(place))
+                made.style(f"width: {_STAGE_WIDTH / width:.2%}").props["title"] = stage
                 mark(made, "step", critical=stage in self._critical)
 
 
@@ -137,21 +140,9 @@ def _state(chain: ChainTable, seen: dict[str, Any]) -> str:
     )
 
 
-def _between_stages(centres: list[Point]) -> list[Point]:
-    """Return an edge's corners, from the side of its sender to that of its receiver."""
-    side = math.copysign(_STAGE_WIDTH / 2, centres[-1][0] - centres[0][0])
-    return [
-        point for (x, y), (u, v) in pairwise(centres) for point in ((x + side, y), (u - side, v))
-    ]
-
-
 def _arrow(points: list[Point], is_critical: bool) -> None:
     (x, y), (u, v) = points[-2:]
     angle = math.atan2(v - y, u - x)
     left, right = ((u - 8 * math.cos(angle + t), v - 8 * math.sin(angle + t)) for t in (0.4, -0.4))
     made = box("critical" if is_critical else "", "polyline")
     made.props["points"] = " ".join(f"{x:.1f},{y:.1f}" for x, y in (*points, left, (u, v), right))
-
-
-def _placed(element: Element, centre: Point) -> Element:
-    return element.style(f"left: {centre[0]:.0f}px; top: {centre[1]:.0f}px")
