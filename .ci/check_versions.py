@@ -23,6 +23,7 @@ COMMANDS = (
     "check air-defence",
     "run fault-congested-link --out ran",
     "run ran",
+    "run driving --set duration=2s --out driven",
     "generate first-look --episodes 20 --jobs 1 --out table.csv",
     "train table.csv --out model.qosdx",
     "evaluate table.csv --method knn --method sklearn.naive_bayes:GaussianNB",

@@ -11,7 +11,7 @@ from qosdx.system.graphs import Edge
 
 # A node breaks ties between jobs of equal rank by one of these rules. docs/model.md describes them.
 TIES = ("release", "simso-edf", "simso-rm", "simso-mono")
-# A chain's stages pass their data on in one of these ways. docs/chains.md describes them.
+# A chain's stages pass their data on in one of these ways. All but the first are periodic.
 COMMUNICATIONS = ("trigger", "implicit", "let")
 # A spinning thread takes its share from all jobs, or only from those that do not outrank its task.
 SPINS = ("share", "priority")

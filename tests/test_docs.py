@@ -17,6 +17,7 @@ import pytest
 from qosdx import load_scenario, run
 from qosdx.scenarios.files.scenario import bundled_names, bundled_text
 from qosdx.scenarios.files.schema import json_schema
+from qosdx.scenarios.files.task_tables.columns import meaning_of
 from qosdx.sim.faults import FAULTS
 from qosdx.system.causes import COUNTERMEASURES_IF_HEALTHY
 
@@ -90,6 +91,17 @@ def test_the_table_of_countermeasures_is_the_codes():
     declared = {cause: fault.countermeasures for cause, fault in FAULTS.items()}
     for cause, kinds in (declared | {"healthy": COUNTERMEASURES_IF_HEALTHY}).items():
         assert f"| `{cause}` | {', '.join(f'`{kind}`' for kind in kinds)} |" in text
+
+
+def test_the_table_of_tasks_converts_and_has_the_columns_that_its_page_lists(qosdx, readers_folder):
+    page = ROOT / "docs" / "task-tables.md"
+    table, commands = blocks(page, "text")
+    Path("tasks.csv").write_text(table, encoding="utf-8")
+    assert [qosdx(*line.split()[1:]).code for line in commands.splitlines()] == [0, 0]
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) \|", page.read_text(encoding="utf-8"), re.M)
+    assert len(rows) == 11
+    for meaning, others in rows:
+        assert {meaning_of(name) for name in [meaning, *others.split(",")]} == {meaning}
 
 
 @pytest.mark.parametrize("package", ["", ".sim", ".rms", ".diagnosis", ".characterization"])

@@ -249,10 +249,13 @@ def parse_scenario(text: str, place: str) -> dict[str, Any]:
     if text.lstrip().startswith("<"):
         return from_simso(text, place)
     try:
-        return parse_toml(text, place)
+        keys = parse_toml(text, place)
     except InputError:
         refuse_task_table(place, text)
         raise
+    if not keys:  # An empty table is valid TOML.
+        refuse_task_table(place)
+    return keys
 
 
 def _anchor_traces(data: dict[str, Any], folder: Path) -> None:

@@ -45,9 +45,14 @@ def unit_in(header: str) -> str | None:
     return found[1].lower() if found else None
 
 
+def meaning_of(header: str) -> str | None:
+    """Return our name for what a column holds, or None if the column is not used."""
+    return _MEANINGS.get(_plain(header))
+
+
 def holds_text(header: str) -> bool:
     """Tell whether a column's cells stay as they are written, even if they look like numbers."""
-    return _MEANINGS.get(_plain(header)) not in (*TIMES, "priority")
+    return meaning_of(header) not in (*TIMES, "priority")
 
 
 def _plain(header: str) -> str:

@@ -94,6 +94,8 @@ class RowReader:
         cell = self._cell(row, meaning)
         if cell is None:
             return None
+        if cell in (math.inf, -math.inf):
+            raise self._error(row, meaning, "the time is infinite. Correct it, or leave it empty.")
         try:
             time_ns = parse_duration(
                 cell if isinstance(cell, str) else f"{cell!r}{self._unit_of(meaning)}"

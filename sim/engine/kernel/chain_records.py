@@ -144,7 +144,7 @@ class Freshness:
     stale_account: Index
     below_top: float  # Fresh outputs from lower levels have earned this much less than the best.
 
-    # These cover the outputs since the warm-up. docs/chains.md defines them.
+    # These cover the outputs since the warm-up. docs/periodic-stages.md defines them.
     max_reaction_ns: int
     max_age_ns: int
     max_reduced_age_ns: int

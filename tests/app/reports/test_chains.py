@@ -141,8 +141,8 @@ def test_periodic_chains_that_share_tasks_are_shown_as_json_in_a_report_and_live
     assert len(load_run(tmp_path / "out").reads) > 100
     shown = qosdx("run", *short, "--live", "--speed", 10**6, "--set", "chains.motion.deadline=60ms")
     assert "max reaction (ms)" in shown.out
-    # From 60 ms on, its output is too old for 5 ms in every 15.
-    assert f"went stale, those of motion for {196 * 5 / 2995:.2%} of the time" in shown.out
+    # From 60 ms on, its output is too old for 5 ms in every 30.
+    assert f"went stale, those of motion for {98 * 5 / 2995:.2%} of the time" in shown.out
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,8 @@ def test_a_run_covers_two_hyperperiods_if_that_is_affordable(convert, periods, d
 @pytest.mark.parametrize(
     ("table", "message"),
     [
+        ("", "is empty"),
+        ("name,wcet,period\na,1,4\nb,1,inf\n", "line 3, column 'period': the time is infinite"),
         ("0,1,4,5\n0,2,8,10\n", "has no header"),
         ("Task ID,Job ID,Arrival min,Cost max,Deadline\n1,1,0,2,10\n", "lists single jobs"),
         ("name,runtime,period\na,1,4\n", "no column for the wcet, among 'name', 'runtime'"),
