@@ -1,6 +1,6 @@
 """This script compares the managers on the scenario `driving`, at its own rate of faults and more.
 
-It takes about 10 minutes on two cores.
+It takes about 12 minutes on two cores.
 """
 
 import qosdx

@@ -18,30 +18,46 @@ def send(state: KernelTables, traffic: TrafficTables, edge: int, index: int) -> 
 
     Two replicas on one node need no message.
     """
-    stage, visit = state.stages[state.edges[edge].sender], state.visits[index]
-    instance, following = state.instances[visit.instance], state.stages[state.edges[edge].receiver]
-    pairs = count_replicas(state, stage.task) * count_replicas(state, following.task)
+    stage, following = state.stages[state.edges[edge].sender], state.edges[edge].receiver
+    receivers = state.stages[following].task
+    pairs = count_replicas(state, stage.task) * count_replicas(state, receivers)
     sender, part, is_whole = state.tasks[stage.task].replica, 0, True
     while sender != NONE:
-        receiver = state.tasks[following.task].replica
+        receiver = state.tasks[receivers].replica
         while receiver != NONE:
-            at = _find_link(
-                state, traffic, state.replicas[sender].node, state.replicas[receiver].node
-            )
-            if at != NONE:
-                link = traffic.links[at]
-                if link.loss and _chance(state.edges[edge].key, instance.number, part) < link.loss:
-                    link.lost += 1
-                    is_whole = False
-                else:
-                    _enqueue(traffic, link, edge, index, stage.message_bits / pairs)
-                    visit.parts += 1
-                    instance.under_way += 1
-                    begin_sending(state, traffic, link)
-                    set_link_turn(state, traffic, at)
+            nodes = state.replicas[sender].node, state.replicas[receiver].node
+            at = _find_link(state, traffic, nodes[0], nodes[1])
+            if at != NONE and _is_lost(state, traffic.links[at], edge, index, part):
+                traffic.links[at].lost += 1
+                is_whole = False
+            elif at != NONE:
+                _transmit(state, traffic, at, edge, index, stage.message_bits / pairs)
             receiver, part = state.replicas[receiver].next_of_task, part + 1
         sender = state.replicas[sender].next_of_task
     return is_whole
+
+
+@inlined
+def _is_lost(state: KernelTables, link: LinkRow, edge: int, index: int, part: int) -> bool:
+    number = state.instances[state.visits[index].instance].number
+    return link.loss > 0 and _chance(state.edges[edge].key, number, part) < link.loss
+
+
+@inlined
+def _transmit(
+    state: KernelTables, traffic: TrafficTables, at: int, edge: int, index: int, bits: float
+) -> None:
+    """Put a message on a link. If the link takes no time, the visit need not wait for it."""
+    link, visit = traffic.links[at], state.visits[index]
+    if link.latency_ns == 0 and link.ns_per_bit == 0:
+        link.arrived += 1
+        link.bits += bits
+        return
+    _enqueue(traffic, link, edge, index, bits)
+    visit.parts += 1
+    state.instances[visit.instance].under_way += 1
+    begin_sending(state, traffic, link)
+    set_link_turn(state, traffic, at)
 
 
 @inlined
