@@ -1,6 +1,7 @@
 """The simulator's features in plain words, and a diagnoser's reasons reworded with them."""
 
 import re
+from typing import NamedTuple
 
 from qosdx.system.features import DECLARED_FEATURES, Feature
 
@@ -11,6 +12,17 @@ _TEST = re.compile(
     rf"(?:(?P<low>{_NUMBER}) < )?\b(?P<name>{'|'.join(DECLARED_FEATURES)}) = "
     rf"(?P<value>{_NUMBER})(?: (?P<side>>|<=) (?P<limit>{_NUMBER}))?"
 )
+# A kNN compares its closest case with the present one in this form.
+_LIKENESS = re.compile(rf"(?P<name>\w+) = (?P<there>{_NUMBER}) \(here (?P<here>{_NUMBER})\)")
+_SUPPORT = re.compile(r" \(([\d,]+) of ([\d,]+) such labelled cases?\)$")
+
+
+class Sign(NamedTuple):
+    """A feature that a reason quotes, in plain words."""
+
+    phrase: str
+    value: str  # This is the number at the alarm, or yes or no for a flag.
+    compared: str  # This is the test that the value met, or the closest case's value.
 
 
 def in_plain_words(reason: str) -> str:
@@ -18,6 +30,9 @@ def in_plain_words(reason: str) -> str:
 
     A long path through a tree is cut to its first tests, which sort most cases.
     """
+    if _LIKENESS.search(reason):
+        reason = reason.replace(") had ", ") is alike: ", 1)
+        return _LIKENESS.sub(_likeness_reworded, reason)
     tests = list(_TEST.finditer(reason))
     if len(tests) > _MOST_TESTS + 1 and reason.count(" and ") == len(tests) - 1:
         more = f" and {len(tests) - _MOST_TESTS} more tests"
@@ -25,25 +40,68 @@ def in_plain_words(reason: str) -> str:
     return _TEST.sub(_reworded, re.sub("(?<=\\d) and ", ", and ", reason))
 
 
-def as_steps(reason: str) -> list[str]:
-    """The whole reason in plain words. A path through a tree has an item for each test."""
-    parts = re.split(rf"(?<=\d) and (?=(?:{_NUMBER} < )?\w+ = )", reason)
-    return [_TEST.sub(_reworded, part) for part in parts]
+def signs_in(reason: str) -> list[Sign]:
+    """Return each feature of ours that a reason quotes, in the reason's order."""
+    if likenesses := list(_LIKENESS.finditer(reason)):
+        return [_compared_sign(each) for each in likenesses]
+    return [_tested_sign(each) for each in _TEST.finditer(reason)]
+
+
+def support_in(reason: str) -> tuple[int, int] | None:
+    """Return how many labelled cases agree with a leaf or a rule, and how many reach it."""
+    if found := _SUPPORT.search(reason):
+        return int(found[1].replace(",", "")), int(found[2].replace(",", ""))
+    return None
+
+
+def _feature(name: str) -> Feature:
+    return DECLARED_FEATURES.get(name, Feature(name))
+
+
+def _shown(feature: Feature, value: str) -> str:
+    if feature.otherwise:
+        return "yes" if float(value) > 0 else "no"
+    return value
+
+
+def _compared_sign(likeness: re.Match[str]) -> Sign:
+    feature = _feature(likeness["name"])
+    return Sign(
+        feature.phrase, _shown(feature, likeness["here"]), _shown(feature, likeness["there"])
+    )
+
+
+def _tested_sign(test: re.Match[str]) -> Sign:
+    feature = _feature(test["name"])
+    bounds = "" if feature.otherwise else _bounds(test)
+    return Sign(feature.phrase, _shown(feature, test["value"]), bounds)
+
+
+def _likeness_reworded(likeness: re.Match[str]) -> str:
+    phrase, here, there = _compared_sign(likeness)
+    return f"{phrase} ({here} here, {there} there)"
+
+
+def _bounds(test: re.Match[str]) -> str:
+    """Return the test that a value has met, such as "above 85", or nothing for a bare value."""
+    if test["low"]:
+        return f"between {test['low']} and {test['limit']}"
+    if test["limit"]:
+        return f"{'above' if test['side'] == '>' else 'at most'} {test['limit']}"
+    return ""
 
 
 def _reworded(test: re.Match[str]) -> str:
-    feature, value, limit = DECLARED_FEATURES[test["name"]], test["value"], test["limit"]
+    feature, value = _feature(test["name"]), test["value"]
     if feature.otherwise:
         return feature.phrase if float(value) > 0 else feature.otherwise
-    text = f"{feature.phrase} is {value}"
-    if test["low"]:
-        return f"{text} (between {test['low']} and {limit})"
-    return f"{text} ({'above' if test['side'] == '>' else 'at most'} {limit})" if limit else text
+    text, bounds = f"{feature.phrase} is {value}", _bounds(test)
+    return f"{text} ({bounds})" if bounds else text
 
 
 def as_question(feature: str, threshold: str) -> str:
     """A tree's test, to which the answer is yes above the threshold."""
-    declared = DECLARED_FEATURES.get(feature, Feature(feature))
+    declared = _feature(feature)
     if declared.otherwise:
         return f"{declared.phrase}?"
     return f"{declared.phrase} above {threshold}?"

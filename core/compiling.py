@@ -43,6 +43,7 @@ _loaded: list[Any] = []  # machine code lives only as long as numba's object for
 _plain_s = 0.0
 _projected_blocks = 0  # So many blocks of `as_projected` are open.
 _is_on = False
+_may_load = True
 _is_lock_stuck = False
 
 
@@ -107,9 +108,10 @@ class Compiled(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if _is_on:
-            if self._machine_code is None:
+            if self._machine_code is None and _may_load:
                 self._machine_code = _load(self._plain, args)
-            return self._machine_code(*args)
+            if self._machine_code is not None:
+                return self._machine_code(*args)
         start = time.perf_counter()
         result = self._plain(*map(view, args))
         if not _projected_blocks:
@@ -149,6 +151,15 @@ def switch_on() -> bool:
     global _is_on
     _is_on = _has_numba()
     return _is_on
+
+
+def load_no_more() -> None:
+    """Let each function that has no machine code yet run as plain Python from now on.
+
+    This is for a server, all of whose users would have to wait while it compiles.
+    """
+    global _may_load
+    _may_load = False
 
 
 @cache

@@ -25,6 +25,7 @@ class Allocation:
         self.busy: set[int] = set()  # being moved or restarted
         self.moved_ns: dict[int, int] = {}  # when it was last moved, if ever
         self.restarted_ns: dict[int, int] = {}  # when its last restart ended, if that worked
+        self.held_until_ns: dict[int, int] = {}  # The planner leaves its level alone until then.
         self.task_changed_ns = np.zeros(len(tasks), np.int64)  # when an action began or ended
 
         # By node:

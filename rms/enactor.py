@@ -13,6 +13,9 @@ from qosdx.system.readings import DepartureNotice
 
 Notify = Callable[[str, object], None]  # It is given the kind of each event, and its subject.
 
+# A new level takes effect within one period, and the reading of the next shows it alone.
+_HELD_PERIODS = 2
+
 
 class Enactor:
     """The only part of the manager that acts on the cluster, and the allocation's only writer.
@@ -72,6 +75,12 @@ class Enactor:
         self._notify("action", enactment)
         self._clock.process(self._follow(enactment, steps))
         return enactment
+
+    def hold_level(self, task: int) -> None:
+        """Keep the planner from changing a task's level until a whole reading has shown it."""
+        monitoring = self._repository.monitoring
+        wait_ns = _HELD_PERIODS * monitoring.period_ns + monitoring.delay_ns
+        self._allocation.held_until_ns[task] = self._clock.now_ns + wait_ns
 
     def note_arrival(self, task: int) -> None:
         """Note that the task waits for admission, so it must have left any nodes that it had."""

@@ -30,6 +30,8 @@ class Management(Table):
     """The manager, unless a command names another."""
     dry_run: StrictBool = False
     """Raise alarms and plan, but enact nothing. For judging a detector."""
+    levels_only: StrictBool = False
+    """The planner only fits levels and admits tasks. A level set by hand stays for 2 periods."""
 
     detector: Annotated[str, part_name("detector")] = "threshold"
     """How overload is detected."""

@@ -24,7 +24,6 @@ from qosdx.scenarios.results.collect import collect
 from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.records import NodeState, table
 from qosdx.scenarios.results.result import Result
-from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.wiring.diagnosers import as_model
 from qosdx.scenarios.wiring.run import Options, Run
 from qosdx.sim.faults.fault import Fault
@@ -247,21 +246,6 @@ class Simulation:
     def _check_unfinished(self) -> None:
         if self._result is not None:
             raise InputError("This run has finished. Start a new Simulation.")
-
-
-def ordered_level(simulation: Simulation, task: str) -> int:
-    """Return the level, from 1, that a task will have once the changes under way have ended."""
-    run = simulation._run
-    return run.service.repository.level[run.cluster.task_named[task].index] + 1
-
-
-def jobs_between(recipe: Recipe, window: tuple[str, str]) -> dict[str, pd.DataFrame]:
-    """Return the `jobs` and `slices` of a window of a run, which is simulated no further."""
-    scenario, seed, manager, model, *_ = recipe
-    simulation = Simulation(scenario, seed=seed, manager=manager, model=model, trace=window)
-    simulation.run_until(window[1])
-    simulation._run.settle()
-    return tables.trace_tables(simulation._run.cluster)
 
 
 def _nanoseconds(time: str | float) -> int:

@@ -15,8 +15,8 @@ class Exercise(NamedTuple):
 
 
 WELCOME = (
-    "Each card is a node, which runs tasks that have deadlines. Press Play, and click a task or a "
-    "node to break it. Or let one of the three exercises lead you through the lab."
+    "Each card is a node, which runs tasks whose jobs have deadlines. Press Play, and click a task "
+    "or a node to break it. Or let one of the three exercises lead you through the lab."
 )
 EXERCISES = (
     Exercise(
@@ -32,27 +32,28 @@ EXERCISES = (
             "control miss deadlines, though nothing is wrong with it?",
             "In Set-up choose the scheduler rm, press Start a new run, and play it. Who misses "
             "now? The dashed line is your last run.",
-            "Choose the scheduler edf again and the manager blind, and run. Under Alarms, open the "
-            "first alarm. What did the planner consider, and what did it choose?",
-            "Restart, click the node right, and inject cpu_hog. What does the manager do now? "
-            "Compare all your runs under Runs.",
+            "Choose edf again and the manager blind, which acts without knowing the cause, and "
+            "run. Open the first alarm. What did it choose? Try another answer: can you do "
+            "better?",
+            "Under Losses, see where the utility went. Then restart, click the node right, and "
+            "inject a CPU hog. What does the manager do now? Compare all your runs under Runs.",
         ),
     ),
     Exercise(
         "Be the manager",
         scenario="classroom",
         manager="you",
-        seed=8,  # three faults, well apart; the next seed is harder
-        panel="Be the manager",
+        seed=8,  # It has three faults, well apart. The next seed is harder.
+        panel="Game",
         steps=(
-            "The faults are hidden, and you are the manager. Press Play. At each alarm, read what "
-            "the monitors show, name a cause, and pick an action.",
-            "Hints: more input is a surge, and dearer items are heavy_input. CPU outside jobs is "
+            "The faults are hidden, and you are the manager. Press Play. At each question, read "
+            "what the monitors show, name a cause, and act. The planner sets the levels for you.",
+            "Hints: more input is a surge, and dearer items are heavy input. CPU outside jobs is "
             "a runaway. If all tasks of a node are slower, it is throttled.",
             "A restart cures what lives inside a task. A node's fault stays behind when a task "
-            "moves. You can click a task at any time, as to raise its level again.",
-            "At the end, look at your score. Which causes did you confuse? Where did the other "
-            "managers gain on you, though some never named a cause?",
+            "moves. An action costs downtime, so it must earn that back.",
+            "At the end, look at your rank, and under Losses at what your actions cost. Then play "
+            "again with the next seed, which is harder.",
         ),
     ),
     Exercise(
@@ -62,14 +63,17 @@ EXERCISES = (
         seed=9,
         panel="Train",
         steps=(
-            "Press To the end, to have the blind manager's result. Then train a tree with rich "
-            "monitors. Does it beat the untrained rules?",
-            "Press Put it in the loop, and play. Open an alarm, and follow the path through the "
-            "tree. Is less utility lost than without a diagnosis?",
-            "Train knn with the same monitors, and compare the two in accuracy and in time. Then "
-            "try k = 1 and k = 51.",
-            "Train the tree with plain monitors. Which causes does its confusion matrix mix up "
-            "now, and why those?",
+            "Train a tree with rich monitors, and then knn. Compare their confusion matrices and "
+            "their times. Do they beat the untrained rules?",
+            "Put the tree in the loop, open an alarm, and follow the path through the tree. Then, "
+            "under Train, try it on 30 seeds. Does it lose less than blind, which has no "
+            "diagnosis?",
+            "In Set-up choose confusable-stateful-lasting. Its monitors are plain, and a restart "
+            "takes 40 s. Train a tree on 400 episodes. Which causes does it mix up, and why those?",
+            "Put that tree in the loop, and run to the end. Under Suspects, choose one that was "
+            "probed. What did the probe change?",
+            "Under Train, try that tree on 30 seeds. Does it beat blind now? Does it beat the "
+            "untrained rules? Why was one seed not enough?",
         ),
     ),
 )

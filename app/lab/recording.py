@@ -2,33 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from qosdx.core.errors import InputError
 from qosdx.core.units import SECOND, format_duration
-from qosdx.lab import limits, words
+from qosdx.lab import limits, orders, words
+from qosdx.lab.frames import Camera
+from qosdx.lab.orders import Deed, Order
 from qosdx.lab.setups import Setup
 from qosdx.live.narrator import Narrator
 from qosdx.scenarios import Event, Result, Simulation
+from qosdx.scenarios.onlooker import Onlooker
 from qosdx.scenarios.results.run_folder import Recipe
-from qosdx.scenarios.results.tables import Place
-from qosdx.scenarios.simulation import ordered_level
 
 # A step ends a twentieth of a period after its readings, when their alarms have been answered.
 _JUST_AFTER = 20
-
-
-class Frame(NamedTuple):
-    """The cluster after one step."""
-
-    time_s: float
-    states: tuple[str, ...]  # of the nodes: up, down or asleep
-    loads_pct: np.ndarray  # for each node: its CPU demand, memory and missed deadlines
-    places: dict[str, Place]
-    late: frozenset[str]  # the tasks that missed a deadline in this step
-    chains: dict[str, dict[str, Any]]
 
 
 @dataclass
@@ -39,6 +27,10 @@ class FaultSpan:
     target: str
     start_s: float
     end_s: float = math.inf
+    was_cured: bool = False  # A restart ended it before its time.
+
+    def __str__(self) -> str:
+        return f"{words.cause(self.cause)} on {self.target or 'the whole cluster'}"
 
 
 class Recording:
@@ -53,80 +45,38 @@ class Recording:
         self.simulation = Simulation(
             scenario, seed=seed, manager=manager, model=model, evidence=True
         )
-        self.model = setup.model if model else None
+        self.model = setup.model if setup.manager == "diagnosed" else None
         parts = scenario.parts.fresh()
         self.kinds = {cause: parts.fault(cause) for cause in scenario.parts.names("fault")}
-        self.nodes = [each.node for each in self.simulation.state().nodes]
+        self.onlooker = Onlooker(self.simulation)
+        self.nodes = list(self.onlooker.nodes)
+        self.worth = self.onlooker.worth()
         self.steps = math.ceil(self.file.duration_ns / self.file.monitors.period_ns)
         self.narrator = Narrator(self.simulation)
-        self.frames: list[Frame] = []
-        self.utility: list[tuple[float, float]] = []  # times, and percentages
-        self.faults: dict[int, FaultSpan] = {}
-        self.alarms: list[dict[str, Any]] = []  # by their numbers, as in `Result.alarms`
+        self.utility: list[tuple[float, float]] = []  # Each step has its time, and a percentage.
+        self.faults: dict[int, FaultSpan] = {}  # The keys are the numbers of their incidents.
+        self.alarms: list[dict[str, Any]] = []  # They stand by their numbers.
         self.actions_s: list[float] = []
         self.windows: list[Event] = []
         self.result: Result | None = None
-        self.own_faults = setup.faults  # injected into this run, or into one that it repeats
-        self._misses: dict[str, int] = {}
-        self._keep_frame()
+        self.own_faults = setup.faults  # The student put them into this run, or an earlier one.
+        self.deeds: list[Deed] = []
+        self.revision = 0  # It grows whenever a frame is added or changed.
+        self._camera = Camera(self.simulation, self.onlooker)
+        self.frames = [self._camera.take({})]
 
     @property
     def last(self) -> int:
         """The index of the latest frame."""
         return len(self.frames) - 1
 
-    def inputs(self) -> Recipe:
-        """What repeats this run, with all that was done to it by hand."""
-        return self._inputs._replace(scenario=self.simulation.recorded())
-
-    def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
-        """Start a fault now. This and the actions raise InputError if they are impossible."""
-        self._check_open()
-        if injected := self.simulation.inject(cause, target, size=size, duration=duration_s):
-            self.own_faults += (injected,)
-
-    def set_level(self, task: str, level: int) -> str:
-        """Begin to lower or raise a task's level, and return that action in words."""
-        self._check_open()
-        now = ordered_level(self.simulation, task)
-        if level == now:
-            raise InputError(f"{task} is at level {level} already. Choose another.")
-        return self.simulation.act("raise_qos" if level > now else "lower_qos", task, level=level)
-
-    def act(self, kind: str, task: str, source: str | None, target: str | None = None) -> str:
-        """Begin an action on a replica, and return it in words.
-
-        A move from a node that is down becomes an evacuation.
-        """
-        self._check_open()
-        is_down = source is not None and self.frames[-1].states[self.nodes.index(source)] == "down"
-        if kind == "migrate" and is_down:
-            kind = "evacuate"
-        return self.simulation.act(kind, task, source=source, target=target)
-
-    def _check_open(self) -> None:
-        if self.result:
-            raise InputError("This run has ended. Restart it first.")
-        if len(self.simulation.recorded().file.interventions) >= limits.INTERVENTIONS:
-            raise InputError(f"A run takes {limits.INTERVENTIONS} faults and actions by hand.")
-
-    def step(self) -> None:
-        """Simulate one monitor period."""
-        monitors = self.file.monitors
-        arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
-        if len(self.frames) < self.steps:
-            until_ns = arrival_ns + max(1, monitors.period_ns // _JUST_AFTER)
-            self.simulation.run_until(format_duration(until_ns))
-        else:
-            self.result = self.simulation.finish()
-        for event in self.simulation.events(self.narrator.events_read):
-            self.narrator.take(event)
-            self._take(event)
-        self._keep_frame()
-
     @property
     def step_s(self) -> float:
         return min(self.file.monitors.period_ns, self.file.duration_ns) / SECOND
+
+    def frame_of(self, time_s: float) -> int:
+        """Return the index of the frame that follows the readings before this time."""
+        return min(self.last, math.floor(round(time_s / self.step_s, 6)))
 
     def when(self, time_s: float) -> str:
         """A time of this run in words, as that of the readings before it."""
@@ -134,38 +84,98 @@ class Recording:
         is_the_end = time_s >= self.simulation.duration_s
         return words.moment(time_s if is_the_end else steps * self.step_s)
 
+    def inputs(self) -> Recipe:
+        """What repeats this run, with all that was done to it by hand."""
+        return self._inputs._replace(scenario=self.simulation.recorded())
+
+    def step(self) -> None:
+        """Simulate one monitor period. Raises InputError if a plug-in fails, or a limit is hit."""
+        monitors = self.file.monitors
+        arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
+        if len(self.frames) < self.steps:
+            until_ns = arrival_ns + max(1, monitors.period_ns // _JUST_AFTER)
+            self.simulation.run_until(format_duration(until_ns))
+        else:
+            self.result = self.simulation.finish()
+        self._take_events()
+        self.frames.append(self._camera.take(self.narrator.sample.get("chains", {})))
+        time_s = min(self.last * self.step_s, self.simulation.duration_s)
+        self.utility.append((time_s, self.frames[-1].utility_pct))
+
+    def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
+        """Start a fault now. Raises InputError if it is impossible."""
+        self._check_open()
+        if injected := self.simulation.inject(cause, target, size=size, duration=duration_s):
+            self.own_faults += (injected,)
+        self._let_it_begin()
+
+    def act(self, order: Order) -> None:
+        """Begin an action now, and add it to `deeds`. Raises InputError if it is impossible."""
+        self._check_open()
+        orders.check(order, orders.down_nodes(self.frames[-1], self.nodes))
+        kind, task, source, target, level = order
+        self.simulation.act(kind, task, source=source, target=target, level=level)
+        self.deeds.append(Deed(order, self.simulation.time_s))
+        self._let_it_begin()
+
+    def level_order(self, task: str, level: int) -> Order:
+        """Return the order that takes a task to a level. Raises InputError if it is there."""
+        now = self.onlooker.ordered_level(task)
+        if level == now:
+            raise InputError(f"{task} is at level {level} already. Choose another.")
+        return Order("raise_qos" if level > now else "lower_qos", task, level=level)
+
+    def outcome(self, deed: Deed, time_s: float = math.inf) -> str:
+        """Return how one of the student's actions stands at this time, in words."""
+        if deed.end_s is None or deed.end_s > time_s:
+            return (
+                "not finished when the run ended"
+                if self.result and deed.end_s is None
+                else "under way"
+            )
+        return f"failed: {deed.trouble}" if deed.trouble else "done"
+
+    def _check_open(self) -> None:
+        if self.result:
+            raise InputError("This run has ended. Restart it first.")
+        if len(self.simulation.recorded().file.interventions) >= limits.INTERVENTIONS:
+            raise InputError(f"A run takes {limits.INTERVENTIONS} faults and actions by hand.")
+
+    def _let_it_begin(self) -> None:
+        """Run for one nanosecond, so that the latest frame can show what was just started."""
+        self.simulation.run_until(format_duration(round(self.simulation.time_s * SECOND) + 1))
+        self._take_events()
+        self.frames[-1] = self._camera.retake(self.frames[-1])
+
+    def _take_events(self) -> None:
+        self.revision += 1
+        for event in self.simulation.events(self.narrator.events_read):
+            self.narrator.take(event)
+            self._take(event)
+
     def _take(self, event: Event) -> None:
         time_s, kind, details = event
-        if kind == "sample":
-            self.utility.append((time_s, details["utility_pct"]))
-        elif kind == "fault":
-            self.faults[details["incident"]] = FaultSpan(
-                details["cause"], details["target"], time_s
-            )
+        if kind == "fault":
+            span = FaultSpan(details["cause"], details["target"], time_s)
+            self.faults[details["incident"]] = span
         elif kind == "fault_end":
-            self.faults[details["incident"]].end_s = time_s
+            span = self.faults[details["incident"]]
+            span.end_s, span.was_cured = time_s, details["ended_by"] == "restart"
         elif kind == "alarm":
             self.alarms.append(details)
         elif kind == "answer":
             self.alarms[details["alarm"]] = details
         elif kind == "action":
             self.actions_s.append(time_s)
+            self._camera.note_action(details, has_ended=False)
+        elif kind == "action_end":
+            self._camera.note_action(details, has_ended=True)
+            self._end_deed(details)
         elif kind == "window":
             self.windows.append(event)
 
-    def _keep_frame(self) -> None:
-        nodes, placement = self.simulation.state()
-        late = [name for name, now in placement.items() if now.misses > self._misses.get(name, 0)]
-        self._misses = {name: now.misses for name, now in placement.items()}
-        places = {name: now._replace(misses=0) for name, now in placement.items()}
-        if self.frames and places == self.frames[-1].places:
-            places = self.frames[-1].places  # as is usual, and then they are stored once
-        frame = Frame(
-            time_s=self.simulation.time_s,
-            states=tuple(node.state for node in nodes),
-            loads_pct=np.array([(n.demand_pct, n.memory_pct, n.miss_pct) for n in nodes]),
-            places=places,
-            late=frozenset(late),
-            chains=self.narrator.sample.get("chains", {}),
-        )
-        self.frames.append(frame)
+    def _end_deed(self, action: dict[str, Any]) -> None:
+        for deed in self.deeds:
+            if deed.is_told_by(action):
+                nodes = self.simulation.state().nodes
+                deed.end(action, {each.node for each in nodes if each.state == "down"})

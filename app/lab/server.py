@@ -1,19 +1,17 @@
 """Serves the lab: one page, and a session for each tab that opens it."""
 
-import gc
 import socket
+from collections.abc import Sequence
 from importlib.resources import files
 
 from nicegui import Client, app, ui
 
-from qosdx.core.compiling import switch_on
 from qosdx.core.errors import InputError
-from qosdx.lab import limits, opening
-from qosdx.lab.guard import Guard
-from qosdx.lab.recording import Recording
-from qosdx.lab.session import Sessions
-from qosdx.lab.setups import Setup
+from qosdx.lab import limits
+from qosdx.lab.guard import Guard, checked_name
+from qosdx.lab.tabs import Sessions
 from qosdx.lab.views.page import Page
+from qosdx.lab.warm_up import warm_up
 from qosdx.plots.style import BLUE
 from qosdx.scenarios import Scenario
 from qosdx.terminal import note
@@ -21,14 +19,20 @@ from qosdx.terminal import note
 _TICK_S = 0.2
 _PLAYING_SHARE = 0.4  # of the time, for all tabs' runs together; the rest is for drawing and clicks
 _RECONNECT_S = 30  # for how long a page outlasts a break in the classroom's network
-_WARM_UP_STEPS = 3
 
 
-def serve(scenario: Scenario, host: str, port: int, *, opens_browser: bool) -> None:
-    """Until Ctrl-C. Raises InputError if the scenario is too large, or the address is taken."""
+def serve(
+    scenario: Scenario, host: str, port: int, *, public_names: Sequence[str], opens_browser: bool
+) -> None:
+    """Serve the lab until Ctrl-C. Browsers may also know it by the `public_names` of a proxy.
+
+    Raises InputError if the scenario is too large, a name is malformed or the address is taken.
+    """
+    public_names = [checked_name(name) for name in public_names]
     limits.check_size(scenario.file, scenario.name)
     _check_address(host, port)
-    _warm_up(scenario)
+    note("Starting the lab.")
+    warm_up(scenario)
     sessions = Sessions(scenario)
 
     @ui.page("/")
@@ -52,8 +56,10 @@ def serve(scenario: Scenario, host: str, port: int, *, opens_browser: bool) -> N
         ui.timer(_TICK_S, tick)
 
     ui.add_css((files("qosdx.lab") / "lab.css").read_text(encoding="utf-8"), shared=True)
+    script = (files("qosdx.lab") / "focus.js").read_text(encoding="utf-8")
+    ui.add_body_html(f"<script>{script}</script>", shared=True)
     app.colors(primary=BLUE, negative="#B34700")  # the palette's red, dark enough for small text
-    app.add_middleware(Guard, host=host)
+    app.add_middleware(Guard, host=host, public_names=public_names)
     app.on_startup(lambda: note(f"The lab is at {_addresses(host, port)} (Ctrl-C ends it)"))
     ui.run(
         host=host,
@@ -89,16 +95,3 @@ def _check_address(host: str, port: int) -> None:
             f"Cannot listen on {host}, port {port}: {error.strerror}. "
             "Choose another --port or --host."
         ) from None
-
-
-def _warm_up(scenario: Scenario) -> None:
-    """Load or compile the machine code now, and not during somebody's first click."""
-    note("Starting the lab.")
-    switch_on()
-    others = [opening.bundled(name) for name in ("reference-plain", "air-defence")]
-    for setup in Setup.of(scenario), *(Setup(each, "heuristic") for each in others):
-        recording = Recording(setup, number=0)
-        for _ in range(min(_WARM_UP_STEPS, recording.steps)):
-            recording.step()
-        recording.simulation.tasks()
-    gc.freeze()  # or each full collection would stall all pages, to look through the libraries

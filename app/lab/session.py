@@ -1,51 +1,32 @@
-"""What one browser tab has: its run, the earlier ones, its diagnoser, and where it is looking."""
+"""What one browser tab has: its run, the earlier ones, its diagnosers, and where it is looking."""
 
 import math
 import time
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 from qosdx.core.errors import InputError
-from qosdx.lab import background, limits, opening
-from qosdx.lab.background import Work
+from qosdx.core.wording import counted
+from qosdx.lab import history, opening
 from qosdx.lab.exercises import Exercise
-from qosdx.lab.game import Game
-from qosdx.lab.jobs import Trained
-from qosdx.lab.recording import Frame, Recording
+from qosdx.lab.frames import Frame
+from qosdx.lab.game import probing
+from qosdx.lab.game.play import Game
+from qosdx.lab.history import PastRun
+from qosdx.lab.orders import Order
+from qosdx.lab.recording import FaultSpan, Recording
 from qosdx.lab.setups import YOU, Setup
+from qosdx.lab.work import lessons
+from qosdx.lab.work.background import Work
+from qosdx.lab.work.jobs import Futures
+from qosdx.lab.work.lessons import Lesson
 from qosdx.scenarios import Scenario
 from qosdx.scenarios.files.scenario import bundled_names
 
 SPEEDS = (1, 3, 10, 30, 100, 1000, 10_000, 100_000)  # simulated seconds in a real one
+GAME_PANEL = "Game"
 _WATCHED_S = 200  # at first, the speed is the lowest at which the run takes no longer
-_KEPT_RUNS = 12
+_KEPT_LESSONS = 12
 _LONGEST_GAP_S = 1.0  # between two ticks; a tab that was away for longer has not played
-
-
-class PastRun(NamedTuple):
-    """What is kept of a run that has given way to another."""
-
-    number: int
-    setup: Setup
-    own_faults: int
-    reached_s: float
-    utility: list[tuple[float, float]]
-    totals: dict[str, Any] | None  # if it came to its end
-
-    @classmethod
-    def of(cls, recording: Recording) -> "PastRun":
-        totals = recording.result.totals if recording.result else None
-        faults, reached_s = len(recording.own_faults), recording.simulation.time_s
-        return cls(recording.number, recording.setup, faults, reached_s, recording.utility, totals)
-
-
-class Lesson(NamedTuple):
-    """A diagnoser that the student has trained, and from what."""
-
-    setup: Setup
-    episodes: int
-    k: int
-    trained: Trained
 
 
 class Session:
@@ -53,6 +34,7 @@ class Session:
 
     def __init__(self, scenario: Scenario) -> None:
         self.opened = [scenario]  # the teacher's scenario, and the last one that was uploaded
+        self.parts = scenario.parts  # Every scenario of the lab may name the teacher's plug-ins.
         self.past: list[PastRun] = []
         self.lessons: list[Lesson] = []
         self.training = Work()
@@ -63,39 +45,65 @@ class Session:
         self.shows_guide = True
         self.recording = Recording(Setup.of(scenario), number=1)
         self.game: Game | None = None
+        self.futures: Futures | None = None  # These follow the alarm that was last tried anew.
+        self.breakdown = ""  # If the run cannot go on, this says why.
         self.cursor = 0  # the frame on the page
         self.speed = self._usual_speed()
         self.is_playing = self.is_hurrying = False
         self._owed_s = 0.0  # simulated time that is due, and not yet played
         self._ticked_s = time.monotonic()
 
+    def scenarios(self) -> list[Scenario]:
+        """Return all that the student can choose from."""
+        return list(dict.fromkeys([*self.opened, *self._bundled()]))
+
+    def _bundled(self) -> list[Scenario]:
+        return [opening.bundled(name, self.parts) for name in bundled_names()]
+
+    def would_lose(self, setup: Setup) -> str:
+        """Return in words what a new run of this set-up would throw away, if anything."""
+        recording, lost = self.recording, []
+        if self.game and recording.last:
+            return "the score of your round" if recording.result else "your round of the game"
+        faults = [each for each in recording.own_faults if each not in setup.faults]
+        if setup.base is recording.setup.base and recording.setup.replays and not setup.replays:
+            faults += setup.base.file.interventions
+        if faults:
+            lost.append(f"your {counted(len(faults), 'fault')}")
+        if recording.deeds:
+            lost.append(f"your {counted(len(recording.deeds), 'action')}")
+        return " and ".join(lost)
+
     def start(self, setup: Setup) -> None:
         """Begin a new run. Raises InputError, and changes nothing, if the set-up is wrong."""
-        before = self.recording
-        was_run = before.last > 0
-        self.recording = Recording(setup, before.number + 1 if was_run else before.number)
+        before = PastRun.of(self.recording)
+        is_kept = self.recording.last > 0 and (before.totals or not before.is_repeated_by(setup))
+        self.recording = Recording(setup, before.number + 1 if is_kept else before.number)
         self.game = Game(self.recording) if setup.manager == YOU else None
+        self.futures, self.breakdown = None, ""
         self.look_at(0)
         self.scoring.cancel()
         self.scoring, self.training.error = Work(), ""
-        if was_run:
-            self.past = [*self.past, PastRun.of(before)][-_KEPT_RUNS:]
-        if setup.base not in (self.opened[0], *map(opening.bundled, bundled_names())):
+        if is_kept:
+            self.past = history.with_run(self.past, before)
+        if setup.base not in (self.opened[0], *self._bundled()):
             self.opened[1:] = [setup.base]
         if setup.base is not before.setup.base:
             self.speed = self._usual_speed()
 
-    def restart(self) -> None:
-        """Begin the same run again, without the student's faults and actions.
+    def restarted(self) -> Setup:
+        """Return the set-up of the same run again, without the student's faults and actions.
 
         Those in an upload count as the student's too. Only the teacher's scenario keeps its own.
         """
         setup = self.recording.setup
-        self.start(replace(setup, faults=(), replays=setup.base is self.opened[0]))
+        replays = setup.base is self.opened[0] or not setup.base.file.interventions
+        return replace(setup, faults=(), replays=replays)
 
     def _usual_speed(self) -> int:
-        duration_s = self.recording.simulation.duration_s
-        return next((speed for speed in SPEEDS[1:] if duration_s / speed <= _WATCHED_S), SPEEDS[-1])
+        duration_s, step_s = self.recording.simulation.duration_s, self.recording.step_s
+        speeds = SPEEDS if step_s < 1 else SPEEDS[1:]
+        return next((speed for speed in speeds if duration_s / speed <= _WATCHED_S), SPEEDS[-1])
 
     @property
     def frame(self) -> Frame:
@@ -105,18 +113,25 @@ class Session:
     def hides_faults(self) -> bool:
         return self.game is not None and self.recording.result is None
 
+    def known_faults(self) -> list[FaultSpan]:
+        """Return the faults so far. During a round, they are those that answers have revealed."""
+        faults = self.recording.faults
+        if self.game and self.hides_faults:
+            return [faults[incident] for incident in sorted(self.game.revealed)]
+        return list(faults.values())
+
     @property
-    def last_run(self) -> PastRun | None:
-        """The one before this, if it had the same scenario and seed."""
-        if not self.past or self.hides_faults:  # its dips would give the faults away
+    def compared(self) -> PastRun | None:
+        """The earlier run that stands beside this one in the chart."""
+        if self.hides_faults:  # Its dips would give the faults away.
             return None
-        now, then = self.recording.setup, self.past[-1].setup
-        return self.past[-1] if (then.base, then.seed) == (now.base, now.seed) else None
+        return history.compared_with(self.past, self.recording.setup)
 
     @property
     def can_step(self) -> bool:
         is_asked = self.game is not None and bool(self.game.waiting)
-        return self.cursor < self.recording.last or not (self.recording.result or is_asked)
+        is_over = bool(self.recording.result or self.breakdown)
+        return self.cursor < self.recording.last or not (is_over or is_asked)
 
     def play(self, *, hurry: bool = False) -> None:
         """With `hurry`, as fast as the server can."""
@@ -133,13 +148,22 @@ class Session:
 
     def step(self) -> None:
         """To the next frame, which is simulated unless the student has gone back."""
-        if not self.can_step:
+        if self.cursor < self.recording.last:
+            self.cursor += 1
+        elif self.can_step:
+            self._simulate()
+
+    def _simulate(self) -> None:
+        if self.recording.result or self.breakdown:
             return
-        if self.cursor == self.recording.last:
+        try:
             self.recording.step()
-            if self.game:
-                self._follow_game(self.game)
-        self.cursor += 1
+        except InputError as error:
+            self.breakdown = f"The run cannot go on. {error}"
+            return
+        self.cursor = self.recording.last
+        if self.game:
+            self._follow_game(self.game)
 
     def tick(self, budget_s: float) -> None:
         """Play on by the real time since the last call, but work no longer than `budget_s`."""
@@ -157,50 +181,38 @@ class Session:
         if not self.can_step:
             self.pause()
 
+    def act(self, order: Order) -> None:
+        """Begin the student's action. Raises InputError if it is impossible."""
+        self.recording.act(order)
+        self.look_at(self.recording.last)
+        self.futures = None  # They did not know of it.
+        if self.game and self.game.puzzle:
+            self.game.puzzle.orders.append(order)
+
+    def probe(self, task: str) -> None:
+        """Probe a task for the question on the page. Raises InputError if that is impossible."""
+        assert self.game is not None and self.game.puzzle is not None
+        self.game.puzzle.probes.append(probing.probe(self.recording, task, self._simulate))
+
     def _follow_game(self, game: Game) -> None:
         game.update()
         if game.waiting or self.recording.result:
-            self.panel = "Be the manager"
+            self.panel = GAME_PANEL
         if self.recording.result:
             setup = self.recording.setup
-            self.scoring.start(background.run_rivals(setup, game.rivals, self.scoring))
+            self.scoring.start(lessons.run_rivals(setup, game.rivals, self.scoring))
 
     def train(self, setup: Setup, method: str, episodes: int, k: int) -> None:
         """Begin to train a diagnoser, unless that is going on. It is added to `lessons`."""
 
         async def job() -> None:
-            trained = await background.train(setup, method, episodes, k, self.training)
-            self.lessons = [*self.lessons, Lesson(setup, episodes, k, trained)][-_KEPT_RUNS:]
+            lesson = await lessons.train(setup, method, episodes, k, self.training)
+            self.lessons = [*self.lessons, lesson][-_KEPT_LESSONS:]
 
         if not self.training.doing:
             self.training.start(job())
 
-
-class Sessions:
-    """Those of all tabs. A closed tab's is kept until its place is needed."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
-        self._by_tab: dict[str, Session] = {}
-
-    def of_tab(self, tab: str, open_tabs: set[str | None], former: str | None = None) -> Session:
-        """Raises InputError if the tab is new, and the lab is full.
-
-        Some browsers give a tab a new name as it reloads. A copy of an open tab starts afresh.
-        """
-        if former in self._by_tab and former not in open_tabs:
-            self._by_tab[tab] = self._by_tab.pop(former)
-        if tab not in self._by_tab and len(self._by_tab) >= limits.TABS:
-            closed = [other for other in self._by_tab if other not in open_tabs]
-            if not closed:
-                raise InputError(
-                    f"The lab is full: {limits.TABS} tabs are open. Close one, and reload."
-                )
-            del self._by_tab[closed[0]]
-        session = self._by_tab.pop(tab) if tab in self._by_tab else Session(self._scenario)
-        self._by_tab[tab] = session  # as the newest
-        return session
-
-    def playing(self, open_tabs: set[str | None]) -> int:
-        """How many share the server's time."""
-        return sum(each.is_playing for tab, each in self._by_tab.items() if tab in open_tabs)
+    def try_out(self, lesson: Lesson) -> None:
+        """Begin to try a diagnoser on many seeds, unless such work is going on."""
+        if not self.training.doing:
+            self.training.start(lessons.try_out(lesson, self.training))

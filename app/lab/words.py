@@ -1,6 +1,10 @@
-"""The lab's plain words for faults, times and classes."""
+"""The lab's plain words for faults, actions, alarms, managers and times."""
 
-from qosdx.sim.faults import FAULTS
+from typing import Any
+
+from qosdx.core.units import MS
+from qosdx.live.narrator import subject
+from qosdx.sim.faults.fault import Fault
 from qosdx.system.causes import HEALTHY
 
 MONITORS = {
@@ -8,15 +12,94 @@ MONITORS = {
     "rate": "rate: CPU, memory and inputs",
     "plain": "plain: CPU and memory only",
 }
+SCHEDULERS = {
+    "edf": "edf: earliest deadline first",
+    "rm": "rm: shortest period first",
+    "dm": "dm: shortest deadline first",
+    "fp": "fp: highest priority first",
+    "fifo": "fifo: oldest job first",
+}
+LOSSES = {
+    "levels": "lower quality",
+    "misses": "missed deadlines",
+    "stale": "data that were too old",
+    "node_down": "down with a crashed node",
+    "recovery": "down after a crash, or for want of memory",
+    "waiting": "waiting for a place",
+    "restart": "down for a restart that ended a fault",
+    "useless_restart": "down for a restart that ended no fault",
+    "migrate": "down for a move",
+    "rebalance": "down for a move to spread the load",
+    "consolidate": "down for a move to empty a node",
+    "evacuate": "down for a move off a crashed node",
+    "replicate": "down while a replica was added",
+    "drop_replica": "down while a replica was dropped",
+    "admit": "down while its node woke up",
+    "lower_qos": "paused to lower its quality",
+    "raise_qos": "paused to raise its quality",
+}
+_VERBS = {
+    "lower_qos": "lower",
+    "raise_qos": "raise",
+    "migrate": "move",
+    "rebalance": "move",
+    "consolidate": "move",
+    "evacuate": "rescue",
+    "replicate": "add a replica of",
+    "drop_replica": "drop a replica of",
+    "sleep": "switch off",
+}
+# These have no figures, because the cards beside them show the true load and not the estimate.
+_ALARMS = {
+    "heartbeat": "stopped answering",
+    "misses": "missed deadlines",
+    "forecast": "is heading for overload",
+    "overload": "is overloaded",
+    "underload": "has little to do",
+    "degraded": "has a lowered or replicated task to review",
+    "slack": "has room for a higher level",
+    "chain_late": "has results that are late, lost or stale",
+    "chain_forecast": "is about to miss its deadline",
+}
 _HOUR, _DAY = 3600, 86_400
 
 
-def fault(cause: str) -> str:
+def cause(name: str) -> str:
+    """Return a cause as words, such as "heavy input"."""
+    return "no fault" if name == HEALTHY else name.replace("_", " ").replace("cpu ", "CPU ")
+
+
+def fault(name: str, kinds: dict[str, Fault]) -> str:
     """Return a cause with what it does, such as "crash: a node stops"."""
-    if cause == HEALTHY:
-        return f"{cause}: no fault, only the usual ups and downs"
-    summary = FAULTS[cause].summary if cause in FAULTS else ""
-    return f"{cause}: {summary}" if summary else cause
+    if name == HEALTHY:
+        return f"{cause(name)}: only the usual ups and downs"
+    summary = getattr(kinds.get(name), "summary", "")
+    return f"{cause(name)}: {summary}" if summary else cause(name)
+
+
+def actions(described: str) -> str:
+    """Reword actions as the tables give them, such as "lower_qos video to level 1"."""
+    reworded = []
+    for action in described.split("; "):
+        kind, space, rest = action.partition(" ")
+        reworded.append(_VERBS.get(kind, kind) + space + rest)
+    return "; ".join(reworded) or "nothing"
+
+
+def alarm(raised: dict[str, Any]) -> str:
+    """Return what raised an alarm, such as "left missed deadlines"."""
+    return f"{subject(raised)} {_ALARMS[raised['kind']]}"
+
+
+def span(time_ns: float) -> str:
+    """Return a length of time, such as "40 ms" or "3 s"."""
+    time_ms = time_ns / MS
+    return f"{time_ms:.4g} ms" if time_ms < 1000 else f"{time_ms / 1000:.4g} s"
+
+
+def ordinal(number: int) -> str:
+    """Return a place in a short list, such as "2nd"."""
+    return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(number, "th")
 
 
 def time_unit(duration_s: float) -> tuple[int, str]:

@@ -64,6 +64,7 @@ class Case:
     seen: AlarmFeatures  # The tables describe every alarm by these, whatever is diagnosed.
     suspect: int | None  # This task adds most to the node's excess load, if any task does.
     snapshots: list[Snapshot]
+    link_sign: str = ""  # At a chain's alarm, these words tell of a link that stands out.
     candidates: int = 0
     widened: bool = False
     enactments: list[Enactment] = field(default_factory=list)

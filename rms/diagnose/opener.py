@@ -3,7 +3,7 @@
 from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.rms.diagnose.cases import Case, Snapshot
 from qosdx.rms.observe.alarms import Alarm
-from qosdx.rms.observe.chain_signs import harm
+from qosdx.rms.observe.chain_signs import harm, link_sign
 from qosdx.rms.observe.history import History, history_features
 from qosdx.rms.observe.node_signs import NodeSigns
 from qosdx.rms.observe.suspects import Suspects
@@ -59,7 +59,8 @@ class CaseOpener:
             values = seen + self._history.take(alarm.node, suspect)
             snapshots = [Snapshot(Target("node", alarm.node), values, is_of_whole_alarm=True)]
         self._opened += 1
-        return Case(self._opened - 1, alarm, seen, suspect, snapshots)
+        of_link = "" if alarm.chain is None else link_sign(alarm.chain, self._repository)
+        return Case(self._opened - 1, alarm, seen, suspect, snapshots, of_link)
 
     def _of_suspects(self, alarm: Alarm, suspects: Suspects) -> list[Snapshot]:
         if alarm.kind == "slack":  # Room for a higher level calls for no diagnosis.

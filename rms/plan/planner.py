@@ -100,7 +100,8 @@ class Planner:
             at_review=not alarm.urgent,
             narrowed=first is not None,
         )
-        if alarm.kind != "slack":  # Room for a higher level calls for nothing but that.
+        # Room for a higher level calls for nothing but that.
+        if alarm.kind != "slack" and not workspace.repository.settings.levels_only:
             search.answer(alarm, kinds)
         weighed.levels.update(self._levels_tried(workspace.repository, search.involved))
         return self._with_levels(workspace, search, kinds)

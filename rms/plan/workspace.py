@@ -58,6 +58,9 @@ class Workspace:
         self.probed = {task for task in levels if is_wanted[draft.hosts(task)[0]]}
         for task in levels:
             draft.pin(task, levels[task] if task in self.probed else draft.level(task))
+        for task, until_ns in self.repository.allocation.held_until_ns.items():
+            if self.repository.now_ns < until_ns:
+                draft.pin(task, draft.level(task))
         return draft.fit(is_wanted)
 
     def only(self, nodes: Iterable[int]) -> np.ndarray:

@@ -187,7 +187,7 @@ def load_scenario(
     parts = parts_with(
         [plugins] if isinstance(plugins, str | Path | Mapping | ModuleType) else plugins
     )
-    inputs = {}
+    inputs, text = {}, ""
     if isinstance(source, Mapping):
         name = place = "scenario"
         check_depth(source, place)
@@ -198,12 +198,12 @@ def load_scenario(
     else:
         path = Path(source)
         name, place = path.stem, str(path)
-        data = _read(path)
+        data, text = _read(path)
         inputs[str(path.resolve())] = _sha256(path)
     inputs |= {
         each.path: each.sha256 for each in parts.plugins if each.path and not each.entry_point
     }
-    file = _validated(data, place, settings or {}, parts)
+    file = _validated(data, place, settings or {}, parts, text)
     _warn_of_oversights(file, place)
     return _with_traces(Scenario(name, file, {}, inputs, parts, _as_text(settings or {})))
 
@@ -228,8 +228,8 @@ def _sha256(path: Path) -> str:
     return sha256_of(file for file in below if file.is_file())
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """The keys in a file."""
+def _read(path: Path) -> tuple[dict[str, Any], str]:
+    """Return the keys in a file, and its text if that is TOML."""
     if not path.exists() and not path.suffix:
         remedy = suggest(path.name, bundled_names())
         raise InputError(f"{path} is neither a file nor a bundled scenario. {remedy}")
@@ -241,12 +241,21 @@ def _read(path: Path) -> dict[str, Any]:
         raise
     data = parse_scenario(text, str(path))
     _anchor_traces(data, path.parent)
-    return data
+    return data, toml_in(text)
+
+
+def toml_in(text: str) -> str:
+    """Return a scenario's text if it is TOML, and nothing if it is SimSo's XML."""
+    return "" if _is_xml(text) else text
+
+
+def _is_xml(text: str) -> bool:
+    return text.lstrip().startswith("<")
 
 
 def parse_scenario(text: str, place: str) -> dict[str, Any]:
     """The keys in TOML, or in SimSo's XML, not yet validated. `place` is what errors call it."""
-    if text.lstrip().startswith("<"):
+    if _is_xml(text):
         return from_simso(text, place)
     try:
         keys = parse_toml(text, place)
@@ -281,14 +290,16 @@ def converted_scenario(
 
 
 def _validated(
-    data: dict[str, Any], place: str, settings: Mapping[str, Any], parts: Parts
+    data: dict[str, Any], place: str, settings: Mapping[str, Any], parts: Parts, text: str = ""
 ) -> ScenarioFile:
-    """`place` is what errors call the scenario."""
+    """Errors call the scenario `place`, and give lines of its `text` unless settings change it."""
     for key, value in settings.items():
         check_depth(value, key)
         set_key(data, key, plain_copy(value))
     _anchor_traces(data, Path())
-    return validate(data, f"{place} (with {', '.join(settings)} set)" if settings else place, parts)
+    if settings:
+        return validate(data, f"{place} (with {', '.join(settings)} set)", parts)
+    return validate(data, place, parts, text)
 
 
 def _with_traces(scenario: Scenario) -> Scenario:

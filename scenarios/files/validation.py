@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -11,6 +13,7 @@ from pydantic import ValidationError
 from qosdx.core.errors import InputError, suggest
 from qosdx.core.schema import Table
 from qosdx.scenarios.files.chain_rules import broken_chains, broken_network, without_links
+from qosdx.scenarios.files.key_lines import KeyPath, key_lines
 from qosdx.scenarios.files.limits import check_limits
 from qosdx.scenarios.files.parts import NAMED, FreshParts, Parts
 from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
@@ -33,32 +36,64 @@ _REMEDIES = {
 }
 
 
-def validate(data: Mapping[str, Any], source: str, parts: Parts) -> ScenarioFile:
-    """The scenario that `data` describes. Raises InputError with every mistake in `source`."""
+def validate(data: Mapping[str, Any], source: str, parts: Parts, text: str = "") -> ScenarioFile:
+    """Return the scenario that `data` describes. Raises InputError with every mistake in `source`.
+
+    If `text` is the TOML that `data` was read from, each mistake is given with its line.
+    """
     version = data.get("format")
     if version is None:
         raise InputError(f"{source}: the key format is missing. Start with: format = {FORMAT}")
     if version != FORMAT:
         newer = isinstance(version, int) and version > FORMAT
         remedy = "Upgrade qosdx to read it." if newer else f"Write format = {FORMAT}."
-        raise InputError(f"{source}: format = {version!r}, but this qosdx reads {FORMAT}. {remedy}")
+        mistake = f"format = {version!r}, but this qosdx reads {FORMAT}. {remedy}"
+        raise refusal(source, {mistake: ("format",)}, text)
     try:
         file = ScenarioFile.model_validate(
             data, context={kind: parts.names(kind) for kind in NAMED}
         )
     except ValidationError as error:
         found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        mistakes = [_word(each, data) for each in found]
-    else:
-        check_limits(file, source)
-        mistakes = list(_broken_references(file, parts))
-        if not mistakes:
-            return file
-    mistakes = list(dict.fromkeys(mistakes))
+        raise refusal(source, {_word(each, data): each["loc"] for each in found}, text) from None
+    check_limits(file, source)
+    if broken := list(_broken_references(file, parts)):
+        paths = _paths_by_place(data, text)
+        raise refusal(source, {each: _path_named_in(each, paths) for each in broken}, text)
+    return file
+
+
+def refusal(source: str, mistakes: Mapping[str, KeyPath], text: str) -> InputError:
+    """Return the error that lists these mistakes, each with the line of its path in `text`.
+
+    A key that is missing gets the line of its table.
+    """
+    lines, listed = key_lines(text), []
+    for mistake, path in islice(mistakes.items(), _MOST_SHOWN):
+        while path and path not in lines:
+            path = path[:-1]
+        listed.append(f"line {lines[path]}: {mistake}" if path else mistake)
     if len(mistakes) > _MOST_SHOWN:
-        mistakes[_MOST_SHOWN:] = [f"and {len(mistakes) - _MOST_SHOWN} more"]
-    separator = "\n  " if len(mistakes) > 1 else " "
-    raise InputError(separator.join([f"{source}:", *mistakes]))
+        listed.append(f"and {len(mistakes) - _MOST_SHOWN} more")
+    if len(listed) > 1:
+        return InputError("\n  ".join([f"{source}:", *listed]))
+    return InputError(f"{source}{', ' if path else ': '}{listed[0]}")
+
+
+def _paths_by_place(data: Mapping[str, Any], text: str) -> dict[str, KeyPath]:
+    """Return the path in `text` for each way in which a message can name a place."""
+    paths: dict[str, KeyPath] = {}
+    for path in key_lines(text):
+        paths.setdefault(_place(path, data), path)
+        if len(path) == 3 and path[2] == "name":  # Of two equal names, the later is the mistake.
+            paths[f"{path[0]}.name = {data[str(path[0])][path[1]]['name']!r}"] = path
+    return paths
+
+
+def _path_named_in(mistake: str, paths: Mapping[str, KeyPath]) -> KeyPath:
+    """Return the path of the longest place with which a message begins."""
+    ends = [match.start() for match in re.finditer("[ .:]", mistake)]
+    return next((paths[mistake[:end]] for end in reversed(ends) if mistake[:end] in paths), ())
 
 
 def _word(error: Any, data: Any) -> str:

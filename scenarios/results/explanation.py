@@ -59,16 +59,16 @@ def explanation(run: Run, number: int) -> Explanation:
     case = run.log.alarms[number].case
     assert case.evidence is not None
     return Explanation(
-        _tasks_seen(run.cluster, case, case.evidence),
+        _tasks_involved(run.cluster, case, case.evidence),
         table(LinkSeen, _links_seen(run.cluster, case, case.evidence)),
         [_verdict(run, snapshot, finding) for snapshot, finding in case.ranked],
         _candidates(run.cluster, case, case.evidence),
     )
 
 
-def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
-    """Return the last reading of each replica on the alarm's node, or in its chain."""
-    seen, alarm = evidence.readings.tasks, case.alarm
+def tasks_seen(cluster: Cluster, evidence: Evidence) -> pd.DataFrame:
+    """Return the reading of each replica that was heard from."""
+    seen = evidence.readings.tasks
     assert seen is not None
     tasks = [cluster.tasks[task].spec for task in seen.task]
     hosts = [cluster.nodes[node].spec for node in seen.node]
@@ -77,9 +77,19 @@ def _tasks_seen(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFram
     found.insert(0, "task", pd.Series([task.name for task in tasks], dtype=str))
     found.insert(1, "node", pd.Series([host.name for host in hosts], dtype=str))
     found.insert(3, "declared_cpu_pct", 100 * evidence.declared_cpu[seen.task] / capacities)
-    in_chain = np.array([alarm.chain in task.chains for task in tasks], bool)
-    is_involved = seen.node == alarm.node if alarm.chain is None else in_chain
-    return found[is_involved].reset_index(drop=True)
+    return found
+
+
+def _tasks_involved(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
+    """Return the last reading of each replica on the alarm's node, or in its chain."""
+    seen, alarm = tasks_seen(cluster, evidence), case.alarm
+    if alarm.chain is None:
+        is_involved = seen["node"] == cluster.node_names[alarm.node]
+    else:
+        is_involved = seen["task"].isin(
+            task.spec.name for task in cluster.chains[alarm.chain].stages
+        )
+    return seen[is_involved].reset_index(drop=True)
 
 
 def _links_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[LinkSeen]:

@@ -50,6 +50,8 @@ def alarm_record(
     case, true = alarm.case, alarm.truth
     suspect, finding = _name(cluster.tasks, case.suspect), case.finding or _NO_FINDING
     sign = case.seen.sign(suspect)
+    if sign and case.alarm.chain is not None:
+        sign = f"on {_name(cluster.nodes, case.alarm.node)}, {sign}"
     located = [each.target for each, _ in case.ranked if not each.is_of_whole_alarm]
     if located:  # The diagnosis says where the fault is likeliest to be.
         suspect = target_name(located[0], cluster)
@@ -61,7 +63,7 @@ def alarm_record(
         seen_cpu_pct=case.seen.node_cpu_pct,
         seen_memory_pct=case.seen.node_memory_pct,
         suspect=suspect,
-        sign=sign,
+        sign=case.link_sign or sign,
         cause=true.cause,
         incident=incidents[true.injection] if true.injection else nan,
         true_load_pct=100 * max(true.cpu, true.memory),

@@ -63,6 +63,11 @@ class Ledger:
         """Return the fault that drew an action, or None if no fault did."""
         return self._drawn_by[id(enactment)]
 
+    def booked_ns(self) -> dict[Account, float]:
+        """Return what each account has lost by the jobs that have ended."""
+        lost_ns = self._cluster.tables.arrays.lost_ns
+        return {account: lost_ns.item(row) for account, row in self._rows.items()}
+
     def lost_ns(self) -> dict[Account, float]:
         """Return what each account has lost. What is overdue and unfinished counts as missed."""
         cluster, now_ns = self._cluster, self._cluster.clock.now_ns

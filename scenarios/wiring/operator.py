@@ -141,6 +141,8 @@ class Operator:
         self._check_useful(action)
         if (enactment := self._service.enactor.start(action)) is None:
             raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
+        if action.traits.sets_level and self._file.manager.levels_only:
+            self._service.enactor.hold_level(action.task)
         return enactment.action
 
     def _index(self, what: str, name: str | None) -> int:

@@ -4,72 +4,97 @@ from collections.abc import Callable
 
 from qosdx.core.errors import InputError
 from qosdx.lab import limits, words
+from qosdx.lab.fault_sizes import USUAL_STEPS, offer
+from qosdx.lab.recording import Recording
 from qosdx.lab.session import Session
-from qosdx.lab.views.widgets import box, button, choice, dialog, number, text
-from qosdx.system.actions import ACTION_KINDS
-
-_USUAL_STEPS = 30  # that a fault lasts: long enough to see the manager's answer settle
-NOTHING = "nothing"
-_LEVEL = "level"  # This one choice stands for lower_qos and raise_qos.
-_OFFERED = {name: kind for name, kind in ACTION_KINDS.items() if kind.offer}
-_ACTIONS = {_LEVEL: "Set its level"} | {name: kind.offer for name, kind in _OFFERED.items()}
+from qosdx.lab.views.action_form import ActionForm
+from qosdx.lab.views.widgets import button, choice, dialog, number, text
 
 
 def open_target(
     session: Session, refresh: Callable[[], None], kind: str, name: str, node: str = ""
 ) -> None:
     """The run pauses meanwhile. `node` is that of a task's replica."""
-    session.look_at(session.recording.last)
+    recording = session.recording
+    session.look_at(recording.last)
     refresh()
-    now = session.recording.when(session.frame.time_s)
+    now = recording.when(session.frame.time_s)
     with dialog(f"The {kind} {name}".strip() + f" at {now}") as window:
 
-        def submit(form: "_FaultForm | ActionForm") -> None:
-            if window.value and form.carry_out():  # a double click finds it closed
+        def submit(carry_out: Callable[[], bool]) -> None:
+            if window.value and carry_out():  # a double click finds it closed
                 window.close()
                 session.play()
                 refresh()
 
-        if session.recording.result:
+        if kind == "task":
+            text("p", task_in_words(recording, name, session.frame.places[name].level))
+        if recording.result:
             text("p", "This run has ended. Restart it, to break something.")
             return
-        if session.game:
+        if not session.game:
+            fault = _FaultForm(recording, kind, name)
+            button("Inject", lambda: submit(fault.carry_out), main=True).props("autofocus")
+        elif kind != "task":
             text("p", "You are the manager. Click a task to act on it; the faults are not yours.")
-        else:
-            fault = _FaultForm(session, kind, name)
-            button("Inject", lambda: submit(fault), main=True).props("autofocus")
         if kind == "task":
             text("h3", "Act yourself")
-            action = ActionForm(session, [name], node)
-            button("Do it", lambda: submit(action), main=session.game is not None)
+            action = ActionForm(recording, [name], node)
+            button(
+                "Do it",
+                lambda: submit(lambda: action.carry_out(session)),
+                main=session.game is not None,
+            )
+
+
+def task_in_words(recording: Recording, task: str, level: int) -> str:
+    """Return a task's period, cost, deadline and worth at a level, which counts from 1."""
+    spec = recording.onlooker.tasks[task]
+    now, worth = spec.levels[level - 1], f"{recording.worth[task]:.0%} of all utility"
+    period = f"a period of {words.span(now.period_ns)}"
+    if spec.releases_ns is not None:
+        period = "jobs at times of its own"
+    deadline = f"must end within its deadline of {words.span(now.deadline_ns)}"
+    if spec.is_triggered:
+        chain = list(recording.onlooker.chains.values())[spec.chains[0]]
+        deadline = f"its chain has a deadline of {words.span(chain.deadline_ns)}"
+    at_level = f"At level {level} of {len(spec.levels)}, {task}" if len(spec.levels) > 1 else task
+    return (
+        f"{at_level} has {period}. Each job costs {words.span(now.wcet_ns)} of CPU, and "
+        f"{deadline}. "
+        + (f"Its chains are worth {worth}." if spec.chains else f"It is worth {worth}.")
+    )
 
 
 class _FaultForm:
-    def __init__(self, session: Session, kind: str, target: str) -> None:
-        self._recording = recording = session.recording
+    def __init__(self, recording: Recording, kind: str, target: str) -> None:
+        self._recording = recording
         self._target = target
-        causes = [cause for cause, fault in recording.kinds.items() if fault.strikes == kind]
-        self._cause = choice("Fault", {cause: words.fault(cause) for cause in causes}, causes[0])
+        causes = {
+            cause: words.fault(cause, recording.kinds)
+            for cause, fault in recording.kinds.items()
+            if fault.strikes == kind
+        }
+        self._cause = choice("Fault", causes, next(iter(causes)))
         self._size = number("Size", None)
-        self._length = number("Lasts (seconds)", _USUAL_STEPS * recording.step_s)
+        self._caveat = text("p", "", "quiet")
+        self._length = number("Lasts (seconds)", round(USUAL_STEPS * recording.step_s, 9))
         self._cause.on_value_change(self._suggest_size)
         self._suggest_size()
 
     def _suggest_size(self) -> None:
         cause = self._cause.value
-        sizes = self._recording.file.faults.sizes.get(cause, self._recording.kinds[cause].sizes)
         meaning = self._recording.kinds[cause].size_meaning
-        self._size.value, self._size.error = round(sum(sizes) / 2, 4), None
+        self._size.value, self._caveat.text = offer(self._recording, cause, self._target)
+        self._size.error = None
         self._size.label, self._size.visible = f"Size: {meaning}", bool(meaning)
 
     def carry_out(self) -> bool:
         """Whether the fault has begun. If not, the form says why."""
         size, length_s = self._size.value, self._length.value
-        longest_s = max(
-            self._recording.simulation.duration_s, _USUAL_STEPS * self._recording.step_s
-        )
+        longest_s = max(self._recording.simulation.duration_s, USUAL_STEPS * self._recording.step_s)
         self._size.error = _unless_within(size, limits.FAULT_SIZE)
-        self._length.error = _unless_within(length_s, longest_s)
+        self._length.error = _unless_within(length_s, round(longest_s, 9))
         if self._size.error or self._length.error:
             return False
         try:
@@ -82,62 +107,3 @@ class _FaultForm:
 
 def _unless_within(value: float | None, most: float) -> str | None:
     return None if value and 0 < value <= most else f"Give a number above 0, and up to {most:g}."
-
-
-class ActionForm:
-    """For one of `tasks`, preferably for its replica on `node`."""
-
-    def __init__(
-        self, session: Session, tasks: list[str], node: str, *, optional: bool = False
-    ) -> None:
-        self._session = session
-        self._node = node
-        actions = ({NOTHING: "Do nothing"} if optional else {}) | (_ACTIONS if tasks else {})
-        with box("fields"):
-            self._kind = choice("Action", actions, next(iter(actions))).classes("wide")
-            self._task = choice("Task", tasks, next(iter(tasks), None))
-            self._target = choice("To the node", [], None)
-            self._level = choice("To the level (1 is the lowest)", [], None)
-        self._kind.on_value_change(self._adapt)
-        self._task.on_value_change(self._adapt)
-        self._adapt()
-
-    def _adapt(self) -> None:
-        """Offer only the fields and choices that fit the action and its task."""
-        kind, recording = self._kind.value, self._session.recording
-        self._kind.error = None
-        self._task.visible = kind != NOTHING and len(self._task.options) > 1
-        self._target.visible = kind in _OFFERED and _OFFERED[kind].has_target
-        self._level.visible = kind == _LEVEL
-        if kind != NOTHING:
-            place = recording.frames[-1].places[self._task.value]
-            others = [
-                node for node in recording.nodes if node not in place.nodes
-            ] or recording.nodes
-            self._target.set_options(others, value=others[0])
-            levels = list(range(1, place.levels + 1))
-            self._level.set_options(levels, value=place.level - 1 or place.levels)
-
-    def carry_out(self) -> bool:
-        """Whether the action has begun. If not, the form says why."""
-        if self._kind.value == NOTHING:
-            return True
-        try:
-            begun = self._begin(self._kind.value, self._task.value)
-        except InputError as error:
-            self._kind.error = str(error)
-            return False
-        if (game := self._session.game) and game.waiting:
-            game.actions.append(begun)
-        if NOTHING in self._kind.options:
-            self._kind.value = NOTHING
-        return True
-
-    def _begin(self, kind: str, task: str) -> str:
-        recording = self._session.recording
-        hosts = recording.frames[-1].places[task].nodes
-        source = self._node if self._node in hosts else next(iter(hosts), None)
-        if kind == _LEVEL:
-            return recording.set_level(task, self._level.value)
-        target = self._target.value if _OFFERED[kind].has_target else None
-        return recording.act(kind, task, source, target)

@@ -6,10 +6,18 @@ import pandas as pd
 from nicegui import events, ui
 
 from qosdx.core.errors import InputError
-from qosdx.lab import jobs
-from qosdx.lab.background import in_worker
 from qosdx.lab.session import SPEEDS, Session
+from qosdx.lab.views import starting
 from qosdx.lab.views.widgets import box, button, choice, open_dialogs, text
+from qosdx.lab.work import jobs
+from qosdx.lab.work.background import in_worker
+
+
+def _tool(words: str, click: Callable[[], object], icon: str) -> ui.button:
+    """Return a button that shows only its icon on a phone."""
+    made = button(words, click, icon=icon).classes("tool")
+    made.props["aria-label"] = words
+    return made
 
 
 class Controls:
@@ -21,17 +29,19 @@ class Controls:
         self._is_packing = False
         with box("controls", "header"):
             text("h1", "qosdx lab")
-            self._play = button("Play", self._toggle, main=True, icon="play_arrow").classes("play")
-            self._step = button("Step", self._step_once, icon="skip_next")
-            self._hurry = button("To the end", self._to_the_end, icon="fast_forward")
-            button("Restart", self._restart, icon="replay")
+            self._play = button("Play", self._toggle, main=True, icon="play_arrow").classes(
+                "play usual"
+            )
+            self._step = _tool("Step", self._step_once, "skip_next")
+            self._hurry = _tool("To the end", self._to_the_end, "fast_forward")
+            _tool("Restart", self._restart, "replay")
             self._speed = choice(
                 "Speed", {each: f"{each:,} \u00d7" for each in SPEEDS}, session.speed
             )
             self._speed.on_value_change(lambda event: setattr(session, "speed", event.value))
             self._clock = text("span", "", "clock").props("role=timer")
-            self._download = button("Download the run", self._send, icon="download")
-            self._guide = button("Exercises", self._show_guide, icon="school")
+            self._download = _tool("Download the run", self._send, "download")
+            self._guide = _tool("Exercises", self._show_guide, "school")
         ui.keyboard(self._on_key, repeating=False, ignore=["input", "select", "textarea"])
 
     def update(self) -> None:
@@ -69,8 +79,7 @@ class Controls:
         self._refresh()
 
     def _restart(self) -> None:
-        self._session.restart()
-        self._refresh()
+        starting.start(self._session, self._session.restarted(), self._refresh)
 
     def _show_guide(self) -> None:
         self._session.shows_guide = True

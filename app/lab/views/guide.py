@@ -5,8 +5,10 @@ from functools import partial
 
 from qosdx.lab import opening
 from qosdx.lab.exercises import EXERCISES, WELCOME
+from qosdx.lab.game.rounds import new_round
 from qosdx.lab.session import Session
-from qosdx.lab.setups import Setup
+from qosdx.lab.setups import YOU, Setup
+from qosdx.lab.views import starting
 from qosdx.lab.views.widgets import box, button, text
 
 
@@ -24,7 +26,7 @@ class Guide:
                 for number, each in enumerate(EXERCISES)
             ]
             self._back = button("Back", partial(self._turn, -1))
-            self._next = button("Next", partial(self._turn, 1))
+            self._next = button("Next", partial(self._turn, 1)).classes("usual")
             button("Hide", self._hide)
 
     def update(self) -> None:
@@ -44,9 +46,17 @@ class Guide:
 
     def _begin(self, number: int) -> None:
         session, exercise = self._session, EXERCISES[number]
-        session.start(Setup(opening.bundled(exercise.scenario), exercise.manager, exercise.seed))
-        session.exercise, session.exercise_step, session.panel = exercise, 0, exercise.panel
-        self._refresh()
+        setup = Setup(
+            opening.bundled(exercise.scenario, session.parts), exercise.manager, exercise.seed
+        )
+        if setup.manager == YOU:
+            setup = new_round(setup, setup.seed, is_helped=True)
+
+        def show_first_step() -> None:
+            session.exercise, session.exercise_step, session.panel = exercise, 0, exercise.panel
+            self._refresh()
+
+        starting.start(session, setup, show_first_step)
 
     def _turn(self, by: int) -> None:
         session = self._session

@@ -5,18 +5,20 @@ from typing import Protocol
 
 from nicegui import ui
 
-from qosdx.lab.session import Session
-from qosdx.lab.views.alarms import AlarmsPanel
-from qosdx.lab.views.classes import ClassesPanel
-from qosdx.lab.views.cluster.nodes import ClusterView
+from qosdx.lab.session import GAME_PANEL, Session
+from qosdx.lab.views.alarms.panel import AlarmsPanel
+from qosdx.lab.views.cluster.whole import ClusterView
 from qosdx.lab.views.controls import Controls
-from qosdx.lab.views.game import GamePanel
+from qosdx.lab.views.game.panel import GamePanel
 from qosdx.lab.views.guide import Guide
-from qosdx.lab.views.runs import RunsPanel
-from qosdx.lab.views.setup import SetupPanel
+from qosdx.lab.views.panels.classes import ClassesPanel
+from qosdx.lab.views.panels.losses import LossesPanel
+from qosdx.lab.views.panels.runs import RunsPanel
+from qosdx.lab.views.panels.setup import SetupPanel
+from qosdx.lab.views.panels.suspects import SuspectsPanel
+from qosdx.lab.views.panels.training import TrainingPanel
 from qosdx.lab.views.timeline import Timeline
-from qosdx.lab.views.training import TrainingPanel
-from qosdx.lab.views.widgets import box
+from qosdx.lab.views.widgets import box, mark
 
 
 class View(Protocol):
@@ -30,7 +32,9 @@ class View(Protocol):
 _PANELS: dict[str, Callable[[Session, Callable[[], None]], View]] = {
     "Set-up": SetupPanel,
     "Alarms": AlarmsPanel,
-    "Be the manager": GamePanel,
+    "Suspects": SuspectsPanel,
+    "Losses": LossesPanel,
+    GAME_PANEL: GamePanel,
     "Train": TrainingPanel,
     "Runs": RunsPanel,
     "Classes": ClassesPanel,
@@ -46,7 +50,7 @@ class Page:
         with box("columns"):
             with box("stage"):
                 self._views += [ClusterView(session, self.update), Timeline(session, self.update)]
-            with box("side", "aside"):
+            with box("side", "aside") as self._side:
                 self._build_panels()
         self.update()
 
@@ -68,5 +72,6 @@ class Page:
 
     def update(self) -> None:
         self._tabs.value = self._session.panel
+        mark(self._side, "side", broad=self._session.panel == "Train")
         for view in *self._views, self._panels[self._session.panel]:
             view.update()

@@ -8,7 +8,7 @@ from nicegui import html, ui
 from nicegui.element import Element
 from nicegui.elements.mixins.text_element import TextElement
 
-from qosdx.lab.background import Work
+from qosdx.lab.work.background import Work
 from qosdx.terminal import cell
 
 _FIELD = "dense outlined options-dense no-error-icon hide-bottom-space stack-label"
@@ -42,6 +42,11 @@ def number(label: str, value: float | None) -> ui.number:
 def problem() -> TextElement:
     """A place for an error that belongs to no single field. Screen readers announce it."""
     return text("p", "", "problem").props("role=alert")
+
+
+def meter(words: str, share: float) -> TextElement:
+    """A bar that is filled to a share of its length."""
+    return text("div", words, "meter").style(f"--filled: {share:.0%}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
@@ -93,13 +98,13 @@ class Redrawn:
 
     def __init__(self, draw: Callable[[], None], classes: str = "stack") -> None:
         self._draw = draw
-        self._box = box(classes)
+        self.element = box(classes)
         self._key: object = object()
 
     def update(self, key: object) -> None:
         if key != self._key:
             self._key = key
-            with self._box.clear():
+            with self.element.clear():
                 self._draw()
 
 

@@ -6,10 +6,12 @@ from xml.etree import ElementTree
 
 from qosdx.core.errors import InputError
 
+LINE = "(line)"  # The reader notes each element's line under this key, which XML cannot have.
+
 
 def where(element: ElementTree.Element, key: str) -> str:
     name = f' name="{element.get("name")}"' if element.get("name") else ""
-    return f'<{element.tag}{name}> has {key}="{element.get(key, "")}"'
+    return f'line {element.get(LINE)}: <{element.tag}{name}> has {key}="{element.get(key, "")}"'
 
 
 def fraction(element: ElementTree.Element, key: str, text: str) -> Fraction:

@@ -5,11 +5,12 @@ import warnings
 from fractions import Fraction
 from typing import Any
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from qosdx.core.errors import InputError
 from qosdx.core.units import MS, format_duration
 from qosdx.scenarios.files.simso import caveats
-from qosdx.scenarios.files.simso.attributes import fraction, number, positive, where
+from qosdx.scenarios.files.simso.attributes import LINE, fraction, number, positive, where
 from qosdx.scenarios.files.simso.schedulers import Stock, stock_scheduler
 from qosdx.system.spec import NodeSpec
 
@@ -32,10 +33,17 @@ def from_simso(text: str, source: str) -> dict[str, Any]:
 def _parse(text: str) -> ElementTree.Element:
     if "<!ENTITY" in text:
         raise InputError("it declares XML entities, which SimSo never writes. Remove them.")
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        builder.start(tag, attributes | {LINE: str(parser.CurrentLineNumber)})
+
+    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
     try:
-        root = ElementTree.fromstring(re.sub(r"^(\s*)<\?xml[^>]*>", r"\1", text))
-    except ElementTree.ParseError as error:
+        parser.Parse(re.sub(r"^(\s*)<\?xml[^>]*>", r"\1", text), True)
+    except expat.ExpatError as error:
         raise InputError(f"this is not valid XML ({error}). Save it from SimSo again.") from None
+    root = builder.close()
     if root.tag != "simulation":
         raise InputError(f"its root is <{root.tag}>. A SimSo file has <simulation>.")
     return root
@@ -94,7 +102,8 @@ def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
     """Returns the execution-time model."""
     model = root.get("etm", "wcet" if root.get("use_wcet", "yes") in ("yes", "true") else "cache")
     if model not in ("wcet", "acet"):
-        raise InputError(f'etm="{model}": caches and penalties are not modelled. Use wcet or acet.')
+        problem = "caches and penalties are not modelled. Use wcet or acet."
+        raise InputError(f'line {root.get(LINE)}: etm="{model}": {problem}')
     for tag, keys in _OVERHEADS.items():
         for element in root.iter(tag):
             for key in keys:

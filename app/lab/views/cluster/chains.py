@@ -10,7 +10,8 @@ from nicegui.element import Element
 
 from qosdx.core.units import MS
 from qosdx.graph_layout import NamedEdge, Point, arrange, corners, sharing_tasks
-from qosdx.lab.recording import Frame, Recording
+from qosdx.lab.frames import Frame
+from qosdx.lab.recording import Recording
 from qosdx.lab.views.widgets import Redrawn, box, mark, text
 from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.system.network import link_name, routes

@@ -1,75 +1,21 @@
-"""The cluster at a glance: a card for each node, with its tasks, below the chains."""
+"""A card for each node, with its load and its tasks."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 from nicegui.elements.mixins.text_element import TextElement
 
-from qosdx.lab.recording import Frame
-from qosdx.lab.session import Session
-from qosdx.lab.views.by_hand import open_target
-from qosdx.lab.views.cluster.chains import MISS, Faults, Open, chain_views
-from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
+from qosdx.core.wording import counted
+from qosdx.lab.frames import Frame
+from qosdx.lab.recording import Recording
+from qosdx.lab.views.by_hand import task_in_words
+from qosdx.lab.views.cluster.chains import MISS, Faults, Open
+from qosdx.lab.views.widgets import box, mark, text
+from qosdx.lab.words import SCHEDULERS
 from qosdx.scenarios.results.tables import Place
 
-_FEW_NODES, _MANY_NODES = 4, 12  # up to the first the cards are large, and past the second small
-_FULL, _EMPTY, _FAULT = "\u25cf", "\u25cb", "\u21af"
+FULL, EMPTY = "\u25cf", "\u25cb"
 _MOST_DOTS = 5
-_LEGEND = (
-    f"{_FULL}{_FULL}{_EMPTY} level 2 of 3 \u2003 {MISS} missed a deadline \u2003 {_FAULT} fault"
-)
-
-
-class ClusterView:
-    """Only what has changed is sent to the browser."""
-
-    def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
-        self._session = session
-        self._open: Open = partial(open_target, session, refresh)
-        self._shown: object = None
-        with box("spread heading"):
-            self._title = text("h2")
-            text("span", _LEGEND, "quiet legend")
-            self._whole = button("The whole cluster", lambda: self._open("cluster", ""))
-        self._body = Redrawn(self._build, "cluster")
-
-    def _build(self) -> None:
-        recording = self._session.recording
-        self._chains = chain_views(recording, self._open)
-        count = len(recording.nodes)
-        with box("") as grid:
-            mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES)
-            self._cards = [_NodeCard(name, self._open) for name in recording.nodes]
-        self._absent = text("p", "", "quiet")
-
-    def update(self) -> None:
-        session, recording, frame = self._session, self._session.recording, self._session.frame
-        if self._shown == (recording, session.cursor, session.hides_faults):
-            return
-        self._shown = recording, session.cursor, session.hides_faults
-        self._body.update(recording)
-        setup, faults = recording.setup, self._live_faults()
-        self._title.text = f"{setup.base.name}, seed {setup.seed}, manager: {setup.manager_name}"
-        self._whole.text = "The whole cluster" + faults.get(("cluster", ""), "")
-        residents: dict[str, dict[str, Place]] = {name: {} for name in recording.nodes}
-        for task, place in frame.places.items():
-            for node in place.nodes:
-                residents[node][task] = place
-        for index, card in enumerate(self._cards):
-            card.show(frame, index, residents[card.name], faults)
-        for row in self._chains:
-            row.show(frame, faults)
-        absent = ", ".join(task for task, place in frame.places.items() if not place.nodes)
-        self._absent.text = f"On no node: {absent}" if absent else ""
-
-    def _live_faults(self) -> Faults:
-        session, found = self._session, Faults()
-        for fault in () if session.hides_faults else session.recording.faults.values():
-            if fault.start_s <= session.frame.time_s < fault.end_s:
-                target = session.recording.kinds[fault.cause].strikes, fault.target
-                found[target] = f"{found.get(target, '')} {_FAULT}\u00a0{fault.cause}"
-        return found
 
 
 class _Meter:
@@ -86,27 +32,41 @@ class _Meter:
             mark(self._bar, "meter", over=round(pct) > 100)
 
 
-class _NodeCard:
-    def __init__(self, name: str, open_target: Open) -> None:
+class NodeCard:
+    """Only what has changed is sent to the browser."""
+
+    def __init__(
+        self, recording: Recording, name: str, open_target: Open, *, is_small: bool
+    ) -> None:
         self.name = name
+        self._recording = recording
+        self._index = recording.nodes.index(name)
         self._open = open_target
         self._chips: dict[str, TextElement] = {}
+        spec = recording.onlooker.nodes[name]
         with box("node") as self._card:
             with box("spread"):
                 self._head = text("button", name, "name")
                 self._head.on("click", lambda: open_target("node", name), [])
-                self._state = text("span", "", "state")
-            self._cpu, self._memory = _Meter("CPU"), _Meter("Memory")
+                cores = (
+                    f"\u00d7{spec.cores}"
+                    if is_small
+                    else f"scheduler, {counted(spec.cores, 'core')}"
+                )
+                kind = text("span", f"{spec.scheduler} {cores}", "kind")
+                kind.props["title"] = SCHEDULERS.get(spec.scheduler, spec.scheduler)
+            self._cpu, self._memory = _Meter("CPU" if is_small else "CPU demand"), _Meter("Memory")
             self._tasks = box("tasks")
+            self._state = text("span", "", "state")
 
-    def show(self, frame: Frame, index: int, tasks: dict[str, Place], faults: Faults) -> None:
-        cpu_pct, memory_pct, miss_pct = frame.loads_pct[index].tolist()
-        state, fault = frame.states[index], faults.get(("node", self.name), "")
-        misses = f"{MISS} {math.ceil(miss_pct)}% missed" if miss_pct else ""
+    def show(self, frame: Frame, tasks: dict[str, Place], faults: Faults) -> None:
+        """Bring the card up to this frame, in which the node has these tasks."""
+        cpu_pct, memory_pct, miss_pct = frame.loads_pct[self._index].tolist()
+        state, fault = frame.states[self._index], faults.get(("node", self.name), "")
         self._head.text = self.name + fault
         mark(self._head, "name", struck=bool(fault))
-        self._state.text = misses if state == "up" else state
-        mark(self._card, f"node {state}", late=bool(misses))
+        self._state.text = self._misses(frame, tasks, miss_pct) if state == "up" else state
+        mark(self._card, f"node {state}", late=bool(miss_pct))
         self._cpu.show(cpu_pct)
         self._memory.show(memory_pct)
         for gone in self._chips.keys() - tasks.keys():
@@ -116,17 +76,32 @@ class _NodeCard:
                 with self._tasks:
                     self._chips[task] = text("button")
                 self._chips[task].on("click", partial(self._open, "task", task, self.name), [])
-            _show_task(self._chips[task], task, place, task in frame.late, faults)
+            self._show_task(task, place, frame, faults.get(("task", task), ""))
 
+    def _misses(self, frame: Frame, tasks: dict[str, Place], miss_pct: float) -> str:
+        """Tell jobs that were lost with a task that was down from those that ran too late."""
+        if not miss_pct:
+            return ""
+        were_down = {task for task, node in frame.were_down if node == self.name}
+        if were_down and frame.late & tasks.keys() <= were_down:
+            return f"{MISS} {math.ceil(miss_pct)}% lost while a task was down"
+        return f"{MISS} {math.ceil(miss_pct)}% missed"
 
-def _show_task(chip: TextElement, task: str, place: Place, is_late: bool, faults: Faults) -> None:
-    fault = faults.get(("task", task), "")
-    level = _FULL * place.level + _EMPTY * (place.levels - place.level)
-    if place.levels > _MOST_DOTS:
-        level = f"{place.level}/{place.levels}"
-    words = task + (f" {level}" if place.levels > 1 else "") + (f" {MISS}" if is_late else "")
-    if chip.text != words + fault:
-        chip.text = words + fault
-        mark(chip, "task", late=is_late, struck=bool(fault))
-        late = ", missed a deadline" if is_late else ""
-        chip.props["aria-label"] = f"{task}, level {place.level} of {place.levels}{late}{fault}"
+    def _show_task(self, task: str, place: Place, frame: Frame, fault: str) -> None:
+        chip, doing = self._chips[task], frame.down.get((task, self.name), "")
+        was_down = any(each == task for each, _ in frame.were_down)
+        is_late = task in frame.late and not was_down
+        level = FULL * place.level + EMPTY * (place.levels - place.level)
+        if place.levels > _MOST_DOTS:
+            level = f"{place.level}/{place.levels}"
+        state = f" ({doing})" if doing else ""
+        words = task + (f" {level}" if place.levels > 1 else "") + state
+        words += (f" {MISS}" if is_late else "") + fault
+        if chip.text != words:
+            chip.text = words
+            mark(chip, "task", late=is_late, struck=bool(fault), absent=bool(doing))
+            state += ", missed a deadline" if is_late else ""
+            chip.props["aria-label"] = (
+                f"{task}, level {place.level} of {place.levels}{state}{fault}"
+            )
+            chip.props["title"] = task_in_words(self._recording, task, place.level)

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from qosdx.core.wording import counted
-from qosdx.lab import words
-from qosdx.lab.session import PastRun, Session
+from qosdx.lab.history import PastRun
+from qosdx.lab.session import Session
 from qosdx.lab.views.widgets import Redrawn, table, text
 
 
@@ -38,14 +37,10 @@ class RunsPanel:
 
 def _row(run: PastRun) -> tuple[object, ...]:
     setup, totals = run.setup, run.totals
-    parts = [setup.base.name, f"seed {setup.seed}", setup.manager_name, setup.changes()]
-    if run.own_faults:
-        parts.append(f"{counted(run.own_faults, 'fault')} of yours")
-    if totals is None:
-        parts.append(f"stopped at {words.moment(round(run.reached_s))}")
+    scenario = f"a round on {setup.base.name}" if setup.of_round else setup.base.name
     figures = (
         (round(totals["utility_lost_pct"], 2), totals["deadline_misses"], totals["actions"])
         if totals
         else (None,) * 3
     )
-    return run.number, ", ".join(filter(None, parts)), *figures
+    return run.number, f"{scenario}, seed {setup.seed}, {run.choices()}", *figures

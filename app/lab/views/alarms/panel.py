@@ -7,10 +7,10 @@ from typing import Any
 from nicegui import ui
 from nicegui.element import Element
 
+from qosdx.lab import words
 from qosdx.lab.session import Session
-from qosdx.lab.views.alarm import open_alarm
+from qosdx.lab.views.alarms.dialog import open_alarm
 from qosdx.lab.views.widgets import box, text
-from qosdx.live.narrator import headline
 from qosdx.rms.observe.alarms import URGENT
 
 _SHOWN = 40
@@ -56,9 +56,16 @@ class AlarmsPanel:
     def _item(self, alarm: dict[str, Any]) -> Element:
         when = self._session.recording.when(alarm["time_s"])
         with self._list, box("alarm", "button") as item:
-            text("strong", f"{when}: {headline(alarm)}")
-            if alarm["diagnosis"]:
-                text("span", f"Diagnosis: {alarm['diagnosis']} ({alarm['confidence']:.0%})")
+            text("strong", f"{when}: {words.alarm(alarm)}")
             if not self._session.game:
-                text("span", f"Done: {alarm['actions'] or 'nothing'}", "quiet")
+                self._tell_answer(alarm)
         return item.on("click", partial(self._open, alarm["alarm"]), [])
+
+    def _tell_answer(self, alarm: dict[str, Any]) -> None:
+        if alarm["sign"]:
+            text("span", f"Seen: {alarm['sign']}")
+        if alarm["diagnosis"]:
+            where = alarm["suspect"] if self._session.recording.file.manager.locates else ""
+            cause = words.cause(alarm["diagnosis"]) + (f" on {where}" if where else "")
+            text("span", f"Diagnosis: {cause} ({alarm['confidence']:.0%})")
+        text("span", f"Done: {words.actions(alarm['actions'])}", "quiet")

@@ -9,6 +9,14 @@ from qosdx.lab.views.widgets import Redrawn, box, text
 from qosdx.scenarios import Event
 
 _WINDOWS_SHOWN, _CHANGES_SHOWN = 6, 5
+_CLASSES = (
+    "After each window of readings, principal component analysis (PCA) looks for patterns in the "
+    "nodes' CPU loads, and puts each node into a class."
+)
+_CHANGE_SIGNAL = (
+    "A change signal says that the loads behave differently from the windows before, for example "
+    "because their pattern has changed. It does not say why."
+)
 _MEANINGS = {
     "deterministic": "its load follows a pattern",
     "random": "it varies, without a pattern",
@@ -30,12 +38,13 @@ class ClassesPanel:
         self._body.update((recording, len(self._windows)))
 
     def _draw(self) -> None:
-        text("p", "After each window of readings, PCA puts each node's CPU load into a class.")
+        text("p", _CLASSES)
         with box("stack tight"):
             for name, meaning in _MEANINGS.items():
                 with html.p():
                     text("span", name[0].upper(), f"class {name}")
                     text("span", f" {name}: {meaning}")
+        text("p", _CHANGE_SIGNAL)
         if not self._windows:
             text(
                 "p",

@@ -1,4 +1,4 @@
-"""The long work of the lab. Each function runs in a worker process, so that no page waits."""
+"""The long jobs of the lab. Each function runs in a worker process, so that no page waits."""
 
 import shutil
 import tempfile
@@ -32,6 +32,22 @@ class Trained(NamedTuple):
     snapshots: int  # that it learned from
 
 
+class Future(NamedTuple):
+    """A whole run: each step's time and utility, and its loss."""
+
+    utility: list[tuple[float, float]]
+    lost_pct: float
+
+
+class Futures(NamedTuple):
+    """The run with the manager's answer to one alarm, and with the student's."""
+
+    alarm_s: float
+    actions: list[str]
+    managers: Future
+    students: Future
+
+
 def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trained:
     """Train one of `METHODS`."""
     assert method in METHODS  # any other text would name a module to import
@@ -44,14 +60,28 @@ def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trai
     return Trained(model, scores, untrained, float(np.median(times_ms)), len(seen))
 
 
-def _result(inputs: Recipe) -> Result:
+def _simulation(inputs: Recipe, *, reasons: bool = False) -> Simulation:
     scenario, seed, manager, model, *_ = inputs
-    return Simulation(scenario, seed=seed, manager=manager, model=model).finish()
+    return Simulation(scenario, seed=seed, manager=manager, model=model, reasons=reasons)
 
 
 def totals(inputs: Recipe) -> dict[str, Any]:
-    """Of a whole run."""
-    return _result(inputs).totals
+    """Return the totals of a whole run."""
+    return _simulation(inputs).finish().totals
+
+
+def futures(inputs: Recipe, alarm: int, actions: list[str]) -> Futures:
+    """Run to the end twice: with the manager's answer to an alarm, and with these actions."""
+    original = _simulation(inputs)
+    result = original.finish()
+    alarm_s = result.alarms["time_s"][alarm]
+    other = original.what_if(alarm, actions).finish()
+    return Futures(alarm_s, actions, _future(result), _future(other))
+
+
+def _future(result: Result) -> Future:
+    points = list(result.utility_over_time.itertuples(index=False, name=None))
+    return Future(points, result.totals["utility_lost_pct"])
 
 
 def zipped(inputs: Recipe, answers: pd.DataFrame) -> bytes:
@@ -60,7 +90,7 @@ def zipped(inputs: Recipe, answers: pd.DataFrame) -> bytes:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / FOLDER
-        save_run(_result(inputs), folder)
+        save_run(_simulation(inputs, reasons=True).finish(), folder)
         if len(answers):
             write_csv(folder / "answers.csv", answers)
         return Path(shutil.make_archive(str(folder), "zip", scratch, FOLDER)).read_bytes()

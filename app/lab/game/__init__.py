@@ -1,0 +1,1 @@
+"""Be the manager: a round, its questions, and the feedback on the answers."""

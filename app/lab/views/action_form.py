@@ -1,0 +1,139 @@
+"""The form in which a student chooses an action. It offers only what is possible."""
+
+from qosdx.core.errors import InputError
+from qosdx.lab import orders
+from qosdx.lab.orders import LEVEL, OFFERS, Order
+from qosdx.lab.recording import Recording
+from qosdx.lab.session import Session
+from qosdx.lab.views.widgets import box, choice, text
+from qosdx.system.actions import ACTION_KINDS
+
+NOTHING = "nothing"
+
+
+class ActionForm:
+    """For one of `tasks`, preferably for its replica on `node`, as things stand in a frame."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        tasks: list[str],
+        node: str,
+        *,
+        optional: bool = False,
+        frame: int = -1,
+    ) -> None:
+        self._recording = recording
+        self._node = node
+        self._frame = frame
+        self._is_optional = optional
+        with box("fields"):
+            self._task = choice("Task", tasks, next(iter(tasks), None))
+            self._task.visible = len(tasks) > 1
+            self._kind = choice("Action", {}, None).classes("" if len(tasks) > 1 else "wide")
+            self._target = choice("To the node", {}, None).classes("wide")
+            self._level = choice("To the level (1 is the lowest)", [], None).classes("wide")
+        self._price = text("p", "", "quiet price")
+        self._task.on_value_change(self._offer_kinds)
+        self._kind.on_value_change(self._offer_details)
+        self._target.on_value_change(self._show_price)
+        self._level.on_value_change(self._show_price)
+        self._offer_kinds()
+
+    @property
+    def task(self) -> str | None:
+        return self._task.value
+
+    def order(self) -> Order | None:
+        """Return what is chosen, or None for nothing."""
+        kind, task = self._kind.value, self._task.value
+        if kind in (NOTHING, None):
+            return None
+        if kind == LEVEL:
+            now = self._recording.frames[self._frame].places[task].level
+            direction = "raise_qos" if self._level.value > now else "lower_qos"
+            return Order(direction, task, level=self._level.value)
+        traits, source = ACTION_KINDS[kind], self._source()
+        if traits.is_move and source in self._crashed():
+            kind = "evacuate"
+        is_new_replica = traits.has_target and not traits.leaves_source
+        target = self._target.value if traits.has_target else None
+        return Order(kind, task, None if is_new_replica else source, target)
+
+    def carry_out(self, session: Session) -> bool:
+        """Begin the chosen action, if any. If that is impossible, say why and return False."""
+        if (order := self.order()) is None:
+            return True
+        try:
+            if order.level:
+                order = self._recording.level_order(order.task, order.level)
+            session.act(order)
+        except InputError as error:
+            self._kind.error = str(error)
+            return False
+        return True
+
+    def clear(self) -> None:
+        """Make the form ready for one more action."""
+        self._kind.value = NOTHING
+        self._offer_kinds()
+
+    def _hosts(self) -> tuple[str, ...]:
+        return self._recording.frames[self._frame].places[self._task.value].nodes
+
+    def _source(self) -> str | None:
+        hosts = self._hosts()
+        return self._node if self._node in hosts else next(iter(hosts), None)
+
+    def _crashed(self) -> set[str]:
+        return orders.down_nodes(self._recording.frames[self._frame], self._recording.nodes)
+
+    def _targets(self) -> dict[str, str]:
+        """Return the nodes that can take the task with their words, the emptiest first."""
+        frame, nodes = self._recording.frames[self._frame], self._recording.nodes
+        found = {}
+        for index in frame.loads_pct[:, 0].argsort(kind="stable"):
+            node, state = nodes[index], frame.states[index]
+            if state != "down" and node not in self._hosts():
+                load = "asleep" if state == "asleep" else f"demand {frame.loads_pct[index, 0]:.0f}%"
+                found[node] = f"{node} ({load})"
+        return found
+
+    def _offer_kinds(self) -> None:
+        recording, kinds = self._recording, []
+        if task := self._task.value:
+            spec, is_on_crashed = recording.onlooker.tasks[task], self._source() in self._crashed()
+            kinds = orders.possible_kinds(spec, recording.file, self._hosts(), is_on_crashed)
+            if not self._targets():
+                kinds = [
+                    each for each in kinds if each == LEVEL or not ACTION_KINDS[each].has_target
+                ]
+            if recording.setup.is_helped:  # The planner would set the level back.
+                kinds = [each for each in kinds if each != LEVEL]
+        options = {kind: OFFERS[kind] for kind in kinds}
+        if self._is_optional or not options:
+            options = {NOTHING: "Do nothing"} | options
+        value = self._kind.value if self._kind.value in options else next(iter(options))
+        self._kind.set_options(options, value=value)
+        self._offer_details()
+
+    def _offer_details(self) -> None:
+        kind = self._kind.value
+        self._kind.error = None
+        self._target.visible = kind in ACTION_KINDS and ACTION_KINDS[kind].has_target
+        self._level.visible = kind == LEVEL
+        if self._target.visible:
+            targets = self._targets()
+            self._target.set_options(targets, value=next(iter(targets), None))
+        if self._level.visible:
+            place = self._recording.frames[self._frame].places[self._task.value]
+            levels = list(range(1, place.levels + 1))
+            self._level.set_options(levels, value=place.level - 1 or place.levels)
+        self._show_price()
+
+    def _show_price(self) -> None:
+        recording, is_filled = self._recording, self._kind.value != LEVEL or self._level.value
+        self._price.text = ""
+        if is_filled and (order := self.order()):
+            spec, worth = recording.onlooker.tasks[order.task], recording.worth[order.task]
+            self._price.text = orders.price(order, spec, recording.file, worth)

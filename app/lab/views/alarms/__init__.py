@@ -1,0 +1,1 @@
+"""The alarms of a run: their list, and one of them in full."""

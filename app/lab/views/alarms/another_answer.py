@@ -1,0 +1,80 @@
+"""Lets a student replace the manager's answer to an alarm, and shows both futures."""
+
+from typing import Any
+
+from nicegui import ui
+
+from qosdx.core.errors import InputError
+from qosdx.lab import words
+from qosdx.lab.session import Session
+from qosdx.lab.views import charts
+from qosdx.lab.views.action_form import ActionForm
+from qosdx.lab.views.widgets import box, button, problem, text
+from qosdx.lab.work import jobs
+from qosdx.lab.work.background import in_worker
+
+_STEPS_BEFORE, _STEPS_AFTER = 3, 40  # The dialog shows these, and the timeline the whole run.
+
+
+class AnotherAnswer:
+    """A worker simulates both futures. The run on the page does not change."""
+
+    def __init__(self, session: Session, alarm: dict[str, Any], tasks: list[str]) -> None:
+        self._session = session
+        self._recording = recording = session.recording
+        self._alarm = alarm
+        self._actions: list[str] = []
+        self._is_busy = False
+        before = max(0, recording.frame_of(alarm["time_s"]) - 1)
+        text("h3", "Try another answer")
+        self._form = ActionForm(recording, tasks, alarm["node"], optional=True, frame=before)
+        self._so_far = text("p", "", "quiet")
+        with box("spread"):
+            button("See both futures", self._compare, main=True)
+            button("Add another action", self._add)
+        self._problem = problem()
+        self._result = box("stack")
+
+    def _add(self) -> None:
+        if order := self._form.order():
+            self._actions.append(order.described())
+            self._so_far.text = f"Your answer so far: {words.actions('; '.join(self._actions))}."
+            self._form.clear()
+
+    async def _compare(self) -> None:
+        if self._is_busy:  # This is the second click of a double click.
+            return
+        self._add()
+        actions, self._actions = self._actions, []
+        self._is_busy, self._problem.text, self._so_far.text = (
+            True,
+            "",
+            "Simulating both futures...",
+        )
+        try:
+            futures = await in_worker(
+                jobs.futures, self._recording.inputs(), self._alarm["alarm"], actions
+            )
+        except InputError as error:
+            self._problem.text = str(error)
+            return
+        finally:
+            self._is_busy, self._so_far.text = False, ""
+        if self._session.recording is self._recording:
+            self._session.futures = futures
+        if not self._result.is_deleted:
+            with self._result.clear():
+                self._draw(futures)
+
+    def _draw(self, futures: jobs.Futures) -> None:
+        step_s, duration_s = self._recording.step_s, self._recording.simulation.duration_s
+        start_s = max(0.0, futures.alarm_s - _STEPS_BEFORE * step_s)
+        end_s = min(duration_s, futures.alarm_s + _STEPS_AFTER * step_s)
+        series = charts.both_futures(futures, start_s, end_s, step_s)
+        text("p", charts.futures_in_words(futures), "futures").props("role=status")
+        chart = ui.echart(charts.over_time(series, start_s, end_s, charts.floor_of(series)))
+        chart.classes("chart").props('role=img aria-label="Utility in both futures"')
+        last = text(
+            "p", "In both, the manager carries on afterwards, and may undo your answer.", "quiet"
+        )
+        ui.run_javascript(f"getHtmlElement({last.id})?.scrollIntoView({{block: 'nearest'}})")

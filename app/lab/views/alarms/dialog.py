@@ -1,0 +1,79 @@
+"""One alarm in full: the monitors, the diagnosis, the planner's candidates, and the outcome."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from qosdx.lab import words
+from qosdx.lab.recording import Recording
+from qosdx.lab.session import Session
+from qosdx.lab.views.alarms.another_answer import AnotherAnswer
+from qosdx.lab.views.alarms.readings import show_readings
+from qosdx.lab.views.alarms.verdict import show_verdicts
+from qosdx.lab.views.widgets import box, dialog, table, text
+from qosdx.scenarios.results.explanation import Explanation
+
+_MOST_ROWS = 6
+_GAIN = (
+    "A gain is what a move or a restart should earn beyond its downtime, in seconds of a task of "
+    "weight 1. For one that was not chosen, it is the most that it could be. Levels have none: "
+    "they are fitted to the room that is left."
+)
+
+
+def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> None:
+    """The run pauses meanwhile."""
+    session.pause()
+    refresh()
+    recording = session.recording
+    alarm, explained = recording.alarms[number], recording.simulation.explain(number)
+    when = recording.when(alarm["time_s"])
+    with dialog(f"{when}: {words.alarm(alarm)}", "broad"), box("parts"):
+        with box("stack"):
+            text("h3", "What the monitors showed")
+            show_readings(recording, alarm, explained)
+            if not session.game:
+                text("h3", "The diagnosis")
+                show_verdicts(recording, alarm, explained.verdicts)
+            if not session.hides_faults:
+                text("h3", "The truth, which the manager does not see")
+                text("p", words.fault(alarm["cause"], recording.kinds))
+        if not session.game:
+            with box("stack"):
+                text("h3", "What the planner considered")
+                _show_candidates(explained)
+                text("h3", "What it did, and whether that worked")
+                text("p", f"Done: {words.actions(alarm['actions'])}. {_outcome(recording, alarm)}")
+                AnotherAnswer(session, alarm, tasks_at(recording, alarm, explained))
+
+
+def tasks_at(recording: Recording, alarm: dict[str, Any], explained: Explanation) -> list[str]:
+    """Return the tasks of an alarm's node or chain, also those that were not heard from."""
+    places = recording.frames[max(0, recording.frame_of(alarm["time_s"]) - 1)].places
+    here = [task for task, place in places.items() if alarm["node"] in place.nodes]
+    return list(dict.fromkeys([*explained.tasks["task"], *here]))
+
+
+def _show_candidates(explained: Explanation) -> None:
+    candidates = explained.candidates
+    if candidates.empty:
+        text("p", "It had no candidate to weigh.")
+        return
+    rows = [
+        (
+            words.actions(action),
+            None if math.isnan(gain) else round(gain, 1),
+            "\u2713 chosen" if chosen else "",
+        )
+        for action, gain, chosen in candidates.head(_MOST_ROWS).itertuples(index=False)
+    ]
+    table(["Candidate", "Gain", ""], rows)
+    hidden = len(candidates) - len(rows)
+    text("p", (f"{hidden} more are not shown. " if hidden else "") + _GAIN, "quiet small-print")
+
+
+def _outcome(recording: Recording, alarm: dict[str, Any]) -> str:
+    for story in recording.narrator.stories:
+        if story.alarm["alarm"] == alarm["alarm"]:
+            return story.outcome or "Play on, to see whether it works."
+    return "This was a review: no deadline was in danger."

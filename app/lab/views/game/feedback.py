@@ -1,0 +1,49 @@
+"""What a student is told during a round: the truth after an answer, and the end of a fault."""
+
+from qosdx.lab import words
+from qosdx.lab.game.advice import advice, remark
+from qosdx.lab.game.play import Feedback
+from qosdx.lab.recording import FaultSpan, Recording
+from qosdx.lab.views.widgets import box, text
+from qosdx.system.causes import HEALTHY
+
+
+def show_feedback(recording: Recording, feedback: Feedback) -> None:
+    """Show whether the cause was right, how it can be told, and what the actions do about it."""
+    puzzle, named = feedback.puzzle, words.cause(feedback.named)
+    faults = [recording.faults[incident] for incident in puzzle.incidents]
+    verdict = (
+        f"\u2713 Right: {named}."
+        if feedback.is_right
+        else f"\u2715 Your answer, {named}, is wrong."
+    )
+    text("h3", verdict).props("role=alert")
+    text("p", f"The truth: {'; and '.join(map(str, faults)) or words.cause(HEALTHY)}.")
+    if feedback.is_right and faults and feedback.named not in [each.cause for each in faults]:
+        text("p", "These monitors cannot tell the two apart, so both count.")
+    if lesson := advice(puzzle.alarm["cause"], recording.file.monitors.detail):
+        text("h3", "How to tell")
+        text("p", lesson.sign)
+        text("h3", "What helps")
+        text("p", lesson.cure)
+    text("h3", "What you did")
+    if not puzzle.orders:
+        text("p", "Nothing. You can still click a task, and act on it.")
+    with box("", "ul"):
+        for order in puzzle.orders:
+            text("li", f"{order}: {remark(order, faults, recording.kinds)}.")
+
+
+def show_end_of(recording: Recording, fault: FaultSpan) -> None:
+    """Tell that a fault has ended, and what may now be undone."""
+    how = "was ended by a restart" if fault.was_cured else "has ended by itself"
+    text("h3", f"{recording.when(fault.end_s)}: the {fault} {how}.").props("role=alert")
+    places = recording.frames[-1].places
+    lowered = [task for task, place in places.items() if place.level < place.levels]
+    if recording.setup.is_helped:
+        text("p", "The planner raises the levels for you, where there is room.")
+    elif lowered:
+        text("p", f"These tasks are below their top level: {', '.join(lowered)}.")
+        text("p", "Click one to raise its level, if its node has room now.")
+    if recording.kinds[fault.cause].strikes == "node":
+        text("p", f"{fault.target} can take tasks again. A move pays only if it lets levels rise.")

@@ -1,0 +1,140 @@
+"""Shows whatever a round needs now: its rules, a question, feedback or news, or the score."""
+
+from collections.abc import Callable
+
+from nicegui import ui
+
+from qosdx.core.errors import InputError
+from qosdx.lab import limits, words
+from qosdx.lab.game.play import Feedback, Game, Puzzle
+from qosdx.lab.game.rounds import new_round
+from qosdx.lab.session import Session
+from qosdx.lab.setups import FieldError, whole
+from qosdx.lab.views import starting
+from qosdx.lab.views.game.feedback import show_end_of, show_feedback
+from qosdx.lab.views.game.question import QuestionForm
+from qosdx.lab.views.game.score import show_deeds, show_score
+from qosdx.lab.views.widgets import ProgressBar, Redrawn, box, button, number, problem, text
+
+_AIM = "Your aim is to lose less utility than the automatic managers, which meet the same faults."
+_RULES = (
+    "The faults are hidden. The run pauses at about ten alarms: name the cause, and act. You then "
+    "learn the truth, and later when the fault has ended. You can click a task to act at any time."
+)
+_MOST_TASKS = 12  # The table of worths has the most valuable ones.
+
+
+class GamePanel:
+    """It is drawn anew only when the round has moved on, so that a form keeps what was chosen."""
+
+    def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
+        self._session = session
+        self._refresh = refresh
+        with box("stack"):
+            self._progress = ProgressBar()
+            self._body = Redrawn(self._draw)
+
+    def update(self) -> None:
+        session, game = self._session, self._session.game
+        stands: object = None
+        if game and game.waiting:
+            stands = game.waiting[0]
+        elif game:
+            ended = sum(deed.end_s is not None for deed in session.recording.deeds)
+            stands = (
+                len(game.rivals),
+                bool(session.scoring.doing),
+                len(session.recording.deeds),
+                ended,
+            )
+        self._body.update((session.recording, session.hides_faults, stands))
+        self._progress.update(session.scoring)
+
+    def _draw(self) -> None:
+        session, game = self._session, self._session.game
+        if game is None:
+            self._draw_rules()
+            self._draw_start("Take over")
+            self._draw_worths()
+        elif session.recording.result:
+            show_score(session, game, lambda: self._draw_start("Play again"))
+        elif game.waiting:
+            self._draw_stop(game)
+        else:
+            self._draw_rules()
+            show_deeds(session.recording)
+            self._draw_worths()
+
+    def _draw_stop(self, game: Game) -> None:
+        stop, recording = game.waiting[0], self._session.recording
+        if isinstance(stop, Puzzle):
+            QuestionForm(self._session, game, stop, self._refresh)
+            return
+        if isinstance(stop, Feedback):
+            show_feedback(recording, stop)
+        else:
+            show_end_of(recording, stop)
+
+        def go_on() -> None:
+            if game.waiting[:1] == [stop]:  # A double click must not put away the next one too.
+                game.go_on()
+                self._session.look_at(recording.last)
+                self._session.play()
+                self._refresh()
+
+        button("Go on", go_on, main=True).classes("takes-focus")
+
+    def _draw_rules(self) -> None:
+        costs = self._session.recording.file.actions
+        text("h3", _AIM)
+        text("p", _RULES)
+        text(
+            "p",
+            f"A task earns nothing while it is down: {words.span(costs.migration_ns)} for a move, "
+            f"and {words.span(costs.restart_ns)} for a restart or a rescue from a crashed node. A "
+            f"new replica needs {words.span(costs.migration_ns)} too, and adds "
+            f"{costs.replica_overhead:.0%} to the task's work.",
+        )
+
+    def _draw_worths(self) -> None:
+        worths = sorted(self._session.recording.worth.items(), key=lambda each: -each[1])
+        text("h3", "What each task is worth, of all utility")
+        with box("worths"):
+            for task, worth in worths[:_MOST_TASKS]:
+                text("span", f"{task} {worth:.0%}")
+        if len(worths) > _MOST_TASKS:
+            text("p", "Click any other task to see its worth.", "quiet")
+
+    def _draw_start(self, words_on_button: str) -> None:
+        """The game takes this run's set-up, with a seed whose faults the student has not seen."""
+        session, setup = self._session, self._session.recording.setup
+
+        def play() -> None:
+            session.play()
+            self._refresh()
+
+        def take_over() -> None:
+            try:
+                chosen = whole("seed", seed.value, limits.SEEDS)
+                next_round = new_round(setup, chosen, is_helped=bool(helped.value))
+                if session.game:  # The student has seen the score, and asks for another round.
+                    session.start(next_round)
+                    play()
+                else:
+                    starting.start(session, next_round, play)
+            except FieldError as error:
+                seed.error = str(error)
+            except InputError as error:
+                trouble.text = str(error)
+
+        helped = ui.checkbox(
+            "Let the planner set the levels for me", value=not session.game or setup.is_helped
+        )
+        helped.props("dense")
+        with box("fields"):
+            seed = number("Seed of the game", (setup.seed + 1) % len(limits.SEEDS))
+            button(words_on_button, take_over, main=True).classes("usual")
+        trouble = problem()
+        faults = setup.base.file.faults
+        if faults.every_ns is None:
+            text("p", "This scenario has no random faults. Try classroom instead.", "quiet")

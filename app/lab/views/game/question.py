@@ -1,0 +1,106 @@
+"""The question at an alarm: the readings, a probe, the cause, and the actions."""
+
+from collections.abc import Callable
+
+from qosdx.core.errors import InputError
+from qosdx.lab import words
+from qosdx.lab.game.play import Game, Puzzle
+from qosdx.lab.game.probing import STEPS
+from qosdx.lab.session import Session
+from qosdx.lab.views.action_form import ActionForm
+from qosdx.lab.views.alarms.dialog import tasks_at
+from qosdx.lab.views.alarms.readings import show_readings
+from qosdx.lab.views.widgets import Redrawn, box, button, choice, dialog, problem, text
+from qosdx.system.causes import HEALTHY
+
+
+class QuestionForm:
+    """It takes the keyboard's focus as it appears."""
+
+    def __init__(
+        self, session: Session, game: Game, puzzle: Puzzle, refresh: Callable[[], None]
+    ) -> None:
+        self._session = session
+        self._game = game
+        self._puzzle = puzzle
+        self._refresh = refresh
+        recording, alarm = session.recording, puzzle.alarm
+        explained = recording.simulation.explain(alarm["alarm"])
+        heading = f"{recording.when(alarm['time_s'])}: {words.alarm(alarm)}"
+        text("h3", f"Question {len(game.answers) + 1}, at {heading}").props("role=alert")
+        show_readings(recording, alarm, explained)
+        with box("takes-focus"):
+            self._cause = choice("The cause", self._causes(), None)
+        self._cause.on_value_change(lambda: setattr(self._cause, "error", None))
+        tasks = tasks_at(recording, alarm, explained)
+        self._form = ActionForm(recording, tasks, alarm["node"], optional=True)
+        with box("spread wrapping"):
+            button("Answer", self._answer, main=True)
+            button("Act, and add another action", self._act)
+            button("Probe the task", self._probe).props["title"] = (
+                f"Change its level for {STEPS} steps, and see whether its CPU follows."
+            )
+        self._problem = problem()
+        self._so_far = Redrawn(self._draw_so_far, "stack tight")
+        self._so_far.element.props("role=status")
+        button("Ask me no more", self._ask_to_stop)
+        self._update()
+
+    def _causes(self) -> dict[str, str]:
+        """Return all that the scenario can have, so that the list gives no fault away."""
+        recording = self._session.recording
+        file = recording.file
+        possible = [*file.faults.causes, *(each.cause for each in file.faults.script), HEALTHY]
+        possible += [each.fault for each in file.interventions if each.fault]
+        listed = [cause for cause in (*recording.kinds, HEALTHY) if cause in possible]
+        return {cause: words.fault(cause, recording.kinds) for cause in listed}
+
+    def _update(self) -> None:
+        self._so_far.update((len(self._puzzle.orders), len(self._puzzle.probes)))
+
+    def _draw_so_far(self) -> None:
+        for probe in self._puzzle.probes:
+            text("p", probe, "probe")
+        if self._puzzle.orders:
+            text("p", f"Begun: {'; '.join(map(str, self._puzzle.orders))}.")
+
+    def _act(self) -> None:
+        self._problem.text = "" if self._form.order() else "Choose an action first."
+        if self._form.carry_out(self._session):
+            self._form.clear()
+            self._update()
+            self._refresh()
+
+    def _probe(self) -> None:
+        self._problem.text = ""
+        try:
+            if self._form.task is None:
+                raise InputError("There is no task here to probe.")
+            self._session.probe(self._form.task)
+        except InputError as error:
+            self._problem.text = str(error)
+        self._update()
+        self._refresh()
+
+    def _answer(self) -> None:
+        if self._game.puzzle is not self._puzzle:  # This is the second click of a double click.
+            return
+        if self._cause.value is None:
+            self._cause.error = "Name a cause first. A guess will do."
+        elif self._form.carry_out(self._session):
+            self._game.answer(self._cause.value)
+            self._refresh()
+
+    def _ask_to_stop(self) -> None:
+        def stop() -> None:
+            window.close()
+            self._game.stop_asking()
+            self._session.play(hurry=True)
+            self._refresh()
+
+        with dialog("Skip the other questions?") as window:
+            window.props("no-backdrop-dismiss")
+            text("p", "The round then runs to its end without you.")
+            with box("spread"):
+                button("Keep playing", window.close, main=True).props("autofocus")
+                button("Skip them", stop)

@@ -1,0 +1,1 @@
+"""The other panels beside the cluster."""

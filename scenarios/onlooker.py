@@ -1,0 +1,153 @@
+"""What an onlooker, such as the lab, may know of a run that is under way. Looking changes nothing.
+
+None of this is a part of the public interface.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qosdx.core.units import SECOND
+from qosdx.rms.declared import best_utility, stakes_of
+from qosdx.rms.diagnose.cases import Evidence
+from qosdx.scenarios.results import tables
+from qosdx.scenarios.results.explanation import tasks_seen
+from qosdx.scenarios.results.inquiries import probe_table
+from qosdx.scenarios.results.run_folder import Recipe
+from qosdx.scenarios.simulation import Simulation
+from qosdx.scenarios.wiring.labels import cause_of
+from qosdx.scenarios.wiring.recorder import NodeMeters
+from qosdx.system.network import NetworkSpec
+from qosdx.system.readings import Readings
+
+_RELEASED, _MISSED = NodeMeters._fields.index("released"), NodeMeters._fields.index("missed")
+
+
+class Account(NamedTuple):
+    """The sums from the start of a run. As in its totals, a job counts as missed once overdue."""
+
+    earned_ns: float
+    best_ns: float
+    released: np.ndarray  # This and the next count the jobs of each node.
+    missed: np.ndarray
+
+
+class Opinion(NamedTuple):
+    """What the diagnoser made of one task at one time."""
+
+    time_s: float
+    probabilities: dict[str, float]
+
+
+class Onlooker:
+    """Follows a simulation from its start. The simulation must keep `evidence`."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._run = run = simulation._run
+        self._cluster = cluster = run.cluster
+        self._repository = run.service.repository
+        self.tasks = {task.spec.name: task.spec for task in cluster.tasks}
+        self.nodes = {node.spec.name: node.spec for node in cluster.nodes}
+        self.chains = {chain.spec.name: chain.spec for chain in cluster.chains}
+        self.network: NetworkSpec = self._repository.network
+        self._runs_late = [task for task in cluster.tasks if not task.spec.abort_on_miss]
+        self._evidence: Evidence | None = None
+        self._levels_read: list[int] = []
+        run.observers.append(self._keep)
+
+    def _keep(self, readings: Readings) -> None:
+        """Keep a reading with the levels that it shows, before the manager changes them."""
+        allocation = self._repository.allocation
+        self._evidence = Evidence(readings, allocation.declared_cpu.copy())
+        self._levels_read = list(allocation.level)
+
+    def worth(self) -> dict[str, float]:
+        """Return the share of the best utility that is lost while each task is down."""
+        tasks, chains = list(self.tasks.values()), list(self.chains.values())
+        stakes = stakes_of(tasks, chains, hard_factor=1)
+        whole = sum(stake for task, stake in zip(tasks, stakes, strict=True) if not task.chains)
+        whole += sum(best_utility(chain, tasks) for chain in chains)
+        return {name: stake / (whole or 1) for name, stake in zip(self.tasks, stakes, strict=True)}
+
+    def fault_starts_ns(self) -> list[int]:
+        """Return when each fault of the whole run begins, in order."""
+        return sorted(each.start_ns for each in self._run.injector.injections)
+
+    def ordered_level(self, task: str) -> int:
+        """Return the level, from 1, that a task will have once the changes under way have ended."""
+        return self._repository.level[self._cluster.task_named[task].index] + 1
+
+    def down(self) -> frozenset[tuple[str, str]]:
+        """Return the task and the node of each replica that a move or a restart keeps down."""
+        return frozenset(
+            (replica.task.spec.name, node.spec.name)
+            for node in self._cluster.nodes
+            for replica in node.replicas
+            if replica.holds
+        )
+
+    def readings(self) -> pd.DataFrame:
+        """Return the last reading of each replica, as in `Explanation.tasks`, with its `level`."""
+        assert self._evidence is not None
+        seen = tasks_seen(self._cluster, self._evidence)
+        levels = dict(zip(self.tasks, self._levels_read, strict=True))
+        return seen.assign(level=[levels[task] + 1 for task in seen["task"]])
+
+    def account(self) -> Account:
+        """Return the sums up to the last sample."""
+        sample = self._run.recorder.samples[-1]
+        best_ns, missed = sample.best_utility_ns, sample.nodes[:, _MISSED].copy()
+        for task in self._runs_late:
+            for replica in task.replicas:
+                overdue = [job for job in replica.unfinished() if job.deadline_ns <= sample.time_ns]
+                if overdue and not task.spec.is_triggered:
+                    best_ns += sum(job.best for job in overdue)
+                    missed[replica.node] += len(overdue)
+        for chain in self._cluster.chains if self._runs_late else ():
+            instances = (chain.unfinished()["deadline_ns"] <= sample.time_ns).sum()
+            best_ns += instances * chain.tally.best
+        return Account(sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed)
+
+    def losses(self) -> pd.DataFrame:
+        """Return the `kind`, `cause` and `lost_pct` of the ledger's accounts so far.
+
+        It leaves out the jobs that are overdue and still run, which `Result.losses` counts.
+        """
+        best_ns = self._cluster.tables.arrays.tasks["best_utility_ns"].sum()
+        found = [
+            (kind, cause_of(fault), 100 * part_ns / best_ns)
+            for (kind, fault), part_ns in self._run.log.ledger.booked_ns().items()
+            if part_ns
+        ]
+        return pd.DataFrame(found, columns=["kind", "cause", "lost_pct"])
+
+    def opinions(self) -> dict[str, list[Opinion]]:
+        """Return each suspected task's diagnoses so far. A whole alarm's counts for its suspect."""
+        log, names = self._run.log, self._cluster.task_names
+        diagnosed = [
+            (each.time_ns, each.snapshot.target.which, each.snapshot.finding)
+            for each in log.follow_ups
+        ]
+        if not self._repository.settings.locates:
+            cases = (each.case for each in log.alarms)
+            diagnosed = [(case.alarm.time_ns, case.suspect, case.finding) for case in cases]
+        found: dict[str, list[Opinion]] = {}
+        for time_ns, task, finding in diagnosed:
+            if finding is not None and task is not None:
+                opinion = Opinion(time_ns / SECOND, dict(finding.probabilities))
+                found.setdefault(names[task], []).append(opinion)
+        return found
+
+    def probes(self) -> pd.DataFrame:
+        """Return the rows of `Result.probes` so far."""
+        return probe_table(self._run)
+
+
+def jobs_between(recipe: Recipe, window: tuple[str, str]) -> dict[str, pd.DataFrame]:
+    """Return the `jobs` and `slices` of a window of a run, which is simulated no further."""
+    scenario, seed, manager, model, *_ = recipe
+    simulation = Simulation(scenario, seed=seed, manager=manager, model=model, trace=window)
+    simulation.run_until(window[1])
+    simulation._run.settle()
+    return tables.trace_tables(simulation._run.cluster)
