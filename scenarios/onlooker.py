@@ -12,11 +12,11 @@ from qosdx.core.units import SECOND
 from qosdx.rms.declared import best_utility, stakes_of
 from qosdx.rms.diagnose.cases import Evidence
 from qosdx.scenarios.results import tables
-from qosdx.scenarios.results.explanation import tasks_seen
+from qosdx.scenarios.results.explanation import Explanation, explanation, tasks_seen
 from qosdx.scenarios.results.inquiries import probe_table
 from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.simulation import Simulation
-from qosdx.scenarios.wiring.labels import cause_of
+from qosdx.scenarios.wiring.labels import cause_of, faults_on, load_under, residents_of, victims_on
 from qosdx.scenarios.wiring.recorder import NodeMeters
 from qosdx.system.network import NetworkSpec
 from qosdx.system.readings import Readings
@@ -24,7 +24,7 @@ from qosdx.system.readings import Readings
 _RELEASED, _MISSED = NodeMeters._fields.index("released"), NodeMeters._fields.index("missed")
 
 
-class Account(NamedTuple):
+class Standing(NamedTuple):
     """The sums from the start of a run. As in its totals, a job counts as missed once overdue."""
 
     earned_ns: float
@@ -87,6 +87,16 @@ class Onlooker:
             if replica.holds
         )
 
+    def demand_at_top_levels(self, node: str) -> float:
+        """Return the share of its CPU that a node would need if none of its tasks were lowered."""
+        host, residents = self._cluster.node_named[node], []
+        for each in residents_of(host):
+            levels = each.task.spec.levels
+            residents.append(
+                each._replace(cpu=each.cpu * levels[-1].cpu / levels[each.task.level].cpu)
+            )
+        return load_under(host, residents, faults_on(victims_on(host)))[0]
+
     def readings(self) -> pd.DataFrame:
         """Return the last reading of each replica, as in `Explanation.tasks`, with its `level`."""
         assert self._evidence is not None
@@ -94,7 +104,11 @@ class Onlooker:
         levels = dict(zip(self.tasks, self._levels_read, strict=True))
         return seen.assign(level=[levels[task] + 1 for task in seen["task"]])
 
-    def account(self) -> Account:
+    def explain_as_of_now(self, alarm: int) -> Explanation:
+        """Return an alarm's explanation, with the last readings of its node or chain."""
+        return explanation(self._run, alarm, self._evidence)
+
+    def standing(self) -> Standing:
         """Return the sums up to the last sample."""
         sample = self._run.recorder.samples[-1]
         best_ns, missed = sample.best_utility_ns, sample.nodes[:, _MISSED].copy()
@@ -107,7 +121,7 @@ class Onlooker:
         for chain in self._cluster.chains if self._runs_late else ():
             instances = (chain.unfinished()["deadline_ns"] <= sample.time_ns).sum()
             best_ns += instances * chain.tally.best
-        return Account(sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed)
+        return Standing(sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed)
 
     def losses(self) -> pd.DataFrame:
         """Return the `kind`, `cause` and `lost_pct` of the ledger's accounts so far.

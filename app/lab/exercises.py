@@ -43,7 +43,7 @@ EXERCISES = (
         "Be the manager",
         scenario="classroom",
         manager="you",
-        seed=8,  # It has three faults, well apart. The next seed is harder.
+        seed=56,  # Its faults are of many kinds, and the advice on them wins the round.
         panel="Game",
         steps=(
             "The faults are hidden, and you are the manager. Press Play. At each question, read "
@@ -51,9 +51,9 @@ EXERCISES = (
             "Hints: more input is a surge, and dearer items are heavy input. CPU outside jobs is "
             "a runaway. If all tasks of a node are slower, it is throttled.",
             "A restart cures what lives inside a task. A node's fault stays behind when a task "
-            "moves. An action costs downtime, so it must earn that back.",
+            "moves. At each pause, move tasks off any node that needs over 100% at top levels.",
             "At the end, look at your rank, and under Losses at what your actions cost. Then play "
-            "again with the next seed, which is harder.",
+            "again with the next seed.",
         ),
     ),
     Exercise(

@@ -15,14 +15,14 @@ _OVERLOAD = 1.3  # At this demand a node misses deadlines plainly, even if its l
 _MOST_TAKEN = 0.98  # The simulator leaves a link's own messages at least the rest.
 
 
-class Offer(NamedTuple):
+class FaultSize(NamedTuple):
     """A size for a fault, and a warning if no size is sure to show."""
 
     size: float
     caveat: str = ""
 
 
-def offer(recording: Recording, cause: str, target: str) -> Offer:
+def offer(recording: Recording, cause: str, target: str) -> FaultSize:
     """Return the usual size of a fault, or a worse one if that is needed to see it now."""
     usual = sum(recording.file.faults.sizes.get(cause, recording.kinds[cause].sizes)) / 2
     if cause in ("surge", "heavy_input", "runaway", "memory_leak"):
@@ -34,22 +34,24 @@ def offer(recording: Recording, cause: str, target: str) -> Offer:
     if cause == "global_surge":
         busiest = recording.frames[-1].loads_pct[:, 0].max() / 100
         return _at_least(usual, _OVERLOAD / max(busiest, 1 / limits.FAULT_SIZE), limits.FAULT_SIZE)
-    return Offer(round(usual, 4))
+    return FaultSize(round(usual, 4))
 
 
-def _at_least(usual: float, needed: float, most: float, step: float = 0.1) -> Offer:
+def _at_least(usual: float, needed: float, most: float, step: float = 0.1) -> FaultSize:
     """Return the larger of two sizes, rounded up to a step, but no more than `most`."""
     size = max(usual, math.ceil(needed / step) * step)
     if size > most:
-        return Offer(most, "The load here is so light that even this size may make nothing late.")
-    return Offer(round(size, 4))
+        return FaultSize(
+            most, "The load here is so light that even this size may make nothing late."
+        )
+    return FaultSize(round(size, 4))
 
 
-def _on_task(recording: Recording, cause: str, task: str, usual: float) -> Offer:
+def _on_task(recording: Recording, cause: str, task: str, usual: float) -> FaultSize:
     frame, spec = recording.frames[-1], recording.onlooker.tasks[task]
     place = frame.places[task]
     if not place.nodes:
-        return Offer(usual, "This task is on no node, so nothing will show.")
+        return FaultSize(usual, "This task is on no node, so nothing will show.")
     demand, memory, _ = frame.loads_pct[recording.nodes.index(place.nodes[0])] / 100
     if cause == "memory_leak":  # The node's memory is full after a third of the fault's time.
         return _at_least(usual, (1 - memory) / (USUAL_STEPS / 3 * recording.step_s), 1, step=0.001)
@@ -61,13 +63,15 @@ def _on_task(recording: Recording, cause: str, task: str, usual: float) -> Offer
     return _at_least(usual, 1 + missing_cpu / cpu, limits.FAULT_SIZE)
 
 
-def _on_node(recording: Recording, cause: str, node: str, usual: float) -> Offer:
+def _on_node(recording: Recording, cause: str, node: str, usual: float) -> FaultSize:
     index = recording.nodes.index(node)
     if cause == "departure":
         tasks = recording.onlooker.tasks.values()
         if sum(task.nodes[0] == index and not task.chains for task in tasks) < 2:
-            return Offer(usual, "No task would leave: one always stays, and so do chains' stages.")
-        return Offer(usual)
+            return FaultSize(
+                usual, "No task would leave: one always stays, and so do chains' stages."
+            )
+        return FaultSize(usual)
     # The node is overloaded if only this share of it is left to its tasks.
     left = recording.frames[-1].loads_pct[index, 0] / 100 / _OVERLOAD
     if cause == "cpu_hog":
@@ -76,7 +80,7 @@ def _on_node(recording: Recording, cause: str, node: str, usual: float) -> Offer
     return taken._replace(size=round(1 - taken.size, 4))
 
 
-def _on_link(recording: Recording, link: str, usual: float) -> Offer:
+def _on_link(recording: Recording, link: str, usual: float) -> FaultSize:
     """Congest it so far that a message alone takes as long as its chain's deadline allows."""
     onlooker, places = recording.onlooker, recording.frames[-1].places
     ends, tasks = named_ends(link, recording.nodes), list(onlooker.tasks.values())

@@ -20,6 +20,8 @@ class Frame(NamedTuple):
     time_s: float
     states: tuple[str, ...]  # Each node is up, down or asleep.
     loads_pct: np.ndarray  # Each node has a row: its CPU demand, memory and missed deadlines.
+    # Each node would have this demand if none of its tasks were lowered.
+    full_demand_pct: np.ndarray
     places: dict[str, Place]
     late: frozenset[str]  # These tasks missed a deadline in this step.
     down: dict[tuple[str, str], str]  # Each task is down on this node, as it is "moving", say.
@@ -34,7 +36,7 @@ class Camera:
     def __init__(self, simulation: Simulation, onlooker: Onlooker) -> None:
         self._simulation = simulation
         self._onlooker = onlooker
-        self._account = onlooker.account()
+        self._standing = onlooker.standing()
         self._misses: dict[str, int] = {}
         self._places: dict[str, Place] = {}
         self._under_way: dict[str, str] = {}  # This kind of action keeps each of these tasks down.
@@ -52,8 +54,8 @@ class Camera:
 
     def take(self, chains: dict[str, dict[str, Any]]) -> Frame:
         """Return the frame of the step that has just ended, in which `chains` were sampled."""
-        before, now = self._account, self._onlooker.account()
-        self._account = now
+        before, now = self._standing, self._onlooker.standing()
+        self._standing = now
         missed = np.clip(
             (now.missed - before.missed) / np.maximum(1, now.released - before.released), 0, 1
         )
@@ -82,10 +84,18 @@ class Camera:
             self._places = places
         down = {(task, node): self._doing(task) for task, node in self._onlooker.down()}
         loads_pct = [(node.demand_pct, node.memory_pct) for node in nodes]
+        lowered = {node for at in places.values() if at.level < at.levels for node in at.nodes}
+        full_demand_pct = [
+            100 * self._onlooker.demand_at_top_levels(each.node)
+            if each.node in lowered and each.state == "up"
+            else each.demand_pct
+            for each in nodes
+        ]
         return Frame(
             time_s=self._simulation.time_s,
             states=tuple(node.state for node in nodes),
             loads_pct=np.column_stack([loads_pct, miss_pct]),
+            full_demand_pct=np.array(full_demand_pct),
             places=self._places,
             late=late,
             down=down,

@@ -71,6 +71,17 @@ def down_nodes(frame: Frame, nodes: list[str]) -> set[str]:
     return {node for node, state in zip(nodes, frame.states, strict=True) if state == "down"}
 
 
+def targets(frame: Frame, nodes: list[str], task: str) -> dict[str, str]:
+    """Return the nodes that can take a replica of the task with their words, the emptiest first."""
+    found = {}
+    for index in frame.full_demand_pct.argsort(kind="stable"):
+        node, state = nodes[index], frame.states[index]
+        if state != "down" and node not in frame.places[task].nodes:
+            load = f"needs {frame.full_demand_pct[index]:.0f}% at top levels"
+            found[node] = f"{node} ({'asleep' if state == 'asleep' else load})"
+    return found
+
+
 def check(order: Order, crashed: set[str]) -> None:
     """Raises InputError if the order counts on a node that has crashed."""
     if order.target in crashed:

@@ -9,7 +9,7 @@ from qosdx.core.units import SECOND, format_duration
 from qosdx.lab import limits, orders, words
 from qosdx.lab.frames import Camera
 from qosdx.lab.orders import Deed, Order
-from qosdx.lab.setups import Setup
+from qosdx.lab.setups import PLANNERS, YOU, Setup
 from qosdx.live.narrator import Narrator
 from qosdx.scenarios import Event, Result, Simulation
 from qosdx.scenarios.onlooker import Onlooker
@@ -64,6 +64,8 @@ class Recording:
         self.revision = 0  # It grows whenever a frame is added or changed.
         self._camera = Camera(self.simulation, self.onlooker)
         self.frames = [self._camera.take({})]
+        # Each node's demand at each reading. Unlike a frame's, it stays if the student then acts.
+        self.demands_pct = [self.frames[0].loads_pct[:, 0]]
 
     @property
     def last(self) -> int:
@@ -73,6 +75,13 @@ class Recording:
     @property
     def step_s(self) -> float:
         return min(self.file.monitors.period_ns, self.file.duration_ns) / SECOND
+
+    @property
+    def takes_levels(self) -> bool:
+        """Whether a level that the student sets will last. The planner would set it back."""
+        if self.setup.manager == YOU:
+            return not self.setup.is_helped
+        return self.setup.manager not in PLANNERS
 
     def frame_of(self, time_s: float) -> int:
         """Return the index of the frame that follows the readings before this time."""
@@ -99,6 +108,7 @@ class Recording:
             self.result = self.simulation.finish()
         self._take_events()
         self.frames.append(self._camera.take(self.narrator.sample.get("chains", {})))
+        self.demands_pct.append(self.frames[-1].loads_pct[:, 0])
         time_s = min(self.last * self.step_s, self.simulation.duration_s)
         self.utility.append((time_s, self.frames[-1].utility_pct))
 

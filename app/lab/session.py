@@ -151,9 +151,10 @@ class Session:
         if self.cursor < self.recording.last:
             self.cursor += 1
         elif self.can_step:
-            self._simulate()
+            self.wait()
 
-    def _simulate(self) -> None:
+    def wait(self) -> None:
+        """Simulate one more step and go to it, even while a question is open."""
         if self.recording.result or self.breakdown:
             return
         try:
@@ -192,7 +193,7 @@ class Session:
     def probe(self, task: str) -> None:
         """Probe a task for the question on the page. Raises InputError if that is impossible."""
         assert self.game is not None and self.game.puzzle is not None
-        self.game.puzzle.probes.append(probing.probe(self.recording, task, self._simulate))
+        self.game.puzzle.probes.append(probing.probe(self.recording, task, self.wait))
 
     def _follow_game(self, game: Game) -> None:
         game.update()

@@ -25,6 +25,7 @@ MANAGERS = {
     "oracle": "oracle: is told the true cause",
     "wrong": "wrong: is told a false cause",
 }
+PLANNERS = ("blind", "heuristic", "diagnosed", "oracle", "wrong")  # They fit levels in every step.
 _POLICIES = {YOU: "blind", LEVELS: "blind", "heuristic": "diagnosed"}
 # A run without a manager that has fewer steps than the first number gets shorter ones, so that its
 # chart is a curve. It gets no more than the second number.

@@ -54,13 +54,13 @@ class Explanation(NamedTuple):
     candidates: pd.DataFrame  # the chosen first, and then by gain
 
 
-def explanation(run: Run, number: int) -> Explanation:
-    """Of an alarm of a run that keeps evidence."""
+def explanation(run: Run, number: int, later: Evidence | None = None) -> Explanation:
+    """Explain an alarm of a run that keeps evidence. `later` readings replace its own."""
     case = run.log.alarms[number].case
     assert case.evidence is not None
     return Explanation(
-        _tasks_involved(run.cluster, case, case.evidence),
-        table(LinkSeen, _links_seen(run.cluster, case, case.evidence)),
+        _tasks_involved(run.cluster, case, later or case.evidence),
+        table(LinkSeen, _links_seen(run.cluster, case, later or case.evidence)),
         [_verdict(run, snapshot, finding) for snapshot, finding in case.ranked],
         _candidates(run.cluster, case, case.evidence),
     )

@@ -4,20 +4,22 @@ from dataclasses import replace
 from typing import Any
 
 from qosdx.core.streams import stream
-from qosdx.core.units import format_duration
+from qosdx.core.units import SECOND, format_duration
+from qosdx.lab import opening
 from qosdx.lab.setups import YOU, Setup
-from qosdx.scenarios import Simulation
-from qosdx.scenarios.files.schema import ScenarioFile
+from qosdx.scenarios import Scenario, Simulation, run
+from qosdx.scenarios.files.scenario import bundled_names
 from qosdx.scenarios.onlooker import Onlooker
 
 FAULTS = 8  # A round has at most so many, and each is asked about once.
 _LEAST_STEPS = 60  # A round is never cut shorter, even if all of its faults begin at once.
+_FAULT_NS = 70 * SECOND  # A drawn fault lasts as long as most of those that it replaces.
 _UNDERLOADS = ("lull", "departure")  # These raise no urgent alarm, so they bring no question.
 
 
 def new_round(setup: Setup, seed: int, *, is_helped: bool) -> Setup:
     """Return the set-up of a round on this one's scenario. Raises InputError if there is none."""
-    settings = _unnamed_faults(setup.base.name, setup.base.file, seed)
+    settings = _unnamed_fault(setup.base, seed)
     whole = replace(
         setup, manager=YOU, seed=seed, faults=(), is_helped=is_helped, of_round=settings
     )
@@ -34,21 +36,20 @@ def new_round(setup: Setup, seed: int, *, is_helped: bool) -> Setup:
     return replace(whole, of_round=settings | cut)
 
 
-def _unnamed_faults(name: str, file: ScenarioFile, seed: int) -> dict[str, Any]:
-    """Return settings that draw a script's faults anew, if the scenario is named after one."""
-    script = file.faults.script
-    if not any(each.cause in name.replace("-", "_") for each in script):
+def _unnamed_fault(base: Scenario, seed: int) -> dict[str, Any]:
+    """Return settings that draw another fault for a bundled scenario which is named after its own.
+
+    Many faults do no harm where they happen to strike, so it draws until one does.
+    """
+    is_bundled = base.name in bundled_names() and base is opening.bundled(base.name, base.parts)
+    if not (is_bundled and base.name.startswith("fault-")):
         return {}
-    causes = [
-        cause for cause in file.faults.causes if cause not in _UNDERLOADS
-    ] or file.faults.causes
-    rng = stream(seed, "round")
-    drawn = [
-        {
-            "cause": causes[rng.integers(len(causes))],
-            "at": format_duration(each.at_ns),
-            "duration": format_duration(each.duration_ns or file.duration_ns),
-        }
-        for each in script
-    ]
-    return {"faults.script": drawn}
+    rng, scripted = stream(seed, "round"), base.file.faults.script[0]
+    causes = [cause for cause in base.file.faults.causes if cause not in _UNDERLOADS]
+    times = {"at": format_duration(scripted.at_ns), "duration": format_duration(_FAULT_NS)}
+    for cause in rng.permutation(causes).tolist():
+        settings = {"faults.script": [{"cause": cause, **times}]}
+        losses = run(base.with_settings(settings), seed=seed, manager="none").losses
+        if (losses["cause"] == cause).any():
+            return settings
+    return {}

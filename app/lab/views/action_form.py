@@ -89,15 +89,8 @@ class ActionForm:
         return orders.down_nodes(self._recording.frames[self._frame], self._recording.nodes)
 
     def _targets(self) -> dict[str, str]:
-        """Return the nodes that can take the task with their words, the emptiest first."""
-        frame, nodes = self._recording.frames[self._frame], self._recording.nodes
-        found = {}
-        for index in frame.loads_pct[:, 0].argsort(kind="stable"):
-            node, state = nodes[index], frame.states[index]
-            if state != "down" and node not in self._hosts():
-                load = "asleep" if state == "asleep" else f"demand {frame.loads_pct[index, 0]:.0f}%"
-                found[node] = f"{node} ({load})"
-        return found
+        recording = self._recording
+        return orders.targets(recording.frames[self._frame], recording.nodes, self._task.value)
 
     def _offer_kinds(self) -> None:
         recording, kinds = self._recording, []
@@ -108,7 +101,7 @@ class ActionForm:
                 kinds = [
                     each for each in kinds if each == LEVEL or not ACTION_KINDS[each].has_target
                 ]
-            if recording.setup.is_helped:  # The planner would set the level back.
+            if not recording.takes_levels:
                 kinds = [each for each in kinds if each != LEVEL]
         options = {kind: OFFERS[kind] for kind in kinds}
         if self._is_optional or not options:

@@ -40,6 +40,8 @@ def open_target(
         if kind == "task":
             text("h3", "Act yourself")
             action = ActionForm(recording, [name], node)
+            if not recording.takes_levels and len(recording.onlooker.tasks[name].levels) > 1:
+                text("p", "The planner sets its level, after every reading.", "quiet")
             button(
                 "Do it",
                 lambda: submit(lambda: action.carry_out(session)),

@@ -11,7 +11,7 @@ from qosdx.lab.work.jobs import Futures
 from qosdx.plots.style import BLUE, RED
 
 POINTS = 300  # A curve has at most so many, and more readings are averaged.
-LEFT_PX, RIGHT_PX = 44, 20
+LEFT_PX, RIGHT_PX = 52, 24
 FONT = {"fontSize": "0.87rem"}  # In this unit it grows with the page.
 _FLOORS_PCT = (90, 80, 50, 0)  # The axis of utility begins at the first that leaves nothing out.
 
@@ -95,7 +95,7 @@ def both_futures(futures: Futures, start_s: float, end_s: float, step_s: float) 
         return averaged([each for each in curve if start_s <= each[0] <= end_s], steps, unit_s)
 
     return [
-        line("with its answer", BLUE, points(futures.managers.utility), "dotted"),
+        line("with its answer", BLUE, points(futures.managers.utility), "dotted") | {"z": 4},
         line("with yours", RED, points(futures.students.utility)),
     ]
 

@@ -32,7 +32,7 @@ _UNIT = re.compile(r"[\s_(\[/]+(?:in\s+)?([mnu\u00b5\u03bc]?s|sec)[)\]]?\s*$", r
 _OF_JOBS = {"jobid", "arrivalmin", "arrivalmax"}
 
 
-class Columns(NamedTuple):
+class TaskColumns(NamedTuple):
     """Where each meaning is found in a sheet."""
 
     index_of: dict[str, int]
@@ -59,7 +59,7 @@ def _plain(header: str) -> str:
     return re.sub(r"[\W_]", "", _UNIT.sub("", header)).casefold()
 
 
-def find_columns(sheet: Sheet) -> Columns:
+def find_columns(sheet: Sheet) -> TaskColumns:
     """Return the meaning of each column. Raises InputError if one is missing or in doubt."""
     plain = {column: _plain(sheet.names[column]) for column in sheet.columns()}
     if not any(plain.values()):
@@ -94,4 +94,4 @@ def find_columns(sheet: Sheet) -> Columns:
         for column, name in plain.items()
         if column not in index_of.values()
     ]
-    return Columns(index_of, unused)
+    return TaskColumns(index_of, unused)

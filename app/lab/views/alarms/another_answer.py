@@ -14,6 +14,8 @@ from qosdx.lab.work import jobs
 from qosdx.lab.work.background import in_worker
 
 _STEPS_BEFORE, _STEPS_AFTER = 3, 40  # The dialog shows these, and the timeline the whole run.
+_LEVELS = "Whatever your answer, the planner fits the levels to it at once."
+_CARRIES_ON = "In both futures the manager carries on, so it may soon do what you left out."
 
 
 class AnotherAnswer:
@@ -28,7 +30,7 @@ class AnotherAnswer:
         before = max(0, recording.frame_of(alarm["time_s"]) - 1)
         text("h3", "Try another answer")
         self._form = ActionForm(recording, tasks, alarm["node"], optional=True, frame=before)
-        self._so_far = text("p", "", "quiet")
+        self._so_far = text("p", "" if recording.takes_levels else _LEVELS, "quiet small-print")
         with box("spread"):
             button("See both futures", self._compare, main=True)
             button("Add another action", self._add)
@@ -74,7 +76,5 @@ class AnotherAnswer:
         text("p", charts.futures_in_words(futures), "futures").props("role=status")
         chart = ui.echart(charts.over_time(series, start_s, end_s, charts.floor_of(series)))
         chart.classes("chart").props('role=img aria-label="Utility in both futures"')
-        last = text(
-            "p", "In both, the manager carries on afterwards, and may undo your answer.", "quiet"
-        )
+        last = text("p", _CARRIES_ON, "quiet")
         ui.run_javascript(f"getHtmlElement({last.id})?.scrollIntoView({{block: 'nearest'}})")

@@ -31,7 +31,7 @@ def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> No
     with dialog(f"{when}: {words.alarm(alarm)}", "broad"), box("parts"):
         with box("stack"):
             text("h3", "What the monitors showed")
-            show_readings(recording, alarm, explained)
+            show_readings(recording, alarm, explained, alarm["time_s"])
             if not session.game:
                 text("h3", "The diagnosis")
                 show_verdicts(recording, alarm, explained.verdicts)

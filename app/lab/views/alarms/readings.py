@@ -7,8 +7,10 @@ from qosdx.lab.views.widgets import table, text
 from qosdx.scenarios.results.explanation import Explanation
 
 
-def show_readings(recording: Recording, alarm: dict[str, Any], explained: Explanation) -> None:
-    """The last reading of each task involved, without the columns that the monitors lack."""
+def show_readings(
+    recording: Recording, alarm: dict[str, Any], explained: Explanation, time_s: float
+) -> None:
+    """Show each involved task's reading at this time, without the columns that monitors lack."""
     seen = explained.tasks
     if seen.empty:
         text("p", "No task was heard from.")
@@ -30,12 +32,16 @@ def show_readings(recording: Recording, alarm: dict[str, Any], explained: Explan
     if len(explained.links):
         links = explained.links.round(1).astype(object).to_numpy().tolist()
         table(["Link", "Delay ms", "Arrived", "Lost"], links)
-    frame = recording.frames[recording.frame_of(alarm["time_s"])]
-    demand_pct = frame.loads_pct[recording.nodes.index(alarm["node"]), 0]
-    if round(demand_pct) > 100:
-        text(
-            "p",
-            f"The demand on {alarm['node']} was {demand_pct:.0f}%, as on its card. A node has only "
-            "100% to give, so its tasks used less than they asked for.",
-            "quiet",
-        )
+    text("p", _on_demand(recording, alarm["node"], time_s), "quiet")
+
+
+def _on_demand(recording: Recording, node: str, time_s: float) -> str:
+    """Return why the readings show less than the node's card, if it is overloaded."""
+    frame, index = recording.frame_of(time_s), recording.nodes.index(node)
+    demand_pct = round(recording.demands_pct[frame][index])
+    if demand_pct <= 100:
+        return ""
+    words = f"The demand on {node} was {demand_pct}%, but a node has only 100% to give."
+    if recording.demands_pct[max(0, frame - 1)][index] <= 100:
+        words += " Readings are means over a step, and the overload began only in this one."
+    return words

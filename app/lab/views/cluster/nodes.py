@@ -65,7 +65,7 @@ class NodeCard:
         state, fault = frame.states[self._index], faults.get(("node", self.name), "")
         self._head.text = self.name + fault
         mark(self._head, "name", struck=bool(fault))
-        self._state.text = self._misses(frame, tasks, miss_pct) if state == "up" else state
+        self._state.text = self._trouble(frame, tasks, miss_pct) if state == "up" else state
         mark(self._card, f"node {state}", late=bool(miss_pct))
         self._cpu.show(cpu_pct)
         self._memory.show(memory_pct)
@@ -78,10 +78,11 @@ class NodeCard:
                 self._chips[task].on("click", partial(self._open, "task", task, self.name), [])
             self._show_task(task, place, frame, faults.get(("task", task), ""))
 
-    def _misses(self, frame: Frame, tasks: dict[str, Place], miss_pct: float) -> str:
-        """Tell jobs that were lost with a task that was down from those that ran too late."""
+    def _trouble(self, frame: Frame, tasks: dict[str, Place], miss_pct: float) -> str:
+        """Return why jobs were lost. If none was, tell of an overload that lower levels hide."""
         if not miss_pct:
-            return ""
+            full_pct = round(frame.full_demand_pct[self._index])
+            return f"{full_pct}% at top levels" if full_pct > 100 else ""
         were_down = {task for task, node in frame.were_down if node == self.name}
         if were_down and frame.late & tasks.keys() <= were_down:
             return f"{MISS} {math.ceil(miss_pct)}% lost while a task was down"

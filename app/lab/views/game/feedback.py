@@ -21,11 +21,10 @@ def show_feedback(recording: Recording, feedback: Feedback) -> None:
     text("p", f"The truth: {'; and '.join(map(str, faults)) or words.cause(HEALTHY)}.")
     if feedback.is_right and faults and feedback.named not in [each.cause for each in faults]:
         text("p", "These monitors cannot tell the two apart, so both count.")
-    if lesson := advice(puzzle.alarm["cause"], recording.file.monitors.detail):
-        text("h3", "How to tell")
-        text("p", lesson.sign)
-        text("h3", "What helps")
-        text("p", lesson.cure)
+    for cause in dict.fromkeys([each.cause for each in faults] or [HEALTHY]):
+        if lesson := advice(cause, recording.file.monitors.detail):
+            text("h3", f"How to tell {words.cause(cause)}, and what helps")
+            text("p", f"{lesson.sign} {lesson.cure}")
     text("h3", "What you did")
     if not puzzle.orders:
         text("p", "Nothing. You can still click a task, and act on it.")
@@ -45,5 +44,7 @@ def show_end_of(recording: Recording, fault: FaultSpan) -> None:
     elif lowered:
         text("p", f"These tasks are below their top level: {', '.join(lowered)}.")
         text("p", "Click one to raise its level, if its node has room now.")
+    if fault.target in places and len(places[fault.target].nodes) > 1:
+        text("p", f"{fault.target} may no longer need its replica. Click that, to drop it.")
     if recording.kinds[fault.cause].strikes == "node":
         text("p", f"{fault.target} can take tasks again. A move pays only if it lets levels rise.")

@@ -8,6 +8,7 @@ from qosdx.core.errors import InputError
 from qosdx.lab import limits, words
 from qosdx.lab.game.play import Feedback, Game, Puzzle
 from qosdx.lab.game.rounds import new_round
+from qosdx.lab.recording import Recording
 from qosdx.lab.session import Session
 from qosdx.lab.setups import FieldError, whole
 from qosdx.lab.views import starting
@@ -38,7 +39,8 @@ class GamePanel:
         session, game = self._session, self._session.game
         stands: object = None
         if game and game.waiting:
-            stands = game.waiting[0]
+            # A question keeps its form as the student acts.
+            stands = game.waiting[0], 0 if game.puzzle else len(session.recording.deeds)
         elif game:
             ended = sum(deed.end_s is not None for deed in session.recording.deeds)
             stands = (
@@ -82,6 +84,7 @@ class GamePanel:
                 self._session.play()
                 self._refresh()
 
+        _tell_of_crowded_nodes(recording)
         button("Go on", go_on, main=True).classes("takes-focus")
 
     def _draw_rules(self) -> None:
@@ -138,3 +141,15 @@ class GamePanel:
         faults = setup.base.file.faults
         if faults.every_ns is None:
             text("p", "This scenario has no random faults. Try classroom instead.", "quiet")
+
+
+def _tell_of_crowded_nodes(recording: Recording) -> None:
+    """Lower levels end the misses and the alarms, but go on costing utility."""
+    loads = zip(recording.nodes, recording.frames[-1].full_demand_pct, strict=True)
+    if crowded := [f"{node} ({pct:.0f}%)" for node, pct in loads if round(pct) > 100]:
+        text(
+            "p",
+            f"At top levels, these nodes would be overloaded: {', '.join(crowded)}. Before you go "
+            "on, you can click a task there, and move it to a node with room.",
+            "quiet",
+        )

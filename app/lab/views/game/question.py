@@ -28,7 +28,7 @@ class QuestionForm:
         explained = recording.simulation.explain(alarm["alarm"])
         heading = f"{recording.when(alarm['time_s'])}: {words.alarm(alarm)}"
         text("h3", f"Question {len(game.answers) + 1}, at {heading}").props("role=alert")
-        show_readings(recording, alarm, explained)
+        self._readings = Redrawn(self._draw_readings)
         with box("takes-focus"):
             self._cause = choice("The cause", self._causes(), None)
         self._cause.on_value_change(lambda: setattr(self._cause, "error", None))
@@ -37,13 +37,15 @@ class QuestionForm:
         with box("spread wrapping"):
             button("Answer", self._answer, main=True)
             button("Act, and add another action", self._act)
+        with box("spread wrapping"):
+            button("Wait a step", self._wait).props["title"] = "See the next readings."
             button("Probe the task", self._probe).props["title"] = (
                 f"Change its level for {STEPS} steps, and see whether its CPU follows."
             )
+            button("Ask me no more", self._ask_to_stop)
         self._problem = problem()
         self._so_far = Redrawn(self._draw_so_far, "stack tight")
         self._so_far.element.props("role=status")
-        button("Ask me no more", self._ask_to_stop)
         self._update()
 
     def _causes(self) -> dict[str, str]:
@@ -55,7 +57,15 @@ class QuestionForm:
         listed = [cause for cause in (*recording.kinds, HEALTHY) if cause in possible]
         return {cause: words.fault(cause, recording.kinds) for cause in listed}
 
+    def _draw_readings(self) -> None:
+        recording, alarm = self._session.recording, self._puzzle.alarm
+        now_s = recording.frames[-1].time_s
+        if recording.frame_of(alarm["time_s"]) < recording.last:
+            text("p", f"These are the readings at {recording.when(now_s)}.")
+        show_readings(recording, alarm, recording.onlooker.explain_as_of_now(alarm["alarm"]), now_s)
+
     def _update(self) -> None:
+        self._readings.update(self._session.recording.last)
         self._so_far.update((len(self._puzzle.orders), len(self._puzzle.probes)))
 
     def _draw_so_far(self) -> None:
@@ -70,6 +80,11 @@ class QuestionForm:
             self._form.clear()
             self._update()
             self._refresh()
+
+    def _wait(self) -> None:
+        self._session.wait()
+        self._update()
+        self._refresh()
 
     def _probe(self) -> None:
         self._problem.text = ""
