@@ -12,7 +12,7 @@ from qosdx.core.units import SECOND
 from qosdx.rms.declared import best_utility, stakes_of
 from qosdx.rms.diagnose.cases import Evidence
 from qosdx.scenarios.results import tables
-from qosdx.scenarios.results.explanation import Explanation, explanation, tasks_seen
+from qosdx.scenarios.results.explanation import Explanation, explanation
 from qosdx.scenarios.results.inquiries import probe_table
 from qosdx.scenarios.results.run_folder import Recipe
 from qosdx.scenarios.simulation import Simulation
@@ -31,6 +31,7 @@ class Standing(NamedTuple):
     best_ns: float
     released: np.ndarray  # This and the next count the jobs of each node.
     missed: np.ndarray
+    overdue: frozenset[str]  # These tasks have a job that is past its deadline, and still runs.
 
 
 class Opinion(NamedTuple):
@@ -53,14 +54,11 @@ class Onlooker:
         self.network: NetworkSpec = self._repository.network
         self._runs_late = [task for task in cluster.tasks if not task.spec.abort_on_miss]
         self._evidence: Evidence | None = None
-        self._levels_read: list[int] = []
         run.observers.append(self._keep)
 
     def _keep(self, readings: Readings) -> None:
-        """Keep a reading with the levels that it shows, before the manager changes them."""
-        allocation = self._repository.allocation
-        self._evidence = Evidence(readings, allocation.declared_cpu.copy())
-        self._levels_read = list(allocation.level)
+        """Keep a reading with the CPU that was declared for it, before the manager changes that."""
+        self._evidence = Evidence(readings, self._repository.allocation.declared_cpu.copy())
 
     def worth(self) -> dict[str, float]:
         """Return the share of the best utility that is lost while each task is down."""
@@ -97,12 +95,13 @@ class Onlooker:
             )
         return load_under(host, residents, faults_on(victims_on(host)))[0]
 
-    def readings(self) -> pd.DataFrame:
-        """Return the last reading of each replica, as in `Explanation.tasks`, with its `level`."""
-        assert self._evidence is not None
-        seen = tasks_seen(self._cluster, self._evidence)
-        levels = dict(zip(self.tasks, self._levels_read, strict=True))
-        return seen.assign(level=[levels[task] + 1 for task in seen["task"]])
+    def demand_of(self, task: str) -> float:
+        """Return the share of its node's CPU that a task's first replica needs, faults included."""
+        replica = self._cluster.task_named[task].replicas[0]
+        host = self._cluster.node_of(replica)
+        own = [each for each in residents_of(host) if each.task is replica.task]
+        faults = faults_on(victims_on(host))
+        return load_under(host, own, faults)[0] - load_under(host, [], faults)[0]
 
     def explain_as_of_now(self, alarm: int) -> Explanation:
         """Return an alarm's explanation, with the last readings of its node or chain."""
@@ -112,16 +111,20 @@ class Onlooker:
         """Return the sums up to the last sample."""
         sample = self._run.recorder.samples[-1]
         best_ns, missed = sample.best_utility_ns, sample.nodes[:, _MISSED].copy()
+        behind = set()
         for task in self._runs_late:
             for replica in task.replicas:
                 overdue = [job for job in replica.unfinished() if job.deadline_ns <= sample.time_ns]
                 if overdue and not task.spec.is_triggered:
                     best_ns += sum(job.best for job in overdue)
                     missed[replica.node] += len(overdue)
+                    behind.add(task.spec.name)
         for chain in self._cluster.chains if self._runs_late else ():
             instances = (chain.unfinished()["deadline_ns"] <= sample.time_ns).sum()
             best_ns += instances * chain.tally.best
-        return Standing(sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed)
+        return Standing(
+            sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed, frozenset(behind)
+        )
 
     def losses(self) -> pd.DataFrame:
         """Return the `kind`, `cause` and `lost_pct` of the ledger's accounts so far.

@@ -81,7 +81,7 @@ def _on_node(recording: Recording, cause: str, node: str, usual: float) -> Fault
 
 
 def _on_link(recording: Recording, link: str, usual: float) -> FaultSize:
-    """Congest it so far that a message alone takes as long as its chain's deadline allows."""
+    """Congest it so far that a message takes all the time that its chain's stages leave."""
     onlooker, places = recording.onlooker, recording.frames[-1].places
     ends, tasks = named_ends(link, recording.nodes), list(onlooker.tasks.values())
     spec, shares = onlooker.network.link(ends), [0.0]
@@ -92,5 +92,10 @@ def _on_link(recording: Recording, link: str, usual: float) -> FaultSize:
             if ends in links_along(hosts, [edge]):
                 sender = stages[edge[0]]
                 message_kb = sender.levels[places[sender.name].level - 1].message_kb
-                shares.append((spec.latency_ns + spec.sending_ns(message_kb)) / chain.deadline_ns)
+                on_its_path = stages if chain.is_line else [stages[at] for at in edge]
+                work_ns = sum(
+                    task.levels[places[task.name].level - 1].wcet_ns for task in on_its_path
+                )
+                slack_ns = max(1, chain.deadline_ns - work_ns)
+                shares.append((spec.latency_ns + spec.sending_ns(message_kb)) / slack_ns)
     return _at_least(usual, 1 - max(shares), _MOST_TAKEN, step=0.005)

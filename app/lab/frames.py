@@ -29,6 +29,12 @@ class Frame(NamedTuple):
     chains: dict[str, dict[str, Any]]
     utility_pct: float  # The jobs that were due in this step earned so much. It is NaN if none was.
 
+    def misses_are_downtime(self, node: str) -> bool:
+        """Tell whether a node lost jobs in this step only with tasks that were down there."""
+        were_down = {task for task, host in self.were_down if host == node}
+        late_here = {task for task in self.late if node in self.places[task].nodes}
+        return bool(were_down) and late_here <= were_down
+
 
 class Camera:
     """Takes the frames of one run. It must be told of each action's beginning and end."""
@@ -63,7 +69,7 @@ class Camera:
         earned = min(1.0, (now.earned_ns - before.earned_ns) / due_ns) if due_ns > 0 else math.nan
 
         misses = {name: place.misses for name, place in self._simulation.state().tasks.items()}
-        late = frozenset(name for name in misses if misses[name] > self._misses.get(name, 0))
+        late = now.overdue | {name for name in misses if misses[name] > self._misses.get(name, 0)}
         self._misses = misses
 
         frame = self._of_now(100 * missed, late, chains, 100 * earned)

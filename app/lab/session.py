@@ -69,9 +69,9 @@ class Session:
         if setup.base is recording.setup.base and recording.setup.replays and not setup.replays:
             faults += setup.base.file.interventions
         if faults:
-            lost.append(f"your {counted(len(faults), 'fault')}")
+            lost.append(f"{counted(len(faults), 'fault')} of yours")
         if recording.deeds:
-            lost.append(f"your {counted(len(recording.deeds), 'action')}")
+            lost.append(f"{counted(len(recording.deeds), 'action')} of yours")
         return " and ".join(lost)
 
     def start(self, setup: Setup) -> None:

@@ -66,7 +66,7 @@ def explanation(run: Run, number: int, later: Evidence | None = None) -> Explana
     )
 
 
-def tasks_seen(cluster: Cluster, evidence: Evidence) -> pd.DataFrame:
+def _tasks_seen(cluster: Cluster, evidence: Evidence) -> pd.DataFrame:
     """Return the reading of each replica that was heard from."""
     seen = evidence.readings.tasks
     assert seen is not None
@@ -82,7 +82,7 @@ def tasks_seen(cluster: Cluster, evidence: Evidence) -> pd.DataFrame:
 
 def _tasks_involved(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
     """Return the last reading of each replica on the alarm's node, or in its chain."""
-    seen, alarm = tasks_seen(cluster, evidence), case.alarm
+    seen, alarm = _tasks_seen(cluster, evidence), case.alarm
     if alarm.chain is None:
         is_involved = seen["node"] == cluster.node_names[alarm.node]
     else:

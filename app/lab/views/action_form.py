@@ -76,6 +76,10 @@ class ActionForm:
     def clear(self) -> None:
         """Make the form ready for one more action."""
         self._kind.value = NOTHING
+        places = self._recording.frames[self._frame].places
+        still_here = [task for task in self._task.options if self._node in places[task].nodes]
+        if still_here and self._node not in self._hosts():
+            self._task.value = still_here[0]
         self._offer_kinds()
 
     def _hosts(self) -> tuple[str, ...]:

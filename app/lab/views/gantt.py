@@ -81,10 +81,11 @@ async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
     with body.clear():
         nodes = {_ALL: "All nodes"} | {name: name for name in recording.nodes}
         node = choice("Node", nodes, first_node(recording, frame))
-        chart = Redrawn(lambda: _draw(found, node.value, start_ns, end_ns))
+        chart = Redrawn(lambda: _draw(found, frame, node.value, start_ns, end_ns))
         text(
             "p",
-            "A bar is a job on a core. Point at one for its times, and scroll to zoom.",
+            "A bar is a job on a core. Point at one for its times, and scroll to zoom. A task "
+            "that is down for a move or a restart loses its jobs.",
             "quiet",
         )
     chart.update(node.value)
@@ -97,7 +98,8 @@ def first_node(recording: Recording, frame: Frame) -> str:
         return _ALL
     demand_pct, _, miss_pct = frame.loads_pct.T
     is_up = [state == "up" for state in frame.states]  # No job runs on any other node.
-    return max(zip(is_up, miss_pct, demand_pct, recording.nodes, strict=True))[-1]
+    late_pct = miss_pct * [not frame.misses_are_downtime(node) for node in recording.nodes]
+    return max(zip(is_up, late_pct, miss_pct, demand_pct, recording.nodes, strict=True))[-1]
 
 
 def window_ns(recording: Recording, frame: int) -> tuple[int, int]:
@@ -109,12 +111,18 @@ def window_ns(recording: Recording, frame: int) -> tuple[int, int]:
     return end_ns - max(1, round(share * span_ns)), end_ns
 
 
-def _draw(found: dict[str, pd.DataFrame], node: str, start_ns: int, end_ns: int) -> None:
-    jobs, slices = (
-        table[(table["node"] == node) | (node == _ALL)].assign(
-            row=table["node"] + ": " + table["task"]
-        )
+def _draw(
+    found: dict[str, pd.DataFrame], frame: Frame, node: str, start_ns: int, end_ns: int
+) -> None:
+    def row_of(task: str, host: str) -> str:
+        return f"{host}: {task}" + (" (down)" if (task, host) in frame.were_down else "")
+
+    shown = (
+        table[(table["node"] == node) | (node == _ALL)]
         for table in (found["jobs"], found["slices"])
+    )
+    jobs, slices = (
+        each.assign(row=list(map(row_of, each["task"], each["node"]))) for each in shown
     )
     rows = sorted({*jobs["row"], *slices["row"]})
     if not rows:

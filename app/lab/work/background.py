@@ -62,11 +62,12 @@ async def in_pieces(
     for start in range(0, len(pieces), _AT_ONCE):
         work.doing, work.share = f"{what} {start + 1} of {len(pieces)}", start / len(pieces)
         batch = pieces[start : start + _AT_ONCE]
-        results += await asyncio.gather(*(_shared(key, call) for key, call in batch))
+        results += await asyncio.gather(*(shared(key, call) for key, call in batch))
     return results
 
 
-async def _shared(key: Hashable, call: partial[T]) -> T:
+async def shared(key: Hashable, call: partial[T]) -> T:
+    """Return the result of a call in a worker, which is made once for each key."""
     job = _pieces.pop(key, None)
     if job is None or (job.done() and job.exception()):
         job = asyncio.ensure_future(in_worker(call))

@@ -9,7 +9,8 @@ import pandas as pd
 
 from qosdx.lab.setups import LEVELS, Setup
 from qosdx.lab.work import jobs
-from qosdx.lab.work.background import Work, in_pieces, in_worker
+from qosdx.lab.work.background import Work, in_pieces, in_worker, shared
+from qosdx.scenarios import Scenario
 from qosdx.scenarios.experiments.episodes import run_episode
 from qosdx.scenarios.experiments.paired import Interval, relative_pct
 from qosdx.scenarios.experiments.training import require_alarms
@@ -59,11 +60,18 @@ async def train(setup: Setup, method: str, episodes: int, k: int, work: Work) ->
     pieces = [((text, *each), partial(run_episode, scenario, *each, 0)) for each in wanted]
     tables = await in_pieces(pieces, "Simulating episode", work)
     work.doing, work.share = "Learning and testing", 1.0
-    seen, unseen = (
-        require_alarms(pd.concat(part, ignore_index=True), scenario)
-        for part in (tables[:episodes], tables[episodes:])
+    learning = partial(_learn, scenario, tables[:episodes], tables[episodes:], method, k)
+    return Lesson(setup, method, episodes, k, await shared((text, method, episodes, k), learning))
+
+
+def _learn(
+    scenario: Scenario, seen: list[pd.DataFrame], unseen: list[pd.DataFrame], method: str, k: int
+) -> jobs.Trained:
+    """A worker runs this, since even joining so many tables would hold up the pages."""
+    training, test = (
+        require_alarms(pd.concat(part, ignore_index=True), scenario) for part in (seen, unseen)
     )
-    return Lesson(setup, method, episodes, k, await in_worker(jobs.learn, seen, unseen, method, k))
+    return jobs.learn(training, test, method, k)
 
 
 async def try_out(lesson: Lesson, work: Work) -> None:

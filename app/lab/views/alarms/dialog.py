@@ -35,11 +35,11 @@ def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> No
             if not session.game:
                 text("h3", "The diagnosis")
                 show_verdicts(recording, alarm, explained.verdicts)
+        with box("stack"):
             if not session.hides_faults:
                 text("h3", "The truth, which the manager does not see")
                 text("p", words.fault(alarm["cause"], recording.kinds))
-        if not session.game:
-            with box("stack"):
+            if not session.game:
                 text("h3", "What the planner considered")
                 _show_candidates(explained)
                 text("h3", "What it did, and whether that worked")

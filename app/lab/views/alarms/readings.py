@@ -13,7 +13,10 @@ def show_readings(
     """Show each involved task's reading at this time, without the columns that monitors lack."""
     seen = explained.tasks
     if seen.empty:
-        text("p", "No task was heard from.")
+        places = recording.frames[recording.frame_of(time_s)].places
+        silent = [task for task, place in places.items() if alarm["node"] in place.nodes]
+        worths = ", ".join(f"{task} (worth {recording.worth[task]:.0%})" for task in silent)
+        text("p", "No task was heard from." + (f" The node has {worths}." if silent else ""))
         return
     outside_pct = (seen["cpu_pct"] - seen["job_cpu_pct"]).clip(lower=0)
     columns = [

@@ -1,5 +1,7 @@
 """A diagnosis: the probability of each cause, and the reason in plain words."""
 
+from collections import Counter
+
 from qosdx.core.wording import counted
 from qosdx.diagnosis.model import nearest_cases
 from qosdx.glossary import in_plain_words, signs_in, support_in
@@ -8,7 +10,7 @@ from qosdx.lab.recording import Recording
 from qosdx.lab.views.widgets import Redrawn, box, choice, meter, table, text
 from qosdx.scenarios.results.explanation import Verdict
 
-_LEAST_CHANCE = 0.005  # less would show as 0%
+_LEAST_CHANCE = 0.02  # A diagnoser never rules a cause out, so most have about 1%.
 _SIGNS = (
     "A diagnoser is not given the readings above, but signs that are worked out from them and from "
     "earlier ones."
@@ -53,7 +55,7 @@ def _show_verdict(recording: Recording, verdict: Verdict, suspect: str) -> None:
 
 def _show_neighbours(verdict: Verdict, causes: list[str], suspect: str) -> None:
     text("h3", "The nearest cases")
-    votes = [f"{causes.count(cause)} for {words.cause(cause)}" for cause in dict.fromkeys(causes)]
+    votes = [f"{count} for {words.cause(cause)}" for cause, count in Counter(causes).most_common()]
     text(
         "p",
         f"The training cases most like this alarm vote: {', '.join(votes)}. {_corrected(verdict)}",

@@ -13,9 +13,15 @@ from qosdx.lab.views.cluster.chains import MISS, Faults, Open
 from qosdx.lab.views.widgets import box, mark, text
 from qosdx.lab.words import SCHEDULERS
 from qosdx.scenarios.results.tables import Place
+from qosdx.system.spec import NodeSpec
 
 FULL, EMPTY = "\u25cf", "\u25cb"
 _MOST_DOTS = 5
+
+
+def kind_of(spec: NodeSpec) -> str:
+    """Return a node's scheduler and cores, such as "edf, 1 core"."""
+    return f"{spec.scheduler}, {counted(spec.cores, 'core')}"
 
 
 class _Meter:
@@ -36,7 +42,7 @@ class NodeCard:
     """Only what has changed is sent to the browser."""
 
     def __init__(
-        self, recording: Recording, name: str, open_target: Open, *, is_small: bool
+        self, recording: Recording, name: str, open_target: Open, *, is_large: bool
     ) -> None:
         self.name = name
         self._recording = recording
@@ -48,14 +54,9 @@ class NodeCard:
             with box("spread"):
                 self._head = text("button", name, "name")
                 self._head.on("click", lambda: open_target("node", name), [])
-                cores = (
-                    f"\u00d7{spec.cores}"
-                    if is_small
-                    else f"scheduler, {counted(spec.cores, 'core')}"
-                )
-                kind = text("span", f"{spec.scheduler} {cores}", "kind")
+                kind = text("span", kind_of(spec), "kind")
                 kind.props["title"] = SCHEDULERS.get(spec.scheduler, spec.scheduler)
-            self._cpu, self._memory = _Meter("CPU" if is_small else "CPU demand"), _Meter("Memory")
+            self._cpu, self._memory = _Meter("CPU demand" if is_large else "CPU"), _Meter("Memory")
             self._tasks = box("tasks")
             self._state = text("span", "", "state")
 
@@ -65,7 +66,7 @@ class NodeCard:
         state, fault = frame.states[self._index], faults.get(("node", self.name), "")
         self._head.text = self.name + fault
         mark(self._head, "name", struck=bool(fault))
-        self._state.text = self._trouble(frame, tasks, miss_pct) if state == "up" else state
+        self._state.text = self._trouble(frame, miss_pct) if state == "up" else state
         mark(self._card, f"node {state}", late=bool(miss_pct))
         self._cpu.show(cpu_pct)
         self._memory.show(memory_pct)
@@ -78,20 +79,19 @@ class NodeCard:
                 self._chips[task].on("click", partial(self._open, "task", task, self.name), [])
             self._show_task(task, place, frame, faults.get(("task", task), ""))
 
-    def _trouble(self, frame: Frame, tasks: dict[str, Place], miss_pct: float) -> str:
+    def _trouble(self, frame: Frame, miss_pct: float) -> str:
         """Return why jobs were lost. If none was, tell of an overload that lower levels hide."""
         if not miss_pct:
             full_pct = round(frame.full_demand_pct[self._index])
             return f"{full_pct}% at top levels" if full_pct > 100 else ""
-        were_down = {task for task, node in frame.were_down if node == self.name}
-        if were_down and frame.late & tasks.keys() <= were_down:
+        if frame.misses_are_downtime(self.name):
             return f"{MISS} {math.ceil(miss_pct)}% lost while a task was down"
         return f"{MISS} {math.ceil(miss_pct)}% missed"
 
     def _show_task(self, task: str, place: Place, frame: Frame, fault: str) -> None:
         chip, doing = self._chips[task], frame.down.get((task, self.name), "")
         was_down = any(each == task for each, _ in frame.were_down)
-        is_late = task in frame.late and not was_down
+        is_late = task in frame.late and not (was_down or doing)
         level = FULL * place.level + EMPTY * (place.levels - place.level)
         if place.levels > _MOST_DOTS:
             level = f"{place.level}/{place.levels}"

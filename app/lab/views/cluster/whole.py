@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from qosdx.core.units import SECOND
 from qosdx.lab import words
 from qosdx.lab.session import Session
 from qosdx.lab.setups import YOU, managers_for
 from qosdx.lab.views.by_hand import open_target
 from qosdx.lab.views.cluster.chains import MISS, Faults, Open, chain_views
-from qosdx.lab.views.cluster.nodes import EMPTY, FULL, NodeCard
+from qosdx.lab.views.cluster.nodes import EMPTY, FULL, NodeCard, kind_of
 from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
 from qosdx.scenarios.results.tables import Place
 
@@ -37,16 +38,19 @@ class ClusterView:
         recording = self._session.recording
         self._title.text = self._in_a_line()
         self._legend.text = (
-            f"{FULL}{FULL}{EMPTY} is quality level 2 of 3: a lower level needs less CPU, and earns "
-            f"less. {MISS} marks misses in the last {words.span(recording.step_s * 1e9)}, and "
-            f"{_FAULT} a fault."
+            f"{FULL}{FULL}{EMPTY} level 2 of 3: lower levels need less CPU, and earn less. \u2003 "
+            f"{MISS} missed in the last {words.span(recording.step_s * SECOND)} \u2003 {_FAULT} "
+            "fault"
         )
         self._chains = chain_views(recording, self._open)
         count = len(recording.nodes)
+        kinds = {kind_of(spec) for spec in recording.onlooker.nodes.values()}
+        if are_alike := count > _MANY_NODES and len(kinds) == 1:  # Small cards have little room.
+            self._legend.text += f" \u2003 Each node: {kinds.pop()}"
         with box("") as grid:
-            mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES)
+            mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES, alike=are_alike)
             self._cards = [
-                NodeCard(recording, name, self._open, is_small=count > _MANY_NODES)
+                NodeCard(recording, name, self._open, is_large=count <= _FEW_NODES)
                 for name in recording.nodes
             ]
         self._absent = text("p", "", "quiet")

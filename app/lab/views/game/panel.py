@@ -19,7 +19,7 @@ from qosdx.lab.views.widgets import ProgressBar, Redrawn, box, button, number, p
 
 _AIM = "Your aim is to lose less utility than the automatic managers, which meet the same faults."
 _RULES = (
-    "The faults are hidden. The run pauses at about ten alarms: name the cause, and act. You then "
+    "The faults are hidden. The run pauses at up to ten alarms: name the cause, and act. You then "
     "learn the truth, and later when the fault has ended. You can click a task to act at any time."
 )
 _MOST_TASKS = 12  # The table of worths has the most valuable ones.
