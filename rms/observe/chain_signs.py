@@ -12,8 +12,8 @@ from qosdx.system.readings import ChainReadings
 
 _LEAST_HARM = 0.02  # Waiting adds about this share of the deadline even to a healthy stage.
 
-# A link stands out if it costs a chain this share of its deadline or of its instances, and loses
-# messages or is this many times slower than declared. Queues alone seldom make it so slow.
+# A link stands out if it loses messages. It also does if it costs a chain this share of its
+# deadline, and is this many times slower than declared, which queues alone seldom make it.
 _NOTABLE_HARM, _NOTABLE_SLOWNESS = 0.1, 3.0
 
 
@@ -52,11 +52,9 @@ def link_sign(chain: int, repository: Repository) -> str:
     """Put the state of the link that harms a chain most into words, if any link stands out."""
     harms = {ends: _harm_of_link(ends, chain, repository) for ends in repository.links_of(chain)}
     for ends in sorted(harms, key=harms.__getitem__, reverse=True):
-        if harms[ends] < _NOTABLE_HARM:
-            break
         link = repository.links[ends]
         name = link_name(ends, [node.name for node in repository.nodes])
-        if link.slowness >= _NOTABLE_SLOWNESS:
+        if harms[ends] >= _NOTABLE_HARM and link.slowness >= _NOTABLE_SLOWNESS:
             return f"messages on the link {name} take {link.slowness:.0f} times as long"
         if _of_link(ends, repository).chain_lost_pct:
             return f"the link {name} loses {link.loss:.0%} of its messages"

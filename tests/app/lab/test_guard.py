@@ -21,7 +21,10 @@ def client():
     """In this process: no request leaves it, whatever its headers say."""
     page = Route("/", lambda request: PlainTextResponse("page"), methods=["GET", "POST"])
     app = Starlette(routes=[page, WebSocketRoute("/socket", greet)])
-    return TestClient(Guard(app, host="lab.example"), base_url=f"http://{HERE}")
+    return TestClient(
+        Guard(app, "lab.example", ["proxy.example", "class.example:8443"]),
+        base_url=f"http://{HERE}",
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,12 @@ def client():
         ({"origin": "null"}, 403),
         ({"host": "other.example:8080", "origin": "http://other.example:8080"}, 403),  # rebinding
         ({"host": "[:8080"}, 403),
+        ({"host": "proxy.example", "origin": "https://proxy.example"}, 200),
+        ({"origin": "https://proxy.example"}, 200),  # This proxy has replaced the host's name.
+        ({"host": "class.example", "origin": "https://class.example:8443"}, 200),
+        ({"host": "proxy.example", "origin": "https://proxy.example:9999"}, 403),
+        ({"host": "proxy.example", "origin": "https://other.example"}, 403),
+        ({"host": "proxy.example.other.example"}, 403),
     ],
 )
 def test_only_its_own_page_and_links_to_it_are_answered(client, headers, status):

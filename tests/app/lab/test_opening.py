@@ -45,7 +45,7 @@ def test_an_upload_cannot_have_a_file_read(table, write):
     secret = write("time,x\n0,1\n1,2\n")
     messages = set()
     for path in secret, secret.with_name("absent.csv"):
-        with pytest.raises(InputError, match="names a trace") as refusal:
+        with pytest.raises(InputError, match=r"line \d+: this names a trace") as refusal:
             opening.uploaded(f"{TEXT}\n{table}\ntrace = '{path}'".encode(), "a.toml")
         messages.add(str(refusal.value))
     assert len(messages) == 1  # nor does it learn whether the file exists

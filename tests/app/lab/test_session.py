@@ -5,10 +5,12 @@ import pytest
 
 from qosdx import InputError, load_scenario, run
 from qosdx.lab import limits, opening, session
-from qosdx.lab.game import Game
+from qosdx.lab.orders import Order
 from qosdx.lab.recording import Recording
-from qosdx.lab.session import Session, Sessions
+from qosdx.lab.session import Session
 from qosdx.lab.setups import YOU, FieldError, Setup, whole
+from qosdx.lab.tabs import Sessions
+from qosdx.scenarios.files.parts import parts_with
 
 pytestmark = pytest.mark.usefixtures("compiled")
 FIRST = opening.bundled("first-look")
@@ -57,14 +59,14 @@ def test_it_plays_at_its_speed_and_through_the_past_without_simulating(monkeypat
 def test_the_next_run_can_meet_the_faults_injected_into_the_last():
     tab = steps(Session(FIRST), 5)
     tab.recording.inject("crash", "right", 1, 4)
-    tab.recording.set_level("video", 1)
+    tab.act(Order("lower_qos", "video", level=1))
     steps(tab, 2).start(Setup(FIRST, "none", faults=tab.recording.own_faults))
     recording = steps(tab, 12).recording
     assert [frame.states[1] for frame in recording.frames[5:11]] == ["up", *["down"] * 4, "up"]
     assert recording.actions_s == []
-    assert (tab.last_run.number, tab.last_run.totals, len(tab.last_run.utility)) == (1, None, 7)
+    assert (tab.compared.number, tab.compared.totals, len(tab.compared.utility)) == (1, None, 7)
     tab.start(Setup(FIRST, "none", seed=1))
-    assert tab.last_run is None
+    assert tab.compared is None
 
 
 def test_a_wrong_set_up_leaves_the_run_as_it_is():
@@ -83,25 +85,75 @@ def test_a_seed_is_a_whole_number(value):
         whole("seed", value, limits.SEEDS)
 
 
-def test_a_student_who_does_nothing_scores_as_no_manager():
-    setup = Setup(opening.bundled("classroom"), YOU, seed=8)
-    recording = Recording(setup, 1)
-    game = Game(recording)
-    while not recording.result:
-        recording.step()
-        game.update()
-        while game.waiting:
-            game.answer("crash")
-    unmanaged = run(replace(setup, manager="none").inputs().scenario, seed=8).totals
-    for key in "utility_lost_pct", "deadline_misses", "actions":
-        assert recording.result.totals[key] == unmanaged[key]
-    [crash] = [fault for fault in recording.faults.values() if fault.cause == "crash"]
-    during = [
-        a
-        for a in game.answers
-        if a.about == crash.target and crash.start_s < a.time_s < crash.end_s
+@pytest.mark.parametrize("name", ["edf-vs-rm", "dhall"])
+def test_a_short_run_has_many_steps_and_its_cards_show_the_misses_of_its_totals(name):
+    recording = Recording(Setup.of(opening.bundled(name)), 1)
+    assert recording.steps >= 10
+    totals = steps(recording, recording.steps).result.totals
+    assert totals == run(load_scenario(name)).totals
+    assert recording.onlooker.standing().missed.sum() == totals["deadline_misses"]
+
+
+def test_the_chart_counts_a_job_when_it_is_due_so_its_mean_is_the_total():
+    recording = steps(Recording(Setup.of(opening.bundled("edf-vs-rm")), 1), 10)
+    earned_pct = [pct for _, pct in recording.utility]
+    assert 100 - sum(earned_pct) / 10 == pytest.approx(recording.result.totals["utility_lost_pct"])
+    # In the end EDF is late with every job, and rate-monotonic with the slowest task's 1 in 8.
+    assert earned_pct[-1] == pytest.approx(100 * 2 / 6)
+    assert recording.frames[-1].loads_pct[:, 2].tolist() == [100, 12.5]
+    assert recording.frames[-1].late == {"edf-fast", "edf-medium", "edf-slow", "rm-slow"}
+
+
+def test_the_ledger_so_far_is_that_of_a_run_which_ends_then():
+    so_far = steps(Recording(Setup(FIRST, "blind"), 1), 30).onlooker.losses()
+    shorter = run(FIRST.with_settings({"duration": "30s"})).losses
+    by_kind = [each.groupby("kind")["lost_pct"].sum().to_dict() for each in (so_far, shorter)]
+    assert by_kind[0] == pytest.approx(by_kind[1], rel=0.01)
+
+
+def test_the_suspects_and_probes_so_far_are_those_of_the_result():
+    base = opening.bundled("confusable-stateful-lasting").with_settings({"duration": "400s"})
+    recording = steps(Recording(Setup(base, "heuristic"), 1), 400)
+    rows = [
+        (each.time_s, task, max(each.probabilities.values()))
+        for task, own in recording.onlooker.opinions().items()
+        for each in own
     ]
-    assert 0 < game.right == len(during) < len(game.answers)
+    table = recording.result.follow_ups[["time_s", "task", "confidence"]]
+    assert sorted(rows) == sorted(table.itertuples(index=False, name=None)) != []
+    assert len(recording.onlooker.probes()) == len(recording.result.probes) > 0
+
+
+def test_no_restart_and_no_other_scenario_loses_the_comparison():
+    tab = Session(FIRST)
+    for manager in "none", "blind":
+        tab.start(Setup(FIRST, manager))
+        steps(tab, 60)
+    for count in 60, 1:
+        tab.start(tab.restarted())
+        assert steps(tab, count).compared.setup.manager == "none"
+    tab.start(Setup.of(opening.bundled("radar")))
+    assert tab.compared is None
+    tab.start(Setup(FIRST, "blind"))
+    assert tab.compared.setup.manager == "none"
+
+
+def test_it_says_what_a_new_run_would_throw_away():
+    tab = steps(Session(FIRST), 2)
+    assert tab.would_lose(tab.restarted()) == ""
+    tab.recording.inject("crash", "right", 1, 4)
+    assert tab.would_lose(replace(tab.restarted(), faults=tab.recording.own_faults)) == ""
+    tab.act(Order("restart", "video", "left"))
+    assert tab.would_lose(tab.restarted()) == "1 fault of yours and 1 action of yours"
+
+
+def test_a_plug_in_that_fails_stops_the_run_with_its_line(write):
+    code = "class Mine:\n    def plan(self, *_):\n        return 1 / 0\n    admit = plan\n"
+    parts = parts_with([write(code + "MANAGERS = {'mine': Mine}", "mine.py")])
+    tab = Session(opening.bundled("first-look", parts))
+    tab.start(Setup(tab.opened[0], "mine"))
+    assert not steps(tab, 60).can_step
+    assert "line 3, in plan: ZeroDivisionError" in tab.breakdown
 
 
 def test_a_restart_drops_the_faults_in_an_upload_but_not_those_of_the_teachers_scenario():
@@ -111,29 +163,24 @@ def test_a_restart_drops_the_faults_in_an_upload_but_not_those_of_the_teachers_s
     for base, after_a_restart in (teachers, "down"), (uploaded, "up"):
         tab.start(Setup(base, "none"))
         assert steps(tab, 2).frame.states[1] == "down"
-        tab.restart()
+        assert bool(tab.would_lose(tab.restarted())) == (base is uploaded)
+        tab.start(tab.restarted())
         assert steps(tab, 2).frame.states[1] == after_a_restart
-
-
-def test_a_task_on_a_dead_node_is_evacuated():
-    recording = Recording(Setup(FIRST, "none"), 1)
-    recording.inject("crash", "right", 1, 60)
-    begun = steps(recording, 2).act("migrate", "audio", "right", "left")
-    assert begun == "evacuate audio from right to left"
 
 
 def test_a_level_counts_from_the_last_one_ordered_though_the_run_stands_still():
     recording = Recording(Setup(FIRST, "none"), 1)
-    kinds = [recording.set_level("video", level).split()[0] for level in (2, 1, 2)]
-    assert kinds == ["lower_qos", "lower_qos", "raise_qos"]
+    for level in 2, 1, 2:
+        recording.act(recording.level_order("video", level))
+    assert [deed.order.kind for deed in recording.deeds] == ["lower_qos", "lower_qos", "raise_qos"]
     with pytest.raises(InputError, match="at level 2 already"):
-        recording.set_level("video", 2)
+        recording.level_order("video", 2)
 
 
-def test_a_game_does_not_show_the_last_run_with_the_same_faults():
+def test_a_game_does_not_show_the_compared_with_the_same_faults():
     tab = steps(Session(FIRST), 20)
     tab.start(Setup(FIRST, YOU))
-    assert (len(tab.past), tab.last_run) == (1, None)
+    assert (len(tab.past), tab.compared) == (1, None)
 
 
 def test_a_diagnosed_alarm_is_answered_in_the_step_that_raises_it():
@@ -172,5 +219,6 @@ def test_the_command_names_a_port_that_is_taken_and_a_missing_extra(qosdx, monke
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = qosdx("lab", "--no-browser", "--port", taken.getsockname()[1])
     assert (outcome.code, "Choose another --port" in outcome.err) == (2, True)
+    assert "without https://" in qosdx("lab", "--allow-host", "https://lab.example").err
     monkeypatch.setattr("qosdx.commands.lab.find_spec", lambda name: None)
     assert "pip install 'qosdx[lab]'" in qosdx("lab").err

@@ -3,9 +3,9 @@ import pytest
 from qosdx import InputError, Simulation, generate, load_scenario
 from qosdx.diagnosis import train
 from qosdx.diagnosis.model import nearest_cases
-from qosdx.glossary import as_steps
+from qosdx.glossary import in_plain_words, signs_in, support_in
+from qosdx.scenarios.onlooker import jobs_between
 from qosdx.scenarios.results.run_folder import Recipe
-from qosdx.scenarios.simulation import jobs_between
 
 EXACT = {"monitors.noise": 0}
 
@@ -68,12 +68,21 @@ def test_a_models_probabilities_and_nearest_cases_agree_with_its_diagnosis(compi
 
 
 def test_a_path_through_a_tree_is_told_test_by_test():
-    reason = "node_silent = 0 <= 0.5 and -1 < mine = 2 <= 3 and part_spin = 1 > 0.4 (5 of 6 cases)"
-    assert as_steps(reason) == [
-        "the node answers",
-        "-1 < mine = 2 <= 3",
-        "the part due to CPU outside jobs is 1 (above 0.4) (5 of 6 cases)",
+    reason = "node_silent = 0 <= 0.5 and part_spin = 1 > 0.4 (5 of 1,006 such labelled cases)"
+    assert signs_in(reason) == [
+        ("the node is silent", "no", ""),
+        ("the part due to CPU outside jobs", "1", "above 0.4"),
     ]
+    assert support_in(reason) == (5, 1006)
+
+
+def test_a_knns_reason_tells_this_case_from_the_closest_one():
+    reason = "the closest surge (episode 0-3) had is_task = 1 (here 1), task_excess = 2.5 (here 3)"
+    assert signs_in(reason)[1] == ("its excess CPU over its top level's", "3", "2.5")
+    assert in_plain_words(reason) == (
+        "the closest surge (episode 0-3) is alike: it is a task (yes here, yes there), "
+        "its excess CPU over its top level's (3 here, 2.5 there)"
+    )
 
 
 def test_without_evidence_or_such_an_alarm_there_is_no_explanation():
