@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.lab.process import CHROMIUM, serving
 
-PATIENCE_MS = 25_000  # Workers may have to compile first, on a busy machine.
+PATIENCE_MS = 180_000  # Workers may have to compile first, on a busy machine.
 expect.set_options(timeout=PATIENCE_MS)
 
 

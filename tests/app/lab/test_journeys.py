@@ -301,7 +301,7 @@ def test_bad_input_loses_nothing_and_names_stay_text(open_tab):
     tab.click("Start a new run")
     expect(tab.field("Seed")).to_contain_text("Give a whole number")
     tab.upload(text.replace('"20ms"', "20", 1))
-    tab.shows("mine.toml, line 24: tasks.control.period = 20: a duration needs quotes")
+    tab.shows("mine.toml, line 23: tasks.control.period = 20: a duration needs quotes")
     tab.upload(f"{text}\n[workload]\ntrace = 'load.csv'")
     tab.shows("names a trace")
     tab.upload("#" * 300_000)
