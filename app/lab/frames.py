@@ -7,7 +7,7 @@ import numpy as np
 
 from qosdx.scenarios import Simulation
 from qosdx.scenarios.onlooker import Onlooker
-from qosdx.scenarios.results.tables import Place
+from qosdx.scenarios.results.tables import Place, State
 from qosdx.system.actions import ACTION_KINDS
 
 # A replica that is down for any other reason is restarting.
@@ -68,23 +68,35 @@ class Camera:
         due_ns = now.best_ns - before.best_ns
         earned = min(1.0, (now.earned_ns - before.earned_ns) / due_ns) if due_ns > 0 else math.nan
 
-        misses = {name: place.misses for name, place in self._simulation.state().tasks.items()}
+        state = self._simulation.state()
+        misses = {name: place.misses for name, place in state.tasks.items()}
         late = now.overdue | {name for name in misses if misses[name] > self._misses.get(name, 0)}
         self._misses = misses
 
-        frame = self._of_now(100 * missed, late, chains, 100 * earned)
+        frame = self._of_now(state, 100 * missed, late, chains, 100 * earned)
         self._were_down = set(frame.down)
         return frame
 
     def retake(self, frame: Frame) -> Frame:
         """Return the latest frame again, with what has been done by hand since it was taken."""
-        again = self._of_now(frame.loads_pct[:, 2], frame.late, frame.chains, frame.utility_pct)
+        again = self._of_now(
+            self._simulation.state(),
+            frame.loads_pct[:, 2],
+            frame.late,
+            frame.chains,
+            frame.utility_pct,
+        )
         return again._replace(were_down=frame.were_down)
 
     def _of_now(
-        self, miss_pct: np.ndarray, late: frozenset[str], chains: dict[str, Any], utility_pct: float
+        self,
+        state: State,
+        miss_pct: np.ndarray,
+        late: frozenset[str],
+        chains: dict[str, Any],
+        utility_pct: float,
     ) -> Frame:
-        nodes, placement = self._simulation.state()
+        nodes, placement = state
         places = {name: place._replace(misses=0) for name, place in placement.items()}
         if places != self._places:  # They seldom change, and frames share them until they do.
             self._places = places

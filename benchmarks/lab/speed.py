@@ -25,7 +25,7 @@ from benchmarks.lab.process import CHROMIUM, serving
 from benchmarks.support import print_table
 
 SPEED = 10
-CLASSES = {"first-look": (1, 10, 20, 40), "reference": (1, 5, 10, 15, 20, 30)}
+CLASSES = {"first-look": (1, 10, 20), "reference": (1, 10, 15)}
 # The speed is measured over this many real seconds. At SPEED, `first-look` ends after 6 s.
 WATCHED_S = {"first-look": 4, "reference": 15}
 CLICKS = 30
@@ -55,7 +55,7 @@ class Student:
         query = urlencode(ids | {"implicit_handshake": "true"})
         path = "/_nicegui_ws/socket.io"
         await self._socket.connect(
-            f"{address}?{query}", transports=["websocket"], socketio_path=path
+            f"{address}?{query}", transports=["websocket"], socketio_path=path, wait_timeout=30
         )
         stack.push_async_callback(self._socket.disconnect)
         while not self._labelled("Speed"):
