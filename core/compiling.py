@@ -212,7 +212,7 @@ def _load_or_store(made: Any, signature: tuple[Any, ...]) -> None:
         if wait_s and isinstance(obstacle, TimeoutError):
             _is_lock_stuck = True
         if not stored.is_intact():
-            _announce("Compiling a part of qosdx, once after each install: 40 s for all parts.")
+            _announce("Compiling a part of qosdx, once after each install. All take about 2 min.")
             stored.discard()
         made.compile(signature)
         if made.stats.cache_misses:

@@ -57,6 +57,7 @@ class Recording:
         self.faults: dict[int, FaultSpan] = {}  # The keys are the numbers of their incidents.
         self.alarms: list[dict[str, Any]] = []  # They stand by their numbers.
         self.actions_s: list[float] = []
+        self.costly_alarms: set[float] = set()  # These led to more than a change of level.
         self.windows: list[Event] = []
         self.result: Result | None = None
         self.own_faults = setup.faults  # The student put them into this run, or an earlier one.
@@ -177,6 +178,8 @@ class Recording:
             self.alarms[details["alarm"]] = details
         elif kind == "action":
             self.actions_s.append(time_s)
+            if math.isnan(details["level"]) and not math.isnan(details["alarm"]):
+                self.costly_alarms.add(details["alarm"])
             self._camera.note_action(details, has_ended=False)
         elif kind == "action_end":
             self._camera.note_action(details, has_ended=True)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Container
 from dataclasses import replace
 
 from qosdx.core.errors import InputError
@@ -40,6 +41,7 @@ class Session:
         self.training = Work()
         self.scoring = Work()  # of a game's rivals
         self.panel = "Set-up"
+        self.unused: dict[str, object] = {}  # These fields of Set-up differ from the run's.
         self.exercise: Exercise | None = None
         self.exercise_step = 0
         self.shows_guide = True
@@ -59,6 +61,16 @@ class Session:
 
     def _bundled(self) -> list[Scenario]:
         return [opening.bundled(name, self.parts) for name in bundled_names()]
+
+    def unused_in_words(self, besides: Container[str] = ()) -> str:
+        """Return a warning if the run lacks a change that was made under Set-up."""
+        names = [name.removesuffix("_pct") for name in self.unused if name not in besides]
+        if not names:
+            return ""
+        return (
+            f"The run on the page does not use your change of: {', '.join(names)}. "
+            "Under Set-up, start a new run or change it back."
+        )
 
     def would_lose(self, setup: Setup) -> str:
         """Return in words what a new run of this set-up would throw away, if anything."""
@@ -187,8 +199,8 @@ class Session:
         self.recording.act(order)
         self.look_at(self.recording.last)
         self.futures = None  # They did not know of it.
-        if self.game and self.game.puzzle:
-            self.game.puzzle.orders.append(order)
+        if self.game:
+            self.game.note(order)
 
     def probe(self, task: str) -> None:
         """Probe a task for the question on the page. Raises InputError if that is impossible."""

@@ -149,6 +149,13 @@ class Game:
     def _is_given_away(self, stop: object) -> bool:
         return isinstance(stop, Puzzle) and stop.alarm["incident"] in self.revealed
 
+    def note(self, order: Order) -> None:
+        """Count an action of the student's for the question or the feedback on the page."""
+        stop = self.waiting[0] if self.waiting else None
+        puzzle = stop.puzzle if isinstance(stop, Feedback) else stop
+        if isinstance(puzzle, Puzzle):
+            puzzle.orders.append(order)
+
     def go_on(self) -> None:
         """Put away the feedback or the news on the page."""
         if self.waiting and not self.puzzle:

@@ -12,6 +12,7 @@ from qosdx.lab.recording import Recording
 
 # The new level takes effect in the first of these steps, and the reading of the second shows it.
 STEPS = 2
+_STANDS_OUT = 1.5  # Below this many times its usual CPU, a task's drift would decide the result.
 
 
 class _Measurement(NamedTuple):
@@ -61,6 +62,11 @@ def _measure(recording: Recording, task: str) -> _Measurement | None:
 
 def _in_words(task: str, before: _Measurement, after: _Measurement) -> str:
     """Work grows and shrinks with the level, and what a thread burns stays the same."""
+    if before.demand_pct < _STANDS_OUT * before.declared_pct:
+        return (
+            f"{task} asked for {before.demand_pct:.0f}% CPU, and its usual is "
+            f"{before.declared_pct:.0f}%. That is too little excess for a probe to explain."
+        )
     if_work = before.demand_pct * after.declared_pct / before.declared_pct
     if_spinning = max(0, before.demand_pct + after.declared_pct - before.declared_pct)
     return (

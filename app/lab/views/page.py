@@ -73,5 +73,7 @@ class Page:
     def update(self) -> None:
         self._tabs.value = self._session.panel
         mark(self._side, "side", broad=self._session.panel == "Train")
-        for view in *self._views, self._panels[self._session.panel]:
+        # Other panels ask Set-up which of its changes are not in use, so it is always up to date.
+        panels = dict.fromkeys(self._panels[name] for name in ("Set-up", self._session.panel))
+        for view in *self._views, *panels:
             view.update()

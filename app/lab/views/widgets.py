@@ -1,5 +1,6 @@
 """The few building blocks that all views share. Whatever they are given stays text."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -31,6 +32,12 @@ def button(
     return made.props(f"no-caps {'unelevated' if main else 'flat'}")
 
 
+def single_click(words: str, click: Callable[[], Any]) -> ui.button:
+    """A button that ignores the second click of a double click."""
+    made = ui.button(words).props("no-caps flat")
+    return made.on("click", click, js_handler="(event) => event.detail < 2 && emit()")
+
+
 def choice(label: str, options: Any, value: Any) -> ui.select:
     return ui.select(options, label=label, value=value).props(_FIELD)
 
@@ -53,8 +60,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
     """Numbers stand to the right."""
     body = list(rows)
     sides = [
-        "number" if any(isinstance(row[at], int | float) for row in body) else ""
-        for at in range(len(header))
+        "number" if any(_is_number(row[at]) for row in body) else "" for at in range(len(header))
     ]
     with box("", "table") as made:
         with html.thead(), html.tr():
@@ -66,6 +72,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
                     for value, side in zip(row, sides, strict=True):
                         text("td", cell(value), side)
     return made
+
+
+def _is_number(value: object) -> bool:
+    """A number may be given as text, to fix its decimals."""
+    return isinstance(value, int | float) or bool(re.fullmatch(r"\d+\.\d+", str(value)))
 
 
 def mark(element: Element, kind: str, **states: bool) -> None:
@@ -84,6 +95,7 @@ def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
     """Opens over the page, and is gone once it is closed."""
     for earlier in open_dialogs():  # as after a double click
         earlier.close()
+        earlier.delete()
     with ui.context.client.content, ui.dialog(value=True) as made, box(f"dialog {classes}"):
         made.props("transition-duration=0").on("hide", made.delete)
         made.props["aria-label"] = title

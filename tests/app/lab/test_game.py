@@ -142,7 +142,7 @@ def test_a_probe_tells_work_from_a_spinning_thread(cause, at_level_1, is_helped)
 def test_the_help_leaves_a_probed_level_alone_and_then_sets_it_back():
     recording = Recording(scripted(is_helped=True), 1)
     recording.step()
-    assert "at level 1" in probe(recording, "lidar", recording.step)
+    assert "too little excess" in probe(recording, "lidar", recording.step)
     for _ in range(6):
         recording.step()
     levels = [frame.places["lidar"].level for frame in recording.frames]

@@ -48,6 +48,8 @@ def test_break_it_look_back_and_repeat_it_from_the_download(open_tab, qosdx, tmp
     tab.pick("Task", "audio")
     tab.pick("Action", "Restart it")
     tab.click("See both futures")
+    tab.shows("With yours", ".dialog")
+    tab.click("See both futures")  # The answer is kept.
     tab.shows(f"the whole run loses {lost}%. With yours (restart audio", ".dialog")
     expect(tab.page.get_by_label("Utility in both futures")).to_be_visible()
     tab.click("Close")
@@ -104,8 +106,9 @@ def test_a_round_gives_feedback_shows_each_actions_outcome_and_ends_with_a_rank(
     tab.click("Answer")
     tab.shows("Name a cause first", ".q-field--error")
     tab.pick("Task", "camera")
-    tab.click("Probe the task")
+    tab.button("Probe the task").dblclick()
     tab.shows("Real work would give", ".probe")
+    tab.shows("55 s of", ".clock")
     tab.pick("The cause", "surge")
     tab.click("Answer")
     tab.shows("Right: surge")
@@ -229,7 +232,11 @@ def test_set_up_marks_what_the_run_does_not_use_and_cards_show_what_it_does(open
     tab.shows("13% missed", ".node >> nth=1")
     tab.click("Restart")
     tab.shows("0 s of 1 s", ".clock")
-    tab.shows("does not use your change of: scheduler", ".unused")
+    tab.page.reload()
+    tab.panel("Game")
+    tab.click("Take over")
+    tab.shows("does not use your change of: scheduler", ".side")
+    tab.panel("Set-up")
     tab.click("Start a new run")
     tab.shows("edf, 1 core", ".node >> nth=1")
     expect(tab.page.locator(".unused")).to_be_hidden()
@@ -249,6 +256,13 @@ def test_the_gantt_chart_fits_the_screen_and_has_tooltips(open_tab):
         if "ran from" in chart.inner_text():
             break
     tab.shows("ran from", ".tip")
+
+
+def test_an_alarm_that_led_to_a_move_is_listed_even_if_nothing_was_in_danger(open_tab):
+    tab = open_tab()
+    tab.finish()
+    tab.panel("Alarms")
+    tab.shows("Done: move control from left to right", ".side")
 
 
 def test_play_and_the_clock_stay_in_view_on_a_phone(open_tab):

@@ -5,7 +5,7 @@ from typing import Any
 from nicegui import ui
 
 from qosdx.core.errors import InputError
-from qosdx.lab import words
+from qosdx.lab.orders import Order
 from qosdx.lab.session import Session
 from qosdx.lab.views import charts
 from qosdx.lab.views.action_form import ActionForm
@@ -25,7 +25,7 @@ class AnotherAnswer:
         self._session = session
         self._recording = recording = session.recording
         self._alarm = alarm
-        self._actions: list[str] = []
+        self._orders: list[Order] = []
         self._is_busy = False
         before = max(0, recording.frame_of(alarm["time_s"]) - 1)
         text("h3", "Try another answer")
@@ -34,34 +34,41 @@ class AnotherAnswer:
         with box("spread"):
             button("See both futures", self._compare, main=True)
             button("Add another action", self._add)
+            button("Clear", self._clear)
         self._problem = problem()
         self._result = box("stack")
 
     def _add(self) -> None:
+        """A task can take only one move or restart at a time, so a later one replaces it."""
         if order := self._form.order():
-            self._actions.append(order.described())
-            self._so_far.text = f"Your answer so far: {words.actions('; '.join(self._actions))}."
+            slot = order.task, bool(order.level)
+            kept = [each for each in self._orders if (each.task, bool(each.level)) != slot]
+            self._orders = [*kept, order]
             self._form.clear()
+        self._so_far.text = f"Your answer: {'; '.join(map(str, self._orders)) or 'nothing'}."
+
+    def _clear(self) -> None:
+        self._orders = []
+        self._form.clear()
+        self._add()
 
     async def _compare(self) -> None:
         if self._is_busy:  # This is the second click of a double click.
             return
         self._add()
-        actions, self._actions = self._actions, []
-        self._is_busy, self._problem.text, self._so_far.text = (
-            True,
-            "",
-            "Simulating both futures...",
-        )
+        number, actions = self._alarm["alarm"], [order.described() for order in self._orders]
+        self._is_busy, self._problem.text = True, ""
+        with self._result.clear():
+            text("p", "Simulating both futures...", "quiet")
         try:
-            futures = await in_worker(
-                jobs.futures, self._recording.inputs(), self._alarm["alarm"], actions
-            )
+            futures = await in_worker(jobs.futures, self._recording.inputs(), number, actions)
         except InputError as error:
-            self._problem.text = str(error)
+            if not self._result.is_deleted:
+                self._result.clear()
+                self._problem.text = str(error).replace(f"At alarm {number}", "At this alarm")
             return
         finally:
-            self._is_busy, self._so_far.text = False, ""
+            self._is_busy = False
         if self._session.recording is self._recording:
             self._session.futures = futures
         if not self._result.is_deleted:

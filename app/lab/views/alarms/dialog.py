@@ -15,9 +15,9 @@ from qosdx.scenarios.results.explanation import Explanation
 
 _MOST_ROWS = 6
 _GAIN = (
-    "A gain is what a move or a restart should earn beyond its downtime, in seconds of a task of "
-    "weight 1. For one that was not chosen, it is the most that it could be. Levels have none: "
-    "they are fitted to the room that is left."
+    "A gain is the planner's forecast of what an action earns beyond its downtime. For one that "
+    "was not chosen it is only a first, hopeful estimate. The planner cannot know how long a fault "
+    "will last, so it may be wrong, or wait. Levels are fitted to the room that is left."
 )
 
 

@@ -24,9 +24,8 @@ class AlarmsPanel:
         self._open = partial(open_alarm, session, refresh)
         self._items: dict[tuple[object, int], Element] = {}  # by run and alarm
         with box("stack"):
-            self._reviews = ui.checkbox("Also reviews, which raise levels and spread load").props(
-                "dense"
-            )
+            self._reviews = ui.checkbox("Also the alarms that only changed levels, without danger")
+            self._reviews.props("dense")
             self._note = text("p", "", "quiet")
             self._list = box("stack tight")
         self._reviews.on_value_change(refresh)
@@ -34,8 +33,10 @@ class AlarmsPanel:
     def update(self) -> None:
         recording, now_s = self._session.recording, self._session.frame.time_s
         alarms = [story.alarm for story in recording.narrator.stories]
-        if self._reviews.value:
-            alarms += [a for a in recording.alarms if a["kind"] not in URGENT and a.get("actions")]
+        reviews = [a for a in recording.alarms if a["kind"] not in URGENT and a.get("actions")]
+        alarms += [
+            a for a in reviews if self._reviews.value or a["alarm"] in recording.costly_alarms
+        ]
         so_far = sorted((a for a in alarms if a["time_s"] <= now_s), key=lambda a: -a["alarm"])
         self._note.text = self._in_a_line(len(so_far))
         wanted = {(recording, alarm["alarm"]): alarm for alarm in so_far[:_SHOWN]}

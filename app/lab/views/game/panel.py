@@ -8,7 +8,7 @@ from qosdx.core.errors import InputError
 from qosdx.lab import limits, words
 from qosdx.lab.game.play import Feedback, Game, Puzzle
 from qosdx.lab.game.rounds import new_round
-from qosdx.lab.recording import Recording
+from qosdx.lab.recording import FaultSpan, Recording
 from qosdx.lab.session import Session
 from qosdx.lab.setups import FieldError, whole
 from qosdx.lab.views import starting
@@ -84,7 +84,7 @@ class GamePanel:
                 self._session.play()
                 self._refresh()
 
-        _tell_of_crowded_nodes(recording)
+        _tell_of_crowded_nodes(recording, self._session.known_faults())
         button("Go on", go_on, main=True).classes("takes-focus")
 
     def _draw_rules(self) -> None:
@@ -117,6 +117,9 @@ class GamePanel:
             self._refresh()
 
         def take_over() -> None:
+            trouble.text = session.unused_in_words(besides=("manager", "seed"))
+            if trouble.text:
+                return
             try:
                 chosen = whole("seed", seed.value, limits.SEEDS)
                 next_round = new_round(setup, chosen, is_helped=bool(helped.value))
@@ -140,13 +143,23 @@ class GamePanel:
         trouble = problem()
         faults = setup.base.file.faults
         if faults.every_ns is None:
-            text("p", "This scenario has no random faults. Try classroom instead.", "quiet")
+            text("p", "This scenario has few faults or none. Try classroom for more.", "quiet")
 
 
-def _tell_of_crowded_nodes(recording: Recording) -> None:
+def _tell_of_crowded_nodes(recording: Recording, known: list[FaultSpan]) -> None:
     """Lower levels end the misses and the alarms, but go on costing utility."""
-    loads = zip(recording.nodes, recording.frames[-1].full_demand_pct, strict=True)
-    if crowded := [f"{node} ({pct:.0f}%)" for node, pct in loads if round(pct) > 100]:
+    frame = recording.frames[-1]
+    live = [fault for fault in known if fault.end_s > frame.time_s]
+    to_restart = [fault.target for fault in live if recording.kinds[fault.cause].ends_on_restart]
+    in_need_of_restart = {
+        node for task, at in frame.places.items() if task in to_restart for node in at.nodes
+    }
+    crowded = [
+        f"{node} ({pct:.0f}%)"
+        for node, pct in zip(recording.nodes, frame.full_demand_pct, strict=True)
+        if round(pct) > 100 and node not in in_need_of_restart
+    ]
+    if crowded:
         text(
             "p",
             f"At top levels, these nodes would be overloaded: {', '.join(crowded)}. Before you go "

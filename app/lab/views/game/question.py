@@ -10,7 +10,16 @@ from qosdx.lab.session import Session
 from qosdx.lab.views.action_form import ActionForm
 from qosdx.lab.views.alarms.dialog import tasks_at
 from qosdx.lab.views.alarms.readings import show_readings
-from qosdx.lab.views.widgets import Redrawn, box, button, choice, dialog, problem, text
+from qosdx.lab.views.widgets import (
+    Redrawn,
+    box,
+    button,
+    choice,
+    dialog,
+    problem,
+    single_click,
+    text,
+)
 from qosdx.system.causes import HEALTHY
 
 
@@ -36,10 +45,10 @@ class QuestionForm:
         self._form = ActionForm(recording, tasks, alarm["node"], optional=True)
         with box("spread wrapping"):
             button("Answer", self._answer, main=True)
-            button("Act, and add another action", self._act)
+            single_click("Act, and add another action", self._act)
         with box("spread wrapping"):
             button("Wait a step", self._wait).props["title"] = "See the next readings."
-            button("Probe the task", self._probe).props["title"] = (
+            single_click("Probe the task", self._probe).props["title"] = (
                 f"Change its level for {STEPS} steps, and see whether its CPU follows."
             )
             button("Ask me no more", self._ask_to_stop)
@@ -104,6 +113,7 @@ class QuestionForm:
             self._cause.error = "Name a cause first. A guess will do."
         elif self._form.carry_out(self._session):
             self._game.answer(self._cause.value)
+            self._session.look_at(self._session.recording.last)
             self._refresh()
 
     def _ask_to_stop(self) -> None:

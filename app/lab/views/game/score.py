@@ -28,10 +28,10 @@ def show_score(session: Session, game: Game, draw_start: Callable[[], None]) -> 
         text("h2", f"You came {place}.", "rank").props("role=alert")
     text("h3", f"You named {game.right} of {len(game.answers)} causes right")
     rows = [
-        (_NAMES.get(name, name), round(own["utility_lost_pct"], 2), own["deadline_misses"])
+        (_NAMES.get(name, name), f"{own['utility_lost_pct']:.2f}", own["deadline_misses"])
         for name, own in ({YOU: recording.result.totals} | game.rivals).items()
     ]
-    table(["Manager", "Utility lost %", "Misses"], sorted(rows, key=lambda row: row[1]))
+    table(["Manager", "Utility lost %", "Misses"], sorted(rows, key=lambda row: float(row[1])))
     text(
         "p",
         "Unlike you, the others were never told a cause. Losses says where yours went.",

@@ -39,7 +39,7 @@ class LossesPanel:
         text("h3", "How it was lost")
         _draw_bars(losses, "kind", lambda kind: words.LOSSES.get(kind, kind))
         if not self._session.hides_faults:
-            text("h3", "The fault that was behind it")
+            text("h3", "The fault that was behind it, if there was one")
             _draw_bars(losses, "cause", words.cause)
         if result:
             text("h3", "The tasks that lost most of their own utility")
@@ -54,4 +54,5 @@ def _draw_bars(losses: pd.DataFrame, split: str, in_words: Callable[[str], str])
     whole_pct = losses["lost_pct"].sum()
     with box(f"stack tight by-{split}"):
         for part, lost_pct in split_by(losses, split).items():
-            meter(f"{lost_pct:.2f}% {in_words(part)}", lost_pct / whole_pct)
+            if round(lost_pct, 2):
+                meter(f"{lost_pct:.2f}% {in_words(part)}", lost_pct / whole_pct)

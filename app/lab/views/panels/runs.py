@@ -39,7 +39,7 @@ def _row(run: PastRun) -> tuple[object, ...]:
     setup, totals = run.setup, run.totals
     scenario = f"a round on {setup.base.name}" if setup.of_round else setup.base.name
     figures = (
-        (round(totals["utility_lost_pct"], 2), totals["deadline_misses"], totals["actions"])
+        (f"{totals['utility_lost_pct']:.2f}", totals["deadline_misses"], totals["actions"])
         if totals
         else (None,) * 3
     )

@@ -40,6 +40,11 @@ class SetupPanel:
             self._unused = text("p", "", "unused").props("role=status")
             button("Start a new run", self._start, main=True)
         self._scenario.on_value_change(self._picked)
+        typed_before_a_reload = session.unused
+        self.update()
+        for name, field in self._fields.items():
+            field.on_value_change(self._changed)
+            field.value = typed_before_a_reload.get(name, field.value)
 
     def _build_upload(self) -> None:
         self._upload = ui.upload(
@@ -105,19 +110,19 @@ class SetupPanel:
                 field.value, field.error = in_use[name], None
         self._in_use = in_use
 
+    def _changed(self) -> None:
+        """Any change may have mended a mistake, even one that is shown at another field."""
+        for field in self._fields.values():
+            field.error = None
+        self._mark_unused()
+
     def _mark_unused(self) -> None:
-        unused = []
+        values = {name: field.value for name, field in self._fields.items()}
+        unused = {name: value for name, value in values.items() if value != self._in_use[name]}
         for name, field in self._fields.items():
-            is_unused = field.value != self._in_use[name]
-            mark(field, "wide" if "wide" in field.classes else "", changed=is_unused)
-            if is_unused:
-                unused.append(field.props["label"].split(" (")[0].lower())
-        self._unused.text = (
-            f"The run on the page does not use your change of: {', '.join(unused)}. Start a new "
-            "run."
-            if unused
-            else ""
-        )
+            mark(field, "wide" if "wide" in field.classes else "", changed=name in unused)
+        self._session.unused = unused
+        self._unused.text = self._session.unused_in_words()
 
     def _picked(self) -> None:
         base, now = self._bases[self._scenario.value], self._session.recording.setup.base

@@ -51,6 +51,7 @@ class TrainingPanel:
                 }
                 button("Train", self._train, main=True).classes("usual")
             self._progress = ProgressBar()
+            self._unused = text("p", "", "unused")
             self._hint = text("p", "", "quiet small-print")
             self._cards = Redrawn(self._draw, "lessons")
         self._fields["method"].on_value_change(self.update)
@@ -62,6 +63,7 @@ class TrainingPanel:
             self._fields["monitors"].value = recording.file.monitors.detail
         self._fields["k"].enabled = "knn" in self._fields["method"].value
         self._progress.update(session.training)
+        self._unused.text = session.unused_in_words(besides=("manager", "seed"))
         self._hint.text = _SCORES if session.lessons else _EPISODES
         self._cards.update([(lesson, lesson.trial is None) for lesson in session.lessons])
 
@@ -126,7 +128,7 @@ def _draw_trial(trial: dict[str, Showing]) -> None:
         interval = trial[name].against_blind
         return "" if name == "blind" else f"{interval.middle:+.1f}% ({interval})"
 
-    rows = [(_TRIED[name], round(own.lost_pct, 2), against(name)) for name, own in trial.items()]
+    rows = [(_TRIED[name], f"{own.lost_pct:.2f}", against(name)) for name, own in trial.items()]
     table(["Manager", "Lost %", "Against blind (95% interval)"], rows)
     text("p", _verdict(trial["diagnosed"]), "verdict").props("role=status")
 
