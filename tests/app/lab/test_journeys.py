@@ -15,6 +15,14 @@ from qosdx.scenarios.files.scenario import bundled_text
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 PLUGIN = Path(__file__).parents[3] / "examples" / "plugin.py"
+# This JavaScript presses the button that takes a round nearer to its end, and tells if it is there.
+LET_THE_ROUND_PASS = """() => {
+    const buttons = [...document.querySelectorAll('button:enabled')];
+    const found = ['Skip them', 'Ask me no more', 'Go on', 'To the end'].map(
+        name => buttons.find(button => button.textContent.endsWith(name)));
+    found.find(Boolean)?.click();
+    return document.querySelector('.summary').textContent;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +100,7 @@ def test_break_it_look_back_and_repeat_it_from_the_download(open_tab, qosdx, tmp
 def test_a_round_gives_feedback_shows_each_actions_outcome_and_ends_with_a_rank(open_tab, tmp_path):
     tab = open_tab()
     tab.choose("classroom")
+    tab.pick("Speed", "1 ")  # The round then gets to no question before "To the end" is pressed.
     tab.panel("Game")
     for rule in "Your aim", "steering 15%", "10 s for a restart":
         tab.shows(rule)
@@ -135,14 +144,7 @@ def test_a_round_gives_feedback_shows_each_actions_outcome_and_ends_with_a_rank(
     tab.shows("the surge on camera has ended by itself")
     tab.shows("rescue brakes from east to west (done)", ".deeds")
 
-    while not tab.page.locator(".summary").inner_text():
-        for name in "Go on", "Skip them", "Ask me no more":
-            if tab.button(name).is_visible():
-                tab.button(name).dispatch_event("click")
-                break
-        tab.page.wait_for_timeout(200)
-        if tab.button("Pause").is_visible():
-            tab.button("To the end").dispatch_event("click")
+    tab.page.wait_for_function(LET_THE_ROUND_PASS, polling=200)
     tab.shows("You came 4th of 6.")
     tab.shows("You named 1 of 2 causes right")
     for manager in "none", "blind":
