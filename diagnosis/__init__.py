@@ -1,4 +1,14 @@
-"""Diagnosis: a labelled table of snapshots in, a cause with a confidence and a reason out."""
+"""Learn to name the cause of an alarm, and measure how well a method does so.
+
+A *snapshot* is one row of measurements, and its *cause* is the kind of fault behind it. `train`
+learns a `Model` from a table of labelled snapshots. `evaluate` and `measure_latency` score methods
+by accuracy and by speed. An *episode* is the run that a snapshot comes from. The snapshots of one
+episode are near copies of each other, so scores come from holding out whole episodes.
+
+A *method on series*, or `Locator`, reads no snapshots. It reads the raw time series around one
+fault, an `Incident`, and ranks the parts of the system that the fault may have struck.
+`evaluate_incidents` scores such methods.
+"""
 
 from qosdx.diagnosis.evaluation.accuracy import Evaluation, evaluate
 from qosdx.diagnosis.evaluation.timing import measure_latency

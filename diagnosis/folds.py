@@ -1,34 +1,55 @@
-"""Splits that keep each episode on one side: its snapshots are near copies of each other."""
+"""Splits of a table that keep all the rows of an episode on one side.
+
+An episode is one run, and its snapshots are near copies of each other. If they fell on both sides
+of a split, a learner would be tested on what it has already seen, and would score too high.
+"""
 
 import numpy as np
 import pandas as pd
 
-Split = tuple[np.ndarray, np.ndarray]
+Split = tuple[np.ndarray, np.ndarray]  # the positions of the training rows and the held-out rows
 
 
 def grouped_folds(causes: np.ndarray, episodes: np.ndarray, folds: int, seed: int) -> list[Split]:
-    """(training rows, held-out rows) of each fold, or none for a single episode.
+    """Return the folds of a cross-validation that holds out whole episodes, stratified by cause.
 
-    scikit-learn's StratifiedGroupKFold refuses rare causes, depends on their names, and takes
-    seconds when every row is its own episode.
+    This replaces scikit-learn's StratifiedGroupKFold, which refuses rare causes, depends on their
+    names, and takes seconds when every row is its own episode.
+
+    Args:
+        causes: Each row's cause.
+        episodes: Each row's episode.
+        folds: The number of folds wanted. There are never more folds than episodes.
+        seed: The seed of the random order of the episodes.
+
+    Returns:
+        For each fold, the positions of its training rows and of its held-out rows. The list is
+        empty if there is only one episode.
     """
-    turn = _dealing_order(causes, episodes, seed)
-    folds = min(folds, turn.max() + 1)
-    held_out = [turn % folds == fold for fold in range(folds if folds > 1 else 0)]
+    number = _dealing_order(causes, episodes, seed)
+    folds = min(folds, number.max() + 1)
+    if folds <= 1:
+        return []
+    held_out = [number % folds == fold for fold in range(folds)]
     return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
 
 
 def spread_sample(causes: np.ndarray, episodes: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """The rows of about `share` of the episodes, with the causes in proportion."""
+    """Return the positions of the rows of about `share` of the episodes, stratified by cause."""
     return np.flatnonzero(_dealing_order(causes, episodes, seed) % round(1 / share) == 0)
 
 
 def _dealing_order(causes: np.ndarray, episodes: np.ndarray, seed: int) -> np.ndarray:
-    """Each row's episode, numbered at random but cause by cause, so that dealing stratifies."""
+    """Return for each row the number of its episode, in a random order that is grouped by cause.
+
+    Episodes with the same main cause get consecutive numbers. Taking every n-th number, as in
+    dealing cards, therefore gives each cause its proportion of the episodes.
+    """
     cause, episode = pd.factorize(causes)[0], pd.factorize(episodes)[0]
     counts = np.zeros((episode.max() + 1, cause.max() + 1))
     np.add.at(counts, (episode, cause), 1)
-    # Relative to each cause's size, or a common cause such as "healthy" would claim most episodes.
+    # An episode's main cause is the one of whose rows it holds the largest share. By plain counts,
+    # a common cause such as "healthy" would be the main cause of most episodes.
     main_cause = (counts / counts.sum(axis=0)).argmax(axis=1)
     order = np.lexsort((np.random.default_rng(seed).random(len(counts)), main_cause))
     return np.argsort(order)[episode]

@@ -1,4 +1,10 @@
-"""The methods by name, and how `auto` picks among them."""
+"""Turning a user's choice of method into a trained diagnoser, and how "auto" picks a method.
+
+A *method* is given as a name such as "forest", as "module:Class", or as a classifier object. A
+*diagnoser* is the classifier that is made from it. A diagnoser gives each cause a *share*, such as
+its part of the votes, and calibration turns the shares into probabilities. A *method on series* is
+no classifier: it ranks the parts of a system from their raw time series.
+"""
 
 import copy
 import warnings
@@ -30,21 +36,31 @@ LEARNERS: dict[str, Callable[[], Diagnoser]] = {
     "tree": TreeDiagnoser,
     "forest": ForestDiagnoser,
 }
-METHODS = (*LEARNERS, "auto")  # these work on any table
+METHODS = (*LEARNERS, "auto")
+"""The names of the built-in methods that work on any table of snapshots.
+
+They are "knn", "weighted-knn", "rules", "tree", "forest" and "auto". The method "heuristic" is
+not among them, because it reads only the simulator's snapshots.
+"""
 DIAGNOSERS: dict[str, Callable[[], Diagnoser]] = {**LEARNERS, "heuristic": HeuristicDiagnoser}
 SERIES = "series-"  # With this before its name, a classifier reads series and not snapshots.
 
-_CANDIDATES = ("forest", "knn", "weighted-knn", "tree")
+_CANDIDATES = ("forest", "knn", "weighted-knn", "tree")  # "auto" picks among these.
 _FOLDS = 3
-_TRIAL_TREES = 50  # enough to rank the forest, in a fraction of the time
-_CALIBRATING_ROWS = 3000  # from each half: ample for a number a cause
-_LEAST_CALIBRATING_ROWS = 100  # in all; with fewer, the shares are the better guess
-_MOST_CALIBRATED_CAUSES = 100  # each adds a number to fit, and needs held-out rows of its own
-_SEEDS = 2**32  # the most that scikit-learn takes
+_TRIAL_TREES = 50  # So many trees are enough to rank the forest, in a fraction of the time.
+# Calibration uses at most this many rows of each half, which is ample to fit one number a cause.
+_CALIBRATING_ROWS = 3000
+# In a table with fewer rows than this, the uncalibrated shares are the better guess.
+_LEAST_CALIBRATING_ROWS = 100
+_MOST_CALIBRATED_CAUSES = 100  # Each cause adds a number to fit, and needs its own held-out rows.
+_SEEDS = 2**32  # scikit-learn takes only seeds below this.
 
 
 def deep_copy(diagnoser: Any, name: str) -> Any:
-    """A copy of a user's diagnoser. If none can be made, this warns and returns the original."""
+    """Return a deep copy of a user's diagnoser.
+
+    If it cannot be copied, this returns the original, with a warning that calls it `name`.
+    """
     try:
         return copy.deepcopy(diagnoser)
     except Exception as error:  # Each library refuses in its own way.
@@ -57,7 +73,14 @@ def deep_copy(diagnoser: Any, name: str) -> Any:
 
 
 class Fitted(NamedTuple):
-    """A fitted diagnoser, the name of its method, and the macro-F1 of all that `auto` tried."""
+    """A trained diagnoser, with what is known about its training.
+
+    Attributes:
+        diagnoser: The trained classifier.
+        method: The name of its method. For "auto", it is the method that was picked.
+        selection: The macro-F1 of each method that "auto" tried, or nothing for other methods.
+        calibration: The correction of its shares, or None if they are used as they are.
+    """
 
     diagnoser: Diagnoser | ForeignDiagnoser
     method: str
@@ -65,18 +88,21 @@ class Fitted(NamedTuple):
     calibration: Calibration | None = None
 
     def fresh(self) -> "Fitted":
-        """A copy for one use. A user's diagnoser may remember what it is asked; ours never do."""
+        """Return a copy for one run, so that the run cannot change another run's answers.
+
+        A user's diagnoser may remember what it is asked. Ours never do, so they are not copied.
+        """
         if type(self.diagnoser) in DIAGNOSERS.values():
             return self
         return self._replace(diagnoser=deep_copy(self.diagnoser, self.method))
 
     def calibrate(self, shares: np.ndarray) -> np.ndarray:
-        """The diagnoser's shares as probabilities."""
+        """Return the diagnoser's shares as probabilities, for one row or a table of rows."""
         return self.calibration.apply(shares) if self.calibration else shares
 
 
 def method_name(method: Any) -> str:
-    """What results call a method: its name, or the class of a classifier that is not ours."""
+    """Return the name under which results show a method. A user's object goes by its class name."""
     if isinstance(method, str):
         return method
     if type(method) is KnnDiagnoser and method.weighted:
@@ -86,14 +112,22 @@ def method_name(method: Any) -> str:
 
 
 def all_methods(features: Iterable[str]) -> tuple[str, ...]:
-    """METHODS and, where these are the simulator's features, the untrained baseline."""
+    """Return `METHODS`, and "heuristic" too if these are the features of the simulator."""
     return (*METHODS, "heuristic") if is_simulated(features) else METHODS
 
 
 def reads_series(method: Any) -> bool:
-    """Tell whether a method ranks targets from their series, and does not classify snapshots."""
+    """Tell whether a method ranks targets from their series, and does not classify snapshots.
+
+    Returns:
+        True for a name that starts with "series-", and for an object or a "module:Class" that has a
+        method `rank` and is no scikit-learn classifier.
+
+    Raises:
+        InputError: If a "module:Class" cannot be imported or created.
+    """
     if not isinstance(method, str):
-        # A scikit-learn classifier may well have a parameter or a helper of this name.
+        # A scikit-learn classifier may well have a parameter or a helper that is called `rank`.
         is_estimator = hasattr(method, "predict") and hasattr(method, "get_params")
         return callable(getattr(method, "rank", None)) and not is_estimator
     return method.startswith(SERIES) or (":" in method and reads_series(import_classifier(method)))
@@ -102,9 +136,15 @@ def reads_series(method: Any) -> bool:
 def named_methods(
     methods: Iterable[Any] | Mapping[str, Any], *, on_series: bool = False
 ) -> dict[str, Any]:
-    """The methods under distinct names. A wrong one is refused now, before any long work.
+    """Return the methods by distinct names, and check each of them before any long work starts.
 
-    A method that reads series is wrong too, unless `on_series` says that there are some.
+    Args:
+        methods: One method, several, or a mapping that names them. If two different methods have
+            the same name, the later one gets a number added.
+        on_series: Whether the methods will get series. If not, a method on series is refused.
+
+    Raises:
+        InputError: If there is no method, or one of them cannot be created.
     """
     named = dict(methods) if isinstance(methods, Mapping) else {}
     if not isinstance(methods, Mapping):
@@ -120,12 +160,21 @@ def named_methods(
             method = method.removeprefix(SERIES)
         is_locator = on_series and not isinstance(method, type) and reads_series(method)
         if not is_locator and method_name(method) != "auto":
-            create(method, 0)
+            create(method, 0)  # This is called only for the errors that it raises.
     return named
 
 
 def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
-    """An unfitted diagnoser for any method but `auto`."""
+    """Return an unfitted diagnoser for any method except "auto".
+
+    Args:
+        method: A name, "module:Class", or a classifier. A classifier is copied.
+        seed: The seed for each `random_state` that the user has not set.
+
+    Raises:
+        InputError: If the method is unknown, reads series, cannot be imported, is a class and not
+            an instance, or lacks `fit` or `predict`.
+    """
     seed %= _SEEDS
     if isinstance(method, str) and method in DIAGNOSERS:
         return seeded(DIAGNOSERS[method](), seed, unset=0)
@@ -147,7 +196,17 @@ def create(method: Any, seed: int) -> Diagnoser | ForeignDiagnoser:
 
 
 def fit(method: Any, known: Snapshots, seed: int, progress: Progress | None = None) -> Fitted:
-    """Train a method: one of METHODS, "module:Class", or a classifier."""
+    """Return a diagnoser that was trained on the snapshots, without calibration.
+
+    Args:
+        method: A name, "module:Class", or a classifier.
+        known: The labelled snapshots to learn from.
+        seed: The seed of the learner, and of the folds by which "auto" picks.
+        progress: A function that is called after each method that "auto" tries.
+
+    Raises:
+        InputError: If the method cannot be created, or fails to learn.
+    """
     selection: dict[str, float] = {}
     if method_name(method) == "auto":
         method, selection = _pick(known, seed, progress)
@@ -159,7 +218,15 @@ def fit(method: Any, known: Snapshots, seed: int, progress: Progress | None = No
 def fit_calibrated(
     method: Any, known: Snapshots, seed: int, progress: Progress | None = None
 ) -> Fitted:
-    """`fit`, and calibrate: each half of the episodes is diagnosed after training on the other."""
+    """Return a diagnoser that was trained as by `fit`, with its probabilities calibrated.
+
+    The episodes are split into halves, and each half is diagnosed after training on the other. The
+    calibration is fitted to those answers. It is skipped if there are too few rows, too many causes
+    or only one episode, and with a warning if the method fails on a half.
+
+    Raises:
+        InputError: If the method cannot be created, or fails to learn from the whole table.
+    """
     fitted = fit(method, known, seed, progress)
     causes = fitted.diagnoser.classes_
     halves = grouped_folds(known.causes, known.episodes, 2, seed)
@@ -186,9 +253,10 @@ def fit_calibrated(
 
 
 def _pick(known: Snapshots, seed: int, progress: Progress | None) -> tuple[str, dict[str, float]]:
-    """The best method by cross-validation over episodes, and each one's mean macro-F1.
+    """Return the method that "auto" picks, and each candidate's mean macro-F1 over the folds.
 
-    On a few episodes some method leads by luck, so a rival must beat the forest in every fold.
+    The forest is picked unless a rival beats it in every fold. A higher mean is not enough, because
+    on a few episodes some method always leads by luck.
     """
     folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
     if not folds:
@@ -205,5 +273,6 @@ def _pick(known: Snapshots, seed: int, progress: Progress | None) -> tuple[str, 
 
 
 def _fold_score(method: Any, known: Snapshots, fold: Split, seed: int) -> float:
+    """Return the macro-F1 on a fold's held-out rows, after training on its other rows."""
     seen, unseen = map(known.take, fold)
     return macro_f1(unseen.causes, fit(method, seen, seed).diagnoser.predict(unseen.values))

@@ -1,4 +1,8 @@
-"""Answering `unknown` for a snapshot that is far from every labelled case."""
+"""Answering "unknown" for a snapshot that is far from every training row.
+
+A classifier can name only the causes that it has learned. The distance to the nearest training row,
+on min-max scaled features, is a hint that a snapshot has a new cause.
+"""
 
 from typing import Self
 
@@ -17,7 +21,13 @@ _FOLDS = 10
 
 
 class Novelty:
-    """A limit on the distance to the nearest labelled case."""
+    """A limit on the distance from a snapshot to the nearest training row.
+
+    Attributes:
+        state: The arrays that a model file stores. They are the training `records`, each feature's
+            `scale`, the sorted `distances` of held-out rows, the `limit`, and the fields of
+            `Columns`.
+    """
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -26,7 +36,17 @@ class Novelty:
 
     @classmethod
     def calibrated(cls, known: Snapshots, false_pct: float, seed: int) -> Self:
-        """Set the limit so that `false_pct` of the snapshots of unseen episodes lie beyond it."""
+        """Return a check whose limit is set by cross-validation over episodes.
+
+        Args:
+            known: The training snapshots.
+            false_pct: The percentage of held-out snapshots that may lie beyond the limit.
+            seed: The seed of the split into folds.
+
+        Raises:
+            InputError: If `false_pct` is not between 0 and 100, a cause is named "unknown", or
+                there is only one episode.
+        """
         folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
         _check(known, false_pct, len(folds))
         columns = Columns.of(known.values.to_numpy())
@@ -42,12 +62,21 @@ class Novelty:
         return cls({**vars(columns), **state})
 
     def flags(self, row: np.ndarray) -> bool:
-        """Whether `row` lies beyond the limit."""
+        """Return whether an unscaled row lies beyond the limit, so that its cause is unknown."""
         squared = self._index.nearest(self._columns.fill(row), 1)[1]
         return bool(np.sqrt(squared[0]) > self.state["limit"][0])
 
     def judge(self, row: np.ndarray, names: tuple[str, ...], guess: Diagnosis) -> Diagnosis:
-        """`guess`, or `unknown` with the share of known snapshots that lie nearer as confidence."""
+        """Return `guess` itself if the row lies within the limit, or else the diagnosis "unknown".
+
+        The confidence in "unknown" is the share of held-out snapshots that were nearer to a
+        training row than this row is. The reason names the feature that differs most.
+
+        Args:
+            row: The unscaled values of one snapshot.
+            names: The names of the features, for the reason.
+            guess: The classifier's diagnosis of the row.
+        """
         row = self._columns.fill(row)
         found, squared = self._index.nearest(row, 1)
         distance, limit = np.sqrt(squared[0]), self.state["limit"][0]
@@ -64,10 +93,17 @@ class Novelty:
             *numbers(row[feature], case[feature]),
             guess.cause,
         )
-        return Diagnosis(UNKNOWN, float(distances.searchsorted(distance) / len(distances)), reason)
+        share_nearer = float(distances.searchsorted(distance) / len(distances))
+        return Diagnosis(UNKNOWN, share_nearer, reason)
 
 
 def _check(known: Snapshots, false_pct: float, folds: int) -> None:
+    """Check that a limit can be calibrated on these snapshots.
+
+    Raises:
+        InputError: If the percentage is out of range, a cause is named "unknown", or there are no
+            folds.
+    """
     name = source(known.values)
     if not 0 < false_pct < 100:
         raise InputError(f"--unknown-pct is {false_pct:g}. Give a percentage between 0 and 100.")

@@ -1,4 +1,9 @@
-"""The stored model: a zip archive of one JSON document and NumPy arrays. Never a pickle."""
+"""Writing and reading a model file: a zip archive of one JSON document and NumPy arrays.
+
+The file never holds a pickle, so loading a stranger's model runs none of their code. The document,
+model.json, names the method, the features and the causes. The arrays lie in the folders diagnoser/,
+calibration/ and novelty/.
+"""
 
 import io
 import json
@@ -22,8 +27,9 @@ from qosdx.formats.text import MB, size_limit_bytes, too_large
 
 FORMAT, VERSION = "qosdx-model", 1
 _HEADER = "model.json"
-_LARGEST = 500 * MB  # kNN on a million snapshots takes about half of it
+_LARGEST = 500 * MB  # A kNN model of a million snapshots takes about half of this limit.
 _REMEDY = "Make a model with: qosdx train TABLE --out MODEL"
+# Unpacking a damaged file, or using its arrays, can raise any of these errors.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, TokenError),
     *(ValueError, TypeError, LookupError, AttributeError, MemoryError),
@@ -31,7 +37,15 @@ _DAMAGE = (
 
 
 def check_storable(diagnoser: object, method: str) -> None:
-    """Refuse a classifier that is not ours: storing it would take a pickle."""
+    """Refuse a classifier that is not one of qosdx's own, since storing it would take a pickle.
+
+    Args:
+        diagnoser: The classifier, fitted or not.
+        method: What the message calls it.
+
+    Raises:
+        InputError: If the classifier cannot be stored.
+    """
     if not isinstance(diagnoser, Diagnoser) or method_name(diagnoser) not in DIAGNOSERS:
         raise InputError(
             f"{method} cannot be stored: a model file holds data, never code. Use it without one: "
@@ -40,7 +54,12 @@ def check_storable(diagnoser: object, method: str) -> None:
 
 
 def write(path: Path, fitted: Fitted, features: Sequence[str], novelty: Novelty | None) -> None:
-    """Write a model. Equal models give equal bytes."""
+    """Write the parts of a model to a file, atomically. Equal models give equal bytes.
+
+    Raises:
+        InputError: If the classifier cannot be stored.
+        OSError: If the file cannot be written.
+    """
     diagnoser = fitted.diagnoser
     check_storable(diagnoser, fitted.method)
     assert isinstance(diagnoser, Diagnoser)
@@ -65,14 +84,22 @@ def write(path: Path, fitted: Fitted, features: Sequence[str], novelty: Novelty 
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
-    entry = zipfile.ZipInfo(name)  # dated 1980, not now
+    entry = zipfile.ZipInfo(name)  # Its date is always 1980, so the bytes do not depend on the day.
     entry.compress_type = zipfile.ZIP_DEFLATED
     return entry
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
-    """The parts of a stored model. Any failure in the block is put down to a damaged file."""
+    """Read a model file, and report any failure inside the `with` block as damage to that file.
+
+    Yields:
+        The fitted classifier, the names of its features, and the check for unknown causes or None.
+
+    Raises:
+        InputError: If the file cannot be read, is no qosdx model, is damaged or too large, or has
+            another format version.
+    """
     _check_start(path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -91,6 +118,7 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
         fitted = Fitted(diagnoser, header["method"], header["selection"], calibration)
         yield fitted, features, Novelty(novelty) if novelty else None
     except _DAMAGE as error:
+        # An error that already names the file has a better message than the general one below.
         if isinstance(error, InputError) and str(error).startswith(str(path)):
             raise
         detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
@@ -101,6 +129,11 @@ def reading(path: Path) -> Iterator[tuple[Fitted, list[str], Novelty | None]]:
 
 
 def _check_start(path: Path) -> None:
+    """Check that the file starts as a zip archive does.
+
+    Raises:
+        InputError: If the file cannot be read, or is empty, a pickle or anything else.
+    """
     try:
         with path.open("rb") as file:
             start = file.read(2)
@@ -118,12 +151,20 @@ def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    """No more is inflated than the archive declares, even if that is a lie."""
+    """Return a member's bytes, but no more than its declared size.
+
+    `_check_size` trusts the declared sizes, so a false one must not be able to fill the memory.
+    """
     with archive.open(name) as file:
         return file.read(archive.getinfo(name).file_size)
 
 
 def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
+    """Return the archive's JSON document.
+
+    Raises:
+        InputError: If the document is missing, or is of another format or version.
+    """
     header = json.loads(_member(archive, _HEADER)) if _HEADER in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InputError(f"{path} is not a qosdx model. {_REMEDY}")
@@ -136,7 +177,8 @@ def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def _arrays(archive: zipfile.ZipFile, folder: str) -> State:
-    # Read whole, so that the archive's checksum is verified before anything is parsed.
+    """Return the arrays in one folder of the archive, by name."""
+    # Each member is read whole, so that its checksum is verified before anything is parsed.
     return {
         Path(name).stem: np.load(io.BytesIO(_member(archive, name)), allow_pickle=False)
         for name in archive.namelist()

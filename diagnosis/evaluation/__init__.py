@@ -1,1 +1,1 @@
-"""How accurate and how quick a method is, on episodes that it has not seen."""
+"""Measuring how accurate and how fast a method is, on episodes that it was not trained on."""

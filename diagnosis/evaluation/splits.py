@@ -1,4 +1,8 @@
-"""What an evaluation trains and tests on, and what could mislead about that."""
+"""Dividing snapshots into training and test sets, with warnings where the scores could mislead.
+
+An episode is the run that a snapshot comes from. No episode should stand on both sides of a split,
+because its snapshots are near copies of each other.
+"""
 
 from typing import NamedTuple
 
@@ -14,7 +18,13 @@ _FOLDS = 5
 
 
 class Splitting(NamedTuple):
-    """Pairs of (training, test) snapshots, the same in words, and warnings about them."""
+    """The training and test sets of an evaluation.
+
+    Attributes:
+        pairs: The training snapshots and the test snapshots of each split.
+        description: How they were divided, in words.
+        caveats: Warnings about what could make the scores misleading.
+    """
 
     pairs: list[tuple[Snapshots, Snapshots]]
     description: str
@@ -22,7 +32,11 @@ class Splitting(NamedTuple):
 
 
 def cross_validation(known: Snapshots, seed: int) -> Splitting:
-    """Hold out every episode once."""
+    """Return up to five splits that together hold out every episode once.
+
+    Raises:
+        InputError: If there is only one episode.
+    """
     name, unit = source(known.values), "episode" if known.grouped else "row"
     folds = grouped_folds(known.causes, known.episodes, _FOLDS, seed)
     if not folds:
@@ -43,7 +57,7 @@ def cross_validation(known: Snapshots, seed: int) -> Splitting:
 
 
 def held_out(known: Snapshots, unseen: Snapshots) -> Splitting:
-    """Test on a second table."""
+    """Return the one split that trains on `known` and tests on `unseen`, a second table."""
     name, caveats = source(unseen.values), known.caveats(split=False)
     if new := np.setdiff1d(unseen.causes, known.causes).tolist():
         caveats.append(f"{name} has causes that training lacks, so none is found: {listed(new)}.")
@@ -64,7 +78,11 @@ def held_out(known: Snapshots, unseen: Snapshots) -> Splitting:
 
 
 def _shared_episodes(known: Snapshots, unseen: Snapshots) -> list[str]:
-    """Episodes in both tables. Each may count its own from 0, so a number needs a copied row."""
+    """Return the episodes that are in both tables.
+
+    Two tables may each number their own episodes from 0. So an episode whose name is a number
+    counts as shared only if the tables also have an identical row of it.
+    """
     seen, tested = (
         set(zip(s.episodes.tolist(), map(bytes, s.values.to_numpy()), strict=True))
         for s in (known, unseen)

@@ -1,4 +1,8 @@
-"""One split of the snapshots with the methods trained on it, and scores pooled over splits."""
+"""Trials, and scores that are pooled over them.
+
+A *trial* is one split of the snapshots, with every method trained on one side and asked about the
+other. A cross-validation has a trial for each fold, and a test table gives a single trial.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
@@ -16,7 +20,14 @@ T = TypeVar("T")
 
 
 class Trial:
-    """Methods fitted on `seen`, and their answers for `unseen`."""
+    """One split of the snapshots, with the methods that were trained on it.
+
+    Attributes:
+        seen: The training snapshots.
+        unseen: The held-out snapshots.
+        fitted: Each method, by name, as trained on `seen`.
+        answers: For each method, the cause that it names for each row of `unseen`.
+    """
 
     def __init__(self, seen: Snapshots, unseen: Snapshots, fitted: dict[str, Fitted]) -> None:
         self.seen, self.unseen, self.fitted = seen, unseen, fitted
@@ -26,7 +37,7 @@ class Trial:
         self._probabilities: dict[str, pd.DataFrame] = {}
 
     def probabilities(self, method: str) -> pd.DataFrame:
-        """For each row of `unseen`, the calibrated probability of each cause that it learned."""
+        """Return a method's calibrated probabilities, by held-out row and learned cause."""
         if method not in self._probabilities:
             fitted = self.fitted[method].fresh()
             found = fitted.calibrate(fitted.diagnoser.predict_proba(self.unseen.values))
@@ -35,14 +46,17 @@ class Trial:
 
 
 def meta(trials: Sequence[Trial], column: str) -> pd.Series:
-    """A column of all held-out rows, NaN where it is absent or no finite number."""
+    """Return a `meta_*` column of all trials' held-out rows, as floats.
+
+    A value is NaN if the table lacks the column, or the cell holds no finite number.
+    """
     cells = pd.concat([trial.unseen.meta.reindex(columns=[column]) for trial in trials])[column]
     values = pd.to_numeric(cells, errors="coerce").astype(float).reset_index(drop=True)
     return values.where(np.isfinite(values))
 
 
 def reliability_of(trials: Sequence[Trial], method: str) -> pd.DataFrame:
-    """The accuracy of a method's answers at each level of its confidence in them."""
+    """Return the accuracy of a method's answers in each bin of its confidence, over all trials."""
     confidence, right = [], []
     for trial in trials:
         probabilities, said = trial.probabilities(method), trial.answers[method]
@@ -58,10 +72,15 @@ def score(
     seed: int,
     rows: np.ndarray | None = None,
 ) -> Scores:
-    """The scores of one array of answers for each trial, all taken together, or of some `rows`.
+    """Return the scores of one method's answers, pooled over the trials.
 
-    Some rows may lack a cause by design, as those with a fault lack "healthy", so their macro-F1
-    is over the causes that they have.
+    Args:
+        trials: The splits whose held-out rows were diagnosed.
+        answers: For each trial, the cause that was named for each held-out row.
+        seed: The seed of the bootstrap intervals.
+        rows: The positions, among all held-out rows, of a subset to score. A subset may lack a
+            cause by design, as the rows with a fault lack "healthy". So its macro-F1 is only over
+            the causes that it has.
     """
     truth = np.concatenate([trial.unseen.causes for trial in trials])
     episodes = np.concatenate([trial.unseen.episodes for trial in trials])
@@ -72,15 +91,17 @@ def score(
 
 
 class Steps:
-    """Counts finished steps for a progress callback. The total grows as more work turns up."""
+    """A counter of finished steps for a progress callback. Its total grows as work turns up."""
 
     def __init__(self, progress: Progress | None) -> None:
         self._progress, self._done, self._total = progress, 0, 0
 
     def expect(self, steps: int) -> None:
+        """Raise the total, if need be, so that it covers this many further steps."""
         self._total = max(self._total, self._done + steps)
 
     def over(self, items: Collection[T]) -> Iterator[T]:
+        """Yield each item, and report one finished step when the caller has dealt with it."""
         self.expect(len(items))
         for item in items:
             yield item

@@ -1,4 +1,4 @@
-"""How far `unknown` can be trusted: leave one cause out of training, and see if it is flagged."""
+"""A test of the answer "unknown": leave a cause out of training, and see if it is flagged."""
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,22 @@ from qosdx.diagnosis.snapshots import Snapshots, source
 def leave_one_cause_out(
     pairs: list[tuple[Snapshots, Snapshots]], false_pct: float, seed: int, steps: Steps
 ) -> pd.DataFrame:
-    """For each cause left out: the percentage of its held-out snapshots that are flagged as
-    unknown, and that of the other causes' snapshots, which are flagged falsely."""
+    """Measure, for each cause in turn, how often it is flagged as unknown if training lacks it.
+
+    Args:
+        pairs: The training snapshots and the test snapshots of each split.
+        false_pct: The percentage of snapshots of known causes that the limit is set to flag.
+        seed: The seed of the folds on which that limit is set.
+        steps: The progress counter, which gets one step for each cause.
+
+    Returns:
+        A row for each `cause`, with its number of test `snapshots`, the `flagged_pct` of them, and
+        the `false_flag_pct` of the other causes' snapshots.
+
+    Raises:
+        InputError: If too little is left to train on without a cause, `false_pct` is not between 0
+            and 100, or a cause is named "unknown".
+    """
     causes = np.unique(np.concatenate([unseen.causes for _, unseen in pairs])).tolist()
     rows = []
     for cause in steps.over(causes):

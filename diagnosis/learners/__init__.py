@@ -1,1 +1,1 @@
-"""The methods, one a file, and what they share."""
+"""The classifiers that diagnose snapshots, one in each file, and the parts that they share."""

@@ -1,8 +1,11 @@
-"""The paper's rule discovery (its section 3), in O(d n log n) for n records of d features.
+"""The rule discovery of Beck and Marx Gomez (section 3), in O(d n log n) time.
 
-Each feature is sorted once, and read from both ends. The records of one cause at an end form its
-run. Peeling a group off can only lengthen the other runs inwards, so no end ever reads a record
-twice, however many rules noisy labels call for.
+Here n is the number of training records, and d the number of features. Each step *peels* off the
+largest group of records that share a cause and lie beyond a threshold on one feature.
+
+Each feature is sorted once, and read from both *ends*. An end's *run* is the remaining records at
+that end that share one cause. Peeling a group off can only extend the other runs inwards. So no end
+reads a record twice, however many rules noisy labels call for.
 """
 
 from typing import NamedTuple
@@ -13,7 +16,15 @@ from qosdx.diagnosis.learners.columns import midpoint
 
 
 class Rule(NamedTuple):
-    """`size` records, all of `cause`, exceed the threshold (or, if not `exceeds`, do not)."""
+    """A test of one feature, and the cause of the records that meet it.
+
+    Attributes:
+        feature: The position of the feature.
+        threshold: The value with which the feature is compared.
+        exceeds: Whether the rule is met above the threshold. If not, it is met up to the threshold.
+        cause: The code of the cause that the rule names.
+        size: The number of training records that the rule peeled off.
+    """
 
     feature: int
     threshold: float
@@ -23,7 +34,15 @@ class Rule(NamedTuple):
 
 
 def discover(values: np.ndarray, codes: np.ndarray) -> tuple[list[Rule], np.ndarray]:
-    """The rules in order, and a mask of the records that none of them covers."""
+    """Find the rules for a training set.
+
+    Args:
+        values: The finite features of each record.
+        codes: Each record's cause, as a number from 0.
+
+    Returns:
+        The rules in the order in which they apply, and a mask of the records that none covers.
+    """
     ends = _Ends(values, codes)
     left = np.bincount(codes)
     rules = []
@@ -34,30 +53,40 @@ def discover(values: np.ndarray, codes: np.ndarray) -> tuple[list[Rule], np.ndar
 
 
 class _Ends:
-    """End 2f reads feature f upwards, and end 2f + 1 downwards. Positions count from the end."""
+    """The runs at both ends of every sorted feature, kept up to date as groups are peeled off.
+
+    End 2f reads feature f upwards, and end 2f + 1 reads it downwards. A position counts from its
+    end. A record is *alive* until a rule covers it.
+    """
 
     def __init__(self, values: np.ndarray, codes: np.ndarray) -> None:
         records, ends = len(values), 2 * values.shape[1]
         self._values, self._codes = values, codes.tolist()
         self.alive = np.ones(records, dtype=bool)
-        self._order = np.empty((ends, records), dtype=np.int32)
+        self._order = np.empty((ends, records), dtype=np.int32)  # the record at each position
         self._position = np.empty((records, ends), dtype=np.int32)
+        # This marks each position whose value differs from the one before it.
         self._new_value = np.ones((ends, records), dtype=bool)
         for feature, column in enumerate(values.T):
             upwards = np.argsort(column, kind="stable")
-            for end, order in ((2 * feature, upwards), (2 * feature + 1, upwards[::-1])):
+            for end, order in enumerate((upwards, upwards[::-1]), start=2 * feature):
                 self._order[end] = order
                 self._position[order, end] = np.arange(records)
                 self._new_value[end, 1:] = np.diff(column[order]) != 0
         # An end's run stops at its blocker, the first live record of another cause. No threshold
-        # parts equal values, so its group stops earlier, at the edge where the blocker's begin.
-        self._cause = [0] * ends
-        self._start = [0] * ends
+        # can separate equal values. So the group that a rule can peel off may stop earlier, at the
+        # edge, which is the first position that has the blocker's value.
+        self._cause = [0] * ends  # the cause of each run
+        self._start = [0] * ends  # Each end has peeled off all records before this position.
+        # `_blocker` and `_edge` are positions, and `_run` and `_group` count live records.
         self._blocker, self._edge, self._run, self._group = np.zeros((4, ends), dtype=np.int64)
-        self._stale = list(range(ends))
+        self._stale = list(range(ends))  # These ends must be extended before the next peel.
 
     def peel(self) -> Rule | None:
-        """Remove the largest group and return its rule. At least two causes must be alive."""
+        """Return the rule for the largest group, and remove that group; or None if all are empty.
+
+        Records of at least two causes must be alive.
+        """
         for end in self._stale:
             self._extend(end)
         end = int(self._group.argmax())
@@ -67,11 +96,15 @@ class _Ends:
         group = group[self.alive[group]]
         self._start[end] = int(self._edge[end])
         feature, exceeds = divmod(end, 2)
-        gap = np.sort(self._values[[group[-1], self._order[end, self._blocker[end]]], feature])
+        # The threshold lies midway between the group's innermost record and the blocker.
+        blocker = self._order[end, self._blocker[end]]
+        gap = np.sort(self._values[[group[-1], blocker], feature])
+        threshold = float(midpoint(*gap))
         self._remove(group)
-        return Rule(feature, float(midpoint(*gap)), bool(exceeds), self._cause[end], len(group))
+        return Rule(feature, threshold, bool(exceeds), self._cause[end], len(group))
 
     def _remove(self, group: np.ndarray) -> None:
+        """Take records out of all runs, and mark as stale each end that lost its blocker or run."""
         self.alive[group] = False
         positions = self._position[group]
         self._run -= (positions < self._blocker).sum(axis=0)
@@ -88,7 +121,8 @@ class _Ends:
         while True:
             if new_value[position]:
                 edge, group = position, run
-            if alive[record := order[position]]:
+            record = order[position]
+            if alive[record]:
                 if run and codes[record] != cause:
                     break
                 cause = codes[record]

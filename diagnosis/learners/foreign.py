@@ -1,4 +1,9 @@
-"""Anyone's scikit-learn classifier as a diagnoser."""
+"""An adapter that lets a user's own scikit-learn classifier act as a diagnoser.
+
+The adapter fills missing values, finds the form of data that the classifier accepts, passes it the
+episodes if it needs groups, and gives its answers a reason. A failure in the user's code is
+reported as bad input.
+"""
 
 import importlib
 import sys
@@ -23,21 +28,34 @@ from qosdx.diagnosis.reasons import Diagnosis
 
 
 class _Form(NamedTuple):
-    """How a classifier wants its data."""
+    """The form in which a classifier takes its data.
 
-    named_columns: bool  # a DataFrame, as for a ColumnTransformer; else an array
-    numbered_labels: bool  # 0, 1, ..., as for XGBoost; else the causes' names
+    Attributes:
+        named_columns: Whether it needs a DataFrame, as a ColumnTransformer may, and not an array.
+        numbered_labels: Whether it needs labels 0, 1, ..., as XGBoost does, and not their names.
+    """
+
+    named_columns: bool
+    numbered_labels: bool
 
 
-# No classifier declares which it needs, so it gets the first that it can learn from.
+# No classifier declares which form it needs, so it gets the first of these that it can learn from.
 _FORMS = (_Form(False, False), _Form(True, False), _Form(False, True), _Form(True, True))
 
 
 class ForeignDiagnoser:
-    """Gives a classifier finite, unscaled values, and its answers a reason: the nearest cases.
+    """A user's classifier, with the interface of our own diagnosers.
 
-    Without `predict_proba` its answer gets the whole share, and as its confidence the share of
-    those cases that agree.
+    The classifier gets finite, unscaled values. A kNN on the same training rows supplies the reason
+    for each answer: the nearest labelled cases. If the classifier has no `predict_proba`, its
+    answer gets the probability 1, and the confidence is the share of those cases that agree.
+
+    Args:
+        classifier: An object with `fit` and `predict`. It is copied, and stays as it is.
+        seed: The seed for each `random_state` in it that is None.
+
+    Raises:
+        InputError: If the classifier lacks `fit` or `predict`.
     """
 
     def __init__(self, classifier: Any, seed: int) -> None:
@@ -52,11 +70,25 @@ class ForeignDiagnoser:
         self._unfitted = seeded(classifier, seed)
 
     def fit(self, X: Any, y: np.ndarray, groups: Any = None) -> Self:
+        """Train the classifier on the first form of the data that it accepts.
+
+        Args:
+            X: The unscaled features, with one row for each snapshot.
+            y: Each row's cause.
+            groups: Each row's episode. By default each row is an episode of its own.
+
+        Returns:
+            This diagnoser, fitted.
+
+        Raises:
+            ValueError: If the classifier fails on every form. Callers get it as an InputError.
+        """
         self._cases = KnnDiagnoser().fit(X, y, groups)
         self.classes_ = self._cases.classes_
         values = self._cases._columns.fill(np.asarray(X))
         episodes = np.arange(len(y)) if groups is None else groups
-        # A regressor would take numbered causes for amounts, and fail only in its answers.
+        # A regressor gets no numbered labels. It would learn them as amounts without complaint, and
+        # fail only later, in its answers.
         regressor = isinstance(self._unfitted, BaseEstimator) and is_regressor(self._unfitted)
         failures: list[Exception] = []
         with blamed(f"{self._name} failed to learn"):
@@ -66,15 +98,19 @@ class ForeignDiagnoser:
                     return self
                 except Exception as error:
                     failures.append(error)
-            # The first may complain only of the form, and the last of what is really wrong.
+            # The first failure may only be about the form, and the last about what is really wrong.
+            # So the message gives both if they differ.
             if str(failures[0]) != str(failures[-1]):
-                first, last = (str(failures[at]).strip().rstrip(".") for at in (0, -1))
+                first, last = _message(failures[0]), _message(failures[-1])
                 text = f"{first}; with named columns and numbered labels: {last}"
                 raise ValueError(text) from failures[0]
             raise failures[0]
 
     def _learn(self, values: np.ndarray, causes: np.ndarray, episodes: np.ndarray) -> None:
-        """Fit a fresh copy in the present form. Its warnings are shown only if that works."""
+        """Fit a fresh copy of the classifier in the present form.
+
+        Its warnings are shown only if the fit works, so that a wrong form leaves no noise behind.
+        """
         self.classifier = clone(self._unfitted, safe=False)
         labels = self.classes_.searchsorted(causes) if self._form.numbered_labels else causes
         self._cause_of = dict(zip(map(str, labels.tolist()), causes.tolist(), strict=True))
@@ -82,7 +118,8 @@ class ForeignDiagnoser:
         routed = key is None and _splits_by_group(self.classifier)
         with (
             warnings.catch_warnings(record=True) as caught,
-            config_context(enable_metadata_routing=routed or None),  # takes groups to any depth
+            # Metadata routing carries the groups to a splitter at any depth.
+            config_context(enable_metadata_routing=routed or None),
         ):
             grouping = {key or "groups": episodes} if key or routed else {}
             self.classifier.fit(self._table(values), labels, **grouping)
@@ -90,15 +127,36 @@ class ForeignDiagnoser:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Return the cause of each unscaled row.
+
+        Raises:
+            InputError: If the classifier fails, or answers with a label that it was not given.
+        """
         return self._predict(self._table(self._cases._columns.fill(np.asarray(X))))
 
     def predict_one(self, row: Any) -> str:
+        """Return the cause of one unscaled row, given in training order or as a mapping by name.
+
+        Raises:
+            InputError: If the row does not fit the features, or the classifier fails.
+        """
         return str(self._predict(self._table(np.array([self._row(row)])))[0])
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each of `classes_` for each unscaled row.
+
+        Raises:
+            InputError: If the classifier fails, or gives a probability that is negative or not
+                finite.
+        """
         return self._shares(self._table(self._cases._columns.fill(np.asarray(X))))
 
     def diagnose_one(self, row: Any) -> Diagnosis:
+        """Return the cause of one unscaled row, with a confidence and the nearest cases as reason.
+
+        Raises:
+            InputError: If the row does not fit the features, or the classifier fails.
+        """
         return self._diagnosis_and_shares(row)[0]
 
     def _shares_one(self, row: Any) -> np.ndarray:
@@ -116,7 +174,12 @@ class ForeignDiagnoser:
         return Diagnosis(cause, confidence, f"{self._name} says so; {cases}"), shares
 
     def _shares(self, table: Any) -> np.ndarray:
-        """For each row, the probability of each of `classes_`."""
+        """Return the probability of each of `classes_` for each row of a result of `_table`.
+
+        Raises:
+            ValueError: If a probability is negative or not finite. `blamed` turns this, like any
+                failure of the classifier, into an InputError.
+        """
         if not hasattr(self.classifier, "predict_proba"):
             return (self._predict(table)[:, None] == self.classes_).astype(float)
         with blamed(f"{self._name} failed to give probabilities"):
@@ -129,14 +192,21 @@ class ForeignDiagnoser:
         return shares
 
     def _row(self, row: Any) -> list[float]:
+        """Return one row, checked and with finite values only."""
         return self._cases._finite(self._cases._checked(row).tolist())
 
     def _table(self, values: np.ndarray) -> Any:
+        """Return finite rows in the form that the classifier takes."""
         if self._form.named_columns:
             return pd.DataFrame(values, columns=self._cases._names)
         return values
 
     def _predict(self, table: Any) -> np.ndarray:
+        """Return the classifier's answers, translated from its labels into the names of causes.
+
+        Raises:
+            InputError: If the classifier fails, or answers with a label that it was not given.
+        """
         with blamed(f"{self._name} failed to predict"):
             labels = np.asarray(self.classifier.predict(table), dtype=str).reshape(len(table))
         if strange := set(labels.tolist()) - self._cause_of.keys():
@@ -147,10 +217,20 @@ class ForeignDiagnoser:
         return np.array([self._cause_of[label] for label in labels.tolist()])
 
 
-def seeded(classifier: Any, seed: int, unset: int | None = None) -> Any:
-    """An unfitted copy, with `seed` for each `random_state` that is `unset`.
+def _message(error: Exception) -> str:
+    """Return an error's text without a final full stop, so that it fits into a sentence."""
+    return str(error).strip().rstrip(".")
 
-    That includes nested estimators, splitters, and the candidates of a search.
+
+def seeded(classifier: Any, seed: int, unset: int | None = None) -> Any:
+    """Return an unfitted copy of a classifier, with a seed wherever it has none.
+
+    That includes nested estimators, splitters, and the candidates of a parameter search.
+
+    Args:
+        classifier: Any estimator.
+        seed: The value to give each `random_state` that is not set.
+        unset: The value of `random_state` that counts as not set.
     """
     copy = clone(classifier, safe=False)
     for part in _parts(copy):
@@ -163,7 +243,11 @@ def seeded(classifier: Any, seed: int, unset: int | None = None) -> Any:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    """An estimator, and all that its parameters hold, at any depth."""
+    """Walk through an estimator's parameters, at any depth.
+
+    Yields:
+        The estimator, and everything that its parameters hold, except classes.
+    """
     if isinstance(value, type):
         return
     yield value
@@ -175,15 +259,16 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _splits_by_group(value: Any) -> bool:
-    """Whether an estimator, or anything that it holds, is a splitter that needs groups."""
+    """Return whether an estimator, or anything that it holds, is a splitter that needs groups."""
     splitters = (part for part in _parts(value) if hasattr(part, "get_n_splits"))
     return any(get_routing_for_object(each).consumes("split", ["groups"]) for each in splitters)
 
 
 def _keyword_for_groups(classifier: Any) -> str | None:
-    """The keyword of `fit` that takes the groups to all that need them, if there is one.
+    """Return the keyword of `fit` that takes the groups to every part that needs them, or None.
 
-    It is preferred to scikit-learn's metadata routing, which some estimators do not support.
+    Such a keyword is preferred to scikit-learn's metadata routing, which some estimators do not
+    support.
     """
     if isinstance(classifier, Pipeline):
         *earlier, (name, last) = classifier.steps
@@ -199,9 +284,16 @@ def _keyword_for_groups(classifier: Any) -> str | None:
 
 
 def import_classifier(name: str) -> Any:
-    """An instance of "module:Class". The module may also lie in the current folder."""
+    """Return an instance of "module:Class", made by calling `Class` without arguments.
+
+    The module may be installed, or lie in the current folder. `Class` may also be a function.
+
+    Raises:
+        InputError: If the module cannot be imported, lacks that name, or the call fails.
+    """
     module_name, _, class_name = name.partition(":")
-    # Last, so that no file here shadows a library; and for good, so that workers find it too.
+    # The current folder goes last on the path, so that none of its files shadows a library. It
+    # stays there, so that worker processes find the module too.
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
@@ -217,10 +309,21 @@ def import_classifier(name: str) -> Any:
 
 @contextmanager
 def blamed(what: str, remedy: str = "Correct it, or choose another --method") -> Iterator[None]:
-    """Report a failure of the user's own code as bad input. Python callers keep its traceback."""
+    """Report any failure of the user's code inside the `with` block as bad input.
+
+    The original error stays attached as the cause, so a Python caller still gets its traceback.
+
+    Args:
+        what: The start of the message, such as "Mine failed to learn".
+        remedy: The end of the message, which says what to do.
+
+    Raises:
+        InputError: If the block raises any exception.
+    """
     try:
-        with redirect_stdout(sys.stderr):  # what it prints must not spoil a JSON result
+        # What the user's code prints goes to stderr, or it would spoil a JSON result on stdout.
+        with redirect_stdout(sys.stderr):
             yield
     except Exception as error:
-        detail = str(error).strip().rstrip(".")
-        raise InputError(f"{what} ({type(error).__name__}: {detail}). {remedy}.") from error
+        detail = f"{type(error).__name__}: {_message(error)}"
+        raise InputError(f"{what} ({detail}). {remedy}.") from error

@@ -1,4 +1,8 @@
-"""A random forest."""
+"""The method "forest": a random forest that explains its vote.
+
+scikit-learn grows the trees. They are then kept as plain arrays and walked by compiled code, so
+that a model can be stored without a pickle, and one snapshot is diagnosed quickly.
+"""
 
 import math
 
@@ -11,17 +15,33 @@ from qosdx.diagnosis.learners.nodes import Nodes, Ranks
 from qosdx.diagnosis.learners.walk import add_votes, forks_of
 from qosdx.diagnosis.reasons import condition
 
-_FEATURES_SHOWN = 3
-_PLAIN_WALK_S = 5e-6  # what one tree takes until the walk is compiled
-_TREES, _TREES_IF_LARGE, _LARGE = 300, 100, 2000
-_FEATURES_TRIED = 0.3  # cross-validated better than the usual square root, where many are noise
+_FEATURES_SHOWN = 3  # A reason names at most this many features.
+_PLAIN_WALK_S = 5e-6  # One row takes this long to walk down one tree, in plain Python.
+_TREES, _TREES_IF_LARGE = 300, 100
+_LARGE = 2000  # A table with more rows than this gets the smaller number of trees.
+# Each split tries this share of the features. Where many features are noise, it did better in
+# cross-validation than the usual square root of their number.
+_FEATURES_TRIED = 0.3
 _MOST_ROWS_A_TREE = 4000
 
 
 class ForestDiagnoser(Diagnoser):
-    """scikit-learn's random forest of `trees`, walked by compiled code.
+    """A random forest, as a scikit-learn classifier.
 
-    By default a small table gets more trees than a large one: they are cheap, and steady it.
+    Each split tries 30% of the features, and each tree draws at most 4,000 training rows. A reason
+    names up to three features whose tests gained most for the winning cause.
+
+    Args:
+        trees: The number of trees. By default it is 300, or 100 for over 2,000 training rows. On a
+            small table more trees are cheap, and make the answers steadier.
+        random_state: The seed of the random choices of rows and features.
+
+    Examples:
+        >>> from qosdx.diagnosis import ForestDiagnoser
+        >>> cpu_pct = [[20], [25], [30], [90], [95], [99]]
+        >>> forest = ForestDiagnoser(trees=10).fit(cpu_pct, ["ok"] * 3 + ["hog"] * 3)
+        >>> forest.predict([[22], [97]]).tolist()
+        ['ok', 'hog']
     """
 
     def __init__(self, trees: int | None = None, *, random_state: int = 0) -> None:
@@ -29,7 +49,8 @@ class ForestDiagnoser(Diagnoser):
         self.random_state = random_state
 
     def _learn(self, cases: Cases) -> State:
-        ranks, (rows, features) = Ranks(cases.values), cases.values.shape
+        ranks = Ranks(cases.values)
+        rows, features = cases.values.shape
         usual = _TREES_IF_LARGE if rows > _LARGE else _TREES
         forest = RandomForestClassifier(
             usual if self.trees is None else self.trees,
@@ -57,6 +78,7 @@ class ForestDiagnoser(Diagnoser):
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _votes(self, values: np.ndarray) -> np.ndarray:
+        """Return the trees' summed votes for each row and each cause."""
         votes = np.zeros((len(values), len(self._causes)))
         scratch = np.empty((2, len(self._nodes.roots)), np.int64)
         add_votes(self._forks, self._nodes.roots, self._node_shares, values, votes, scratch)
@@ -66,6 +88,7 @@ class ForestDiagnoser(Diagnoser):
         paths = np.vstack(list(self._nodes.descend(np.array([row]))))
         [shares] = self._shares(np.array([row]))
         winner = int(shares.argmax())
+        # A test's gain is how much the winner's share grows from its node to the next on the path.
         gains = np.diff(self._node_shares[paths, winner], axis=0)
         tests = decisive_tests(self._nodes, paths[:-1].ravel(), gains.ravel(), row, self._names)
         return winner, shares, f"{shares[winner]:.0%} of the trees' votes{tests}"
@@ -74,16 +97,27 @@ class ForestDiagnoser(Diagnoser):
 def decisive_tests(
     nodes: Nodes, passed: np.ndarray, gains: np.ndarray, row: list[float], names: list[str]
 ) -> str:
-    """The features whose tests, at the `passed` nodes, gained most for the winning cause.
+    """Return the end of a reason, which names the features that gained most for the winning cause.
 
-    Each is shown with the threshold of its single most gainful test.
+    Each feature is shown with the threshold of its one test that gained most.
+
+    Args:
+        nodes: The trees of the forest.
+        passed: The nodes that the row passed, in all the trees.
+        gains: For each of those nodes, how much its test raised the winning cause's share.
+        row: The values of the snapshot.
+        names: The names of the features.
+
+    Returns:
+        Text such as ", chiefly for cpu_pct = 97 > 85", or "" if no feature gained anything.
     """
     features = nodes.feature[passed]
     totals = np.bincount(features, gains, len(row))
     tests = []
     for feature in np.argsort(-totals, kind="stable")[:_FEATURES_SHOWN]:
         if totals[feature] > 0:
-            threshold = nodes.threshold[passed[np.where(features == feature, gains, 0).argmax()]]
+            best_test = np.where(features == feature, gains, 0).argmax()
+            threshold = nodes.threshold[passed[best_test]]
             side = "above" if row[feature] > threshold else "up_to"
             tests.append(condition(names[feature], row[feature], **{side: threshold}))
     return f", chiefly for {' and '.join(tests)}" if tests else ""

@@ -1,4 +1,12 @@
-"""What an operator would make of one snapshot, without ever having seen a labelled case."""
+"""The rules of "heuristic": what an operator would make of a snapshot without any training.
+
+A snapshot describes either a *whole alarm* on a node, or one *suspect*: a task, a node, a link or
+the cluster. A *sign* is a feature that points to a cause.
+
+The hard case is a task that uses too much CPU. It may have more work to do, or a runaway thread may
+*spin*. Work shrinks when the task's QoS level is lowered, and a spin does not. The *elasticity*
+measures how far the CPU followed the level: 1 is in proportion, and 0 is not at all.
+"""
 
 import math
 from collections.abc import Collection, Mapping
@@ -9,7 +17,7 @@ from qosdx.system.causes import HEALTHY
 from qosdx.system.thresholds import Thresholds
 
 Features = Mapping[str, float]
-Judgement = tuple[dict[str, float], str]  # It holds the weight of each cause, and the reason.
+Judgement = tuple[dict[str, float], str]  # the weight of each cause, and the reason
 
 # These are the causes that the rules can name, each with the feature of a whole alarm that shows
 # it. Of two equally likely causes, the earlier one wins.
@@ -28,6 +36,7 @@ _SIGNS = {
     "lossy_link": None,
     HEALTHY: "part_none",
 }
+# The rules need these features in the snapshot of a suspect.
 _OF_A_SUSPECT = (
     *("is_task", "is_node", "task_cpu_ratio", "task_step_elasticity", "task_steps"),
     *("task_replicas", "task_replica_ratio", "task_restart_failed", "task_extra_memory_pct"),
@@ -35,30 +44,43 @@ _OF_A_SUSPECT = (
     *("node_departed_cpu_pct", "cluster_ratio"),
 )
 
-# A task's CPU follows its level almost wholly if it is work. If a thread spins, only the part that
-# is jobs does. One reading on each side of a step of 1 measures this elasticity to _READING_ERROR.
-# Ramps and a full node add an error that no number of readings removes.
+# These are the typical elasticities. If a task's CPU goes to work, it follows the level almost
+# wholly. If a thread spins, only the part that goes to jobs does.
 _OF_WORK, _OF_SPIN = 0.8, 0.15
+# One reading on each side of a change of level of size 1 measures the elasticity with the first of
+# these errors. Ramps and a full node add the second, which no number of readings removes.
 _READING_ERROR, _LASTING_ERROR = 0.25, 0.25
-# The evidence of the monitors counts with the first of these weights. On a full node, evidence for
-# a spin is weighed by the second too. Both were tuned on seeds below 1000.
+# The evidence is a log-likelihood ratio for a spin, and is multiplied by _TEMPER. Evidence for a
+# spin from a full node is also multiplied by _FULL_WEIGHT. Both were tuned on seeds below 1000.
 _TEMPER, _FULL_WEIGHT = 1.3, 0.65
-_SPIN_ODDS = 0.5  # Before any sign, a runaway is one of the three faults that look alike.
+_SPIN_ODDS = 0.5  # The prior odds are 1 to 2, since a runaway is one of three look-alike faults.
 
 
 def _is_suspect(features: Collection[str]) -> bool:
+    """Return whether these are the features of a suspect, and not of a whole alarm."""
     return "is_task" in features
 
 
 def features_needed(features: Collection[str], causes: Collection[str] = _SIGNS) -> list[str]:
-    """Return the features that the rules must have, to name these causes from such snapshots."""
+    """Return the features that the rules need in order to name these causes.
+
+    Args:
+        features: The features at hand, which show whether the snapshots are of suspects.
+        causes: The causes to tell apart. They matter only for snapshots of whole alarms.
+    """
     if _is_suspect(features):
         return list(_OF_A_SUSPECT)
     return [sign for cause in causes if (sign := _SIGNS[cause])]
 
 
 def possible_causes(features: Collection[str], labels: Collection[str] | None) -> list[str]:
-    """Return the causes that the rules may name. A suspect is accused only of one in `labels`."""
+    """Return the causes that the rules may name, in the order in which they win ties.
+
+    Args:
+        features: The features of the snapshots. The faults of links need those of links.
+        labels: The causes in the training table, or None. If given, a suspect is only ever
+            diagnosed as healthy or with one of these.
+    """
     causes = [cause for cause, sign in _SIGNS.items() if sign or "is_link" in features]
     if labels is None or not _is_suspect(features):
         return causes
@@ -66,7 +88,12 @@ def possible_causes(features: Collection[str], labels: Collection[str] | None) -
 
 
 class HandRules(NamedTuple):
-    """The rules for each kind of target: a task, a node, a link, the cluster, or a whole alarm."""
+    """The rules for each kind of snapshot: a task, a node, a link, the cluster, or a whole alarm.
+
+    Attributes:
+        limits: The values from which a feature counts as a sign of a fault.
+        causes: The causes that the model may name.
+    """
 
     limits: Thresholds
     causes: list[str]
@@ -82,13 +109,14 @@ class HandRules(NamedTuple):
         return self._node(seen) if seen["is_node"] else self._cluster(seen)
 
     def _whole_alarm(self, seen: Features) -> Judgement:
-        """Each cause weighs as much as its sign does. Without any sign, the node is healthy."""
+        """Return the value of each cause's sign as its weight. Without a sign, all is healthy."""
         signs = {cause: sign for cause in self.causes if (sign := _SIGNS[cause])}
         weights = {cause: max(0.0, seen[sign]) for cause, sign in signs.items()}
         strongest = max(weights, key=weights.__getitem__) if any(weights.values()) else HEALTHY
         return weights, f"{_shown(seen, signs[strongest])} is the strongest sign"
 
     def _task(self, seen: Features) -> Judgement:
+        """Return a task's causes: from its memory if its CPU is ordinary, and else from its CPU."""
         if seen["task_cpu_ratio"] < self.limits.task_ordinary:
             leaks = seen["task_extra_memory_pct"] > 0
             return _sure("memory_leak" if leaks else HEALTHY, seen, "task_extra_memory_pct")
@@ -130,10 +158,11 @@ class HandRules(NamedTuple):
 
 
 def _chance_of_spin(seen: Features) -> tuple[float, str]:
-    """Return the chance that a thread of the task spins, and the reason.
+    """Return the probability that a thread of the task spins, and the reason.
 
-    It does not if a restart has failed, or if the task's other replicas share its excess. With a
-    single replica, the evidence is how far its CPU has followed its level.
+    A spin is ruled out if a restart has failed to help, or if the task's other replicas use as much
+    CPU. It is certain if they use less. Otherwise the probability comes from the evidence
+    of how far the task's CPU has followed its level.
     """
     if seen["task_restart_failed"]:
         return 0.0, _shown(seen, "task_restart_failed")
@@ -151,7 +180,10 @@ def _chance_of_spin(seen: Features) -> tuple[float, str]:
 
 
 def _by_elasticity(seen: Features) -> tuple[float, str]:
-    """Return the same for a table that has no evidence, as the first releases wrote them."""
+    """Return the probability of a spin and the reason, for a table without `task_evidence`.
+
+    Tables from the first releases lack that feature, so the elasticity is used in its place.
+    """
     if seen["task_replicas"] > 1:
         return 0.0, _shown(seen, "task_replica_ratio")
     log_odds = math.log(_SPIN_ODDS)
@@ -165,10 +197,12 @@ def _by_elasticity(seen: Features) -> tuple[float, str]:
 
 
 def _sure(cause: str, seen: Features, feature: str) -> Judgement:
+    """Return a judgement that gives one cause all the weight, with one feature as the reason."""
     return {cause: 1.0}, _shown(seen, feature)
 
 
 def _shown(seen: Features, feature: str) -> str:
+    """Return a feature and its value as text, such as "task_input = 2.5"."""
     return f"{feature} = {numbers(seen.get(feature, math.nan))[0]}"
 
 

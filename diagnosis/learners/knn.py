@@ -1,4 +1,8 @@
-"""The paper's k-nearest-neighbour analysis."""
+"""The methods "knn" and "weighted-knn": a vote among the k nearest training rows.
+
+This is the k-nearest-neighbour analysis of Beck and Marx Gomez. A *case* is a labelled training
+row, and a *code* is a cause's number, which is lower for a more frequent cause.
+"""
 
 from copy import copy
 from numbers import Integral
@@ -14,16 +18,31 @@ from qosdx.diagnosis.learners.nodes import Ranks
 from qosdx.diagnosis.learners.search import TIE, NeighbourIndex
 from qosdx.diagnosis.reasons import numbers
 
-_FEATURES_SHOWN = 3
+_FEATURES_SHOWN = 3  # A reason compares this many features with those of the closest case.
+# The forest that weighs the features has this many trees, and each draws at most this many rows.
 _WEIGHING_TREES, _WEIGHING_ROWS = 60, 2000
 
 
 class KnnDiagnoser(Diagnoser):
-    """The `k` nearest labelled cases vote, by Euclidean distance on min-max scaled features.
+    """A vote among the `k` nearest training rows, as a scikit-learn classifier.
 
-    Cases tied for the last place share its vote. A tied vote goes to the cause whose voters are
-    nearer in sum, then to the more frequent cause. With `weighted`, each feature counts by how
-    well it tells causes apart; the paper weighs all alike.
+    The distance is Euclidean, on min-max scaled features. Rows that tie for the last place share
+    its vote. A tied vote goes to the cause whose voters are nearer in sum, and then to the more
+    frequent cause. A reason gives the votes, and the closest row of the winning cause.
+
+    Args:
+        k: The number of rows that vote, from 1. If there are fewer rows, all of them vote.
+        weighted: Whether to multiply each feature by its importance in a small random forest. That
+            helps where many features are noise. Beck and Marx Gomez weigh all alike.
+        random_state: The seed of that forest. It plays no part without `weighted`.
+
+    Examples:
+        >>> from qosdx.diagnosis import KnnDiagnoser
+        >>> cpu_pct = [[20], [25], [30], [90], [99]]
+        >>> knn = KnnDiagnoser(k=3).fit(cpu_pct, ["ok", "ok", "ok", "hog", "hog"])
+        >>> cause, confidence, reason = knn.diagnose_one([95])
+        >>> cause, round(confidence, 2)
+        ('hog', 0.67)
     """
 
     def __init__(self, k: int = 9, *, weighted: bool = False, random_state: int | None = 0) -> None:
@@ -32,7 +51,7 @@ class KnnDiagnoser(Diagnoser):
         self.random_state = random_state
 
     def _with_k(self, k: int) -> Self:
-        """This fitted diagnoser with another k. The two share their index."""
+        """Return a copy of this fitted diagnoser with another k. The two share their index."""
         return copy(self).set_params(k=k)
 
     def _learn(self, cases: Cases) -> State:
@@ -58,6 +77,7 @@ class KnnDiagnoser(Diagnoser):
 
     @property
     def _k(self) -> int:
+        """The number of votes, which is `k` unless there are fewer cases."""
         return int(min(self.k, len(self._codes)))
 
     def _code(self, row: np.ndarray) -> int:
@@ -69,7 +89,8 @@ class KnnDiagnoser(Diagnoser):
             if 2 * voters.count(voters[0]) > k:
                 return voters[0]
             votes = np.bincount(voters).tolist()
-            if votes.count(most := max(votes)) == 1:
+            most = max(votes)
+            if votes.count(most) == 1:
                 return votes.index(most)
         return self._vote(*self._index.measure(found, values, k))[0]
 
@@ -78,23 +99,34 @@ class KnnDiagnoser(Diagnoser):
         for row, share in zip(values, shares, strict=True):
             winner, votes = self._vote(*self._index.nearest(row, self._k))
             share[:] = votes
+            # The winner of a tie is put just ahead, so that `argmax` of the shares finds it.
             if votes.count(votes[winner]) > 1 or winner != share.argmax():
                 share[winner] = share.max() * (1 + TIE)
         return shares / self._k
 
     def _vote(self, found: np.ndarray, squared: np.ndarray) -> tuple[int, list[float]]:
-        """The winning cause, and each cause's votes."""
+        """Return the code of the winning cause, and each cause's votes.
+
+        Args:
+            found: The k nearest cases and any that tie with the last, the nearest first.
+            squared: Their squared distances.
+        """
         codes, weights = self._codes[found], None
         if len(found) > self._k:
-            last = squared >= squared[-1] * (1 - 2 * TIE)
-            weights = np.where(last, (self._k - (~last).sum()) / last.sum(), 1)
+            # The cases that tie for the last place share the votes that the nearer ones leave.
+            is_last = squared >= squared[-1] * (1 - 2 * TIE)
+            votes_left = self._k - (~is_last).sum()
+            weights = np.where(is_last, votes_left / is_last.sum(), 1)
         votes = np.bincount(codes, weights, len(self._causes)).tolist()
         most = max(votes) * (1 - TIE)
         leaders = [code for code, count in enumerate(votes) if count >= most]
         if len(leaders) == 1:
             return leaders[0], votes
-        sums = np.bincount(codes, np.sqrt(squared) * (1 if weights is None else weights))[leaders]
-        return leaders[(sums <= sums.min() * (1 + TIE)).argmax()], votes
+        # A tied vote goes to the least sum of distances, and then to the lowest code.
+        distances = np.sqrt(squared) * (1 if weights is None else weights)
+        sums = np.bincount(codes, distances)[leaders]
+        is_nearest = sums <= sums.min() * (1 + TIE)
+        return leaders[is_nearest.argmax()], votes
 
     def _explain(self, row: list[float]) -> tuple[int, np.ndarray, str]:
         values = np.array(row)
@@ -104,40 +136,47 @@ class KnnDiagnoser(Diagnoser):
         return winner, np.array(votes) / self._k, reason
 
     def _neighbours(self, row: np.ndarray) -> list[tuple[str, float]]:
-        """The cause and the distance of each voter, the nearest first."""
+        """Return the cause and the distance of each case that votes, the nearest first."""
         found, squared = self._index.nearest(self._columns.fill_one(row), self._k)
         causes = [self._causes[code] for code in self._codes[found]]
         return list(zip(causes, np.sqrt(squared).tolist(), strict=True))
 
     def _second_opinion(self, row: list[float], cause: str) -> tuple[float, str]:
-        """The nearest cases' share of votes for another classifier's `cause`, and those cases."""
+        """Return the share of the votes for a cause that another classifier named, and a reason."""
         values, code = np.array(row), self._causes.index(cause)
         found, squared = self._index.nearest(values, self._k)
         votes = self._vote(found, squared)[1][code]
         return votes / self._k, self._reason(values, found, code, votes)
 
     def _reason(self, row: np.ndarray, found: np.ndarray, code: int, votes: float) -> str:
+        """Return the text that gives a cause's votes, and compares the row with its closest voter.
+
+        If no voter has that cause, the row is compared with the closest voter of any cause.
+        """
         closest = found[(self._codes[found] == code).argmax()]
         case, episode = self.state_["records"][closest], self.state_["episodes"][closest]
-        # What the two share that is unusual: far from the median, and near each other.
+        # The features shown are those in which the row is far from the median but near the case.
         telling = np.abs(row - self._columns.median) - np.abs(row - case)
         telling = np.where(self._varies, telling * self.state_["scale"], -np.inf)
         likeness = ", ".join(
             "{} = {} (here {})".format(self._names[f], *numbers(case[f], row[f]))
             for f in np.argsort(-telling, kind="stable")[:_FEATURES_SHOWN]
         )
+        cause = self._causes[code]
+        closest_cause = self._causes[self._codes[closest]]
         origin = f"episode {episode}" if isinstance(episode, str) else f"training row {episode}"
         return (
-            f"{votes:.3g} of the {self._k} nearest labelled cases are {self._causes[code]}; the "
-            f"closest {self._causes[self._codes[closest]]} ({origin}) had {likeness}"
+            f"{votes:.3g} of the {self._k} nearest labelled cases are {cause}; the "
+            f"closest {closest_cause} ({origin}) had {likeness}"
         )
 
 
 def _weights(cases: Cases, seed: int | None) -> np.ndarray:
-    """Each feature's weight, at most 1, from its importance in a small random forest."""
+    """Return each feature's weight, at most 1, from its importance in a small random forest."""
     forest = RandomForestClassifier(
         _WEIGHING_TREES,
-        class_weight="balanced",  # or the features that show a rare cause would count for nothing
+        # Without balancing, the features that show a rare cause would count for nothing.
+        class_weight="balanced",
         max_samples=min(len(cases.codes), _WEIGHING_ROWS),
         random_state=seed,
     )

@@ -1,4 +1,8 @@
-"""The paper's "decision tree", which is a list of rules on one feature each."""
+"""The method "rules": an ordered list of rules, each of which tests one feature.
+
+Beck and Marx Gomez call this method a decision tree. discovery.py finds the rules, and this module
+applies and explains them.
+"""
 
 import numpy as np
 
@@ -8,19 +12,31 @@ from qosdx.diagnosis.reasons import condition, support
 
 
 class RuleDiagnoser(Diagnoser):
-    """Rules that each peel off the largest group of one cause above or below a threshold.
+    """An ordered list of rules on one feature each, as a scikit-learn classifier.
 
-    The first rule that a snapshot meets decides. Discovery ends when one cause is left, or when
-    no such group exists; a snapshot that meets no rule gets the most frequent cause of the rest.
+    Each rule covers the largest group of remaining training rows that share a cause and lie above
+    or below a threshold. Discovery ends when one cause is left, or when no such group exists.
+
+    The first rule that a snapshot meets decides. A snapshot that meets none gets the most frequent
+    cause among the training rows that no rule covers. The constructor takes no parameters.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from qosdx.diagnosis import RuleDiagnoser
+        >>> table = pd.DataFrame({"cpu_pct": [20, 30, 90, 95, 99]})
+        >>> rules = RuleDiagnoser().fit(table, ["ok", "ok", "hog", "hog", "hog"])
+        >>> rules.diagnose_one({"cpu_pct": 97}).reason
+        'rule 1 of 1 is the first to apply: cpu_pct = 97 > 60 (3 of 3 such labelled cases)'
     """
 
     @property
     def n_rules_(self) -> int:
-        """How many rules were discovered, without the default."""
+        """The number of rules that `fit` discovered, not counting the fallback."""
         return len(self._feature)
 
     def _learn(self, cases: Cases) -> State:
         rules, rest = discover(cases.values, cases.codes)
+        # Each rule has a row that counts its training rows by cause. The last is the fallback's.
         counts = np.zeros((len(rules) + 1, cases.codes.max() + 1), dtype=np.int64)
         for number, rule in enumerate(rules):
             counts[number, rule.cause] = rule.size
@@ -39,7 +55,9 @@ class RuleDiagnoser(Diagnoser):
         self._winners = self._counts.argmax(axis=1).tolist()
 
     def _first_met(self, row: np.ndarray) -> int:
-        met = ((row.take(self._feature) > self._threshold) == self._exceeds).tobytes().find(1)
+        """Return the number of the first rule that a row meets, or `n_rules_` if it meets none."""
+        is_met = (row.take(self._feature) > self._threshold) == self._exceeds
+        met = is_met.tobytes().find(1)  # This is the position of the first True, or -1.
         return met if met >= 0 else len(self._feature)
 
     def _code(self, row: np.ndarray) -> int:

@@ -1,19 +1,28 @@
-"""Exact nearest neighbours of one row, in microseconds.
+"""An exact search for the training records nearest to one row, which takes microseconds.
 
-A screen in float32, with a proven margin for its rounding, rules out nearly all records. The few
-that pass are measured in float64.
+It has two steps. A fast *screen* in float32, with a proven margin for its rounding, rules out
+nearly all records. The few *candidates* that pass are then measured in float64.
 """
 
 import numpy as np
 
 from qosdx.diagnosis.learners.screen import LEAF, OUT_OF_ROOM, SCRATCH_ROWS, TOO_FAR, Leaves, screen
 
-TIE = 1e-12  # squared distances this close, relatively, differ by rounding alone
-_ROOM_FOR_TIES = 64  # with more than these, the screen starts again with room for every record
+TIE = 1e-12  # Squared distances within this relative gap differ only by rounding, and so are tied.
+# The screen first has room for this many candidates beyond k. If it finds more, it starts again
+# with room for every record.
+_ROOM_FOR_TIES = 64
 
 
 class NeighbourIndex:
-    """Euclidean distance (equation 1) between records whose features are multiplied by `scale`."""
+    """An index that finds the nearest records by Euclidean distance on scaled features.
+
+    The distance is that of equation 1 in Beck and Marx Gomez.
+
+    Args:
+        records: The unscaled training rows, which must be finite.
+        scale: The factor by which each feature is multiplied.
+    """
 
     def __init__(self, records: np.ndarray, scale: np.ndarray) -> None:
         self._records, self._scale = np.ascontiguousarray(records), scale
@@ -21,12 +30,16 @@ class NeighbourIndex:
         self._width = max(LEAF, *self._leaves.low.shape)
 
     def nearest(self, row: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` nearest records and any tied with the last, and their squared distances."""
+        """Return the `k` records nearest to a finite, unscaled row, and any that tie with the last.
+
+        Returns:
+            The records' positions and their squared distances, the nearest first.
+        """
         row = np.ascontiguousarray(row, float)
         return self.measure(self.candidates(row, k), row, k)
 
     def measure(self, found: np.ndarray, row: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """`nearest`, among the records that `candidates` found."""
+        """Return the result of `nearest`, given the records that `candidates` has `found`."""
         found = np.sort(found)
         gaps = self._records.take(found, axis=0)
         gaps -= row
@@ -38,12 +51,23 @@ class NeighbourIndex:
         return found[order], squared[order]
 
     def candidates(self, row: np.ndarray, k: int) -> np.ndarray:
-        """The records that rounding allows to be among the `k` nearest. `row` is contiguous."""
+        """Return the positions of the records that may be among the `k` nearest, despite rounding.
+
+        Args:
+            row: The finite, unscaled values, as a contiguous float64 array.
+            k: The number of neighbours wanted.
+
+        Raises:
+            ValueError: If the row and the records differ in length, as in a damaged model file.
+        """
         if row.shape != self._leaves.origin.shape:
             raise ValueError("its records are inconsistent")
         for room in k + _ROOM_FOR_TIES, len(self._records):
             scratch = np.empty((SCRATCH_ROWS, max(self._width, room)), np.float32)
             found = np.empty(room, np.int64)
-            if (count := screen(self._leaves, row, k, scratch, found)) != OUT_OF_ROOM:
+            count = screen(self._leaves, row, k, scratch, found)
+            if count != OUT_OF_ROOM:
                 break
-        return np.arange(len(self._records)) if count == TOO_FAR else found[:count]
+        if count == TOO_FAR:  # The row would overflow float32, so every record must be measured.
+            return np.arange(len(self._records))
+        return found[:count]

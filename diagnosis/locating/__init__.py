@@ -1,1 +1,1 @@
-"""Methods that read the raw series of a whole system, and rank the targets of a fault."""
+"""Methods on series, which read a whole system's raw time series and rank where a fault lies."""

@@ -1,4 +1,9 @@
-"""How often each method ranks the faulty target first, in incidents that it has not seen."""
+"""`evaluate_incidents`, which scores methods on series by how high they rank the faulty target.
+
+An *incident* is one occurrence of a fault, and its *target* is the task, node, link or service that
+the fault struck. Incidents that are near copies share a *group*, and groups are held out whole.
+Three untrained *baselines* are always scored beside the user's methods.
+"""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,23 +26,29 @@ from qosdx.diagnosis.methods import named_methods
 
 METHODS = ("knn", "tree", "forest", "heuristic")
 SCORES = ("top1", "top3", "cause_right")
-# Few groups are each held out alone, so that all the others can be learned from. Many groups are
-# held out in folds, since each turn takes a training.
+# Up to _FEW_GROUPS groups are each held out alone, so that a method can learn from all the others.
+# More groups are held out in _FOLDS folds, because each split costs one training.
 _FEW_GROUPS, _FOLDS = 20, 5
 
-_Pair = tuple[
-    list[Incident], list[Incident]
-]  # A method learns from the first, and ranks the second.
+# A method learns from the first list of a pair, and is scored on the second.
+_Pair = tuple[list[Incident], list[Incident]]
 
 
 @dataclass(frozen=True, eq=False)
 class IncidentEvaluation:
-    """What `evaluate_incidents` found. `split` says in words how the incidents were divided.
+    """The result of `evaluate_incidents`.
 
-    `hits` has a row for each method or baseline, and each test incident. Its top1 and top3 are the
-    chances that the faulty target stands there, when ties are drawn by lot. Its cause_right says
-    whether that target's likeliest fault was the true one, and is NaN if no causes were named.
-    With test incidents, `models` holds the methods as they were scored.
+    There are three scores. `top1` and `top3` are the shares of incidents in which the faulty target
+    ranks first, or among the first three. `cause_right` is the share in which that target's
+    likeliest fault is the true one. A tie counts as a random draw.
+
+    Attributes:
+        hits: A row for each method or baseline and each test incident. It has the `method`, the
+            incident's `system`, `id`, `group`, `cause` and `target`, and the three scores, each
+            from 0 to 1. `cause_right` is NaN for a method that names no causes.
+        split: How the incidents were divided into training and test sets, in words.
+        warnings: What could make the scores misleading.
+        models: With test incidents, the trained methods that were scored, by name.
     """
 
     hits: pd.DataFrame
@@ -47,35 +58,40 @@ class IncidentEvaluation:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each method and baseline, by name: its scores with their 95% intervals."""
+        """A table of the scores, indexed by method or baseline.
+
+        It has the number of `incidents`, and each score with the `_low` and `_high` ends of its 95%
+        interval.
+        """
         return self._scores(["method"])
 
     @cached_property
     def by_cause(self) -> pd.DataFrame:
-        """The same for each true cause, indexed by method and cause."""
+        """The columns of `summary` for each true cause, indexed by method and cause."""
         return self._scores(["method", "cause"])
 
     @cached_property
     def by_system(self) -> pd.DataFrame:
-        """The same for each folder that incidents were read from, indexed by method and system."""
+        """The columns of `summary` for each folder of incidents, indexed by method and system."""
         return self._scores(["method", "system"])
 
     @cached_property
     def leads(self) -> pd.DataFrame:
-        """Each method's top-1 less each baseline's, incident by incident, with the 95% interval."""
+        """A table of each method's lead in `top1` over each baseline, indexed by the two.
+
+        The `lead` is the mean difference, taken incident by incident. `low` and `high` are the ends
+        of its 95% interval.
+        """
         of_methods = {
             name: rows.reset_index() for name, rows in self.hits.groupby("method", sort=False)
         }
-        rows = [
-            (
-                name,
-                other,
-                *mean_with_interval(own["top1"] - of_methods[other]["top1"], own["group"]),
-            )
-            for name, own in of_methods.items()
-            for other in BASELINES
-            if name not in BASELINES
-        ]
+        rows = []
+        for name, own in of_methods.items():
+            if name in BASELINES:
+                continue
+            for baseline in BASELINES:
+                differences = own["top1"] - of_methods[baseline]["top1"]
+                rows.append((name, baseline, *mean_with_interval(differences, own["group"])))
         table = pd.DataFrame(rows, columns=["method", "baseline", "lead", "low", "high"])
         return table.set_index(["method", "baseline"])
 
@@ -103,12 +119,14 @@ class IncidentEvaluation:
         return text
 
     def _scores(self, keys: list[str]) -> pd.DataFrame:
+        """Return the scores and their intervals for each combination of these columns of `hits`."""
         rows = []
         for names, hits in self.hits.groupby(keys, sort=False):
             row = {**dict(zip(keys, names, strict=True)), "incidents": len(hits)}
             for score in SCORES:
                 figures = hits[score].mean(), np.nan, np.nan
-                if names[0] != "chance" and hits[score].notna().all():  # Chance is known exactly.
+                # The scores of chance are known exactly, so they get no interval.
+                if names[0] != "chance" and hits[score].notna().all():
                     figures = share_with_interval(hits[score], hits["group"])
                 row |= zip((score, f"{score}_low", f"{score}_high"), figures, strict=True)
             rows.append(row)
@@ -123,11 +141,37 @@ def evaluate_incidents(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> IncidentEvaluation:
-    """Train on `incidents` and score on `test`, or without those hold out each group in turn.
+    """Score methods by how often they rank the faulty target first, in incidents new to them.
 
-    `methods` holds locators, and whatever `train` takes; a mapping also names them. By default
-    they are knn, tree, forest and the untrained heuristic. Chance, the largest z-score and the
-    largest rise of CPU always take part. Raises InputError for bad input, or if a method fails.
+    With `test`, the methods learn from `incidents` and are scored on `test`. Without it, each group
+    of incidents is held out in turn, or in five folds if there are over 20 groups. The baselines
+    "chance", "z-score" and "cpu-rise" are always scored too.
+
+    Args:
+        incidents: The labelled incidents, as from `read_incidents` or `qosdx.generate_incidents`.
+        test: Incidents of other groups, to score on.
+        methods: The methods to score, or a mapping that also names them. Each is a `Locator`, one
+            of `METHODS`, "heuristic", "module:Class", or a scikit-learn classifier. By default they
+            are "knn", "tree", "forest" and the untrained "heuristic".
+        seed: The seed of the learners and the folds.
+        progress: A function that is called with the steps done and the total.
+
+    Returns:
+        The scores of every method and baseline.
+
+    Raises:
+        InputError: If there are no incidents to learn from or to score on; if a method learns, but
+            there is only one group and no `test`; or if a method is unknown, has the name of a
+            baseline, fails, or returns no ranking.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from qosdx.diagnosis import Incident, evaluate_incidents
+        >>> calm, busy = [20, 21, 20, 21], [20, 21, 90, 95]
+        >>> series = pd.DataFrame({"cart:cpu_pct": busy, "db:cpu_pct": calm})
+        >>> incident = Incident(series, start=2, target="cart", cause="cpu_hog", group="monday")
+        >>> evaluate_incidents([incident], methods=["heuristic"]).summary["top1"].to_dict()
+        {'heuristic': 1.0, 'chance': 0.5, 'z-score': 1.0, 'cpu-rise': 1.0}
     """
     named = named_methods(METHODS if methods is None else methods, on_series=True)
     if taken := named.keys() & BASELINES.keys():
@@ -156,7 +200,14 @@ def evaluate_incidents(
 def _splitting(
     known: list[Incident], test: Sequence[Incident] | None, is_learned: bool, seed: int
 ) -> tuple[list[_Pair], str, list[str]]:
-    """Return what to train and test on, the same in words, and what could mislead about it."""
+    """Divide the incidents into training and test sets. Without a learner, all are test sets.
+
+    Returns:
+        The pairs of sets, how they were made in words, and warnings about what could mislead.
+
+    Raises:
+        InputError: If a cross-validation is needed, but there is only one group.
+    """
     if not is_learned:
         tested = list(known if test is None else test)
         return [([], tested)], f"scoring {_size(tested)}", []
@@ -177,7 +228,10 @@ def _splitting(
             f"All incidents are of the group {known[0].group!r}, so none can be held out. Add "
             "other groups, give --test, or name only methods that need no training."
         )
-    pairs = [([known[at] for at in seen], [known[at] for at in unseen]) for seen, unseen in folds]
+    pairs = []
+    for seen, unseen in folds:
+        training = [known[at] for at in seen]
+        pairs.append((training, [known[at] for at in unseen]))
     how = "holding out each group in turn" if is_few else f"{_FOLDS}-fold cross-validation by group"
     return pairs, f"{how}, on {_size(known)}", []
 
@@ -188,7 +242,7 @@ def _size(incidents: Sequence[Incident]) -> str:
 
 
 def _hits(name: str, model: SeriesModel, incidents: list[Incident]) -> pd.DataFrame:
-    """Return the rows of `IncidentEvaluation.hits`. The method sees no target and no cause."""
+    """Return one method's rows of `IncidentEvaluation.hits`. It sees no true target or cause."""
     rows = []
     for each in incidents:
         ranking = model.ranking(each.series.copy(), each.start)
@@ -206,9 +260,10 @@ def _hits(name: str, model: SeriesModel, incidents: list[Incident]) -> pd.DataFr
 
 
 def _with_chance_of_causes(hits: pd.DataFrame) -> pd.DataFrame:
-    """Complete cause_right. Chance always names the commonest cause of the incident's system.
+    """Return the hits with their column `cause_right` completed.
 
-    A method that names causes for some incidents has failed on those for which it names none.
+    Chance always names the commonest cause in the incident's system. A method that names causes for
+    some incidents is counted as wrong on those for which it names none.
     """
     names_causes = hits.groupby("method")["cause_right"].transform("count") > 0
     hits.loc[names_causes, "cause_right"] = hits["cause_right"].fillna(0.0)

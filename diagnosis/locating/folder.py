@@ -1,4 +1,9 @@
-"""Reads and writes a folder of incidents: incidents.csv, and a table of series for each."""
+"""Reading and writing a folder of incidents.
+
+An incident is one occurrence of a fault. The folder's *index*, incidents.csv, has a row for each
+one. Beside it lies a table of time series for each, named by the incident's id. The incidents of
+one folder belong to one *system*.
+"""
 
 import warnings
 from collections.abc import Iterable
@@ -15,21 +20,46 @@ from qosdx.formats.table import read_table
 from qosdx.system.causes import HEALTHY
 
 INDEX = "incidents.csv"
-_NAMES = ("id", "target", "cause", "group")
+_NAMES = ("id", "target", "cause", "group")  # These columns of the index are always text.
 _SUFFIXES = (".csv.gz", ".csv", ".parquet", ".xlsx")
-_UNNAMED_CAUSE = "fault"
+_UNNAMED_CAUSE = "fault"  # Every incident gets this cause if the index has no column of causes.
 _EPOCH = pd.Timestamp(0, tz="UTC")
 
 
 def read_incidents(folder: str | Path) -> list[Incident]:
-    """Return the incidents in a folder that has incidents.csv, or in the folders just below it.
+    r"""Read a folder of incidents, such as `qosdx generate --incidents` writes.
 
-    Raises InputError, with the file, the line and the remedy, if anything is missing or malformed.
+    The folder holds `incidents.csv`, with the columns `id`, `start` and `target`, and optionally
+    `cause` and `group`. The group is the target by default. Each incident's series are in `ID.csv`,
+    `ID.csv.gz`, `ID.parquet` or `ID.xlsx`, with a column `time` and a column "target:metric" for
+    each series. Times are seconds or ISO 8601 dates, which count as UTC if they have no zone.
+
+    Args:
+        folder: The folder, or its `incidents.csv`. It may also be a folder of such folders, each of
+            which is then one system.
+
+    Returns:
+        The incidents, in the order in which they are listed.
+
+    Raises:
+        InputError: If anything is missing or malformed. The message names the file, the line and
+            the remedy.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from qosdx.diagnosis import read_incidents
+        >>> Path("shop").mkdir()
+        >>> _ = Path("shop/incidents.csv").write_text("id,start,target,cause\nmon,60,cart,hog\n")
+        >>> _ = Path("shop/mon.csv").write_text("time,cart:cpu,db:cpu\n0,12,40\n60,96,41\n")
+        >>> read_incidents("shop")
+        [<Incident mon: hog of cart>]
     """
     folder = Path(folder).parent if Path(folder).name == INDEX else Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. Name one that has {INDEX}.")
-    indexes = [folder / INDEX] if (folder / INDEX).is_file() else sorted(folder.glob(f"*/{INDEX}"))
+    indexes = [folder / INDEX]
+    if not indexes[0].is_file():
+        indexes = sorted(folder.glob(f"*/{INDEX}"))
     if not indexes:
         raise InputError(
             f"{folder} holds no {INDEX}, and nor does a folder in it. To see the layout, write "
@@ -39,7 +69,7 @@ def read_incidents(folder: str | Path) -> list[Incident]:
 
 
 def write_incidents(incidents: Iterable[Incident], folder: Path) -> None:
-    """Write incidents into a folder that exists, so that `read_incidents` returns them."""
+    """Write incidents into an existing folder, in the layout that `read_incidents` reads."""
     rows = []
     for each in incidents:
         write_csv(folder / f"{each.id}.csv.gz", each.series.rename_axis("time").reset_index())
@@ -49,6 +79,7 @@ def write_incidents(incidents: Iterable[Incident], folder: Path) -> None:
 
 
 def _read_system(index: Path) -> list[Incident]:
+    """Return the incidents that one index lists."""
     table = _read_index(index)
     incidents = []
     for line, row in zip(table.index, table.itertuples(index=False), strict=True):
@@ -62,21 +93,28 @@ def _read_system(index: Path) -> list[Incident]:
 
 
 def _read_index(path: Path) -> pd.DataFrame:
-    """Return the table of incidents, with every column that an `Incident` needs."""
+    """Return the table of incidents, with every column that an `Incident` needs.
+
+    Raises:
+        InputError: If there are no rows, a column is missing, a cell is empty or an id repeats.
+    """
     table = read_table(path, text_columns=_NAMES).rename(columns=str.lower)
     for column in ("id", "start", "target"):
         _require(table, column, path)
     if table.empty:
         raise InputError(f"{path} has no rows. Add one for each incident.")
-    # One target usually gets the same fault several times, so it is the safe group.
+    # The default group is the target, because one target usually gets the same fault several times,
+    # and such near copies must not fall on both sides of a split.
     table = table.assign(
         cause=table.get("cause", _UNNAMED_CAUSE), group=table.get("group", table["target"])
     )
     for column in _NAMES:
-        if (is_empty := table[column].fillna("") == "").any():
+        is_empty = table[column].fillna("") == ""
+        if is_empty.any():
             raise InputError(f"{path}, line {is_empty.idxmax()}: {column} is empty. Fill it in.")
         table[column] = table[column].map(unescape_cell)
-    if (is_repeated := table["id"].duplicated()).any():
+    is_repeated = table["id"].duplicated()
+    if is_repeated.any():
         line = is_repeated.idxmax()
         raise InputError(
             f"{path}, line {line}: the id {quoted(table['id'][line])} is taken. Give each "
@@ -88,7 +126,8 @@ def _read_index(path: Path) -> pd.DataFrame:
 def _series_file(folder: Path, name: str, place: str) -> Path:
     if Path(name).name != name:
         raise InputError(f"{place}: the id {quoted(name)} is a path. Use the file's name alone.")
-    found = [path for suffix in _SUFFIXES if (path := folder / f"{name}{suffix}").is_file()]
+    candidates = [folder / f"{name}{suffix}" for suffix in _SUFFIXES]
+    found = [path for path in candidates if path.is_file()]
     if not found:
         raise InputError(
             f"{place}: there is no file of series for {quoted(name)}. Put it beside {INDEX}, and "
@@ -100,7 +139,12 @@ def _series_file(folder: Path, name: str, place: str) -> Path:
 
 
 def _read_series(path: Path) -> pd.DataFrame:
-    """Return an incident's series in order of time. An infinity counts as a missing reading."""
+    """Return an incident's series in order of time. An infinity counts as a missing reading.
+
+    Raises:
+        InputError: If the times are missing or malformed, no column is named "target:metric", or a
+            reading is text.
+    """
     table = read_table(path)
     table.columns = ["time" if name.lower() == "time" else unescape_cell(name) for name in table]
     _require(table, "time", path)
@@ -112,11 +156,13 @@ def _read_series(path: Path) -> pd.DataFrame:
             raise InputError(f"{text}. {remedy}")
         warnings.warn(f"{text}, and are left out. {remedy}", stacklevel=1)
         series = series.drop(columns=unnamed)
+    # Any column that was not read as numbers holds a text, and the message points to the first.
     for name in series.select_dtypes(exclude="number"):
         cells = series[name].replace("", np.nan).dropna()
         line = pd.to_numeric(cells, errors="coerce").isna().idxmax()
+        cell = quoted(cells[line])
         raise InputError(
-            f"{path}, line {line}: {quoted(cells[line])} in {quoted(name)} is no number. Correct "
+            f"{path}, line {line}: {cell} in {quoted(name)} is no number. Correct "
             "it, or leave the cell empty."
         )
     values = series.to_numpy(float)
@@ -131,14 +177,19 @@ def _require(table: pd.DataFrame, column: str, path: Path) -> None:
 
 
 def _seconds(cells: pd.Series, path: Path) -> pd.Series:
-    """Return times as seconds. A date without a zone counts as UTC."""
+    """Return a column of numbers or dates as seconds. A date without a zone counts as UTC.
+
+    Raises:
+        InputError: If a cell is empty, or is no time.
+    """
     seconds = cells
     if cells.dtype.kind != "f":
         dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
         seconds = (dates - _EPOCH).dt.total_seconds()
-        if seconds.isna().all():  # Then they are numbers, among which stands a text.
+        if seconds.isna().all():  # No cell is a date, so these are numbers with a text among them.
             seconds = pd.to_numeric(cells, errors="coerce")
-    if not (is_time := np.isfinite(seconds)).all():
+    is_time = np.isfinite(seconds)
+    if not is_time.all():
         line = is_time.idxmin()
         cell = "missing" if pd.isna(cells[line]) else quoted(str(cells[line]))
         raise InputError(
@@ -149,13 +200,18 @@ def _seconds(cells: pd.Series, path: Path) -> pd.Series:
 
 
 def _check(incident: Incident, place: str) -> None:
-    """Refuse an incident that cannot be scored, and warn of one that no method can locate."""
+    """Refuse an incident that cannot be scored, and warn of one that no method can locate.
+
+    Raises:
+        InputError: If the incident lacks readings before or after its start, or is "healthy".
+    """
+    name = quoted(incident.id)
     times, targets = incident.series.index, targets_of(incident.series)
     if incident.series.empty:
-        raise InputError(f"{place}: the file of {quoted(incident.id)} has no readings. Add them.")
+        raise InputError(f"{place}: the file of {name} has no readings. Add them.")
     if not times[0] < incident.start <= times[-1]:
         raise InputError(
-            f"{place}: start is {incident.start:.13g}, but the series of {quoted(incident.id)} "
+            f"{place}: start is {incident.start:.13g}, but the series of {name} "
             f"run from {times[0]:.13g} to {times[-1]:.13g}. Give readings from before and after "
             "the start, and use one unit and time zone for both."
         )

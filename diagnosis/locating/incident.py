@@ -1,4 +1,8 @@
-"""One occurrence of a fault, with the raw series of the system around it."""
+"""An incident: one occurrence of a fault, with the raw time series of the system around it.
+
+A *target* is a part of the system that a fault can strike, such as a task, a node or a service.
+Each series is one metric of one target, in a column named "target:metric".
+"""
 
 import re
 from dataclasses import dataclass
@@ -9,15 +13,25 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class Incident:
-    """What a method on series learns from, and is scored on.
+    """One occurrence of a fault, which a method on series learns from or is scored on.
 
-    series  a table by time in seconds, with a column "target:metric" for each series
-    start   when the fault began, in the same seconds
-    target  what the fault struck. Every target that has a column is a candidate
-    cause   the kind of fault
-    group   incidents of one group are alike, so they never stand on both sides of a split
-    id      the name of its file
-    system  the name of the folder that it was read from
+    Attributes:
+        series: A table whose index is the time in seconds. It has a column "target:metric" for each
+            series, and NaN for a missing reading. Every target that has a column is a candidate.
+        start: The time at which the fault began, in the seconds of that index.
+        target: The task, node, link or service that the fault struck.
+        cause: The kind of fault, such as "cpu_hog".
+        group: A name that incidents share if they are near copies. A cross-validation never puts
+            one group on both sides of a split.
+        id: The name of the incident's file of series, without its suffix.
+        system: The name of the folder that the incident was read from.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from qosdx.diagnosis import Incident
+        >>> series = pd.DataFrame({"cart:cpu_pct": [12, 13, 96], "db:cpu_pct": [40, 41, 40]})
+        >>> Incident(series, start=2, target="cart", cause="cpu_hog", group="cart", id="monday")
+        <Incident monday: cpu_hog of cart>
     """
 
     series: pd.DataFrame
@@ -33,14 +47,19 @@ class Incident:
 
 
 class SeriesName(NamedTuple):
-    """The parts of a column's name. A target's name may hold colons, and a metric's may not."""
+    """The two parts of a column's name, "target:metric".
+
+    Attributes:
+        target: The part before the last colon. It may hold colons itself.
+        metric: The part after the last colon.
+    """
 
     target: str
     metric: str
 
     @classmethod
     def of(cls, column: str) -> "SeriesName":
-        """Take a name such as "video:cpu_pct" apart."""
+        """Return the parts of a name such as "video:cpu_pct"."""
         target, _, metric = column.rpartition(":")
         return cls(target, metric)
 
@@ -51,5 +70,5 @@ class SeriesName(NamedTuple):
 
 
 def targets_of(series: pd.DataFrame) -> list[str]:
-    """Return the candidates of an incident, in the order of their first columns."""
+    """Return the targets that have a series, in the order of their first columns."""
     return list(dict.fromkeys(column.rpartition(":")[0] for column in series.columns.tolist()))

@@ -1,8 +1,9 @@
-"""Turns an incident's series into one row for each target, on which any classifier can learn.
+"""Turning an incident's series into one row for each target, on which any classifier can learn.
 
-A row says how each kind of metric changed at the fault's start, and how that compares with the
-other targets. Every figure is a ratio or a rank, so it depends on neither the units of the metrics
-nor the size of the system.
+A *target* is a task, node, link or service. A metric's *kind* is its first word, such as "cpu" in
+"cpu_pct". A target's row says how each kind of metric rose and fell at the fault's start, and how
+that compares with the other targets. Every figure is a ratio or a rank, so it depends on neither
+the units of the metrics nor the size of the system.
 """
 
 from functools import lru_cache
@@ -21,7 +22,7 @@ _MEASURES = tuple(
     for measure in ("z", "ratio", "share")
 )
 
-# The deciles of a normal distribution lie this many standard deviations apart.
+# The first and last deciles of a normal distribution lie this many standard deviations apart.
 _DECILE_SPAN = 2.56
 # A series that was flat or zero would change by an infinite factor. So every divisor gains this
 # share of the metric's typical size, or a tenth of that share of the series' own size.
@@ -30,20 +31,35 @@ _TINY = 1e-300  # With it, a series that is zero throughout has changed by 0, an
 
 
 class _SeriesKeys(NamedTuple):
-    """The distinct targets and kinds, and for each column the number of its own."""
+    """What the names of the columns say about each series.
+
+    Attributes:
+        targets: The distinct targets, in the order of their first columns.
+        kinds: The distinct kinds of metric, sorted.
+        target: For each column, the position of its target in `targets`.
+        kind: For each column, the position of its kind in `kinds`.
+        of_metrics: For each metric, the positions of its columns.
+    """
 
     targets: list[str]
     kinds: list[str]
     target: np.ndarray
     kind: np.ndarray
-    of_metrics: list[np.ndarray]  # Each of these holds the columns of one metric.
+    of_metrics: list[np.ndarray]
 
 
 def target_rows(series: pd.DataFrame, start: float) -> pd.DataFrame:
-    """Return a row for each target, with columns such as cpu_rise_z and cpu_rise_z_rank.
+    """Return a row of features for each target, from the changes of its series at `start`.
 
-    A kind's figure is the largest among the target's series of that kind. A rank is given as its
-    reciprocal: 1 for the largest among the targets, 1/2 for the next, and 0 without a change.
+    Args:
+        series: A table by time in seconds, with a column "target:metric" for each series.
+        start: The time at which the fault began, in the same seconds.
+
+    Returns:
+        A table indexed by target, with columns such as `cpu_rise_z` and `cpu_rise_z_rank`. Each
+        kind of metric has the figures `z`, `ratio` and `share` for its rise and for its fall. A
+        figure is the largest among the target's series of that kind. A rank is given as its
+        reciprocal: 1 for the largest among the targets, 1/2 for the next, and 0 without a change.
     """
     columns = _columns(tuple(series.columns.tolist()))
     values, is_before = series.to_numpy(float), series.index.to_numpy() < start
@@ -62,11 +78,14 @@ def target_rows(series: pd.DataFrame, start: float) -> pd.DataFrame:
 
 
 def _changes(before: np.ndarray, after: np.ndarray, columns: _SeriesKeys) -> np.ndarray:
-    """Return the `_MEASURES` of each series. One that lacks readings on a side has not changed.
+    """Return the `_MEASURES` of each series, from its readings before and after the start.
 
-    z      the change over the series' spread before the start, on a logarithmic scale
-    ratio  the logarithm of the factor by which it changed
-    share  the change over the largest change of the same metric on any target
+    A rise goes from the median before to the upper quartile after, and a fall to the lower
+    quartile. A series that lacks readings on one side counts as unchanged. The measures are:
+
+    - z: the change over the series' spread before the start, on a logarithmic scale.
+    - ratio: the logarithm of the factor by which the series changed.
+    - share: the change over the largest change of the same metric on any target.
     """
     low, usual, high = _quantiles(before, [0.1, 0.5, 0.9])
     # A quartile catches a fault that shows in only some of the readings, but not a single spike.
@@ -88,7 +107,10 @@ def _changes(before: np.ndarray, after: np.ndarray, columns: _SeriesKeys) -> np.
 
 
 def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
-    """Return what `np.nanquantile` does for each column, which takes a hundred times as long."""
+    """Return the quantiles of each column, ignoring NaN.
+
+    `np.nanquantile` gives the same result, but takes a hundred times as long.
+    """
     if not len(values):
         return np.full((len(shares), values.shape[1]), np.nan)
     ordered = np.sort(values, axis=0)  # The missing readings come last.
@@ -110,5 +132,5 @@ def _columns(columns: tuple[str, ...]) -> _SeriesKeys:
 
 
 def _kind(name: SeriesName) -> str:
-    """Return the series' kind, renamed if it would clash with `ANY_KIND`."""
+    """Return the kind of a series' metric, renamed if it would clash with `ANY_KIND`."""
     return f"{ANY_KIND}-other" if name.kind == ANY_KIND else name.kind

@@ -1,4 +1,7 @@
-"""The paper's claims, each put to a stated test. It prints no accuracy, so the bars are ours."""
+"""The claims of Beck and Marx Gomez, each judged by a stated test on our measurements.
+
+The paper prints no figure for accuracy, so the thresholds of the tests are ours.
+"""
 
 from typing import NamedTuple
 
@@ -7,15 +10,24 @@ import pandas as pd
 
 from qosdx.diagnosis.paper.experiments import KS, WRONG_LABELS_PCT, Experiments
 
-_ACCURATE = 0.8
-_CLEAR_GAP = 0.02
-_LINEAR = (0.7, 1.3)  # exponents that pass for linear: caches bend any real curve
-_SAME_TIME = 1.5
+_ACCURATE = 0.8  # A method counts as accurate from this accuracy on.
+_CLEAR_GAP = 0.02  # Two accuracies count as different from this gap on.
+# Growth with an exponent in this range counts as linear, since caches bend any real curve.
+_LINEAR = (0.7, 1.3)
+_SAME_TIME = 1.5  # Two times count as the same up to this ratio.
 _KNN = "knn, k=10"
 
 
 class PaperClaim(NamedTuple):
-    """What the paper says, what counts as holding, what was measured, and the verdict."""
+    """One claim of the paper, with its verdict.
+
+    Attributes:
+        claim: What the paper says.
+        test: What must be measured for the claim to hold.
+        measured: What was measured, in words.
+        holds: Whether the measurement passes the test.
+        topic: "accuracy" or "time".
+    """
 
     claim: str
     test: str
@@ -25,7 +37,7 @@ class PaperClaim(NamedTuple):
 
 
 def judge(experiments: Experiments) -> list[PaperClaim]:
-    """The verdict on each claim."""
+    """Return the verdict on each claim, first those on accuracy and then those on time."""
     means = experiments.accuracy.groupby(["records", "method"]).mean()
     fewest, most = means.index.get_level_values("records")[[0, -1]]
     on_time = [
@@ -40,13 +52,14 @@ def judge(experiments: Experiments) -> list[PaperClaim]:
 
 
 def finding(claims: list[PaperClaim]) -> str:
-    """How many claims hold, and which do not."""
+    """Return the sentences that say how many claims hold, and which do not."""
     failed = [claim.claim for claim in claims if not claim.holds]
     text = f"{len(claims) - len(failed)} of the paper's {len(claims)} claims hold here."
     return f"{text} These do not: {'; '.join(failed)}." if failed else text
 
 
 def _on_accuracy(means: pd.DataFrame, records: int) -> list[PaperClaim]:
+    """Return the verdicts on accuracy, from each method's means at the largest training size."""
     accuracy, at = means["accuracy"], f"at {records} records"
     loss, gap = accuracy - means["with_wrong_labels"], means["on_training"] - accuracy
     many = accuracy[[_KNN, "knn, k=15"]].max()
@@ -85,6 +98,7 @@ def _on_accuracy(means: pd.DataFrame, records: int) -> list[PaperClaim]:
 
 
 def _on_small_sets(accuracy: pd.Series, records: int) -> list[PaperClaim]:
+    """Return the verdict on a high k, from each method's accuracy at the smallest training size."""
     best = accuracy[[f"knn, k={k}" for k in KS]].idxmax()
     return [
         PaperClaim(
@@ -129,12 +143,13 @@ def _on_rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> list[Pap
     claims = []
     for kind, points in times.set_index("records").groupby("kind"):
         first, last = points.loc[500], points.iloc[-1]
+        rules = f"{first['rules']:,} rules became {last['rules']:,}"
         growth, exponent = last["time_ms"] / first["time_ms"], _exponent(points["seconds"])
         claims += [
             PaperClaim(
                 f"Rules predict in constant time ({kind} records)",
                 f"at most {_SAME_TIME} times as long at {last.name:,} records as at 500",
-                f"{growth:.2f} times, as {first['rules']:,} rules became {last['rules']:,}",
+                f"{growth:.2f} times, as {rules}",
                 growth <= _SAME_TIME,
             ),
             PaperClaim(
@@ -157,6 +172,6 @@ def _on_rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> list[Pap
 
 
 def _exponent(time_by_size: pd.Series) -> float:
-    """The slope of log time against log size, over the last factor of 100."""
+    """Return the p for which time grows as size^p, fitted over the last factor of 100 in size."""
     points = time_by_size[time_by_size.index >= time_by_size.index.max() / 100]
     return float(np.polyfit(np.log(points.index), np.log(points), 1)[0])

@@ -1,4 +1,9 @@
-"""The experiments of Beck and Marx Gomez (their section 4), on any labelled table."""
+"""The experiments of Beck and Marx Gomez (their section 4), on any labelled table.
+
+They measure the accuracy and the speed of kNN and of rules against the number of training
+*records*. The paper makes its large training sets from copies of a small one, and copies add no
+rules. So times are measured both on such *copied* records and on *fresh*, distinct ones.
+"""
 
 import time
 from collections.abc import Callable
@@ -20,21 +25,29 @@ from qosdx.diagnosis.learners.rules import RuleDiagnoser
 from qosdx.diagnosis.learners.tree import TreeDiagnoser
 from qosdx.diagnosis.snapshots import Snapshots, source
 
-KS = (1, 3, 5, 8, 10, 15)
-WRONG_LABELS_PCT = 5
-ORIGINALS = 500  # the paper's largest set without copies
+KS = (1, 3, 5, 8, 10, 15)  # the values of k that are tried
+WRONG_LABELS_PCT = 5  # This percentage of the labels is made wrong, to test robustness.
+ORIGINALS = 500  # the size of the paper's largest training set without copies
 _ACCURACY_SIZES = (50, 100, 200, 300, 400, ORIGINALS)
 _TIMING_SIZES = (50, 100, 500, 1_000, 5_000, 10_000, 50_000, 100_000)
-_MOST_TESTED = 1000
-_QUERIES, _ROUNDS = 12, 5
+_MOST_TESTED = 1000  # Accuracy is measured on at most this many held-out rows.
+_QUERIES, _ROUNDS = 12, 5  # A time is the median over the queries, in the best of the rounds.
 
 
 @dataclass(frozen=True)
 class Experiments:
-    """The measurements, and in `setting` what they were made on.
+    """The measurements of the experiments.
 
-    `accuracy` has a row for each draw, training size and method. `prediction` has the median time
-    of the paper's full `scan`, our `index` and the `rules`; `discovery` the time to find those.
+    Attributes:
+        accuracy: A row for each random `draw` of a training set, number of `records` and `method`.
+            It has the `accuracy` on held-out rows, the accuracy `on_training` rows, and the
+            held-out accuracy after training `with_wrong_labels`.
+        prediction: The median `time_ms` of one prediction, by the `kind` of records (copied or
+            fresh), their number, the `search` and `k`. The search is the paper's full "scan", our
+            "index", or the "rules".
+        discovery: The `seconds` that rule discovery took and the number of `rules`, by the kind and
+            the number of records.
+        setting: What the measurements were made on, in words.
     """
 
     accuracy: pd.DataFrame
@@ -51,12 +64,27 @@ def run_experiments(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Experiments:
-    """Accuracy on `draws` training sets of each size, then time on copied and on fresh records."""
+    """Measure accuracy on small training sets, and then time on copied and on fresh records.
+
+    Args:
+        known: The labelled snapshots.
+        most_records: The size of the largest training set that is timed.
+        draws: The number of random training sets of each size on which accuracy is measured.
+        seed: The seed of the splits and the samples.
+        progress: A function that is called with the steps done and the total.
+
+    Returns:
+        The measurements.
+
+    Raises:
+        InputError: If fewer than 100 snapshots are left to train on, or there is only one cause.
+    """
     splits = [hold_out(known, seed + draw) for draw in range(draws)]
     fewest = min(len(seen) for seen, _ in splits)
-    if fewest < _ACCURACY_SIZES[1] or len(set(known.causes)) < 2:
+    causes = len(set(known.causes))
+    if fewest < _ACCURACY_SIZES[1] or causes < 2:
         raise InputError(
-            f"{source(known.values)} leaves {fewest} snapshots of {len(set(known.causes))} causes "
+            f"{source(known.values)} leaves {fewest} snapshots of {causes} causes "
             f"to train on. The experiments need {_ACCURACY_SIZES[1]} of two causes: add episodes."
         )
     scored = list(product(range(draws), [n for n in _ACCURACY_SIZES if n <= fewest]))
@@ -75,9 +103,12 @@ def run_experiments(
 
 
 def _setting(known: Snapshots, distinct: int, draws: int, most_records: int) -> str:
+    """Return `Experiments.setting`. `distinct` is the number of snapshots left to train on."""
+    features = known.values.shape[1]
+    causes = len(set(known.causes))
     beyond = f", and beyond {distinct:,} those again with {JITTER_PCT}% jitter"
     return (
-        f"{known.size}, with {known.values.shape[1]} features and {len(set(known.causes))} causes. "
+        f"{known.size}, with {features} features and {causes} causes. "
         f"Accuracy is the mean of {draws} random training sets, each tested on held-out "
         f"{'episodes' if known.grouped else 'rows'}. Copied records repeat "
         f"{min(ORIGINALS, distinct)} snapshots, as in the paper. Fresh records are distinct "
@@ -86,11 +117,11 @@ def _setting(known: Snapshots, distinct: int, draws: int, most_records: int) -> 
 
 
 def _accuracy(seen: Snapshots, unseen: Snapshots, size: int, seed: int) -> list[dict]:
-    """Each method's accuracy on new records, on its own, and after some labels were spoiled."""
-    sample, test = resized(seen, size, seed), resized(unseen, min(len(unseen), _MOST_TESTED), seed)
-    clean, spoiled = (
-        _fitted(sample, causes) for causes in (sample.causes, _spoiled(sample.causes, seed))
-    )
+    """Return each method's row of `Experiments.accuracy`, for one training set of this size."""
+    sample = resized(seen, size, seed)
+    test = resized(unseen, min(len(unseen), _MOST_TESTED), seed)
+    clean = _fitted(sample, sample.causes)
+    spoiled = _fitted(sample, _spoiled(sample.causes, seed))
     return [
         {
             "method": name,
@@ -103,6 +134,7 @@ def _accuracy(seen: Snapshots, unseen: Snapshots, size: int, seed: int) -> list[
 
 
 def _fitted(sample: Snapshots, causes: np.ndarray) -> dict:
+    """Return every method, by name, trained on the sample with `causes` as its labels."""
     knn = KnnDiagnoser().fit(sample.values, causes)
     return {
         **{f"knn, k={k}": knn._with_k(k) for k in KS},
@@ -112,6 +144,7 @@ def _fitted(sample: Snapshots, causes: np.ndarray) -> dict:
 
 
 def _spoiled(causes: np.ndarray, seed: int) -> np.ndarray:
+    """Return the labels with a random `WRONG_LABELS_PCT` of them changed to another cause."""
     rng = np.random.default_rng(seed)
     names, codes = np.unique(causes, return_inverse=True)
     rows = rng.permutation(len(codes))[: round(len(codes) * WRONG_LABELS_PCT / 100)]
@@ -120,12 +153,16 @@ def _spoiled(causes: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _copied(seen: Snapshots, size: int, seed: int) -> Snapshots:
+    """Return `size` records that are exact copies of at most `ORIGINALS` snapshots."""
     originals = resized(seen, min(ORIGINALS, len(seen)), seed)
     return originals.take(np.arange(size) % len(originals))
 
 
 def _discover(records: Snapshots) -> tuple[RuleDiagnoser, float]:
-    """The rules, and the least time of a few runs: a short one is easily disturbed."""
+    """Return the fitted rules, and the seconds that their discovery took.
+
+    A short discovery is easily disturbed, so it is repeated, and the least time counts.
+    """
     seconds: list[float] = []
     while len(seconds) < _ROUNDS and sum(seconds) < 0.5:
         started = time.perf_counter()
@@ -137,6 +174,7 @@ def _discover(records: Snapshots) -> tuple[RuleDiagnoser, float]:
 def _timings(
     seen: Snapshots, queries: np.ndarray, sizes: list[int], seed: int, steps: Steps
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the tables `prediction` and `discovery` of `Experiments`."""
     discovery = []
     answers: dict[tuple[str, int, str, int | None], Callable] = {}
     for size, kind in steps.over(list(product(sizes, ("copied", "fresh")))):
@@ -150,7 +188,8 @@ def _timings(
         for k in KS:
             answers[kind, size, "scan", k] = partial(scan.predict_one, k=k)
             answers[kind, size, "index", k] = knn._with_k(k).predict_one
-    # Side by side and in rounds, so that a busy moment of the machine bends no curve.
+    # Every round times all the points, and each point keeps its best round. So a moment in which
+    # the machine is busy does not bend a curve.
     rounds = [
         [np.median(times_ms(answer, queries)) for answer in answers.values()]
         for _ in steps.over(range(_ROUNDS))
@@ -160,7 +199,7 @@ def _timings(
 
 
 class FullScan:
-    """kNN as the paper runs it: the distance to every record, for every prediction."""
+    """kNN as the paper runs it, which measures the distance to every record for each prediction."""
 
     def __init__(self, records: Snapshots) -> None:
         self._columns = Columns.of(records.values.to_numpy())
@@ -170,6 +209,7 @@ class FullScan:
         self._causes, self._codes = np.unique(records.causes, return_inverse=True)
 
     def predict_one(self, row: np.ndarray, k: int) -> str:
+        """Return the commonest cause among the `k` records nearest to an unscaled row."""
         point = (self._columns.fill(row) - self._low) * self._scale
         distances = cdist([point], self._points)[0]  # equation 1
         nearest = distances.argpartition(min(k, len(distances)) - 1)[:k]
