@@ -1,4 +1,9 @@
-"""Guards the machine code that numba stores, so that stale or damaged code is never loaded."""
+"""Guards the machine code that numba stores, so that stale or damaged code is never loaded.
+
+numba keeps compiled functions on disk, so that a later process need not compile them again. A
+`fingerprint` in each file's name keeps stale code from being found, and the checksum of
+`StoredCode` detects damaged files. `compiling.py` uses both.
+"""
 
 import hashlib
 import inspect
@@ -11,11 +16,15 @@ import numpy as np
 
 
 def fingerprint(function: FunctionType, args: tuple[Any, ...]) -> str:
-    """A short hash of all that the function's machine code is made from.
+    """Return a short hash of everything that a function's machine code is made from.
 
-    numba itself notices only a change to the function's own file. But the machine code also
-    holds the functions that it calls, the constants that they read, and the order of the fields
-    in its arguments, wherever those are defined.
+    numba itself notices only a change to the function's own file. But the machine code also holds
+    the functions that it calls, the constants that they read, and the order of the fields in its
+    arguments, wherever those are defined.
+
+    Args:
+        function: The plain Python function that is to be compiled.
+        args: The arguments of one call. Only the field names of their named tuples are hashed.
     """
     files, constants = set(), []
     for value in _used_by(function, seen={function}):
@@ -26,14 +35,19 @@ def fingerprint(function: FunctionType, args: tuple[Any, ...]) -> str:
         elif isinstance(value, int | float | str | tuple):
             constants.append(value)
     sources = b"".join(path.read_bytes() for path in sorted(files))
-    return hashlib.sha256(sources + repr([constants, _fields(args)]).encode()).hexdigest()[:12]
+    constants_and_fields = repr([constants, _fields(args)]).encode()
+    return hashlib.sha256(sources + constants_and_fields).hexdigest()[:12]
 
 
 def _used_by(function: FunctionType, seen: set[FunctionType]) -> Iterator[Any]:
-    """The function, its defaults and the globals that it names, and so on for those it calls."""
+    """Yield a function, its defaults and the globals that it names, and recurse into its callees.
+
+    `seen` holds the functions that were visited already, so that each is visited once.
+    """
     yield from (function, function.__defaults__)
     names = function.__code__.co_names
     values = [function.__globals__.get(name) for name in names]
+    # In `module.name`, the name is an attribute, so each name is looked up in the modules too.
     modules = [value for value in values if isinstance(value, ModuleType)]
     values += [vars(module).get(name) for module in modules for name in names]
     for value in values:
@@ -45,15 +59,23 @@ def _used_by(function: FunctionType, seen: set[FunctionType]) -> Iterator[Any]:
 
 
 def _fields(values: tuple[Any, ...]) -> list[Any]:
-    """The names of the fields of the named tuples among `values`, at any depth."""
-    return [getattr(values, "_fields", ()), *(_fields(v) for v in values if isinstance(v, tuple))]
+    """Return the field names of `values` and of the named tuples inside it, at any depth."""
+    inner = [_fields(value) for value in values if isinstance(value, tuple)]
+    return [getattr(values, "_fields", ()), *inner]
 
 
 class StoredCode:
-    """The files that numba keeps in `folder` for the function `name`, and their checksum.
+    """The files in which numba stores one function's machine code, and their checksum.
 
-    numba checks nothing that it loads: a file that is cut short raises an error in every later
-    run, and one with wrong bytes can crash the process.
+    numba checks nothing that it loads: a file that is cut short raises an error in every later run,
+    and one with wrong bytes can crash the process.
+
+    Args:
+        folder: numba's cache folder for the function.
+        name: The function's qualified name, which numba puts into the names of its files.
+
+    Attributes:
+        lock_file: The file that a process locks while it loads or compiles code in this folder.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
@@ -63,7 +85,7 @@ class StoredCode:
         self._checksum_file = folder / f"{name}.sha256"
 
     def is_intact(self) -> bool:
-        """Whether there are files, and they are as they were when `seal` was called."""
+        """Return whether `seal` was called, and the files have not changed since then."""
         try:
             return self._checksum_file.read_bytes() == self._checksum()
         except OSError:

@@ -1,9 +1,16 @@
-"""One source for numeric loops, which runs as plain Python or compiled by numba.
+"""Lets a numeric loop have one source, which runs as plain Python or as numba's machine code.
 
-Loading numba takes about a second, so a process starts plain, and switches once it has enough
-work. Both ways give the same bits, as long as the code sticks to indexing, `len`, `range`,
-arithmetic, `math`, and the fields of records. It may allocate no array. The two ways round `**`
-differently, so such code uses `squared`, or `math.pow` with another float exponent.
+Loading numba takes about a second, so a process starts with plain Python, and switches to machine
+code once it has enough work. Mark a function that Python calls with `@Compiled`, and the functions
+that it calls with `@inlined` or `@subroutine`. Such code keeps its data in *tables*, which are
+NumPy arrays whose rows are *records* with named fields (see `record` and `table`).
+
+Both ways of running give bit-identical results, as long as the code follows these rules:
+
+- It uses only indexing, `len`, `range`, arithmetic, `math`, and the fields of records.
+- It allocates no array.
+- It does not use `**`, which Python and numba round differently. It uses `squared` for a square,
+  and `math.pow` with a float exponent for any other power.
 """
 
 import ctypes
@@ -25,30 +32,42 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-_WORTH_LOADING_S = 0.8  # of work as plain Python: about what loading numba costs
+# Loading numba costs about this long, so a process switches after this much work as plain Python.
+_WORTH_LOADING_S = 0.8
 _LONGEST_COMPILE_S = 60  # A process that holds the lock for longer than this must be stuck.
-Index = Annotated[int, "never negative"]  # which spares machine code a test at each use
+# A field of this type is unsigned, so machine code need not test for a negative index at each use.
+Index = Annotated[int, "never negative"]
 _C_TYPES = {
     Index: ctypes.c_uint32,
     int: ctypes.c_int64,
     float: ctypes.c_double,
     bool: ctypes.c_bool,
 }
-# Without allocations there is nothing to count references to, which would take most of the time.
+# `_nrt` turns off numba's reference counting, which would take most of the time. Code that
+# allocates nothing does not need it. NumPy's error model leaves out the test for division by zero.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
-_record_types: dict[np.dtype, Any] = {}
-_unregistered: list[tuple[Callable[..., Any], bool]] = []  # The flag says whether to inline it.
-_loaded: list[Any] = []  # machine code lives only as long as numba's object for it
-_plain_s = 0.0
+_record_types: dict[np.dtype, Any] = {}  # This maps a table's dtype to its ctypes structure.
+# numba has not been told of these helper functions yet. The flag says whether to inline each.
+_unregistered: list[tuple[Callable[..., Any], bool]] = []
+# numba's dispatchers are kept here, because machine code is freed together with its dispatcher.
+_loaded: list[Any] = []
+_plain_s = 0.0  # This process has counted so many seconds of work as plain Python.
 _projected_blocks = 0  # So many blocks of `as_projected` are open.
-_is_on = False
-_may_load = True
-_is_lock_stuck = False
+_is_on = False  # This is true once the process has switched to machine code.
+_may_load = True  # `load_no_more` sets this to false.
+_is_lock_stuck = False  # After one wait for the lock has timed out, the process waits no more.
 
 
 def record(declared: type[R]) -> type[R]:
-    """Turns a class of Index, int, float and bool fields into the rows of a `table`."""
+    """Return a record type with the fields of a class, for the rows of a `table`.
+
+    Use it as a class decorator. The record type is a ctypes structure, which NumPy and numba can
+    both read.
+
+    Args:
+        declared: A class whose fields are annotated as `Index`, `int`, `float` or `bool`.
+    """
     kinds = get_type_hints(declared, include_extras=True)
     fields = [(name, _C_TYPES[kind]) for name, kind in kinds.items()]
     made: Any = type(declared.__name__, (ctypes.Structure,), {"_fields_": fields})
@@ -57,21 +76,31 @@ def record(declared: type[R]) -> type[R]:
 
 
 def table(kind: Any, rows: int) -> Any:
-    """An array of records, all zero."""
+    """Return an array of `rows` records of the `record` type `kind`, with every field zero."""
     return np.zeros(rows, np.dtype(kind))
 
 
 def copied(records: Any) -> Any:
-    """Return a read-only copy of a table. NumPy's own copies each field in turn, which is slow."""
+    """Return a read-only copy of a table.
+
+    The bytes are copied in one piece, because NumPy's own copy goes field by field and is slow.
+    """
     return np.frombuffer(records.tobytes(), records.dtype)
 
 
 def view(value: Any) -> Any:
-    """Arrays, also inside a named tuple, as plain Python reads and writes them fastest."""
+    """Return a value with its arrays in the form that plain Python reads and writes fastest.
+
+    A table becomes a ctypes array of records, and any other array a memoryview. Both share the
+    array's memory, except that a read-only table is copied. Tuples and named tuples are converted
+    item by item, and any other value is returned as it is.
+    """
     if isinstance(value, np.ndarray):
         if value.dtype.names:
             rows = _record_types[value.dtype] * len(value)
-            return rows.from_buffer(value.data if value.flags.writeable else bytearray(value.data))
+            # ctypes accepts only a writable buffer.
+            buffer = value.data if value.flags.writeable else bytearray(value.data)
+            return rows.from_buffer(buffer)
         return value.data
     if hasattr(value, "_fields"):
         return type(value)(*map(view, value))
@@ -79,26 +108,42 @@ def view(value: Any) -> Any:
 
 
 def inlined(function: F) -> F:
-    """Marks a function that compiled ones may call. Python calls it as it is."""
+    """Mark a function that compiled code may call, and that numba copies into each caller.
+
+    Returns:
+        The function itself, so that Python calls it as usual.
+    """
     _unregistered.append((function, True))
     return function
 
 
 def subroutine(function: F) -> F:
-    """The same for a large function with many callers, which would take long to compile in each."""
+    """Mark a function that compiled code may call, without forcing numba to inline it.
+
+    Use this for a large function with many callers, which would take long to compile in each.
+
+    Returns:
+        The function itself, so that Python calls it as usual.
+    """
     _unregistered.append((function, False))
     return function
 
 
 @inlined
 def squared(value: float) -> float:
+    """Return the square of a value, rounded alike in plain Python and in machine code."""
     return value * value
 
 
 class Compiled(Generic[P, R]):
-    """Marks a function that Python calls, with arrays, and that is compiled when that pays.
+    """A decorator for a function that Python calls, and that is compiled once that saves time.
 
-    Every call must pass the same types, and contiguous arrays: to save time, none is checked.
+    Every call must pass its arguments by position, with the same types and with contiguous arrays.
+    To save time, none of this is checked. The machine code is made for the types of the first call
+    after the switch.
+
+    Args:
+        function: A function that follows the rules in this module's docstring.
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
@@ -107,6 +152,11 @@ class Compiled(Generic[P, R]):
         self._machine_code: Any = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the machine code if the process has switched, and else the plain function.
+
+        Returns:
+            The function's result, which is the same either way.
+        """
         if _is_on:
             if self._machine_code is None and _may_load:
                 self._machine_code = _load(self._plain, args)
@@ -120,16 +170,22 @@ class Compiled(Generic[P, R]):
 
 
 def expect(plain_s: float) -> None:
-    """Switch now, if work is ahead that would take long enough as plain Python."""
+    """Switch to machine code at once, if the work so far and the work ahead make that pay.
+
+    Args:
+        plain_s: The seconds that the work ahead would take as plain Python.
+    """
     if _plain_s + plain_s > _WORTH_LOADING_S:
         switch_on()
 
 
 @contextmanager
 def as_projected() -> Iterator[None]:
-    """Do work that `count_work` has counted already, whatever time it takes on this machine.
+    """Leave the calls in this block out of the measured time of plain Python.
 
-    On a slow machine loading numba is slow too, so it would pay no more than on a quick one.
+    Use it for work whose projected time was already given to `count_work`. The decision to switch
+    then depends on the size of the work, and not on the machine's speed. That is right because a
+    slow machine also loads numba slowly, so switching pays no more there than on a quick one.
     """
     global _projected_blocks
     _projected_blocks += 1
@@ -140,23 +196,27 @@ def as_projected() -> Iterator[None]:
 
 
 def count_work(plain_s: float) -> None:
-    """Count seconds of work as plain Python, and switch once there has been enough of it."""
+    """Add seconds of work as plain Python to the total, and switch once the total is enough."""
     global _plain_s
     _plain_s += plain_s
     expect(0)
 
 
 def switch_on() -> bool:
-    """Use machine code from now on. Returns whether that is possible."""
+    """Use machine code from this call on, if that is possible.
+
+    Returns:
+        Whether machine code is used. It is not if numba is missing or `NUMBA_DISABLE_JIT` is set.
+    """
     global _is_on
     _is_on = _has_numba()
     return _is_on
 
 
 def load_no_more() -> None:
-    """Let each function that has no machine code yet run as plain Python from now on.
+    """Keep every function that has no machine code yet as plain Python for good.
 
-    This is for a server, all of whose users would have to wait while it compiles.
+    A server calls this, because all of its users would have to wait while it compiles.
     """
     global _may_load
     _may_load = False
@@ -164,6 +224,7 @@ def load_no_more() -> None:
 
 @cache
 def _has_numba() -> bool:
+    """Return whether numba can compile in this process, and warn if it cannot be imported."""
     try:
         import numba
     except ImportError as error:
@@ -174,9 +235,10 @@ def _has_numba() -> bool:
 
 
 def _load(function: Any, args: tuple[Any, ...]) -> Any:
-    """The function's machine code: stored by an earlier process, or compiled now and stored.
+    """Return a function's machine code for the types of `args`.
 
-    Storing only saves time, so none of its failures stops the run.
+    The code is loaded if an earlier process stored it, and else it is compiled and stored. Storing
+    only saves time, so a failure to store does not stop the run.
     """
     import numba
     from numba.extending import register_jitable
@@ -204,7 +266,10 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
 
 
 def _load_or_store(made: Any, signature: tuple[Any, ...]) -> None:
-    """Fill numba's object `made`. Of several workers, one compiles and the others wait for it."""
+    """Give the numba dispatcher `made` its machine code, from the disk or by compiling it.
+
+    A lock makes one of several workers compile, while the others wait and then load its code.
+    """
     global _is_lock_stuck
     stored = StoredCode(Path(made.stats.cache_path), made.py_func.__qualname__)
     wait_s = 0 if _is_lock_stuck or stored.is_intact() else _LONGEST_COMPILE_S
@@ -221,5 +286,5 @@ def _load_or_store(made: Any, signature: tuple[Any, ...]) -> None:
 
 @cache
 def _announce(text: str) -> None:
-    """Once a process."""
+    """Log a warning, but each text only once in a process."""
     logging.getLogger("qosdx").warning(text)

@@ -1,4 +1,9 @@
-"""Writing results: atomically, and never over a user's files unasked."""
+"""Writes results atomically, and never over a user's files unless the user asks for that.
+
+Every file is first written in a hidden *staging folder* (see `staging.py`) and then renamed, so a
+command that fails or is killed leaves no half-written file. An output folder keeps a list of the
+files that qosdx wrote there, so that `--force` replaces that earlier result and nothing else.
+"""
 
 from __future__ import annotations
 
@@ -18,16 +23,26 @@ from qosdx.core.staging import STAGING, staging_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-_WRITTEN = ".qosdx-files"
+_WRITTEN = ".qosdx-files"  # This file lists the files of the result in an output folder.
 _LOCK = ".qosdx-lock"
+# A spreadsheet runs a cell that starts with one of these characters as a formula. Apostrophes
+# before them match too, so that `unescape_cell` restores such a cell exactly.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-Inputs = Iterable[str | Path | None]  # the files and folders that a command reads
+Inputs = Iterable[str | Path | None]  # These are the files and folders that a command reads.
 
 
 def check_not_read(targets: Iterable[Path], reads: Inputs) -> None:
-    """Refuse to replace a file that is read, under whatever name, or one in a folder that is."""
+    """Refuse to overwrite a file that the command reads, even through a link or another name.
+
+    Args:
+        targets: The files that are to be written.
+        reads: The command's input files and folders. None and missing paths are ignored.
+
+    Raises:
+        InputError: If a target exists, and is an input or lies in an input folder.
+    """
     inputs = [Path(path) for path in reads if path is not None and Path(path).exists()]
     for target in targets:
         places = [target, *target.resolve().parents] if target.is_file() else []
@@ -39,7 +54,17 @@ def check_not_read(targets: Iterable[Path], reads: Inputs) -> None:
 
 
 def check_output_file(path: Path, *, force: bool = False, reads: Inputs = ()) -> None:
-    """Refuse a file that exists or cannot be written. Call it before the long work starts."""
+    """Check that an output file may be written. Call this before the long work starts.
+
+    Args:
+        path: The file that is to be written. Its folder is created if need be.
+        force: Whether an existing file may be replaced.
+        reads: The command's input files and folders, which are never replaced.
+
+    Raises:
+        InputError: If the path is an input or a folder, exists without `force`, or lies in a folder
+            that cannot be written.
+    """
     check_not_read([path], reads)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out the name of a file.")
@@ -49,7 +74,11 @@ def check_output_file(path: Path, *, force: bool = False, reads: Inputs = ()) ->
 
 
 def check_writable(folder: Path) -> None:
-    """Create `folder` if need be, and prove that a file can be made in it."""
+    """Create a folder if need be, and prove that a file can be made in it.
+
+    Raises:
+        InputError: If the folder cannot be created or written.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -60,7 +89,11 @@ def check_writable(folder: Path) -> None:
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """A temporary path with `path`'s suffix, which becomes `path` if the block succeeds."""
+    """Let a block write a temporary file, which replaces `path` only if the block succeeds.
+
+    Yields:
+        The path to write to. It has the same file name as `path`, and so the same suffix.
+    """
     with staging_folder(path.parent) as staging:
         temporary = staging / path.name
         yield temporary
@@ -70,20 +103,30 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
+    """Write text to a file atomically, in UTF-8 and with Unix line ends."""
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
 def holds_files(folder: Path) -> bool:
-    """Whether `folder` holds anything but the leftovers of a killed command."""
+    """Return whether a folder holds anything besides qosdx's staging folders and lock files."""
     leftovers = (STAGING, _LOCK)
     return folder.is_dir() and any(not p.name.startswith(leftovers) for p in folder.iterdir())
 
 
 @contextmanager
 def locked(folder: Path, work: str = "sweep") -> Iterator[None]:
-    """Keep other such `work` out of `folder`, or warn if its file system has no locks."""
+    """Lock a folder during the block, so that no second sweep or benchmark runs in it.
+
+    If the file system has no locks, the block runs all the same, with a warning.
+
+    Args:
+        folder: The output folder, which is created if need be.
+        work: What messages call the work, such as "sweep".
+
+    Raises:
+        InputError: If the folder cannot be written, or another process holds its lock.
+    """
     check_writable(folder)
     with try_lock(folder / _LOCK) as obstacle:
         if isinstance(obstacle, TimeoutError):
@@ -101,19 +144,42 @@ def locked(folder: Path, work: str = "sweep") -> Iterator[None]:
 
 
 def check_folder_spares(folder: Path, reads: Inputs, writes: Iterable[str]) -> None:
-    """Refuse a folder in which the files `writes`, or the earlier result, include an input."""
-    check_not_read((folder / name for name in (*writes, *_earlier_result(folder))), reads)
+    """Check that writing a result into a folder would neither replace nor remove an input.
+
+    Args:
+        folder: The output folder.
+        reads: The command's input files and folders.
+        writes: The names of the files that are to be written, relative to the folder.
+
+    Raises:
+        InputError: If one of those files, or a file of the folder's earlier result, is an input.
+    """
+    names = (*writes, *_earlier_result(folder))
+    check_not_read((folder / name for name in names), reads)
 
 
 @contextmanager
 def output_folder(
     folder: Path, *, force: bool = False, reads: Inputs = (), writes: Iterable[str] = ()
 ) -> Iterator[Path]:
-    """A staging folder whose files move into `folder` if the block succeeds.
+    """Let a block write files, which move into `folder` only if the block succeeds.
 
-    Enter it before the long work starts: it refuses a folder that is unwritable or holds files.
-    With `force`, the files of the earlier result are replaced and any others are left alone.
-    Nothing in `reads` is ever replaced. Naming likely clashes in `writes` refuses them at once.
+    Enter the block before the long work starts, so that a wrong folder is refused at once.
+
+    Args:
+        folder: The output folder. If it is created here and the block fails, it is removed again.
+        force: Whether the folder may hold files already. The files of its earlier result are then
+            replaced or removed. Other files stay, unless a new file has the same name.
+        reads: The command's input files and folders, which are never replaced.
+        writes: Names of files that the block is likely to write. A clash of these with an input is
+            refused at once, and any other clash only after the block.
+
+    Yields:
+        The staging folder in which the block writes its files.
+
+    Raises:
+        InputError: If the folder cannot be written, holds files without `force`, or an input would
+            be replaced.
     """
     reads = list(reads)
     check_folder_spares(folder, reads, writes)
@@ -129,40 +195,49 @@ def output_folder(
             _publish(staging, folder, reads)
     finally:
         if not existed:
-            with suppress(OSError):  # succeeds only when nothing was published
+            with suppress(OSError):  # `rmdir` fails if results were moved into the folder.
                 folder.rmdir()
 
 
 def _earlier_result(folder: Path) -> list[str]:
+    """Return the names of the files that qosdx last wrote into a folder."""
     listing = folder / _WRITTEN
     return listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
 
 
 def _publish(staging: Path, folder: Path, reads: Inputs) -> None:
-    names = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
+    """Move the staged files into `folder`, list them, and remove the rest of the earlier result."""
+    staged = [path for path in staging.rglob("*") if path.is_file()]
+    names = sorted(path.relative_to(staging).as_posix() for path in staged)
     check_folder_spares(folder, reads, names)
     earlier = _earlier_result(folder)
     (staging / _WRITTEN).write_text("\n".join(names), encoding="utf-8")
     for name in [*names, _WRITTEN]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(folder / name)
-    for stale in (folder / name for name in set(earlier) - set(names)):
+    for name in set(earlier) - set(names):
+        stale = folder / name
+        # Anyone can edit the list, so a name that leads out of the folder is never removed.
         if stale.is_file() and stale.resolve().is_relative_to(folder.resolve()):
             stale.unlink()
 
 
 def escape_cell(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    """Return a cell's text, with an apostrophe in front if a spreadsheet would run the text."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unescape_cell(text: str) -> str:
-    """Undo `escape_cell`."""
+    """Return a cell's text without the apostrophe that `escape_cell` put in front of it."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write a table atomically, without its index, so that its text stays text."""
+    """Write a table as a CSV file, atomically and without its index.
+
+    Cells and headers that a spreadsheet would run as formulas are escaped. A path that ends in
+    `.gz` is compressed.
+    """
 
     def safe(cell: object) -> object:
         return escape_cell(cell) if isinstance(cell, str) else cell

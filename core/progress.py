@@ -1,5 +1,6 @@
-"""How long work tells how far it is."""
+"""The type of the callback through which long work reports its progress."""
 
 from collections.abc import Callable
 
-Progress = Callable[[int, int], None]  # called with the steps done, and the steps in all
+# The callback gets the number of steps that are done, and the total number of steps.
+Progress = Callable[[int, int], None]

@@ -1,4 +1,4 @@
-"""Hidden folders in which files are written before they get their real names.
+"""Staging folders: hidden folders in which files are written before they get their real names.
 
 A command that is killed cannot remove its staging folder. So each such folder has a lock file
 beside it, and the next command that writes there removes the folders whose locks nobody holds.
@@ -16,17 +16,23 @@ from pathlib import Path
 
 from qosdx.core.locks import try_lock
 
-STAGING = ".partial-"
+STAGING = ".partial-"  # The name of every staging folder starts with this.
 _STAGING_NAME = re.compile(rf"{re.escape(STAGING)}\w{{8}}")
-# Where no lock can tell, a folder counts as abandoned after a week, longer than a command runs.
+# A folder whose lock cannot be tested counts as abandoned after a week. No command runs so long.
 _ABANDONED_AFTER_S = 7 * 86_400
 
 
 @contextmanager
 def staging_folder(parent: Path) -> Iterator[Path]:
-    """A new, empty folder in `parent`, which is removed with its content after the block."""
+    """Make a staging folder in `parent`, and remove it with its content after the block.
+
+    Staging folders that killed commands have left in `parent` are removed first.
+
+    Yields:
+        The new, empty folder.
+    """
     for other in parent.glob(f"{STAGING}*"):
-        with suppress(OSError):  # Its command may be removing it at this moment.
+        with suppress(OSError):  # The folder's own command may be removing it at this moment.
             if _STAGING_NAME.fullmatch(other.name) and _is_abandoned(other):
                 _remove(other)
     staging = parent / f"{STAGING}{uuid.uuid4().hex[:8]}"
@@ -39,12 +45,17 @@ def staging_folder(parent: Path) -> Iterator[Path]:
 
 
 def _lock_file(staging: Path) -> Path:
-    """The name depends on the machine, since on some shared disks no other one sees the lock."""
+    """Return the path of a staging folder's lock file on this machine.
+
+    On some shared disks, one machine does not see the locks of another. So the name includes a hash
+    of the machine's name, which keeps a machine from taking another's live folder for abandoned.
+    """
     machine = zlib.crc32(platform.node().encode())
     return staging.with_name(f"{staging.name}.{machine:08x}.lock")
 
 
 def _is_abandoned(staging: Path) -> bool:
+    """Return whether a staging folder's command has ended, by its lock or else by its age."""
     if _lock_file(staging).exists():
         with try_lock(_lock_file(staging)) as obstacle:
             if obstacle is None:

@@ -1,10 +1,14 @@
-"""Durations as people write them ("40ms", "1.5 h"), as exact integer nanoseconds."""
+"""Converts between durations as people write them ("40ms", "1.5 h") and whole nanoseconds.
+
+All simulated time is kept in integer nanoseconds, so that it has no rounding errors.
+"""
 
 import re
 from fractions import Fraction
 
 from qosdx.core.errors import InputError
 
+# These are the nanoseconds in a millisecond and in a second.
 MS = 10**6
 SECOND = 10**9
 
@@ -24,7 +28,13 @@ _DURATION = re.compile(rf"\s*({_NUMBER})\s*([^\W\d]+)\s*")
 
 
 def parse_duration(text: str) -> int:
-    """Nanoseconds in `text`, without the rounding of binary floats."""
+    """Return the nanoseconds in a text such as "40ms", rounded to a whole number.
+
+    The number is read as an exact fraction, so it has none of the rounding of binary floats.
+
+    Raises:
+        InputError: If the text is not a number with a unit, or is not zero but rounds to zero.
+    """
     match = _DURATION.fullmatch(text)
     unit = _ALIASES.get(match[2], match[2]) if match else None
     if match is None or unit not in _UNITS:
@@ -39,11 +49,13 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(ns: int) -> str:
-    """A short text that `parse_duration` reads back to exactly `ns`."""
+    """Return a short text, such as "2min", that `parse_duration` reads back to exactly `ns`."""
     if ns == 0:
         return "0s"
     for unit in ("d", "h", "min", "s"):
         if ns % _UNITS[unit] == 0:
             return f"{ns // _UNITS[unit]}{unit}"
-    whole, rest = divmod(abs(ns), MS)
-    return f"{'-' if ns < 0 else ''}{whole}.{rest:06d}".rstrip("0").rstrip(".") + "ms"
+    sign = "-" if ns < 0 else ""
+    whole_ms, rest_ns = divmod(abs(ns), MS)
+    digits = f"{whole_ms}.{rest_ns:06d}".rstrip("0").rstrip(".")
+    return f"{sign}{digits}ms"

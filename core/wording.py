@@ -1,4 +1,4 @@
-"""Wording that notes, errors and findings share."""
+"""Helpers that put names and counts into the sentences of notes, errors and findings."""
 
 from collections.abc import Iterable
 
@@ -6,17 +6,18 @@ _MOST_CHARACTERS = 60
 
 
 def quoted(text: str) -> str:
-    """`text` in quotes, cut if it is long."""
+    """Return a text in quotes, cut short with "..." if it is long."""
     return repr(text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}...")
 
 
 def listed(names: Iterable[str], most: int = 4) -> str:
-    """The first few of `names`, and how many more there are."""
+    """Return the first `most` distinct names in quotes, as in "'a', 'b' and 3 more"."""
     distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
-    return ", ".join(map(quoted, distinct[:most])) + more
+    shown = ", ".join(map(quoted, distinct[:most]))
+    left_out = len(distinct) - most
+    return f"{shown} and {left_out:,} more" if left_out > 0 else shown
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 row" or "1,200 rows"."""
+    """Return a count with its noun in the singular or plural, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
