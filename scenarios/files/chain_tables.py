@@ -1,4 +1,11 @@
-"""The keys of `[[chains]]` and `[network]`. Their descriptions here are the scenario reference."""
+"""The keys of a scenario's `[[chains]]` and `[network]`.
+
+A *chain* is a directed graph of tasks, its *stages*, with one deadline from end to end. An *edge*
+leads from a stage that sends a message to a stage that receives it. This file checks each table
+alone, and `chain_rules.py` checks the chains against the tasks and nodes.
+
+The docstring of each class and of each key is printed in the manual's reference of scenario keys.
+"""
 
 import json
 from collections import Counter
@@ -12,30 +19,47 @@ from pydantic import Field, Strict, StrictBool, model_validator
 from qosdx.core.schema import Duration, Name, Period, Positive, Table, choice, written
 from qosdx.system.spec import COMMUNICATIONS
 
-MOST_STAGES = 50  # The analysis of a chain recurses through its stages.
+MOST_STAGES = 50  # A chain's length is limited, because its analysis recurses through its stages.
 
-# Beyond a terabyte, or below a bit a second, a unit is wrong and times would overflow.
+# A message is a terabyte at most, and a link carries at least a bit a second. Beyond those bounds
+# the unit must be wrong, and the time to send a message would overflow.
 Kilobytes = Annotated[float, Strict(), Field(ge=0, le=1e9)]
 Bandwidth = Annotated[float, Strict(), Field(ge=1e-6)]
 
 
 class ChainTable(Table):
-    """Tasks that pass data on to each other, with one deadline from end to end."""
+    """A chain: tasks that pass data on to each other, with one deadline from end to end.
+
+    The chain's tasks are its *stages*, and one pass of data through them is an *instance*.
+    """
 
     name: Name
-    """Its name."""
+    """The name by which results refer to the chain."""
     stages: tuple[Name, ...] | None = Field(None, min_length=1, max_length=MOST_STAGES)
-    """Its tasks, if they form a line, from the first to the last. There are 50 at most."""
+    """The names of the chain's tasks from the first to the last, if they form a line. There may be
+    50 at most.
+    """
     edges: tuple[tuple[Name, ...], ...] | None = Field(None, min_length=1)
-    """Instead of `stages`, for forks and joins: pairs of a sender and a receiver."""
+    """Pairs of a sending and a receiving task, such as `[["a", "b"], ["a", "c"]]`. Give these
+    instead of `stages` if the chain forks or joins.
+    """
     communication: str = choice("trigger", COMMUNICATIONS)
-    """With `trigger`, a stage's inputs release it. With the others, each stage has a period."""
+    """How data passes between stages. With `trigger`, a stage is released when its inputs arrive.
+    Otherwise each stage has its own period, and takes the newest input. With `implicit`, a job
+    reads when it starts and writes when it completes. With `let` (logical execution time), it reads
+    at its release and writes at its deadline.
+    """
     deadline_ns: Period
-    """The most latency, from the first release. With periodic stages, the most age of the data."""
+    """The longest time allowed from an instance's first release until all its stages have
+    completed. If the stages are periodic, it is the greatest age allowed for the data in the
+    output.
+    """
     weight: Positive = 1.0
-    """Factor on its utility."""
+    """How much the chain matters. The utility that it earns is multiplied by this weight."""
     hard: StrictBool = False
-    """An instance that is late or lost, or an output that is stale, is a system failure."""
+    """If true, a late or lost instance, or an output that is too old, counts as a failure of the
+    system.
+    """
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
@@ -54,26 +78,29 @@ class ChainTable(Table):
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """The sender and the receiver of each edge, whichever key states them."""
-        return [
-            (sender, receiver) for sender, receiver in self.edges or pairwise(self.stages or ())
-        ]
+        """The sender and the receiver of each edge, whether `stages` or `edges` states them."""
+        edges = self.edges or pairwise(self.stages or ())
+        return [(sender, receiver) for sender, receiver in edges]
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """The names of its stages, each after all that send to it."""
+        """The names of the stages in topological order: each comes after all that send to it."""
         return self.stages or _in_order(self.edges)
 
     @property
     def sources(self) -> list[str]:
-        """The names of the stages to which no other sends."""
+        """The names of the sources, which are the stages to which no other stage sends."""
         receivers = {receiver for _, receiver in self.pairs}
         return [name for name in self.tasks if name not in receivers]
 
 
 @lru_cache(maxsize=1024)  # A run asks for each chain's order many times.
 def _in_order(edges: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
-    """Return the tasks of these edges in topological order. Raises CycleError if there is none."""
+    """Return the tasks of these edges in topological order.
+
+    Raises:
+        CycleError: If the edges form a cycle.
+    """
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for sender, receiver in edges:
         sorter.add(sender)
@@ -82,7 +109,12 @@ def _in_order(edges: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
 
 
 def _check_edges(edges: tuple[tuple[str, ...], ...], is_periodic: bool) -> None:
-    """Raise ValueError unless the edges are distinct pairs, and form a graph that can be run."""
+    """Check that the edges are distinct pairs, and form a graph that can be simulated.
+
+    Raises:
+        ValueError: If an edge is no pair or is repeated, or if the graph has a cycle or too many
+            stages, or has periodic stages and is not a line.
+    """
     for edge, times in Counter(edges).items():
         if len(edge) != 2:
             raise ValueError(f'the edge {json.dumps(edge)} is no pair. Write each as ["a", "b"].')
@@ -103,14 +135,14 @@ def _check_edges(edges: tuple[tuple[str, ...], ...], is_periodic: bool) -> None:
 
 
 class LinkTable(Table):
-    """A link that differs from the others."""
+    """A link between two nodes whose latency or bandwidth differs from the rest of the network."""
 
     between: tuple[Name, ...]
-    """Its two nodes."""
+    """The names of the two nodes that the link joins, in either order."""
     latency_ns: Duration | None = None
-    """Instead of the network's."""
+    """The time that a message travels on this link. By default, it is `network.latency`."""
     bandwidth_mbps: Bandwidth | None = None
-    """Instead of the network's."""
+    """This link's bandwidth in megabits a second. By default, it is `network.bandwidth_mbps`."""
 
     @model_validator(mode="after")
     def _two_nodes(self) -> Self:
@@ -120,10 +152,15 @@ class LinkTable(Table):
 
 
 class NetworkTable(Table):
-    """A link between any two nodes. Without this table, messages take no time."""
+    """The network, which has a link between every two nodes and carries the messages of chains.
+
+    Without this table, messages take no time.
+    """
 
     latency_ns: Duration = written("0s")
-    """Time that a message travels, once it is sent."""
+    """The time that a message travels on a link, after it has been sent."""
     bandwidth_mbps: Bandwidth | None = None
-    """Megabits a second of each link, for both directions together; by default without limit."""
+    """The bandwidth of each link in megabits a second, which both directions share. By default,
+    there is no limit.
+    """
     links: tuple[LinkTable, ...] = ()
