@@ -1,4 +1,12 @@
-"""What chains ask of their tasks and of the network, and what a task needs without one."""
+"""Checks that a scenario's tasks fit its chains, and that its links fit its nodes.
+
+A *chain* is a graph of tasks, its *stages*. In a *triggered* chain, only the *sources* (the stages
+without a predecessor) have a period, and every other stage is released by its inputs. In a
+*periodic* chain, every stage has a period. A task in no chain needs a period or a list of releases.
+
+Each `broken_*` function yields one message for each mistake. The message begins with the mistake's
+place, such as "tasks.video.period", from which `validation.py` finds its line.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,14 +20,13 @@ from qosdx.system.network import JOINT
 
 
 def broken_chains(file: ScenarioFile) -> Iterator[str]:
-    """Yield each mistake, with its place and the remedy."""
+    """Yield each mistake in the chains and in the timing of tasks, with its place and remedy."""
     tables = {name: table for table in file.tasks for name in names(table.name, table.count)}
-    chain_of: dict[str, ChainTable] = {}
+    chain_of: dict[str, ChainTable] = {}  # This holds the first chain of each stage.
     for chain in file.chains:
-        place, sources = (
-            f"chains.{chain.name}.{'edges' if chain.edges else 'stages'}",
-            chain.sources,
-        )
+        key = "edges" if chain.edges else "stages"
+        place = f"chains.{chain.name}.{key}"
+        sources = chain.sources
         for stage, times in Counter(chain.tasks).items():
             if stage not in tables:
                 yield f"{place}: no [[tasks]] has the name {stage!r}. {suggest(stage, tables)}"
@@ -34,7 +41,8 @@ def broken_chains(file: ScenarioFile) -> Iterator[str]:
                 yield from _broken_triggered_stage(tables[stage], chain, is_source)
             chain_of.setdefault(stage, chain)
         if not chain.is_periodic:
-            yield from _broken_sources({s: tables[s] for s in sources if s in tables}, chain)
+            source_tables = {name: tables[name] for name in sources if name in tables}
+            yield from _broken_sources(source_tables, chain)
     for name, table in tables.items():
         if name not in chain_of:
             yield from _broken_independent(table, bool(file.chains))
@@ -46,6 +54,7 @@ def broken_chains(file: ScenarioFile) -> Iterator[str]:
 
 
 def _broken_independent(task: TaskTable, has_chains: bool) -> Iterator[str]:
+    """Yield a mistake if a task that is in no chain lacks a period or a deadline that it needs."""
     place = f"tasks.{task.name}"
     if task.releases_ns is not None:
         if task.period_ns is None and task.deadline_ns is None:
@@ -56,6 +65,7 @@ def _broken_independent(task: TaskTable, has_chains: bool) -> Iterator[str]:
 
 
 def _broken_sharing(place: str, stage: str, chain: ChainTable, other: ChainTable) -> Iterator[str]:
+    """Yield a mistake if two chains share a stage, unless both are periodic in the same way."""
     shared = f"{place}: {stage!r} is a stage of the chain {other.name!r} too."
     if not (chain.is_periodic and other.is_periodic):
         yield (
@@ -70,6 +80,7 @@ def _broken_sharing(place: str, stage: str, chain: ChainTable, other: ChainTable
 
 
 def _broken_periodic_stage(task: TaskTable, chain: ChainTable) -> Iterator[str]:
+    """Yield the mistakes of a stage of a periodic chain, which needs a period of its own."""
     place, kind = f"tasks.{task.name}", f'communication = "{chain.communication}"'
     if task.releases_ns is not None:
         yield (
@@ -85,6 +96,7 @@ def _broken_periodic_stage(task: TaskTable, chain: ChainTable) -> Iterator[str]:
 
 
 def _broken_triggered_stage(task: TaskTable, chain: ChainTable, is_source: bool) -> Iterator[str]:
+    """Yield the mistakes of a stage of a triggered chain, in which only sources have a timing."""
     place = f"tasks.{task.name}"
     if any(level.period_ns for level in task.levels):
         yield (
@@ -103,7 +115,9 @@ def _broken_triggered_stage(task: TaskTable, chain: ChainTable, is_source: bool)
     }
     for key, value in timing.items():
         if value is not None and not is_source:
-            or_else = ', or give the chain communication = "implicit" or "let"' * (key == "period")
+            or_else = ""
+            if key == "period":
+                or_else = ', or give the chain communication = "implicit" or "let"'
             yield (
                 f"{place}.{key}: a later stage of the chain {chain.name!r} is released by the one "
                 f"before it. Remove {key}{or_else}."
@@ -112,6 +126,7 @@ def _broken_triggered_stage(task: TaskTable, chain: ChainTable, is_source: bool)
 
 
 def _misplaced_utility(task: TaskTable, chain: ChainTable) -> Iterator[str]:
+    """Yield a mistake if a stage sets `weight` or `hard`, which belong to its chain."""
     for key, is_set in ("weight", task.weight != 1), ("hard", task.hard):
         if is_set:
             yield (
@@ -121,10 +136,15 @@ def _misplaced_utility(task: TaskTable, chain: ChainTable) -> Iterator[str]:
 
 
 def _broken_sources(sources: dict[str, TaskTable], chain: ChainTable) -> Iterator[str]:
-    """Job k of each source belongs to instance k, so the sources of a graph must keep in step."""
+    """Yield a mistake if the sources of a triggered chain differ in their period or arrival.
+
+    Job k of each source belongs to the k-th pass through the chain, so the sources must keep in
+    step.
+    """
     if len(sources) < 2:
         return
-    place, tables = f"chains.{chain.name}.edges: its sources {listed(sources)}", sources.values()
+    place = f"chains.{chain.name}.edges: its sources {listed(sources)}"
+    tables = sources.values()
     periods = [format_duration(task.period_ns) for task in tables if task.period_ns]
     if any(task.releases_ns is not None for task in tables):
         yield f"{place} must share a period. Replace their releases by one."
@@ -138,13 +158,18 @@ def _broken_sources(sources: dict[str, TaskTable], chain: ChainTable) -> Iterato
 
 
 def _has_period(task: TaskTable) -> bool:
-    """Tell whether the task has a period at every level."""
+    """Return whether the task has a period at every level."""
     by_level = bool(task.levels) and all(level.period_ns for level in task.levels)
     return task.period_ns is not None or by_level
 
 
 def broken_network(file: ScenarioFile, nodes: Sequence[str]) -> Iterator[str]:
-    """Each mistake in the links, and in the names that theirs are made of."""
+    """Yield each mistake in `network.links`, and each node name that a link's name cannot hold.
+
+    Args:
+        file: The scenario's keys.
+        nodes: The names of all nodes, with each `count` written out.
+    """
     if file.network is None:
         return
     for node in nodes:
@@ -162,13 +187,16 @@ def broken_network(file: ScenarioFile, nodes: Sequence[str]) -> Iterator[str]:
 
 
 def without_links(file: ScenarioFile, is_struck: bool = True) -> str:
-    """Why no fault can strike a link here, with the remedy; or nothing.
+    """Return why no fault can strike a link, with the remedy, or an empty text if a fault can.
 
-    A network on one node is no mistake until one `is_struck`.
+    Args:
+        file: The scenario's keys.
+        is_struck: Whether such a fault will really occur. If it will not, a network with only one
+            node is accepted, although it has no link.
     """
     if file.network is None:
         return 'there is no network. Add [network], with a latency such as "1ms".'
     nodes = sum(table.count or 1 for table in file.node_tables)
-    return (
-        "there is only one node. Add one, or remove [network]." if is_struck and nodes < 2 else ""
-    )
+    if is_struck and nodes < 2:
+        return "there is only one node. Add one, or remove [network]."
+    return ""

@@ -1,4 +1,9 @@
-"""What each kind of part must be. A user's part is checked before it can fail far from its file."""
+"""Checks that a user's part has the methods and attributes that its kind needs.
+
+A *part* is a manager, a detector, a fault or a scheduler. It is checked when it is loaded or made,
+so that a mistake gets a message that names the user's code. Otherwise the part would fail later,
+deep inside a run.
+"""
 
 import copy
 from collections.abc import Callable
@@ -10,7 +15,7 @@ from qosdx.core.errors import InputError, defined_at, suggest
 from qosdx.sim.faults.fault import Fault
 from qosdx.system.actions import COUNTERMEASURE_KINDS
 
-# Each kind's methods, with the arguments that they are given.
+# These are the methods that each kind of part has, with the arguments that they are called with.
 _METHODS: dict[str, dict[str, tuple[str, ...]]] = {
     "manager": {
         "plan": ("repository", "alarm", "first"),
@@ -20,18 +25,36 @@ _METHODS: dict[str, dict[str, tuple[str, ...]]] = {
     "detector": {"margins": ("repository", "settings")},
     "fault": {"effects": ("cluster", "target", "size", "age_ns")},
 }
-_ALWAYS_OPTIONAL = ("every_period",)  # A part may lack these, but not give them another meaning.
+# A part may lack these methods. But if it has an attribute of such a name, that must be the method.
+_ALWAYS_OPTIONAL = ("every_period",)
 
 
 def made(kind: str, make: Callable[[], Any]) -> Any:
-    """A new manager or detector from a class or function. Raises InputError if it is none."""
+    """Return a new manager or detector, after checking its methods.
+
+    Args:
+        kind: "manager" or "detector".
+        make: A class or function that makes the part when it is called without arguments.
+
+    Raises:
+        InputError: If the part lacks a method of its kind, or a method takes other arguments.
+    """
     part = make()
     check_methods(kind, part)
     return part
 
 
 def check_methods(kind: str, part: Any, optional: tuple[str, ...] = ()) -> None:
-    """Raises InputError if a part lacks a method of its kind, or one takes other arguments."""
+    """Check that a part has the methods of its kind.
+
+    Args:
+        kind: "manager", "detector" or "fault".
+        part: The instance to check.
+        optional: The names of further methods that this part may lack.
+
+    Raises:
+        InputError: If a method is missing, or takes other arguments.
+    """
     for method, arguments in _METHODS[kind].items():
         if callable(getattr(part, method, None)):
             check_takes(getattr(part, method), arguments)
@@ -43,38 +66,58 @@ def check_methods(kind: str, part: Any, optional: tuple[str, ...] = ()) -> None:
 
 
 def check_takes(function: Any, arguments: tuple[str, ...]) -> None:
-    """Raises InputError if the function cannot be called with so many arguments."""
+    """Check that a function can be called with as many positional arguments as `arguments` names.
+
+    Raises:
+        InputError: If it cannot. The message says where the function is defined.
+    """
     if not _takes(function, len(arguments)):
         raise InputError(f"{defined_at(function)} must take ({', '.join(arguments)}).")
 
 
 def _takes(function: Any, count: int) -> bool:
+    """Return whether a function accepts `count` positional arguments, or has no known signature."""
     try:
         signature(function).bind(*[None] * count)
     except TypeError:
         return False
-    except ValueError:  # a compiled function, which tells no signature
+    except ValueError:  # A compiled function may have no signature, and is then trusted.
         pass
     return True
 
 
 def named_fault(fault: Any, cause: str) -> Fault:
-    """A fault, or its class, as an instance with this cause. The one given stays as it is."""
+    """Return a new fault whose `cause` is the given name.
+
+    Args:
+        fault: A fault's class, which is instantiated, or an instance, which is copied.
+        cause: The name that labels the fault's alarms.
+
+    Raises:
+        InputError: If the fault has no proper `effects` method.
+    """
     named = fault() if isinstance(fault, type) else copy.copy(fault)
-    object.__setattr__(named, "cause", cause)  # even on a frozen dataclass
+    object.__setattr__(named, "cause", cause)  # This works even on a frozen dataclass.
     check_methods("fault", named)
     return named
 
 
 def cause_of(fault: Any) -> str:
-    """The name of a fault that stands in no table: its `cause`, or else its class's name."""
-    return str(
-        getattr(fault, "cause", (fault if isinstance(fault, type) else type(fault)).__name__)
-    )
+    """Return the name of a fault that was passed without one: its `cause`, or its class's name."""
+    fault_class = fault if isinstance(fault, type) else type(fault)
+    return str(getattr(fault, "cause", fault_class.__name__))
 
 
 def wrong_entry(kind: str, part: Any) -> str:
-    """What is wrong with an entry of a plug-in's table, with the remedy; or nothing."""
+    """Return what is wrong with a part in a plug-in, or an empty text if nothing is.
+
+    Args:
+        kind: "manager", "detector", "fault" or "scheduler".
+        part: The value in the plug-in's dictionary of that kind, such as `MANAGERS`.
+
+    Returns:
+        The rest of a sentence that begins with the entry's name, followed by the remedy.
+    """
     is_factory = isinstance(part, type) or kind in ("manager", "detector")
     if kind != "fault" and not callable(part):
         if kind == "scheduler":
@@ -86,13 +129,16 @@ def wrong_entry(kind: str, part: Any) -> str:
 
 
 def _wrong_fault(fault: Any) -> str:
-    if Fault not in (fault if isinstance(fault, type) else type(fault)).__mro__:
+    """Return what is wrong with a fault's class or attributes, or an empty text if nothing is."""
+    fault_class = fault if isinstance(fault, type) else type(fault)
+    if Fault not in fault_class.__mro__:
         return "must be an instance of a subclass of qosdx.sim.Fault."
     if getattr(fault, "strikes", None) not in ("task", "node", "link", "cluster"):
         return 'needs strikes = "task", "node", "link" or "cluster".'
     sizes = fault.sizes
-    is_pair = isinstance(sizes, tuple | list) and [isinstance(s, Real) for s in sizes] == [True] * 2
-    if not is_pair or not sizes[0] <= sizes[1] <= fault.size_limit:
+    is_pair = isinstance(sizes, tuple | list) and len(sizes) == 2
+    is_pair_of_numbers = is_pair and all(isinstance(size, Real) for size in sizes)
+    if not is_pair_of_numbers or not sizes[0] <= sizes[1] <= fault.size_limit:
         return f"has sizes = {sizes!r}. Write (lowest, highest), within its size_limit."
     refresh_ns = fault.refresh_ns
     if refresh_ns is not None and not (isinstance(refresh_ns, int | float) and refresh_ns >= 1):

@@ -1,24 +1,31 @@
-"""The line on which each key of a TOML text stands, which Python's parser does not tell."""
+"""Finds the line on which each key of a TOML text stands, so that an error can point to it.
+
+Python's TOML parser does not report lines, so this file has a small scanner of its own. It runs
+only on text that the parser has accepted, and therefore checks nothing.
+"""
 
 import re
 import tomllib
 from collections import deque
 
-KeyPath = tuple[str | int, ...]  # These are the keys, and the places in lists, down to a value.
+# A path holds the keys and list indexes that lead to a value, such as ("tasks", 1, "period").
+KeyPath = tuple[str | int, ...]
 
+# This matches TOML's four kinds of string: multi-line or not, in double or in single quotes.
 _STRING = (
     r'"""(?:\\.|[^\\])*?"{3,5}'
     r"|'''.*?'{3,5}"
     r'|"(?:\\.|[^"\\])*"'
     r"|'[^']*'"
 )
+# A token is a comment, a string, a punctuation mark, a line end, or a run of other characters.
 _TOKEN = re.compile(rf"#[^\n]*|{_STRING}|[\[\]{{}}=,\n]|[^\s\[\]{{}}=,#\"']+", re.DOTALL)
 
 
 def key_lines(text: str) -> dict[KeyPath, int]:
-    """Return the line, from 1, on which each table, key and item of a list first appears.
+    """Return the line on which each table, key and list item first appears, by its path.
 
-    The text must be valid TOML.
+    Lines count from 1. The text must be valid TOML.
     """
     return _Scanner(text).scan()
 
@@ -30,9 +37,11 @@ class _Scanner:
         self._tokens = deque(each for each in _TOKEN.findall(text + "\n") if each[0] != "#")
         self._line = 1
         self._lines: dict[KeyPath, int] = {}
-        self._last_table: dict[KeyPath, int] = {}  # Each [[list]] has reached this place.
+        # For each [[list]] of tables, this holds the index of its latest table.
+        self._last_table: dict[KeyPath, int] = {}
 
     def scan(self) -> dict[KeyPath, int]:
+        """Return the first line of each path in the text."""
         table: KeyPath = ()
         while self._tokens:
             if self._tokens[0] == "\n":
@@ -44,19 +53,22 @@ class _Scanner:
         return self._lines
 
     def _take(self) -> str:
+        """Return the next token and remove it, counting the lines that it ends."""
         token = self._tokens.popleft()
         self._line += token.count("\n")
         return token
 
     def _note(self, path: KeyPath) -> None:
+        """Record the current line for a path and the tables above it, unless they have one."""
         for length in range(1, len(path) + 1):
             self._lines.setdefault(path[:length], self._line)
 
     def _key(self, until: str) -> KeyPath:
-        """Take a key such as a."b c". The real parser resolves its quotes and dots."""
+        """Return the path of the next key, such as a."b c", and consume the `until` after it."""
         text = ""
         while (token := self._take()) != until:
             text += token
+        # The real parser resolves the quotes and dots. It gives nested tables with one key each.
         path, table = [], tomllib.loads(f"{text} = 0")
         while table:
             [(key, table)] = table.items()
@@ -64,9 +76,10 @@ class _Scanner:
         return tuple(path)
 
     def _header(self) -> KeyPath:
-        """Take a [table] or a [[table]], and return its path."""
+        """Return the path of the next [table] or [[table]] header, and consume that header."""
         self._take()
-        if is_in_list := self._tokens[0] == "[":
+        is_in_list = self._tokens[0] == "["
+        if is_in_list:
             self._take()
         *parents, name = self._key(until="]")
         path: KeyPath = ()
@@ -83,6 +96,7 @@ class _Scanner:
         return path
 
     def _value(self, path: KeyPath) -> None:
+        """Consume the value at `path`, and note the lines of any items or keys inside it."""
         self._note(path)
         opening = self._take()
         if opening not in ("[", "{"):

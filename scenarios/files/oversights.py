@@ -1,4 +1,7 @@
-"""Keys that are valid but have no effect, which is seldom what their author meant."""
+"""Finds oversights: keys that are valid but have no effect, such as a fault after the run ends.
+
+An oversight is seldom what the author meant, so loading a scenario warns of it.
+"""
 
 from collections.abc import Iterator
 
@@ -10,17 +13,20 @@ from qosdx.system.spec import FIXED_PRIORITIES
 
 def oversights(file: ScenarioFile) -> Iterator[str]:
     """Yield a warning for each kind of key without an effect, with its places and the remedy."""
-    if late := list(_too_late(file)):
+    late = list(_too_late(file))
+    if late:
         yield (
             f"The run ends at {format_duration(file.duration_ns)}, too early for {listed(late)}. "
             "Raise duration, or choose an earlier time."
         )
-    if unsent := list(_unsent(file)):
+    unsent = list(_unsent(file))
+    if unsent:
         yield (
             f"message_kb has no effect in {listed(unsent)}: only a stage that has a next stage "
             "sends messages. Move the key to the stage that sends, or remove it."
         )
-    if unranked := list(dict.fromkeys(_without_priorities(file))):
+    unranked = list(dict.fromkeys(_without_priorities(file)))
+    if unranked:
         yield (
             f'spin = "priority" has no effect under {listed(unranked)}, where a task has no fixed '
             f"priority. Choose one of the schedulers {listed(FIXED_PRIORITIES)}, or remove the key."
@@ -28,14 +34,17 @@ def oversights(file: ScenarioFile) -> Iterator[str]:
 
 
 def _without_priorities(file: ScenarioFile) -> Iterator[str]:
-    """Yield the schedulers that cannot give a spinning thread the priority that is asked for."""
+    """Yield the scheduler of each node that has spin = "priority" but no fixed priorities."""
     for table in file.node_tables:
         if table.spin == "priority" and table.scheduler not in FIXED_PRIORITIES:
             yield table.scheduler
 
 
 def _too_late(file: ScenarioFile) -> Iterator[str]:
-    """Yield the keys whose times a run never reaches. Only an intervention can be at its end."""
+    """Yield the keys whose times a run never reaches.
+
+    At the run's last instant an intervention still happens, but a fault or an arrival does not.
+    """
     for number, intervention in enumerate(file.interventions, 1):
         if intervention.at_ns > file.duration_ns:
             yield f"interventions.{number}.at"
@@ -48,7 +57,7 @@ def _too_late(file: ScenarioFile) -> Iterator[str]:
 
 
 def _unsent(file: ScenarioFile) -> Iterator[str]:
-    """Yield the tasks that have a size of message, but no next stage to send it to."""
+    """Yield the tasks that state `message_kb`, but have no next stage to send a message to."""
     senders = {stage for chain in file.chains for stage, _ in chain.pairs}
     for task in file.tasks:
         has_size = task.message_kb or any(level.message_kb for level in task.levels)

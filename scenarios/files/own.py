@@ -1,4 +1,10 @@
-"""A part that a Python program passes directly: copied for each run, sent whole, and hashed."""
+"""Wraps a user's own part, such as a manager, that a Python program passes as an object.
+
+Such a part needs three things. Each run needs its own copy, so that no state carries over. A worker
+process needs the part's code, which it may be unable to import. And a resumed sweep needs a hash,
+to notice that the part has changed. Sending and hashing both look at the part's *ingredients*: the
+part itself, and all data and user code that it refers to, at any depth.
+"""
 
 import copy
 import hashlib
@@ -16,17 +22,26 @@ import numpy as np
 
 from qosdx.core.errors import InputError
 
+# A value of these types refers to nothing else, and is hashed by its `repr`.
 _PLAIN = (int, float, complex, str, bytes, type(None), np.generic)
 
 
 class Own:
-    """Holds a class, a function, an instance, or a mapping of those."""
+    """A user's part that can be copied for each run, sent to a worker, and hashed.
+
+    Attributes:
+        part: A class, a function, an instance, or a mapping of those.
+    """
 
     def __init__(self, part: Any) -> None:
         self.part = part
 
     def copy(self) -> Any:
-        """The part for one run. Classes and functions are their own copies."""
+        """Return a deep copy of the part for one run. A class or a function is returned as it is.
+
+        Raises:
+            InputError: If the part cannot be copied, for example because it holds an open file.
+        """
         try:
             return copy.deepcopy(self.part)
         except TypeError as error:
@@ -37,14 +52,17 @@ class Own:
 
     @cached_property
     def sha256(self) -> str:
-        """Of the part's code and state, to notice that a sweep is resumed with another."""
+        """A hash of the part's code and state, by which a resumed sweep notices a changed part."""
         digest = hashlib.sha256()
         for item in _ingredients(self.part):
             digest.update(_essence(item))
         return digest.hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker may be unable to import the user's modules, so their code goes along."""
+        """Return the part in pickled form, together with the code of the user's modules.
+
+        Plain pickling stores only a module's name, and a worker may be unable to import it.
+        """
         import cloudpickle
 
         names = {_home(item) for item in _ingredients(self.part)}
@@ -57,7 +75,7 @@ class Own:
 
 
 def name_of(part: Any) -> str:
-    """What results call a part that was given no name: its own, or its class's."""
+    """Return what results call a part that was given no label: its own name, or its class's."""
     inner = part.func if isinstance(part, partial) else part
     return str(getattr(inner, "__name__", type(inner).__name__))
 
@@ -67,14 +85,26 @@ def _unpickled(data: bytes) -> Own:
 
 
 def _home(item: Any) -> str:
-    """The name of the module that defines a class or function, or an instance's class."""
+    """Return the name of the module that defines a class, a function or an instance's class.
+
+    For a module, this is its own name.
+    """
     if isinstance(item, ModuleType):
         return item.__name__
-    return str((item if isinstance(item, type | FunctionType) else type(item)).__module__)
+    return str(_definition(item).__module__)
+
+
+def _definition(item: Any) -> Any:
+    """Return a class or a function itself, and the class of any other object."""
+    return item if isinstance(item, type | FunctionType) else type(item)
 
 
 def is_the_users(name: str) -> bool:
-    """Whether a module is a script, a notebook or a file of the user's, and not a library."""
+    """Return whether the module `name` is the user's own script, notebook or file.
+
+    qosdx, the standard library and installed packages are not the user's. A module that is not
+    loaded counts as the user's.
+    """
     if name == "__main__" or name not in sys.modules:
         return True
     file = getattr(sys.modules[name], "__file__", None)
@@ -85,8 +115,10 @@ def is_the_users(name: str) -> bool:
 
 
 def _ingredients(part: Any) -> Iterator[Any]:
-    """An object, and all data and all code of the user's that it refers to."""
-    seen: dict[int, Any] = {}  # holding each one keeps its id from being used again
+    """Yield an object, and all data and all user code that it refers to, at any depth."""
+    # The objects are kept beside their ids, because Python reuses the id of an object that it
+    # frees.
+    seen: dict[int, Any] = {}
     waiting = [part]
     while waiting:
         item = waiting.pop()
@@ -99,7 +131,10 @@ def _ingredients(part: Any) -> Iterator[Any]:
 
 
 def _referred_to(item: Any) -> list[Any]:
-    """One step of `_ingredients`. A library's code is known by its name, and not followed."""
+    """Return the objects that one object refers to directly.
+
+    A library's classes and functions are identified by their names, so their code is not followed.
+    """
     if isinstance(item, Mapping):
         return [each for pair in item.items() for each in pair]
     if isinstance(item, list | tuple):
@@ -123,9 +158,11 @@ def _referred_to(item: Any) -> list[Any]:
     if not is_the_users(item.__module__):
         return []
     if isinstance(item, type):
+        # Python's own bookkeeping, such as `__module__`, is left out, but `__init__` is kept.
         members = vars(item).items()
-        own = {name: each for name, each in members if callable(each) or name[:2] != "__"}
+        own = {name: each for name, each in members if callable(each) or not name.startswith("__")}
         return [*item.__bases__, own]
+    # What is left is a user's function. It refers to globals, also through the user's modules.
     names = _names_in(item.__code__)
     used = [item.__globals__.get(name) for name in names]
     helpers = [
@@ -137,7 +174,10 @@ def _referred_to(item: Any) -> list[Any]:
 
 
 def _state(instance: Any) -> Any:
-    """What a pickle of it would hold, wherever it keeps that; else its attributes."""
+    """Return what a pickle of an instance would hold, or its attributes if it has no pickle.
+
+    Asking as pickle does also finds state that is kept outside `__dict__`, such as in slots.
+    """
     try:
         reduced = instance.__reduce_ex__(4)
     except (TypeError, pickle.PicklingError):
@@ -146,13 +186,17 @@ def _state(instance: Any) -> Any:
 
 
 def _names_in(code: CodeType) -> list[str]:
-    """Those that a function uses, within its inner functions and comprehensions too."""
+    """Return the global and attribute names that code uses, also in its inner functions."""
     inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     return [*code.co_names, *(name for each in inner for name in _names_in(each))]
 
 
 def _essence(item: Any) -> bytes:
-    """What an ingredient adds to the hash, beyond what it refers to. Never its address."""
+    """Return the bytes that one ingredient adds to the hash: its value, or else its type's name.
+
+    A class or a function adds its own name. No memory address is used, since that would differ
+    between processes.
+    """
     if isinstance(item, _PLAIN):
         return repr(item).encode()
-    return (item if isinstance(item, type | FunctionType) else type(item)).__qualname__.encode()
+    return _definition(item).__qualname__.encode()

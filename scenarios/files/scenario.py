@@ -1,4 +1,10 @@
-"""A scenario: loaded from a bundled name, a TOML file, a SimSo file or a dictionary."""
+"""Loads a `Scenario` from a bundled name, a TOML file, a SimSo file or a dictionary.
+
+Loading parses the keys, applies the *settings* (changes by dotted key, as `--set` makes them),
+validates the result, and reads the *traces* (files of real load that a workload follows). A *part*
+is a manager, detector, fault or scheduler, and a *plug-in* supplies parts of the user's own. A
+`place` is what messages call the scenario, such as the path of its file.
+"""
 
 import json
 import warnings
@@ -34,13 +40,28 @@ from qosdx.sim.schedulers import Scheduler
 from qosdx.sim.workload import Workload
 
 _BUNDLED = files("qosdx.scenarios") / "bundled"
-_LARGEST_FILE = 50_000_000
+_LARGEST_FILE = 50_000_000  # This limit is in bytes.
 
-Schedulers = Scheduler | Mapping[str, Scheduler]  # one for all nodes, or some by their node's name
+# A user passes one scheduler for all nodes, or a mapping from some nodes' names to schedulers.
+Schedulers = Scheduler | Mapping[str, Scheduler]
 
 
 class TraceKey(NamedTuple):
-    """A file of real load, and how it is read."""
+    """A file of real load and the options for reading it, under which a scenario keeps its data.
+
+    Workloads with equal keys share one reading of the file. The fields after `path` have the names
+    of keys of `[workload]`, and are passed on to `read_series`. None lets the reader decide.
+
+    Attributes:
+        path: The file or folder, or None for a workload without a trace.
+        metric: The metric to follow, if the file has several.
+        date_order: The order of day and month in the dates.
+        time: The column that holds the times.
+        server: The column that holds the names of the servers.
+        value: The column that holds the values.
+        encoding: The encoding of the text.
+        timezone: The time zone in which the times are written.
+    """
 
     path: str | None
     metric: str | None
@@ -54,17 +75,35 @@ class TraceKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenario:
-    """A system to simulate. Get one from `load_scenario`.
+    """A validated description of a system to simulate. Get one from `load_scenario`.
 
-    It is validated, and holds its traces and plug-ins, so it can be sent to another machine.
+    A scenario is immutable: `with_settings` returns a changed copy. It holds the data of its traces
+    and the code of its plug-ins, so it can be sent to another process or machine.
+
+    Attributes:
+        name: The bundled name, the file's name without its suffix, or "scenario" for a dictionary.
+        file: The validated keys as attributes, such as `file.tasks` and `file.manager.policy`. A
+            duration is in nanoseconds, and its name ends in `_ns`, as in `file.duration_ns`.
+        traces: The real load that the workloads follow. Read it with `trace_of`.
+        inputs: The SHA-256 of each file that the scenario was read from, by the file's path.
+        parts: The managers, detectors, faults and schedulers that the scenario can name.
+        changed: The keys that were set after the file was read. Each value is a text, as `--set`
+            takes it.
+
+    Examples:
+        >>> import qosdx
+        >>> scenario = qosdx.load_scenario("first-look")
+        >>> [task.name for task in scenario.file.tasks]
+        ['control', 'video', 'audio', 'analytics']
+        >>> scenario.file.duration_ns
+        60000000000
     """
 
     name: str
     file: ScenarioFile
     traces: Mapping[TraceKey, np.ndarray]
-    inputs: Mapping[str, str]  # the SHA-256 of each file that it was read from
+    inputs: Mapping[str, str]
     parts: Parts = field(default_factory=Parts)
-    # These keys were set after it was read. Each value is written as `--set` takes it.
     changed: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -72,14 +111,33 @@ class Scenario:
 
     @property
     def title(self) -> str:
-        """Its name for a table or a report, with any settings that were changed."""
+        """The scenario's name for a table or a report, with any settings that were changed."""
         changes = ", ".join(f"{key} = {value}" for key, value in self.changed.items())
         return f"{self.name} (with {changes})" if changes else self.name
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
-        """A copy with some keys changed, such as {"monitors.noise": 0.2}; None removes a key.
+        """Return a copy of the scenario with some keys changed.
 
-        Raises InputError if the result is not valid.
+        Args:
+            settings: The new values by dotted key, such as `{"monitors.noise": 0.2}`. In a list of
+                tables, pick one by its name or its number from 1, or all with `*`, as in
+                `"tasks.video.weight"`. The value None removes a key, so that its default applies.
+
+        Returns:
+            The changed scenario, which is validated again. This scenario stays as it is.
+
+        Raises:
+            InputError: If a key is unknown, the changed scenario is not valid, or a trace that it
+                names cannot be read.
+
+        Examples:
+            >>> import qosdx
+            >>> scenario = qosdx.load_scenario("first-look")
+            >>> changed = scenario.with_settings({"nodes.*.scheduler": "rm"})
+            >>> [node.scheduler for node in changed.file.nodes]
+            ['rm', 'rm']
+            >>> changed.title
+            'first-look (with nodes.*.scheduler = rm)'
         """
         data = self.file.model_dump(mode="json", by_alias=True, exclude_unset=True)
         file = _validated(data, self.name, settings, self.parts)
@@ -87,14 +145,36 @@ class Scenario:
         return _with_traces(replace(self, file=file, changed=self.changed | _as_text(settings)))
 
     def to_toml(self, *, defaults: bool = False) -> str:
-        """The scenario as the text of a file. With `defaults`, every key is written out."""
+        """Return the scenario as the text of a TOML file, which `load_scenario` can read.
+
+        Args:
+            defaults: Whether to write the keys that have their default values too. Otherwise only
+                the keys that were given are written.
+
+        Returns:
+            The text, without the comments of the original file.
+
+        Examples:
+            >>> import qosdx
+            >>> scenario = qosdx.load_scenario("first-look", {"description": "My copy"})
+            >>> scenario.to_toml().splitlines()[:3]
+            ['format = 1', 'description = "My copy"', 'duration = "1min"']
+        """
         data = self.file.model_dump(
             mode="json", by_alias=True, exclude_none=True, exclude_unset=not defaults
         )
         return tomli_w.dumps(data)
 
     def trace_of(self, workload: Workload) -> np.ndarray | None:
-        """The real load that a workload follows, if any: samples by series, each with mean 1."""
+        """Return the real load that a workload follows.
+
+        Args:
+            workload: One of the scenario's workloads, such as `scenario.file.workload`.
+
+        Returns:
+            An array with a row for each sample and a column for each series, in which each column
+            has the mean 1. It is None if the workload names no trace.
+        """
         return self.traces.get(_trace_key(workload))
 
 
@@ -106,7 +186,19 @@ def with_parts(
     *,
     for_episodes: bool = False,
 ) -> Scenario:
-    """The scenario with parts from Python in place of its own, and `faults` among its causes."""
+    """Return a scenario that uses parts which a Python program passes directly.
+
+    Args:
+        scenario: The scenario to start from, which stays as it is.
+        detector: A class or function that makes a detector, in place of `manager.detector`.
+        scheduler: A scheduler for all nodes, or schedulers by the name of their node.
+        faults: Faults to add to `faults.causes`. A mapping also gives them their names.
+        for_episodes: Whether the scenario is for training episodes, which inject every cause.
+            Otherwise, faults that would never strike for lack of `faults.every` get a warning.
+
+    Raises:
+        InputError: If a fault is not valid, or its name is taken.
+    """
     parts, causes = scenario.parts, scenario.file.faults.causes
     if detector is not None:
         parts = replace(parts, detector=Own(detector))
@@ -124,6 +216,11 @@ def with_parts(
 
 
 def _by_cause(faults: Any) -> dict[str, Fault]:
+    """Return one fault, several faults or a mapping of them as a dictionary by their names.
+
+    Raises:
+        InputError: If two different faults have the same name.
+    """
     if isinstance(faults, Mapping):
         return dict(faults)
     named: dict[str, Fault] = {}
@@ -137,14 +234,20 @@ def _by_cause(faults: Any) -> dict[str, Fault]:
 
 
 def with_interventions(scenario: Scenario, interventions: Iterable[Intervention]) -> Scenario:
-    """The scenario with these, which are known to be valid, in place of its own."""
-    if (given := tuple(interventions)) == scenario.file.interventions:
+    """Return the scenario with `interventions` in place of its own, without validating them."""
+    given = tuple(interventions)
+    if given == scenario.file.interventions:
         return scenario
     return replace(scenario, file=scenario.file.model_copy(update={"interventions": given}))
 
 
 def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugin]:
-    """The plug-in of each part that these managers' runs name, such as "fault overheating"."""
+    """Return the plug-in behind each part that runs of the scenario with these managers name.
+
+    Returns:
+        The plug-ins by the kind and name of the part, such as "fault overheating". Bundled parts
+        are left out.
+    """
     file = scenario.file
     named = [
         *(("manager", name) for name in managers),
@@ -154,17 +257,24 @@ def plugins_used(scenario: Scenario, managers: Iterable[str]) -> dict[str, Plugi
         *(("fault", each.fault) for each in file.interventions if each.fault),
         *(("scheduler", table.scheduler) for table in file.node_tables),
     ]
-    added = scenario.parts.added
-    return {f"{kind} {name}": added[kind, name] for kind, name in named if (kind, name) in added}
+    added, used = scenario.parts.added, {}
+    for kind, name in named:
+        if (kind, name) in added:
+            used[f"{kind} {name}"] = added[kind, name]
+    return used
 
 
 def bundled_names() -> list[str]:
-    """The names of the scenarios that come with qosdx."""
+    """Return the names of the scenarios that come with qosdx, in alphabetical order."""
     return sorted(f.name.removesuffix(".toml") for f in _BUNDLED.iterdir() if f.is_file())
 
 
 def bundled_text(name: str) -> str:
-    """A bundled scenario's file, with its comments."""
+    """Return the text of a bundled scenario's file, with its comments.
+
+    Raises:
+        InputError: If no bundled scenario has this name.
+    """
     if name not in bundled_names():
         raise InputError(f"{name!r} is not a bundled scenario. {suggest(name, bundled_names())}")
     return (_BUNDLED / f"{name}.toml").read_text(encoding="utf-8")
@@ -176,14 +286,47 @@ def load_scenario(
     *,
     plugins: Iterable[PluginSource] = (),
 ) -> Scenario:
-    """Load a bundled name, a TOML or SimSo XML file, or a dictionary with the keys of one.
+    """Load and validate a scenario.
 
-    `settings` changes keys, as `--set` does: {"duration": "60s", "tasks.video.weight": 2}.
-    `plugins` are Python files, modules, or mappings such as {"DETECTORS": {"wary": Wary}}, whose
-    parts can then be named like the bundled ones. They are run; the scenario itself runs no code.
+    A scenario only names its parts, and never runs code of its own. Plug-ins are Python, and are
+    run when they are loaded. A key that is valid but has no effect gets a warning.
 
-    Raises InputError, with the place and the remedy, if anything is wrong.
+    Args:
+        source: The name of a bundled scenario such as "first-look", the path of a TOML file or of a
+            SimSo XML file, or a dictionary with the keys of a TOML file. An existing file takes
+            precedence over a bundled scenario of the same name.
+        settings: Keys to change, as `--set` does, such as `{"tasks.video.weight": 2}`. In a list of
+            tables, pick one by its name or its number from 1, or all with `*`. The value None
+            removes a key.
+        plugins: Python files, modules, or mappings such as `{"DETECTORS": {"wary": Wary}}`. Their
+            managers, detectors, faults and schedulers can then be named like the bundled ones.
+
+    Returns:
+        The scenario, ready for `run`, `check`, `compare` and the other experiments.
+
+    Raises:
+        InputError: If the scenario, a trace or a plug-in cannot be read or is not valid, or if the
+            scenario exceeds its `[limits]`. The message gives the place and the remedy.
+
+    Examples:
+        Load a bundled scenario, and change one of its keys:
+
+        >>> import qosdx
+        >>> qosdx.load_scenario("first-look", {"duration": "30s"}).title
+        'first-look (with duration = 30s)'
+
+        Describe a system in a dictionary:
+
+        >>> keys = {
+        ...     "format": 1,
+        ...     "duration": "2s",
+        ...     "cluster": {"nodes": 1},
+        ...     "tasks": [{"name": "video", "period": "40ms", "wcet": "12ms"}],
+        ... }
+        >>> qosdx.load_scenario(keys).file.tasks[0].period_ns
+        40000000
     """
+    # A single plug-in need not be in a list.
     parts = parts_with(
         [plugins] if isinstance(plugins, str | Path | Mapping | ModuleType) else plugins
     )
@@ -200,15 +343,16 @@ def load_scenario(
         name, place = path.stem, str(path)
         data, text = _read(path)
         inputs[str(path.resolve())] = _sha256(path)
-    inputs |= {
-        each.path: each.sha256 for each in parts.plugins if each.path and not each.entry_point
-    }
+    for plugin in parts.plugins:
+        if plugin.path and not plugin.entry_point:
+            inputs[plugin.path] = plugin.sha256
     file = _validated(data, place, settings or {}, parts, text)
     _warn_of_oversights(file, place)
     return _with_traces(Scenario(name, file, {}, inputs, parts, _as_text(settings or {})))
 
 
 def _as_text(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Return the settings with each value as a text, in the form that `--set` takes."""
     plain = {key: plain_copy(value) for key, value in settings.items()}
     return {
         key: value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
@@ -217,26 +361,31 @@ def _as_text(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _warn_of_oversights(file: ScenarioFile, place: str, known: Container[str] = ()) -> None:
+    """Warn of keys that have no effect, but leave out the warnings that are `known` already."""
     for text in oversights(file):
         if text not in known:
             warnings.warn(f"{place}: {text}", stacklevel=3)
 
 
 def _sha256(path: Path) -> str:
-    """Of a file, or of the files in a folder."""
+    """Return the SHA-256 of a file, or of all the files in a folder."""
     below = sorted(path.rglob("*")) if path.is_dir() else [path]
     return sha256_of(file for file in below if file.is_file())
 
 
 def _read(path: Path) -> tuple[dict[str, Any], str]:
-    """Return the keys in a file, and its text if that is TOML."""
+    """Return the keys in a scenario file, and its text if that is TOML (else an empty text).
+
+    Raises:
+        InputError: If the file cannot be read or parsed.
+    """
     if not path.exists() and not path.suffix:
         remedy = suggest(path.name, bundled_names())
         raise InputError(f"{path} is neither a file nor a bundled scenario. {remedy}")
     try:
         text = read_text(path, max_bytes=_LARGEST_FILE)
     except InputError:
-        if path.is_file():  # A workbook is no text.
+        if path.is_file():  # A file that is not text may be a workbook with a table of tasks.
             refuse_task_table(str(path))
         raise
     data = parse_scenario(text, str(path))
@@ -245,7 +394,10 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def toml_in(text: str) -> str:
-    """Return a scenario's text if it is TOML, and nothing if it is SimSo's XML."""
+    """Return a scenario's text if it is TOML, and an empty text if it is SimSo's XML.
+
+    Validation uses the result to find the line of a mistake, which it can do only in TOML.
+    """
     return "" if _is_xml(text) else text
 
 
@@ -254,7 +406,16 @@ def _is_xml(text: str) -> bool:
 
 
 def parse_scenario(text: str, place: str) -> dict[str, Any]:
-    """The keys in TOML, or in SimSo's XML, not yet validated. `place` is what errors call it."""
+    """Return the keys in a TOML text or in SimSo's XML, without validating them.
+
+    Args:
+        text: The content of the file.
+        place: What error messages call the file.
+
+    Raises:
+        InputError: If the text cannot be parsed, is a table of tasks, or uses a feature of SimSo
+            that qosdx does not model.
+    """
     if _is_xml(text):
         return from_simso(text, place)
     try:
@@ -262,37 +423,51 @@ def parse_scenario(text: str, place: str) -> dict[str, Any]:
     except InputError:
         refuse_task_table(place, text)
         raise
-    if not keys:  # An empty table is valid TOML.
+    if not keys:  # An empty CSV file is valid TOML, so only its suffix shows what it is.
         refuse_task_table(place)
     return keys
 
 
 def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
-    """Make the paths of traces absolute, counting from `folder`."""
+    """Make the path of each trace in `data` absolute. A relative path starts from `folder`."""
     tasks = data.get("tasks")
-    for table in (data, *(tasks if isinstance(tasks, list) else ())):
+    task_tables = tasks if isinstance(tasks, list) else []  # The keys are not validated yet.
+    for table in (data, *task_tables):
         workload = table.get("workload") if isinstance(table, dict) else None
         if isinstance(workload, dict) and isinstance(workload.get("trace"), str | Path):
-            workload["trace"] = str((folder / Path(workload["trace"]).expanduser()).resolve())
+            trace = folder / Path(workload["trace"]).expanduser()
+            workload["trace"] = str(trace.resolve())
 
 
 def converted_scenario(
     path: Path, keys: dict[str, Any], settings: Mapping[str, Any], plugins: Iterable[PluginSource]
 ) -> Scenario:
-    """Return the scenario whose `keys` were made from the table in `path`, which errors name.
+    """Return the validated scenario for the keys that were converted from a table of tasks.
 
-    The `settings` are written into `keys`.
+    Args:
+        path: The table's file, which names the scenario and appears in error messages.
+        keys: The converted keys. They are changed in place by the settings.
+        settings: Keys to change, as `--set` changes them.
+        plugins: The plug-ins whose parts the settings may name.
+
+    Raises:
+        InputError: If the scenario or a plug-in is not valid.
     """
     parts = parts_with(plugins)
     file = _validated(keys, str(path), settings, parts)
     _warn_of_oversights(file, str(path))
-    return _with_traces(Scenario(path.stem, file, {}, {str(path.resolve()): _sha256(path)}, parts))
+    inputs = {str(path.resolve()): _sha256(path)}
+    return _with_traces(Scenario(path.stem, file, {}, inputs, parts))
 
 
 def _validated(
     data: dict[str, Any], place: str, settings: Mapping[str, Any], parts: Parts, text: str = ""
 ) -> ScenarioFile:
-    """Errors call the scenario `place`, and give lines of its `text` unless settings change it."""
+    """Return the validated keys, after writing the settings into `data`.
+
+    Errors give lines of the TOML `text` only if there are no settings, because a wrong value may
+    otherwise not stand in the text at all.
+    """
     for key, value in settings.items():
         check_depth(value, key)
         set_key(data, key, plain_copy(value))
@@ -303,7 +478,7 @@ def _validated(
 
 
 def _with_traces(scenario: Scenario) -> Scenario:
-    """Reads those that it names and does not hold yet."""
+    """Return the scenario with the data of every trace that it names. Only new ones are read."""
     traces, inputs = dict(scenario.traces), dict(scenario.inputs)
     for workload in scenario.file.workloads:
         if workload.trace is not None and _trace_key(workload) not in traces:
@@ -313,16 +488,31 @@ def _with_traces(scenario: Scenario) -> Scenario:
 
 
 def _trace_key(workload: Workload) -> TraceKey:
-    key = TraceKey(workload.trace, *(getattr(workload, name) for name in TraceKey._fields[1:]))
-    return key._replace(date_order=None) if key.date_order == "auto" else key
+    return TraceKey(
+        path=workload.trace,
+        metric=workload.metric,
+        date_order=None if workload.date_order == "auto" else workload.date_order,
+        time=workload.time,
+        server=workload.server,
+        value=workload.value,
+        encoding=workload.encoding,
+        timezone=workload.timezone,
+    )
 
 
 def _as_setting(key: str, value: str) -> str:
+    """Return the words that tell a user how to give an option of the reader in a scenario."""
     return f"in its [workload]: {tomli_w.dumps({key: value}).strip()}"
 
 
 def _read_trace(path: Path, workload: Workload) -> np.ndarray:
-    """Each column divided by its mean. In a gap a task's input is its declared size."""
+    """Return a trace as factors on the tasks' input: each series divided by its own mean.
+
+    A missing sample gets the factor 1, so the task's input then has its declared size.
+
+    Raises:
+        InputError: If the file cannot be read, is ambiguous, or has negative values.
+    """
     stated = {key: value for key, value in _trace_key(workload)._asdict().items() if key != "path"}
     try:
         series = read_series([path], **stated)
@@ -333,9 +523,11 @@ def _read_trace(path: Path, workload: Workload) -> np.ndarray:
         name = values.columns[(values < 0).any()][0]
         raise InputError(f"{path}: {name!r} has negative values. A workload follows a load.")
     means = values.mean()
-    if flat := int((means == 0).sum()):
+    flat = int((means == 0).sum())
+    if flat:
         notes.append(f"{flat} series are zero throughout; their tasks keep a constant input.")
-    if gaps := int(values.isna().to_numpy().sum()):
+    gaps = int(values.isna().to_numpy().sum())
+    if gaps:
         notes.append(f"For {gaps:,} missing samples, the task's input is its mean.")
     for note in notes:
         warnings.warn(f"{path.name}: {note}", Notice, stacklevel=1)

@@ -1,4 +1,7 @@
-"""TOML text as keys: a mistake gets its line and a remedy, and endless nesting a refusal."""
+"""Parses TOML text into keys, with errors that give the line and a remedy.
+
+Input that is nested absurdly deep is refused, because it would crash or stall Python's parser.
+"""
 
 import re
 import tomllib
@@ -7,14 +10,18 @@ from typing import Any
 
 from qosdx.core.errors import InputError
 
-DEEPEST = 32  # a scenario needs 5 levels; Python's parser gives out at a few hundred
+# Keys and lists may be nested this deep. A scenario needs 5 levels, and Python's parser runs out of
+# stack at a few hundred.
+DEEPEST = 32
+# This matches one part of a dotted key: bare, in double quotes, or in single quotes.
 _KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-# The parser's time grows with the square of a key's parts, so those are counted beforehand.
+# The parser's time grows with the square of the number of parts in a dotted key. So a key with too
+# many parts is looked for before the text is parsed.
 _ENDLESS_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY}[ \t]*+){{{DEEPEST}}}")
 
 
 def too_deep(place: str) -> InputError:
-    """The refusal of what is nested beyond `DEEPEST`."""
+    """Return the error for input at `place` that is nested more than `DEEPEST` levels deep."""
     return InputError(
         f"{place}: keys or lists are nested more than {DEEPEST} deep, which no scenario needs. "
         "Remove the extra brackets or dots."
@@ -22,7 +29,15 @@ def too_deep(place: str) -> InputError:
 
 
 def check_depth(value: object, place: str) -> None:
-    """Raises InputError if tables or lists lie more than `DEEPEST` within each other."""
+    """Check that the tables and lists in a value are nested at most `DEEPEST` levels deep.
+
+    Args:
+        value: Parsed TOML, or the value of a setting.
+        place: What the error message calls the value.
+
+    Raises:
+        InputError: If the nesting is deeper.
+    """  # noqa: DOC501 - `too_deep` returns an InputError.
     layer = [value]
     for _ in range(DEEPEST):
         tables = [each.values() for each in layer if isinstance(each, Mapping)]
@@ -33,8 +48,18 @@ def check_depth(value: object, place: str) -> None:
 
 
 def loads(text: str, place: str) -> dict[str, Any]:
-    """`tomllib.loads`, within the limit on depth."""
-    if endless := _ENDLESS_KEY.search(text):
+    """Return the keys in a TOML text, as `tomllib.loads` does, but within the limit on depth.
+
+    Args:
+        text: The TOML.
+        place: What error messages call the text.
+
+    Raises:
+        tomllib.TOMLDecodeError: If the text is not valid TOML.
+        InputError: If it is nested too deeply, or has a number with thousands of digits.
+    """  # noqa: DOC501 - `too_deep` returns an InputError.
+    endless = _ENDLESS_KEY.search(text)
+    if endless:
         line = text.count("\n", 0, endless.start()) + 1
         raise too_deep(f"{place}, line {line}")
     try:
@@ -43,14 +68,23 @@ def loads(text: str, place: str) -> dict[str, Any]:
         raise too_deep(place) from None
     except tomllib.TOMLDecodeError:
         raise
-    except ValueError:  # Python converts no more than 4,300 digits
+    except ValueError:  # Python refuses to convert an integer of more than 4,300 digits.
         raise InputError(f"{place}: a number has thousands of digits. Shorten it.") from None
     check_depth(data, place)
     return data
 
 
 def parse_toml(text: str, place: str) -> dict[str, Any]:
-    """The keys in a TOML text. Raises InputError with the line and a remedy; `place` names it."""
+    """Return the keys in a TOML text.
+
+    Args:
+        text: The TOML.
+        place: What error messages call the text, such as its file's path.
+
+    Raises:
+        InputError: If the text is not valid TOML, or is nested too deeply. For invalid TOML, the
+            message shows the line and a remedy.
+    """
     try:
         return loads(text, place)
     except tomllib.TOMLDecodeError as error:
@@ -66,6 +100,7 @@ def parse_toml(text: str, place: str) -> dict[str, Any]:
 
 
 def _toml_remedy(line: str, problem: str) -> str:
+    """Return the likeliest remedy for a line that the parser refused with the message `problem`."""
     if re.search("[\u201c\u201d\u2018\u2019\u201e]", line):
         return 'Replace the typographic quotes with straight ones: "'
     if re.search("[\u00a0\u200b\u202f\u3000\ufeff]", line):

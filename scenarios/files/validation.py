@@ -1,4 +1,11 @@
-"""Validates a scenario, and words each mistake with its place, its value and the remedy."""
+"""Validates a scenario's keys, and words each mistake with its place, its value and the remedy.
+
+Validation has four steps: the version of the format, each table against the schema, the limits on
+size, and the references between tables. It stops after the first step that finds mistakes.
+
+A *path* leads to a value through keys and list indexes, such as ("tasks", 1, "period"). A *place*
+is how a message names that value, such as "tasks.video.period".
+"""
 
 import json
 import math
@@ -20,7 +27,8 @@ from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
 from qosdx.sim.faults.fault import Fault
 from qosdx.system.network import named_ends
 
-_MOST_SHOWN = 8  # later mistakes often follow from the first ones
+_MOST_SHOWN = 8  # Only so many mistakes are listed, since later ones often follow from the first.
+# These texts replace pydantic's messages, by the type of its error. "list_of_values" is our own.
 _REMEDIES = {
     "model_type": "it must be a table, written [{key}]",
     "dict_type": "it must be a table, written [{key}]",
@@ -37,10 +45,17 @@ _REMEDIES = {
 
 
 def validate(data: Mapping[str, Any], source: str, parts: Parts, text: str = "") -> ScenarioFile:
-    """Return the scenario that `data` describes. Raises InputError with every mistake in `source`.
+    """Return the validated keys of a scenario.
 
-    If `text` is the TOML that `data` was read from, each mistake is given with its line.
-    """
+    Args:
+        data: The raw keys, as a TOML parser gives them.
+        source: What error messages call the scenario.
+        parts: The managers, detectors, faults and schedulers that the keys may name.
+        text: The TOML that `data` was read from, if any. Mistakes are then given with their lines.
+
+    Raises:
+        InputError: If the scenario is not valid. The message lists the mistakes.
+    """  # noqa: DOC501 - `refusal` returns an InputError.
     version = data.get("format")
     if version is None:
         raise InputError(f"{source}: the key format is missing. Start with: format = {FORMAT}")
@@ -54,19 +69,26 @@ def validate(data: Mapping[str, Any], source: str, parts: Parts, text: str = "")
             data, context={kind: parts.names(kind) for kind in NAMED}
         )
     except ValidationError as error:
+        # Unknown keys come first, because a misspelt key also shows up as a missing one.
         found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise refusal(source, {_word(each, data): each["loc"] for each in found}, text) from None
+        mistakes = {_word(each, data): each["loc"] for each in found}
+        raise refusal(source, mistakes, text) from None
     check_limits(file, source)
-    if broken := list(_broken_references(file, parts)):
+    broken = list(_broken_references(file, parts))
+    if broken:
         paths = _paths_by_place(data, text)
         raise refusal(source, {each: _path_named_in(each, paths) for each in broken}, text)
     return file
 
 
 def refusal(source: str, mistakes: Mapping[str, KeyPath], text: str) -> InputError:
-    """Return the error that lists these mistakes, each with the line of its path in `text`.
+    """Return the error that lists the mistakes in a scenario, each with its line if that is known.
 
-    A key that is missing gets the line of its table.
+    Args:
+        source: What the message calls the scenario.
+        mistakes: The path of the key that each message is about, by the message. A key that is
+            missing from the text gets the line of its table.
+        text: The scenario's TOML, or an empty text if no lines can be given.
     """
     lines, listed = key_lines(text), []
     for mistake, path in islice(mistakes.items(), _MOST_SHOWN):
@@ -77,27 +99,36 @@ def refusal(source: str, mistakes: Mapping[str, KeyPath], text: str) -> InputErr
         listed.append(f"and {len(mistakes) - _MOST_SHOWN} more")
     if len(listed) > 1:
         return InputError("\n  ".join([f"{source}:", *listed]))
-    return InputError(f"{source}{', ' if path else ': '}{listed[0]}")
+    separator = ", " if path else ": "  # The only mistake starts with its line if it has a path.
+    return InputError(f"{source}{separator}{listed[0]}")
 
 
 def _paths_by_place(data: Mapping[str, Any], text: str) -> dict[str, KeyPath]:
-    """Return the path in `text` for each way in which a message can name a place."""
+    """Return the path of each key in `text`, by the words with which a message names its place."""
     paths: dict[str, KeyPath] = {}
     for path in key_lines(text):
         paths.setdefault(_place(path, data), path)
-        if len(path) == 3 and path[2] == "name":  # Of two equal names, the later is the mistake.
-            paths[f"{path[0]}.name = {data[str(path[0])][path[1]]['name']!r}"] = path
+        if len(path) == 3 and path[2] == "name":
+            # A message about a duplicate begins like "tasks.name = 'video'". The later of two equal
+            # names is the mistake, so its path replaces the earlier one.
+            list_key, index, _ = path
+            name = data[str(list_key)][index]["name"]
+            paths[f"{list_key}.name = {name!r}"] = path
     return paths
 
 
 def _path_named_in(mistake: str, paths: Mapping[str, KeyPath]) -> KeyPath:
-    """Return the path of the longest place with which a message begins."""
+    """Return the path of the longest place with which a message begins, or an empty path."""
     ends = [match.start() for match in re.finditer("[ .:]", mistake)]
-    return next((paths[mistake[:end]] for end in reversed(ends) if mistake[:end] in paths), ())
+    for end in reversed(ends):
+        place = mistake[:end]
+        if place in paths:
+            return paths[place]
+    return ()
 
 
 def _word(error: Any, data: Any) -> str:
-    """One of pydantic's errors, in the terms of a TOML file."""
+    """Return the message for one of pydantic's errors, in the terms of a TOML file."""
     path = [step for step in error["loc"] if step != "[key]"]
     place, kind = _place(path, data), error["type"]
     if kind == "extra_forbidden":
@@ -107,7 +138,8 @@ def _word(error: Any, data: Any) -> str:
     key = ".".join(step for step in path if isinstance(step, str))
     if kind == "tuple_type" and not isinstance(error["input"], Mapping):
         kind = "list_of_values"
-    message = _REMEDIES.get(kind, "").format(key=key, **error.get("ctx", {})) or error["msg"]
+    remedy = _REMEDIES.get(kind, "").format(key=key, **error.get("ctx", {}))
+    message = remedy or error["msg"]
     message = message.removeprefix("Value error, ").replace("Input should", "it must")
     message = message.removesuffix(".") + "."
     if not isinstance(error["input"], Mapping):
@@ -116,7 +148,10 @@ def _word(error: Any, data: Any) -> str:
 
 
 def _place(path: Sequence[str | int], data: Any) -> str:
-    """A key as --set would write it: tables in a list go by their name, or count from 1."""
+    """Return a path as the dotted key that `--set` takes, such as "tasks.video.period".
+
+    A table in a list is given by its name, or else by its number from 1.
+    """
     steps = []
     for step in path:
         if isinstance(step, str):
@@ -129,7 +164,7 @@ def _place(path: Sequence[str | int], data: Any) -> str:
 
 
 def _keys(path: Sequence[str | int]) -> list[str]:
-    """The valid keys of the table at `path`."""
+    """Return the valid keys of the table at `path`."""
     table: Any = ScenarioFile
     for step in path:
         if isinstance(step, str):
@@ -139,7 +174,7 @@ def _keys(path: Sequence[str | int]) -> list[str]:
 
 
 def table_in(annotation: Any) -> type[Table] | None:
-    """The table class inside an annotation such as `tuple[TaskTable, ...]`."""
+    """Return the table class in an annotation such as `tuple[TaskTable, ...]`, or else None."""
     for kind in (annotation, *get_args(annotation)):
         if isinstance(kind, type) and issubclass(kind, Table):
             return kind
@@ -147,7 +182,7 @@ def table_in(annotation: Any) -> type[Table] | None:
 
 
 def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
-    """The mistakes that no single table shows: names that are taken twice, or name nothing."""
+    """Yield the mistakes that no single table shows, such as duplicate or unknown names."""
     nodes = [name for table in file.node_tables for name in names(table.name, table.count)]
     tasks = [name for table in file.tasks for name in names(table.name, table.count)]
     tasks += names("t", file.taskset.tasks) if file.taskset else []
@@ -156,6 +191,7 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
         for name, times in Counter(listed).items():
             if times > 1:
                 yield f"{what}.name = {name!r} is a duplicate: {times} {what} have it. Rename one."
+    # A task's `node` may name a single node, or a whole group of nodes that has a `count`.
     places = dict.fromkeys([*nodes, *(table.name for table in file.node_tables)])
     for task in file.tasks:
         if task.node is not None and task.node not in places:
@@ -175,7 +211,10 @@ def _broken_references(file: ScenarioFile, parts: Parts) -> Iterator[str]:
 
 
 def _broken_actions(file: ScenarioFile, known: dict[str, list[str]]) -> Iterator[str]:
-    """`known` holds the names that each key of an action by hand can take."""
+    """Yield a mistake for each unknown task or node that an intervention's action names.
+
+    `known` holds the valid names for each of the keys "task", "source" and "target".
+    """
     for number, each in enumerate(file.interventions, 1):
         for key, choices in known.items():
             name = getattr(each, key)
@@ -187,8 +226,13 @@ def _broken_actions(file: ScenarioFile, known: dict[str, list[str]]) -> Iterator
 def _broken_faults(
     file: ScenarioFile, parts: FreshParts, targets: dict[str, list[str]]
 ) -> Iterator[str]:
-    """`targets` holds the names that a fault can strike, for "node" and for "task"."""
-    sizes = [(f"faults.sizes.{cause}", cause, top) for cause, (_, top) in file.faults.sizes.items()]
+    """Yield the mistakes in the faults' targets and sizes, in `[faults]` and in interventions.
+
+    `targets` holds the names that a fault can strike, under "node" and under "task".
+    """
+    sizes = []  # Each size to check is collected here, with its place and its cause.
+    for cause, (_, highest) in file.faults.sizes.items():
+        sizes.append((f"faults.sizes.{cause}", cause, highest))
     planned = [
         (f"faults.script.{number}", each.cause, each.target, each.size)
         for number, each in enumerate(file.faults.script, 1)
@@ -196,13 +240,16 @@ def _broken_faults(
     for number, each in enumerate(file.interventions, 1):
         if each.fault:
             planned.append((f"interventions.{number}", each.fault, each.target, each.size))
-            if each.target is None and (strikes := parts.fault(each.fault).strikes) != "cluster":
+        if each.fault and each.target is None:
+            strikes = parts.fault(each.fault).strikes
+            if strikes != "cluster":
                 yield f"interventions.{number}: {each.fault} strikes a {strikes}. Add its target."
     for place, cause, target, size in planned:
         strikes = parts.fault(cause).strikes
         sizes.append((f"{place}.size", cause, size or 0))
         if strikes == "link":
-            if problem := without_links(file) or _wrong_link(target, targets["node"]):
+            problem = without_links(file) or _wrong_link(target, targets["node"])
+            if problem:
                 yield f"{place}: {cause} strikes a link, but {problem}"
         elif target is not None and target not in targets.get(strikes, ()):
             remedy = suggest(target, targets[strikes]) if strikes in targets else ""
@@ -215,11 +262,13 @@ def _broken_faults(
     if problem and of_links:
         yield f"faults: among the causes, {of_links[0]} strikes a link, but {problem}"
     for place, cause, size in sizes:
-        if problem := wrong_size(parts.fault(cause), size):
+        problem = wrong_size(parts.fault(cause), size)
+        if problem:
             yield f"{place} = {size:g}: {problem}"
 
 
 def _wrong_link(name: str | None, nodes: list[str]) -> str:
+    """Return why `name` is no link between these nodes, or an empty text if it is one or None."""
     try:
         if name is not None:
             named_ends(name, nodes)
@@ -229,10 +278,9 @@ def _wrong_link(name: str | None, nodes: list[str]) -> str:
 
 
 def wrong_size(fault: Fault, size: float) -> str:
-    """Why the fault cannot be so large, with the remedy; or nothing."""
+    """Return why a fault cannot have this size, with the remedy, or an empty text if it can."""
     if size < getattr(fault, "size_limit", math.inf):
         return ""
-    limit = (
-        "is a share, below 1" if fault.size_limit == 1 else f"must be below {fault.size_limit:g}"
-    )
-    return f"the size of {fault.cause} {limit}. Write one such as {fault.size_limit / 2:g}."
+    limit = fault.size_limit
+    rule = "is a share, below 1" if limit == 1 else f"must be below {limit:g}"
+    return f"the size of {fault.cause} {rule}. Write one such as {limit / 2:g}."

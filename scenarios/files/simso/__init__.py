@@ -1,1 +1,5 @@
-"""SimSo's saved XML files, read as scenarios that give SimSo's answers."""
+"""Reads the XML files of SimSo, another simulator of real-time scheduling, as scenarios.
+
+Such a scenario gives the same schedule as SimSo. A feature that qosdx does not model is refused,
+and a file that could trigger one of SimSo's own bugs gets a warning.
+"""

@@ -1,4 +1,7 @@
-"""Where SimSo 0.8.5 is at fault. We keep the right result, and warn that its own may differ."""
+"""Warnings for files that could trigger a bug of SimSo 0.8.5.
+
+qosdx does not copy those bugs, so its results for such a file may differ from SimSo's.
+"""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -10,15 +13,23 @@ from qosdx.sim.analysis.choice import analyse
 from qosdx.sim.analysis.one_core import Periodic
 from qosdx.system.spec import NodeSpec
 
-_NOTICEABLE = 1e-4  # of a time; less is the rounding that any clock has
+# Rounding gets a warning only if it changes a time by more than this share. Any clock rounds a
+# little.
+_NOTICEABLE = 1e-4
 
 
 def of_node(name: str, node: NodeSpec, tasks: Sequence[ElementTree.Element]) -> Iterator[str]:
-    """`name` is SimSo's for the scheduler."""
+    """Yield a warning for each bug of SimSo that the tasks on one node could trigger.
+
+    Args:
+        name: SimSo's name for the scheduler, such as "RM".
+        node: The node, with its speed and cores.
+        tasks: The `<task>` elements that run on the node.
+    """
     if node.speed > 1:
         yield "A speed above 1 shortens jobs here, but hardly in SimSo, so results will differ."
-    has_fault = node.speed < 1 or name in ("RM", "FP")
-    if not has_fault or not _may_abort(node, tasks):
+    has_abort_bug = node.speed < 1 or name in ("RM", "FP")
+    if not has_abort_bug or not _may_abort(node, tasks):
         return
     if node.speed < 1:
         yield (
@@ -33,7 +44,12 @@ def of_node(name: str, node: NodeSpec, tasks: Sequence[ElementTree.Element]) -> 
 
 
 def of_clock(cycles_per_ms: Fraction, tasks: Sequence[ElementTree.Element]) -> Iterator[str]:
-    """SimSo cuts each time down to whole cycles."""
+    """Yield one warning if SimSo would noticeably round a task's time down to whole cycles.
+
+    Args:
+        cycles_per_ms: The resolution of SimSo's clock.
+        tasks: All `<task>` elements.
+    """
     for task in tasks:
         for key in "period", "WCET", "deadline", "activationDate":
             cycles = number(task, key, "0") * cycles_per_ms
@@ -46,7 +62,10 @@ def of_clock(cycles_per_ms: Fraction, tasks: Sequence[ElementTree.Element]) -> I
 
 
 def _may_abort(node: NodeSpec, tasks: Sequence[ElementTree.Element]) -> bool:
-    """Unless no task aborts its jobs, or a test rules out any miss."""
+    """Return whether a job on the node might be aborted at its deadline.
+
+    None is if every task lets its late jobs run on, or if a schedulability test rules out any miss.
+    """
     if all(task.get("abort_on_miss", "yes").strip() == "no" for task in tasks):
         return False
     if any(task.get("task_type") == "Sporadic" for task in tasks):
@@ -55,6 +74,7 @@ def _may_abort(node: NodeSpec, tasks: Sequence[ElementTree.Element]) -> bool:
 
 
 def _periodic(task: ElementTree.Element, node: NodeSpec) -> Periodic:
+    """Return a `<task>` element in the form that the schedulability tests take."""
     cost_ns, period_ns, deadline_ns = (
         max(1, round(positive(task, key) * MS)) for key in ("WCET", "period", "deadline")
     )

@@ -1,4 +1,9 @@
-"""From the XML to a scenario's keys. What we do not model is refused by name."""
+"""Converts SimSo's XML into the raw keys of a scenario, which are then validated as usual.
+
+A feature that qosdx does not model is refused with an error that names it. SimSo states its times
+in milliseconds, except for the run's duration, which is in cycles. Its *execution-time model*
+(`etm`) says how long jobs take: "wcet" is always the worst case, and "acet" a normal distribution.
+"""
 
 import re
 import warnings
@@ -14,8 +19,9 @@ from qosdx.scenarios.files.simso.attributes import LINE, fraction, number, posit
 from qosdx.scenarios.files.simso.schedulers import Stock, stock_scheduler
 from qosdx.system.spec import NodeSpec
 
-# SimSo charges these under any execution-time model. It uses caches, `preemption_cost` and
-# `migration_overhead` only under the models that are refused, so those keys are not read.
+# SimSo charges these overheads under any execution-time model, so a file that sets one is refused.
+# It uses caches, `preemption_cost` and `migration_overhead` only under the models that are refused
+# anyway, so those keys are not read.
 _OVERHEADS = {
     "sched": ("overhead", "overhead_activate", "overhead_terminate"),
     "processor": ("cs_overhead", "cl_overhead"),
@@ -23,7 +29,17 @@ _OVERHEADS = {
 
 
 def from_simso(text: str, source: str) -> dict[str, Any]:
-    """The keys of the scenario that a SimSo file describes."""
+    """Return the keys of the scenario that a SimSo file describes.
+
+    A warning is given if SimSo's own results for the file may differ.
+
+    Args:
+        text: The file's XML.
+        source: What error messages call the file.
+
+    Raises:
+        InputError: If the text is not a valid SimSo file, or uses a feature that is not modelled.
+    """
     try:
         return _convert(_parse(text))
     except InputError as error:
@@ -31,6 +47,11 @@ def from_simso(text: str, source: str) -> dict[str, Any]:
 
 
 def _parse(text: str) -> ElementTree.Element:
+    """Return the root element of the XML, with each element's line in its attribute `LINE`.
+
+    Raises:
+        InputError: If the text is not valid XML, declares entities, or is not a `<simulation>`.
+    """
     if "<!ENTITY" in text:
         raise InputError("it declares XML entities, which SimSo never writes. Remove them.")
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
@@ -40,6 +61,7 @@ def _parse(text: str) -> ElementTree.Element:
 
     parser.StartElementHandler, parser.EndElementHandler = start, builder.end
     try:
+        # The text is decoded already, so the XML declaration with its encoding is dropped.
         parser.Parse(re.sub(r"^(\s*)<\?xml[^>]*>", r"\1", text), True)
     except expat.ExpatError as error:
         raise InputError(f"this is not valid XML ({error}). Save it from SimSo again.") from None
@@ -50,14 +72,18 @@ def _parse(text: str) -> ElementTree.Element:
 
 
 def _convert(root: ElementTree.Element) -> dict[str, Any]:
-    """Each task is placed as SimSo's scheduler would."""
+    """Return the scenario's keys, with each task on the node where SimSo's scheduler puts it.
+
+    Raises:
+        InputError: If something is missing or not modelled, or the tasks cannot be partitioned.
+    """
     model = _refuse_the_unmodelled(root)
     sched, processors = root.find("sched"), list(root.iter("processor"))
     if sched is None or not processors:
         raise InputError("it needs a <sched> and a <processor>. Save it from SimSo again.")
     name, stock = stock_scheduler(sched, len(processors))
     nodes, tasks = _nodes(processors, stock), list(root.iter("task"))
-    placed: list[int] | None = [0] * len(tasks)
+    placed: list[int] | None = [0] * len(tasks)  # This holds the index of each task's node.
     if stock.packer:
         sizes = [(float(positive(t, "WCET")), float(positive(t, "period"))) for t in tasks]
         placed = stock.packer(sizes, len(nodes))
@@ -84,7 +110,11 @@ def _convert(root: ElementTree.Element) -> dict[str, Any]:
 
 
 def _nodes(processors: list[ElementTree.Element], stock: Stock) -> list[dict[str, Any]]:
-    """One for each processor or, under global scheduling, one with a core for each."""
+    """Return a node for each processor or, under global scheduling, one with a core for each.
+
+    Raises:
+        InputError: If globally scheduled processors differ in speed.
+    """
     rules = {"scheduler": stock.scheduler, "ties": stock.ties}
     speeds = [float(positive(element, "speed", "1")) for element in processors]
     if stock.packer or len(processors) == 1:
@@ -99,8 +129,13 @@ def _nodes(processors: list[ElementTree.Element], stock: Stock) -> list[dict[str
 
 
 def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
-    """Returns the execution-time model."""
-    model = root.get("etm", "wcet" if root.get("use_wcet", "yes") in ("yes", "true") else "cache")
+    """Return the file's execution-time model, after checking that qosdx can simulate the file.
+
+    Raises:
+        InputError: If the model is neither "wcet" nor "acet", or an overhead is not zero.
+    """
+    uses_wcet = root.get("use_wcet", "yes") in ("yes", "true")  # This counts only without `etm`.
+    model = root.get("etm", "wcet" if uses_wcet else "cache")
     if model not in ("wcet", "acet"):
         problem = "caches and penalties are not modelled. Use wcet or acet."
         raise InputError(f'line {root.get(LINE)}: etm="{model}": {problem}')
@@ -115,7 +150,11 @@ def _refuse_the_unmodelled(root: ElementTree.Element) -> str:
 
 
 def _task(task: ElementTree.Element, scheduler: str, model: str) -> dict[str, Any]:
-    """One task's keys. SimSo's times are milliseconds."""
+    """Return the keys of one task, given qosdx's scheduler and SimSo's execution-time model.
+
+    Raises:
+        InputError: If another task releases this one or follows it, or an attribute is not valid.
+    """
     kind = task.get("task_type", "APeriodic" if task.get("periodic") == "no" else "Periodic")
     if kind not in ("Periodic", "Sporadic") or task.get("followed_by"):
         place = where(task, "followed_by" if task.get("followed_by") else "task_type")
@@ -143,18 +182,25 @@ def _task(task: ElementTree.Element, scheduler: str, model: str) -> dict[str, An
     if scheduler == "fp":
         keys["priority"] = int(number(task, "priority"))
     if model == "acet":
-        mean, spread = positive(task, "ACET") / wcet, number(task, "et_stddev", "0") / wcet
+        mean = positive(task, "ACET") / wcet
+        spread = number(task, "et_stddev", "0") / wcet
         keys["cost"] = {"mean": float(mean), "spread": float(spread), "cap": 1.0}
     return keys
 
 
 def _unique_names(elements: list[ElementTree.Element]) -> list[str]:
-    """SimSo tells things apart by id, so equal names get theirs."""
+    """Return a name for each element, with its id added if another element has the same name.
+
+    SimSo tells tasks and processors apart by their ids, but a scenario does so by their names.
+    """
     names = [element.get("name") or element.tag for element in elements]
-    return [
-        name if names.count(name) == 1 else f"{name} ({element.get('id', place)})"
-        for place, (name, element) in enumerate(zip(names, elements, strict=True), 1)
-    ]
+    unique = []
+    for place, (name, element) in enumerate(zip(names, elements, strict=True), 1):
+        if names.count(name) == 1:
+            unique.append(name)
+        else:
+            unique.append(f"{name} ({element.get('id', place)})")
+    return unique
 
 
 def _duration(ms: Fraction) -> str:

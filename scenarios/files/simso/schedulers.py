@@ -1,4 +1,8 @@
-"""SimSo's schedulers that we model: how each ranks jobs, breaks ties, and places tasks."""
+"""Maps SimSo's *stock* schedulers, which are those that come with it, to qosdx's.
+
+Each is described by how it ranks jobs, how it breaks ties, and how it places tasks. A partitioned
+scheduler has a *packer*, which assigns each task to one processor before the run.
+"""
 
 import re
 from collections.abc import Callable
@@ -7,13 +11,20 @@ from xml.etree import ElementTree
 
 from qosdx.core.errors import InputError, suggest
 
+# A packer takes each task's (wcet, period) and the number of processors. It returns the index of
+# each task's processor, or None if the tasks do not fit.
 Packer = Callable[[list[tuple[float, float]], int], list[int] | None]
 
 
 def _first_fit(tasks: list[tuple[float, float]], processors: int) -> list[int] | None:
-    """First fit by decreasing utilisation, in floats as SimSo does, so that both pack alike."""
+    """Return each task's processor by first-fit decreasing, or None if a task fits nowhere.
+
+    The sums are floats, as in SimSo, so that both pack a nearly full processor alike.
+    """
     loads, chosen = [0.0] * processors, [0] * len(tasks)
-    for index in sorted(range(len(tasks)), key=lambda i: -tasks[i][0] / tasks[i][1]):
+    utilisations = [wcet / period for wcet, period in tasks]
+    largest_first = sorted(range(len(tasks)), key=lambda index: -utilisations[index])
+    for index in largest_first:
         wcet, period = tasks[index]
         fitting = [p for p in range(processors) if loads[p] * period + wcet <= period]
         if not fitting:
@@ -24,16 +35,24 @@ def _first_fit(tasks: list[tuple[float, float]], processors: int) -> list[int] |
 
 
 def _least_loaded(tasks: list[tuple[float, float]], processors: int) -> list[int]:
-    """Each task in turn goes to the processor with the least load so far."""
+    """Return each task's processor, when each in turn goes to the least loaded one so far."""
     loads, chosen = [0.0] * processors, []
     for wcet, period in tasks:
-        chosen.append(loads.index(min(loads)))
-        loads[chosen[-1]] += wcet / period
+        emptiest = loads.index(min(loads))
+        chosen.append(emptiest)
+        loads[emptiest] += wcet / period
     return chosen
 
 
 class Stock(NamedTuple):
-    """One of them, in our terms. Without a packer, all processors are the cores of one node."""
+    """One of SimSo's stock schedulers, in qosdx's terms.
+
+    Attributes:
+        scheduler: The value of a node's `scheduler` key.
+        ties: The value of a node's `ties` key.
+        packer: The function that partitions the tasks. Without one, all processors become the cores
+            of one node.
+    """
 
     scheduler: str
     ties: str
@@ -54,17 +73,27 @@ _STOCK = {
 
 
 def stock_scheduler(sched: ElementTree.Element, processors: int) -> tuple[str, Stock]:
-    """The name and the rules of the scheduler. Raises InputError unless it is one of SimSo's own.
+    """Return SimSo's name for the scheduler of a file, and its description in qosdx's terms.
 
-    A file of the user's may share a name with one of those, and hold anything.
+    A scheduler in a user's own file is refused even if it has a stock scheduler's name, because
+    that file may hold any code.
+
+    Args:
+        sched: The `<sched>` element.
+        processors: The number of processors in the file.
+
+    Raises:
+        InputError: If the scheduler is the user's own, is not modelled, or is for one processor
+            while there are several.
     """
     given = (sched.get("class") or sched.get("className") or "").strip()
+    # The scheduler is given as a dotted module or as a path. `home` is its package or its folders.
     *home, name = re.split(r"[./\\]", given.removesuffix(".py"))
     if (home or given.endswith(".py")) and home[-2:] != ["simso", "schedulers"]:
         stock = f' If it is a copy of SimSo\'s, write <sched class="simso.schedulers.{name}">.'
         raise InputError(
             f"the scheduler {given!r} is your own code, which is never run from a scenario. Write "
-            "it as a plug-in (docs/extending.md), and load that with --plugin."
+            "it as a plug-in (docs/guides/extending.md), and load that with --plugin."
             + (stock if name in _STOCK else "")
         )
     if name not in _STOCK:

@@ -1,4 +1,7 @@
-"""What the columns of a task table mean, by the names that public tables give them."""
+"""Finds what each column of a task table means, from the headers that published tables use.
+
+A *meaning* is our name for what a column holds, such as "wcet" for a column headed "Cost (ms)".
+"""
 
 import re
 from typing import NamedTuple
@@ -7,7 +10,8 @@ from qosdx.core.errors import InputError
 from qosdx.core.wording import listed, quoted
 from qosdx.formats.sheets.sheet import Sheet
 
-# Names are compared in lower case, without spaces, punctuation or a unit.
+# These are the headers of each meaning. They are compared in lower case, without spaces,
+# punctuation or a unit.
 _NAMES = {
     "name": "name taskname vertexname",
     "id": "id vertexid vertex taskid task",
@@ -22,21 +26,28 @@ _NAMES = {
     "predecessors": "predecessors predecessor pred after dependson",
 }
 _MEANINGS = {name: meaning for meaning, names in _NAMES.items() for name in names.split()}
-TIMES = ("wcet", "bcet", "period", "deadline", "offset")
+TIMES = ("wcet", "bcet", "period", "deadline", "offset")  # These meanings are durations.
+# Columns with these headers are not used, and the user is told this reason.
 _NO_MODEL = {
     "jitter": "qosdx has no release jitter",
     "componentid": "qosdx has no budget servers",
     "let": 'a chain asks for that with communication = "let"',
 }
+# This matches a unit at the end of a header, as in "WCET (ms)", "period_us" or "cost in ms".
 _UNIT = re.compile(r"[\s_(\[/]+(?:in\s+)?([mnu\u00b5\u03bc]?s|sec)[)\]]?\s*$", re.IGNORECASE)
-_OF_JOBS = {"jobid", "arrivalmin", "arrivalmax"}
+_OF_JOBS = {"jobid", "arrivalmin", "arrivalmax"}  # Only a table of single jobs has these headers.
 
 
 class TaskColumns(NamedTuple):
-    """Where each meaning is found in a sheet."""
+    """The columns of a task table, sorted into those with a meaning and the rest.
+
+    Attributes:
+        index_of: The index of the column that has each meaning, for the meanings that are present.
+        unused: The quoted headers of the other columns, each with the reason if one is known.
+    """
 
     index_of: dict[str, int]
-    unused: list[str]  # These are the names of the other columns, each with any reason.
+    unused: list[str]
 
 
 def unit_in(header: str) -> str | None:
@@ -46,21 +57,27 @@ def unit_in(header: str) -> str | None:
 
 
 def meaning_of(header: str) -> str | None:
-    """Return our name for what a column holds, or None if the column is not used."""
+    """Return the meaning of a column with this header, or None if the column is not used."""
     return _MEANINGS.get(_plain(header))
 
 
 def holds_text(header: str) -> bool:
-    """Tell whether a column's cells stay as they are written, even if they look like numbers."""
+    """Return whether a column's cells stay as they are written, even if they look like numbers."""
     return meaning_of(header) not in (*TIMES, "priority")
 
 
 def _plain(header: str) -> str:
+    """Return a header in lower case, without its unit, spaces and punctuation."""
     return re.sub(r"[\W_]", "", _UNIT.sub("", header)).casefold()
 
 
 def find_columns(sheet: Sheet) -> TaskColumns:
-    """Return the meaning of each column. Raises InputError if one is missing or in doubt."""
+    """Return which column of a sheet has each meaning, and which columns are not used.
+
+    Raises:
+        InputError: If the sheet has no header, lists single jobs, has two columns with one meaning,
+            or lacks the cost or the period.
+    """
     plain = {column: _plain(sheet.names[column]) for column in sheet.columns()}
     if not any(plain.values()):
         raise InputError(
@@ -74,9 +91,13 @@ def find_columns(sheet: Sheet) -> TaskColumns:
         )
     index_of = {}
     for meaning, names in _NAMES.items():
-        found = [column for name in names.split() for column in plain if plain[column] == name]
-        if len(found) > 1 and meaning != "id":  # A vertex's number comes before that of its graph.
-            places = ", ".join(f"{at + 1} ({quoted(sheet.label(at))})" for at in sorted(found))
+        found = []
+        for name in names.split():
+            found += [column for column in plain if plain[column] == name]
+        # A table of graphs may have two ids: the vertex's, and its graph's as "task id". The order
+        # in `_NAMES` puts the vertex's first, and that one is used.
+        if len(found) > 1 and meaning != "id":
+            places = ", ".join(_numbered(sheet, column) for column in sorted(found))
             raise InputError(
                 f"{sheet.path}: the columns {places} could each be the {meaning}. "
                 "Rename or remove all but one."
@@ -89,9 +110,14 @@ def find_columns(sheet: Sheet) -> TaskColumns:
                 f"{sheet.path} has no column for the {meaning}, among "
                 f"{listed(map(sheet.label, plain), most=12)}. Name that column {meaning!r}."
             )
-    unused = [
-        repr(sheet.label(column)) + (f" ({_NO_MODEL[name]})" if name in _NO_MODEL else "")
-        for column, name in plain.items()
-        if column not in index_of.values()
-    ]
+    unused = []
+    for column, name in plain.items():
+        if column not in index_of.values():
+            reason = f" ({_NO_MODEL[name]})" if name in _NO_MODEL else ""
+            unused.append(repr(sheet.label(column)) + reason)
     return TaskColumns(index_of, unused)
+
+
+def _numbered(sheet: Sheet, column: int) -> str:
+    """Return a column's number from 1 with its header, such as "3 ('Cost')"."""
+    return f"{column + 1} ({quoted(sheet.label(column))})"

@@ -1,4 +1,8 @@
-"""Tells a task table from a scenario with a mistake in it, so that the error can say what to do."""
+"""Recognises a table of tasks that was given where a scenario is needed.
+
+Such a file would otherwise get a puzzling error about invalid TOML. The error from here tells the
+user to run `qosdx convert`.
+"""
 
 import re
 import shlex
@@ -7,7 +11,8 @@ from pathlib import Path
 from qosdx.core.errors import InputError
 
 _SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
-# No line of a scenario names the period without an equals sign, unless it is a comment.
+# A table's header is a line with a delimiter and the word "period", but no equals sign. In a
+# scenario, only a comment can look like that, so lines that start with #, [ or < do not match.
 _HEADER = re.compile(r"^(?![#\[<])(?=[^=\n]*$)(?=.*[,;\t|]).*period", re.IGNORECASE | re.MULTILINE)
 
 
@@ -16,7 +21,15 @@ class TaskTableError(InputError):
 
 
 def refuse_task_table(place: str, text: str = "") -> None:
-    """Raise TaskTableError if a file that is no valid scenario has a table's suffix or header."""
+    """Refuse a file that failed to load as a scenario, if it has a table's suffix or header.
+
+    Args:
+        place: The file's path.
+        text: The file's text, if it could be read.
+
+    Raises:
+        TaskTableError: If the file looks like a table.
+    """
     suffix = Path(place.lower().removesuffix(".gz")).suffix
     if suffix in _SUFFIXES or (suffix != ".toml" and _HEADER.search(text[:1000])):
         raise TaskTableError(

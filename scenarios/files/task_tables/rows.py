@@ -1,4 +1,7 @@
-"""Reads the rows of a task table, with their times in nanoseconds."""
+"""Reads the rows of a task table as tasks, with their times in nanoseconds.
+
+Cells are looked up by their column's *meaning*, such as "wcet", which `columns.py` has found.
+"""
 
 import math
 import re
@@ -15,19 +18,30 @@ from qosdx.scenarios.files.task_tables.columns import TIMES, unit_in
 
 @dataclass
 class TableTask:
-    """One row of the table. A time or a priority that it leaves empty is None."""
+    """One row of a task table.
+
+    Attributes:
+        name: The row's name, or else its id, or else "task" with the row's number.
+        node: The name of the task's node, or None if the row gives none.
+        priority: The task's priority, or None if the row gives none.
+        times_ns: The time for each meaning in `TIMES`, or None where the row gives none.
+        successors: The names of the tasks that take this task's output.
+    """
 
     name: str
     node: str | None
     priority: int | None
-    times_ns: dict[str, int | None]  # The keys are those of `TIMES`.
+    times_ns: dict[str, int | None]
     successors: list[str] = field(default_factory=list)
 
 
 class RowReader:
-    """Reads the cells of the columns that have a meaning. Its errors name the line and the column.
+    """Reads tasks from the cells of a sheet. Its errors name the line and the column.
 
-    `unit` is that of the times for which the table states none.
+    Args:
+        sheet: The table as it was read from the file.
+        index_of: The index of the column that has each meaning.
+        unit: The unit of the times for which the table states none, such as "ms".
     """
 
     def __init__(self, sheet: Sheet, index_of: Mapping[str, int], unit: str | None) -> None:
@@ -48,19 +62,27 @@ class RowReader:
         ]
 
     def has_priorities(self) -> bool:
-        """Tell whether any row gives a priority."""
+        """Return whether any row gives a priority."""
         return any(self._cell(row, "priority") is not None for row in self._rows)
 
     def tasks(self) -> list[TableTask]:
-        """Return the tasks, with their successors. Raises InputError at the first bad cell."""
+        """Return a task for each row. Predecessors are turned into the other task's successors.
+
+        Raises:
+            InputError: At the first cell that is not valid, repeats a name, or names no task.
+        """
         tasks = [self._task(row) for row in self._rows]
-        rows: dict[str, int] = {}
+        rows: dict[str, int] = {}  # This holds the first row that has each name.
         for row, task in enumerate(tasks):
             if rows.setdefault(task.name, row) != row:
                 line = self._sheet.lines[rows[task.name]]
                 problem = f"line {line} has the name {quoted(task.name)} too. Rename one of them."
                 raise self._error(row, "name" if self._cell(row, "name") else "id", problem)
-        named = {str(self._cell(row, "id") or task.name): task for row, task in enumerate(tasks)}
+        # A cell may refer to a task by its id or by its name. If the two clash, the name wins.
+        named: dict[str, TableTask] = {}
+        for row, task in enumerate(tasks):
+            task_id = self._cell(row, "id") or task.name
+            named[str(task_id)] = task
         named |= {task.name: task for task in tasks}
         for row, task in enumerate(tasks):
             task.successors += [each.name for each in self._others(row, "successors", named)]
@@ -85,8 +107,10 @@ class RowReader:
     def _node(self, row: int) -> str | None:
         """Return the name of a row's node. The number 0 in a column "PE" becomes "pe0"."""
         node = self._cell(row, "node")
-        if node is None or not str(node).isdecimal():
-            return None if node is None else str(node)
+        if node is None:
+            return None
+        if not str(node).isdecimal():
+            return str(node)
         header = self._sheet.label(self._index_of["node"]).casefold()
         return re.sub(r"[\W_]|id$", "", header) + str(node)
 
@@ -107,11 +131,19 @@ class RowReader:
         return time_ns
 
     def _others(self, row: int, meaning: str, named: Mapping[str, TableTask]) -> list[TableTask]:
-        """Return the tasks in a cell such as "a; b", "a b" or "[2, 3]"."""
+        """Return the tasks that a cell such as "a; b", "a b" or "[2, 3]" lists.
+
+        A task's name may itself hold commas or spaces, so text that is a known name is not split.
+
+        Raises:
+            InputError: If the cell names a task that does not exist.
+        """
         cell = str(self._cell(row, meaning) or "")
         parts = [cell] if cell in named else re.split(r"[,;|]", cell.strip("[](){}"))
         parts = [part.strip(" '\"") for part in parts]
-        names = [word for part in parts for word in ([part] if part in named else part.split())]
+        names = []
+        for part in parts:
+            names += [part] if part in named else part.split()
         for name in names:
             if name not in named:
                 problem = f"no task is called {quoted(name)}. {suggest(name, named)}"
@@ -119,6 +151,7 @@ class RowReader:
         return [named[name] for name in names]
 
     def _unit_of(self, meaning: str) -> str | None:
+        """Return the unit in a column's header, or else the unit that the user gave, if any."""
         return unit_in(self._sheet.names[self._index_of[meaning]]) or self._unit
 
     def _cell(self, row: int, meaning: str) -> str | float | None:
@@ -127,7 +160,9 @@ class RowReader:
         if isinstance(cell, float):
             return None if math.isnan(cell) else cell
         is_name = meaning in ("name", "id")  # A task may be called "NA" or "null".
-        return None if not cell or (kind_of(cell) is Kind.MISSING and not is_name) else str(cell)
+        if not cell or (kind_of(cell) is Kind.MISSING and not is_name):
+            return None
+        return str(cell)
 
     def _error(self, row: int, meaning: str, problem: str) -> InputError:
         return self._sheet.error(row, self._index_of[meaning], problem)

@@ -1,5 +1,11 @@
-"""Turns the successors in a task table into chains."""
+"""Turns the successors in a task table into the `[[chains]]` of a scenario.
 
+A task's *successors* take its output, and a *source* is a task that is nobody's successor. If only
+the sources of some connected tasks have periods, those tasks become one triggered chain, in which
+inputs release the jobs. If all have periods, each path through them becomes a periodic chain.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
@@ -15,10 +21,16 @@ _MOST_PATHS = 100  # Each path becomes a chain, and nobody could read a scenario
 
 
 def chains_of(tasks: Sequence[TableTask], place: str, notes: list[str]) -> list[dict[str, Any]]:
-    """Return the tables of the chains, and add to `notes` what was assumed for them.
+    """Return the keys of a chain for each triggered graph and each periodic path among the tasks.
 
-    Connected tasks become a graph if only their sources have periods. If all have periods, each
-    path through them becomes a periodic chain. Raises InputError, which names `place`, otherwise.
+    Args:
+        tasks: The rows of the table.
+        place: What error messages call the table.
+        notes: A list to which the assumptions about the chains are appended.
+
+    Raises:
+        InputError: If the successors form a cycle, a source has no period, only some of a graph's
+            other tasks have periods, or the periodic paths are too many or too long.
     """
     named = {task.name: task for task in tasks}
     try:
@@ -31,7 +43,8 @@ def chains_of(tasks: Sequence[TableTask], place: str, notes: list[str]) -> list[
         later = {name for task in group for name in task.successors}
         sources = [task for task in group if task.name not in later]
         periodic = sorted(name for name in later if named[name].times_ns["period"])
-        if without := [task.name for task in sources if not task.times_ns["period"]]:
+        without = [task.name for task in sources if not task.times_ns["period"]]
+        if without:
             raise InputError(f"{place}: nothing releases {listed(without)}. Add a period.")
         if not periodic:
             chains.append(_graph(group, sources))
@@ -77,6 +90,7 @@ def _connected(
 
 
 def _graph(group: Sequence[TableTask], sources: Sequence[TableTask]) -> dict[str, Any]:
+    """Return the keys of one triggered chain that holds all the tasks of a connected group."""
     edges = [[task.name, name] for task in group for name in dict.fromkeys(task.successors)]
     deadline_ns = max(task.times_ns["deadline"] or 0 for task in group)
     deadline = format_duration(deadline_ns or sources[0].times_ns["period"] or 0)
@@ -86,6 +100,12 @@ def _graph(group: Sequence[TableTask], sources: Sequence[TableTask]) -> dict[str
 def _paths(
     sources: Sequence[TableTask], named: Mapping[str, TableTask], place: str
 ) -> list[dict[str, Any]]:
+    """Return the keys of a periodic chain for each path from a source to a last task.
+
+    Raises:
+        InputError: If there are too many paths, or a path is too long.
+    """
+
     def onwards(path: list[TableTask]) -> Iterator[list[TableTask]]:
         if len(path) > MOST_STAGES:
             raise InputError(
@@ -96,7 +116,9 @@ def _paths(
         for name in dict.fromkeys(path[-1].successors):
             yield from onwards([*path, named[name]])
 
-    paths = list(islice((path for task in sources for path in onwards([task])), _MOST_PATHS + 1))
+    # The number of paths can grow exponentially, so the search stops just beyond the limit.
+    all_paths = (path for task in sources for path in onwards([task]))
+    paths = list(islice(all_paths, _MOST_PATHS + 1))
     if len(paths) > _MOST_PATHS:
         raise InputError(
             f"{place}: over {_MOST_PATHS} paths lead from {listed(task.name for task in sources)}. "
@@ -105,15 +127,24 @@ def _paths(
     ends = [f"{path[0].name}-to-{path[-1].name}" for path in paths]
     return [
         {
-            "name": name if ends.count(name) == 1 else f"{name}-{ends[: at + 1].count(name)}",
+            "name": name,
             "stages": [task.name for task in path],
             "communication": "implicit",
             "deadline": format_duration(sum(map(_period_and_deadline_ns, path))),
         }
-        for at, (name, path) in enumerate(zip(ends, paths, strict=True))
+        for name, path in zip(_numbered_if_equal(ends), paths, strict=True)
     ]
 
 
+def _numbered_if_equal(names: list[str]) -> Iterator[str]:
+    """Yield the names, with "-1", "-2" and so on after each that occurs more than once."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if names.count(name) == 1 else f"{name}-{seen[name]}"
+
+
 def _period_and_deadline_ns(task: TableTask) -> int:
+    """Return the most that a task which is on time adds to the age of a periodic chain's data."""
     period_ns = task.times_ns["period"] or 0
     return period_ns + (task.times_ns["deadline"] or period_ns)

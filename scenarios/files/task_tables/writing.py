@@ -1,4 +1,8 @@
-"""Writes a converted scenario as a person would: a block for each task, and a line for each key."""
+"""Writes a converted scenario as a person would: a block for each task, and a line for each key.
+
+The result is meant to be read and edited, so its layout is chosen here. `tomli_w` only quotes the
+keys and the single values.
+"""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,26 +14,37 @@ _WIDTH = 100
 
 
 def readable_toml(keys: Mapping[str, Any], comments: Iterable[str]) -> str:
-    """Return the text of a scenario file that begins with these comments."""
+    """Return the text of a scenario file.
+
+    Args:
+        keys: The scenario's raw keys.
+        comments: Paragraphs to put at the top of the file, as wrapped comments.
+    """
     lines = []
     for comment in comments:
         printable = "".join(each if each.isprintable() else " " for each in comment)
         lines += textwrap.wrap(printable, _WIDTH, initial_indent="# ", subsequent_indent="#   ")
+    # Tables and lists of tables become blocks. TOML needs the plain keys to come before those.
     blocks = {key: value for key, value in keys.items() if isinstance(value, dict | list) and value}
     lines += _assignments({key: value for key, value in keys.items() if key not in blocks})
     for key, value in blocks.items():
         if isinstance(value, dict):
             lines += ["", f"[{key}]", *_assignments(value)]
         else:
-            lines += [line for table in value for line in ("", f"[[{key}]]", *_assignments(table))]
+            for table in value:
+                lines += ["", f"[[{key}]]", *_assignments(table)]
     return "\n".join(lines) + "\n"
 
 
 def _assignments(table: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a line "key = value" for each key, or a line for each item of a list that is wide."""
     for key, value in table.items():
         line = _assignment(key, value)
         if len(line) > _WIDTH and isinstance(value, list):
-            yield from (f"{key} = [", *(f"    {_inline(item)}," for item in value), "]")
+            yield f"{key} = ["
+            for item in value:
+                yield f"    {_inline(item)},"
+            yield "]"
         else:
             yield line
 
@@ -40,8 +55,10 @@ def _assignment(key: str, value: Any) -> str:
 
 
 def _inline(value: Any) -> str:
+    """Return a value as TOML on one line."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(_assignment(key, each) for key, each in value.items())} }}"
+        assignments = ", ".join(_assignment(key, each) for key, each in value.items())
+        return f"{{ {assignments} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_inline, value))}]"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip("\n")
