@@ -1,4 +1,8 @@
-"""Which code a method consists of, so that a published result can be traced to it."""
+"""Records which code a method of diagnosis consists of, so that a result can be traced to it.
+
+The record goes into a suite's `results.json`. Its hash also keeps an interrupted suite from being
+resumed with changed code.
+"""
 
 import ast
 import hashlib
@@ -11,10 +15,21 @@ from qosdx.scenarios.files.own import Own, is_the_users
 
 
 def code_record(method: Any) -> dict[str, Any]:
-    """Return a method's `sha256`, and the `files` of the user's or the `package` that it is in.
+    """Return a record of the code that a method consists of.
 
-    A method of ours has neither, since the version of qosdx says what it is. An object from Python
-    has its `parameters` too, and they count towards the hash.
+    Args:
+        method: The name of a bundled method, a text such as "module:Class", or an object.
+
+    Returns:
+        A dictionary with these keys:
+
+        - `sha256` is one hash over all the rest.
+        - `files` maps each of the user's own files that the method needs to its hash.
+        - `package` names the installed package and its version, if the method is a library's.
+        - `parameters` and `state` are present only for an object. They hold the `repr` of a
+          scikit-learn estimator, and a hash of the object's code and data.
+
+        A bundled method has no hash, files or package, since the version of qosdx identifies it.
     """
     from qosdx.diagnosis.methods import SERIES  # scikit-learn takes over a second to import.
 
@@ -40,6 +55,7 @@ def _sha256(data: bytes) -> str:
 
 
 def _path(module: str) -> Path | None:
+    """Return the Python file of a module, or None if the module is not loaded or has none."""
     file = getattr(sys.modules.get(module), "__file__", None)
     return Path(file) if file and file.endswith(".py") else None
 
@@ -52,19 +68,20 @@ def _package(module: str) -> str:
 
 
 def _with_imports(first: Path) -> dict[str, Path]:
-    """Return a file of the user's, and those of the user's that it imports at any depth."""
+    """Return a user's file and the user's files that it imports at any depth, by their names."""
     found, waiting = {first}, [first]
     while waiting:
         imported = _imported_by(waiting.pop()) - found
         found |= imported
         waiting += imported
-    # The names are relative, so that the record is the same in any folder and tells of none.
-    return {
-        path.relative_to(first.parent).as_posix()
-        if first.parent in path.parents
-        else path.name: path
-        for path in found
-    }
+    # The names are relative, so that the record is the same in any folder and reveals no path.
+    by_name = {}
+    for path in found:
+        if first.parent in path.parents:
+            by_name[path.relative_to(first.parent).as_posix()] = path
+        else:
+            by_name[path.name] = path
+    return by_name
 
 
 def _imported_by(path: Path) -> set[Path]:
@@ -74,8 +91,11 @@ def _imported_by(path: Path) -> set[Path]:
         if isinstance(node, ast.Import):
             names.update(each.name for each in node.names)
         elif isinstance(node, ast.ImportFrom):
-            inner = (f"{node.module or ''}.{each.name}".strip(".") for each in node.names)
-            names.update([*inner, *filter(None, [node.module])])
+            # In `from a import b`, both `a.b` and `a` may be modules.
+            module = node.module or ""
+            names.update(f"{module}.{each.name}".strip(".") for each in node.names)
+            if module:
+                names.add(module)
     beside = {path.parent.joinpath(*name.split(".")).with_suffix(".py") for name in names}
     loaded = {_path(name) for name in names if is_the_users(name)}
     return {each for each in beside | loaded if each and each.is_file()}

@@ -1,4 +1,8 @@
-"""What a suite has found: the standings in each scenario, and one table of them all."""
+"""The result of a suite: the standings of the methods in each scenario, and one table of means.
+
+Methods are compared with `blind`, the manager that has no diagnosis and goes by trial and error. A
+*loss* is the percentage of the best possible utility that a run fails to earn.
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,13 +21,21 @@ _AVERAGED = ["located_top1", "cause_right", "macro_f1", "utility_lost_pct", "mis
 
 @dataclass(frozen=True, eq=False)
 class SuiteResult:
-    """What `run_suite` returns. `table` has the headline figures.
+    """The result of `run_suite`. Its `table` has the headline figures.
 
-    plan            the scenarios, seeds, episodes and delay, with any `changes` of them
-    scenarios       for each name its `table`, `scores` and `comparison`, as in a `Benchmark`
-    code            for each method, the hash of its code
-    delay_cost_pct  for each method, by how much its latency would raise the loss
-    resumed         how many runs an earlier, interrupted call had finished
+    Attributes:
+        plan: What was run: its `version`, `scenarios`, `episodes`, `seeds`, `first_seed`, `delay`,
+            `history` and `settings`, and its `changes` from the published suite.
+        scenarios: The standings in each scenario, by the scenario's name. Each has a `table` with a
+            row for each method and baseline, the methods' `scores` as diagnosers, and the
+            `comparison` of their runs.
+        code: A record of each method's code, by the method's name. It has a `sha256`, and the
+            hashes of your `files` or the name of a library's `package`. For a bundled method these
+            are empty.
+        delay_cost_pct: For each method, an estimate of the percentage by which its loss of utility
+            would rise if each diagnosis took the measured latency instead of the suite's delay. It
+            is NaN for a latency beyond the longest delay that was measured.
+        resumed: The number of runs that an earlier, interrupted call had finished.
     """
 
     plan: SuitePlan
@@ -34,24 +46,34 @@ class SuiteResult:
 
     @property
     def comparable(self) -> bool:
-        """Whether these are results of the suite as it is published."""
+        """Whether the suite ran as it is published, so that the results can stand beside others."""
         return not self.plan.changes
 
     @property
     def title(self) -> str:
         """The suite's name, with any reason why its results must not be compared with others."""
         name = f"Suite {self.plan.version}"
-        return (
-            name
-            if self.comparable
-            else f"NOT COMPARABLE: {name} with {', '.join(self.plan.changes)}"
-        )
+        if self.comparable:
+            return name
+        return f"NOT COMPARABLE: {name} with {', '.join(self.plan.changes)}"
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each method and baseline, with its means over the scenarios.
+        """The means over the scenarios, with a row for each method and baseline.
 
-        Each scenario counts alike. `latency_ms` is the median of the scenarios' mean latencies.
+        Each scenario counts alike. A figure that does not apply to a row is NaN. The columns are:
+
+        - `located_top1`: the share of incidents in which the faulty part is ranked first.
+        - `cause_right`: the share of incidents in which that part's likeliest fault is the true
+          one, wherever the part ranks.
+        - `macro_f1`: the F1 score on snapshots, averaged over the causes.
+        - `utility_lost_pct`, `miss_pct` and `actions`: the utility lost, the deadlines missed and
+          the number of actions in a run.
+        - `against_blind_pct`: the difference from the loss of `blind`, in percent of that loss.
+          Below zero is better. `against_blind_low_pct` and `against_blind_high_pct` are the ends of
+          its 95% interval.
+        - `latency_ms`: the median, over the scenarios, of the mean real time of a diagnosis.
+        - `delay_cost_pct`: the estimated percentage by which that latency would raise the loss.
         """
         rows = pd.concat(each.whole_table for each in self.scenarios.values())
         table = rows.groupby("name", sort=False)[_AVERAGED].mean()
@@ -64,21 +86,32 @@ class SuiteResult:
         )
 
     def _against_blind(self, name: str) -> tuple[float, float, float]:
-        """Return the mean of the scenarios' differences from `blind`, and its 95% interval.
+        """Return the mean percentage by which a manager loses more than `blind`, and its interval.
 
-        The scenarios share their seeds, so the jackknife leaves a seed out of them all at once.
+        The 95% interval comes from a jackknife, which recomputes the mean without each seed in
+        turn. The scenarios share their seeds, so a seed is left out of all of them at once.
+
+        Returns:
+            The mean over the scenarios, and the low and high ends of its interval. A figure is NaN
+            if it would need a division by a loss of zero.
         """
         by_seed = [
             each.comparison.runs.pivot(index="seed", columns="manager", values="utility_lost_pct")
             for each in self.scenarios.values()
         ]
-        own, blind = (np.array([each[who] for each in by_seed], float) for who in (name, "blind"))
+        # Both arrays hold losses, with a row for each scenario and a column for each seed.
+        own = np.array([each[name] for each in by_seed], float)
+        blind = np.array([each["blind"] for each in by_seed], float)
         if not blind.sum(axis=1).all():
             return math.nan, math.nan, math.nan
-        mean, half = 100 * float((own.sum(axis=1) / blind.sum(axis=1)).mean() - 1), math.nan
+        ratios = own.sum(axis=1) / blind.sum(axis=1)
+        mean = 100 * float(ratios.mean() - 1)
+        half = math.nan
         if (np.count_nonzero(blind, axis=1) > 1).all():
-            own, blind = (each.sum(axis=1, keepdims=True) - each for each in (own, blind))
-            without_each_seed = 100 * (own / blind).mean(axis=0)
+            own_of_other_seeds = own.sum(axis=1, keepdims=True) - own
+            blind_of_other_seeds = blind.sum(axis=1, keepdims=True) - blind
+            without_each_seed = 100 * (own_of_other_seeds / blind_of_other_seeds).mean(axis=0)
+            # Multiplied by n - 1, these means have the spread of the jackknife's pseudo-values.
             half = half_width((len(without_each_seed) - 1) * without_each_seed)
         return mean, mean - half, mean + half
 
