@@ -1,6 +1,8 @@
-"""A Gymnasium environment, in which an agent manages a cluster. Importing this registers it.
+"""A Gymnasium environment, in which a reinforcement-learning agent manages a cluster.
 
-gymnasium.make("qosdx.gym:qosdx/Cluster-v0", scenario="classroom")
+Importing this package registers `ClusterEnv` under the name `qosdx/Cluster-v0`. So
+`gymnasium.make("qosdx.gym:qosdx/Cluster-v0", scenario="classroom")` needs no import of its own.
+The package needs Gymnasium, which `pip install "qosdx[gym]"` installs.
 """
 
 try:

@@ -1,4 +1,9 @@
-"""The agent's choices: one number for each action on each task, and which of them are possible."""
+"""The action space of the Gymnasium environment.
+
+Gymnasium's `Discrete` space is a range of numbers. A choice is what one of those numbers means,
+such as "migrate task 2 to node 0". The mask says which choices are possible at the moment. It is
+worked out from the repository, which holds all that the manager knows of the cluster.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +14,14 @@ from qosdx.system.actions import Action
 
 
 class Choice(NamedTuple):
-    """What one number of the action space means. Tasks and nodes are indexes, or -1 for none."""
+    """What one number of the action space means.
+
+    Attributes:
+        kind: `"wait"`, `"restart"`, `"drop_replica"`, `"migrate"`, `"replicate"`, `"lower_qos"`
+            or `"raise_qos"`.
+        task: The index of the task, or -1 for waiting.
+        node: The index of the node that gets the replica, or -1 if the kind needs no node.
+    """
 
     kind: str
     task: int = -1
@@ -17,7 +29,15 @@ class Choice(NamedTuple):
 
 
 class Choices:
-    """Lists the choices for a scenario. The first is to wait, and is always possible."""
+    """Numbers the choices of a scenario, and turns them into the manager's actions.
+
+    Args:
+        repository: The repository of a run. Only its declared tasks, nodes and limits are read.
+        sets_levels: Whether the agent may lower and raise QoS levels.
+
+    Attributes:
+        all: The choice of each number. The first is to wait, which is always possible.
+    """
 
     def __init__(self, repository: Repository, sets_levels: bool) -> None:
         self._sets_levels = sets_levels
@@ -39,28 +59,40 @@ class Choices:
     def mask(self, repository: Repository, placement: np.ndarray) -> np.ndarray:
         """Return for each choice whether it is possible, as far as the manager knows.
 
-        `placement` says for each task and node whether the task has a replica there.
+        Args:
+            repository: What the manager knows at this step.
+            placement: For each task and node, whether the task has a replica there.
         """
         allocation, is_up = repository.allocation, ~repository.lost
         replicas = allocation.replicas
+        # A task is free if it is on a node, and is not being moved or restarted already.
         is_free = replicas > 0
         is_free[list(repository.busy)] = False
         can_move = is_free & self._is_movable
-        # The table of hosts has one more node than the cluster, which stands for none.
-        can_restart = is_free & np.append(is_up, False)[allocation.host_table[:, 0]]
-        moves = can_move[:, None] & ~placement & is_up
-        copies = moves & (replicas < self._limit)[:, None]
-        parts = [[True], can_restart, can_move & (replicas > 1), moves.ravel(), copies.ravel()]
+        # The table of hosts uses one index past the last node for "no node", which is never up.
+        first_hosts = allocation.host_table[:, 0]
+        can_restart = is_free & np.append(is_up, False)[first_hosts]
+        can_drop = can_move & (replicas > 1)
+        can_migrate = can_move[:, None] & ~placement & is_up
+        can_replicate = can_migrate & (replicas < self._limit)[:, None]
+        # The parts must be in the order of `self.all`.
+        parts = [[True], can_restart, can_drop, can_migrate.ravel(), can_replicate.ravel()]
         if self._sets_levels:
             levels, is_placed = allocation.levels, replicas > 0
-            parts += [is_placed & (levels > 0), is_placed & (levels < self._top_level)]
+            can_lower = is_placed & (levels > 0)
+            can_raise = is_placed & (levels < self._top_level)
+            parts += [can_lower, can_raise]
         return np.concatenate(parts)
 
     def action(self, number: int, repository: Repository) -> Action:
-        """Return the action of a possible choice other than waiting.
+        """Return the manager's action for a choice that is possible, and is not to wait.
 
-        A replica on a lost node is moved or dropped first. Otherwise the first replica is moved,
-        and the newest is dropped.
+        If the task has a replica on a lost node, a move or a drop takes that replica. Otherwise a
+        move takes the task's first replica, and a drop takes its newest.
+
+        Args:
+            number: The choice's index in `all`.
+            repository: What the manager knows at this step.
         """
         kind, task, node = self.all[number]
         hosts = repository.hosts[task]

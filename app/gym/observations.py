@@ -1,4 +1,9 @@
-"""What the agent sees. It comes from the manager's repository alone, which holds no true cause."""
+"""The observations of the Gymnasium environment.
+
+An observation is one vector, in which four tables lie end to end: the nodes, the tasks, the
+chains, and the placement of tasks on nodes. `ClusterEnv.tables` explains their columns. All values
+come from the repository, which holds what the manager knows, and so never a true fault.
+"""
 
 import numpy as np
 
@@ -13,7 +18,14 @@ COLUMNS = {
 
 
 class Observer:
-    """Lays the tables of nodes, tasks, chains and placement end to end, as one vector."""
+    """Makes the observations of a scenario, and takes them apart again.
+
+    Args:
+        repository: The repository of a run. Only its declared nodes, tasks and chains are read.
+
+    Attributes:
+        size: The length of an observation.
+    """
 
     def __init__(self, repository: Repository) -> None:
         nodes, tasks, chains = repository.nodes, repository.tasks, repository.chains
@@ -23,50 +35,60 @@ class Observer:
         sizes = [rows * columns for rows, columns in self._shapes.values()]
         self._ends = np.cumsum(sizes).tolist()
         self.size = sum(sizes)
-        self._steps = np.array([max(1, len(task.levels) - 1) for task in tasks])
+        # A level is shown as a share of the top level. The 1 prevents a division by zero.
+        self._top_levels = np.array([max(1, len(task.levels) - 1) for task in tasks])
 
     def tables(self, observation: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the parts of an observation by name. They share its memory."""
-        parts = zip(self._shapes.items(), [0, *self._ends], self._ends, strict=False)
-        return {name: observation[start:end].reshape(shape) for (name, shape), start, end in parts}
+        """Return the tables of an observation by name, as arrays that share its memory."""
+        tables, start = {}, 0
+        for (name, shape), end in zip(self._shapes.items(), self._ends, strict=True):
+            tables[name] = observation[start:end].reshape(shape)
+            start = end
+        return tables
 
     def observe(self, repository: Repository, placement: np.ndarray) -> np.ndarray:
-        """Return the observation. What the monitors have not shown is 0."""
+        """Return the observation of this step. What the monitors have not shown is 0.
+
+        Args:
+            repository: What the manager knows at this step.
+            placement: For each task and node, whether the task has a replica there.
+        """
         observation = np.zeros(self.size, np.float32)
         tables = self.tables(observation)
         tables["placement"][:] = placement
         self._fill_nodes(tables["nodes"].T, repository)
         self._fill_tasks(tables["tasks"].T, repository)
         if repository.chains:
-            measured, deadlines_ns = repository.measured, [c.deadline_ns for c in repository.chains]
+            measured = repository.measured
+            deadlines_ns = [chain.deadline_ns for chain in repository.chains]
             tables["chains"].T[:] = measured.chain_misses, measured.chain_latency_ns / deadlines_ns
         return np.fmin(np.fmax(observation, 0), MOST)  # Unlike clip, fmax turns NaN into 0.
 
     def _fill_nodes(self, columns: np.ndarray, repository: Repository) -> None:
         cpu, misses, demand, memory, heard, lost = columns
         demand[:], memory[:], lost[:] = repository.cpu, repository.memory, repository.lost
-        if readings := repository.readings:
+        readings = repository.readings
+        if readings:
             cpu[:], misses[:], heard[:] = readings.node_cpu, readings.node_misses, readings.heard
 
     def _fill_tasks(self, columns: np.ndarray, repository: Repository) -> None:
-        """The readings are those of each task's first replica."""
+        """Fill in the tasks' columns, with the readings of each task's first replica."""
         cpu, cpu_ratio, memory_ratio, misses, inputs, level, is_seen, busy = columns
-        level[:] = repository.allocation.levels / self._steps
+        level[:] = repository.allocation.levels / self._top_levels
         busy[list(repository.busy)] = 1
-        if repository.readings and (seen := repository.readings.tasks):
+        if repository.readings and repository.readings.tasks:
+            seen = repository.readings.tasks
             first = seen.first
             tasks, declared_mb = seen.task[first], seen.declared_mb[first]
-            is_seen[tasks], cpu[tasks], misses[tasks] = (
-                1,
-                seen.cpu[first],
-                seen.replica_misses[first],
-            )
+            is_seen[tasks] = 1
+            cpu[tasks] = seen.cpu[first]
+            misses[tasks] = seen.replica_misses[first]
             cpu_ratio[tasks] = repository.estimates.standouts.tasks["ratio"][tasks]
             memory_ratio[tasks] = seen.memory_mb[first] / np.where(declared_mb, declared_mb, np.nan)
             inputs[:] = seen.input
 
 
 def placement_of(repository: Repository) -> np.ndarray:
-    """Return for each task and node whether the task has a replica there."""
+    """Return a Boolean table that says for each task and node whether a replica is there."""
     hosts = repository.allocation.host_table
     return (hosts[:, :, None] == np.arange(len(repository.nodes))).any(axis=1)
