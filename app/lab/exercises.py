@@ -1,10 +1,19 @@
-"""The guided exercises. docs/teaching.md has their answers."""
+"""The texts of the lab's guided exercises. docs/guides/teaching.md has their answers."""
 
 from typing import NamedTuple
 
 
 class Exercise(NamedTuple):
-    """It begins with a run of this scenario, manager and seed, and with one panel open."""
+    """A guided exercise: the run with which it begins, and its instructions.
+
+    Attributes:
+        title: The words on the button that begins it.
+        scenario: The name of the run's bundled scenario.
+        manager: The run's manager, or "you" for a round of the game.
+        seed: The run's seed.
+        panel: The name of the side panel that is open at first.
+        steps: The instructions, which the page shows one at a time.
+    """
 
     title: str
     scenario: str
@@ -43,7 +52,7 @@ EXERCISES = (
         "Be the manager",
         scenario="classroom",
         manager="you",
-        seed=56,  # Its faults are of many kinds, and the advice on them wins the round.
+        seed=56,  # This seed has faults of many kinds, and following the advice wins its round.
         panel="Game",
         steps=(
             "The faults are hidden, and you are the manager. Press Play. At each question, read "

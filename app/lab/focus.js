@@ -2,8 +2,8 @@
 (() => {
   const CONTROLS = "button, input, [tabindex='0']";
   const REGIONS = ".dialog, .q-tab-panel, .guide, .timeline, .stage, .controls";
-  let last = null; // This control had the focus last,
-  let region = null; // and it stood in this part of the page.
+  let last = null; // This control was the last to have the focus.
+  let region = null; // This part of the page contained that control.
 
   const isUsable = (control) => control.isConnected && !control.disabled && control.checkVisibility();
   const firstControlIn = (part) =>
@@ -17,6 +17,7 @@
       (asking.matches(CONTROLS) ? asking : firstControlIn(asking))?.focus({ preventScroll: true });
       asking.closest(".q-tab-panel").scrollIntoView({ block: "nearest" });
     } else if (last && !isUsable(last) && !last.closest(".q-menu")) {
+      // The focused control is gone or disabled, so another one nearby takes the focus.
       const next = (region?.isConnected && firstControlIn(region)) || firstControlIn(document.body);
       next?.focus({ preventScroll: true });
     }

@@ -1,4 +1,8 @@
-"""The cluster after each step of a run, as its cards and its chart show it."""
+"""The state of the cluster after each step of a run, as the lab's cards and chart show it.
+
+A step is one monitor period. A frame is the state after one step, and a `Camera` takes the frames
+of one run. Frames hold the simulator's true values, and not what the monitors reported.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -10,46 +14,70 @@ from qosdx.scenarios.onlooker import Onlooker
 from qosdx.scenarios.results.tables import Place, State
 from qosdx.system.actions import ACTION_KINDS
 
-# A replica that is down for any other reason is restarting.
+# These words say why a replica is down. For other actions it is "moving" or "restarting".
 _DOING = {"replicate": "starting", "admit": "starting", "drop_replica": "stopping"}
 
 
 class Frame(NamedTuple):
-    """The cluster after one step."""
+    """The cluster after one step.
+
+    Attributes:
+        time_s: The simulated time at which the frame was taken.
+        states: Each node's state, which is "up", "down" or "asleep".
+        loads_pct: A row for each node, with its CPU demand, its memory in use, and the share of
+            its jobs that missed their deadlines in this step.
+        full_demand_pct: The CPU demand that each node would have with all tasks at top levels.
+        places: Each task's nodes and level, by the task's name. Their `misses` are all 0.
+        late: The tasks that missed a deadline in this step, or still have an overdue job.
+        down: For the task and the node of each replica that is down, a word for the reason, such
+            as "moving".
+        were_down: The task and the node of each replica that was down at any time in this step.
+        chains: Each chain's latest sample of latencies and misses, by the chain's name.
+        utility_pct: What the jobs that were due in this step earned, as a share of the most that
+            they could earn. It is NaN if no job was due.
+    """
 
     time_s: float
-    states: tuple[str, ...]  # Each node is up, down or asleep.
-    loads_pct: np.ndarray  # Each node has a row: its CPU demand, memory and missed deadlines.
-    # Each node would have this demand if none of its tasks were lowered.
+    states: tuple[str, ...]
+    loads_pct: np.ndarray
     full_demand_pct: np.ndarray
     places: dict[str, Place]
-    late: frozenset[str]  # These tasks missed a deadline in this step.
-    down: dict[tuple[str, str], str]  # Each task is down on this node, as it is "moving", say.
-    were_down: frozenset[tuple[str, str]]  # These tasks were down on these nodes in this step.
+    late: frozenset[str]
+    down: dict[tuple[str, str], str]
+    were_down: frozenset[tuple[str, str]]
     chains: dict[str, dict[str, Any]]
-    utility_pct: float  # The jobs that were due in this step earned so much. It is NaN if none was.
+    utility_pct: float
 
     def misses_are_downtime(self, node: str) -> bool:
-        """Tell whether a node lost jobs in this step only with tasks that were down there."""
+        """Return whether a task was down on the node in this step, and no other task was late."""
         were_down = {task for task, host in self.were_down if host == node}
         late_here = {task for task in self.late if node in self.places[task].nodes}
         return bool(were_down) and late_here <= were_down
 
 
 class Camera:
-    """Takes the frames of one run. It must be told of each action's beginning and end."""
+    """Takes the frames of one run.
+
+    Call `note_action` at the beginning and at the end of each action, and `take` after each step.
+    """
 
     def __init__(self, simulation: Simulation, onlooker: Onlooker) -> None:
         self._simulation = simulation
         self._onlooker = onlooker
+        # A step's figures are the differences from these two sums, which the last frame left.
         self._standing = onlooker.standing()
         self._misses: dict[str, int] = {}
         self._places: dict[str, Place] = {}
-        self._under_way: dict[str, str] = {}  # This kind of action keeps each of these tasks down.
+        self._under_way: dict[str, str] = {}  # This maps a task to the kind of its running action.
         self._were_down: set[tuple[str, str]] = set()
 
     def note_action(self, action: dict[str, Any], *, has_ended: bool) -> None:
-        """Take note of an action, which is given as a row of `Result.actions`."""
+        """Note which replicas an action keeps down. A change of level is ignored.
+
+        Args:
+            action: The action, as a row of `Result.actions`.
+            has_ended: Whether the action has just ended. If not, it has just begun.
+        """
         traits, task = ACTION_KINDS[action["action"]], action["task"]
         if traits.acts_on_task and not traits.sets_level:
             self._were_down |= {(task, action["source"]), (task, action["target"])}
@@ -59,14 +87,18 @@ class Camera:
                 self._under_way[task] = action["action"]
 
     def take(self, chains: dict[str, dict[str, Any]]) -> Frame:
-        """Return the frame of the step that has just ended, in which `chains` were sampled."""
+        """Return the frame of the step that has just ended.
+
+        Args:
+            chains: Each chain's sample from that step, by the chain's name.
+        """
         before, now = self._standing, self._onlooker.standing()
         self._standing = now
-        missed = np.clip(
-            (now.missed - before.missed) / np.maximum(1, now.released - before.released), 0, 1
-        )
+        released = np.maximum(1, now.released - before.released)
+        missed = np.clip((now.missed - before.missed) / released, 0, 1)
         due_ns = now.best_ns - before.best_ns
-        earned = min(1.0, (now.earned_ns - before.earned_ns) / due_ns) if due_ns > 0 else math.nan
+        earned_ns = now.earned_ns - before.earned_ns
+        earned = min(1.0, earned_ns / due_ns) if due_ns > 0 else math.nan
 
         state = self._simulation.state()
         misses = {name: place.misses for name, place in state.tasks.items()}
@@ -78,7 +110,10 @@ class Camera:
         return frame
 
     def retake(self, frame: Frame) -> Frame:
-        """Return the latest frame again, with what has been done by hand since it was taken."""
+        """Return the latest frame again, with the effect of what the student has done since.
+
+        The misses, the chains' samples and the utility stay as they are in `frame`.
+        """
         again = self._of_now(
             self._simulation.state(),
             frame.loads_pct[:, 2],
@@ -96,19 +131,24 @@ class Camera:
         chains: dict[str, Any],
         utility_pct: float,
     ) -> Frame:
+        """Return a frame that joins the cluster's present state to the last step's figures."""
         nodes, placement = state
+        # Without their counts of misses the places seldom change, so frames can share them.
         places = {name: place._replace(misses=0) for name, place in placement.items()}
-        if places != self._places:  # They seldom change, and frames share them until they do.
+        if places != self._places:
             self._places = places
         down = {(task, node): self._doing(task) for task, node in self._onlooker.down()}
         loads_pct = [(node.demand_pct, node.memory_pct) for node in nodes]
-        lowered = {node for at in places.values() if at.level < at.levels for node in at.nodes}
-        full_demand_pct = [
-            100 * self._onlooker.demand_at_top_levels(each.node)
-            if each.node in lowered and each.state == "up"
-            else each.demand_pct
-            for each in nodes
-        ]
+        with_lowered_tasks: set[str] = set()
+        for place in places.values():
+            if place.level < place.levels:
+                with_lowered_tasks.update(place.nodes)
+        full_demand_pct = []
+        for each in nodes:
+            if each.node in with_lowered_tasks and each.state == "up":
+                full_demand_pct.append(100 * self._onlooker.demand_at_top_levels(each.node))
+            else:
+                full_demand_pct.append(each.demand_pct)
         return Frame(
             time_s=self._simulation.time_s,
             states=tuple(node.state for node in nodes),
@@ -123,5 +163,6 @@ class Camera:
         )
 
     def _doing(self, task: str) -> str:
+        """Return the word for why a task is down, such as "moving"."""
         kind = self._under_way.get(task, "restart")
         return "moving" if ACTION_KINDS[kind].is_move else _DOING.get(kind, "restarting")

@@ -1,4 +1,4 @@
-"""A tab's earlier runs, and the one with which the present run is compared."""
+"""The earlier runs of a browser tab, and the choice of one to compare with the present run."""
 
 from typing import Any, NamedTuple
 
@@ -11,7 +11,17 @@ _KEPT_RUNS = 30
 
 
 class PastRun(NamedTuple):
-    """What is kept of a run that has given way to another."""
+    """What is kept of a run after the student has started another.
+
+    Attributes:
+        number: The run's number in its tab, from 1.
+        setup: The choices from which the run was made.
+        own_faults: The number of faults that the student injected, including repeated ones.
+        own_actions: The number of actions that the student took.
+        reached_s: The simulated time up to which the run was played.
+        utility: Each step's time in seconds, and its utility in percent.
+        totals: The run's totals, or None if it was not played to its end.
+    """
 
     number: int
     setup: Setup
@@ -19,10 +29,11 @@ class PastRun(NamedTuple):
     own_actions: int
     reached_s: float
     utility: list[tuple[float, float]]
-    totals: dict[str, Any] | None  # It has these only if it came to its end.
+    totals: dict[str, Any] | None
 
     @classmethod
     def of(cls, recording: Recording) -> "PastRun":
+        """Return the summary of a run as it stands now."""
         return cls(
             recording.number,
             recording.setup,
@@ -34,7 +45,7 @@ class PastRun(NamedTuple):
         )
 
     def choices(self) -> str:
-        """Return its manager, and all else in which it differs from its scenario."""
+        """Return in words the run's manager, and all else in which it differs from its scenario."""
         parts = [self.setup.manager_name, self.setup.changes()]
         if self.own_faults:
             parts.append(f"{counted(self.own_faults, 'fault')} of yours")
@@ -45,13 +56,16 @@ class PastRun(NamedTuple):
         return ", ".join(filter(None, parts))
 
     def is_repeated_by(self, setup: Setup) -> bool:
-        """Tell whether a run of this set-up would be the very same, unless it is disturbed."""
+        """Return whether a run of `setup` would equal this run, if the student left it alone."""
         is_undisturbed = not self.own_actions and self.own_faults == len(self.setup.faults)
         return is_undisturbed and self.setup == setup
 
 
 def with_run(past: list[PastRun], run: PastRun) -> list[PastRun]:
-    """Return the runs to keep. If they are too many, the oldest unfinished one goes first."""
+    """Return the earlier runs with `run` added.
+
+    If that makes too many, the oldest unfinished run of `past` is dropped, or else the oldest run.
+    """
     kept = [*past, run]
     if len(kept) > _KEPT_RUNS:
         unfinished = [at for at, each in enumerate(past) if each.totals is None]
@@ -60,9 +74,11 @@ def with_run(past: list[PastRun], run: PastRun) -> list[PastRun]:
 
 
 def compared_with(past: list[PastRun], setup: Setup) -> PastRun | None:
-    """Return the latest run that met the same load and faults, and teaches most beside this one.
+    """Return the earlier run to draw beside a run of `setup`, or None if there is none.
 
-    So a restart or a double click does not replace it with a copy or a fragment of this run.
+    Only a run that met the same load and random faults can be compared. Among those, a finished
+    run is preferred, then one that differs from the present run, and then the latest. Otherwise a
+    restart or a double click would replace the comparison with a fragment or a copy of this run.
     """
     alike = [run for run in past if run.setup.meets_the_same_as(setup)]
     return max(

@@ -1,4 +1,9 @@
-"""Scenarios that a page asks for. They come from text alone: no path is read, no code imported."""
+"""Opens the scenarios that a page asks for, which are bundled or uploaded.
+
+Anyone who can reach the lab can ask for one. So a scenario is built from its text alone, and
+cannot make the server read a file or import code. It may name `Parts`, which are the managers,
+faults, schedulers and detectors of qosdx and of the plug-ins that the lab was started with.
+"""
 
 from contextlib import suppress
 from functools import cache
@@ -25,7 +30,13 @@ _NO_TRACE = (
 
 
 def bundled(name: str, parts: Parts = BUNDLED_PARTS) -> Scenario:
-    """The one that comes with qosdx, even if the server's folder has a file of that name."""
+    """Return the bundled scenario of this name, even if the server's folder has such a file.
+
+    The same name and parts always give the same object, so callers can compare with `is`.
+
+    Raises:
+        InputError: If no bundled scenario has this name.
+    """
     return _bundled(name, parts)
 
 
@@ -35,7 +46,16 @@ def _bundled(name: str, parts: Parts) -> Scenario:
 
 
 def uploaded(data: bytes, file_name: str, parts: Parts = BUNDLED_PARTS) -> Scenario:
-    """A TOML or SimSo file. Raises InputError if it is wrong or too large, or names a trace."""
+    """Return the scenario in an uploaded TOML or SimSo file.
+
+    Args:
+        data: The content of the file.
+        file_name: The file's name, which names the scenario. No file of this name is read.
+        parts: The managers, faults, schedulers and detectors that the scenario may name.
+
+    Raises:
+        InputError: If the file is wrong or too large, or names a workload trace.
+    """
     if len(data) > limits.UPLOAD_BYTES:
         raise InputError(TOO_LARGE)
     return _from_text(decode(data, Path(file_name)), file_name, parts)
@@ -43,8 +63,10 @@ def uploaded(data: bytes, file_name: str, parts: Parts = BUNDLED_PARTS) -> Scena
 
 def _from_text(text: str, file_name: str, parts: Parts) -> Scenario:
     data = parse_scenario(text, file_name)
-    data.pop("limits", None)  # a page may not lift them
-    with suppress(ValidationError):  # which `validate` words; but it is slow on what is huge
+    data.pop("limits", None)  # A page may not raise the limits on the size of a run.
+    # The size is checked first, because `validate` is slow on a huge scenario. A mistake against
+    # the schema is ignored here, since `validate` reports it in better words.
+    with suppress(ValidationError):
         limits.check_size(ScenarioFile.model_validate(data), file_name)
     file = validate(data, file_name, parts, toml_in(text))
     if any(workload.trace is not None for workload in file.workloads):

@@ -1,4 +1,9 @@
-"""One run in the lab: it is stepped, and each step is kept, so that a student can go back."""
+"""One run in the lab, which is simulated step by step and recorded.
+
+A step is one monitor period. After each step the recording keeps a frame, which is the state of
+the cluster, so that the student can go back to any earlier time. Frame 0 is the start of the run.
+The student's own faults and actions always begin at the latest frame.
+"""
 
 import math
 from dataclasses import dataclass
@@ -21,20 +26,61 @@ _JUST_AFTER = 20
 
 @dataclass
 class FaultSpan:
-    """A fault, from its start to its end."""
+    """A fault, from its start to its end.
+
+    Attributes:
+        cause: The kind of fault, such as "surge".
+        target: The name of the task, node or link that it strikes, or "" for the whole cluster.
+        start_s: The simulated time at which it began.
+        end_s: The time at which it ended, or infinity while it lasts.
+        was_cured: Whether a restart ended it before its time.
+    """
 
     cause: str
     target: str
     start_s: float
     end_s: float = math.inf
-    was_cured: bool = False  # A restart ended it before its time.
+    was_cured: bool = False
 
     def __str__(self) -> str:
         return f"{words.cause(self.cause)} on {self.target or 'the whole cluster'}"
 
 
 class Recording:
-    """A run so far. Raises InputError if its set-up is wrong."""
+    """A run so far: its simulation, its frames, and its faults, alarms and actions.
+
+    Args:
+        setup: The student's choices for the run.
+        number: The run's number among the runs of its browser tab.
+
+    Attributes:
+        file: The scenario's tables, with the set-up's changes.
+        simulation: The simulation, which stands at the time of the latest frame.
+        model: The student's diagnoser if the manager uses it, or else None.
+        kinds: Each kind of fault that can be injected, by its cause.
+        onlooker: Access to the simulation's true state, which changes nothing in it.
+        nodes: The names of the nodes, in the order of a frame's arrays.
+        worth: For each task, the share of all utility that is lost while it is down.
+        steps: The number of steps in the whole run.
+        narrator: The source of each urgent alarm's outcome, and of the chains' latest samples.
+        utility: Each step's time in seconds, and its utility in percent.
+        faults: The faults that have begun, by their numbers in `Result.incidents`.
+        alarms: Each alarm's row of `Result.alarms`, at the index of its number. The manager's
+            answer is in the row once there is one.
+        actions_s: The time at which each action began, whoever took it.
+        costly_alarms: The numbers of the alarms that led to more than a change of level.
+        windows: The event of each window of readings that the characterization has completed.
+        result: The run's result once it has ended, and None until then.
+        own_faults: The faults that the student injected, into this run or one that it repeats.
+        deeds: The actions that the student has begun.
+        revision: A counter that grows whenever a frame is added or changed.
+        frames: The frame at the start of the run, and the frame after each step.
+        demands_pct: For each frame, the nodes' CPU demand when it was first taken. The frame
+            itself is taken again if the student then acts, but these values stay.
+
+    Raises:
+        InputError: If the set-up is wrong, or too large for the lab.
+    """
 
     def __init__(self, setup: Setup, number: int) -> None:
         self.setup = setup
@@ -53,19 +99,18 @@ class Recording:
         self.worth = self.onlooker.worth()
         self.steps = math.ceil(self.file.duration_ns / self.file.monitors.period_ns)
         self.narrator = Narrator(self.simulation)
-        self.utility: list[tuple[float, float]] = []  # Each step has its time, and a percentage.
-        self.faults: dict[int, FaultSpan] = {}  # The keys are the numbers of their incidents.
-        self.alarms: list[dict[str, Any]] = []  # They stand by their numbers.
+        self.utility: list[tuple[float, float]] = []
+        self.faults: dict[int, FaultSpan] = {}
+        self.alarms: list[dict[str, Any]] = []
         self.actions_s: list[float] = []
-        self.costly_alarms: set[float] = set()  # These led to more than a change of level.
+        self.costly_alarms: set[float] = set()
         self.windows: list[Event] = []
         self.result: Result | None = None
-        self.own_faults = setup.faults  # The student put them into this run, or an earlier one.
+        self.own_faults = setup.faults
         self.deeds: list[Deed] = []
-        self.revision = 0  # It grows whenever a frame is added or changed.
+        self.revision = 0
         self._camera = Camera(self.simulation, self.onlooker)
         self.frames = [self._camera.take({})]
-        # Each node's demand at each reading. Unlike a frame's, it stays if the student then acts.
         self.demands_pct = [self.frames[0].loads_pct[:, 0]]
 
     @property
@@ -75,31 +120,40 @@ class Recording:
 
     @property
     def step_s(self) -> float:
+        """The length of a step in simulated seconds."""
         return min(self.file.monitors.period_ns, self.file.duration_ns) / SECOND
 
     @property
     def takes_levels(self) -> bool:
-        """Whether a level that the student sets will last. The planner would set it back."""
+        """Whether a level that the student sets will last, because no planner sets it back."""
         if self.setup.manager == YOU:
             return not self.setup.is_helped
         return self.setup.manager not in PLANNERS
 
     def frame_of(self, time_s: float) -> int:
-        """Return the index of the frame that follows the readings before this time."""
+        """Return the index of the frame that follows the last readings at or before a time."""
         return min(self.last, math.floor(round(time_s / self.step_s, 6)))
 
     def when(self, time_s: float) -> str:
-        """A time of this run in words, as that of the readings before it."""
+        """Return a time of this run in words, such as "15 s".
+
+        Frames are taken a little after their readings, so the time is rounded down to a whole
+        step. Only the end of the run is given exactly.
+        """
         steps = math.floor(round(time_s / self.step_s, 6))
         is_the_end = time_s >= self.simulation.duration_s
         return words.moment(time_s if is_the_end else steps * self.step_s)
 
     def inputs(self) -> Recipe:
-        """What repeats this run, with all that was done to it by hand."""
+        """Return all that is needed to repeat this run, with the student's faults and actions."""
         return self._inputs._replace(scenario=self.simulation.recorded())
 
     def step(self) -> None:
-        """Simulate one monitor period. Raises InputError if a plug-in fails, or a limit is hit."""
+        """Simulate one monitor period, and add its frame. The last step sets `result`.
+
+        Raises:
+            InputError: If a plug-in fails, or the run exceeds one of the simulator's limits.
+        """
         monitors = self.file.monitors
         arrival_ns = len(self.frames) * monitors.period_ns + monitors.delay_ns % monitors.period_ns
         if len(self.frames) < self.steps:
@@ -114,14 +168,31 @@ class Recording:
         self.utility.append((time_s, self.frames[-1].utility_pct))
 
     def inject(self, cause: str, target: str, size: float, duration_s: float) -> None:
-        """Start a fault now. Raises InputError if it is impossible."""
+        """Start a fault now, and add it to `own_faults`.
+
+        Args:
+            cause: The kind of fault, such as "surge".
+            target: The name of a task, node or link, or "" for the whole cluster.
+            size: The fault's size, in its own unit.
+            duration_s: How long the fault lasts, in simulated seconds.
+
+        Raises:
+            InputError: If the fault is impossible, or the run has ended or has had too many
+                interventions.
+        """
         self._check_open()
-        if injected := self.simulation.inject(cause, target, size=size, duration=duration_s):
+        injected = self.simulation.inject(cause, target, size=size, duration=duration_s)
+        if injected:
             self.own_faults += (injected,)
         self._let_it_begin()
 
     def act(self, order: Order) -> None:
-        """Begin an action now, and add it to `deeds`. Raises InputError if it is impossible."""
+        """Begin an action now, and add it to `deeds`.
+
+        Raises:
+            InputError: If the action is impossible, or the run has ended or has had too many
+                interventions.
+        """
         self._check_open()
         orders.check(order, orders.down_nodes(self.frames[-1], self.nodes))
         kind, task, source, target, level = order
@@ -130,23 +201,30 @@ class Recording:
         self._let_it_begin()
 
     def level_order(self, task: str, level: int) -> Order:
-        """Return the order that takes a task to a level. Raises InputError if it is there."""
+        """Return the order that lowers or raises a task to a level, which counts from 1.
+
+        Raises:
+            InputError: If the task is at that level, or will be once the changes under way end.
+        """
         now = self.onlooker.ordered_level(task)
         if level == now:
             raise InputError(f"{task} is at level {level} already. Choose another.")
         return Order("raise_qos" if level > now else "lower_qos", task, level=level)
 
     def outcome(self, deed: Deed, time_s: float = math.inf) -> str:
-        """Return how one of the student's actions stands at this time, in words."""
-        if deed.end_s is None or deed.end_s > time_s:
-            return (
-                "not finished when the run ended"
-                if self.result and deed.end_s is None
-                else "under way"
-            )
+        """Return in words how a student's action stood at a time, by default the latest."""
+        if deed.end_s is None:
+            return "not finished when the run ended" if self.result else "under way"
+        if deed.end_s > time_s:
+            return "under way"
         return f"failed: {deed.trouble}" if deed.trouble else "done"
 
     def _check_open(self) -> None:
+        """Check that the run can take another fault or action from the student.
+
+        Raises:
+            InputError: If the run has ended, or has reached the limit on interventions.
+        """
         if self.result:
             raise InputError("This run has ended. Restart it first.")
         if len(self.simulation.recorded().file.interventions) >= limits.INTERVENTIONS:
@@ -159,12 +237,14 @@ class Recording:
         self.frames[-1] = self._camera.retake(self.frames[-1])
 
     def _take_events(self) -> None:
+        """Read the simulation's new events, and pass each to the narrator and to `_take`."""
         self.revision += 1
         for event in self.simulation.events(self.narrator.events_read):
             self.narrator.take(event)
             self._take(event)
 
     def _take(self, event: Event) -> None:
+        """Add one event to the record of faults, alarms, actions or windows."""
         time_s, kind, details = event
         if kind == "fault":
             span = FaultSpan(details["cause"], details["target"], time_s)
@@ -178,6 +258,7 @@ class Recording:
             self.alarms[details["alarm"]] = details
         elif kind == "action":
             self.actions_s.append(time_s)
+            # The level is NaN unless the action sets one, and the alarm unless it answers one.
             if math.isnan(details["level"]) and not math.isnan(details["alarm"]):
                 self.costly_alarms.add(details["alarm"])
             self._camera.note_action(details, has_ended=False)
@@ -188,6 +269,7 @@ class Recording:
             self.windows.append(event)
 
     def _end_deed(self, action: dict[str, Any]) -> None:
+        """Record the outcome of an action that has ended, if it is one of the student's."""
         for deed in self.deeds:
             if deed.is_told_by(action):
                 nodes = self.simulation.state().nodes

@@ -1,4 +1,8 @@
-"""Serves the lab: one page, and a session for each tab that opens it."""
+"""Serves the lab with NiceGUI, for the command `qosdx lab`.
+
+There is one page. Each browser tab that opens it gets a session, which holds the tab's run. A timer
+on each page plays that run onwards and then updates the page. All tabs share this one process.
+"""
 
 import socket
 from collections.abc import Sequence
@@ -16,17 +20,27 @@ from qosdx.plots.style import BLUE
 from qosdx.scenarios import Scenario
 from qosdx.terminal import note
 
-_TICK_S = 0.2
-_PLAYING_SHARE = 0.4  # of the time, for all tabs' runs together; the rest is for drawing and clicks
-_RECONNECT_S = 30  # for how long a page outlasts a break in the classroom's network
+_TICK_S = 0.2  # Each page plays on, and is updated, at this interval of real time.
+# The runs of all tabs together get this share of the time. The rest is for drawing and for clicks.
+_PLAYING_SHARE = 0.4
+_RECONNECT_S = 30  # A page survives a break in the classroom's network that lasts this long.
 
 
 def serve(
     scenario: Scenario, host: str, port: int, *, public_names: Sequence[str], opens_browser: bool
 ) -> None:
-    """Serve the lab until Ctrl-C. Browsers may also know it by the `public_names` of a proxy.
+    """Serve the lab until Ctrl-C.
 
-    Raises InputError if the scenario is too large, a name is malformed or the address is taken.
+    Args:
+        scenario: The scenario with which each new tab begins.
+        host: The address or the name to listen on.
+        port: The port to listen on.
+        public_names: The names of reverse proxies through which browsers may reach the lab.
+        opens_browser: Whether to open the page in this machine's browser.
+
+    Raises:
+        InputError: If the scenario is too large, a public name is malformed, or the lab cannot
+            listen on the address.
     """
     public_names = [checked_name(name) for name in public_names]
     limits.check_size(scenario.file, scenario.name)
@@ -37,7 +51,7 @@ def serve(
 
     @ui.page("/")
     async def page(client: Client) -> None:
-        await client.connected()  # only then is its tab known
+        await client.connected()  # The tab's ID is known only once the browser has connected.
         if client.tab_id is None:
             return
         try:
@@ -50,7 +64,8 @@ def serve(
 
         def tick() -> None:
             if client.has_socket_connection:
-                session.tick(_PLAYING_SHARE * _TICK_S / max(1, sessions.playing(_open_tabs())))
+                playing = max(1, sessions.playing(_open_tabs()))
+                session.tick(_PLAYING_SHARE * _TICK_S / playing)
                 view.update()
 
         ui.timer(_TICK_S, tick)
@@ -58,7 +73,8 @@ def serve(
     ui.add_css((files("qosdx.lab") / "lab.css").read_text(encoding="utf-8"), shared=True)
     script = (files("qosdx.lab") / "focus.js").read_text(encoding="utf-8")
     ui.add_body_html(f"<script>{script}</script>", shared=True)
-    app.colors(primary=BLUE, negative="#B34700")  # the palette's red, dark enough for small text
+    # Errors are in a darker shade of the palette's red, so that small text can be read.
+    app.colors(primary=BLUE, negative="#B34700")
     app.add_middleware(Guard, host=host, public_names=public_names)
     app.on_startup(lambda: note(f"The lab is at {_addresses(host, port)} (Ctrl-C ends it)"))
     ui.run(
@@ -76,17 +92,23 @@ def serve(
 
 
 def _open_tabs() -> set[str | None]:
+    """Return the IDs of the tabs that have a page. A page that is still connecting has None."""
     return {client.tab_id for client in Client.instances.values()}
 
 
 def _addresses(host: str, port: int) -> str:
-    """Where to find it: here and, if it listens everywhere, from the students' machines."""
+    """Return the lab's URL, or all of this machine's URLs if the lab listens on every address."""
     if host not in ("0.0.0.0", "::"):
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     return " and ".join(sorted(app.urls))
 
 
 def _check_address(host: str, port: int) -> None:
+    """Try the address before the slow warm-up, so that a mistake is reported at once.
+
+    Raises:
+        InputError: If the lab cannot listen there.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         socket.create_server((host, port), family=family).close()

@@ -1,4 +1,4 @@
-"""The lab's plain words for faults, actions, alarms, managers and times."""
+"""The lab's plain words for monitors, schedulers, faults, actions, alarms and times."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ SCHEDULERS = {
     "fp": "fp: highest priority first",
     "fifo": "fifo: oldest job first",
 }
+# These are the ways to lose utility, by their `kind` in `Result.losses`.
 LOSSES = {
     "levels": "lower quality",
     "misses": "missed deadlines",
@@ -49,7 +50,8 @@ _VERBS = {
     "drop_replica": "drop a replica of",
     "sleep": "switch off",
 }
-# These have no figures, because the cards beside them show the true load and not the estimate.
+# The words for alarms give no figures. An alarm has only the manager's estimate of the load, which
+# would contradict the true load on the nodes' cards.
 _ALARMS = {
     "heartbeat": "stopped answering",
     "misses": "missed deadlines",
@@ -70,7 +72,12 @@ def cause(name: str) -> str:
 
 
 def fault(name: str, kinds: dict[str, Fault]) -> str:
-    """Return a cause with what it does, such as "crash: a node stops"."""
+    """Return a cause with what it does, such as "crash: a node stops".
+
+    Args:
+        name: The cause's name.
+        kinds: The kinds of fault by their causes, each with the `summary` to show.
+    """
     if name == HEALTHY:
         return f"{cause(name)}: only the usual ups and downs"
     summary = getattr(kinds.get(name), "summary", "")
@@ -78,7 +85,12 @@ def fault(name: str, kinds: dict[str, Fault]) -> str:
 
 
 def actions(described: str) -> str:
-    """Reword actions as the tables give them, such as "lower_qos video to level 1"."""
+    """Return actions in the lab's words, such as "lower video to level 1", or "nothing".
+
+    Args:
+        described: The actions as a run's tables give them, such as "lower_qos video to level 1",
+            with "; " between two.
+    """
     reworded = []
     for action in described.split("; "):
         kind, space, rest = action.partition(" ")
@@ -87,7 +99,7 @@ def actions(described: str) -> str:
 
 
 def alarm(raised: dict[str, Any]) -> str:
-    """Return what raised an alarm, such as "left missed deadlines"."""
+    """Return what raised an alarm, such as "left missed deadlines", from its row of the table."""
     return f"{subject(raised)} {_ALARMS[raised['kind']]}"
 
 
@@ -98,12 +110,16 @@ def span(time_ns: float) -> str:
 
 
 def ordinal(number: int) -> str:
-    """Return a place in a short list, such as "2nd"."""
+    """Return a rank from 1 to 20 as an ordinal, such as "2nd"."""
     return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(number, "th")
 
 
 def time_unit(duration_s: float) -> tuple[int, str]:
-    """The seconds in the unit that suits a run, and its name."""
+    """Return the unit for the time axis of a run of this length.
+
+    Returns:
+        The number of seconds in the unit, and its symbol, which is "s", "h" or "d".
+    """
     for seconds, name in (_DAY, "d"), (_HOUR, "h"):
         if duration_s > 2 * seconds:
             return seconds, name
@@ -111,9 +127,11 @@ def time_unit(duration_s: float) -> tuple[int, str]:
 
 
 def moment(time_s: float) -> str:
-    """A time of a run, such as "15 s" or, from two hours on, "3 d 06:05"."""
+    """Return a time of a run, such as "15 s" or, from two hours on, "3 d 06:05"."""
     if time_s < 2 * _HOUR:
         return f"{round(time_s, 3):g} s"
     days, rest_s = divmod(round(time_s), _DAY)
+    if not rest_s:
+        return f"{days} d"
     hours, minutes = divmod(rest_s // 60, 60)
-    return f"{days} d {hours:02}:{minutes:02}" if rest_s else f"{days} d"
+    return f"{days} d {hours:02}:{minutes:02}"

@@ -1,4 +1,4 @@
-"""What a student is told after an answer: how to recognise the fault, and what helps."""
+"""What the game tells a student after an answer: how to recognise the fault, and what helps."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,12 @@ from qosdx.system.causes import HEALTHY
 
 
 class Advice(NamedTuple):
-    """The lesson of one cause."""
+    """What a student should learn about one cause.
+
+    Attributes:
+        sign: How to recognise the cause in the readings.
+        cure: What to do about it.
+    """
 
     sign: str
     cure: str
@@ -54,14 +59,25 @@ _IF_PLAIN = "One task uses more CPU, and that falls with its level. A probe show
 
 
 def advice(cause: str, detail: str) -> Advice | None:
-    """Return the lesson of a bundled cause, for monitors of this detail."""
+    """Return the advice on a cause, or None if there is none, as for a plug-in's fault.
+
+    Args:
+        cause: The name of the cause.
+        detail: The monitors' detail, "rich", "rate" or "plain", which limits the visible signs.
+    """
     if detail == "plain" and cause in ALIKE_IF_PLAIN:
         return _ADVICE[cause]._replace(sign=_IF_PLAIN)
     return _ADVICE.get(cause)
 
 
 def remark(order: Order, faults: list[FaultSpan], kinds: dict[str, Fault]) -> str:
-    """Return what an action does about these faults, in a few words."""
+    """Return in a few words what the student's action does about the faults behind an alarm.
+
+    Args:
+        order: The action that the student took.
+        faults: The faults on the alarm's node or chain.
+        kinds: The kinds of fault by their causes, which say whether a restart ends them.
+    """
     if order.level:
         return "it trades quality for CPU, and ends no fault"
     cured_by_restart = [each.target for each in faults if kinds[each.cause].ends_on_restart]

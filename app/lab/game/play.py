@@ -1,4 +1,10 @@
-"""The course of a round: when the run pauses, what the student is asked, and what is told."""
+"""The course of a round of the game: when the run pauses, and what the student is asked and told.
+
+The run pauses at the first urgent alarm of each fault, and at a few false alarms, which have no
+fault behind them. Such a question is a `Puzzle`, and the student's answer turns it into `Feedback`.
+The run pauses again when a fault that was revealed has ended. An incident is one occurrence of a
+fault, and its number is its key in `Recording.faults`.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -13,24 +19,38 @@ from qosdx.rms.observe.alarms import URGENT
 from qosdx.system.causes import HEALTHY
 from qosdx.system.network import JOINT
 
-_FALSE_ALARMS = 2  # A round asks about at most so many alarms that have no fault behind them.
-# A fault or a move shows in the readings for so many steps after its end. Until then, an alarm
-# there is no fair example of an alarm without a fault.
+_FALSE_ALARMS = 2  # A round asks about at most this many alarms that have no fault behind them.
+# A fault or a move shows in the readings for this many steps after its end. An alarm in that time
+# is not asked about as a false alarm, because the question would be unfair.
 _AFTERMATH_STEPS = 15
 
 
 @dataclass
 class Puzzle:
-    """An alarm whose cause the student is to name."""
+    """A question of the game, which is an alarm whose cause the student must name.
+
+    Attributes:
+        alarm: The alarm's row of `Result.alarms`.
+        incidents: The numbers of the faults on the alarm's node or chain. The fault that accounts
+            for the alarm comes first. The list is empty for a false alarm.
+        orders: The actions that the student has taken at this question or its feedback.
+        probes: What each of the student's probes showed, in words.
+    """
 
     alarm: dict[str, Any]
-    incidents: list[int]  # These faults strike its node or chain. The largest comes first.
+    incidents: list[int]
     orders: list[Order] = field(default_factory=list)
     probes: list[str] = field(default_factory=list)
 
 
 class Feedback(NamedTuple):
-    """A puzzle that has been answered."""
+    """A question that has been answered.
+
+    Attributes:
+        puzzle: The question.
+        named: The cause that the student named.
+        is_right: Whether that cause counts as right.
+    """
 
     puzzle: Puzzle
     named: str
@@ -38,7 +58,16 @@ class Feedback(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A row of answers.csv: what the student said and did at one alarm, and the truth."""
+    """A row of answers.csv, which the download of a round includes.
+
+    Attributes:
+        time_s: The time of the alarm.
+        about: The alarm's node or chain.
+        named: The cause that the student named.
+        cause: The alarm's true cause.
+        actions: The actions that the student had taken at the question, with "; " between two.
+        is_right: Whether the named cause counts as right.
+    """
 
     time_s: float
     about: str
@@ -49,31 +78,44 @@ class Answer(NamedTuple):
 
 
 class Game:
-    """Follows a run whose manager is the student."""
+    """Follows a run whose manager is the student, and asks the questions.
+
+    Attributes:
+        asks: Whether questions are asked. It is true until the student skips the rest.
+        waiting: What the run has paused for: questions, feedback, and faults that have ended. The
+            first entry is on the page, and the run goes on once the list is empty.
+        revealed: The numbers of the faults that the student has been told of.
+        answers: The student's answers so far.
+        rivals: The totals of other managers on the same round, by the manager's name. They are
+            filled in after the round has ended.
+    """
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._alarms_seen = 0
-        self._asked: set[int] = set()  # There has been a question about each of these incidents.
+        self._asked: set[int] = set()  # A question has covered each of these incidents.
         self._questions = 0
-        self._false_alarms: list[str] = []  # These nodes and chains have had such a question.
-        self._ends_told: set[int] = set()
-        self.asks = True  # It does so until the student lets the rest of the run pass.
-        # The run pauses for each of these, of which the first is on the page. A fault has ended.
+        # A false alarm has been asked about on each of these nodes and chains.
+        self._false_alarms: list[str] = []
+        self._ends_told: set[int] = set()  # The end of each of these incidents has been announced.
+        self.asks = True
         self.waiting: list[Puzzle | Feedback | FaultSpan] = []
-        self.revealed: set[int] = set()  # The student has been told of these incidents.
+        self.revealed: set[int] = set()
         self.answers: list[Answer] = []
-        self.rivals: dict[str, dict[str, Any]] = {}  # After the end, other managers' totals come.
+        self.rivals: dict[str, dict[str, Any]] = {}
 
     @property
     def puzzle(self) -> Puzzle | None:
         """The question on the page, if there is one."""
-        return self.waiting[0] if self.waiting and isinstance(self.waiting[0], Puzzle) else None
+        if self.waiting and isinstance(self.waiting[0], Puzzle):
+            return self.waiting[0]
+        return None
 
     def update(self) -> None:
-        """Call this after each step."""
+        """Add any new questions and ended faults to `waiting`. Call this after each step."""
         recording = self._recording
-        alarms, self._alarms_seen = recording.alarms[self._alarms_seen :], len(recording.alarms)
+        alarms = recording.alarms[self._alarms_seen :]
+        self._alarms_seen = len(recording.alarms)
         if not self.asks or recording.result:
             return
         for incident in sorted(self.revealed - self._ends_told):
@@ -85,7 +127,7 @@ class Game:
                 self._consider(alarm)
 
     def _consider(self, alarm: dict[str, Any]) -> None:
-        """Ask once about each fault, and about a few alarms that plainly have none."""
+        """Ask about an alarm if it is its fault's first, or one of the few fair false alarms."""
         if alarm["cause"] == HEALTHY:
             is_new = subject(alarm) not in self._false_alarms
             if not is_new or len(self._false_alarms) == _FALSE_ALARMS or self._has_aftermath(alarm):
@@ -101,15 +143,24 @@ class Game:
         self.waiting.append(Puzzle(alarm, incidents))
 
     def _faults_at(self, alarm: dict[str, Any], steps: int) -> list[int]:
-        """Return the incidents that have struck the alarm's node or chain in its last steps."""
-        recording, targets = self._recording, {""}
-        stages = [
-            task for c in recording.file.chains if c.name == alarm["chain"] for task in c.tasks
-        ]
+        """Return the numbers of the faults on the alarm's node or chain in the last `steps` steps.
+
+        A fault counts if it strikes one of those nodes, a task on one of them, a link between two
+        of them, or the whole cluster.
+        """
+        recording = self._recording
+        stages: list[str] = []
+        for chain in recording.file.chains:
+            if chain.name == alarm["chain"]:
+                stages += chain.tasks
+        targets = {""}  # A fault of the whole cluster has an empty target.
         for frame in recording.frames[-steps - 1 :]:
-            nodes = {alarm["node"], *(node for task in stages for node in frame.places[task].nodes)}
-            targets |= nodes | {task for task, at in frame.places.items() if nodes & set(at.nodes)}
-            targets |= {one + JOINT + other for one in nodes for other in nodes}
+            nodes = {alarm["node"]}
+            for stage in stages:
+                nodes.update(frame.places[stage].nodes)
+            tasks = {task for task, place in frame.places.items() if nodes & set(place.nodes)}
+            links = {one + JOINT + other for one in nodes for other in nodes}
+            targets |= nodes | tasks | links
         since_s = alarm["time_s"] - steps * recording.step_s
         return [
             incident
@@ -120,15 +171,19 @@ class Game:
         ]
 
     def _has_aftermath(self, alarm: dict[str, Any]) -> bool:
+        """Return whether a recent fault there, or any recent downtime, may explain the alarm."""
         frames = self._recording.frames[-_AFTERMATH_STEPS:]
         was_down = any(frame.were_down for frame in frames)
         return was_down or bool(self._faults_at(alarm, _AFTERMATH_STEPS))
 
     def answer(self, named: str) -> None:
-        """Name the cause of the question on the page, which then gives way to its feedback.
+        """Answer the question on the page, and replace it with its feedback.
 
-        Any fault that strikes there counts as right, and so does one that the monitors cannot tell
-        from it.
+        Any fault on the alarm's node or chain is a right answer. So is a cause that the monitors
+        cannot tell from such a fault.
+
+        Args:
+            named: The cause that the student names.
         """
         puzzle, recording = self.puzzle, self._recording
         assert puzzle is not None
@@ -143,34 +198,39 @@ class Game:
         self.revealed.update(puzzle.incidents)
         self._asked.update(puzzle.incidents)
         self.waiting[0] = Feedback(puzzle, named, is_right)
-        # A question that waits behind this one may just have been given away.
+        # The feedback may reveal the answer to a later question, which is then dropped.
         self.waiting = [each for each in self.waiting if not self._is_given_away(each)]
 
     def _is_given_away(self, stop: object) -> bool:
+        """Return whether an entry of `waiting` is a question about a fault that was revealed."""
         return isinstance(stop, Puzzle) and stop.alarm["incident"] in self.revealed
 
     def note(self, order: Order) -> None:
-        """Count an action of the student's for the question or the feedback on the page."""
+        """Add the student's action to the question on the page, or to the one just answered."""
         stop = self.waiting[0] if self.waiting else None
         puzzle = stop.puzzle if isinstance(stop, Feedback) else stop
         if isinstance(puzzle, Puzzle):
             puzzle.orders.append(order)
 
     def go_on(self) -> None:
-        """Put away the feedback or the news on the page."""
+        """Dismiss the feedback or the ended fault on the page. A question cannot be dismissed."""
         if self.waiting and not self.puzzle:
             del self.waiting[0]
 
     def stop_asking(self) -> None:
+        """Dismiss all that is waiting, and let the rest of the round pass without a pause."""
         self.asks, self.waiting = False, []
 
     @property
     def right(self) -> int:
-        """How many of the answers named a true cause."""
+        """The number of right answers."""
         return sum(answer.is_right for answer in self.answers)
 
     def rank(self) -> int:
-        """Return the student's place, from 1, after the end. Equal losses on the page tie."""
+        """Return the student's place among the rivals by lost utility, from 1, after the round.
+
+        Losses are compared at the two decimals that the page shows, so equal figures tie.
+        """
         assert self._recording.result is not None
         own = round(self._recording.result.totals["utility_lost_pct"], 2)
         return 1 + sum(round(each["utility_lost_pct"], 2) < own for each in self.rivals.values())

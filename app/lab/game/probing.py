@@ -1,7 +1,8 @@
-"""A student's probe: a change of a task's level, to see whether its demand for CPU follows.
+"""A student's probe, which changes a task's level to see whether its demand for CPU follows.
 
-Like the cards, it shows the true demand. On a full node the monitors show only what a task gets,
-and by that a surge would look like a runaway.
+Real work, as in a surge, grows and shrinks with the level. The CPU that a runaway thread burns
+does not. Like the nodes' cards, the probe shows the true demand. On a full node the monitors show
+only the CPU that a task gets, and by that measure a surge would look like a runaway.
 """
 
 from collections.abc import Callable
@@ -10,28 +11,47 @@ from typing import NamedTuple
 from qosdx.core.errors import InputError
 from qosdx.lab.recording import Recording
 
-# The new level takes effect in the first of these steps, and the reading of the second shows it.
+# A probe lasts two steps. The new level takes effect in the first, and the second shows it.
 STEPS = 2
-_STANDS_OUT = 1.5  # Below this many times its usual CPU, a task's drift would decide the result.
+# A probe is explained only for a task that needs at least this multiple of its usual CPU. With
+# less excess, the drift of the task's load would decide the result.
+_STANDS_OUT = 1.5
 
 
 class _Measurement(NamedTuple):
+    """A replica's level, from 1, with its true and its declared demand as shares of its node."""
+
     level: int
     demand_pct: float
     declared_pct: float
 
 
 def probe(recording: Recording, task: str, step: Callable[[], None]) -> str:
-    """Change the task's level, let the run go on by `step`, and return in words what was seen.
+    """Run a task at another level for `STEPS` steps.
 
-    Raises InputError if the task cannot be probed now.
+    The task is tried at its lowest level, or at its second if it is at the lowest already. Its
+    level is set back afterwards, unless the planner fits the levels anyway.
+
+    Args:
+        recording: The run, which goes on during the probe.
+        task: The name of the task.
+        step: A function that simulates one step of the run.
+
+    Returns:
+        What the probe showed, in words.
+
+    Raises:
+        InputError: If the task has only one level or is not running, or the run takes no more
+            actions.
     """
     levels = len(recording.onlooker.tasks[task].levels)
     if levels == 1:
         raise InputError(f"{task} has only one level, so it cannot be probed.")
-    if (before := _measure(recording, task)) is None:
+    before = _measure(recording, task)
+    if before is None:
         raise InputError(f"{task} is not running, so it cannot be probed.")
-    ordered, tried = recording.onlooker.ordered_level(task), 1 if before.level > 1 else 2
+    ordered = recording.onlooker.ordered_level(task)  # This includes any change under way.
+    tried = 1 if before.level > 1 else 2
     if tried != ordered:
         recording.act(recording.level_order(task, tried))
     measured = []
@@ -47,7 +67,7 @@ def probe(recording: Recording, task: str, step: Callable[[], None]) -> str:
 
 
 def _measure(recording: Recording, task: str) -> _Measurement | None:
-    """Return how the task's first replica stands now, or None if it does not run."""
+    """Return the level and the demand of the task's first replica, or None if it does not run."""
     frame, onlooker = recording.frames[-1], recording.onlooker
     place = frame.places[task]
     if not place.nodes or (task, place.nodes[0]) in frame.down:
@@ -61,7 +81,11 @@ def _measure(recording: Recording, task: str) -> _Measurement | None:
 
 
 def _in_words(task: str, before: _Measurement, after: _Measurement) -> str:
-    """Work grows and shrinks with the level, and what a thread burns stays the same."""
+    """Return the two demands in words, beside what real work and a spinning thread would give.
+
+    If the task's excess is real work, its demand changes in proportion to the declared demand. If
+    a thread spins, the excess stays the same.
+    """
     if before.demand_pct < _STANDS_OUT * before.declared_pct:
         return (
             f"{task} asked for {before.demand_pct:.0f}% CPU, and its usual is "
@@ -70,7 +94,8 @@ def _in_words(task: str, before: _Measurement, after: _Measurement) -> str:
     if_work = before.demand_pct * after.declared_pct / before.declared_pct
     if_spinning = max(0, before.demand_pct + after.declared_pct - before.declared_pct)
     return (
-        f"{task} asked for {before.demand_pct:.0f}% CPU at level {before.level}, and for "
-        f"{after.demand_pct:.0f}% at level {after.level}. Real work would give about "
-        f"{if_work:.0f}%, and a spinning thread about {if_spinning:.0f}%."
+        f"{task} asked for {before.demand_pct:.0f}% CPU "
+        f"at level {before.level}, and for {after.demand_pct:.0f}% at level {after.level}. "
+        f"Real work would give about {if_work:.0f}%, "
+        f"and a spinning thread about {if_spinning:.0f}%."
     )

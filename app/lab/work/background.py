@@ -1,4 +1,9 @@
-"""Hands long work to the worker processes in small pieces, and tells how far it has come."""
+"""Hands long jobs to the worker processes in small pieces, and reports their progress.
+
+A piece is one call in a worker, such as simulating one episode. Its key says what it computes.
+The students of a class ask for the same episodes and runs, so results are cached by their keys and
+shared among all browser tabs.
+"""
 
 import asyncio
 import os
@@ -13,25 +18,34 @@ from qosdx.core.errors import InputError
 
 T = TypeVar("T")
 
-_AT_ONCE = os.cpu_count() or 1  # A tab queues so many pieces, so that another tab waits for few.
-_KEPT_PIECES = 3000  # A class asks for the same episodes and runs, so each is simulated once.
-_pieces: dict[Hashable, asyncio.Future[Any]] = {}  # The one that was used last comes last.
+# A job queues only this many pieces at a time, so that another tab's job need not wait for it all.
+_AT_ONCE = os.cpu_count() or 1
+_KEPT_PIECES = 3000  # Beyond this many, the cache drops its least recently used piece.
+_pieces: dict[Hashable, asyncio.Future[Any]] = {}  # The most recently used piece comes last.
 
 
 class Work:
-    """A tab's one long job of some kind. The page reads how it stands."""
+    """The state of one background job of a tab, which the page shows as a progress bar.
+
+    Attributes:
+        doing: What the job is doing, in words, or "" while there is no job.
+        share: The progress of that part of the job, from 0 to 1.
+        error: The message of the `InputError` that ended the last job, or "".
+    """
 
     def __init__(self) -> None:
-        self.doing = ""  # It is empty while there is no job.
+        self.doing = ""
         self.share = 0.0
         self.error = ""
         self._task: asyncio.Task[None] | None = None
 
     def start(self, job: Coroutine[Any, Any, None]) -> None:
+        """Run a coroutine in the background. It may report its progress in `doing` and `share`."""
         self.doing, self.share, self.error = "Starting", 0.0, ""
         self._task = background_tasks.create(self._follow(job))
 
     def cancel(self) -> None:
+        """Cancel the job, if there is one."""
         if self._task:
             self._task.cancel()
 
@@ -45,7 +59,11 @@ class Work:
 
 
 async def in_worker(function: Callable[..., T], *arguments: Any) -> T:
-    """Its result from another process. Raises InputError with the message of any failure."""
+    """Return the result of `function(*arguments)`, which is called in a worker process.
+
+    Raises:
+        InputError: If the call raises any exception, whose message is kept, or the worker dies.
+    """
     try:
         return await run.cpu_bound(function, *arguments)
     except run.SubprocessException as error:
@@ -57,21 +75,41 @@ async def in_worker(function: Callable[..., T], *arguments: Any) -> T:
 async def in_pieces(
     pieces: Sequence[tuple[Hashable, partial[T]]], what: str, work: Work
 ) -> list[T]:
-    """Return the result of each call. Calls with the same key are made once, for all tabs."""
+    """Return the result of each piece, in order. The workers get a few pieces at a time.
+
+    Args:
+        pieces: The key and the call of each piece, as `shared` takes them.
+        what: The words before the count in the progress report, such as "Simulating episode".
+        work: The job whose progress is updated.
+
+    Raises:
+        InputError: If a piece fails.
+    """
     results: list[T] = []
     for start in range(0, len(pieces), _AT_ONCE):
-        work.doing, work.share = f"{what} {start + 1} of {len(pieces)}", start / len(pieces)
+        work.doing = f"{what} {start + 1} of {len(pieces)}"
+        work.share = start / len(pieces)
         batch = pieces[start : start + _AT_ONCE]
         results += await asyncio.gather(*(shared(key, call) for key, call in batch))
     return results
 
 
 async def shared(key: Hashable, call: partial[T]) -> T:
-    """Return the result of a call in a worker, which is made once for each key."""
+    """Return the result of a call in a worker, which is made only once for all tabs.
+
+    Args:
+        key: A value that identifies the result. If a call with an equal key is cached or under
+            way, its result is used. A call that failed is made again.
+        call: The function with its arguments.
+
+    Raises:
+        InputError: If the call fails.
+    """
     job = _pieces.pop(key, None)
     if job is None or (job.done() and job.exception()):
         job = asyncio.ensure_future(in_worker(call))
     _pieces[key] = job
     if len(_pieces) > _KEPT_PIECES:
         del _pieces[next(iter(_pieces))]
-    return await asyncio.shield(job)  # Another tab may be waiting for it too.
+    # The shield keeps this tab from cancelling a piece that another tab is waiting for too.
+    return await asyncio.shield(job)

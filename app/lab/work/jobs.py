@@ -1,4 +1,8 @@
-"""The long jobs of the lab. Each function runs in a worker process, so that no page waits."""
+"""The functions that the lab runs in worker processes, so that no page waits for them.
+
+A worker does not get the page's simulation. It gets a `Recipe`, which is the scenario, the seed,
+the manager and the model, and repeats the run from its start.
+"""
 
 import shutil
 import tempfile
@@ -18,29 +22,49 @@ from qosdx.scenarios import Result, Simulation
 from qosdx.scenarios.results.run_folder import Recipe
 
 METHODS = ("tree", "knn", "weighted-knn", "rules", "forest")
-FOLDER = "qosdx-run"
-_TIMING_S = 0.3  # enough for a median
+FOLDER = "qosdx-run"  # This is the name of the folder in a downloaded archive.
+_TIMING_S = 0.3  # A diagnoser is timed for this long, which gives enough times for a median.
 
 
 class Trained(NamedTuple):
-    """A diagnoser, and how it did on episodes that it had not seen."""
+    """A diagnoser, and how it did on episodes that it had not seen.
+
+    Attributes:
+        model: The trained diagnoser.
+        scores: Its scores on the test snapshots.
+        untrained: The scores of the untrained rules on the same snapshots.
+        latency_ms: The median time that it takes to diagnose one snapshot.
+        snapshots: The number of snapshots that it learned from.
+    """
 
     model: Model
     scores: Scores
-    untrained: Scores  # the heuristic's, on the same snapshots
-    latency_ms: float  # the median, for one snapshot
-    snapshots: int  # that it learned from
+    untrained: Scores
+    latency_ms: float
+    snapshots: int
 
 
 class Future(NamedTuple):
-    """A whole run: each step's time and utility, and its loss."""
+    """The course of a whole run, under one answer to an alarm.
+
+    Attributes:
+        utility: Each step's time in seconds, and its utility in percent.
+        lost_pct: The share of its utility that the whole run lost.
+    """
 
     utility: list[tuple[float, float]]
     lost_pct: float
 
 
 class Futures(NamedTuple):
-    """The run with the manager's answer to one alarm, and with the student's."""
+    """Two courses of one run, which differ in the answer to one alarm.
+
+    Attributes:
+        alarm_s: The time of the alarm.
+        actions: The student's actions, as a run's tables word them.
+        managers: The run with the manager's own answer.
+        students: The run with the student's actions in place of that answer.
+    """
 
     alarm_s: float
     actions: list[str]
@@ -49,10 +73,18 @@ class Futures(NamedTuple):
 
 
 def learn(seen: pd.DataFrame, unseen: pd.DataFrame, method: str, k: int) -> Trained:
-    """Train one of `METHODS`."""
-    assert method in METHODS  # any other text would name a module to import
+    """Return a newly trained diagnoser, with its test scores and its latency.
+
+    Args:
+        seen: The labelled snapshots to learn from. A snapshot holds the features at an alarm.
+        unseen: The labelled snapshots to test on.
+        method: The learner, which is one of `METHODS`.
+        k: The number of neighbours that vote. Only the kNN methods use it.
+    """
+    assert method in METHODS  # Any other text from a page could name a module to import.
     learner = KnnDiagnoser(k, weighted=method != "knn") if "knn" in method else method
-    with warnings.catch_warnings(action="ignore"):  # of rare causes, which the matrix shows
+    # The warnings about rare causes are not needed, because the confusion matrix shows those.
+    with warnings.catch_warnings(action="ignore"):
         found = evaluate(seen, unseen, {method: learner, "heuristic": "heuristic"})
     model = found.models[method]
     times_ms = model_times_ms(model, unseen, _TIMING_S, probabilities=False)
@@ -71,7 +103,16 @@ def totals(inputs: Recipe) -> dict[str, Any]:
 
 
 def futures(inputs: Recipe, alarm: int, actions: list[str]) -> Futures:
-    """Run to the end twice: with the manager's answer to an alarm, and with these actions."""
+    """Return the run as it goes with the manager's answer to an alarm, and with the student's.
+
+    Args:
+        inputs: What repeats the run.
+        alarm: The number of the alarm.
+        actions: The student's actions, as `Simulation.what_if` takes them.
+
+    Raises:
+        InputError: If one of the actions is impossible at that alarm.
+    """
     original = _simulation(inputs)
     result = original.finish()
     alarm_s = result.alarms["time_s"][alarm]
@@ -85,8 +126,14 @@ def _future(result: Result) -> Future:
 
 
 def zipped(inputs: Recipe, answers: pd.DataFrame) -> bytes:
-    """The folder of the whole run, with the student's `answers` if there are any."""
-    from qosdx.reports.run import save_run  # only workers need matplotlib
+    """Return a zip archive of the run's folder, after simulating the run to its end.
+
+    Args:
+        inputs: What repeats the run.
+        answers: The student's answers in the game. If there are any, they become answers.csv.
+    """
+    # This import is here because it loads matplotlib, which only the workers need.
+    from qosdx.reports.run import save_run
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / FOLDER
