@@ -1,4 +1,8 @@
-"""The form in which a student chooses an action. It offers only what is possible."""
+"""The form in which a student chooses an action, such as moving a task to another node.
+
+It offers only what is possible, and says what the chosen action costs. It appears after a click on
+a task, in the game's questions, and in an alarm's dialog.
+"""
 
 from qosdx.core.errors import InputError
 from qosdx.lab import orders
@@ -12,7 +16,16 @@ NOTHING = "nothing"
 
 
 class ActionForm:
-    """For one of `tasks`, preferably for its replica on `node`, as things stand in a frame."""
+    """Menus for a task, a kind of action, and the node or the level that the action needs.
+
+    Args:
+        recording: The run to act on.
+        tasks: The tasks to choose from. The menu of tasks is hidden if there is only one.
+        node: The node whose replica of the task is acted on. If the task has no replica there,
+            its first replica is taken.
+        optional: Whether "Do nothing" is on offer.
+        frame: The index of the frame that decides what is possible, by default the latest.
+    """
 
     def __init__(
         self,
@@ -42,10 +55,14 @@ class ActionForm:
 
     @property
     def task(self) -> str | None:
+        """The chosen task, or None if there are no tasks."""
         return self._task.value
 
     def order(self) -> Order | None:
-        """Return what is chosen, or None for nothing."""
+        """Return the chosen action, or None for "Do nothing".
+
+        A move off a node that has crashed becomes an evacuation.
+        """
         kind, task = self._kind.value, self._task.value
         if kind in (NOTHING, None):
             return None
@@ -61,8 +78,13 @@ class ActionForm:
         return Order(kind, task, None if is_new_replica else source, target)
 
     def carry_out(self, session: Session) -> bool:
-        """Begin the chosen action, if any. If that is impossible, say why and return False."""
-        if (order := self.order()) is None:
+        """Begin the chosen action, if there is one.
+
+        Returns:
+            False if the action is impossible, in which case the form shows why. Otherwise True.
+        """
+        order = self.order()
+        if order is None:
             return True
         try:
             if order.level:
@@ -74,7 +96,7 @@ class ActionForm:
         return True
 
     def clear(self) -> None:
-        """Make the form ready for one more action."""
+        """Make the form ready for another action. If the task has left the node, choose another."""
         self._kind.value = NOTHING
         places = self._recording.frames[self._frame].places
         still_here = [task for task in self._task.options if self._node in places[task].nodes]
@@ -86,6 +108,7 @@ class ActionForm:
         return self._recording.frames[self._frame].places[self._task.value].nodes
 
     def _source(self) -> str | None:
+        """Return the node of the replica to act on, or None if the task is on no node."""
         hosts = self._hosts()
         return self._node if self._node in hosts else next(iter(hosts), None)
 
@@ -97,9 +120,12 @@ class ActionForm:
         return orders.targets(recording.frames[self._frame], recording.nodes, self._task.value)
 
     def _offer_kinds(self) -> None:
-        recording, kinds = self._recording, []
-        if task := self._task.value:
-            spec, is_on_crashed = recording.onlooker.tasks[task], self._source() in self._crashed()
+        """Fill the menu of actions with those that are possible for the chosen task."""
+        recording, task = self._recording, self._task.value
+        kinds = []
+        if task:
+            spec = recording.onlooker.tasks[task]
+            is_on_crashed = self._source() in self._crashed()
             kinds = orders.possible_kinds(spec, recording.file, self._hosts(), is_on_crashed)
             if not self._targets():
                 kinds = [
@@ -115,6 +141,7 @@ class ActionForm:
         self._offer_details()
 
     def _offer_details(self) -> None:
+        """Show and fill the menu of nodes or of levels, if the chosen action needs one."""
         kind = self._kind.value
         self._kind.error = None
         self._target.visible = kind in ACTION_KINDS and ACTION_KINDS[kind].has_target
@@ -125,12 +152,16 @@ class ActionForm:
         if self._level.visible:
             place = self._recording.frames[self._frame].places[self._task.value]
             levels = list(range(1, place.levels + 1))
-            self._level.set_options(levels, value=place.level - 1 or place.levels)
+            suggested = place.level - 1 if place.level > 1 else place.levels
+            self._level.set_options(levels, value=suggested)
         self._show_price()
 
     def _show_price(self) -> None:
-        recording, is_filled = self._recording, self._kind.value != LEVEL or self._level.value
+        recording = self._recording
         self._price.text = ""
-        if is_filled and (order := self.order()):
+        if self._kind.value == LEVEL and not self._level.value:
+            return
+        order = self.order()
+        if order:
             spec, worth = recording.onlooker.tasks[order.task], recording.worth[order.task]
             self._price.text = orders.price(order, spec, recording.file, worth)

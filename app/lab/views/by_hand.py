@@ -1,4 +1,8 @@
-"""What a click on a task, node or link opens: a form for a fault, and one for an action."""
+"""The dialog that a click on a task, a node, a link or the whole cluster opens.
+
+It has a form to inject a fault there and, for a task, a form to act on it. A student who is playing
+the game cannot inject faults.
+"""
 
 from collections.abc import Callable
 
@@ -14,7 +18,17 @@ from qosdx.lab.views.widgets import button, choice, dialog, number, text
 def open_target(
     session: Session, refresh: Callable[[], None], kind: str, name: str, node: str = ""
 ) -> None:
-    """The run pauses meanwhile. `node` is that of a task's replica."""
+    """Pause the run at its latest frame, and open the dialog of what was clicked.
+
+    The run plays on once the student has injected a fault or begun an action.
+
+    Args:
+        session: The state of the browser tab.
+        refresh: A function that updates the whole page.
+        kind: What was clicked: "task", "node", "link" or "cluster".
+        name: Its name, or "" for the cluster.
+        node: For a task, the node of the replica that was clicked.
+    """
     recording = session.recording
     session.look_at(recording.last)
     refresh()
@@ -22,7 +36,8 @@ def open_target(
     with dialog(f"The {kind} {name}".strip() + f" at {now}") as window:
 
         def submit(carry_out: Callable[[], bool]) -> None:
-            if window.value and carry_out():  # a double click finds it closed
+            # The second click of a double click finds the dialog closed, and does nothing.
+            if window.value and carry_out():
                 window.close()
                 session.play()
                 refresh()
@@ -52,7 +67,8 @@ def open_target(
 def task_in_words(recording: Recording, task: str, level: int) -> str:
     """Return a task's period, cost, deadline and worth at a level, which counts from 1."""
     spec = recording.onlooker.tasks[task]
-    now, worth = spec.levels[level - 1], f"{recording.worth[task]:.0%} of all utility"
+    now = spec.levels[level - 1]
+    worth = f"{recording.worth[task]:.0%} of all utility"
     period = f"a period of {words.span(now.period_ns)}"
     if spec.releases_ns is not None:
         period = "jobs at times of its own"
@@ -60,7 +76,8 @@ def task_in_words(recording: Recording, task: str, level: int) -> str:
     if spec.is_triggered:
         chain = list(recording.onlooker.chains.values())[spec.chains[0]]
         deadline = f"its chain has a deadline of {words.span(chain.deadline_ns)}"
-    at_level = f"At level {level} of {len(spec.levels)}, {task}" if len(spec.levels) > 1 else task
+    levels = len(spec.levels)
+    at_level = f"At level {level} of {levels}, {task}" if levels > 1 else task
     return (
         f"{at_level} has {period}. Each job costs {words.span(now.wcet_ns)} of CPU, and "
         f"{deadline}. "
@@ -69,6 +86,8 @@ def task_in_words(recording: Recording, task: str, level: int) -> str:
 
 
 class _FaultForm:
+    """The fields for a fault's cause, size and length. Only causes that suit the target appear."""
+
     def __init__(self, recording: Recording, kind: str, target: str) -> None:
         self._recording = recording
         self._target = target
@@ -92,7 +111,11 @@ class _FaultForm:
         self._size.label, self._size.visible = f"Size: {meaning}", bool(meaning)
 
     def carry_out(self) -> bool:
-        """Whether the fault has begun. If not, the form says why."""
+        """Inject the chosen fault.
+
+        Returns:
+            Whether the fault has begun. If it has not, the form shows why.
+        """
         size, length_s = self._size.value, self._length.value
         longest_s = max(self._recording.simulation.duration_s, USUAL_STEPS * self._recording.step_s)
         self._size.error = _unless_within(size, limits.FAULT_SIZE)
@@ -102,10 +125,12 @@ class _FaultForm:
         try:
             self._recording.inject(self._cause.value, self._target, size, length_s)
         except InputError as error:
-            (self._size if self._size.visible else self._cause).error = str(error)
+            field = self._size if self._size.visible else self._cause
+            field.error = str(error)
             return False
         return True
 
 
 def _unless_within(value: float | None, most: float) -> str | None:
+    """Return an error message unless the value is above 0 and at most `most`, and else None."""
     return None if value and 0 < value <= most else f"Give a number above 0, and up to {most:g}."

@@ -1,4 +1,4 @@
-"""The bar at the top: play, step, restart, the speed, and the download."""
+"""The bar at the top of the page, which plays, steps, restarts and downloads the run."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,7 @@ def _tool(words: str, click: Callable[[], object], icon: str) -> ui.button:
 
 
 class Controls:
-    """The keys P and S play and step too."""
+    """The bar's buttons, its menu of speeds and its clock. The keys P and S play and step too."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -45,6 +45,7 @@ class Controls:
         ui.keyboard(self._on_key, repeating=False, ignore=["input", "select", "textarea"])
 
     def update(self) -> None:
+        """Show the time and whether the run is playing, and disable what cannot be done now."""
         session, duration_s = self._session, self._session.recording.simulation.duration_s
         self._play.text = "Pause" if session.is_playing else "Play"
         self._play.icon = "pause" if session.is_playing else "play_arrow"
@@ -86,10 +87,10 @@ class Controls:
         self._refresh()
 
     async def _send(self) -> None:
-        """A worker repeats the run, to its end, and writes its folder."""
+        """Download the run's folder as a zip archive. A worker repeats the whole run to make it."""
         session = self._session
         answers = pd.DataFrame(session.game.answers if session.game else [])
-        if self._is_packing:  # a double click
+        if self._is_packing:  # This is the second click of a double click.
             return
         self._is_packing = True
         self._refresh()

@@ -1,4 +1,9 @@
-"""The Gantt chart of the step before the cursor. A worker repeats the run to get its jobs."""
+"""The dialog with a Gantt chart of the step that ends at the frame on the page.
+
+A run keeps no record of single jobs, so a worker process repeats it and traces that step. The chart
+has a row for each replica, with its jobs' releases and missed deadlines. Its bars are slices, which
+are the stretches of time in which a job ran on a core without a break.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -19,10 +24,11 @@ from qosdx.plots.style import BLUE, RED
 from qosdx.scenarios.files.limits import projected_jobs
 from qosdx.scenarios.onlooker import jobs_between
 
-_ALL = ""
-_FEW_TASKS = 6  # Up to so many, the chart opens with all nodes.
+_ALL = ""  # This stands for all nodes, in place of one node's name.
+_FEW_TASKS = 6  # With at most this many tasks, the chart opens with all nodes.
 _ROWS_IN_VIEW = 12  # More rows scroll, so that the dialog fits a screen that is 720 pixels high.
-_ROW_PX, _AROUND_PX = 30, 130
+_ROW_PX = 30
+_AROUND_PX = 130  # This much of the chart's height is for its legend, its axis and its slider.
 # This JavaScript draws a slice, which is given as its start, its row and its end.
 _DRAW_BAR = """(params, api) => {
     const [x, y] = api.coord([api.value(0), api.value(1)]);
@@ -56,7 +62,7 @@ _MISS = {
 
 
 async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
-    """The run pauses meanwhile."""
+    """Pause the run, open the dialog, and draw the chart in it once the worker has the jobs."""
     session.pause()
     refresh()
     recording, frame = session.recording, session.frame
@@ -71,7 +77,8 @@ async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
         ui.linear_progress(show_value=False).props('indeterminate aria-label="Repeating the run"')
     span = format_duration(start_ns), format_duration(end_ns)
     job = asyncio.ensure_future(in_worker(jobs_between, recording.inputs(), span))
-    window.on_value_change(lambda: job.cancel())  # so that it does not wait in the workers' queue
+    # Closing the dialog cancels the job, so that it does not take up a place in the workers' queue.
+    window.on_value_change(lambda: job.cancel())
     try:
         found = await job
     except InputError as error:
@@ -93,17 +100,28 @@ async def open_gantt(session: Session, refresh: Callable[[], None]) -> None:
 
 
 def first_node(recording: Recording, frame: Frame) -> str:
-    """Return the node with the most misses, or else the busiest. A few tasks are all shown."""
+    """Return the node whose jobs the chart shows at first, or "" to show all nodes.
+
+    A cluster with few tasks is shown whole. Otherwise the choice goes to a node that is up, then to
+    the one with most misses that downtime does not explain, then with most misses of any kind, and
+    then to the busiest.
+    """
     if len(frame.places) <= _FEW_TASKS:
         return _ALL
     demand_pct, _, miss_pct = frame.loads_pct.T
     is_up = [state == "up" for state in frame.states]  # No job runs on any other node.
     late_pct = miss_pct * [not frame.misses_are_downtime(node) for node in recording.nodes]
-    return max(zip(is_up, late_pct, miss_pct, demand_pct, recording.nodes, strict=True))[-1]
+    ranked = zip(is_up, late_pct, miss_pct, demand_pct, recording.nodes, strict=True)
+    *_, worst_node = max(ranked)
+    return worst_node
 
 
 def window_ns(recording: Recording, frame: int) -> tuple[int, int]:
-    """The step that ends with this frame; less of it, if that has too many jobs to draw."""
+    """Return the start and the end of the time to draw.
+
+    That is the step which ends with the frame of this index, or the first step for frame 0. If the
+    step has too many jobs to draw, the window covers only its last part.
+    """
     file = recording.file
     end_ns = min(max(1, frame) * file.monitors.period_ns, file.duration_ns)
     span_ns = min(file.monitors.period_ns, end_ns)
@@ -114,16 +132,17 @@ def window_ns(recording: Recording, frame: int) -> tuple[int, int]:
 def _draw(
     found: dict[str, pd.DataFrame], frame: Frame, node: str, start_ns: int, end_ns: int
 ) -> None:
+    """Draw the chart of one node, or of all, from the `jobs` and `slices` tables in `found`."""
+
     def row_of(task: str, host: str) -> str:
         return f"{host}: {task}" + (" (down)" if (task, host) in frame.were_down else "")
 
-    shown = (
-        table[(table["node"] == node) | (node == _ALL)]
-        for table in (found["jobs"], found["slices"])
-    )
-    jobs, slices = (
-        each.assign(row=list(map(row_of, each["task"], each["node"]))) for each in shown
-    )
+    def shown(table: pd.DataFrame) -> pd.DataFrame:
+        """Return the table's entries for the chosen node, each with its row in the chart."""
+        here = table[(table["node"] == node) | (node == _ALL)]
+        return here.assign(row=list(map(row_of, here["task"], here["node"])))
+
+    jobs, slices = shown(found["jobs"]), shown(found["slices"])
     rows = sorted({*jobs["row"], *slices["row"]})
     if not rows:
         text("p", "No job ran here.")
@@ -137,26 +156,21 @@ def _draw(
         """Return a point or a bar. Its name is its tooltip, which ECharts shows as text."""
         first_ms, *other_ms = map(in_ms, times_ns)
         when = " to ".join(f"{each:g} ms" for each in (first_ms, *other_ms))
-        return {"name": f"{row} {words} {when}", "value": [first_ms, index[row], *other_ms]}
+        value = [first_ms, index[row], *other_ms]
+        return {"name": f"{row} {words} {when}", "value": value}
 
     is_overdue = (jobs["outcome"] == "pending") & (jobs["deadline_ns"] < end_ns)
     missed = jobs[jobs["outcome"].isin(["late", "aborted"]) | is_overdue]
+    bars = [mark(each.row, "ran from", each.start_ns, each.end_ns) for each in slices.itertuples()]
+    releases = [mark(job.row, "released a job at", job.release_ns) for job in jobs.itertuples()]
+    misses = [
+        mark(job.row, "missed its deadline at", job.deadline_ns) for job in missed.itertuples()
+    ]
     options = _options(rows, in_ms(end_ns))
     options["series"] = [
-        {
-            **_RUNNING,
-            "data": [mark(s.row, "ran from", s.start_ns, s.end_ns) for s in slices.itertuples()],
-        },
-        {
-            **_RELEASE,
-            "data": [mark(j.row, "released a job at", j.release_ns) for j in jobs.itertuples()],
-        },
-        {
-            **_MISS,
-            "data": [
-                mark(j.row, "missed its deadline at", j.deadline_ns) for j in missed.itertuples()
-            ],
-        },
+        {**_RUNNING, "data": bars},
+        {**_RELEASE, "data": releases},
+        {**_MISS, "data": misses},
     ]
     height_px = _AROUND_PX + _ROW_PX * min(len(rows), _ROWS_IN_VIEW)
     chart = ui.echart(options).style(f"height: min({height_px}px, 100vh - 15rem)")
@@ -165,11 +179,12 @@ def _draw(
 
 
 def _options(rows: list[str], length_ms: float) -> dict[str, Any]:
+    """Return ECharts' options for the axes, the legend and the zoom, without any data."""
     zooms: list[dict[str, Any]] = [
         {"type": kind, "filterMode": "none", "showDataShadow": False, "xAxisIndex": 0}
         for kind in ("inside", "slider")
     ]
-    if len(rows) > _ROWS_IN_VIEW:
+    if len(rows) > _ROWS_IN_VIEW:  # A second slider, at the right, then scrolls through the rows.
         in_view = {"startValue": 0, "endValue": _ROWS_IN_VIEW - 1, "zoomLock": True}
         zooms.append(
             {

@@ -1,4 +1,4 @@
-"""The strip that leads through the exercises, one step at a time."""
+"""The strip below the top bar that leads a student through the exercises, one step at a time."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,11 @@ from qosdx.lab.views.widgets import box, button, text
 
 
 class Guide:
-    """Its buttons stay in place from step to step, and so does the keyboard's focus."""
+    """Shows a welcome with a button for each exercise, or one step of the chosen exercise.
+
+    Its buttons are made once and then shown or hidden, so that they keep the keyboard's focus from
+    step to step.
+    """
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -30,6 +34,7 @@ class Guide:
             button("Hide", self._hide)
 
     def update(self) -> None:
+        """Show the exercise's present step, or the welcome if no exercise is under way."""
         session = self._session
         self._strip.visible = session.shows_guide
         is_welcome = session.exercise is None
@@ -45,6 +50,7 @@ class Guide:
         self._next.text = "Next" if step + 1 < len(steps) else "Done"
 
     def _begin(self, number: int) -> None:
+        """Start the run of the exercise with this index, and show its first step."""
         session, exercise = self._session, EXERCISES[number]
         setup = Setup(
             opening.bundled(exercise.scenario, session.parts), exercise.manager, exercise.seed
@@ -59,6 +65,7 @@ class Guide:
         starting.start(session, setup, show_first_step)
 
     def _turn(self, by: int) -> None:
+        """Go `by` steps forwards or back. Going past either end returns to the welcome."""
         session = self._session
         session.exercise_step += by
         if session.exercise and session.exercise_step not in range(len(session.exercise.steps)):

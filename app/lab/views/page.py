@@ -1,4 +1,8 @@
-"""The whole page: controls and guide, the cluster and its timeline, and the panels."""
+"""The layout of the lab's page.
+
+The controls and the guide are at the top. Below them, the cluster and its timeline are on the left,
+and the panels on the right, of which one is open at a time.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -25,10 +29,13 @@ class View(Protocol):
     """A part of the page."""
 
     def update(self) -> None:
-        """Show the session as it is now. Where nothing has changed, this costs next to nothing."""
+        """Show the session as it is now.
+
+        This is called several times a second, so it must be cheap when nothing has changed.
+        """
 
 
-# Each takes the session, and what updates the whole page after a click.
+# Each panel is made from the session, and from the function that updates the whole page.
 _PANELS: dict[str, Callable[[Session, Callable[[], None]], View]] = {
     "Set-up": SetupPanel,
     "Alarms": AlarmsPanel,
@@ -42,7 +49,7 @@ _PANELS: dict[str, Callable[[Session, Callable[[], None]], View]] = {
 
 
 class Page:
-    """Builds itself into the current client."""
+    """The whole page of one browser tab. It adds its elements to NiceGUI's current client."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -71,9 +78,11 @@ class Page:
             self.update()
 
     def update(self) -> None:
+        """Bring the visible views up to date with the session."""
         self._tabs.value = self._session.panel
         mark(self._side, "side", broad=self._session.panel == "Train")
-        # Other panels ask Set-up which of its changes are not in use, so it is always up to date.
+        # Set-up is updated even while it is closed, because it keeps `Session.unused` up to date
+        # for the other panels.
         panels = dict.fromkeys(self._panels[name] for name in ("Set-up", self._session.panel))
         for view in *self._views, *panels:
             view.update()

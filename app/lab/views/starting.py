@@ -1,4 +1,4 @@
-"""The one way in which a page starts a new run. It asks before it throws anything away."""
+"""Starts a new run, and first asks the student if that would throw any of their work away."""
 
 from collections.abc import Callable
 
@@ -11,20 +11,26 @@ from qosdx.lab.views.widgets import box, button, dialog, text
 
 
 def start(session: Session, setup: Setup, then: Callable[[], None]) -> None:
-    """Start a run and call `then`, at once or when the student has agreed.
+    """Start a new run, at once or after the student has agreed to lose a round, faults or actions.
 
-    Raises InputError, and asks nothing, if the set-up is wrong.
+    Args:
+        session: The state of the browser tab.
+        setup: The choices for the new run.
+        then: A function to call once the run has started. It is not called if the student declines.
+
+    Raises:
+        InputError: If the set-up is wrong. The student is then not asked.
     """
     lost = session.would_lose(setup)
     if not lost:
         session.start(setup)
         then()
         return
-    setup.inputs()
+    setup.inputs()  # This raises for a wrong set-up, before the student is asked.
     session.pause()
 
     def agree() -> None:
-        if not window.value:  # The second click of a double click finds it closed.
+        if not window.value:  # The second click of a double click finds the dialog closed.
             return
         window.close()
         try:

@@ -1,4 +1,8 @@
-"""Utility over time, with faults, actions and an earlier run; and the slider that goes back."""
+"""The chart of utility over time, below the cluster, and the slider that goes back in the run.
+
+The chart also marks faults and actions. Beside this run's curve it draws either an earlier run, or
+the two futures that follow the manager's and the student's answers to an alarm.
+"""
 
 import time
 from collections.abc import Callable
@@ -14,9 +18,9 @@ from qosdx.lab.views.gantt import open_gantt
 from qosdx.lab.views.widgets import box, button, problem, text
 from qosdx.plots.style import BLUE, GREEN, GREY, ORANGE
 
-_REDRAW_S = 0.5  # while it plays
-_NAMED_FAULTS = 8  # the names of more would cover each other
-# How ECharts draws each:
+_REDRAW_S = 0.5  # While the run plays, the chart is redrawn at most once in this time.
+_NAMED_FAULTS = 8  # The chart names its faults only up to this many, or the names would overlap.
+# These are ECharts' options for the marks of actions and faults, and for the line at the cursor.
 _ACTIONS = {"name": "action", "type": "scatter", "color": GREEN, "symbol": "triangle"}
 _FAULTS = {"name": "fault", "type": "scatter", "color": ORANGE, "symbol": "rect"}
 _CURSOR = {"symbol": "none", "label": {"show": False}, "lineStyle": {"color": "#222"}}
@@ -26,7 +30,7 @@ _UTILITY = (
 
 
 class Timeline:
-    """Below the cluster."""
+    """The chart, its slider, a line that sums up the run, and the button for the Gantt chart."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -53,6 +57,7 @@ class Timeline:
             self._refresh()
 
     def update(self) -> None:
+        """Move the slider to the cursor, and redraw the chart if what it shows has changed."""
         session, recording = self._session, self._session.recording
         self._slider.props["max"] = recording.steps
         self._slider.value = session.cursor
@@ -66,33 +71,36 @@ class Timeline:
             self._chart.props["options"] = self._options()
 
     def _in_a_line(self) -> str:
+        """Return the loss of each finished run in the chart, or of the two futures, in words."""
         session, before = self._session, self._session.compared
         if session.futures:
             return charts.futures_in_words(session.futures)
         parts = []
-        if result := session.recording.result:
+        result = session.recording.result
+        if result:
             parts.append(f"This run lost {result.totals['utility_lost_pct']:.2f}% of its utility.")
         if before and before.totals:
             lost_pct = before.totals["utility_lost_pct"]
-            parts.append(f"Run {before.number} ({before.choices()}) lost {lost_pct:.2f}%.")
+            name = f"Run {before.number} ({before.choices()})"
+            parts.append(f"{name} lost {lost_pct:.2f}%.")
         return " ".join(parts)
 
     def _options(self) -> dict[str, Any]:
         session, recording = self._session, self._session.recording
         duration_s = recording.simulation.duration_s
         unit_s, _ = words.time_unit(duration_s)
-        own = charts.line(
-            "this run", BLUE, charts.averaged(recording.utility, recording.steps, unit_s)
-        )
-        own |= {"z": 3, "markLine": {"data": [{"xAxis": session.frame.time_s / unit_s}], **_CURSOR}}
-        series = [own]
-        if futures := session.futures:
+        points = charts.averaged(recording.utility, recording.steps, unit_s)
+        cursor = {"data": [{"xAxis": session.frame.time_s / unit_s}], **_CURSOR}
+        series = [charts.line("this run", BLUE, points) | {"z": 3, "markLine": cursor}]
+        futures, before = session.futures, session.compared
+        if futures:
             series += charts.both_futures(futures, futures.alarm_s, duration_s, recording.step_s)
-        elif before := session.compared:
+        elif before:
             steps = max(recording.steps, len(before.utility))
             points = charts.averaged(before.utility, steps, unit_s)
             series.append(charts.line(f"run {before.number}", GREY, points, "dashed"))
         floor_pct = charts.floor_of(series)
+        # The run is divided into `POINTS` slots, and all actions in one slot share a mark.
         slots = sorted({round(each / duration_s * POINTS) for each in recording.actions_s})
         actions = [[slot / POINTS * duration_s / unit_s, floor_pct] for slot in slots]
         series += [
@@ -102,9 +110,14 @@ class Timeline:
         return charts.over_time(series, 0, duration_s, floor_pct)
 
     def _fault_areas(self, unit_s: int) -> dict[str, Any]:
-        """Names stand at three heights in turn. Many faults are paler, as they overlap."""
+        """Return ECharts' options for a shaded area over the time of each known fault.
+
+        The names stand at three heights in turn, so that neighbours do not cover each other. If
+        there are many faults, their areas overlap, so they are paler and have no names.
+        """
         faults = self._session.known_faults()
-        reached_s, are_few = self._session.recording.simulation.time_s, len(faults) <= _NAMED_FAULTS
+        reached_s = self._session.recording.simulation.time_s
+        are_few = len(faults) <= _NAMED_FAULTS
         areas = []
         for number, fault in enumerate(faults):
             label = {"show": are_few, "offset": [0, -4 - 13 * (number % 3)]}

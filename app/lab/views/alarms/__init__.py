@@ -1,1 +1,1 @@
-"""The alarms of a run: their list, and one of them in full."""
+"""The views of a run's alarms: the panel that lists them, and the dialog that explains one."""

@@ -1,4 +1,9 @@
-"""Lets a student replace the manager's answer to an alarm, and shows both futures."""
+"""The part of an alarm's dialog in which a student tries another answer than the manager's.
+
+An answer is the actions that are taken at an alarm. A worker process repeats the whole run with the
+manager's answer and with the student's, which gives two futures to compare. The run on the page
+does not change.
+"""
 
 from typing import Any
 
@@ -13,13 +18,20 @@ from qosdx.lab.views.widgets import box, button, problem, text
 from qosdx.lab.work import jobs
 from qosdx.lab.work.background import in_worker
 
-_STEPS_BEFORE, _STEPS_AFTER = 3, 40  # The dialog shows these, and the timeline the whole run.
+# The dialog's chart spans this many steps around the alarm. The timeline shows the rest of the run.
+_STEPS_BEFORE, _STEPS_AFTER = 3, 40
 _LEVELS = "Whatever your answer, the planner fits the levels to it at once."
 _CARRIES_ON = "In both futures the manager carries on, so it may soon do what you left out."
 
 
 class AnotherAnswer:
-    """A worker simulates both futures. The run on the page does not change."""
+    """A form that collects the student's actions, and a chart of the two futures.
+
+    Args:
+        session: The state of the browser tab, which keeps the futures for the timeline.
+        alarm: The alarm's row of `Result.alarms`.
+        tasks: The tasks that the student may act on.
+    """
 
     def __init__(self, session: Session, alarm: dict[str, Any], tasks: list[str]) -> None:
         self._session = session
@@ -27,6 +39,7 @@ class AnotherAnswer:
         self._alarm = alarm
         self._orders: list[Order] = []
         self._is_busy = False
+        # The alarm's own frame already shows the manager's answer, so the form uses the one before.
         before = max(0, recording.frame_of(alarm["time_s"]) - 1)
         text("h3", "Try another answer")
         self._form = ActionForm(recording, tasks, alarm["node"], optional=True, frame=before)
@@ -39,8 +52,13 @@ class AnotherAnswer:
         self._result = box("stack")
 
     def _add(self) -> None:
-        """A task can take only one move or restart at a time, so a later one replaces it."""
-        if order := self._form.order():
+        """Add the action in the form to the student's answer.
+
+        An answer has at most one change of level for each task, and one other action, because a
+        task can take only one move or restart at a time. A later action replaces the earlier one.
+        """
+        order = self._form.order()
+        if order:
             slot = order.task, bool(order.level)
             kept = [each for each in self._orders if (each.task, bool(each.level)) != slot]
             self._orders = [*kept, order]
@@ -53,10 +71,12 @@ class AnotherAnswer:
         self._add()
 
     async def _compare(self) -> None:
+        """Have a worker simulate both futures, and draw them unless the dialog was closed since."""
         if self._is_busy:  # This is the second click of a double click.
             return
         self._add()
-        number, actions = self._alarm["alarm"], [order.described() for order in self._orders]
+        number = self._alarm["alarm"]
+        actions = [order.described() for order in self._orders]
         self._is_busy, self._problem.text = True, ""
         with self._result.clear():
             text("p", "Simulating both futures...", "quiet")

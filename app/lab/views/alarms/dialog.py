@@ -1,4 +1,9 @@
-"""One alarm in full: the monitors, the diagnosis, the planner's candidates, and the outcome."""
+"""The dialog that explains one alarm.
+
+It shows what the monitors reported, the diagnosis, the true cause, the actions that the planner
+considered, and what came of its answer. In the game the student is the manager, so the dialog has
+only the readings, and the true cause once the round has ended.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,7 +18,7 @@ from qosdx.lab.views.alarms.verdict import show_verdicts
 from qosdx.lab.views.widgets import box, dialog, table, text
 from qosdx.scenarios.results.explanation import Explanation
 
-_MOST_ROWS = 6
+_MOST_ROWS = 6  # The table of the planner's candidates has at most this many rows.
 _GAIN = (
     "A gain is the planner's forecast of what an action earns beyond its downtime. For one that "
     "was not chosen it is only a first, hopeful estimate. The planner cannot know how long a fault "
@@ -22,7 +27,7 @@ _GAIN = (
 
 
 def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> None:
-    """The run pauses meanwhile."""
+    """Pause the run, and open the dialog of the alarm with this number."""
     session.pause()
     refresh()
     recording = session.recording
@@ -48,13 +53,22 @@ def open_alarm(session: Session, refresh: Callable[[], None], number: int) -> No
 
 
 def tasks_at(recording: Recording, alarm: dict[str, Any], explained: Explanation) -> list[str]:
-    """Return the tasks of an alarm's node or chain, also those that were not heard from."""
-    places = recording.frames[max(0, recording.frame_of(alarm["time_s"]) - 1)].places
+    """Return the tasks of an alarm's node or chain, including the node's tasks without a reading.
+
+    Args:
+        recording: The run.
+        alarm: The alarm's row of `Result.alarms`.
+        explained: The alarm's explanation, which lists the tasks that the monitors heard from.
+    """
+    # The alarm's own frame already shows the manager's answer, which may have moved tasks away.
+    before = max(0, recording.frame_of(alarm["time_s"]) - 1)
+    places = recording.frames[before].places
     here = [task for task, place in places.items() if alarm["node"] in place.nodes]
     return list(dict.fromkeys([*explained.tasks["task"], *here]))
 
 
 def _show_candidates(explained: Explanation) -> None:
+    """Show the first few actions that the planner considered, each with its expected gain."""
     candidates = explained.candidates
     if candidates.empty:
         text("p", "It had no candidate to weigh.")
@@ -73,6 +87,7 @@ def _show_candidates(explained: Explanation) -> None:
 
 
 def _outcome(recording: Recording, alarm: dict[str, Any]) -> str:
+    """Return in words whether the answer to an alarm worked. Only urgent alarms have an outcome."""
     for story in recording.narrator.stories:
         if story.alarm["alarm"] == alarm["alarm"]:
             return story.outcome or "Play on, to see whether it works."

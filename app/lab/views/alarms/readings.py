@@ -1,4 +1,4 @@
-"""What the monitors showed at an alarm."""
+"""The table of what the monitors showed at an alarm, for its dialog and for the game's question."""
 
 from typing import Any
 
@@ -10,12 +10,23 @@ from qosdx.scenarios.results.explanation import Explanation
 def show_readings(
     recording: Recording, alarm: dict[str, Any], explained: Explanation, time_s: float
 ) -> None:
-    """Show each involved task's reading at this time, without the columns that monitors lack."""
+    """Show the reading of each task on an alarm's node or chain, and of a chain's links.
+
+    Columns that the run's monitors do not measure are left out. If no task was heard from, the
+    node's tasks are listed instead.
+
+    Args:
+        recording: The run.
+        alarm: The alarm's row of `Result.alarms`.
+        explained: The alarm's explanation, which holds the readings.
+        time_s: The time of those readings. In the game it can be later than the alarm.
+    """
     seen = explained.tasks
     if seen.empty:
         places = recording.frames[recording.frame_of(time_s)].places
         silent = [task for task, place in places.items() if alarm["node"] in place.nodes]
-        worths = ", ".join(f"{task} (worth {recording.worth[task]:.0%})" for task in silent)
+        worth = recording.worth
+        worths = ", ".join(f"{task} (worth {worth[task]:.0%})" for task in silent)
         text("p", "No task was heard from." + (f" The node has {worths}." if silent else ""))
         return
     outside_pct = (seen["cpu_pct"] - seen["job_cpu_pct"]).clip(lower=0)
@@ -30,8 +41,12 @@ def show_readings(
         ("Memory MB", seen["memory_mb"].round()),
         ("usual", seen["declared_mb"].round()),
     ]
-    shown = [(name, values.tolist()) for name, values in columns if values.notna().any()]
-    table([name for name, _ in shown], zip(*(values for _, values in shown), strict=True))
+    header, shown = [], []
+    for name, values in columns:
+        if values.notna().any():
+            header.append(name)
+            shown.append(values.tolist())
+    table(header, zip(*shown, strict=True))
     if len(explained.links):
         links = explained.links.round(1).astype(object).to_numpy().tolist()
         table(["Link", "Delay ms", "Arrived", "Lost"], links)
@@ -39,7 +54,7 @@ def show_readings(
 
 
 def _on_demand(recording: Recording, node: str, time_s: float) -> str:
-    """Return why the readings show less than the node's card, if it is overloaded."""
+    """Return why the readings show less CPU than an overloaded node's card, or "" for any other."""
     frame, index = recording.frame_of(time_s), recording.nodes.index(node)
     demand_pct = round(recording.demands_pct[frame][index])
     if demand_pct <= 100:

@@ -1,1 +1,1 @@
-"""The cluster at a glance: its nodes with their tasks, and its chains."""
+"""The views of the cluster in one frame: a card for each node with its tasks, and the chains."""

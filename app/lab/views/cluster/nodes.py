@@ -1,4 +1,7 @@
-"""A card for each node, with its load and its tasks."""
+"""The card of a node, with bars for its true CPU demand and memory, and a chip for each task.
+
+A chip is a small button with the task's name, and with dots that show its level.
+"""
 
 import math
 from functools import partial
@@ -15,8 +18,8 @@ from qosdx.lab.words import SCHEDULERS
 from qosdx.scenarios.results.tables import Place
 from qosdx.system.spec import NodeSpec
 
-FULL, EMPTY = "\u25cf", "\u25cb"
-_MOST_DOTS = 5
+FULL, EMPTY = "\u25cf", "\u25cb"  # A task at level 2 of 3 has two full dots and an empty one.
+_MOST_DOTS = 5  # A task with more levels than this shows its level as a fraction.
 
 
 def kind_of(spec: NodeSpec) -> str:
@@ -25,21 +28,30 @@ def kind_of(spec: NodeSpec) -> str:
 
 
 class _Meter:
-    """A bar with its number."""
+    """A labelled bar for a percentage, which is highlighted above 100%."""
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._bar = text("div", "", "meter")
 
     def show(self, pct: float) -> None:
-        if self._bar.text != (words := f"{self._name} {pct:.0f}%"):
+        """Show a percentage. The browser is told only if the rounded value has changed."""
+        words = f"{self._name} {pct:.0f}%"
+        if self._bar.text != words:
             self._bar.text = words
             self._bar.style(f"--filled: {min(100, pct):.0f}%")
             mark(self._bar, "meter", over=round(pct) > 100)
 
 
 class NodeCard:
-    """Only what has changed is sent to the browser."""
+    """The card of one node. Its elements are kept, so only changes are sent to the browser.
+
+    Args:
+        recording: The run.
+        name: The node's name.
+        open_target: The function that opens the dialog of the node, or of a task, at a click.
+        is_large: Whether the card has room for longer labels.
+    """
 
     def __init__(
         self, recording: Recording, name: str, open_target: Open, *, is_large: bool
@@ -61,7 +73,13 @@ class NodeCard:
             self._state = text("span", "", "state")
 
     def show(self, frame: Frame, tasks: dict[str, Place], faults: Faults) -> None:
-        """Bring the card up to this frame, in which the node has these tasks."""
+        """Show the node as it is in a frame.
+
+        Args:
+            frame: The state of the cluster.
+            tasks: The nodes and the level of each task that has a replica on this node.
+            faults: The labels of the faults that the student may see at that time.
+        """
         cpu_pct, memory_pct, miss_pct = frame.loads_pct[self._index].tolist()
         state, fault = frame.states[self._index], faults.get(("node", self.name), "")
         self._head.text = self.name + fault
@@ -80,7 +98,7 @@ class NodeCard:
             self._show_task(task, place, frame, faults.get(("task", task), ""))
 
     def _trouble(self, frame: Frame, miss_pct: float) -> str:
-        """Return why jobs were lost. If none was, tell of an overload that lower levels hide."""
+        """Return the node's share of missed jobs in words, or else any overload at top levels."""
         if not miss_pct:
             full_pct = round(frame.full_demand_pct[self._index])
             return f"{full_pct}% at top levels" if full_pct > 100 else ""
@@ -89,6 +107,7 @@ class NodeCard:
         return f"{MISS} {math.ceil(miss_pct)}% missed"
 
     def _show_task(self, task: str, place: Place, frame: Frame, fault: str) -> None:
+        """Update a task's chip with its level, its downtime, its misses and its fault's label."""
         chip, doing = self._chips[task], frame.down.get((task, self.name), "")
         was_down = any(each == task for each, _ in frame.were_down)
         is_late = task in frame.late and not (was_down or doing)

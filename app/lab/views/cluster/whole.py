@@ -1,4 +1,8 @@
-"""The cluster at a glance: the run's set-up, its chains and nodes, and the student's actions."""
+"""The main view of the page, which shows the cluster in the frame at the cursor.
+
+From top to bottom it has the run's set-up, a legend, the chains, a card for each node, and the
+student's latest actions.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,14 +17,15 @@ from qosdx.lab.views.cluster.nodes import EMPTY, FULL, NodeCard, kind_of
 from qosdx.lab.views.widgets import Redrawn, box, button, mark, text
 from qosdx.scenarios.results.tables import Place
 
-_FEW_NODES, _MANY_NODES = 4, 12  # up to the first the cards are large, and past the second small
+_FEW_NODES = 4  # With at most this many nodes, the cards are large.
+_MANY_NODES = 12  # With more nodes than this, the cards are small.
 _FAULT = "\u21af"
-_DEED_STEPS = 15  # An action of the student's stays in view for so long after its end.
+_DEED_STEPS = 15  # A student's action stays in view for this many steps after its end.
 _MOST_DEEDS = 3
 
 
 class ClusterView:
-    """It is redrawn only when the frame on the page has changed."""
+    """The whole cluster. Its cards are built once for each run, and then updated for each frame."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -35,6 +40,7 @@ class ClusterView:
         self._deeds = text("p", "", "deeds").props("role=status")
 
     def _build(self) -> None:
+        """Make the heading, the chains and the cards of a new run."""
         recording = self._session.recording
         self._title.text = self._in_a_line()
         self._legend.text = (
@@ -45,7 +51,9 @@ class ClusterView:
         self._chains = chain_views(recording, self._open)
         count = len(recording.nodes)
         kinds = {kind_of(spec) for spec in recording.onlooker.nodes.values()}
-        if are_alike := count > _MANY_NODES and len(kinds) == 1:  # Small cards have little room.
+        # Small cards have little room, so a scheduler and cores that all share go in the legend.
+        are_alike = count > _MANY_NODES and len(kinds) == 1
+        if are_alike:
             self._legend.text += f" \u2003 Each node: {kinds.pop()}"
         with box("") as grid:
             mark(grid, "nodes", few=count <= _FEW_NODES, small=count > _MANY_NODES, alike=are_alike)
@@ -56,7 +64,10 @@ class ClusterView:
         self._absent = text("p", "", "quiet")
 
     def _in_a_line(self) -> str:
-        """A scenario's name may give its fault away, so a round does without it."""
+        """Return the heading, with the run's scenario, seed, changes and manager.
+
+        A round of the game does not name its scenario, because the name may give a fault away.
+        """
         setup = self._session.recording.setup
         name = "A round of the game" if setup.of_round or setup.manager == YOU else setup.base.name
         chosen = ", ".join(filter(None, [name, f"seed {setup.seed}", setup.changes()]))
@@ -65,9 +76,11 @@ class ClusterView:
         return f"{chosen}, manager: {short}" + (f" ({meaning})" if meaning else "")
 
     def update(self) -> None:
+        """Show the frame at the cursor, unless the page already shows it as it is."""
         session, recording, frame = self._session, self._session.recording, self._session.frame
         revealed = len(session.game.revealed) if session.game else 0
-        if self._shown == (shown := (recording, recording.revision, session.cursor, revealed)):
+        shown = (recording, recording.revision, session.cursor, revealed)
+        if self._shown == shown:
             return
         self._shown = shown
         self._body.update(recording)
@@ -86,6 +99,7 @@ class ClusterView:
         self._deeds.text = self._recent_deeds()
 
     def _recent_deeds(self) -> str:
+        """Return the student's latest actions with their outcomes in words, or "" if none."""
         recording, now_s = self._session.recording, self._session.frame.time_s
         since_s = now_s - _DEED_STEPS * recording.step_s
         recent = [
@@ -96,9 +110,11 @@ class ClusterView:
         return f"Your actions: {'; '.join(recent[-_MOST_DEEDS:])}." if recent else ""
 
     def _live_faults(self) -> Faults:
+        """Return the labels of the faults that strike at the cursor's time, except hidden ones."""
         session, found = self._session, Faults()
         for fault in session.known_faults():
             if fault.start_s <= session.frame.time_s < fault.end_s:
                 target = session.recording.kinds[fault.cause].strikes, fault.target
-                found[target] = f"{found.get(target, '')} {_FAULT}\u00a0{words.cause(fault.cause)}"
+                label = f" {_FAULT}\u00a0{words.cause(fault.cause)}"
+                found[target] = found.get(target, "") + label
         return found

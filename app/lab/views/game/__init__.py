@@ -1,1 +1,1 @@
-"""The panel of the game: its rules, its questions, the feedback and the score."""
+"""The views of the Game panel: its rules, its questions, the feedback on answers, and the score."""

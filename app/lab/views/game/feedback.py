@@ -1,4 +1,4 @@
-"""What a student is told during a round: the truth after an answer, and the end of a fault."""
+"""What the Game panel tells a student: the truth after an answer, and later the fault's end."""
 
 from qosdx.lab import words
 from qosdx.lab.game.advice import advice, remark
@@ -9,7 +9,7 @@ from qosdx.system.causes import HEALTHY
 
 
 def show_feedback(recording: Recording, feedback: Feedback) -> None:
-    """Show whether the cause was right, how it can be told, and what the actions do about it."""
+    """Show whether an answer was right, how to tell the true cause, and what the actions do."""
     puzzle, named = feedback.puzzle, words.cause(feedback.named)
     faults = [recording.faults[incident] for incident in puzzle.incidents]
     verdict = (
@@ -18,11 +18,14 @@ def show_feedback(recording: Recording, feedback: Feedback) -> None:
         else f"\u2715 Your answer, {named}, is wrong."
     )
     text("h3", verdict).props("role=alert")
-    text("p", f"The truth: {'; and '.join(map(str, faults)) or words.cause(HEALTHY)}.")
-    if feedback.is_right and faults and feedback.named not in [each.cause for each in faults]:
+    truth = "; and ".join(map(str, faults)) or words.cause(HEALTHY)
+    text("p", f"The truth: {truth}.")
+    causes = [fault.cause for fault in faults]
+    if feedback.is_right and causes and feedback.named not in causes:
         text("p", "These monitors cannot tell the two apart, so both count.")
-    for cause in dict.fromkeys([each.cause for each in faults] or [HEALTHY]):
-        if lesson := advice(cause, recording.file.monitors.detail):
+    for cause in dict.fromkeys(causes or [HEALTHY]):
+        lesson = advice(cause, recording.file.monitors.detail)
+        if lesson:
             text("h3", f"How to tell {words.cause(cause)}, and what helps")
             text("p", f"{lesson.sign} {lesson.cure}")
     text("h3", "What you did")
@@ -34,9 +37,10 @@ def show_feedback(recording: Recording, feedback: Feedback) -> None:
 
 
 def show_end_of(recording: Recording, fault: FaultSpan) -> None:
-    """Tell that a fault has ended, and what may now be undone."""
+    """Show that a fault has ended, and which of the student's actions may now be undone."""
     how = "was ended by a restart" if fault.was_cured else "has ended by itself"
-    text("h3", f"{recording.when(fault.end_s)}: the {fault} {how}.").props("role=alert")
+    when = recording.when(fault.end_s)
+    text("h3", f"{when}: the {fault} {how}.").props("role=alert")
     places = recording.frames[-1].places
     lowered = [task for task, place in places.items() if place.level < place.levels]
     if recording.setup.is_helped:

@@ -1,4 +1,8 @@
-"""Shows whatever a round needs now: its rules, a question, feedback or news, or the score."""
+"""The Game panel, in which the student takes over as the manager for one run, called a round.
+
+Before a round, and while it plays, the panel shows the rules. When the round pauses, it shows a
+question, the feedback on an answer, or the end of a fault. After the round it shows the score.
+"""
 
 from collections.abc import Callable
 
@@ -22,11 +26,11 @@ _RULES = (
     "The faults are hidden. The run pauses at up to ten alarms: name the cause, and act. You then "
     "learn the truth, and later when the fault has ended. You can click a task to act at any time."
 )
-_MOST_TASKS = 12  # The table of worths has the most valuable ones.
+_MOST_TASKS = 12  # The panel lists the worth of this many tasks, the most valuable first.
 
 
 class GamePanel:
-    """It is drawn anew only when the round has moved on, so that a form keeps what was chosen."""
+    """Shows the part of the game that the round has come to."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -36,20 +40,18 @@ class GamePanel:
             self._body = Redrawn(self._draw)
 
     def update(self) -> None:
+        """Redraw the panel if the round has moved on. Otherwise its forms keep what was chosen."""
         session, game = self._session, self._session.game
-        stands: object = None
+        deeds = session.recording.deeds
+        state: object = None  # The panel is redrawn whenever this value changes.
         if game and game.waiting:
-            # A question keeps its form as the student acts.
-            stands = game.waiting[0], 0 if game.puzzle else len(session.recording.deeds)
+            # An action redraws feedback, but not a question, whose form would lose its choices.
+            actions = 0 if game.puzzle else len(deeds)
+            state = game.waiting[0], actions
         elif game:
-            ended = sum(deed.end_s is not None for deed in session.recording.deeds)
-            stands = (
-                len(game.rivals),
-                bool(session.scoring.doing),
-                len(session.recording.deeds),
-                ended,
-            )
-        self._body.update((session.recording, session.hides_faults, stands))
+            ended = sum(deed.end_s is not None for deed in deeds)
+            state = len(game.rivals), bool(session.scoring.doing), len(deeds), ended
+        self._body.update((session.recording, session.hides_faults, state))
         self._progress.update(session.scoring)
 
     def _draw(self) -> None:
@@ -68,6 +70,7 @@ class GamePanel:
             self._draw_worths()
 
     def _draw_stop(self, game: Game) -> None:
+        """Draw what the round has paused for: a question, feedback, or the end of a fault."""
         stop, recording = game.waiting[0], self._session.recording
         if isinstance(stop, Puzzle):
             QuestionForm(self._session, game, stop, self._refresh)
@@ -78,7 +81,8 @@ class GamePanel:
             show_end_of(recording, stop)
 
         def go_on() -> None:
-            if game.waiting[:1] == [stop]:  # A double click must not put away the next one too.
+            # The second click of a double click must not dismiss the next entry too.
+            if game.waiting[:1] == [stop]:
                 game.go_on()
                 self._session.look_at(recording.last)
                 self._session.play()
@@ -109,7 +113,10 @@ class GamePanel:
             text("p", "Click any other task to see its worth.", "quiet")
 
     def _draw_start(self, words_on_button: str) -> None:
-        """The game takes this run's set-up, with a seed whose faults the student has not seen."""
+        """Draw the form that starts a round with the set-up of the run on the page.
+
+        It suggests the next seed, because the student may have seen this seed's faults.
+        """
         session, setup = self._session, self._session.recording.setup
 
         def play() -> None:
@@ -147,13 +154,18 @@ class GamePanel:
 
 
 def _tell_of_crowded_nodes(recording: Recording, known: list[FaultSpan]) -> None:
-    """Lower levels end the misses and the alarms, but go on costing utility."""
+    """Name the nodes that would be overloaded if all of their tasks were at top levels.
+
+    Lower levels end the misses and the alarms, but go on costing utility, which is easy to miss.
+    A node is not named if one of its tasks has a `known` fault that a restart would end.
+    """
     frame = recording.frames[-1]
     live = [fault for fault in known if fault.end_s > frame.time_s]
     to_restart = [fault.target for fault in live if recording.kinds[fault.cause].ends_on_restart]
-    in_need_of_restart = {
-        node for task, at in frame.places.items() if task in to_restart for node in at.nodes
-    }
+    in_need_of_restart: set[str] = set()
+    for task, place in frame.places.items():
+        if task in to_restart:
+            in_need_of_restart.update(place.nodes)
     crowded = [
         f"{node} ({pct:.0f}%)"
         for node, pct in zip(recording.nodes, frame.full_demand_pct, strict=True)

@@ -1,4 +1,8 @@
-"""The question at an alarm: the readings, a probe, the cause, and the actions."""
+"""The form for one question of the game, in which the student names an alarm's cause and acts.
+
+Before answering, the student may wait a step for new readings, or probe a task. A probe changes the
+task's level, to see whether its demand for CPU follows.
+"""
 
 from collections.abc import Callable
 
@@ -24,7 +28,16 @@ from qosdx.system.causes import HEALTHY
 
 
 class QuestionForm:
-    """It takes the keyboard's focus as it appears."""
+    """Shows the readings at a question, with menus for the cause and for actions.
+
+    The menu of causes takes the keyboard's focus when the form appears.
+
+    Args:
+        session: The state of the browser tab.
+        game: The round that is under way.
+        puzzle: The question, which must be the first of `game.waiting`.
+        refresh: A function that updates the whole page.
+    """
 
     def __init__(
         self, session: Session, game: Game, puzzle: Puzzle, refresh: Callable[[], None]
@@ -58,15 +71,17 @@ class QuestionForm:
         self._update()
 
     def _causes(self) -> dict[str, str]:
-        """Return all that the scenario can have, so that the list gives no fault away."""
+        """Return the labels of all causes that the scenario can have, to give no fault away."""
         recording = self._session.recording
         file = recording.file
-        possible = [*file.faults.causes, *(each.cause for each in file.faults.script), HEALTHY]
+        possible = [*file.faults.causes, HEALTHY]
+        possible += [each.cause for each in file.faults.script]
         possible += [each.fault for each in file.interventions if each.fault]
         listed = [cause for cause in (*recording.kinds, HEALTHY) if cause in possible]
         return {cause: words.fault(cause, recording.kinds) for cause in listed}
 
     def _draw_readings(self) -> None:
+        """Draw the latest readings, which are newer than the alarm after a wait or a probe."""
         recording, alarm = self._session.recording, self._puzzle.alarm
         now_s = recording.frames[-1].time_s
         if recording.frame_of(alarm["time_s"]) < recording.last:
@@ -78,6 +93,7 @@ class QuestionForm:
         self._so_far.update((len(self._puzzle.orders), len(self._puzzle.probes)))
 
     def _draw_so_far(self) -> None:
+        """Draw the results of the probes, and the actions begun, at this question."""
         for probe in self._puzzle.probes:
             text("p", probe, "probe")
         if self._puzzle.orders:
@@ -107,6 +123,7 @@ class QuestionForm:
         self._refresh()
 
     def _answer(self) -> None:
+        """Begin the chosen action and give the answer, unless either is missing or impossible."""
         if self._game.puzzle is not self._puzzle:  # This is the second click of a double click.
             return
         if self._cause.value is None:

@@ -1,4 +1,4 @@
-"""The end of a round: the student's rank, the answers, the actions and the faults."""
+"""The Game panel after a round: the student's rank, answers and actions, and the faults."""
 
 from collections.abc import Callable
 
@@ -20,16 +20,25 @@ _LAST_DEEDS = 5
 
 
 def show_score(session: Session, game: Game, draw_start: Callable[[], None]) -> None:
-    """Show the score so far. The rank comes once all other managers have run."""
+    """Show the score of a round that has ended.
+
+    The other managers join the table as they finish their runs. The rank appears after the last.
+
+    Args:
+        session: The state of the browser tab.
+        game: The round.
+        draw_start: A function that draws the form for another round, below the table of losses.
+    """
     recording = session.recording
     assert recording.result is not None
     if game.rivals and not session.scoring.doing:
         place = f"{words.ordinal(game.rank())} of {len(game.rivals) + 1}"
         text("h2", f"You came {place}.", "rank").props("role=alert")
     text("h3", f"You named {game.right} of {len(game.answers)} causes right")
+    totals = {YOU: recording.result.totals} | game.rivals
     rows = [
         (_NAMES.get(name, name), f"{own['utility_lost_pct']:.2f}", own["deadline_misses"])
-        for name, own in ({YOU: recording.result.totals} | game.rivals).items()
+        for name, own in totals.items()
     ]
     table(["Manager", "Utility lost %", "Misses"], sorted(rows, key=lambda row: float(row[1])))
     text(
@@ -52,13 +61,12 @@ def show_score(session: Session, game: Game, draw_start: Callable[[], None]) -> 
         table(["Time", "Alarm on", "You said", "Truth"], answers)
     show_deeds(recording, most=len(recording.deeds))
     text("h3", "The faults")
-    table(
-        ["From", "Fault"], [(recording.when(f.start_s), str(f)) for f in recording.faults.values()]
-    )
+    faults = [(recording.when(fault.start_s), str(fault)) for fault in recording.faults.values()]
+    table(["From", "Fault"], faults)
 
 
 def show_deeds(recording: Recording, most: int = _LAST_DEEDS) -> None:
-    """Show the student's latest actions, each with its outcome."""
+    """Show the student's latest actions, up to `most` of them, each with its outcome."""
     if recording.deeds:
         text("h3", "Your actions")
         rows = [

@@ -1,1 +1,4 @@
-"""The other panels beside the cluster."""
+"""The side panels Set-up, Suspects, Losses, Train, Runs and Classes.
+
+The panels Alarms and Game have packages of their own.
+"""

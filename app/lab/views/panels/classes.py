@@ -1,4 +1,8 @@
-"""The characterization as the run goes on: each node's class, window by window, and changes."""
+"""The Classes panel, which shows the characterization of the nodes' CPU loads as the run goes on.
+
+After each window of readings, principal component analysis classes each node as deterministic,
+random or negligible. It gives a change signal if the loads behave unlike those of earlier windows.
+"""
 
 from collections.abc import Callable
 
@@ -25,7 +29,7 @@ _MEANINGS = {
 
 
 class ClassesPanel:
-    """Up to the time on the page."""
+    """Shows the latest change signals and classes, up to the time on the page."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -33,6 +37,7 @@ class ClassesPanel:
         self._body = Redrawn(self._draw)
 
     def update(self) -> None:
+        """Redraw the panel if the run, or its number of windows up to the cursor, has changed."""
         recording, now_s = self._session.recording, self._session.frame.time_s
         self._windows = [window for window in recording.windows if window.time_s <= now_s]
         self._body.update((recording, len(self._windows)))
@@ -62,6 +67,7 @@ class ClassesPanel:
         self._draw_classes(self._windows[-_WINDOWS_SHOWN:])
 
     def _draw_classes(self, windows: list[Event]) -> None:
+        """Draw a table with a row for each node, and the initial of its class in each window."""
         with box("classes", "table"):
             with html.tr():
                 for heading in "Node", *map(self._when, windows):

@@ -1,4 +1,4 @@
-"""The ledger of losses: in which way the utility was lost, and to which fault."""
+"""The Losses panel, which shows in which ways the run lost utility, and to which faults."""
 
 import time
 from collections.abc import Callable
@@ -10,19 +10,21 @@ from qosdx.lab.session import Session
 from qosdx.lab.views.widgets import Redrawn, box, meter, table, text
 from qosdx.scenarios.results.losses import split_by
 
-_REDRAW_S = 1.0  # While the run plays, the figures stand still for so long that they can be read.
+_REDRAW_S = 1.0  # While the run plays, the figures stand still for this long, to be readable.
 _MOST_TASKS = 8
 
 
 class LossesPanel:
-    """It counts up to the latest time of the run, wherever the slider stands."""
+    """Shows the losses up to the run's latest step, wherever the timeline's slider stands."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
         self._body = Redrawn(self._draw)
 
     def update(self) -> None:
+        """Redraw the panel once a second while the run plays, and otherwise after each new step."""
         session, recording = self._session, self._session.recording
+        # The frame's index is negated, so that it cannot be mistaken for a time.
         moment = time.monotonic() // _REDRAW_S if session.is_playing else -recording.last
         self._body.update((recording, moment))
 
@@ -51,6 +53,7 @@ class LossesPanel:
 
 
 def _draw_bars(losses: pd.DataFrame, split: str, in_words: Callable[[str], str]) -> None:
+    """Draw a bar for the loss under each value of the column `split`, labelled by `in_words`."""
     whole_pct = losses["lost_pct"].sum()
     with box(f"stack tight by-{split}"):
         for part, lost_pct in split_by(losses, split).items():

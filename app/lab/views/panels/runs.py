@@ -1,4 +1,4 @@
-"""This tab's runs side by side."""
+"""The Runs panel, which compares the totals of a browser tab's runs in one table."""
 
 from collections.abc import Callable
 
@@ -8,22 +8,22 @@ from qosdx.lab.views.widgets import Redrawn, table, text
 
 
 class RunsPanel:
-    """The latest first."""
+    """Lists the earlier runs, and the present one once it has ended. The latest comes first."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
         self._body = Redrawn(self._draw)
 
     def update(self) -> None:
+        """Redraw the table when a run has started or ended."""
         recording = self._session.recording
         self._body.update((recording, recording.result))
 
     def _draw(self) -> None:
         session = self._session
-        runs = [
-            *session.past,
-            *([PastRun.of(session.recording)] if session.recording.result else []),
-        ]
+        runs = list(session.past)
+        if session.recording.result:
+            runs.append(PastRun.of(session.recording))
         if not runs:
             text("p", "Runs appear here when they end, or when you start another.", "quiet")
             return
@@ -36,11 +36,11 @@ class RunsPanel:
 
 
 def _row(run: PastRun) -> tuple[object, ...]:
+    """Return a run's row of the table. A run that did not end has no figures."""
     setup, totals = run.setup, run.totals
     scenario = f"a round on {setup.base.name}" if setup.of_round else setup.base.name
-    figures = (
-        (f"{totals['utility_lost_pct']:.2f}", totals["deadline_misses"], totals["actions"])
-        if totals
-        else (None,) * 3
-    )
-    return run.number, f"{scenario}, seed {setup.seed}, {run.choices()}", *figures
+    chosen = f"{scenario}, seed {setup.seed}, {run.choices()}"
+    if not totals:
+        return run.number, chosen, None, None, None
+    lost = f"{totals['utility_lost_pct']:.2f}"
+    return run.number, chosen, lost, totals["deadline_misses"], totals["actions"]

@@ -1,4 +1,8 @@
-"""The form for the next run: scenario, seed, load, scheduler, monitors and manager."""
+"""The Set-up panel, in which a student chooses the next run.
+
+Picking or uploading a scenario starts a run of it at once. The manager, seed, load, scheduler and
+monitors take effect only when the student presses "Start a new run".
+"""
 
 import warnings
 from collections.abc import Callable
@@ -16,18 +20,18 @@ from qosdx.lab.views import starting
 from qosdx.lab.views.widgets import box, button, choice, mark, number, problem, text
 from qosdx.scenarios import Scenario
 
-_AS_GIVEN = ""
+_AS_GIVEN = ""  # This entry in the menu of schedulers keeps those of the scenario.
 
 
 class SetupPanel:
-    """It shows the settings of the run on the page, and marks each that was changed since."""
+    """A form with the settings of the run on the page, which marks each field that was changed."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
         self._refresh = refresh
-        self._setup: Setup | None = None  # The form was last filled in from this one.
-        self._in_use: dict[str, Any] = {}
-        self._bases: list[Scenario] = []
+        self._setup: Setup | None = None  # The form was last filled in from this set-up.
+        self._in_use: dict[str, Any] = {}  # The run on the page has these values of the fields.
+        self._bases: list[Scenario] = []  # The values of the scenarios' menu index this list.
         with box("stack"):
             with box("spread"):
                 self._scenario = choice("Scenario", {}, None).classes("grow")
@@ -47,13 +51,15 @@ class SetupPanel:
             field.value = typed_before_a_reload.get(name, field.value)
 
     def _build_upload(self) -> None:
+        """Make a hidden upload element, and a button that opens its file picker."""
         self._upload = ui.upload(
             auto_upload=True,
             max_file_size=limits.UPLOAD_BYTES,
             on_upload=self._uploaded,
             on_rejected=lambda: self._problem.set_text(opening.TOO_LARGE),
         ).classes("unseen")
-        pick = f"() => getElement({self._upload.id}).$refs.qRef.pickFiles()"  # only a click may
+        # A browser opens its file picker only in direct response to a click, so this is JavaScript.
+        pick = f"() => getElement({self._upload.id}).$refs.qRef.pickFiles()"
         button("Open a file", lambda: None, icon="folder_open").on("click", js_handler=pick)
 
     def _build_fields(self) -> None:
@@ -73,16 +79,19 @@ class SetupPanel:
             }
 
     def update(self) -> None:
+        """Fill in the form if a new run has started, and mark the fields that differ from it."""
         session, recording = self._session, self._session.recording
-        self._description.visible = not session.game  # It may name the faults.
+        self._description.visible = not session.game  # A description may give the faults away.
         self._repeat.visible = bool(recording.own_faults)
-        if (managers := self._managers()) != self._manager.options:
+        managers = self._managers()
+        if managers != self._manager.options:
             self._manager.set_options(managers)
         if self._setup is not recording.setup:
             self._fill(recording.setup)
         self._mark_unused()
 
     def _managers(self) -> dict[str, str]:
+        """Return the options of the menu of managers, including the student's own diagnosers."""
         setup = self._session.recording.setup
         models = [lesson.name for lesson in self._session.lessons]
         if setup.manager == "diagnosed":
@@ -91,7 +100,7 @@ class SetupPanel:
         return managers | ({YOU: "you, in the game"} if setup.manager == YOU else {})
 
     def _fill(self, setup: Setup) -> None:
-        """Fill in a new run's settings. After a restart, what the student has typed stays."""
+        """Fill in a new run's settings. If they are those of the last run, what was typed stays."""
         before, self._setup = self._setup, setup
         self._bases = self._session.scenarios()
         names = dict(enumerate(base.name for base in self._bases))
@@ -111,12 +120,13 @@ class SetupPanel:
         self._in_use = in_use
 
     def _changed(self) -> None:
-        """Any change may have mended a mistake, even one that is shown at another field."""
+        """Clear all errors, since an edit may have mended one that is shown at another field."""
         for field in self._fields.values():
             field.error = None
         self._mark_unused()
 
     def _mark_unused(self) -> None:
+        """Highlight the fields whose values the run does not use, and tell the session."""
         values = {name: field.value for name, field in self._fields.items()}
         unused = {name: value for name, value in values.items() if value != self._in_use[name]}
         for name, field in self._fields.items():
@@ -125,9 +135,11 @@ class SetupPanel:
         self._unused.text = self._session.unused_in_words()
 
     def _picked(self) -> None:
+        """Start a run of the scenario that was picked in the menu."""
         base, now = self._bases[self._scenario.value], self._session.recording.setup.base
         if base is not now:
-            self._scenario.value = self._bases.index(now)  # The new run may not come about.
+            # The menu goes back until the new run has started, since the student may decline it.
+            self._scenario.value = self._bases.index(now)
             self._begin(lambda: Setup.of(base), self._refresh)
 
     async def _uploaded(self, event: events.UploadEventArguments) -> None:
@@ -143,12 +155,17 @@ class SetupPanel:
         self._begin(self._chosen, play)
 
     def _begin(self, setup: Callable[[], Setup], then: Callable[[], None]) -> None:
-        """A mistake is shown beside its field, and leaves the run and the form as they are."""
+        """Start a run of the set-up that `setup` returns, and call `then` once it has started.
+
+        A mistake is shown beside its field, or else below the scenario, and leaves the run and
+        the form as they are.
+        """
         self._problem.text = ""
         for field in self._fields.values():
             field.error = None
 
-        def show_caveats() -> None:  # A SimSo file can have some, for example.
+        def show_caveats() -> None:
+            """Call `then`, and show any warnings from loading, such as a SimSo file can give."""
             then()
             self._problem.text = "\n".join(dict.fromkeys(str(each.message) for each in caveats))
 
@@ -161,7 +178,14 @@ class SetupPanel:
             self._problem.text = str(error)
 
     def _chosen(self) -> Setup:
-        session, values = self._session, {name: field.value for name, field in self._fields.items()}
+        """Return the set-up that the form describes.
+
+        Raises:
+            FieldError: If a field's number is out of range.
+            InputError: If the student is to be the manager, and the round cannot be set up.
+        """
+        session = self._session
+        values = {name: field.value for name, field in self._fields.items()}
         now = session.recording.setup
         noise_pct = whole("noise_pct", values["noise_pct"], limits.NOISE_PCT)
         setup = Setup(
@@ -176,9 +200,10 @@ class SetupPanel:
         ).with_monitors(values["monitors"])
         if setup.manager == YOU:
             return new_round(setup, setup.seed, is_helped=now.is_helped)
-        models = {now.model_name: now.model} | {
-            each.name: each.trained.model for each in session.lessons
-        }
+        # In the menu of managers, a student's diagnoser stands under its own name.
+        models = {now.model_name: now.model}
+        for lesson in session.lessons:
+            models[lesson.name] = lesson.trained.model
         if setup.manager in models:
             return replace(
                 setup, manager="diagnosed", model=models[setup.manager], model_name=setup.manager

@@ -1,4 +1,9 @@
-"""Train diagnosers, compare them, and put one in the loop."""
+"""The Train panel, in which a student trains diagnosers and compares them.
+
+Each trained diagnoser, a `Lesson`, gets a card with its test score and its confusion matrix. From
+there the student can put it in the loop, which starts a run whose manager uses it. The student can
+also give it a trial, which compares that manager with `blind` and the untrained rules on 30 seeds.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,7 +40,7 @@ _TRIED = {"blind": "blind", "heuristic": "untrained", "diagnosed": "yours"}
 
 
 class TrainingPanel:
-    """It trains on the scenario of the run on the page. Each diagnoser has a card."""
+    """A form that trains on the scenario of the run on the page, and a card for each diagnoser."""
 
     def __init__(self, session: Session, refresh: Callable[[], None]) -> None:
         self._session = session
@@ -57,6 +62,7 @@ class TrainingPanel:
         self._fields["method"].on_value_change(self.update)
 
     def update(self) -> None:
+        """Show the training's progress, and redraw the cards if a diagnoser or a trial is new."""
         session, recording = self._session, self._session.recording
         if self._filled_from is not recording:
             self._filled_from = recording
@@ -108,6 +114,7 @@ class TrainingPanel:
         self._refresh()
 
     def _use(self, lesson: Lesson) -> None:
+        """Start a run with this diagnoser in the loop, and open the Alarms panel to watch it."""
         session, recording = self._session, self._session.recording
 
         def watch() -> None:
@@ -124,16 +131,21 @@ class TrainingPanel:
 
 
 def _draw_trial(trial: dict[str, Showing]) -> None:
+    """Draw each manager's loss in a trial, with its difference from blind, and a verdict."""
+
     def against(name: str) -> str:
         interval = trial[name].against_blind
         return "" if name == "blind" else f"{interval.middle:+.1f}% ({interval})"
 
-    rows = [(_TRIED[name], f"{own.lost_pct:.2f}", against(name)) for name, own in trial.items()]
+    rows = []
+    for name, showing in trial.items():
+        rows.append((_TRIED[name], f"{showing.lost_pct:.2f}", against(name)))
     table(["Manager", "Lost %", "Against blind (95% interval)"], rows)
     text("p", _verdict(trial["diagnosed"]), "verdict").props("role=status")
 
 
 def _verdict(own: Showing) -> str:
+    """Return in words whether the student's manager beat blind, going by the 95% interval."""
     won = f"It lost less on {own.seeds_won} of {len(TRIAL_SEEDS)} seeds."
     if not own.against_blind.is_clear:
         return f"These seeds show no clear difference from blind. {won}"
@@ -143,7 +155,7 @@ def _verdict(own: Showing) -> str:
 
 
 def _draw_confusion(counts: pd.DataFrame) -> None:
-    """A cell is the darker, the more of its row it holds."""
+    """Draw a confusion matrix, in which each cell is shaded by its share of its row."""
     with box("confusion", "table").props('aria-label="Confusion matrix"'):
         with html.tr():
             html.td()
