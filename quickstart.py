@@ -1,11 +1,12 @@
-"""From a fresh checkout to the demo or the tests, with nothing but Python 3.11 or later.
+"""Install qosdx from a fresh checkout and run it, with nothing but Python 3.11 or later.
 
     python3 quickstart.py demo    # or any other qosdx command
     python3 quickstart.py lab     # the cluster in the browser
     python3 quickstart.py test    # further arguments go to pytest
     python3 quickstart.py dev     # only install, with the linters and notebook tools
 
-It installs qosdx into .venv beside this file, and again whenever the source's files change.
+The script installs qosdx into .venv beside this file. It installs again whenever pyproject.toml
+changes, or a source file is added or removed, or an installed file has lost its link.
 """
 
 import os
@@ -30,14 +31,16 @@ SOURCES = (
 
 
 def call(*command: object) -> int:
+    """Return the exit code of a command, after running it to its end."""
     return subprocess.call([str(word) for word in command])
 
 
 def links_hold(build: Path) -> bool:
-    """Whether the installed files are still the source's.
+    """Return whether the installed files, in the folder `build`, are still links to the source.
 
-    Without the right to make symbolic links, as on Windows, they are hard links. Git and many
-    editors replace a file, and the link then keeps the old text, with no other name left.
+    Without the right to make symbolic links, as on Windows, the installed files are hard links.
+    Git and many editors replace a file instead of writing into it. The hard link then keeps the
+    old text, and can be recognised because it is the only name that its file has left.
     """
     links = list(build.glob("__editable__.qosdx*/**/*.*"))
     files = [link for link in links if "__pycache__" not in link.parts]
@@ -45,7 +48,14 @@ def links_hold(build: Path) -> bool:
 
 
 def install(extra: str) -> None:
-    """An editable install in setuptools' strict mode, which links each file that exists now."""
+    """Install qosdx into .venv, unless it is up to date there. Exit if that fails.
+
+    The install is an editable one in setuptools' strict mode, which links each source file that
+    exists at that moment. So it must be repeated when a file is added.
+
+    Args:
+        extra: The name of the optional dependencies to install too, such as "lab", or "" for none.
+    """
     files = (path for name in SOURCES for path in sorted((ROOT / name).rglob("*.*")))
     names = [str(path) for path in files if "__pycache__" not in path.parts]
     state = "\n".join([(ROOT / "pyproject.toml").read_text(encoding="utf-8"), *names])
@@ -67,6 +77,11 @@ def install(extra: str) -> None:
 
 
 def main() -> int:
+    """Install what the command on the command line needs, and run it.
+
+    Returns:
+        The command's exit code.
+    """
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an old Python meets first
         sys.exit(f"qosdx needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     command, *rest = sys.argv[1:] or ["--help"]

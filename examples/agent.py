@@ -1,8 +1,8 @@
 """An agent that learns when to restart a task and when to move one, in about two minutes.
 
-Its policy scores each action by a few readings, with weights that all tasks share. The
-cross-entropy method finds the weights: it tries random ones, and draws the next from near the best.
-Run it with: python examples/agent.py
+Its policy scores each action by a few readings, with six weights that all tasks share. The
+cross-entropy method finds the weights. In each round it tries random weights, and it draws those
+of the next round from near the best ones. Run it with: python examples/agent.py
 """
 
 from typing import Any
@@ -14,31 +14,57 @@ import pandas as pd
 import qosdx
 
 WEIGHTS = 6
-ROUNDS, TRIED, KEPT, EPISODES = 6, 20, 5, 5
+ROUNDS = 6
+TRIED = 20  # Each round tries this many candidates, which are sets of weights.
+KEPT = 5  # The next round is drawn from near this many of the best candidates.
+EPISODES = 5  # Each candidate plays this many episodes.
 TEST_SEEDS = range(1000, 1030)  # Training uses only seeds below 1000.
 
 
 def choose(env: Any, weights: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> int:
-    """Return the possible action with the highest score. Waiting scores 0."""
+    """Return the number of the possible action with the highest score.
+
+    Waiting scores 0. A restart or a move starts at -1, so the readings must speak for it before
+    it is chosen. The agent never adds or drops a replica.
+
+    Args:
+        env: The unwrapped environment.
+        weights: Two weights for restarts, three for moves, and one for a move's overload.
+        observation: The latest observation.
+        mask: For each action, whether it is possible.
+    """
     seen = env.tables(observation)
     cpu, cpu_ratio, memory_ratio, _, inputs, *_ = seen["tasks"].T
     _, _, demand, *_ = seen["nodes"].T
-    _, misses, _, _, _, lost = (seen["placement"] @ seen["nodes"]).T  # These are of its node.
-    unexplained_cpu = misses * (cpu_ratio - inputs)
-    restart = weights[:2] @ [unexplained_cpu, np.maximum(0, memory_ratio - 1.2)] - 1
-    room = 1 - demand - cpu[:, None]  # So much is left on each node if the task moves there.
-    move = (weights[2:5] @ [lost, misses, misses * cpu])[:, None] - 1
-    move = move + weights[5] * np.minimum(0, room) + room / 10
+    # The product gives each task the row of the node that it runs on.
+    _, misses, _, _, _, lost = (seen["placement"] @ seen["nodes"]).T
 
-    tasks, scores = len(cpu), np.full(len(mask), -np.inf)
-    scores[: 1 + tasks] = 0, *restart  # `env.choices` lists the actions in this order.
-    scores[1 + 2 * tasks :][: move.size] = move.ravel()
+    # A restart suits a task that uses more CPU than its input explains, or too much memory.
+    unexplained_cpu = misses * (cpu_ratio - inputs)
+    excess_memory = np.maximum(0, memory_ratio - 1.2)
+    restart = weights[:2] @ [unexplained_cpu, excess_memory] - 1
+
+    # A move suits a task whose node is lost or misses deadlines, if the other node has room.
+    # `room` is the share of each node's CPU that is left if the task moves there.
+    urge_to_leave = weights[2:5] @ [lost, misses, misses * cpu]
+    room = 1 - demand - cpu[:, None]
+    overload_penalty = weights[5] * np.minimum(0, room)
+    move = urge_to_leave[:, None] - 1 + overload_penalty + room / 10
+
+    # `env.choices` has waiting, then a restart for each task, a drop for each, and the moves.
+    tasks = len(cpu)
+    first_move = 1 + 2 * tasks
+    scores = np.full(len(mask), -np.inf)
+    scores[0] = 0
+    scores[1 : 1 + tasks] = restart
+    scores[first_move : first_move + move.size] = move.ravel()
     return int(np.where(mask, scores, -np.inf).argmax())
 
 
 def play(env: Any, weights: np.ndarray, seed: int) -> float:
-    """Run one episode, and return the sum of its rewards."""
-    (observation, info), total, is_over = env.reset(seed=seed), 0.0, False
+    """Return the sum of the rewards that the policy with these weights earns in one episode."""
+    observation, info = env.reset(seed=seed)
+    total, is_over = 0.0, False
     while not is_over:
         action = choose(env, weights, observation, info["action_mask"])
         observation, reward, _, is_over, info = env.step(action)
@@ -47,21 +73,33 @@ def play(env: Any, weights: np.ndarray, seed: int) -> float:
 
 
 def learn(env: Any, rounds: int = ROUNDS, tried: int = TRIED) -> np.ndarray:
-    """Return the learned weights, whose logarithms are searched so that they stay positive.
+    """Return the weights that the cross-entropy method finds.
 
-    All that are tried in one round meet the same episodes.
+    The search is over the logarithms of the weights, so that the weights stay positive. All
+    candidates of one round play the same episodes, so that none wins by meeting easier faults.
+
+    Args:
+        env: The unwrapped environment.
+        rounds: The number of rounds of the search.
+        tried: The number of candidates in each round.
     """
-    rng, mean, spread = np.random.default_rng(0), np.zeros(WEIGHTS), np.full(WEIGHTS, 1.5)
+    rng = np.random.default_rng(0)
+    mean, spread = np.zeros(WEIGHTS), np.full(WEIGHTS, 1.5)
     for _ in range(rounds):
         seeds = rng.integers(1000, size=EPISODES).tolist()
         candidates = rng.normal(mean, spread, (tried, len(mean)))
-        earned = [sum(play(env, np.exp(each), seed) for seed in seeds) for each in candidates]
+        earned = []
+        for candidate in candidates:
+            weights = np.exp(candidate)
+            earned.append(sum(play(env, weights, seed) for seed in seeds))
         best = candidates[np.argsort(earned)[-KEPT:]]
-        mean, spread = best.mean(axis=0), best.std(axis=0) + 0.1  # The margin keeps it exploring.
+        mean = best.mean(axis=0)
+        spread = best.std(axis=0) + 0.1  # The margin keeps the search from settling too early.
     return np.exp(mean)
 
 
 def main() -> None:
+    """Learn the weights, and compare them with waiting, with untrained weights and with `blind`."""
     env = gymnasium.make("qosdx.gym:qosdx/Cluster-v0", scenario="classroom").unwrapped
     runs = qosdx.compare(env.scenario, ["blind"], seeds=len(TEST_SEEDS)).runs.to_dict("records")
     policies = {"waiting": np.zeros(WEIGHTS), "untrained": np.ones(WEIGHTS), "learned": learn(env)}
