@@ -1,4 +1,10 @@
-"""What every kind of monitor lets us estimate alike: foreign processes, and leaking memory."""
+"""The estimates that all kinds of monitor share: foreign processes, and leaked memory.
+
+`Estimates` is the base of `RichEstimates` and `PlainEstimates`. *Foreign* CPU is used on a node by
+none of its tasks, and *leaked* memory is what a task holds beyond its declaration. Both are
+*waste*, as is the CPU of a thread that *spins* outside its task's jobs. A running mean's *memory*
+is the number of readings that it averages.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -18,22 +24,24 @@ from qosdx.rms.estimates.usage import empty_usage, read_usage
 from qosdx.system.readings import Monitoring, Readings, TaskReadings
 from qosdx.system.spec import TaskSpec
 
-_LEAST_CPU = 0.02  # less waste than this is not worth a name, however sure it is
-# A leak counts as so many readings older, or the growth of a new one would be overrated.
+_LEAST_CPU = 0.02  # Wasted CPU below this amount counts as none, however surely it is measured.
+# A leak's growth is its size over its age. This many readings are added to the age, or the growth
+# of a new leak would be overrated.
 _LEAK_HEAD_START = 11
-_LEAST_INPUT = 1e-6  # Tasks are compared with the typical input, which may be zero.
+_LEAST_INPUT = 1e-6  # Work is divided by the typical input, so that input is kept above zero.
 
-# A mean remembers 1 + this many readings for each unit of relative noise: noisier monitors need
-# longer memories. What drifts gets a short one, and what changes only at a fault a long one.
+# A mean remembers 1 + this many readings for each unit of relative noise, since noisier monitors
+# need longer memories. A quantity that drifts gets a short memory, and one that changes only at a
+# fault gets a long one.
 NODE_MEMORY, _LEAK_MEMORY = 50, 30
 
 
 class Quantity(NamedTuple):
-    """One kind of estimate."""
+    """The declaration of a group of running means, such as one for each task."""
 
-    size: int
-    start: float  # its value before any reading
-    memory: float  # readings remembered, beyond the last
+    size: int  # The group has this many means.
+    start: float  # Each mean has this value before any reading.
+    memory: float  # Each mean remembers this many readings besides the latest.
 
 
 class Setting(NamedTuple):
@@ -43,19 +51,36 @@ class Setting(NamedTuple):
     nodes: DeclaredNodes
     allocation: Allocation
     monitoring: Monitoring
-    itemises: bool  # CPU outside a task's jobs may be told from the rest, where that is measured.
+    # A task's CPU outside its jobs may be told from the rest, where that is measured.
+    itemises: bool
 
 
 class Estimates(ABC):
-    """Splits measured load into its parts. CPU amounts of tasks are for a core of speed 1.
+    """The measured load, split into its parts. Each subclass reads one kind of monitor.
 
-    By task: `input` and `item_cost`, relative to the declared; `work`, their product; `spin_cpu`,
-    which was measured outside its jobs; `leak_mb`; both `hypotheses`; its `usage`; and `standouts`.
-    By node: `slowness`; `node_ratio`, the same before it is judged to be more than drift; and
-    `foreign_cpu`, used by none of its tasks. `cluster_input[0]` is the typical task's input.
+    Every array is updated in place, so other parts may keep a reference to it. Most arrays are
+    slices of one `Smoother`, because smoothing costs time for each call, and hardly any for each
+    value.
 
-    Each array keeps its place in memory. Most are slices of one `Smoother`, since the cost here is
-    per call, not per value.
+    Args:
+        setting: The declarations and the allocation.
+        noise: The relative standard deviation of a reading, as stated or as guessed.
+        own: The subclass's own groups of running means, by name.
+
+    Attributes:
+        input: The size of each task's input, as a multiple of the declared size.
+        item_cost: Each task's CPU time for an item of input, as a multiple of the declared time.
+        work: The product of `input` and `item_cost`, which is the cost of each task's jobs.
+        spin_cpu: The CPU that each task was measured to use outside its jobs, in cores of speed 1.
+        leak_mb: The memory that each task holds beyond its declaration.
+        hypotheses: Each task's CPU explained in two ways, with and without a spinning thread.
+        usage: Each task's measured CPU, set against its declared CPU.
+        standouts: Which tasks use far more than expected, and how they have responded to actions.
+        slowness: The time that each node takes for its work, as a multiple of the declared time.
+        node_ratio: Each node's slowness as it was measured, before it is judged to be more than
+            drift.
+        foreign_cpu: The share of each node's CPU that none of its tasks uses.
+        cluster_input: An array of one value, which is the typical task's `input`.
     """
 
     input: np.ndarray
@@ -81,10 +106,10 @@ class Estimates(ABC):
         self._all = Smoother.starting(
             np.repeat(starts, sizes), 1 + np.repeat(memories, sizes), _LEAST_CPU
         )
-        self._foreign, self._extra = map(
-            self._all.part, (self._part["foreign"], self._part["extra"])
-        )
-        self._leaking = np.zeros(tasks)  # Each has leaked at so many readings before the last.
+        self._foreign = self._all.part(self._part["foreign"])
+        self._extra = self._all.part(self._part["extra"])  # This is memory beyond the declared.
+        # This counts the readings in a row, before the latest, at which each task had a leak.
+        self._leaking = np.zeros(tasks)
 
         self.work = np.ones(tasks)
         self.foreign_cpu = self._foreign.sure
@@ -97,7 +122,13 @@ class Estimates(ABC):
         self.standouts: Any = Standouts(standouts, table(Responses, tasks))
 
     def update(self, readings: Readings, now_ns: int, spin_chance: np.ndarray) -> None:
-        """Take in one period's readings. `spin_chance` is what is believed of each task."""
+        """Update all estimates from one period's readings.
+
+        Args:
+            readings: The period's readings, which must include those of the tasks.
+            now_ns: The time at which they arrived.
+            spin_chance: The believed chance that a thread of each task spins.
+        """
         assert readings.tasks is not None
         allocation, nodes = self._setting.allocation, self._setting.nodes
         read_usage(self.usage, readings, self._period_ns, allocation, nodes, self.slowness)
@@ -114,19 +145,22 @@ class Estimates(ABC):
 
     @abstractmethod
     def _estimate(self, readings: Readings, seen: TaskReadings, spin_chance: np.ndarray) -> None:
-        """Bring the parts of the load and the hypotheses up to date. `usage` already is."""
+        """Update the parts of the load and the hypotheses. `usage` has been updated already."""
 
     def leak_mb_after(self, ahead_ns: int) -> np.ndarray:
-        """Each task's extra memory, if it goes on growing as it has."""
+        """Return each task's leaked memory after `ahead_ns`, if it goes on growing as it has."""
         return self.leak_mb * (1 + ahead_ns / self._period_ns / (self._leaking + _LEAK_HEAD_START))
 
     def forget(self, task: int) -> None:
-        """The task's process is new: what it wasted before says nothing about it."""
+        """Drop what a task has wasted, since that says nothing about its new process."""
         self._extra.value[task] = self.leak_mb[task] = self.spin_cpu[task] = 0.0
         self.standouts.tasks["stands_out"][task] = False
 
     def _smooth(self, node_cpu: np.ndarray, seen: TaskReadings) -> None:
-        """Read the waste too, and take in all. Waste counts only where noise cannot explain it."""
+        """Fill in the readings of the waste, and then update all running means.
+
+        Waste counts only where noise cannot explain it.
+        """
         _read_waste(node_cpu, seen, self._noise, self._foreign, self._extra, self._leaking)
         smooth(self._all)
 
@@ -140,7 +174,7 @@ def _read_waste(
     extra: Smoother,
     leaking: np.ndarray,
 ) -> None:
-    """CPU outside tasks, and memory beyond the declared."""
+    """Fill in the readings of each node's foreign CPU and each task's extra memory."""
     find_outside(node_cpu, seen, foreign.reading, foreign.sigma)
     for node in range(len(node_cpu)):
         foreign.sigma[node] *= noise
@@ -151,15 +185,24 @@ def _read_waste(
             task, declared_mb = seen.task[at], seen.declared_mb[at]
             extra.reading[task] = seen.memory_mb[at] - declared_mb
             extra.sigma[task] = noise * (declared_mb + extra.value[task])
-            extra.least[task] = 2 * noise * declared_mb + 1e-6  # and more than rounding
+            # A leak must exceed twice the noise, and with exact monitors a rounding error.
+            extra.least[task] = 2 * noise * declared_mb + 1e-6
 
 
 @inlined
 def find_outside(
     node_cpu: np.ndarray, seen: TaskReadings, outside: np.ndarray, scale: np.ndarray
 ) -> None:
-    """Each node's CPU beyond that of its tasks, and the standard error for each unit of noise."""
-    in_tasks, squares = outside, scale  # summed in the same memory first
+    """Compute the share of each node's CPU that none of its tasks used.
+
+    Args:
+        node_cpu: The measured CPU use of each node, as a share of it.
+        seen: The readings of the replicas.
+        outside: The array that receives the result for each node.
+        scale: The array that receives each result's standard error for a relative noise of 1.
+    """
+    # Compiled code may not allocate, so the two output arrays hold these sums first.
+    in_tasks, squares = outside, scale
     for node in range(len(node_cpu)):
         in_tasks[node] = squares[node] = 0.0
     for at in range(len(seen.node)):
@@ -172,12 +215,16 @@ def find_outside(
 
 
 def typical(values: np.ndarray) -> float:
-    """Return the mean of the middle half, which a few faults do not move; or 1 if all are NaN."""
+    """Return the mean of the middle half of the values, which a few faults do not move.
+
+    NaNs are left out. If all values are NaN, the result is 1.
+    """
     return _middle_mean(np.sort(values))
 
 
 @Compiled
 def _middle_mean(ordered: np.ndarray) -> float:
+    """Return the mean of the middle half of the sorted values that are not NaN, or 1 if none."""
     count = len(ordered)
     while count and math.isnan(ordered[count - 1]):  # NumPy sorts NaN last.
         count -= 1

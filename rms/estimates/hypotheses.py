@@ -8,7 +8,9 @@ from typing import Any
 
 from qosdx.core.compiling import record, table
 
-OPEN, WORKS, SPINS = range(3)  # These are the verdicts of the measurements on a task.
+# A *verdict* says what measurements have shown of a task: nothing yet, that all of its CPU is work,
+# or that a thread spins.
+OPEN, WORKS, SPINS = range(3)
 
 
 @record
@@ -16,20 +18,21 @@ class Hypotheses:
     """Both explanations of one task's CPU. Work is a multiple of the declared cost."""
 
     all_work: float  # The jobs do this much work if no thread spins.
-    rest_of_work: float  # They do this much if one does,
-    spin_cpu: float  # and the thread then takes this share of a core of speed 1.
-    all_work_variance: float  # These are the relative variances of the two explanations.
-    spin_variance: float
-    verdict: int
+    rest_of_work: float  # The jobs do this much work if a thread spins.
+    spin_cpu: float  # The spinning thread then takes this share of a core of speed 1.
+    all_work_variance: float  # This is the relative variance of the explanation without a thread.
+    spin_variance: float  # This is the relative variance of the explanation with one.
+    verdict: int  # This is OPEN, WORKS or SPINS.
 
-    # These sum up the logarithm of how much likelier the readings are if a thread spins. On a full
-    # node work seems to ignore its level too, so the readings from there are summed on their own.
+    # Evidence is the summed logarithm of how much likelier the readings are if a thread spins. On a
+    # full node, work seems to ignore its level too, so readings from a full node have their own
+    # sum.
     evidence_with_room: float
     evidence_when_full: float
 
 
 def as_declared(tasks: int) -> Any:
-    """Return a table in which each task does its declared work."""
+    """Return a table of `Hypotheses` for this many tasks, each doing its declared work."""
     rows = table(Hypotheses, tasks)
     rows["all_work"] = rows["rest_of_work"] = 1.0
     return rows

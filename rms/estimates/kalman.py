@@ -1,12 +1,17 @@
-"""A Kalman filter on the logarithm of one quantity, which also follows a jump at once."""
+"""A Kalman filter on the logarithm of one quantity, which also follows a jump at once.
+
+Each reading is explained in two ways: as the usual drift and noise, or as a jump. The filter mixes
+the two corrections by how likely each explanation is. `tracks.py` uses it for the tasks' CPU.
+"""
 
 import math
 
 from qosdx.core.compiling import inlined, record
 
 _JUMP_VARIANCE = 1.0  # A jump changes the quantity by a factor of about e.
-# Errors that keep their sign reveal a ramp. The filter remembers their mean as its `bias`, with
-# this weight for the latest and this limit on each, and expects the quantity to move about as much.
+# Errors that keep their sign reveal a ramp, so the filter keeps their running mean as its `bias`.
+# The latest error has the weight `_BIAS_WEIGHT`, and is clipped at `_LARGEST_BIAS`. The variance of
+# the next step grows by `_FOLLOWING` times the squared bias, so that the filter keeps up.
 _BIAS_WEIGHT, _LARGEST_BIAS, _FOLLOWING = 0.3, 0.4, 0.8
 
 
@@ -14,23 +19,32 @@ _BIAS_WEIGHT, _LARGEST_BIAS, _FOLLOWING = 0.3, 0.4, 0.8
 class Track:
     """The state of one filter."""
 
-    value: float
+    value: float  # This is the estimate. The caller multiplies it by the result of `correction`.
     variance: float  # This is the variance of the logarithm of what the filter predicts.
-    bias: float
+    bias: float  # This is the running mean of the recent errors.
     likelihood: float  # The last reading had this density under the filter's prediction.
 
 
 @inlined
 def correction(track: Track, error: float, noise: float, drift: float, jump: float) -> float:
-    """Take in a reading, and return the factor by which the prediction is to be corrected.
+    """Update a filter from one reading.
 
-    `error` is the logarithm of the reading over its prediction. `noise` is the variance of a
-    reading, `drift` that of one step of the quantity, and `jump` the prior chance of a jump.
+    Args:
+        track: The filter. All of its fields but `value` are updated.
+        error: The logarithm of the reading over the prediction.
+        noise: The variance of the logarithm of a reading.
+        drift: The variance of the change of the quantity's logarithm in one step.
+        jump: The prior chance of a jump in one step.
+
+    Returns:
+        The factor by which the filter's prediction is to be corrected.
     """
     variance = track.variance + drift + _FOLLOWING * track.bias * track.bias
     usual, wide = variance + noise, variance + noise + _JUMP_VARIANCE
-    if_usual = (1 - jump) * math.exp(-error * error / usual / 2) / math.sqrt(usual)
-    if_jumped = jump / (1 + error * error / wide / 2) / math.sqrt(wide)  # Its tails are heavy.
+    bell = math.exp(-error * error / usual / 2)
+    if_usual = (1 - jump) * bell / math.sqrt(usual)
+    # The size of a jump has heavy tails, unlike the normal distribution of the usual errors.
+    if_jumped = jump / (1 + error * error / wide / 2) / math.sqrt(wide)
     track.likelihood = if_usual + if_jumped
     has_jumped = if_jumped / track.likelihood
 

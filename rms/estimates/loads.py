@@ -1,6 +1,8 @@
-"""From the estimates for each task to the load of each node. It runs compiled.
+"""Adds up the estimates for each task into the load of each node. This code runs compiled.
 
-In a table of hosts, the index after the last node stands for none.
+A *load* is a demand as a share of the node's capacity, so it can exceed 1. A table of *hosts* has a
+row for each task, with the nodes of its replicas. The row is padded with the index after the last
+node, which stands for no node.
 """
 
 import math
@@ -11,18 +13,19 @@ import numpy as np
 from qosdx.core.compiling import Compiled
 from qosdx.rms.declared import DeclaredNodes
 
-CPU, MEMORY, CORE, _SPIN = range(4)  # the rows that `add_up` fills; the last is scratch
+# `add_up` fills these rows. The last is only its working space.
+CPU, MEMORY, CORE, _SPIN = range(4)
 ROWS = 4
 
 
 class Estimated(NamedTuple):
     """The estimates that make up a load."""
 
-    work: np.ndarray  # by task
-    spin_cpu: np.ndarray
-    leak_mb: np.ndarray
-    slowness: np.ndarray  # by node
-    foreign_cpu: np.ndarray
+    work: np.ndarray  # Each task's jobs cost this multiple of the declared cost.
+    spin_cpu: np.ndarray  # Each task uses this much CPU outside its jobs, in cores of speed 1.
+    leak_mb: np.ndarray  # Each task holds this much memory beyond its declaration.
+    slowness: np.ndarray  # Each node takes this multiple of the declared time.
+    foreign_cpu: np.ndarray  # Other processes take this share of each node's CPU.
 
 
 @Compiled
@@ -34,9 +37,17 @@ def add_up(
     estimated: Estimated,
     loads: np.ndarray,
 ) -> None:
-    """Declared use times the estimated factors, plus the estimated waste. `loads` starts at zero.
+    """Compute each node's loads: its declared use times the estimated factors, plus the waste.
 
-    CORE is the load of the core that runs the node's largest replica, if it has several cores.
+    Args:
+        nodes: The nodes' declared capacities.
+        hosts: The table of each task's nodes.
+        task_cpu: The declared CPU of one replica of each task, in cores of speed 1.
+        node_mb: The memory that each node's tasks declare.
+        estimated: The estimated factors and waste.
+        loads: An array of zeros with `ROWS` rows and a column for each node, which receives the
+            result. The row `CORE` is the load of the core that runs the node's largest replica, and
+            is 0 on a node with one core.
     """
     for task in range(len(task_cpu)):
         cpu = task_cpu[task] * estimated.work[task]
@@ -46,14 +57,16 @@ def add_up(
                 break
             loads[CPU, node] += cpu
             loads[CORE, node] = max(loads[CORE, node], cpu)
-            if rank == 0:  # spin and leaks live in the first replica
+            if rank == 0:  # Only a task's first replica spins or leaks.
                 loads[_SPIN, node] += estimated.spin_cpu[task]
                 loads[MEMORY, node] += estimated.leak_mb[task]
     for node in range(len(node_mb)):
         slowness, foreign = estimated.slowness[node], estimated.foreign_cpu[node]
         capacity, cores = nodes.capacity[node], nodes.cores[node]
-        loads[CPU, node] = (loads[CPU, node] * slowness + loads[_SPIN, node]) / capacity + foreign
-        loads[MEMORY, node] = (node_mb[node] + loads[MEMORY, node]) / nodes.memory_mb[node]
+        demand = loads[CPU, node] * slowness + loads[_SPIN, node]
+        loads[CPU, node] = demand / capacity + foreign
+        used_mb = node_mb[node] + loads[MEMORY, node]
+        loads[MEMORY, node] = used_mb / nodes.memory_mb[node]
         largest = loads[CORE, node] * slowness / capacity * cores + foreign
         loads[CORE, node] = largest if cores > 1 else 0.0
 
@@ -69,7 +82,18 @@ def find_slack(
     full_core: float,
     found: np.ndarray,
 ) -> None:
-    """Mark the first node of each task whose step to its next level fits on all its nodes."""
+    """Mark the first node of each task whose next level fits on all of the task's nodes.
+
+    Args:
+        nodes: The nodes' declared capacities.
+        hosts: The table of each task's nodes.
+        task_cpu: The declared CPU of one replica of each task, in cores of speed 1.
+        step_cpu: The CPU that the next level adds to that, or infinity at the top level.
+        estimated: The estimated factors and waste.
+        free_cpu: The share of each node's CPU that a higher level may take.
+        full_core: The share of one core that may be filled, on a node with several.
+        found: An array by node, all false, which receives the marks.
+    """
     for task in range(len(step_cpu)):
         if step_cpu[task] == math.inf or hosts[task, 0] == len(found):
             continue

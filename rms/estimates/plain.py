@@ -1,6 +1,8 @@
-"""Estimates from `plain` and `rate` monitors, which show a task's CPU and not what it is spent on.
+"""Estimates from `plain` and `rate` monitors, which show a task's CPU but not what it is spent on.
 
-Nobody states their noise, so that is estimated too.
+A task's excess CPU may be *work*, done inside its jobs, or may come from a thread that *spins*
+outside them. Kalman filters in `tracks.py` follow both hypotheses. These monitors do not state
+their noise, so the noise is estimated too.
 """
 
 import math
@@ -16,17 +18,19 @@ from qosdx.rms.estimates.hypotheses import OPEN
 from qosdx.rms.estimates.smoother import measure_noise, unmeasured_noise
 from qosdx.system.readings import Readings, TaskReadings
 
-_GUESSED_NOISE = 0.15  # This is high enough not to see faults in the readings that measure it.
+# The noise is taken to be this until it has been measured. The guess is high, so that the first
+# readings are not mistaken for faults.
+_GUESSED_NOISE = 0.15
 _INPUT_STEP = 0.03  # An input moves this far in a period, so its best memory is noise / step.
-_LEAST = 0.05  # Noise is relative, so without this any change of a tiny load is a jump.
+_LEAST = 0.05  # Noise is relative, so loads have this floor, or any change of a tiny one is a jump.
 _NODE_MEMORY = 4  # A node's ratio is the mean of this many readings.
 _AFTER_A_RESTART = 0.02  # This is the relative variance of the work of a new process.
 
 
 class PlainEstimates(Estimates):
-    """Any excess of a task counts as `work`, unless its other replicas do not share it.
+    """Estimates in which a task's excess CPU is `work`, unless its other replicas do not share it.
 
-    Under `plain`, `input` is that work, and `item_cost` is 1.
+    `plain` monitors do not show inputs, so with them `input` equals `work`, and `item_cost` is 1.
     """
 
     def __init__(self, setting: Setting) -> None:
@@ -50,7 +54,7 @@ class PlainEstimates(Estimates):
         self.cluster_input = np.ones(1)
 
     def forget(self, task: int) -> None:
-        """Presume that the restart has helped, until the next reading says otherwise."""
+        """Presume that a restart has cured the task, until the next reading says otherwise."""
         super().forget(task)
         all_work = self._tracks.all_work[task]
         all_work["value"] = min(all_work["value"], self._tracks.others[task]["value"])
@@ -62,7 +66,8 @@ class PlainEstimates(Estimates):
     def _estimate(self, readings: Readings, seen: TaskReadings, spin_chance: np.ndarray) -> None:
         setting, standouts = self._setting, self.standouts.tasks
         self._noise = _measure_monitors(readings.node_cpu, seen, self._outside, self._node_noise)
-        # The typical ratio is of this very reading, or a rise everywhere would accuse each node.
+        # Nodes are compared with the typical task of this very reading. With an older value, a rise
+        # of the load everywhere would make every node look slow.
         now = max(typical(self.usage.tasks["ratio"]), _LEAST)
         tallies = self._node_tallies
         slow_nodes.read_node_ratios(self._node, tallies, self.usage, self._tracks, standouts, now)
@@ -83,11 +88,13 @@ class PlainEstimates(Estimates):
             self.cluster_input[0] = max(typical(self.input[seen.task[seen.first]]), _LEAST)
 
     def _publish(self) -> None:
+        """Copy the filters' state into the hypotheses, `work`, `spin_cpu` and `item_cost`."""
         tracks.publish(self._tracks, self.work, self.spin_cpu, self._setting.itemises)
         if self._knows_input:
             self.item_cost[:] = self.work / np.maximum(self.input, 1e-9)
 
     def _read_inputs(self, sizes: np.ndarray) -> None:
+        """Fill in the inputs' readings, with a standard error and a memory to suit the noise."""
         noise = math.hypot(self._noise, _INPUT_STEP)
         self._input.reading[:] = sizes
         self._input.sigma[:] = noise * np.maximum(self._input.value, _LEAST)
@@ -96,7 +103,11 @@ class PlainEstimates(Estimates):
 
 @Compiled
 def _measure_monitors(node_cpu: Any, seen: TaskReadings, scratch: Any, noises: Any) -> float:
-    """Return the monitors' own noise, from how far each node's reading and its tasks' disagree."""
+    """Return the monitors' relative noise, as a mean over the nodes.
+
+    A node's reading and the sum of its tasks' readings measure the same CPU. The change of their
+    difference from one period to the next is therefore noise, and not a change of the tasks' load.
+    """
     outside, scale = scratch
     find_outside(node_cpu, seen, outside, scale)
     total = 0.0

@@ -1,4 +1,9 @@
-"""Estimates from rich monitors, which show each part of a task's load, and state their noise."""
+"""Estimates from `rich` monitors, which show each part of a task's load and state their noise.
+
+Each part (input, cost per item, a node's slowness, and CPU outside jobs) is a running mean of its
+readings, which `channels.py` prepares. A mean's *memory* is the number of readings that it
+averages.
+"""
 
 import math
 
@@ -11,21 +16,23 @@ from qosdx.rms.estimates.base import NODE_MEMORY, Estimates, Quantity, Setting, 
 from qosdx.rms.estimates.smoother import JUMP_SIGMAS
 from qosdx.system.readings import Readings, TaskReadings
 
-# How much a period's mean varies even with perfect monitors:
-_JOB_VARIATION = 0.07  # of a job's cost
-_INPUT_VARIATION = 0.03  # of the input, as it drifts
-_FORGET_NS = 120 * SECOND  # an empty node's speed cannot be measured, so it is slowly presumed well
-_TRIMMED_ERROR = 1.3  # a mean of the middle half errs a little more than that of all values
+# Even with perfect monitors, a period's mean varies. The cost of jobs varies by this share.
+_JOB_VARIATION = 0.07
+_INPUT_VARIATION = 0.03  # An input varies by this share as it drifts.
+# An empty node's speed cannot be measured, so its slowness fades towards 1 with this time constant.
+_FORGET_NS = 120 * SECOND
+# The mean of the middle half errs this many times as much as that of all values.
+_TRIMMED_ERROR = 1.3
 
-# Readings remembered for each unit of relative noise, as for NODE_MEMORY:
+# Each mean remembers 1 + this many readings for each unit of relative noise.
 _INPUT_MEMORY, _SHORTEST_INPUT_MEMORY, _LONGEST_INPUT_MEMORY = 20, 15, 200
 _COST_MEMORY, _SPIN_MEMORY = 80, 50
-# Each reading, the inputs' memory grows by 1%, and shrinks by up to a quarter if it lags.
+# At each reading the inputs' memory grows by 1%, and shrinks by up to a quarter if the means lag.
 _MEMORY_GROWTH, _MEMORY_RESPONSE = 1.01, 0.3
 
 
 class RichEstimates(Estimates):
-    """Each part has a channel of its own."""
+    """Estimates in which each part of the load is measured by a monitor's channel of its own."""
 
     def __init__(self, setting: Setting) -> None:
         capacities, monitoring = setting.nodes.capacity, setting.monitoring
@@ -71,11 +78,13 @@ class RichEstimates(Estimates):
         self._publish()
 
     def forget(self, task: int) -> None:
+        """Drop the task's leak and spinning thread, since it has a new process."""
         super().forget(task)
         self._spin.value[task] = 0.0
         self._publish()
 
     def _publish(self) -> None:
+        """Copy the running means into `work` and the hypotheses."""
         setting, typical_input = self._setting, self.cluster_input.item()
         declared = setting.allocation.running_cpu
         channels.publish(
@@ -83,19 +92,24 @@ class RichEstimates(Estimates):
         )
 
     def _read_typical_input(self, sizes: np.ndarray) -> None:
+        """Fill in the reading of the typical task's input, given each task's input or NaN."""
         known = sizes[~np.isnan(sizes)]
         if not len(known):
             return
         now, before = typical(known), self.cluster_input.item()
         sigma = _TRIMMED_ERROR * self._input_noise / math.sqrt(len(known)) * before
         self._cluster.reading[0], self._cluster.sigma[0] = now, sigma
-        if abs(now - before) > JUMP_SIGMAS * sigma:  # too small for one task to show
+        # A jump of all inputs can be too small to show in any one task's readings, so it starts
+        # every task's mean afresh.
+        if abs(now - before) > JUMP_SIGMAS * sigma:
             self._input.basis.fill(0)
 
     def _adapt_input_memory(self, lagging: float) -> None:
-        """A memory that is too long errs in the same direction again; too short, in the opposite.
+        """Adapt the inputs' memory, so that the means follow drift closely but do not chase noise.
 
-        So it follows drifting inputs closely, and does not chase the noise on steady ones.
+        `lagging` is the mean product of the last two errors, each in standard errors. A memory that
+        is too long errs twice in the same direction, which makes the product positive. A memory
+        that is too short makes it negative.
         """
         shrinking = math.exp(-_MEMORY_RESPONSE * max(-1, min(1, lagging)))
         memory = self._input.memory.item(0) * _MEMORY_GROWTH * shrinking

@@ -1,4 +1,8 @@
-"""Running means that follow a jump at once, and average the noise in between."""
+"""Running means that average out noise, but follow a jump at once.
+
+A *jump* is a reading that is too far from the mean to be noise, and it starts the mean afresh. This
+file also measures the noise of a series, for monitors that do not state theirs.
+"""
 
 import math
 from typing import Any, NamedTuple, Self
@@ -7,45 +11,65 @@ import numpy as np
 
 from qosdx.core.compiling import Compiled, inlined, record, table
 
-JUMP_SIGMAS = 4.0  # noise errs by more in about one reading of 16,000
-_SURE_SIGMAS = 5.5  # and by this much in one of 26 million, so that no single reading misleads
-_LARGE_ERROR = 3.0  # standard errors; clipping there takes only 0.5% off a normal variance
-_NOISE_MEMORY = 60  # readings, which give the noise to about a tenth
-_LEAST_NOISE = 0.005  # from zero, clipped errors could never raise it again
+# A reading is a jump if it is this many standard errors from the mean. Noise goes that far in about
+# one reading of 16,000.
+JUMP_SIGMAS = 4.0
+# A single reading is sure only at this many standard errors, so that none misleads. Noise goes that
+# far in one reading of 26 million.
+_SURE_SIGMAS = 5.5
+# When noise is measured, errors are clipped at this many standard errors. That takes only 0.5% off
+# the variance of a normal distribution.
+_LARGE_ERROR = 3.0
+_NOISE_MEMORY = 60  # This many readings give the noise to within about a tenth.
+# The noise has this floor, because clipped errors could never raise it from 0.
+_LEAST_NOISE = 0.005
 
 
 class Smoother(NamedTuple):
-    """Running means of up to `memory` readings, which start afresh at a jump."""
+    """A set of running means. Each field is an array with an entry for each mean."""
 
-    value: np.ndarray
-    memory: np.ndarray
-    basis: np.ndarray  # how many readings each mean stands on
-    surprise: np.ndarray  # the last errors, in standard errors; 0 at a jump
-    reading: np.ndarray  # to fill in before `smooth`; NaN if not seen
-    sigma: np.ndarray  # and its standard error
-    least: np.ndarray  # a smaller value counts as none, however sure it is
-    sure: np.ndarray  # the value, or 0 where it is that small, or noise explains it
+    value: np.ndarray  # This is the mean.
+    memory: np.ndarray  # The mean rests on at most this many readings.
+    basis: np.ndarray  # The mean rests on this many readings at present.
+    surprise: np.ndarray  # This is the last reading's error, in standard errors. It is 0 at a jump.
+    # The caller fills in the next reading before `smooth`. NaN means that there is none.
+    reading: np.ndarray
+    sigma: np.ndarray  # The caller also fills in that reading's standard error.
+    least: np.ndarray  # A mean up to this value counts as 0 in `sure`, however exact it is.
+    sure: np.ndarray  # This is the mean, or 0 if it is within `least` or noise could explain it.
 
     @classmethod
     def starting(cls, value: np.ndarray, memory: np.ndarray, least: float = 0.0) -> Self:
+        """Return means that start at `value`, each counting as one reading."""
+
         def all_at(start: float) -> np.ndarray:
             return np.full(len(value), start, float)
 
-        return cls(value, memory, *map(all_at, (1, 0, math.nan, 1, least, 0)))
+        return cls(
+            value,
+            memory,
+            basis=all_at(1),
+            surprise=all_at(0),
+            reading=all_at(math.nan),
+            sigma=all_at(1),
+            least=all_at(least),
+            sure=all_at(0),
+        )
 
     def part(self, among: slice) -> Self:
-        """Some of the series, in the same memory."""
+        """Return a view of some of the means, which shares its arrays with this smoother."""
         return type(self)(*(array[among] for array in self))
 
 
 @Compiled
 def smooth(series: Smoother) -> None:
-    """Take in the readings, and clear them."""
+    """Update each mean from its `reading`, and reset that reading to NaN."""
     for at in range(len(series.value)):
-        error, count = series.reading[at] - series.value[at], series.basis[at] + 1
+        error = series.reading[at] - series.value[at]
+        count = series.basis[at] + 1
         if math.isnan(error):
             error, count = 0.0, series.basis[at]
-        surprise = error / (series.sigma[at] + 1e-9)  # exact monitors have no error
+        surprise = error / (series.sigma[at] + 1e-9)  # With exact monitors, sigma is 0.
         if abs(surprise) > JUMP_SIGMAS:
             surprise, count = 0.0, 1.0
         series.basis[at] = count = min(max(count, 1.0), series.memory[at])
@@ -58,9 +82,10 @@ def smooth(series: Smoother) -> None:
 
 @inlined
 def _doubt(count: float) -> float:
-    """Up to how many standard errors noise explains a mean. A fresh jump must be large.
+    """Return the largest mean of `count` readings that noise explains, in a reading's errors.
 
-    An exponential mean with a memory of n has the variance of 2n - 1 plain readings.
+    The limit is highest right after a jump, when the mean rests on one reading. An exponential mean
+    with a memory of n has the variance of a plain mean of 2n - 1 readings.
     """
     return max(_SURE_SIGMAS / count, JUMP_SIGMAS / math.sqrt(2 * count - 1))
 
@@ -69,9 +94,9 @@ def _doubt(count: float) -> float:
 class Noise:
     """The relative noise of one series, from the differences between its successive readings."""
 
-    sigma: float
-    last: float
-    count: int
+    sigma: float  # This is the estimated standard deviation, as a share of the series' scale.
+    last: float  # This is the previous reading, or NaN.
+    count: int  # The estimate rests on this many differences.
 
 
 def unmeasured_noise(guesses: np.ndarray) -> Any:
@@ -83,7 +108,10 @@ def unmeasured_noise(guesses: np.ndarray) -> Any:
 
 @inlined
 def measure_noise(noise: Noise, reading: float, scale: float) -> None:
-    """Take in a reading, or NaN. A jump of the signal counts for no more than a large error."""
+    """Update a series' noise from its next reading, which may be NaN.
+
+    The noise is relative to `scale`. A jump of the signal counts for no more than a large error.
+    """
     error = (reading - noise.last) / scale / math.sqrt(2)
     noise.last = reading
     if not math.isnan(error):

@@ -1,4 +1,13 @@
-"""Follows both `Hypotheses` of each task from its total CPU alone. This runs compiled."""
+"""Follows both explanations of each task's CPU with Kalman filters, for plain monitors.
+
+Plain monitors show only a task's total CPU. Either all of it is *work*, which follows the task's
+level and is shared among its replicas, or a thread *spins* in the first replica. Work is counted as
+a multiple of the declared cost. A *track* is the state of one filter.
+
+Two things tell the explanations apart. The *evidence* sums up which filter has predicted the
+readings better, while the task *stands out* by using far more CPU than expected. A *verdict* comes
+from comparing the first replica with the others, if there are any. This code runs compiled.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,49 +20,63 @@ from qosdx.rms.estimates.smoother import Noise, measure_noise, unmeasured_noise
 from qosdx.rms.estimates.standouts import Standout
 from qosdx.rms.estimates.usage import ReplicaUsage, TaskUsage, Usage
 
-# In one period a task's work moves by about these shares: as a rule, and in the first readings of a
-# fault, which may be ramping up.
+# In one period, a task's work moves by about the share `_DRIFT`. In the first `_YOUNG_READINGS` of
+# a fault, which may be ramping up, it moves by `_YOUNG_DRIFT`.
 _DRIFT, _YOUNG_DRIFT, _YOUNG_READINGS = 0.05, 0.11, 20
-_JUMP, _UNUSUAL_JUMP = 0.002, 0.02  # These are the chances of a jump in one period.
+# These are the chances of a jump in one period, for an ordinary task and for one that stands out.
+_JUMP, _UNUSUAL_JUMP = 0.002, 0.02
 _RETURN = 0.05  # In each period, an ordinary task's work is expected to go this far back to normal.
-_HIDDEN_ERROR = 0.6  # What a full node hides is known only to this share of its size.
-_SQUEEZED = 0.1  # Above this share of misses, a low reading says little about the demand,
-_SQUEEZED_WEIGHT = 0.3  # and so its error counts only this much.
-_STARVED = 0.6  # Above this share, it says nothing.
-_LEAST_WORK = 0.02  # Noise is relative, so without this any change of a tiny load is a jump.
+# A full node cannot serve all demand, and so hides a part of it from the monitors. That part is
+# known only to within this share of its size.
+_HIDDEN_ERROR = 0.6
+_SQUEEZED = 0.1  # Above this share of misses, a low reading says little about the demand.
+_SQUEEZED_WEIGHT = 0.3  # The error of such a low reading counts with this weight.
+_STARVED = 0.6  # Above this share of misses, a low reading is ignored.
+# Noise is relative, so work has this floor, or any change of a tiny load is a jump.
+_LEAST_WORK = 0.02
 FULL = 0.01  # A node that misses more than this share of its deadlines is full.
 
-# One reading adds at most so much evidence, their sum has a limit, and it fades in about 5 minutes.
+# These are the most evidence that one reading adds, the limit of the sum, and the share of the sum
+# that each reading keeps. With that share, evidence fades in about 5 minutes.
 _MOST_A_READING, _MOST_EVIDENCE, _EVIDENCE_KEPT = 3.0, 12.0, 0.997
-# The logarithm of the first replica's CPU over the others' is 0 for work. The mildest runaway makes
-# it about 1. A verdict needs it to be this many standard errors beyond one of these limits.
+# Replicas are compared by the logarithm of the first one's CPU over the others'. It is 0 for work,
+# and about 1 for the mildest runaway thread. A verdict needs it to be `_SURE` standard errors below
+# `_WORK_BELOW`, or as far above `_SPIN_ABOVE`.
 _WORK_BELOW, _SPIN_ABOVE, _SURE = 0.7, 0.4, 2.5
-_COMPARED_READINGS = 4
+_COMPARED_READINGS = 4  # The comparison is a mean of up to this many readings.
 
 
 @record
 class ReplicaMemory:
     """How a task's first replica compares with its other ones, and what its filters remember."""
 
-    readings: int
+    readings: int  # The mean `apart` rests on this many readings.
     apart: float  # This is the mean logarithm of the first replica's CPU over the others'.
     was_full: bool  # The first replica's node was full at the last reading.
     usual_work: float  # This is the task's long-run mean work, while it does not stand out.
 
 
 class Tracks(NamedTuple):
-    """The filters of all tasks."""
+    """The filters of all tasks. Each table has a row for each task."""
 
-    hypotheses: Sequence[Hypotheses]
-    all_work: Sequence[Track]  # This follows all replicas, and takes their CPU for work.
-    others: Sequence[Track]  # This follows the work of all but the first replica.
-    with_spin: Sequence[Track]  # This follows the first one. Its `value` is the spinning thread's.
+    hypotheses: Sequence[Hypotheses]  # `publish` copies the filters' results to this table.
+    all_work: Sequence[Track]  # This filter follows all replicas, and takes their CPU for work.
+    others: Sequence[Track]  # This filter follows the work of all replicas but the first.
+    # This filter follows the first replica. Its `value` is the spinning thread's CPU, in cores of
+    # speed 1.
+    with_spin: Sequence[Track]
     comparisons: Sequence[ReplicaMemory]
-    noise: Sequence[Noise]
+    noise: Sequence[Noise]  # This is the measured noise of the task's readings.
 
 
 def first_tracks(hypotheses: Any, usage: Any, guessed_noise: float) -> Tracks:
-    """Return the filters as they are before any reading."""
+    """Return the filters as they are before any reading.
+
+    Args:
+        hypotheses: The table to which the filters' results will be published.
+        usage: The tables of `Usage`, which say how many jobs each task's readings cover.
+        guessed_noise: The relative noise to assume until it has been measured.
+    """
     all_work, others, with_spin = (table(Track, len(hypotheses)) for _ in range(3))
     for track in all_work, others:
         track["value"], track["variance"] = 1.0, guessed_noise**2
@@ -68,7 +91,15 @@ def first_tracks(hypotheses: Any, usage: Any, guessed_noise: float) -> Tracks:
 def follow(
     tracks: Tracks, usage: Usage, standouts: Sequence[Standout], replicas: Any, typical: float
 ) -> None:
-    """Take in one period's usage. `typical` is the work of a task that has no fault of its own."""
+    """Update the filters of each task whose window of readings has just ended.
+
+    Args:
+        tracks: The filters to update.
+        usage: Each task's measured and declared CPU, summed over its window.
+        standouts: Whether each task stands out, and for how long it has.
+        replicas: The number of each task's replicas.
+        typical: The work of a task that has no fault of its own.
+    """
     for task in range(len(standouts)):
         used, standout = usage.tasks[task], standouts[task]
         if not used.is_complete:
@@ -91,7 +122,7 @@ def follow(
 
 @inlined
 def _begin_ordinary_period(tracks: Tracks, task: int, used: TaskUsage) -> None:
-    """Measure an ordinary task's noise, and let it keep no evidence."""
+    """Pull an ordinary task's work towards its mean, clear its evidence, and measure its noise."""
     track, known = tracks.all_work[task], tracks.hypotheses[task]
     remembered = tracks.comparisons[task]
     remembered.usual_work += _RETURN * (track.value - remembered.usual_work)
@@ -113,7 +144,11 @@ def _work_shown(sums: ReplicaUsage) -> float:
 def _update(
     track: Track, sums: ReplicaUsage, ratio: float, noise: float, drift: float, jump: float
 ) -> float:
-    """Return a filter's correction for a reading that is `ratio` times its prediction."""
+    """Return a filter's correction factor for a reading that is `ratio` times its prediction.
+
+    `noise`, `drift` and `jump` are as `kalman.correction` takes them, with `noise` for one
+    replica's single reading. A reading from a full node is trusted less.
+    """
     error, misses = math.log(ratio), sums.misses / sums.count
     if error < 0 and misses > _SQUEEZED:
         error *= _SQUEEZED_WEIGHT if misses < _STARVED else 0.0
@@ -128,12 +163,15 @@ def _update(
 def _follow_others(
     tracks: Tracks, task: int, sums: ReplicaUsage, noise: float, drift: float, jump: float
 ) -> None:
-    """No thread spins in these replicas, so both hypotheses take their CPU for work."""
+    """Update the filters from all replicas but the first.
+
+    No thread spins in those replicas, so both hypotheses take their CPU for work.
+    """
     shown, all_work, others = _work_shown(sums), tracks.all_work[task], tracks.others[task]
     all_work.value *= _update(all_work, sums, shown / all_work.value, noise, drift, jump)
     before = others.value
     others.value *= _update(others, sums, shown / others.value, noise, drift, jump)
-    # What turns out to be work is no longer put down to the spinning thread.
+    # CPU that turns out to be work is taken off the spinning thread, so it is not counted twice.
     spin = tracks.with_spin[task]
     spin.value = max(0.0, spin.value - (others.value - before) * sums.declared / sums.count)
 
@@ -148,12 +186,14 @@ def _follow_first(
     drift: float,
     jump: float,
 ) -> None:
+    """Update both hypotheses' filters from the first replica, and add to the evidence."""
     sums, all_work, spin = usage.first[task], tracks.all_work[task], tracks.with_spin[task]
     has_others = usage.others[task].count > 0
     ratio = _work_shown(sums) / all_work.value
     all_work.value *= _update(all_work, sums, ratio, noise, 0.0 if has_others else drift, jump)
     declared = sums.declared / sums.count
-    if not stands_out:  # The second hypothesis starts from here, should the task stand out.
+    if not stands_out:
+        # Should the task come to stand out, the filter with a spinning thread starts from here.
         excess = all_work.value - tracks.others[task].value
         spin.value = max(0.0, declared * excess)
         spin.variance, spin.bias = all_work.variance, 0.0
@@ -183,12 +223,16 @@ def _weigh(tracks: Tracks, task: int, is_full: bool) -> None:
 
 @inlined
 def _within(value: float, limit: float) -> float:
+    """Return the value, clipped to the range from `-limit` to `limit`."""
     return max(-limit, min(limit, value))
 
 
 @inlined
 def _compare(tracks: Tracks, task: int, usage: Usage, stands_out: bool, noise: float) -> None:
-    """Compare the replicas. Work is the same in all of them, so this can settle the question."""
+    """Compare the first replica's CPU with the others', and give a verdict if the result is clear.
+
+    All replicas do the same work, so only a spinning thread makes the first one use more.
+    """
     first, others, compared = usage.first[task], usage.others[task], tracks.comparisons[task]
     compared.was_full = first.misses / first.count > FULL
     if not others.count or others.misses / others.count > _SQUEEZED:
@@ -206,7 +250,16 @@ def _compare(tracks: Tracks, task: int, usage: Usage, stands_out: bool, noise: f
 
 @Compiled
 def publish(tracks: Tracks, work: Any, spin_cpu: Any, compares_replicas: bool) -> None:
-    """Copy the filters into the hypotheses, and fill in what is known without any belief."""
+    """Copy the filters into the hypotheses, and fill in what is known without any diagnosis.
+
+    Args:
+        tracks: The filters and the hypotheses.
+        work: The array that receives each task's work.
+        spin_cpu: The array that receives the CPU of each task's spinning thread. It is 0 unless the
+            verdict is that a thread spins.
+        compares_replicas: Whether the verdicts are kept for the planner. If not, each is reset to
+            `OPEN`.
+    """
     for task in range(len(work)):
         known = tracks.hypotheses[task]
         known.all_work = tracks.all_work[task].value

@@ -1,6 +1,11 @@
-"""What an operating system shows of each task: its CPU, set against the CPU that it declares.
+"""Sets each task's measured CPU against the CPU that it declares.
 
-This runs compiled. All CPU here is counted in cores of speed 1.
+This is the first step of the estimates, and uses only what an operating system shows. Readings are
+summed over a *window*, which is one monitor period, or several for a task whose jobs are rarer than
+readings. A full node cannot serve all *demand*, so its monitors show too little CPU. The *hidden*
+part of the demand is inferred from the missed deadlines.
+
+This code runs compiled. All CPU here is counted in cores of speed 1.
 """
 
 import math
@@ -15,10 +20,13 @@ from qosdx.rms.declared import DeclaredNodes
 from qosdx.system.readings import Readings, TaskReadings
 from qosdx.system.spec import TaskSpec
 
-_MOSTLY_AFTER = 0.25  # A reading counts if its task last changed this early in the period.
-_SATURATED = 0.85  # A full node can read this low by noise.
-_MOST_MISSES = 0.9  # Past this share, misses no longer say how large the overload is.
-_MOST_OWN_MISSES = 0.6  # They say less on a core of its own, where any excess makes all jobs late.
+# A reading counts only if its task last changed within this first share of the period, or earlier.
+_MOSTLY_AFTER = 0.25
+_SATURATED = 0.85  # Noise can make a full node's CPU read as low as this.
+_MOST_MISSES = 0.9  # Past this share, misses do not say how large the overload is.
+# The limit is lower for a replica that fills a core of its own, where any excess makes all jobs
+# late.
+_MOST_OWN_MISSES = 0.6
 # Jobs that were released before a change of level still run for about this part of a task's period.
 _JOB_LAG = 0.7
 _SPORADIC_WINDOW_NS = 10 * 10**9  # A sporadic task declares the rate of its busiest 10 s.
@@ -28,27 +36,29 @@ _SPORADIC_WINDOW_NS = 10 * 10**9  # A sporadic task declares the rate of its bus
 class ReplicaUsage:
     """The sums over a task's first replica, or over its others, for the readings of a window."""
 
-    count: int
-    declared: float
-    cpu: float
-    hidden: float  # This is the logarithm of the demand over the CPU, which a full node hides.
-    misses: float  # This is the share of the deadlines that were missed, from which that follows.
-    slowness: float  # This is what was estimated of the replica's node.
+    count: int  # Each of the following is a sum of this many readings of a replica.
+    declared: float  # This sums the declared CPU.
+    cpu: float  # This sums the measured CPU.
+    hidden: float  # This sums the logarithm of the demand over the measured CPU.
+    misses: float  # This sums the share of missed deadlines, from which `hidden` is inferred.
+    slowness: float  # This sums the estimated slowness of the replica's node.
 
 
 @record
 class TaskUsage:
     """What is known of one task's use of CPU, besides its replicas' sums."""
 
-    window: int  # So many readings are added up, for a task whose jobs are rarer than readings.
-    readings: int  # So many have been.
+    window: int  # The task's window has this many readings.
+    readings: int  # So many readings of the present window have been added up.
     is_complete: bool  # The window has ended with this reading, so its sums can be used.
     job_share: float  # The task's period is this share of a window.
-    declared_before: float  # One replica declared this at the last reading.
-    declared: float  # It declared this on average over the last period.
+    declared_before: float  # One replica declared this CPU at the last reading.
+    # One replica declared this CPU on average over the last period. It is NaN if the task changed
+    # late in that period.
+    declared: float
     doubt: float  # This is the relative error of that average, if the declared CPU has changed.
-    node: int  # The first replica was last seen here.
-    neighbours: float  # The other replicas there used this multiple of their declared CPU.
+    node: int  # The first replica was last seen on this node.
+    neighbours: float  # The other tasks on that node used this multiple of their declared CPU.
     ratio: float  # This is the first replica's demand over the declared, in this period alone.
 
 
@@ -56,22 +66,29 @@ class TaskUsage:
 class NodeUsage:
     """The sums over the replicas of one node, in one period."""
 
-    declared: float
-    cpu: float
+    declared: float  # The replicas declared this much CPU.
+    cpu: float  # They were measured to use this much.
 
 
 class Usage(NamedTuple):
     """The use of CPU up to the last reading."""
 
     tasks: Sequence[TaskUsage]
-    first: Sequence[ReplicaUsage]
-    others: Sequence[ReplicaUsage]
+    first: Sequence[ReplicaUsage]  # These are the sums of each task's first replica.
+    others: Sequence[ReplicaUsage]  # These are the sums of each task's other replicas.
     nodes: Sequence[NodeUsage]
     hidden: Any  # For each replica in the last reading, this is its demand over its CPU.
 
 
 def empty_usage(tasks: Sequence[TaskSpec], nodes: int, replicas: int, period_ns: int) -> Usage:
-    """Return the tables for these tasks, which can have so many replicas in all."""
+    """Return the tables of usage as they are before any reading.
+
+    Args:
+        tasks: The declared tasks, whose periods set the lengths of their windows.
+        nodes: The number of nodes.
+        replicas: The most replicas that all tasks together can have.
+        period_ns: The time between readings.
+    """
     rows = table(TaskUsage, len(tasks))
     for row, spec in zip(rows, tasks, strict=True):
         span_ns = max(level.period_ns for level in spec.levels)
@@ -92,7 +109,10 @@ def read_usage(
     nodes: DeclaredNodes,
     slowness: np.ndarray,
 ) -> None:
-    """Take in one period's readings."""
+    """Add one period's readings to `usage`.
+
+    `period_ns` is the time between readings, and `slowness` is each node's estimated slowness.
+    """
     assert readings.tasks is not None
     began_ns = readings.time_ns - period_ns
     _declare(usage, allocation.running_cpu, allocation.task_changed_ns, began_ns, period_ns)
@@ -105,6 +125,7 @@ def _declare(usage: Usage, declared: Any, changed_ns: Any, began_ns: int, period
     for index in range(len(declared)):
         task, now = usage.tasks[index], declared[index]
         before = now if math.isnan(task.declared_before) else task.declared_before
+        # The task spent this share of the period as it was before its last change.
         as_before = max(0, changed_ns[index] - began_ns) / period_ns
         is_steady = as_before <= _MOSTLY_AFTER
         if task.is_complete or not is_steady or before != now:
@@ -136,6 +157,7 @@ def _add_up(
     nodes: DeclaredNodes,
     slowness: Any,
 ) -> None:
+    """Add each replica's reading to the sums of its node and of its task."""
     for node in range(len(node_cpu)):
         usage.nodes[node].declared = usage.nodes[node].cpu = 0.0
     for at in range(len(seen.task)):
@@ -160,10 +182,10 @@ def _add_up(
         sums.slowness += slowness[node]
         if seen.first[at]:
             others_declare = usage.nodes[node].declared - task.declared_before
-            has_neighbours = others_declare > 1e-9
-            task.neighbours = (
-                (usage.nodes[node].cpu - cpu) / others_declare if has_neighbours else 1
-            )
+            if others_declare > 1e-9:
+                task.neighbours = (usage.nodes[node].cpu - cpu) / others_declare
+            else:
+                task.neighbours = 1.0
             task.node = node
             task.ratio = cpu * usage.hidden[at] / task.declared if task.window == 1 else math.nan
 
@@ -172,7 +194,11 @@ def _add_up(
 def _misses_by_overload(
     seen: TaskReadings, at: int, nodes: DeclaredNodes, busy: float, of_node: float
 ) -> float:
-    """Return the share of misses that says how much of a replica's demand went unserved."""
+    """Return the share of misses that says how much of a replica's demand went unserved.
+
+    `at` is the replica's position in `seen`. `busy` is the share of its node's CPU that was used,
+    and `of_node` is that node's share of misses. Misses on a node with room do not count.
+    """
     node, own = seen.node[at], seen.replica_misses[at]
     if math.isnan(own):
         own = of_node
