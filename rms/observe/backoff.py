@@ -4,24 +4,38 @@ from collections.abc import Hashable, Sequence
 
 from qosdx.system.actions import Action
 
-_MOST_DOUBLINGS = 2  # The pause grows to four times `settle`, so that a new trouble is soon seen.
+# The pause grows to only four times `manager.settle`, so that new trouble is soon seen.
+_MOST_DOUBLINGS = 2
 
 
 class Backoff:
-    """An alarm that led to no action may repeat only after `settle_ns`.
+    """The rule for how long an urgent alarm must pause before it may repeat.
 
-    A manager that `fits_levels` in every period needs alarms only for its other actions. For it the
-    pause doubles while the alarm goes on leading to none of those.
+    Args:
+        settle_ns: The pause after an alarm that led to no action.
+        fits_levels: Whether the manager fits the QoS levels in every period. Such a manager needs
+            alarms only for its other actions. So a change of level does not count as an action, and
+            the pause doubles while the alarm goes on leading to nothing else.
     """
 
     def __init__(self, settle_ns: int, fits_levels: bool) -> None:
         self._settle_ns = settle_ns
         self._fits_levels = fits_levels
-        # Each subject's last pause has ended at this time, and had been doubled so often.
+        # For each node or chain, this holds the end of its last pause, and how often that pause had
+        # been doubled.
         self._last: dict[Hashable, tuple[int, int]] = {}
 
     def pause_ns(self, subject: Hashable, time_ns: int, actions: Sequence[Action]) -> int:
-        """Take note of the answer to an alarm about a node or a chain, and return its pause."""
+        """Record the answer to an alarm, and work out the alarm's pause.
+
+        Args:
+            subject: The index of the node or the chain that the alarm is about.
+            time_ns: The time of the alarm.
+            actions: The actions that were started in answer to it.
+
+        Returns:
+            The time from the alarm until it may repeat.
+        """
         if not self._fits_levels:
             return 0 if actions else self._settle_ns
         if not all(action.traits.sets_level for action in actions):

@@ -1,4 +1,9 @@
-"""Alarms for a chain that is late, or is forecast to be."""
+"""Raises the alarms of chains that are late, or are forecast to be.
+
+A *chain* is a set of tasks, its *stages*, that pass data on under one end-to-end deadline. In a
+*graph*, each stage is triggered by its inputs. In a *periodic* chain, each stage has its own
+period, and the deadline limits the age of the data.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,27 +22,29 @@ from qosdx.system.actions import Action
 class ChainAlarm(Alarm):
     """An `Alarm` that also names a chain.
 
-    Programs unpack an alarm into three values, so the chain is no field of the tuple. The methods
-    that a tuple derives from its fields therefore take it into account by hand.
+    Users' programs unpack an alarm into three values, so the chain is not a field of the tuple. The
+    methods that a tuple derives from its fields are therefore overridden to include the chain.
     """
 
     _chain: int
 
     @classmethod
     def of(cls, chain: int, time_ns: int, node: int, kind: str) -> "ChainAlarm":
+        """Return an alarm about the chain of this index."""
         alarm = cls(time_ns, node, kind)
         alarm._chain = chain
         return alarm
 
     @property
     def chain(self) -> int:
+        """The index of the chain that the alarm is about."""
         return self._chain
 
     def _replace(self, **changes: Any) -> "ChainAlarm":
         chain = changes.pop("chain", self._chain)
         return self.of(chain, *Alarm(*self)._replace(**changes))
 
-    __replace__ = _replace  # for `copy.replace`
+    __replace__ = _replace  # `copy.replace` calls this method.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ChainAlarm) and (*self, self.chain) == (*other, other.chain)
@@ -53,7 +60,11 @@ class ChainAlarm(Alarm):
 
 
 class ChainAlarmRaiser:
-    """The only writer of the repository's `chain_margin` and `chain_is_steady`."""
+    """The part that raises the chains' alarms.
+
+    It is the only writer of the repository's `chain_margin` and `chain_is_steady`. `fits_levels`
+    says whether the manager fits the QoS levels in every period.
+    """
 
     def __init__(self, repository: Repository, settings: Management, fits_levels: bool) -> None:
         self._backoff = Backoff(settings.settle_ns, fits_levels)
@@ -64,15 +75,22 @@ class ChainAlarmRaiser:
         # The age of periodic data jumps when a job is lost, and shows no trend before. So only
         # graphs are forecast, and the nodes' own alarms warn of trouble for periodic stages.
         self._is_graph = np.array([not chain.is_periodic for chain in repository.chains], bool)
-        self._next_ns = np.zeros(count, np.int64)  # the earliest time of each one's next alarm
+        # This is the earliest time of each chain's next alarm.
+        self._next_ns = np.zeros(count, np.int64)
         self._forecast = Holt()
-        self._latency = np.full(count, np.nan)  # as a share of the deadline, at the last reading
+        # This is each chain's latency at the last reading, as a share of its deadline.
+        self._latency = np.full(count, np.nan)
         self._late = self._will_be_late = np.zeros(count, bool)
-        self._lacking = np.zeros(count, bool)  # a process, at the last reading
-        self._starting = np.zeros(count, bool)  # a stage, at any time in the last period
+        # A stage of the chain had no process at the last reading.
+        self._lacking = np.zeros(count, bool)
+        # A stage of the chain was starting at some time in the last period.
+        self._starting = np.zeros(count, bool)
 
     def update(self) -> None:
-        """Assess the chains. Call once after each reading, when the nodes have been assessed."""
+        """Find the chains that are late or will be, and write their margins to the repository.
+
+        Call this once after each reading, when the nodes have been assessed.
+        """
         repository, settings, readings = self._repository, self._settings, self._repository.readings
         if readings is None or readings.chains is None:
             return
@@ -97,28 +115,32 @@ class ChainAlarmRaiser:
             repository.chain_is_steady &= is_heard
 
     def among(self, of_nodes: list[Alarm]) -> list[Alarm]:
-        """The nodes' alarms, and at most one for each chain. Reviews of its nodes can wait."""
+        """Return the nodes' alarms, followed by at most one alarm for each chain.
+
+        An alarm in `of_nodes` that is not urgent is dropped if its node carries an alarmed chain.
+        """
         now_ns = self._repository.now_ns
         alarms: list[ChainAlarm] = []
         is_due = (self._late | self._will_be_late) & (self._next_ns <= now_ns)
         for chain in np.flatnonzero(is_due).tolist():
             kind = "chain_late" if self._late[chain] else "chain_forecast"
-            if (node := self._furthest_behind(chain)) is not None:
+            node = self._furthest_behind(chain)
+            if node is not None:
                 alarms.append(ChainAlarm.of(chain, now_ns, node, kind))
         alarmed = {node for each in alarms for node in self._repository.nodes_of(each.chain)}
         return [each for each in of_nodes if each.urgent or each.node not in alarmed] + [*alarms]
 
     def hold(self, alarm: Alarm, until_ns: int) -> None:
-        """Raise no alarm for the chain while this one is being diagnosed."""
+        """Hold back the chain's further alarms until `until_ns`, while this one is diagnosed."""
         self._next_ns[alarm.chain] = until_ns
 
     def answered(self, alarm: Alarm, actions: Sequence[Action]) -> None:
-        """One that led to nothing waits before it repeats."""
+        """Pause the chain's alarms if the actions that answered this one did nothing new."""
         if pause_ns := self._backoff.pause_ns(alarm.chain, alarm.time_ns, actions):
             self._next_ns[alarm.chain] = alarm.time_ns + pause_ns
 
     def _is_steady(self, chain: int, read_ns: int) -> bool:
-        """Whether the period shows the chain as it is: no action on a stage has disturbed it."""
+        """Return whether no action on a stage disturbed the period that ended at `read_ns`."""
         allocation, spec = self._repository.allocation, self._repository.chains[chain]
         began_ns = read_ns - self._repository.monitoring.period_ns
         if spec.is_periodic:  # Its output shows a change only once new data have come through.
@@ -129,26 +151,22 @@ class ChainAlarmRaiser:
         )
 
     def _lack_processes(self) -> np.ndarray:
-        """Tell of each chain whether a stage is starting, so that its node shows no process."""
+        """Return for each chain whether a stage is starting, so that its node shows no process."""
         repository, readings = self._repository, self._repository.readings
         assert readings and readings.tasks
         heard, hosts = readings.heard.tolist(), repository.hosts
         seen = set(zip(readings.tasks.task.tolist(), readings.tasks.node.tolist(), strict=True))
-        lacking = [
-            [
-                stage
-                for stage in chain.stages
-                for node in hosts[stage]
-                if heard[node] and (stage, node) not in seen
-            ]
-            for chain in repository.chains
-        ]
-        return np.array([bool(stages) for stages in lacking])
+
+        def is_starting(stage: int) -> bool:
+            return any(heard[node] and (stage, node) not in seen for node in hosts[stage])
+
+        return np.array([any(map(is_starting, chain.stages)) for chain in repository.chains])
 
     def _furthest_behind(self, chain: int) -> int | None:
-        """A lost node, or that of the stage with the longest delay.
+        """Return the node that a chain's alarm names: a lost node, or that of the worst stage.
 
-        None while it is in doubt whether a node is lost, and while a stage is starting or absent.
+        None means that no alarm is to be raised, since no action would help yet. That is so while a
+        stage is absent or starting, and while it is in doubt whether a silent node is lost.
         """
         repository, stages = self._repository, self._repository.chains[chain].stages
         assert repository.readings and repository.readings.chains

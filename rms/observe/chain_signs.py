@@ -1,4 +1,10 @@
-"""What the chains' monitors show of one suspect: how much time and how many instances it costs."""
+"""Computes how much time and how many instances each suspect costs a chain.
+
+A *chain* is a set of tasks, its *stages*, under one end-to-end deadline, and an *instance* is one
+pass through it. A *suspect* is a task, a node, a link or the cluster that may be at fault. A
+*delay* is time beyond the declared, as a share of the chain's deadline. A suspect's *harm* is the
+delay plus the share of lost instances that it explains, and it ranks the suspects of a late chain.
+"""
 
 import math
 
@@ -10,10 +16,12 @@ from qosdx.system.graphs import longest_paths
 from qosdx.system.network import Ends, link_name, links_along
 from qosdx.system.readings import ChainReadings
 
-_LEAST_HARM = 0.02  # Waiting adds about this share of the deadline even to a healthy stage.
+# No harm is rated lower, since waiting adds about this share of the deadline even to a healthy
+# stage.
+_LEAST_HARM = 0.02
 
-# A link stands out if it loses messages. It also does if it costs a chain this share of its
-# deadline, and is this many times slower than declared, which queues alone seldom make it.
+# A link is reported if it loses messages. It is also reported if its harm reaches `_NOTABLE_HARM`
+# and it is `_NOTABLE_SLOWNESS` times slower than declared, which queues alone seldom make it.
 _NOTABLE_HARM, _NOTABLE_SLOWNESS = 0.1, 3.0
 
 
@@ -32,10 +40,11 @@ def signs_of(target: Target, repository: Repository) -> ChainFeatures:
 
 
 def harm(target: Target, chain: int, repository: Repository) -> float:
-    """Return the share of the chain's deadline, plus that of its instances, that a suspect costs.
+    """Return what a suspect costs a chain: a share of its deadline plus a share of its instances.
 
-    Several suspects can be faulty, and this tells which of them makes this chain late. It is what
-    the chain loses where the suspect is, times the part that the suspect's own state explains.
+    Several suspects can be faulty at once, and the harm tells which of them makes this chain late.
+    It is the chain's delay and loss at the suspect's place, times the part that the suspect's own
+    state explains. For example, a stage that needs four times its CPU explains 75%.
     """
     if target.kind == "link":
         return max(_LEAST_HARM, _harm_of_link(target.which, chain, repository))
@@ -49,7 +58,7 @@ def harm(target: Target, chain: int, repository: Repository) -> float:
 
 
 def link_sign(chain: int, repository: Repository) -> str:
-    """Put the state of the link that harms a chain most into words, if any link stands out."""
+    """Return words that describe the chain's most harmful slow or lossy link, or "" if none."""
     harms = {ends: _harm_of_link(ends, chain, repository) for ends in repository.links_of(chain)}
     for ends in sorted(harms, key=harms.__getitem__, reverse=True):
         link = repository.links[ends]
@@ -86,6 +95,7 @@ def _harms_of_stages(repository: Repository, chain: int) -> dict[int, tuple[floa
 
 
 def _harm_of_link(ends: Ends, chain: int, repository: Repository) -> float:
+    """Return the delay plus the share of lost messages by which a link harms the chain."""
     signs, (_, limits) = _of_link(ends, repository), _most_that_counts(repository, chain)
     hops = zip(_links_by_edge(repository, chain), limits, strict=True)
     limit = max((limit for links, limit in hops if ends in links), default=math.inf)
@@ -93,10 +103,10 @@ def _harm_of_link(ends: Ends, chain: int, repository: Repository) -> float:
 
 
 def _most_that_counts(repository: Repository, chain: int) -> tuple[list[float], list[float]]:
-    """Return the most delay that harms the chain, at each stage and on each edge.
+    """Return two lists of the largest delay that counts as harm: by stage, and by edge.
 
-    On the critical path all delay counts. On another branch, only as much does as that branch
-    would itself be late.
+    On the critical path, all delay counts. On another branch, delay counts only as far as that
+    branch would itself miss the deadline.
     """
     spec, seen = repository.chains[chain], _seen(repository)
     if spec.is_line:
@@ -117,20 +127,25 @@ def _most_that_counts(repository: Repository, chain: int) -> tuple[list[float], 
 
 
 def _links_by_edge(repository: Repository, chain: int) -> list[list[Ends]]:
+    """Return for each edge of the chain the links that its messages cross."""
     spec = repository.chains[chain]
     hosts = [repository.hosts[stage] for stage in spec.stages]
     return [links_along(hosts, [edge]) for edge in spec.edges]
 
 
 def _pace(target: Target, chain: int, repository: Repository) -> float:
-    """Return how fast the stages there would run if this suspect alone were faulty; 1 is usual."""
+    """Return the relative speed of the affected stages if this suspect alone were faulty.
+
+    The result is 1 for a healthy suspect, and 0 for one that stops the stages.
+    """
     estimates, number = repository.estimates, target.which
     if target.kind == "cluster":
         return 1 / max(1.0, estimates.cluster_input.item())
     if target.kind == "node":
         left = 0.0 if repository.lost[number] else max(0.0, 1 - estimates.foreign_cpu.item(number))
         return left / max(1.0, estimates.node_ratio.item(number))
-    node, ratio = repository.hosts[number][0], max(1.0, repository.standouts.tasks[number].ratio)
+    node = repository.hosts[number][0]
+    ratio = max(1.0, repository.standouts.tasks[number].ratio)
     paging = assumed_paging(repository.memory.item(node)) if estimates.leak_mb[number] else 1.0
     if chain in repository.tasks[number].chains:
         return 1 / ratio / paging
@@ -150,7 +165,7 @@ def _stage_delay(repository: Repository, task: int, chain: int) -> float:
 
 
 def _stage_loss(repository: Repository, task: int, chain: int) -> float:
-    """Return the share of a graph's instances, or of a periodic stage's jobs, that end there."""
+    """Return the share of a graph's instances, or of a periodic stage's jobs, lost in the stage."""
     spec, lost = repository.tasks[task], _seen(repository).lost_in_stage.item(task)
     if spec.is_triggered:
         return lost / max(1, _seen(repository).ended[chain])
@@ -159,6 +174,7 @@ def _stage_loss(repository: Repository, task: int, chain: int) -> float:
 
 
 def _of_link(ends: Ends, repository: Repository) -> ChainFeatures:
+    """Return a link's features. Its delay is a share of the tightest deadline that it serves."""
     estimate = repository.links[ends]
     signs = ChainFeatures(1.0, estimate.slowness, 100 * estimate.loss)
     reading = next((each for each in _seen(repository).links if each.ends == ends), None)
@@ -173,5 +189,6 @@ def _of_link(ends: Ends, repository: Repository) -> ChainFeatures:
 
 
 def _seen(repository: Repository) -> ChainReadings:
+    """Return the latest readings of the chains."""
     assert repository.readings is not None and repository.readings.chains is not None
     return repository.readings.chains

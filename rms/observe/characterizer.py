@@ -1,4 +1,9 @@
-"""Characterizes the nodes' CPU as the run goes, and says what follows for management."""
+"""Characterizes the nodes' CPU loads while the run goes on.
+
+Readings are averaged into *samples*, and each full *window* of samples is analysed by
+`qosdx.characterization`. That classes each node's load as deterministic, random or negligible. With
+`manager.steer`, the classes then steer the detector's margins and the choice of nodes to empty.
+"""
 
 import math
 
@@ -10,11 +15,16 @@ from qosdx.rms.conclusions import Steering
 from qosdx.rms.repository import HISTORY, Repository
 from qosdx.rms.settings import Management
 
-_LEAST_SAMPLES = 12  # in a window; an autocorrelation of fewer says nothing
+# A window has at least this many samples, since an autocorrelation of fewer says nothing.
+_LEAST_SAMPLES = 12
 
 
 class Characterizer:
-    """Averages readings into samples, and analyses each full window of those."""
+    """The part that analyses each window of samples, and writes the repository's `steering`.
+
+    Attributes:
+        window_ns: The length of a window, which is a whole number of samples.
+    """
 
     def __init__(self, repository: Repository, settings: Management) -> None:
         self._repository = repository
@@ -28,7 +38,11 @@ class Characterizer:
         self._recent: list[np.ndarray] = []  # These readings will make up the next sample.
 
     def update(self, node_cpu: np.ndarray) -> Window | None:
-        """Take in a reading of each node's CPU, and return the window that it completes, if any."""
+        """Take in one reading of each node's CPU, as a share of the node.
+
+        Returns:
+            The analysed window if this reading completes one, and otherwise None.
+        """
         self._recent.append(node_cpu)
         if len(self._recent) < self._readings_a_sample:
             return None
@@ -41,6 +55,7 @@ class Characterizer:
         return window
 
     def _steering(self, window: Window) -> Steering:
+        """Return the window's classes of nodes in the form that the manager uses."""
         found = window.characterization
         classes = found.servers["class"].to_numpy()
         underloaded = found.servers["mean"].to_numpy() < 100 * self._settings.underload

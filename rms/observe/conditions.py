@@ -1,40 +1,46 @@
-"""The condition of each kind of alarm. This runs compiled, since it is tested in every period."""
+"""The condition under which a node raises each kind of alarm.
+
+`AlarmRaiser` collects the nodes' states and calls `find_kinds`. A *margin* is a share of a node
+that the detector asks to keep free. A *review* is a periodic alarm that is not urgent. This code
+runs compiled, because it tests every node in every period.
+"""
 
 from typing import Any, NamedTuple
 
 from qosdx.core.compiling import Compiled, inlined
 
-# These stand in order of precedence. At `forecast`, only the detector's margin takes the node past
-# the threshold. A `degraded` node has a task that is lowered, has extra replicas or stands out, and
-# is due for a review. At `slack` there is room to raise a level.
+# The kinds stand in order of precedence. At `forecast`, only the detector's margin takes the node
+# past the threshold. A `degraded` node is due for a review, and has a task that is lowered, has
+# extra replicas, or may need a restart. At `slack` there is room to raise a level.
 KINDS = ("heartbeat", "misses", "overload", "forecast", "underload", "degraded", "slack")
 _HEARTBEAT, _MISSES, _OVERLOAD, _FORECAST, _UNDERLOAD, _DEGRADED, _SLACK = range(len(KINDS))
 _NO_ALARM = -1
-_OVER_FULL = 1.05  # Above this load an overload is news, even on a node that was left full.
+# Above this load, a node raises an alarm even if the planner has chosen to leave it full.
+_OVER_FULL = 1.05
 
 
 class NodeStates(NamedTuple):
-    """What is known of each node after a reading. Loads and margins are shares of the node."""
+    """The state of the nodes after a reading, as arrays. Loads and margins are shares of a node."""
 
-    lost: Any
+    lost: Any  # The node has missed its heartbeats.
     asleep: Any
-    missing: Any
+    missing: Any  # The node missed too many deadlines in the last period.
     cpu: Any
     memory: Any
-    core_cpu: Any
+    core_cpu: Any  # The node's largest replica needs this share of one core, if there are several.
     cpu_margin: Any
     memory_margin: Any
-    needs_review: Any
-    can_raise: Any
+    needs_review: Any  # The node has a task that a review could improve.
+    can_raise: Any  # One of the node's tasks has room for its next level.
 
 
 class Timers(NamedTuple):
     """For each node, the earliest time of its next alarm of each sort."""
 
-    held_until_ns: Any  # This one holds for all sorts.
+    held_until_ns: Any  # The node raises no alarm at all until then.
     next_urgent_ns: Any
-    accepted_until_ns: Any  # This one holds for an overload that is no news.
-    next_review_ns: Any
+    accepted_until_ns: Any  # Until then, only a load above `_OVER_FULL` raises an `overload`.
+    next_review_ns: Any  # This timer is for `underload` and `degraded`.
     next_slack_ns: Any
 
 
@@ -42,9 +48,18 @@ class Timers(NamedTuple):
 def find_kinds(
     states: NodeStates, timers: Timers, limits: tuple[float, float], now_ns: int, kinds: Any
 ) -> int:
-    """Fill in the index in `KINDS` of each node's alarm, or -1, and return how many there are.
+    """Find the kind of alarm that each node raises.
 
-    `limits` are the loads above which a node is overloaded, and below which it is underloaded.
+    Args:
+        states: The state of each node.
+        timers: The earliest times of each node's next alarms.
+        limits: The load above which a node is overloaded, and the load below which it is
+            underloaded.
+        now_ns: The present time.
+        kinds: The array that receives each node's index in `KINDS`, or -1 for no alarm.
+
+    Returns:
+        The number of nodes that raise an alarm.
     """
     count = 0
     for node in range(len(kinds)):
@@ -59,6 +74,7 @@ def find_kinds(
 def _kind(
     states: NodeStates, timers: Timers, limits: tuple[float, float], now_ns: int, node: int
 ) -> int:
+    """Return the index in `KINDS` of the first condition that the node meets, or `_NO_ALARM`."""
     overload, underload = limits
     may_be_urgent = timers.next_urgent_ns[node] <= now_ns
     if states.lost[node]:

@@ -1,4 +1,8 @@
-"""The last raw readings of a task and its node, as features for a diagnoser that finds its own."""
+"""Keeps the last raw readings of each task and node, as further features for a diagnoser.
+
+With `--history N`, each row of features ends with the last N readings of a node and of one of its
+tasks. A learner can then find patterns that the hand-made features miss.
+"""
 
 import re
 from collections import deque
@@ -9,7 +13,8 @@ import numpy as np
 from qosdx.rms.repository import Repository
 from qosdx.system.readings import TASK_CHANNELS, shows
 
-LONGEST = 60  # A training episode has this many readings.
+# No history is longer than this, which is the number of readings in a training episode.
+LONGEST = 60
 # These lists are fixed, so that a new channel changes no table and no model that is trained on one.
 _OF_NODE = ("cpu_pct", "miss_pct", "memory_mb")
 _OF_TASK = (
@@ -20,16 +25,23 @@ _NAME = re.compile(r"raw([1-9]\d?)_\w+")
 
 
 def _task_columns(detail: str) -> list[str]:
-    """Return those of the task's columns that monitors of this detail show."""
+    """Return the names in `_OF_TASK` that monitors of this detail show."""
     hidden = {each.column for each in TASK_CHANNELS.values() if not shows(detail, each.detail)}
     return [column for column in _OF_TASK if column not in hidden]
 
 
 def history_features(detail: str, length: int) -> tuple[str, ...]:
-    """Return the features' names, such as raw1_node_cpu_pct, where 1 is the latest reading."""
+    """Return the names of the features that hold the last `length` raw readings.
+
+    In a name such as `raw1_node_cpu_pct`, 1 stands for the latest reading. `detail` is the
+    monitors' detail, which decides which of a task's readings there are.
+    """
     names = [f"node_{column}" for column in _OF_NODE]
     names += [f"task_{column}" for column in _task_columns(detail)]
-    return tuple(f"raw{back}_{name}" for back in range(1, length + 1) for name in names)
+    features = []
+    for back in range(1, length + 1):
+        features += [f"raw{back}_{name}" for name in names]
+    return tuple(features)
 
 
 def length_needed(features: Iterable[str]) -> int:
@@ -39,17 +51,17 @@ def length_needed(features: Iterable[str]) -> int:
 
 
 class History:
-    """Keeps the last readings of each node and first replica. What was not seen is NaN."""
+    """The last `length` readings of each node and of each task's first replica, NaN if not seen."""
 
     def __init__(self, repository: Repository, length: int) -> None:
         self._repository = repository
         self._length = length
         self._task_columns = _task_columns(repository.monitoring.detail)
-        # The latest reading stands first. Each is a table of the nodes, and one of the tasks.
+        # The latest reading stands first. Each is a pair of tables, one by node and one by task.
         self._past: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=length)
 
     def update(self) -> None:
-        """Take in the repository's latest reading. Call this once after each."""
+        """Take in the repository's latest reading. Call this once after each reading."""
         repository, readings = self._repository, self._repository.readings
         if not self._length or readings is None or readings.tasks is None:
             return

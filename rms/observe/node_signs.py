@@ -1,7 +1,9 @@
 """Computes the features of a whole alarm, from the estimates of its node.
 
-Most of them answer one question: of the node's departure from its declared load, how much does each
-thing that a monitor can see account for?
+A *sign* is something that monitors can see to be unusual, such as a task's high input or a foreign
+process. The node's *excess* is its estimated load less its declared load. Most features say how
+large a *part* of that excess each sign accounts for. The *suspect* is the task with the largest
+sign.
 """
 
 import math
@@ -20,14 +22,14 @@ _LONG_S = 20.0  # Ages are capped here, since they only have to tell a blip from
 class _Signs(NamedTuple):
     """What a task adds to its node beyond the declared, in percent of the node."""
 
-    by_input: float = 0.0
-    by_item_cost: float = 0.0
-    spin: float = 0.0
-    memory: float = 0.0
+    by_input: float = 0.0  # This CPU is due to an unusually large input.
+    by_item_cost: float = 0.0  # This CPU is due to an unusually high cost per item.
+    spin: float = 0.0  # This CPU is used outside the task's jobs.
+    memory: float = 0.0  # This memory is held beyond the declared.
 
 
 class NodeSigns:
-    """Computes a node's `AlarmFeatures`, and keeps the little history that they need."""
+    """The maker of a node's `AlarmFeatures`, which keeps the little history that they need."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -36,7 +38,7 @@ class NodeSigns:
         self._cluster_inputs = [1.0]  # The latest reading stands last.
 
     def update(self) -> None:
-        """Take in the repository's latest reading. Call this once after each."""
+        """Take in the repository's latest reading. Call this once after each reading."""
         estimates = self._repository.estimates
         cluster_input = max(1e-6, float(estimates.cluster_input[0]))  # Inputs are divided by it.
         self._cluster_inputs = [*self._cluster_inputs[-TREND_READINGS:], cluster_input]
@@ -44,11 +46,12 @@ class NodeSigns:
         self._unusual_s = age_s * (estimates.input > THRESHOLDS.task_unusual * cluster_input)
 
     def take(self, node: int) -> tuple[AlarmFeatures, int | None]:
-        """Return the node's features, and its most suspect task if any is unusual."""
+        """Return the node's features and its suspect, which is None if no task there is unusual."""
         repository = self._repository
         by_task = {task: self._signs(task, node) for task in repository.residents[node]}
         unusual = [task for task, signs in by_task.items() if any(signs)]
         suspect = max(unusual, key=lambda task: max(by_task[task]), default=None)
+        # Each field gets its largest value among the node's tasks, or 0 if there are none.
         largest = _Signs(*map(max, zip(_Signs(), *by_task.values(), strict=True)))
         history = repository.history
         recent = range(-min(TREND_READINGS, len(history)), 0)
@@ -98,7 +101,11 @@ class NodeSigns:
         }
 
     def _of_excess(self, node: int, signs: _Signs) -> dict[str, float]:
-        """Return how far the node is from its declared load, and each sign's part in that."""
+        """Return the features that give the node's excess load, and each sign's part in it.
+
+        `signs` holds the largest sign of each kind among the node's tasks. Each part is given as a
+        share of the largest part.
+        """
         repository, allocation = self._repository, self._repository.allocation
         to_pct = 100 / repository.nodes[node].capacity
         cluster = self._cluster_inputs[-1]
@@ -109,14 +116,15 @@ class NodeSigns:
         inflated = declared + signs.by_input + signs.by_item_cost
         excess = inflated * cluster * slowness + signs.spin + foreign - declared - departed
 
-        # Factors multiply, so each gets the mean of its effect alone and on top of the others.
+        # Factors multiply, so their effects do not simply add up. Each factor is credited with the
+        # mean of its effect alone and its effect on top of the others.
         by_slowness = (slowness - 1) * (declared + inflated * cluster) / 2
         by_cluster = (cluster - 1) * (declared + departed + inflated * slowness) / 2
         magnified = (1 + cluster * slowness) / 2
         # A node that pages is slow too, but that is put down to its memory.
         throttled = slowness > THRESHOLDS.node_slow and repository.memory[node] < 1
 
-        # A part counts in the direction of the excess, and for no more than that.
+        # A part counts only in the direction of the excess, and for no more than the excess.
         def up(part: float) -> float:
             return max(0.0, min(part, excess))
 

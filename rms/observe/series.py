@@ -1,4 +1,8 @@
-"""The raw readings of all tasks, nodes and links, as series for a diagnoser that ranks them."""
+"""Turns the raw readings into time series, for methods that locate a fault from series alone.
+
+Each series is one metric of one *target*: a task, a node, a link or the cluster. It is named
+"target:metric", as in "video:cpu_pct".
+"""
 
 from collections.abc import Sequence
 from math import nan
@@ -24,21 +28,25 @@ _OF_LINK = ("latency_ms", "lost_pct", "messages")
 # A series keeps so many decimals. That is far below any monitor's noise, and it hides the rounding
 # errors of differences, which a method that ignores units would take for changes.
 _DECIMALS = 4
-_IDLE_LINK = nan, nan, 0.0
+_IDLE_LINK = nan, nan, 0.0  # These are the values of `_OF_LINK` in a period without messages.
 
 
 class Period(NamedTuple):
     """The values of all series at one reading."""
 
     time_ns: int
-    values: np.ndarray  # These are of the tasks, the nodes and the cluster.
-    links: dict[Ends, tuple[float, float, float]]  # These links carried messages.
+    # These are the metrics of the tasks, then of the nodes, then of the cluster.
+    values: np.ndarray
+    # These are the metrics of each link that carried messages.
+    links: dict[Ends, tuple[float, float, float]]
 
 
 class SeriesMaker:
-    """Takes each reading apart by target, and puts readings together as a table of series.
+    """The maker of series: `take` splits one reading by target, and `table` joins the readings.
 
-    `names` says what the series call each target. A link is a target once a chain has used it.
+    Attributes:
+        names: The name of each target in the series. A link becomes a target once a chain has used
+            it.
     """
 
     def __init__(self, repository: Repository) -> None:
@@ -62,7 +70,7 @@ class SeriesMaker:
         self._add(CLUSTER, "cluster", _OF_CLUSTER)
 
     def take(self, readings: Readings) -> Period:
-        """Return a reading's values. Call this before the manager acts on that reading."""
+        """Return all series' values at one reading. Call this before the manager acts on it."""
         repository, seen = self._repository, readings.tasks
         assert seen is not None
         declared = repository.allocation.running_cpu[seen.task]
@@ -79,7 +87,7 @@ class SeriesMaker:
         return Period(readings.time_ns, np.concatenate(values), self._of_links(readings))
 
     def table(self, periods: Sequence[Period]) -> pd.DataFrame:
-        """Return these readings by time in seconds, with a column "target:metric" a series."""
+        """Return a table of the periods, indexed by time in seconds, with one column per series."""
         if len(self._column_index) != len(self._columns):
             self._column_index = pd.Index(self._columns)
         links = [[each.links.get(ends, _IDLE_LINK) for ends in self._links] for each in periods]
@@ -88,6 +96,7 @@ class SeriesMaker:
         return pd.DataFrame(np.hstack(blocks).round(_DECIMALS), times, self._column_index.copy())
 
     def _add(self, target: Target, name: str, metrics: Sequence[str]) -> None:
+        """Give a target a unique name, and a column for each of its metrics."""
         while name in self._taken:  # A scenario may give a task and a node the same name.
             name = f"{name} ({target.kind})"
         self._taken.add(name)
@@ -95,7 +104,11 @@ class SeriesMaker:
         self._columns += [f"{name}:{metric}" for metric in metrics]
 
     def _of_tasks(self, readings: Readings, declared_pct: np.ndarray) -> dict[str, np.ndarray]:
-        """Amounts are summed over the replicas that were seen. The rest is of the first replica."""
+        """Return each metric in `_OF_TASK` as an array by task.
+
+        CPU and memory are summed over the replicas that were seen. Misses, the cost per item and
+        the host's metrics are those of the first replica.
+        """
         seen, count = readings.tasks, len(self._repository.tasks)
         assert seen is not None
         replicas = np.bincount(seen.task, minlength=count)
@@ -124,6 +137,7 @@ class SeriesMaker:
         }
 
     def _of_nodes(self, readings: Readings, declared_pct: np.ndarray) -> dict[str, np.ndarray]:
+        """Return each metric in `_OF_NODE` as an array by node."""
         seen, heard = readings.tasks, readings.heard
         assert seen is not None
 

@@ -1,7 +1,12 @@
 """Finds the suspects of an alarm, and computes the features of each.
 
-The suspects of a node's alarm are each task that stands out there, the node, and the cluster. A
-chain's alarm has the suspects of all of the chain's nodes, and also its stages and its links.
+A *suspect* is a task, a node, a link or the cluster that may be at fault, and is diagnosed on its
+own. The suspects of a node's alarm are the node, the cluster, and each task there that *stands out*
+by using far more than expected. A chain's alarm has the suspects of all of the chain's nodes, and
+also its stages and its links.
+
+A task's *elasticity* says how far its CPU follows a *step*, which is a change of its declared CPU.
+It is 1 for real work, and near 0 for a thread that spins outside the task's jobs.
 """
 
 import math
@@ -20,12 +25,14 @@ from qosdx.system.features import TREND_READINGS, SuspectFeatures, suspect_featu
 
 _LONG_S = 60.0  # Ages are capped at the length of a training episode, which shows no greater age.
 _LEAST, _MOST = -1.0, 2.0  # An elasticity outside this range is noise on a small step.
-_NO_STEP = 0.01  # This is the square of a step of 10%, which is as large as the noise.
+# Steps count only if their squares add up to more than this. It is the square of a step of 10%,
+# which is as large as the noise.
+_NO_STEP = 0.01
 _NO_SIGNS = SuspectFeatures()
 
 
 class Suspects:
-    """Finds the suspects of an alarm, and keeps the little history that their features need."""
+    """The finder of suspects, which keeps the little history that their features need."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -34,7 +41,7 @@ class Suspects:
         self._usage: Usage = view(repository.estimates.usage)
 
     def update(self) -> None:
-        """Take in the repository's latest reading. Call this once after each."""
+        """Take in the repository's latest reading. Call this once after each reading."""
         self._cluster_ratios.append(self._repository.estimates.cluster_input.item())
 
     def standing_out(self) -> list[Target]:
@@ -43,7 +50,7 @@ class Suspects:
         return [Target("task", task) for task in tasks if self._is_shown(task)]
 
     def of(self, alarm: Alarm) -> list[Target]:
-        """Return an alarm's suspects. A task that is down, or on a lost node, is none."""
+        """Return an alarm's suspects, without any task that is down or on a lost node."""
         repository, nodes, links = self._repository, [alarm.node], []
         suspected = set(repository.standing_out)
         if alarm.chain is not None:
@@ -57,7 +64,11 @@ class Suspects:
         return [*dict.fromkeys(found), *(Target("link", ends) for ends in links), CLUSTER]
 
     def features(self, target: Target) -> tuple[float, ...]:
-        """Return the features of one suspect."""
+        """Return one suspect's features, as far as the monitors show them.
+
+        The values are those of `SuspectFeatures`, followed by those of `ChainFeatures` if the
+        scenario has chains.
+        """
         row = _NO_SIGNS
         if target.kind == "task":
             row = self._of_task(target.which)
@@ -70,6 +81,7 @@ class Suspects:
         return tuple(map(float, self._shown(row) + in_chains))
 
     def _is_shown(self, task: int) -> bool:
+        """Return whether the task's first replica is up, on a node that is not lost."""
         first = self._repository.hosts[task][0]
         is_down = self._repository.allocation.down_node[task] == first
         return not is_down and not self._repository.lost[first]
@@ -103,6 +115,7 @@ class Suspects:
         )
 
     def _of_its_past(self, task: int, capacity: float) -> dict[str, float]:
+        """Return the features that describe a task's behaviour since it began to stand out."""
         repository = self._repository
         standout, past = repository.standouts.tasks[task], repository.standouts.responses[task]
         both = repository.hypotheses[task]
@@ -149,5 +162,8 @@ class Suspects:
 
 
 def _elasticity(products: float, squares: float) -> float:
-    """Return the slope of a line through the origin, or 0 if there has been no step to speak of."""
+    """Return the slope of a line through the origin, or 0 if the steps were too small to tell.
+
+    `products` sums each step times the response to it, and `squares` sums the squared steps.
+    """
     return max(_LEAST, min(_MOST, products / squares)) if squares > _NO_STEP else 0.0
