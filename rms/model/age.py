@@ -1,7 +1,9 @@
-"""Predicts for how much of the time a periodic chain's output is too old.
+"""Predicts for how much of the time a periodic chain's output is *stale*: older than its deadline.
 
-At a random instant, each stage has added two things to the age: the time from its read to its
-write, and the time for which its value has lain in the next register, which is up to a period.
+In a periodic chain, each stage runs with its own period. It reads the latest value from a register,
+and writes its result to the next stage's register. At a random instant, each stage has added two
+things to the output's age: the time from its read to its write, and the time for which its value
+has lain in the next register, which is up to a period. This code runs compiled.
 """
 
 import math
@@ -12,13 +14,18 @@ from qosdx.rms.model.lateness import late_share
 from qosdx.rms.model.nodes import level_of
 from qosdx.rms.model.tables import NONE, DraftChain, DraftTables
 
-# Misses come in runs, so a run of any length is taken to be as likely as so many in a row.
+# Misses are not independent, but come in runs. So a longer run of misses is taken to be as likely
+# as one of this length.
 _LONGEST_RUN = 2.0
 
 
 @inlined
 def stale_share(draft: DraftTables, chain: DraftChain, deadline_s: float) -> float:
-    """Return the share of the time that is stale. Fill in the age, and what links leave fresh."""
+    """Return the share of the time for which the chain's output is older than `deadline_s`.
+
+    This also sets `chain.latency_s` to the predicted age, and multiplies `chain.delivered` by the
+    share of the time that lost messages do not make stale.
+    """
     mean_s = variance = worst_s = period_s = 0.0
     for at in range(chain.first_stage, chain.last_stage + 1):
         stage, slowest = draft.stages[at], slowest_replica(draft, draft.stages[at].task)
@@ -37,7 +44,9 @@ def stale_share(draft: DraftTables, chain: DraftChain, deadline_s: float) -> flo
         worst_s += WORST_HOP * hop_s + period_s
         variance += squared(period_s) / 12 + squared(HOP_SIGMA * hop_s)
 
-    chain.latency_s = mean_s + period_s / 2  # Monitors show the largest age in each last period.
+    # Monitors report the largest age in each period of the last stage, which is half a period above
+    # the mean age.
+    chain.latency_s = mean_s + period_s / 2
     fresh = 1 - late_share(mean_s, variance, worst_s, deadline_s)
     for at in range(chain.first_stage, chain.last_stage + 1):
         stage = draft.stages[at]

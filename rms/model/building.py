@@ -1,4 +1,8 @@
-"""Makes a draft's tables from what was declared, and its table of links from what is estimated."""
+"""Builds the tables of a draft, which is a copy of the allocation on which changes are tried.
+
+Most fields come from the scenario's declarations, and are filled in once. Only the table of links
+depends on estimates, and is built again after each reading. `tables.py` describes the fields.
+"""
 
 import math
 from typing import Any
@@ -15,13 +19,21 @@ from qosdx.rms.repository import Repository
 from qosdx.system.graphs import depths
 from qosdx.system.network import LinkSpec
 
-_HYSTERESIS = 0.015  # A change of level must gain this share of its task's utility, or noise rules.
+# A change of level must gain this share of its task's utility, or noise would decide the levels.
+_HYSTERESIS = 0.015
 _LINKS = np.dtype(tables.DraftLink)
 _LAST_KEY = 2**62  # The usual link has this key, which sorts after those of all others.
 
 
 def empty_tables(repository: Repository, trust: Any, looks_ahead: bool, reach: int) -> Any:
-    """Return the tables of a draft in which no task is placed yet."""
+    """Return the `DraftTables` of a draft in which no task is placed yet.
+
+    Args:
+        repository: The source of the declarations and settings.
+        trust: The table of `Trust`, which several drafts may share.
+        looks_ahead: Whether the draft describes the next minute or so, and not the next period.
+        reach: The most levels by which one step of a search may change a task.
+    """
     settings, width = repository.settings, repository.allocation.host_table.shape[1]
     terms = table(tables.Terms, 1)
     terms["looks_ahead"], terms["width"], terms["reach"] = looks_ahead, width, reach
@@ -120,6 +132,7 @@ def _chains(repository: Repository) -> Any:
 
 
 def _stages_and_edges(repository: Repository) -> tuple[Any, Any]:
+    """Return the tables of all chains' stages and of their edges, one chain after another."""
     tasks: list[int] = []
     lags_s, pairs = [], []
     for chain in repository.chains:
@@ -133,15 +146,21 @@ def _stages_and_edges(repository: Repository) -> tuple[Any, Any]:
     stages["outputs"] = np.bincount(senders, minlength=len(tasks))
     stages["first_edge"] = np.cumsum(stages["outputs"]) - stages["outputs"]
     edges["receiver"] = receivers
-    edges["is_first"][np.unique(receivers, return_index=True)[1]] = True
+    _, first_edges = np.unique(receivers, return_index=True)
+    edges["is_first"][first_edges] = True
     return stages, edges
 
 
 def link_table(repository: Repository) -> Any:
-    """Return the links that were declared on their own or have been measured, and the usual one."""
+    """Return the table of links, sorted by their keys.
+
+    It has a row for each link that was declared on its own or has been measured. A last row stands
+    for all other links.
+    """
     network, rows = repository.network, []
     for ends in sorted({*network.special, *repository.links}):
-        estimate, key = repository.links[ends], ends[0] * len(repository.nodes) + ends[1]
+        estimate = repository.links[ends]
+        key = ends[0] * len(repository.nodes) + ends[1]
         rows.append(_link(key, network.link(ends), estimate.slowness, estimate.loss))
     rows.append(_link(_LAST_KEY, network.usual, 1.0, 0.0))
     return np.array(rows, _LINKS)
@@ -150,4 +169,5 @@ def link_table(repository: Repository) -> Any:
 def _link(
     key: int, spec: LinkSpec, slowness: float, loss: float
 ) -> tuple[int, float, float, float]:
+    """Return the fields of a `DraftLink`, with the declared times stretched by `slowness`."""
     return key, slowness * spec.latency_ns / SECOND, slowness * spec.sending_ns(1) / SECOND, loss

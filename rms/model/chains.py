@@ -1,4 +1,10 @@
-"""What a whole chain is expected to earn, from its stages' levels and the share that is on time."""
+"""Predicts what a whole chain earns, from its stages' levels and the share of it that is on time.
+
+A chain's *value* is its weight times the product of its stages' utilities, less the expected loss
+from lateness and lost messages. It is in weighted utility for each second. `latency.py` predicts
+the lateness of a chain with triggered stages, and `age.py` that of a periodic one. This code runs
+compiled.
+"""
 
 from qosdx.core.compiling import inlined, subroutine
 from qosdx.rms.model.age import stale_share
@@ -8,14 +14,21 @@ from qosdx.rms.model.nodes import level_of
 from qosdx.rms.model.tables import NONE, DraftTables
 from qosdx.rms.model.trust import trusted
 
-# A chain earns nothing while a stage is down. If it counted as nothing, bringing back one of two
-# such stages would seem to gain nothing, so each stage that is down counts as halving it.
+# Each stage that is down multiplies the chain's share on time by this factor. In truth the chain
+# earns nothing then. But with a factor of 0, bringing back one of two such stages would seem to
+# gain nothing, and the planner would bring back neither.
 _WHILE_DOWN = 0.5
 
 
 @subroutine
 def revalue_chain(draft: DraftTables, index: int) -> float:
-    """Value a chain whose nodes have been valued, and return by how much its value has changed."""
+    """Value the chain at `index` anew.
+
+    The chain's nodes must have been valued first.
+
+    Returns:
+        The change of the chain's value.
+    """
     chain, trust = draft.chains[index], draft.trust[len(draft.nodes) + index]
     before, risk_before = chain.value, chain.hard_risk
     utility, running, chain.delivered = chain.weight, 1.0, 1.0
@@ -42,7 +55,11 @@ def revalue_chain(draft: DraftTables, index: int) -> float:
 
 @inlined
 def revalue_chains_of(draft: DraftTables, index: int) -> float:
-    """Value the chains of which a task is a stage, and return the change of their values."""
+    """Value anew the chains of which the task at `index` is a stage.
+
+    Returns:
+        The total change of their values.
+    """
     task, change = draft.tasks[index], 0.0
     for at in range(task.first_chain, task.first_chain + task.chains):
         change += revalue_chain(draft, draft.chains_of_tasks[at])
@@ -51,7 +68,11 @@ def revalue_chains_of(draft: DraftTables, index: int) -> float:
 
 @inlined
 def revalue_chains_on(draft: DraftTables, index: int) -> float:
-    """Value the chains that have a stage on a node, and return the change of their values."""
+    """Value anew the chains that have a stage on the node at `index`.
+
+    Returns:
+        The total change of their values.
+    """
     node, change = draft.nodes[index], 0.0
     at = node.replica if node.stages else NONE
     while at != NONE:

@@ -1,4 +1,9 @@
-"""Changes a task's level or its nodes in a draft, and keeps the draft's values up to date."""
+"""Changes a task's level or its nodes in a draft, and keeps the draft's values up to date.
+
+A *draft* is a copy of the allocation on which changes are tried, and its *value* is the weighted
+utility that it is expected to earn each second. A change of level is valued at once. Any other
+change marks its nodes as *stale*, and `reassess` then values only those. This code runs compiled.
+"""
 
 from typing import Any
 
@@ -10,7 +15,14 @@ from qosdx.rms.model.tables import NONE, DraftTables
 
 @inlined
 def set_level(draft: DraftTables, index: int, level: int) -> float:
-    """Put a task at a level, and return what that gains. Leaving the ordered level has a cost."""
+    """Put the task at `index` at a level, and value its nodes and their chains anew.
+
+    Leaving the level that the manager has ordered costs the task's `change_cost`, and coming back
+    to that level refunds it.
+
+    Returns:
+        The gain in the draft's value, which is negative for a loss.
+    """
     task, first = draft.tasks[index], index * draft.terms[0].width
     if level == task.level:
         return 0.0
@@ -32,7 +44,7 @@ def set_level(draft: DraftTables, index: int, level: int) -> float:
 
 @subroutine
 def relocate(draft: DraftTables, index: int, hosts: Any, replicas: int) -> None:
-    """Put a task's replicas on the first so many `hosts`. Call `reassess` afterwards."""
+    """Put the task at `index` on the nodes `hosts[:replicas]`. Call `reassess` afterwards."""
     task, first = draft.tasks[index], index * draft.terms[0].width
     mark_hosts_stale(draft, index)
     for at in range(first, first + task.replicas):
@@ -47,6 +59,7 @@ def relocate(draft: DraftTables, index: int, hosts: Any, replicas: int) -> None:
 
 @inlined
 def _unlink(draft: DraftTables, index: int) -> None:
+    """Remove the replica at `index` from its node's linked list."""
     replica = draft.replicas[index]
     node = draft.nodes[replica.node]
     if node.replica == index:
@@ -60,7 +73,7 @@ def _unlink(draft: DraftTables, index: int) -> None:
 
 @inlined
 def mark_hosts_stale(draft: DraftTables, index: int) -> None:
-    """Note that something about a task has changed, so that its nodes must be valued anew."""
+    """Mark all nodes of the task at `index` as stale, because the task has changed."""
     first = index * draft.terms[0].width
     for at in range(first, first + draft.tasks[index].replicas):
         mark_stale(draft, draft.replicas[at].node)
@@ -68,6 +81,7 @@ def mark_hosts_stale(draft: DraftTables, index: int) -> None:
 
 @inlined
 def mark_stale(draft: DraftTables, node: int) -> None:
+    """Add a node to those that `reassess` must value anew, unless it is among them."""
     if not draft.nodes[node].is_stale:
         terms = draft.terms[0]
         draft.nodes[node].is_stale = True
@@ -77,9 +91,12 @@ def mark_stale(draft: DraftTables, node: int) -> None:
 
 @subroutine
 def reassess(draft: DraftTables, task: int) -> float:
-    """Value the stale nodes and their chains anew, and those of a task unless that is NONE.
+    """Value the stale nodes and their chains anew.
 
-    Returns what the draft has gained since they were last valued.
+    The chains of `task` are valued too, in case it is on no node. Pass NONE for no such task.
+
+    Returns:
+        The gain in the draft's value since they were last valued.
     """
     terms, gain = draft.terms[0], 0.0
     for at in range(terms.stale):

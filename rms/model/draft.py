@@ -1,4 +1,12 @@
-"""An allocation that a manager can try things out on, without changing the real one."""
+"""A draft: a copy of the allocation on which a manager tries changes before it orders any.
+
+The allocation is each task's nodes and level. A draft predicts what it would earn, in weighted
+utility for each second, after the expected loss from missed deadlines. To *survey* is to copy the
+repository's state into the draft, and to *fit* is to choose the levels that earn most. The *trust*
+records how well the predicted misses have matched the measured ones.
+
+This class is the Python face of the compiled code in the rest of this folder.
+"""
 
 import math
 from typing import Any
@@ -20,12 +28,20 @@ _LIKELY = 0.25  # From this predicted share of misses on, the model is seldom wr
 
 
 class Draft:
-    """Call `survey` to make it agree with the repository, and then ask or change it.
+    """An allocation to try changes on. Call `survey` first, and then query or change it.
 
-    One that `looks_ahead` describes the time in which a move must pay. It takes every action as
-    done, and has levels of its own. The other kind describes the next period, at the ordered
-    levels. `reach` is the most levels by which one step of a search changes a task. Drafts can
-    share their `trust`. With `counts_downtime`, a replica that is down loads no node.
+    Args:
+        repository: The source of the real allocation, the estimates and the beliefs.
+        looks_ahead: Whether the draft describes the time in which a move must pay. Such a draft
+            takes every action as done, and keeps levels of its own. Otherwise it describes the next
+            monitor period, and starts from the levels that have been ordered.
+        reach: The most levels by which one step of a fit may change a task.
+        trust: Another draft's `trust`, to share with it. By default the draft has its own.
+        counts_downtime: Whether a replica that is down puts no load on its node. This has no effect
+            on a draft that looks ahead.
+
+    Attributes:
+        rows: The draft's tables, in the form that Python reads fastest.
     """
 
     def __init__(
@@ -39,9 +55,9 @@ class Draft:
         self.repository = repository
         self.looks_ahead = looks_ahead
         self._counts_downtime = counts_downtime and not looks_ahead
-        self.trust = (
-            untested(len(repository.nodes) + len(repository.chains)) if trust is None else trust
-        )
+        if trust is None:
+            trust = untested(len(repository.nodes) + len(repository.chains))
+        self.trust = trust
         self._arrays = empty_tables(repository, self.trust, looks_ahead, reach)
         self.rows: DraftTables = view(self._arrays)
         allocation, nodes = repository.allocation, len(repository.nodes)
@@ -54,11 +70,14 @@ class Draft:
             allocation.down_node,
             allocation.down_until_ns,
         )
+        # Compiled code may not allocate, so these two arrays carry lists of nodes to it, and lists
+        # of tasks back.
         self._hosts = np.zeros(2 * self._width, np.int64)
         self._changed = np.zeros(len(repository.tasks), np.int64)
         self._no_margins = np.zeros(nodes), np.zeros(nodes), np.zeros(len(repository.chains))
-        self._readings: object = None
-        self._moved: dict[int, tuple[int, ...]] = {}  # These tasks are not where they really are.
+        self._readings: object = None  # The draft was last surveyed with these readings.
+        # These tasks have other nodes in the draft than in the real allocation.
+        self._moved: dict[int, tuple[int, ...]] = {}
 
     def survey(self) -> None:
         """Drop all changes, and take on the repository's allocation, estimates and beliefs."""
@@ -69,7 +88,10 @@ class Draft:
         self._survey((cpu_margin, memory_margin, repository.chain_margin), up_by_ns)
 
     def learn(self) -> None:
-        """Hold the latest reading's misses against the model. Call this once, before any action."""
+        """Update the trust by comparing the latest reading's misses with the predicted ones.
+
+        Call this once after each reading, before any action is taken on that reading.
+        """
         repository, readings = self.repository, self.repository.readings
         if readings is None or readings.tasks is None:
             return
@@ -80,12 +102,18 @@ class Draft:
         outcomes.learn_of_nodes(
             self._arrays, seen, readings.node_misses, changed_ns, steady_from_ns
         )
-        if of_chains := readings.chains:
+        of_chains = readings.chains
+        if of_chains:
             counts = of_chains.ended, of_chains.missed, of_chains.stale, of_chains.latency_ns
             outcomes.learn_of_chains(self._arrays, repository.chain_is_steady, *counts)
         self.rows.terms[0].is_current = False  # All values depend on the trust.
 
     def _survey(self, margins: tuple[np.ndarray, np.ndarray, np.ndarray], up_by_ns: int) -> None:
+        """Copy the repository's state into the draft.
+
+        `margins` holds the nodes' CPU margins, their memory margins, and the chains' margins. A
+        replica counts as up if its downtime ends by `up_by_ns`.
+        """
         repository, known = self.repository, self.repository.estimates
         if repository.readings is not self._readings:
             self._readings, self.rows.terms[0].is_current = repository.readings, False
@@ -95,10 +123,8 @@ class Draft:
         leak_mb = known.leak_mb
         if self.looks_ahead:
             leak_mb = known.leak_mb_after(repository.settings.horizon_ns)
-        chances, missed = (
-            repository.beliefs.spin_chance,
-            (repository.has_missed, repository.chain_has_missed),
-        )
+        chances = repository.beliefs.spin_chance
+        missed = repository.has_missed, repository.chain_has_missed
         survey(
             self._arrays,
             self._placement,
@@ -123,11 +149,11 @@ class Draft:
         return sorted(found)
 
     def level(self, task: int) -> int:
-        """Return the task's level."""
+        """Return the task's level in the draft."""
         return self.rows.tasks[task].level
 
     def load(self, task: int) -> Load:
-        """Return what the task is taken to demand."""
+        """Return the work, spinning CPU and leaked memory that the draft assumes of a task."""
         row = self.rows.tasks[task]
         return Load(row.work, row.spin_cpu, row.leak_mb)
 
@@ -146,7 +172,10 @@ class Draft:
         return self.rows.nodes[node].memory_mb / self.rows.nodes[node].capacity_mb
 
     def doubt(self, task: int) -> float:
-        """Return what one standard deviation of the load on the task's first node earns there."""
+        """Return the uncertainty of the load on the task's first node, in utility a second.
+
+        It is one standard deviation of that node's load, times the most that the node can earn.
+        """
         hosts = self.hosts(task)
         if not hosts:
             return 0.0
@@ -154,29 +183,37 @@ class Draft:
         return node.best * math.sqrt(max(0.0, node.load_variance))
 
     def is_short_of_memory(self, node: int) -> bool:
-        """Tell whether the node is taken to page."""
+        """Return whether the node's memory use, with its margin and the headroom, is above 100%."""
         margin = self.rows.nodes[node].memory_margin + self.repository.settings.headroom
         return self.memory(node) + margin > 1
 
     def shortfall_around(self, nodes: tuple[int, ...]) -> float:
-        """Return how much less than their best the tasks on these nodes earn, with their chains."""
+        """Return how much less than their best the tasks on these nodes and their chains earn."""
         self._hosts[: len(nodes)] = nodes
         return trials.shortfall_around(self._arrays, self._hosts, len(nodes))
 
     def lost_share(self) -> float:
         """Return the share of the nodes' best utility that they are expected not to earn."""
         nodes = self._arrays.nodes
-        return 1 - sum(nodes["value"].tolist()) / (sum(nodes["best"].tolist()) or 1.0)
+        value = sum(nodes["value"].tolist())
+        best = sum(nodes["best"].tolist())
+        return 1 - value / (best or 1.0)
 
     def trial(self, task: int, hosts: tuple[int, ...], load: Load) -> Prospect:
-        """Return what would come of putting a task with this load on these nodes."""
+        """Return what would come of putting a task with this load on these nodes.
+
+        The levels on its old and new nodes are fitted to the change. Afterwards the draft is as it
+        was.
+        """
         return self._change(task, hosts, load, fits=True, keeps=False)
 
     def endangers(self, action: Action) -> bool:
-        """Tell whether an action could make intact hard work miss a deadline.
+        """Return whether an action could make a hard task or chain miss its first deadline.
 
-        Levels and loads will change later, so the nodes that it adds to are tried under stress. A
-        task that is admitted at home, where it would run without a manager too, is tried as it is.
+        Levels and loads will change later, so the nodes that the action burdens are tried under
+        stress: at the top levels, and with higher costs. An admission to the task's declared node
+        is tried without stress, since the task would run there without a manager too. Any other
+        action is also dangerous if its target is reserved for a hard task that has yet to arrive.
         """
         task, rows, specs = action.task, self.rows, self.repository.tasks
         hosts = action.applied_to(self.hosts(task))
@@ -190,25 +227,34 @@ class Draft:
             return False
 
         chains = {chain for each in intact for chain in specs[each].chains}
-        at_risk = [rows.nodes[node] for node in burdened], [rows.chains[at] for at in chains]
+        at_risk: list[Any] = [rows.nodes[node] for node in burdened]
+        at_risk += [rows.chains[at] for at in chains]
         kept = [(table, table.copy()) for table in self._arrays]
         if not goes_home:
             self._hosts[: len(burdened)] = burdened
             trials.put_under_stress(self._arrays, self._hosts, len(burdened))
-        before = [row.hard_risk for each in at_risk for row in each]
+        before = [row.hard_risk for row in at_risk]
         rows.tasks[task].level = rows.tasks[task].levels - 1
         self._hosts[: len(hosts)] = hosts
         trials.change(self._arrays, task, self._hosts, len(hosts), self.load(task), False, True)
-        pairs = zip(before, [row.hard_risk for each in at_risk for row in each], strict=True)
+        after = [row.hard_risk for row in at_risk]
+        pairs = zip(before, after, strict=True)
         for table, copy in kept:
             table[:] = copy
         if goes_home:
             return any(now > then + _LIKELY for then, now in pairs)
-        # Where the stress alone makes misses likely, more load would hardly show.
+        # Where the stress alone makes misses likely, more load would hardly raise the risk, so such
+        # a node counts as endangered too.
         return any(now > then + SAFE or then > _LIKELY for then, now in pairs)
 
     def apply(self, action: Action, load: Load | None = None, fits: bool = True) -> None:
-        """Take a move, a new replica, a drop or a restart as begun, in this draft only."""
+        """Begin a move, a new replica, a drop, a restart or an admission, in this draft only.
+
+        Args:
+            action: The action to apply.
+            load: What the task demands afterwards. By default its load stays the same.
+            fits: Whether to fit the levels on the task's old and new nodes to the change.
+        """
         task, row = action.task, self.rows.tasks[action.task]
         hosts = action.applied_to(self.hosts(task))
         if self._counts_downtime and not row.chains and self.repository.time_ns_of(action):
@@ -218,7 +264,7 @@ class Draft:
         self._change(task, hosts, load or self.load(task), fits, keeps=True)
 
     def put_back(self, task: int, hosts: tuple[int, ...]) -> None:
-        """Return a task to the nodes that it had before an `apply` that fitted no levels."""
+        """Move a task back to `hosts`, to undo an `apply` that fitted no levels."""
         self._change(task, hosts, self.load(task), fits=False, keeps=True)
 
     def pin(self, task: int, level: int) -> None:
@@ -226,21 +272,30 @@ class Draft:
         trials.pin(self._arrays, task, level)
 
     def fit(self, is_wanted: np.ndarray) -> list[Action]:
-        """Fit the levels on the wanted nodes. Return the actions that would set all as they are."""
-        changed = self._changed[: trials.fit(self._arrays, is_wanted, self._changed)]
+        """Fit the levels on the nodes for which the array `is_wanted` is true.
+
+        Returns:
+            An action for each task whose level in the draft differs from the ordered one, on any
+            node. A draft that looks ahead returns no actions.
+        """
+        count = trials.fit(self._arrays, is_wanted, self._changed)
         if self.looks_ahead:
             return []
-        rows = [(task, self.rows.tasks[task]) for task in changed.tolist()]
-        return [
-            Action(
-                "raise_qos" if row.level > row.ordered_level else "lower_qos", task, level=row.level
-            )
-            for task, row in rows
-        ]
+        actions = []
+        for task in self._changed[:count].tolist():
+            row = self.rows.tasks[task]
+            kind = "raise_qos" if row.level > row.ordered_level else "lower_qos"
+            actions.append(Action(kind, task, level=row.level))
+        return actions
 
     def _change(
         self, task: int, hosts: tuple[int, ...], load: Load, fits: bool, keeps: bool
     ) -> Prospect:
+        """Put a task on these nodes, and undo that again unless `keeps` is set.
+
+        Returns:
+            The gain and the shortfall that the change leads to.
+        """
         self._hosts[: len(hosts)] = hosts
         if keeps:
             self._moved[task] = hosts

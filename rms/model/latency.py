@@ -1,4 +1,9 @@
-"""Predicts a graph's latency: the longest way through its stages' response times and its hops."""
+"""Predicts a graph's latency: the longest path through its stages' response times and its hops.
+
+A *graph* is a chain whose stages are triggered by their inputs, and an *instance* is one pass
+through it. A *hop* is the transfer of a stage's output to the next stage. A *join* is a stage with
+several inputs, which waits for the last of them. This code runs compiled.
+"""
 
 import math
 
@@ -12,21 +17,24 @@ _Time = tuple[float, float, float]  # A random time has a mean, a variance and a
 
 @inlined
 def late_share_of_graph(draft: DraftTables, chain: DraftChain, deadline_s: float) -> float:
-    """Return the share of instances that is late. Fill in the latency, and what links deliver."""
+    """Return the share of the graph's instances that take longer than `deadline_s`.
+
+    This also sets `chain.latency_s`, and multiplies `chain.delivered` by the share of instances
+    that lose no message. The stages' nodes must have been valued first.
+    """
     overloaded, end, has_end = 0.0, (0.0, 0.0, 0.0), False
     for at in range(chain.first_stage, chain.last_stage + 1):
         stage, own = draft.stages[at], (0.0, 0.0, 0.0)
-        begin, slowest = (
-            (stage.mean_s, stage.variance, stage.worst_s),
-            slowest_replica(draft, stage.task),
-        )
+        begin = stage.mean_s, stage.variance, stage.worst_s
+        slowest = slowest_replica(draft, stage.task)
         if slowest != NONE:
             replica = draft.replicas[slowest]
             overloaded = max(overloaded, replica.overloaded)
             own = replica.response_s, replica.response_variance, replica.worst_response_s
         if stage.outputs == 0:
             finish = _after(begin, own, 0.0)
-            end, has_end = _later(end, finish) if has_end else finish, True
+            end = _later(end, finish) if has_end else finish
+            has_end = True
         for index in range(stage.first_edge, stage.first_edge + stage.outputs):
             following, hop_s = draft.stages[draft.edges[index].receiver], 0.0
             if slowest != NONE:
@@ -42,7 +50,7 @@ def late_share_of_graph(draft: DraftTables, chain: DraftChain, deadline_s: float
 
 @inlined
 def _after(begin: _Time, response: _Time, hop_s: float) -> _Time:
-    """Return the time at which a stage's output arrives."""
+    """Return when a stage's output arrives, given its start, its response time and its hop."""
     return (
         begin[0] + (response[0] + hop_s),
         begin[1] + (response[1] + squared(HOP_SIGMA * hop_s)),
@@ -52,14 +60,15 @@ def _after(begin: _Time, response: _Time, hop_s: float) -> _Time:
 
 @inlined
 def _later(one: _Time, other: _Time) -> _Time:
-    """Return the later of two independent times, for which a join has to wait.
+    """Return the later of two independent random times, for which a join has to wait.
 
-    This follows Clark (1961), with a logistic curve in place of the normal one. The nearer the two
-    means are, the more does the earlier one matter too.
+    This follows Clark (1961), with a logistic curve in place of the normal one. The closer the two
+    means are, the more the earlier time adds to the result.
     """
     if one[0] < other[0]:
         one, other = other, one
-    scale_s, worst_s = math.sqrt(one[1] + other[1]) / LOGISTIC, max(one[2], other[2])
+    scale_s = math.sqrt(one[1] + other[1]) / LOGISTIC
+    worst_s = max(one[2], other[2])
     odds = math.exp((other[0] - one[0]) / scale_s) if scale_s > 0 else 0.0
     mean_s = min(worst_s, one[0] + scale_s * math.log(1 + odds))
     return mean_s, (one[1] + odds * other[1]) / (1 + odds), worst_s

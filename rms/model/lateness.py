@@ -1,4 +1,9 @@
-"""The share of deadlines that is missed, by an overload or by jobs that get in each other's way."""
+"""The formulas that predict the share of missed deadlines on a node.
+
+Deadlines are missed for two reasons. In an *overload*, the node has more work than it can do. Below
+that, a job can still wait too long for other jobs, which its *response time* (from its release to
+its end) shows. Loads are shares of the node. This code runs compiled.
+"""
 
 import math
 
@@ -6,22 +11,31 @@ from qosdx.core.compiling import inlined, squared
 from qosdx.rms.assumptions import EDF, FIFO, UNKNOWN
 from qosdx.rms.model.tables import NONE, DraftNode, DraftReplica, DraftTables
 
-WORST_SIGMAS = 4.0  # A job's cost is taken never to exceed its mean by more standard deviations.
+# A job's cost is taken never to exceed its mean by more than this many standard deviations.
+WORST_SIGMAS = 4.0
 LOGISTIC = 1.8  # With this slope, the logistic curve has a standard deviation of 1.
-_LARGEST_EXPONENT = 700.0  # A float can take no larger one.
-_ROUNDING = 1 + 1e-9  # A job that takes exactly its deadline is on time.
-_LEAST_SIGMA, _MOST_SIGMA = 0.01, 0.1  # The doubt about a node's load is kept within these limits.
+_LARGEST_EXPONENT = 700.0  # `math.exp` overflows a little above this.
+# This factor on a deadline lets a job that takes exactly that long be on time.
+_ROUNDING = 1 + 1e-9
+# The standard deviation of a node's load is kept within these limits.
+_LEAST_SIGMA, _MOST_SIGMA = 0.01, 0.1
 _LEAST_LEFT = 0.02  # Whatever outranks a job is taken to leave it this share of the CPU.
 # Under EDF, jobs end ever closer to their deadlines as the load rises from here to 1.
 _EDF_CROWDED = 0.8
 _FULL = 0.99  # Random costs make jobs miss from this load on, a little before the node is full.
-_DOMINO = 9.0  # Late jobs that run on make the next ones late, so an overload does far more harm.
+# Late jobs that are not aborted make the next ones late too. So if all of a node's jobs run on, its
+# excess load counts 1 + this many times.
+_DOMINO = 9.0
 _KEEPS_UP = 0.9  # Past this share of its period, a job or a message often waits for the one before.
 
 
 @inlined
 def late_share(mean_s: float, variance: float, worst_s: float, deadline_s: float) -> float:
-    """Return the share of times that exceed the deadline, given their mean, variance and limit."""
+    """Return the share of a random time's values that exceed the deadline.
+
+    The time has a logistic distribution with this mean and variance, whose tail is cut off at
+    `worst_s`.
+    """
     if worst_s <= deadline_s * _ROUNDING:
         return 0.0
     sigmas = (deadline_s - mean_s) / (math.sqrt(variance) + 1e-12)
@@ -51,13 +65,27 @@ def overload_share(draft: DraftTables, node: DraftNode, load: float) -> float:
 
 @inlined
 def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float) -> float:
-    """Fill in a replica's response time, and return the load of the jobs that can delay it.
+    """Fill in the mean, the variance and the worst case of a replica's response time.
 
-    Jobs of a lower rank preempt it, and those of its own rank queue with it. Its mean wait is that
-    of queueing theory, and its worst one the bound of Bini, Nguyen, Richard and Baruah (2009).
+    Jobs with a lower rank preempt the replica's jobs, and those of its own rank queue with them.
+    The mean wait comes from queueing theory, and the worst wait is the bound of Bini, Nguyen,
+    Richard and Baruah (2009).
+
+    Args:
+        draft: The draft's tables.
+        node: The replica's node.
+        index: The replica's row in `draft.replicas`.
+        paging: The factor by which paging slows the node.
+
+    Returns:
+        The load of the jobs that can delay the replica, including its own.
     """
     own = draft.replicas[index]
     task = draft.tasks[own.task]
+    # The first three sums are loads: of all jobs that do not rank behind this replica's, of the
+    # rivals that preempt it, and of the rivals that queue with it. `residual_s` and `squares` are
+    # the first two moments of the work that is left of a running job, and `blocking_s` is the most
+    # work that can be in the way at a release.
     ahead = preempting = queueing = residual_s = squares = blocking_s = 0.0
     rivals, at = 0, node.replica
     while at != NONE:
@@ -67,7 +95,8 @@ def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float
             continue
         load = other.load * paging
         ahead += load
-        # The stages of a graph run one after the other, but for those that a fork starts together.
+        # The stages of one graph run one after the other, so they do not delay each other. The
+        # exception is stages of equal depth, which a fork starts together.
         is_of_its_graph = task.graph != NONE and draft.tasks[other.task].graph == task.graph
         if is_itself or (is_of_its_graph and draft.tasks[other.task].depth != task.depth):
             continue
@@ -91,7 +120,7 @@ def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float
     own.response_s, own.response_variance = job_s, variance * job_s * job_s
     own.worst_response_s = job_s * (1 + WORST_SIGMAS * math.sqrt(variance))
     if rivals >= node.cores:
-        # It waits only while all cores are taken. The chance of that is from Sakasegawa (1977).
+        # A job waits only while all cores are taken. The chance of that is from Sakasegawa (1977).
         power = math.sqrt(2.0 * (node.cores + 1)) - 2
         crowding = math.pow(min(1.0, preempting + queueing), power) if node.cores > 1 else 1.0
         left = max(_LEAST_LEFT, 1 - preempting * crowding)
@@ -99,13 +128,14 @@ def find_response(draft: DraftTables, node: DraftNode, index: int, paging: float
         own.response_variance = (own.response_variance + crowding * squares) / (left * left)
         longest_s = (own.worst_response_s + blocking_s) / max(_LEAST_LEFT, 1 - preempting)
         own.worst_response_s = max(own.response_s, longest_s)
-    is_shared = node.discipline in (EDF, FIFO, UNKNOWN)  # All jobs suffer from an overload alike.
+    # Without fixed priorities, all jobs suffer alike from an overload.
+    is_shared = node.discipline in (EDF, FIFO, UNKNOWN)
     return node.load * paging if is_shared else ahead
 
 
 @inlined
 def crowd_stage(node: DraftNode, stage: DraftReplica, load: float) -> None:
-    """Lengthen the response time of a graph's stage on a node that is nearly or over full.
+    """Lengthen the response time of a graph's stage on a node whose `load` is near or above 1.
 
     A stage's deadline only ranks its jobs, so an overload delays them, and does not abort them.
     """
@@ -124,5 +154,5 @@ def crowd_stage(node: DraftNode, stage: DraftReplica, load: float) -> None:
 
 @inlined
 def backlog_factor(load: float) -> float:
-    """Return how many times as long work takes if it fills this share of its period."""
+    """Return the factor by which a backlog lengthens work that fills this share of its period."""
     return 1.0 if load <= _KEEPS_UP else squared(squared(load / _KEEPS_UP))

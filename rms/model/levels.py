@@ -1,6 +1,12 @@
-"""Chooses QoS levels in the manner of Q-RAM: greedily, and then by swapping one for another.
+"""Chooses the QoS levels in a draft: greedily, and then by swapping one level for another.
 
-No threshold is involved. A level falls only if the misses that this avoids would cost more.
+This follows Q-RAM, the QoS-based resource allocation model. No threshold is involved: a level falls
+only if the misses that this avoids would cost more than the utility that is given up.
+
+A *draft* is a copy of the allocation on which changes are tried. A search first *chooses* the tasks
+whose levels may change, then calls `improve_levels`, and ends with `release_chosen`. A *step*
+changes one task's level, and a *swap* raises one task and lowers another. Gains are in weighted
+utility for each second. This code runs compiled.
 """
 
 from qosdx.core.compiling import inlined, subroutine
@@ -9,11 +15,13 @@ from qosdx.rms.model.nodes import level_of
 from qosdx.rms.model.tables import NONE, SAFE, DraftTables
 from qosdx.rms.model.trust import STEEPEST
 
-_ROUNDING = 1e-9  # A smaller share of a task's utility is no gain.
+_ROUNDING = 1e-9  # A gain below this share of a task's utility is only a rounding error.
 _MOST_STEPS = 20  # A search ends after so many steps for each level, should rounding make it cycle.
-_DEEP_TROUBLE = 0.5  # Misses that cost this share of a task's utility may take many steps to end.
-# A fall is tried only if misses cost at least this share of what it gives up. The share is well
-# below 1, since a fall that is part of a swap also pays by the level that it lets rise.
+# If misses cost this share of a task's utility, no single step may help. The search is then
+# repeated from the lowest levels.
+_DEEP_TROUBLE = 0.5
+# A lower level is tried only if misses cost at least this share of the utility that it gives up.
+# The share is well below 1, since in a swap the lower level also pays by letting another task rise.
 _WORTH_A_TRY = 1 / 8
 
 
@@ -39,6 +47,7 @@ def choose(draft: DraftTables, index: int) -> None:
 
 @inlined
 def _add(draft: DraftTables, index: int) -> None:
+    """Add one task to the chosen ones, unless it is among them, and remember its level."""
     task, terms = draft.tasks[index], draft.terms[0]
     if not task.is_chosen:
         task.is_chosen, task.level_before = True, task.level
@@ -56,7 +65,11 @@ def release_chosen(draft: DraftTables) -> None:
 
 @subroutine
 def improve_levels(draft: DraftTables) -> float:
-    """Change the chosen tasks' levels while that gains anything, and return the gain."""
+    """Change the chosen tasks' levels for as long as that gains anything.
+
+    Returns:
+        The gain in the draft's value.
+    """
     gain = _climb(draft)
     for at in range(draft.terms[0].chosen):
         task = draft.tasks[draft.chosen[at]]
@@ -70,7 +83,11 @@ def improve_levels(draft: DraftTables) -> float:
 
 @subroutine
 def _climb(draft: DraftTables) -> float:
-    """Take the best step, or else the best swap, until none gains anything."""
+    """Take the best step, or else the best swap, until none gains anything.
+
+    Returns:
+        The gain in the draft's value.
+    """
     gain, most_steps = 0.0, 0
     for at in range(draft.terms[0].chosen):
         most_steps += _MOST_STEPS * draft.tasks[draft.chosen[at]].levels
@@ -86,7 +103,13 @@ def _climb(draft: DraftTables) -> float:
 
 @inlined
 def _climb_from_the_bottom(draft: DraftTables) -> float:
-    """Try a search from the lowest levels, since far into an overload no single step helps."""
+    """Search again from the lowest levels, and keep the result only if it is better.
+
+    Far into an overload, no single step helps, so a search from the present levels gets stuck.
+
+    Returns:
+        The gain in the draft's value, or 0 if the former levels were restored.
+    """
     gain, chosen = 0.0, draft.terms[0].chosen
     for at in range(chosen):
         task = draft.tasks[draft.chosen[at]]
@@ -102,7 +125,11 @@ def _climb_from_the_bottom(draft: DraftTables) -> float:
 
 @inlined
 def _take_best_step(draft: DraftTables) -> float:
-    """Change the one level that gains most, if any does, and return the gain."""
+    """Make the one change of a level that gains most.
+
+    Returns:
+        The gain, or 0 if no step gains anything.
+    """
     reach, best, best_task, best_level = draft.terms[0].reach, 0.0, 0, 0
     risk = draft.terms[0].hard_risk
     for at in range(draft.terms[0].chosen):
@@ -124,7 +151,11 @@ def _take_best_step(draft: DraftTables) -> float:
 
 @inlined
 def _take_best_swap(draft: DraftTables) -> float:
-    """Raise one task and lower another, if any such pair gains anything, and return the gain."""
+    """Raise one task and lower another, choosing the pair that gains most.
+
+    Returns:
+        The gain, or 0 if no swap gains anything.
+    """
     best, best_up, best_down, chosen = 0.0, 0, 0, draft.terms[0].chosen
     risk = draft.terms[0].hard_risk
     for one in range(chosen):
@@ -155,7 +186,11 @@ def _take_best_swap(draft: DraftTables) -> float:
 
 @inlined
 def _may_gain_by_falling(draft: DraftTables, index: int) -> bool:
-    """Tell whether misses cost nearly as much as a lower level would. This only saves time."""
+    """Return whether a lower level is worth trying for a task. This test only saves time.
+
+    It is worth trying if the task has been raised above its ordered level, or if misses cost a fair
+    share of what the lower level gives up.
+    """
     task = draft.tasks[index]
     if task.level == 0:
         return False
@@ -176,17 +211,18 @@ def _at_stake(draft: DraftTables, index: int) -> float:
             task = draft.tasks[draft.replicas[at].task]
             for member in range(task.first_chain, task.first_chain + task.chains):
                 chain = draft.chains[draft.chains_of_tasks[member]]
-                loss += min(chain.loss, STEEPEST * chain.predicted_loss)  # Links lose the rest.
+                # Any further loss of the chain is on its links, where no level helps.
+                loss += min(chain.loss, STEEPEST * chain.predicted_loss)
             at = draft.replicas[at].next_on_node
     return loss
 
 
 @inlined
 def _is_allowed(draft: DraftTables, index: int, risk_before: float) -> bool:
-    """Tell whether a task may keep the level that is being tried.
+    """Return whether a task may keep the level that is being tried.
 
-    One that is raised must leave `raise_margin` free. Above the level at which it started, it must
-    not put intact hard work at risk either.
+    A task that is raised must leave `raise_margin` free on its nodes. Above the level at which it
+    started, it must also not raise the risk to hard work beyond `risk_before`.
     """
     task, terms = draft.tasks[index], draft.terms[0]
     if task.level > task.first_ordered and terms.hard_risk > risk_before + SAFE:
@@ -194,7 +230,8 @@ def _is_allowed(draft: DraftTables, index: int, risk_before: float) -> bool:
     if task.level <= task.ordered_level:
         return True
     first = index * terms.width
-    for at in range(first, first + draft.tasks[index].replicas if terms.raise_margin else first):
+    checked = task.replicas if terms.raise_margin else 0
+    for at in range(first, first + checked):
         node = draft.nodes[draft.replicas[at].node]
         if (1 - node.load) * node.left < terms.headroom + node.cpu_margin + terms.raise_margin:
             return False

@@ -1,4 +1,10 @@
-"""What one node is expected to earn: the utility of its replicas' levels, less that of misses."""
+"""Predicts what one node of a draft earns: the utility of its replicas, less the loss from misses.
+
+A *draft* is a copy of the allocation on which changes are tried. Valuing a node has three steps:
+`measure` computes each replica's load and utility, `tally` adds them to the node's sums, and
+`revalue_node` predicts the misses. A *stake* is what is lost if every deadline is missed. A thread
+*spins* if it burns CPU outside its task's jobs. This code runs compiled.
+"""
 
 import math
 
@@ -25,18 +31,23 @@ _LEAST_LEFT = 0.05  # Whatever else runs, jobs are taken to keep this share of e
 # Among more replicas than this each is small, so their load alone predicts their misses. That
 # saves comparing each with every other.
 _MANY = 24
-# A task whose jobs take this many periods cannot use a deadline beyond its period.
+# A task whose response time exceeds this many periods falls ever further behind, so a deadline
+# beyond its period does not help it.
 _FALLS_BEHIND = 1.1
 
 
 @inlined
 def level_of(draft: DraftTables, task: DraftTask) -> DraftLevel:
+    """Return the record of the level that the task has in the draft."""
     return draft.levels[task.first_level + task.level]
 
 
 @subroutine
 def recount(draft: DraftTables, index: int) -> None:
-    """Work out a node's sums from the start, after any change but that of a level."""
+    """Compute the sums of the node at `index` from scratch.
+
+    This is needed after any change on the node, except a change of a task's level.
+    """
     node = draft.nodes[index]
     stolen, at = node.foreign_cpu, node.replica
     node.replicas = node.stages = node.intact_replicas = 0
@@ -75,7 +86,10 @@ def _spin_share(node: DraftNode, task: DraftTask, replica: DraftReplica) -> floa
 
 @inlined
 def _left_for_rank(draft: DraftTables, node: DraftNode, rank: float) -> float:
-    """Return the share of each core that is left to jobs which stop threads of a worse rank."""
+    """Return the share of each core that is left to jobs of this rank.
+
+    On a node that ranks spinning threads, such jobs preempt the threads of tasks that they outrank.
+    """
     stolen, at = node.foreign_cpu, node.replica
     while at != NONE:
         replica = draft.replicas[at]
@@ -88,7 +102,7 @@ def _left_for_rank(draft: DraftTables, node: DraftNode, rank: float) -> float:
 
 @inlined
 def measure(draft: DraftTables, node: DraftNode, replica: DraftReplica) -> None:
-    """Work out what a replica asks of its node, and earns there, at its task's level."""
+    """Compute a replica's load, memory, utility and stake on its node, at its task's level."""
     task = draft.tasks[replica.task]
     level, sharing = level_of(draft, task), task.replicas + task.leaving
     share = (1 + draft.terms[0].overhead * (sharing - 1)) / sharing
@@ -108,24 +122,26 @@ def measure(draft: DraftTables, node: DraftNode, replica: DraftReplica) -> None:
     replica.load = min(job_s, longest_s) / level.gap_s / node.cores
     uncertain = replica.load + _spin_share(node, task, replica) / node.left
     replica.load_variance = uncertain * uncertain * task.load_variance
-    if is_triggered:  # It has no deadline of its own.
+    if is_triggered:  # A triggered stage has no deadline of its own.
         return
     replica.tightness = replica.load * (level.gap_s / window_s - 1)
     sigma_s = job_s * math.sqrt(task.cost_variance + task.work_variance)
     worst_s = job_s + WORST_SIGMAS * sigma_s
     deadline_s = level.deadline_s if job_s <= level.gap_s else window_s
     replica.late_alone = late_share(job_s, sigma_s * sigma_s, worst_s, deadline_s)
-    if task.chains > 0:  # Only its chains earn anything.
+    if task.chains > 0:  # A stage earns nothing itself, since its chains are valued instead.
         return
     replica.earned = task.weight * level.utility / sharing
     replica.stake = replica.earned + task.penalty / sharing
-    # A hundred times a prediction's small error would outweigh all else, so a hard task's lateness
-    # counts as hard only once it has been seen. Until then, `hard_risk` keeps it from growing.
+    # A hard task's stake is a hundred times its utility, so a small error in its predicted lateness
+    # would outweigh all else. That stake therefore applies only once the task has been seen to
+    # miss. Until then, `hard_risk` keeps the planner from making misses likelier.
     replica.late_stake = replica.earned if task.is_intact else replica.stake
 
 
 @inlined
 def _rank(node: DraftNode, task: DraftTask, level: DraftLevel) -> float:
+    """Return the rank of a task's jobs under the node's scheduler. The lowest rank runs first."""
     if node.discipline in (FIFO, UNKNOWN):
         return 0.0
     if node.discipline == BY_PRIORITY:
@@ -149,7 +165,11 @@ def tally(draft: DraftTables, node: DraftNode, replica: DraftReplica, sign: floa
 
 @inlined
 def revalue_node(draft: DraftTables, index: int) -> float:
-    """Value a node from its sums, and return by how much its value has changed."""
+    """Predict the misses of the node at `index` from its sums, and value it anew.
+
+    Returns:
+        The change of the node's value.
+    """
     node, terms = draft.nodes[index], draft.terms[0]
     before, risk_before = node.value, node.hard_risk
     paging = assumed_paging(node.memory_mb / node.capacity_mb + terms.headroom + node.memory_margin)
@@ -170,10 +190,11 @@ def revalue_node(draft: DraftTables, index: int) -> float:
 
 @inlined
 def _jobs_collide(node: DraftNode, paging: float) -> bool:
-    """Tell whether jobs can make each other late on this node even if it is not overloaded."""
+    """Return whether jobs can make each other late on this node even if it is not overloaded."""
     if node.replicas > _MANY or node.discipline == UNKNOWN:
         return False
-    if node.discipline == EDF and node.cores == 1:  # There only short deadlines can.
+    # Under EDF on one core, that takes deadlines that are shorter than their periods.
+    if node.discipline == EDF and node.cores == 1:
         return node.tightness > 1e-9 and (node.load + node.tightness) * paging > 1
     return True
 
@@ -182,7 +203,15 @@ def _jobs_collide(node: DraftNode, paging: float) -> bool:
 def _look_at_each(
     draft: DraftTables, node: DraftNode, paging: float, overloaded: float, collides: bool
 ) -> None:
-    """Find each stage's response time, and each replica's own share of misses."""
+    """Predict a node's loss replica by replica, and fill in each stage's response time.
+
+    Args:
+        draft: The draft's tables.
+        node: The node, whose `predicted_loss` and `hard_risk` are set.
+        paging: The factor by which paging slows the node.
+        overloaded: The share of misses that the node's total load causes.
+        collides: Whether jobs can make each other late even without an overload.
+    """
     loss, at = 0.0, node.replica
     while at != NONE:
         replica = draft.replicas[at]

@@ -1,4 +1,9 @@
-"""Holds the last period's misses against what a draft of that period predicts."""
+"""Compares the last period's measured misses with those that a draft of that period predicts.
+
+A *draft* is the manager's model of the allocation. The comparison updates the *trust* of each node
+and chain, by which later predictions are corrected. Losses are compared as shares of the most that
+the node or the chain can earn. This code runs compiled.
+"""
 
 import math
 from typing import Any
@@ -10,9 +15,12 @@ from qosdx.system.readings import TaskReadings
 
 _LOSS_PER_LOAD = 4.0  # An error in a full node's load makes this much error in its predicted loss.
 _FULL, _NOTABLE = 0.9, 0.001  # A node is full above this load and this predicted loss.
-_LOSSLESS = 0.99  # A chain whose links deliver less than this misses for another reason.
-_STRETCH_WEIGHT = 0.2  # A chain's stretch follows each reading by this share,
-_LEAST_STRETCH, _MOST_STRETCH = 0.6, 1.5  # within these limits.
+# If links deliver less than this share, a chain's misses do not show its lateness.
+_LOSSLESS = 0.99
+# A chain's *stretch* is its measured latency over the predicted one. Each reading is averaged into
+# it with this weight.
+_STRETCH_WEIGHT = 0.2
+_LEAST_STRETCH, _MOST_STRETCH = 0.6, 1.5  # Each reading of the stretch is kept within these limits.
 _FEW_MISSES = 0.2  # With more misses, the instances that complete are no fair sample of latencies.
 
 
@@ -20,7 +28,15 @@ _FEW_MISSES = 0.2  # With more misses, the instances that complete are no fair s
 def learn_of_nodes(
     draft: DraftTables, seen: TaskReadings, node_misses: Any, changed_ns: Any, steady_from_ns: int
 ) -> None:
-    """Learn from each node that was heard, and that has not changed since `steady_from_ns`."""
+    """Update the trust of each node that was heard, and whose allocation was steady.
+
+    Args:
+        draft: A draft of the period that was read.
+        seen: The readings of the replicas.
+        node_misses: Each node's share of missed deadlines, or NaN if it was not heard.
+        changed_ns: The time at which each node's allocation last changed.
+        steady_from_ns: The time after which a change makes a node's reading unusable.
+    """
     width = draft.terms[0].width
     for at in range(len(seen.task)):
         first, misses = seen.task[at] * width, seen.replica_misses[at]
@@ -40,12 +56,15 @@ def learn_of_nodes(
 
 @inlined
 def _measured_loss(draft: DraftTables, node: DraftNode, of_node: float) -> float:
+    """Return the utility a second that the node's measured misses cost.
+
+    A replica whose own misses have never been seen gets `of_node`, the node's share of misses.
+    """
     loss, at = 0.0, node.replica
     while at != NONE:
         replica = draft.replicas[at]
-        loss += replica.late_stake * (
-            of_node if math.isnan(replica.seen_misses) else replica.seen_misses
-        )
+        misses = of_node if math.isnan(replica.seen_misses) else replica.seen_misses
+        loss += replica.late_stake * misses
         at = replica.next_on_node
     return loss
 
@@ -54,7 +73,18 @@ def _measured_loss(draft: DraftTables, node: DraftNode, of_node: float) -> float
 def learn_of_chains(
     draft: DraftTables, is_steady: Any, ended: Any, missed: Any, stale: Any, latency_ns: Any
 ) -> None:
-    """Learn from each chain that has run undisturbed. What links have lost is not lateness."""
+    """Update the trust of each chain that has run undisturbed.
+
+    A chain whose links lose messages is left out, because those losses are not lateness.
+
+    Args:
+        draft: A draft of the period that was read.
+        is_steady: Whether each chain ran undisturbed in that period.
+        ended: The number of each chain's instances that completed or were lost.
+        missed: The number that were late or lost.
+        stale: The share of the time for which each periodic chain's output was too old.
+        latency_ns: Each chain's mean latency.
+    """
     for index in range(len(draft.chains)):
         chain, trust = draft.chains[index], draft.trust[len(draft.nodes) + index]
         counted = max(ended[index], missed[index])

@@ -1,4 +1,9 @@
-"""What Python asks of a draft: to fit levels, and to try or to make a change of a task."""
+"""The compiled operations on a draft: fitting its levels, and trying or making a change of a task.
+
+A *draft* is a copy of the allocation on which changes are tried, and the class `Draft` calls these
+functions. To *fit* levels is to choose those that earn most. A *shortfall* is how much less than
+their best some tasks earn. Gains and shortfalls are in weighted utility for each second.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,21 +13,22 @@ from qosdx.rms.model.levels import choose, choose_around, improve_levels, releas
 from qosdx.rms.model.nodes import level_of
 from qosdx.rms.model.tables import NONE, DraftTables
 
-_STRESS = 1.25  # Hard work counts as safe if it would be so with costs this much higher.
+# Hard work counts as safe only if it would be so with costs this many times as high.
+_STRESS = 1.25
 
 
 class Load(NamedTuple):
     """What a task demands beyond its declarations."""
 
-    work: float
-    spin_cpu: float
-    leak_mb: float
+    work: float  # Its jobs cost this multiple of the declared cost.
+    spin_cpu: float  # A thread burns this share of a core of speed 1 outside its jobs.
+    leak_mb: float  # It holds this much memory beyond the declared.
 
 
 class Prospect(NamedTuple):
     """What comes of a change, once the levels have been fitted to it."""
 
-    gain: float
+    gain: float  # The draft's value rises by this much.
     shortfall: float  # This sums what the task's old and new nodes then earn less than their best.
 
 
@@ -30,7 +36,13 @@ class Prospect(NamedTuple):
 def fit(draft: DraftTables, is_wanted: Any, changed: Any) -> int:
     """Fit the levels around each wanted node that earns less than it could, or has stages.
 
-    The tasks that are not at their ordered levels are then listed in `changed`, and counted.
+    Args:
+        draft: The draft's tables.
+        is_wanted: Whether to fit each node.
+        changed: The array that receives the tasks that are not at their ordered levels afterwards.
+
+    Returns:
+        The number of tasks in `changed`.
     """
     for index in range(len(draft.nodes)):
         node = draft.nodes[index]
@@ -52,7 +64,7 @@ def fit(draft: DraftTables, is_wanted: Any, changed: Any) -> int:
 
 @Compiled
 def pin(draft: DraftTables, index: int, level: int) -> None:
-    """Put a task at a level, where it stays until the next survey."""
+    """Put the task at `index` at a level, where no fit changes it until the next survey."""
     set_level(draft, index, level)
     draft.tasks[index].lowest = draft.tasks[index].highest = level
 
@@ -61,10 +73,19 @@ def pin(draft: DraftTables, index: int, level: int) -> None:
 def change(
     draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load, fits: bool, keeps: bool
 ) -> tuple[float, float]:
-    """Put a task with this load on the first so many `hosts`, and with `fits` refit the levels.
+    """Put a task on other nodes, or give it another load, and value the result.
 
-    Returns the fields of a `Prospect`. Unless it `keeps` the change, the draft is as before
-    afterwards. The second half of `hosts` is scratch.
+    Args:
+        draft: The draft's tables.
+        index: The task's index.
+        hosts: An array that starts with the task's new nodes. Its second half is working space.
+        replicas: The number of those nodes.
+        load: What the task demands after the change.
+        fits: Whether to fit the levels on the old and new nodes to the change.
+        keeps: Whether to keep the change. If not, the draft is left as it was.
+
+    Returns:
+        The gain and the shortfall, as in a `Prospect`.
     """
     task, terms = draft.tasks[index], draft.terms[0]
     before, replicas_before = Load(task.work, task.spin_cpu, task.leak_mb), task.replicas
@@ -79,9 +100,8 @@ def change(
     gain = _put(draft, index, hosts, replicas, load)
     if fits:
         gain += improve_levels(draft)
-    shortfall = _shortfall(draft, hosts, replicas) + _shortfall(
-        draft, hosts_before, replicas_before
-    )
+    on_new_hosts = _shortfall(draft, hosts, replicas)
+    shortfall = on_new_hosts + _shortfall(draft, hosts_before, replicas_before)
     if not keeps:
         for at in range(terms.chosen):
             chosen = draft.tasks[draft.chosen[at]]
@@ -95,7 +115,10 @@ def change(
 
 @Compiled
 def put_under_stress(draft: DraftTables, nodes: Any, count: int) -> None:
-    """Raise the tasks on the first so many nodes to their top levels, and slow those nodes down."""
+    """Slow down the nodes `nodes[:count]`, and raise their tasks to the top levels.
+
+    The other stages of those tasks' chains are raised too.
+    """
     for at in range(count):
         draft.nodes[nodes[at]].slowness *= _STRESS
         choose_around(draft, nodes[at])
@@ -109,7 +132,7 @@ def put_under_stress(draft: DraftTables, nodes: Any, count: int) -> None:
 
 @Compiled
 def shortfall_around(draft: DraftTables, nodes: Any, count: int) -> float:
-    """Return how much less than their best the tasks on the first so many nodes earn."""
+    """Return how much less than their best the tasks on `nodes[:count]` and their chains earn."""
     shortfall = 0.0
     for at in range(count):
         shortfall += draft.nodes[nodes[at]].loss
@@ -128,6 +151,11 @@ def shortfall_around(draft: DraftTables, nodes: Any, count: int) -> float:
 
 @inlined
 def _put(draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load) -> float:
+    """Put a task with this load on `hosts[:replicas]`, without fitting any level.
+
+    Returns:
+        The gain in the draft's value.
+    """
     task = draft.tasks[index]
     task.work, task.spin_cpu, task.leak_mb = load
     relocate(draft, index, hosts, replicas)
@@ -136,6 +164,7 @@ def _put(draft: DraftTables, index: int, hosts: Any, replicas: int, load: Load) 
 
 @inlined
 def _shortfall(draft: DraftTables, nodes: Any, count: int) -> float:
+    """Return how much less than their best the nodes `nodes[:count]` earn, apart from chains."""
     shortfall = 0.0
     for at in range(count):
         shortfall += draft.nodes[nodes[at]].best - draft.nodes[nodes[at]].value

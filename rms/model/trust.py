@@ -11,18 +11,21 @@ from typing import Any
 from qosdx.core.compiling import inlined, squared, table
 from qosdx.rms.model.tables import Trust
 
-# At first the slope is 1 and the offset 0, give or take this.
+# At first the slope is 1 and the offset is 0, with these standard deviations.
 _SLOPE_SIGMA, _OFFSET_SIGMA = 0.7, 0.01
-_SLOPE_DRIFT, _OFFSET_DRIFT = 0.02, 0.003  # Each reading may move them by this much.
-STEEPEST = 5.0  # Misses that are far more than the predicted ones have another cause.
-# A measured loss errs by this much in any case, and by this share of the predicted one.
+# From one reading to the next, the slope and the offset drift with these standard deviations.
+_SLOPE_DRIFT, _OFFSET_DRIFT = 0.02, 0.003
+# The slope has this limit, since misses far beyond the predicted have another cause.
+STEEPEST = 5.0
+# A measured loss has an error of `_LEAST_ERROR` in any case, and a further error that is the share
+# `_RELATIVE_ERROR` of the predicted loss.
 _LEAST_ERROR, _RELATIVE_ERROR = 0.005, 0.3
 _SURPRISE = 3.0  # An error of so many standard deviations means that the node has changed.
-_REMEMBERED = 0.98  # Each reading keeps this much of the range that has been put to the test.
+_REMEMBERED = 0.98  # Each reading keeps this share of `Trust.tried`, the largest tested prediction.
 
 
 def untested(rows: int) -> Any:
-    """Return a table in which the model is taken at its word."""
+    """Return a table of `Trust` with this many rows, in which each prediction counts in full."""
     trust = table(Trust, rows)
     trust["slope"] = trust["stretch"] = 1.0
     trust["slope_variance"] = squared(_SLOPE_SIGMA)
@@ -32,7 +35,11 @@ def untested(rows: int) -> Any:
 
 @inlined
 def trusted(trust: Trust, predicted: float) -> float:
-    """Return the loss that an action could avoid. What was never tried counts at least in full."""
+    """Return the loss to expect, given the predicted one.
+
+    The offset is left out, because no action could avoid it. The part of a prediction beyond those
+    that have been tested counts at least in full.
+    """
     if predicted <= trust.tried or trust.slope > 1:
         return trust.slope * predicted
     return trust.slope * trust.tried + predicted - trust.tried
@@ -40,7 +47,14 @@ def trusted(trust: Trust, predicted: float) -> float:
 
 @inlined
 def learn(trust: Trust, predicted: float, measured: float, doubt: float) -> None:
-    """Take in one period. `doubt` is the error that noisy estimates add to the prediction."""
+    """Update the regression from one period, by a step of the Kalman filter.
+
+    Args:
+        trust: The record of the node or the chain.
+        predicted: The loss that was predicted for the period.
+        measured: The loss that was measured.
+        doubt: The standard deviation that noisy estimates of the load add to the prediction.
+    """
     if predicted > trust.tried:
         untried = _SLOPE_SIGMA * (1 - trust.tried / predicted)
         trust.slope = trusted(trust, predicted) / predicted
