@@ -1,4 +1,9 @@
-"""Which moves and restarts the planner tries: all of them, or a shortlist that knows no cause."""
+"""Lists the *candidates*: the moves, replicas, drops and restarts that the planner will score.
+
+An exhaustive planner tries every node as a target. Any other tries a *shortlist* of the emptiest
+nodes, which does not depend on the diagnosed cause. A *draft* is the copy of the allocation on
+which the planner tries actions. A thread *spins* if it burns CPU outside its task's jobs.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
@@ -15,7 +20,14 @@ _CERTAIN = 0.97
 
 
 class Candidates:
-    """The actions that are worth scoring, given the `planned` ones that the draft has already."""
+    """The source of the actions that are worth scoring in one search.
+
+    Args:
+        draft: The draft on which the search runs.
+        planned: The search's own list of chosen actions, which grows as the search goes on.
+        probes: The planner's probes, which say whether a diagnosis is sure enough for a restart.
+        exhaustive: Whether to try every node, and not only a shortlist.
+    """
 
     def __init__(
         self, draft: Draft, planned: Sequence[Action], probes: Probes, exhaustive: bool
@@ -29,11 +41,19 @@ class Candidates:
     def for_alarm(
         self, alarm: Alarm, kinds: Collection[str], narrowed: bool, may_pay: Callable[[int], bool]
     ) -> Iterator[Action]:
-        """Yield actions of these kinds on the node's tasks and, if it has room, those that fill it.
+        """Yield the candidates for an alarm.
 
-        A task is passed over unless some action on it `may_pay`. A chain's alarm is about its
-        stages too, wherever they are. A cause that calls for replicas also says of which task: the
-        one that has grown most.
+        Args:
+            alarm: The alarm to answer.
+            kinds: The kinds of action that are allowed.
+            narrowed: Whether `kinds` are the countermeasures of a diagnosed cause. Then only the
+                task whose work has grown most may be replicated.
+            may_pay: A quick test of whether any action on a task could earn back its cost. A task
+                that fails it is passed over.
+
+        Yields:
+            Actions on the tasks of the alarm's node and, for a chain's alarm, on the chain's stages
+            wherever they are. For an underloaded node, moves from the busiest nodes to it follow.
         """
         draft, repository = self._draft, self._repository
         residents = draft.residents(alarm.node)
@@ -50,19 +70,27 @@ class Candidates:
             yield from (move for move in self._rebalancing(alarm) if may_pay(move.task))
 
     def is_busy(self, task: int) -> bool:
-        """Tell whether a move or a restart of the task is under way or planned."""
+        """Return whether a move or a restart of the task is under way or planned."""
         return task in self._repository.busy or any(each.task == task for each in self._planned)
 
     def is_free(self, task: int) -> bool:
-        """Tell whether the task may be taken down. Hard work that has missed nothing may not."""
+        """Return whether the task may be taken down.
+
+        It may not if it is busy, or if it is hard and has not missed a deadline yet.
+        """
         return not self.is_busy(task) and not self._repository.is_intact(task)
 
     def can_move(self, task: int) -> bool:
-        """Tell whether the task is free, and not pinned."""
+        """Return whether the task may be taken down, and is not pinned."""
         return self.is_free(task) and not self._repository.tasks[task].pinned
 
     def emptiest(self, besides: Collection[int], more: int = 0) -> list[int]:
-        """Return a shortlist of the emptiest awake nodes, `more` longer, and some sleeping ones."""
+        """Return a shortlist of the emptiest live, awake nodes, followed by some sleeping ones.
+
+        Args:
+            besides: The nodes to leave out.
+            more: The number of awake nodes to add to the usual length of the shortlist.
+        """
         length = self._shortlist + more
         ranked = self._by_load[: length + len(besides) + len(self._planned)]
         if self._planned:  # Planned moves may have changed the order.
@@ -71,6 +99,7 @@ class Candidates:
         return awake + [node for node in self._sleeping if node not in besides]
 
     def _for_replica(self, task: int, node: int, kinds: Collection[str]) -> Iterator[Action]:
+        """Yield the actions of these kinds for the task's replica on this node."""
         repository, hosts = self._repository, self._draft.hosts(task)
         spec, alive = repository.tasks[task], not repository.lost[node]
         move = "migrate" if alive else "evacuate"
@@ -92,11 +121,18 @@ class Candidates:
                 yield Action("replicate", task, target=target)
 
     def _partners(self, task: int) -> list[int]:
-        """Return the live nodes of the stages before and after it, where a hop takes no time."""
-        repository, near = self._repository, []
-        for chain in (repository.chains[index] for index in repository.tasks[task].chains):
-            pairs = ((chain.stages[sender], chain.stages[to]) for sender, to in chain.edges)
-            near += [stage for pair in pairs if task in pair for stage in pair]
+        """Return the live nodes of a stage and of the stages next to it in its chains.
+
+        A message between two stages on one node takes no time, so these nodes are good targets.
+        """
+        repository = self._repository
+        near: list[int] = []
+        for index in repository.tasks[task].chains:
+            chain = repository.chains[index]
+            for sender, receiver in chain.edges:
+                pair = chain.stages[sender], chain.stages[receiver]
+                if task in pair:
+                    near += pair
         nodes = dict.fromkeys(node for stage in near for node in self._draft.hosts(stage))
         return [node for node in nodes if not repository.lost[node]]
 
@@ -110,7 +146,7 @@ class Candidates:
 
     @cached_property
     def _by_load(self) -> list[int]:
-        """The live, awake nodes, from the emptiest to the fullest."""
+        """The live, awake nodes, from the emptiest to the fullest at their tasks' top levels."""
         repository = self._repository
         order = np.argsort(repository.pressure + repository.assessment.cpu_margin, kind="stable")
         usable = ~(repository.lost | repository.asleep)
@@ -118,11 +154,16 @@ class Candidates:
 
     @cached_property
     def _sleeping(self) -> list[int]:
+        """A shortlist of the sleeping nodes that are not lost."""
         [nodes] = (self._repository.asleep & ~self._repository.lost).nonzero()
         return nodes[: self._shortlist].tolist()
 
     def _movable(self, tasks: list[int], alarm: Alarm) -> list[int]:
-        """Return the free ones. Unless the alarm is urgent, one that has just been moved stays."""
+        """Return those of the tasks that may be taken down at this alarm.
+
+        Unless the alarm is urgent, a task that was moved within `manager.dwell` is left alone,
+        except while it stands out.
+        """
         free = [task for task in tasks if self.is_free(task)]
         if alarm.urgent:
             return free
@@ -131,7 +172,12 @@ class Candidates:
         return [t for t in free if t in suspects or moved_ns.get(t, settled_ns) <= settled_ns]
 
     def _may_restart(self, task: int) -> bool:
-        """A leak may be restarted at once, and a suspected thread once no more can be learned."""
+        """Return whether a restart of the task is a candidate.
+
+        A task that leaks memory may be restarted at once. A task that may have a spinning thread
+        must wait until the diagnosis is sure enough, and until any comparison of its replicas has
+        ended.
+        """
         repository, beliefs = self._repository, self._repository.beliefs
         if repository.estimates.leak_mb[task]:
             return True

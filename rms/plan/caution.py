@@ -1,7 +1,8 @@
-"""A margin of its own for a node that misses deadlines although its load is below the threshold.
+"""The extra margin that `first-fit` keeps on a node that misses deadlines below the threshold.
 
-That happens under rate-monotonic scheduling, or with tight deadlines. The margin fades, so that
-levels can rise again; the more often it is needed, the more slowly.
+A *margin* is a share of a node's CPU to keep free. A node can miss deadlines without being full
+under rate-monotonic scheduling, or with tight deadlines. Such a reading is called a *surprise*. The
+margin fades, so that levels can rise again. The more often it is needed, the more slowly it fades.
 """
 
 import numpy as np
@@ -9,20 +10,27 @@ import numpy as np
 from qosdx.rms.repository import Repository
 from qosdx.rms.settings import Management
 
-_SURPRISES = 2  # readings in a row; one may be the tail of a burst
-_STEP = 0.03  # how far below the load that missed the node is then held
-_MOST = 0.5  # past this, misses have another cause than load
-_FADES_IN, _SLOWEST = 10, 1000  # readings, to one part in e: at first, and after many relapses
-_NEGLIGIBLE = 0.005
+_SURPRISES = 2  # A margin takes this many surprises in a row, since one may be the tail of a burst.
+_STEP = 0.03  # The margin holds the node this far below the load at which it missed.
+_MOST = 0.5  # No margin is larger, since misses at so low a load have another cause.
+# A margin fades by the factor e in `_FADES_IN` readings at first. Each relapse doubles that time,
+# up to `_SLOWEST`.
+_FADES_IN, _SLOWEST = 10, 1000
+_NEGLIGIBLE = 0.005  # A margin below this is dropped.
 
 
 class Caution:
-    """`margin` is the share of each node's CPU to keep free for this reason."""
+    """The margins that surprising misses have called for.
+
+    Attributes:
+        margin: The share of each node's CPU to keep free.
+    """
 
     def __init__(self, repository: Repository, settings: Management) -> None:
         self._repository = repository
         self._full = settings.overload - settings.headroom
-        self._surprises = np.zeros(len(repository.nodes), int)  # in a row
+        # This counts each node's surprises in a row.
+        self._surprises = np.zeros(len(repository.nodes), int)
         self.forget()
 
     def forget(self) -> None:
@@ -31,7 +39,7 @@ class Caution:
         self._fades_in = np.full(len(self._surprises), _FADES_IN)
 
     def update(self, missing: np.ndarray) -> None:
-        """Take in which nodes missed deadlines at this reading."""
+        """Update the margins, given whether each node missed deadlines at the latest reading."""
         if not np.count_nonzero(missing) and not np.count_nonzero(self.margin):
             self._surprises.fill(0)
             return
@@ -48,7 +56,7 @@ class Caution:
         self.margin[self.margin < _NEGLIGIBLE] = 0
 
     def _has_hopeless_task(self, node: int) -> bool:
-        """Its misses are no surprise, and no margin would end them."""
+        """Return whether a task would miss even alone on the node, so that no margin would help."""
         repository = self._repository
         return any(
             repository.is_hopeless(task, node, len(repository.hosts[task]))
@@ -56,7 +64,11 @@ class Caution:
         )
 
     def _has_late_chain(self, node: int) -> bool:
-        """Its instances miss here, wherever they lost their time. A chain has its own margin."""
+        """Return whether the node has a triggered stage of a chain that missed instances.
+
+        Those instances count as misses on this node, wherever they lost their time. A chain has a
+        margin of its own, so the node needs none for it.
+        """
         repository = self._repository
         seen = repository.readings.chains if repository.readings else None
         tasks = (repository.tasks[task] for task in repository.residents[node])

@@ -1,4 +1,8 @@
-"""What a manager is, and the bundled ones by name."""
+"""The protocol of a manager, and the bundled managers by name.
+
+A *manager* decides which actions answer an alarm, and where an arriving task goes. Its *beliefs*
+are the probabilities that it gives to the causes of a problem.
+"""
 
 from collections.abc import Callable, Collection
 from enum import Enum, auto
@@ -13,22 +17,63 @@ from qosdx.rms.repository import Repository
 
 
 class Manager(Protocol):
-    """A manager answers alarms and admits tasks. Any object with these two methods is one.
+    """The protocol of a manager, which answers alarms and admits tasks.
 
-    It may have a third method, `every_period(repository)`. That is called after each reading,
-    whether or not there is an alarm, and returns a `Plan` too.
+    Any object with the methods `plan` and `admit` is a manager. It may have a third method,
+    `every_period(repository)`, which returns a `Plan` too. That method is called after each
+    reading, whether or not there is an alarm.
+
+    A plan with a malformed or impossible action, such as a move of a pinned task, stops the run
+    with an `InputError`.
+
+    Examples:
+        This manager drops the tasks of a node in trouble to their lowest levels:
+
+        >>> import qosdx
+        >>> from qosdx.rms import Action, Plan
+        >>> class Lowering:
+        ...     def plan(self, repository, alarm, first):
+        ...         if not alarm.urgent:
+        ...             return Plan()
+        ...         here = repository.residents[alarm.node]
+        ...         tasks = [task for task in here if repository.level[task] > 0]
+        ...         return Plan(tuple(Action("lower_qos", task, level=0) for task in tasks))
+        ...
+        ...     def admit(self, repository, task):
+        ...         return Plan((Action("admit", task, target=int(repository.cpu.argmin())),))
+        >>> scenario = qosdx.load_scenario("first-look", {"duration": "17s"})
+        >>> result = qosdx.run(scenario, manager=Lowering())
+        >>> result.actions[["action", "task"]].to_numpy().tolist()
+        [['lower_qos', 'video']]
     """
 
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None, /) -> Plan:
-        """Return the actions that answer an alarm. A move or restart of a busy task is skipped.
+        """Return the actions that answer an alarm.
 
-        `first` holds the kinds of action that suit the likeliest cause. It is None without a
-        diagnosis, for an unknown cause, and now and then while a node's trouble lasts.
-        `repository.diagnoses` holds the probabilities of all causes.
+        Args:
+            repository: What is known of the cluster. Its `diagnoses` hold the probabilities of all
+                causes.
+            alarm: The alarm, with its node and its kind.
+            first: The kinds of action to try first: the countermeasures of the likeliest cause,
+                with `raise_qos` and `drop_replica`. It is None without a diagnosis, for an unknown
+                cause, and once every `manager.widen_after` while a node's trouble lasts.
+
+        Returns:
+            The actions to start, or `Plan()` to do nothing. A move or a restart of a task that is
+            in `repository.busy` is skipped.
         """
 
     def admit(self, repository: Repository, task: int, /) -> Plan:
-        """Return an "admit" action for a waiting task. After `Plan()` it is asked each period."""
+        """Return a plan that places a task which waits for admission.
+
+        Args:
+            repository: What is known of the cluster.
+            task: The index of the waiting task.
+
+        Returns:
+            A plan with an `admit` action for the task, or `Plan()` to let it wait. The manager is
+            asked about a waiting task again in each period.
+        """
 
 
 class Source(Enum):
@@ -43,6 +88,7 @@ class Source(Enum):
 class BundledManager(NamedTuple):
     """A bundled manager is a way to plan, and a source of beliefs."""
 
+    # This makes a new manager for each run. It returns None for the manager `none`.
     make: Callable[[], Manager | None]
     source: Source = Source.GUESS
 
@@ -64,10 +110,13 @@ def source_of(manager: object) -> Source | None:
 
 
 def needs_a_model(manager: object) -> bool:
-    """Tell whether a manager, or the one of this name, cannot run without a model."""
+    """Return whether `manager` is the name of a bundled manager that cannot run without a model."""
     return source_of(manager) is Source.MODEL
 
 
 def takes_a_model(manager: object) -> bool:
-    """Tell whether it has any use for a model. A user's manager may be given one."""
+    """Return whether a manager, given by name or as an object, can use a diagnoser's model.
+
+    Any manager of a user's may be given one.
+    """
     return source_of(manager) in (Source.MODEL, None)

@@ -1,4 +1,10 @@
-"""What a move, a replica or a restart is worth: its gain over a horizon, less its downtime."""
+"""Scores a move, a replica or a restart: its gain over a horizon, less the cost of its downtime.
+
+The *gain* is the weighted utility that the action adds each second. It is predicted on a *draft*,
+which is a copy of the allocation. The *horizon* is the time for which that gain is expected to
+last. *Room* is free capacity, which has a price because it will absorb the next fault. A *review*
+is an alarm that is not urgent. A thread *spins* if it burns CPU outside its task's jobs.
+"""
 
 import math
 from collections.abc import Collection
@@ -9,22 +15,31 @@ from qosdx.rms.model.draft import Draft
 from qosdx.rms.model.trials import Load, Prospect
 from qosdx.system.actions import Action
 
-WORTHWHILE = 1e-6  # A smaller net utility is rounding.
-# An action at a review that ends the loss on its nodes earns for this many horizons, so that even a
-# small loss is mended in the end if it lasts. What remains may be this share of what is gained.
+WORTHWHILE = 1e-6  # An action must net more than this, since less is only a rounding error.
+# At a review, an action that ends the loss on its nodes earns for `_FOR_GOOD` horizons, so that
+# even a small loss is mended in the end if it lasts. The loss counts as ended if what remains is
+# below the share `_REMAINS` of the gain.
 _FOR_GOOD, _REMAINS = 3, 0.1
 # Few replicas are ever dropped, so adding one is charged only this share of a drop's downtime.
 _DROP_SHARE = 0.2
 # A replica's overhead and its memory cost these shares of the price of room.
 _REPLICA_PRICE, _MEMORY_PRICE = 0.2, 0.06
-# The best of many noisy gains looks better than it is, so each loses so many standard deviations.
+# The best of many noisy gains looks better than it is, so each gain is reduced by this many
+# standard deviations.
 _DOUBT = 0.2
 _LATER = 0.8  # A restart that a new replica makes cheaper comes later, and so has this weight.
 _AGEING = 0.5  # A fault's expected remaining time falls by this share of its age.
 
 
 class Payoff:
-    """Scores actions on a draft that looks ahead, in units of weighted utility times seconds."""
+    """The scorer of actions for one search. Scores are in weighted utility, summed over time.
+
+    Args:
+        draft: A draft that looks ahead over the horizon.
+        room_price: The utility a second that a free core of speed 1 is worth.
+        horizon_ns: The horizon of an action that no believed fault calls for.
+        at_review: Whether the search answers an alarm that is not urgent.
+    """
 
     def __init__(self, draft: Draft, room_price: float, horizon_ns: int, at_review: bool) -> None:
         self._draft = draft
@@ -35,24 +50,32 @@ class Payoff:
         self._settings = repository.settings
         self._cures: dict[int, float] = {}
         self._horizons_s: dict[tuple[str, int, int], float] = {}
-        # Only a believed fault makes a horizon longer.
+        # Only a believed fault makes a horizon longer. A belief about a node, a link or the cluster
+        # can do so for any task.
         self._suspects_any_place = any(each.kind != "task" for each in repository.diagnoses)
         # No action on each of these tasks earns more than this, for each second of its horizon.
         self._most_gains: dict[int, float] = {}
         self._shortfalls: dict[tuple[int, ...], float] = {}
 
     def forget(self) -> None:
-        """Take note that an action has been applied to the draft."""
+        """Clear the cached scores. Call this after an action has been applied to the draft."""
         self._cures.clear()
         self._horizons_s.clear()
         self._most_gains.clear()
         self._shortfalls.clear()
 
     def net(self, action: Action, in_use: Collection[int], to_beat: float = -math.inf) -> float:
-        """Return the utility that an action wins, less what it costs.
+        """Return the utility that an action wins over its horizon, less what it costs.
 
-        For an action that cannot beat `to_beat`, the figure may be only an upper bound. Waking a
-        node costs its energy, unless the plan has it `in_use` already.
+        Args:
+            action: The action to score.
+            in_use: The nodes that the plan uses already. Waking any other node costs its energy.
+            to_beat: The best score so far. For an action that cannot beat it, the result may be
+                only an upper bound, which saves a trial on the draft.
+
+        Returns:
+            The net utility. It is minus infinity for an action that would win, but could make a
+            hard task or chain miss its first deadline.
         """
         task, target = action.task, action.target
         if action.kind == "restart":
@@ -63,9 +86,12 @@ class Payoff:
         elif action.kind == "replicate":
             net += self._cheaper_restart(action) - self._upkeep(task) * horizon_s
         if target >= 0 and self._repository.asleep[target]:
-            horizon_s += self._repository.actions.wake_ns / SECOND  # It begins once the node is up.
-            net -= 0.0 if target in in_use else self.sleep_value(target) * horizon_s
-        if (at_most := net + self._most_gains.get(task, math.inf) * horizon_s) <= to_beat:
+            # The horizon begins only once the node is awake.
+            horizon_s += self._repository.actions.wake_ns / SECOND
+            if target not in in_use:
+                net -= self.sleep_value(target) * horizon_s
+        at_most = net + self._most_gains.get(task, math.inf) * horizon_s
+        if at_most <= to_beat:
             return at_most
         net += self._counted(task, self.outcome(action)) * horizon_s
         if net > max(0, to_beat) and action.kind != "evacuate" and self._draft.endangers(action):
@@ -73,7 +99,7 @@ class Payoff:
         return net
 
     def may_pay(self, task: int) -> bool:
-        """Tell whether any action on a task could earn back its cost. This only saves time."""
+        """Return whether any action on a task could earn back its cost. This only saves time."""
         draft, repository, hosts = self._draft, self._repository, self._draft.hosts(task)
         is_ill = repository.beliefs.spin_chance[task] or draft.rows.tasks[task].leak_mb
         if is_ill or any(map(repository.lost.item, hosts)):
@@ -108,7 +134,7 @@ class Payoff:
         return repository.stakes[task] * down_ns / horizon_ns - saved
 
     def outcome(self, action: Action) -> Prospect:
-        """Return what the draft would gain each second by an action, once it has ended."""
+        """Return the gain of an action once it has ended, and what its nodes then still lack."""
         hosts = action.applied_to(self._draft.hosts(action.task))
         return self._draft.trial(action.task, hosts, self.load_after(action))
 
@@ -139,15 +165,16 @@ class Payoff:
         return cost * (1 - _DROP_SHARE if action.kind == "drop_replica" else 1) / replicas
 
     def sleep_value(self, node: int) -> float:
-        """Return what each second of the node's sleep is worth."""
+        """Return the utility that the energy saved in one second of the node's sleep is worth."""
         spec = self._repository.nodes[node]
         return self._settings.watt_value * (spec.idle_w - spec.sleep_w)
 
     def _of_restart(self, task: int) -> float:
-        """Return the chance of a cure times its gain, less the downtime."""
+        """Return a restart's net utility: a cure's chance times its gain, less the downtime."""
         draft, chance = self._draft, self._repository.beliefs.spin_chance.item(task)
         gain = chance * self._cure(task) if chance else 0.0
-        if (load := draft.load(task)).leak_mb:  # A leak is measured, and any restart ends it.
+        load = draft.load(task)
+        if load.leak_mb:  # A leak is measured, and any restart ends it.
             gain += draft.trial(task, draft.hosts(task), load._replace(leak_mb=0.0)).gain
         return gain * self._restart_horizon_s(task) - self.downtime_cost(Action("restart", task))
 
@@ -184,6 +211,7 @@ class Payoff:
         return self._room_price * (_REPLICA_PRICE * cpu + _MEMORY_PRICE * memory)
 
     def _restart_horizon_s(self, task: int) -> float:
+        """Return for how long the task's fault is expected to last if the task is not restarted."""
         horizon_ns = self._settings.restart_horizon_ns
         age_ns = self._repository.now_ns - self._repository.standouts.tasks[task].since_ns
         if task in self._repository.beliefs.doubted:  # What has lasted so long will go on lasting.
@@ -191,13 +219,18 @@ class Payoff:
         return max(horizon_ns / 2, horizon_ns - _AGEING * age_ns) / SECOND
 
     def _horizon_s(self, action: Action) -> float:
+        """Return the action's horizon, which is cached."""
         key = action.kind, action.task, action.source  # It is the same for every target.
         if key not in self._horizons_s:
             self._horizons_s[key] = self._believed_horizon_s(action)
         return self._horizons_s[key]
 
     def _believed_horizon_s(self, action: Action) -> float:
-        """Faults outlast drift, so the likelier an action is to meet one, the longer it earns."""
+        """Return an action's horizon, which lies between the usual one and `manager.fault_horizon`.
+
+        Faults outlast drift. So the likelier it is that the action counters a fault, the longer it
+        earns.
+        """
         repository, beliefs = self._repository, self._repository.beliefs
         longer_ns = self._settings.fault_horizon_ns - self._horizon_ns
         if not longer_ns or not beliefs.diagnoses or action.traits.admits:
@@ -211,7 +244,7 @@ class Payoff:
 
 
 def _least_share(replicas: int) -> float:
-    """Return the least share of a task that any action on it keeps down."""
+    """Return the least share of a task's downtime that any action on it is charged."""
     return min(
         (1 + _DROP_SHARE) / (replicas + 1), (1 - _DROP_SHARE) / replicas if replicas > 1 else 1
     )

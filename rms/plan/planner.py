@@ -1,8 +1,11 @@
 """The planner that `exhaustive`, `blind`, `diagnosed`, `oracle` and `wrong` share.
 
-It maximises weighted utility, less the expected loss from misses. At an alarm it first moves,
-replicates and restarts tasks, while an action earns more over the horizon than its downtime costs.
-Then, and in every other period too, it fits the QoS levels and probes the suspects.
+It maximises weighted utility, less the expected loss from missed deadlines. It tries each action on
+a *draft*, which is a copy of the allocation. At an alarm it first moves, replicates and restarts
+tasks, for as long as an action earns more over `manager.horizon` than its downtime costs.
+
+Then, and in every other period too, it *fits* the QoS levels: it chooses those that earn most. It
+may also *probe* a suspect task, by lowering its level to see whether its CPU follows.
 """
 
 from collections.abc import Collection
@@ -21,12 +24,35 @@ _EVERYTHING = frozenset(COUNTERMEASURE_KINDS)
 class Planner:
     """The `Manager` behind `blind`, `diagnosed`, `oracle`, `wrong` and `exhaustive`.
 
-    With `exhaustive` it tries every node and level, and otherwise a shortlist. It reads its
-    settings and beliefs from the repository, and starts afresh when it is given another one. So a
-    manager of your own can subclass or call it, and change only a part of its plans.
+    The planner maximises weighted utility, less the loss that it expects from missed deadlines. It
+    fits the QoS levels in every period, and moves, replicates or restarts tasks at alarms.
+
+    It reads its settings and beliefs from the repository, and starts afresh when it is given
+    another repository. So a manager of your own can subclass or call it, and change only a part of
+    its plans. A manager that calls it should pass `every_period` on too, or levels change only at
+    alarms.
+
+    Args:
+        exhaustive: Whether to try every node and every level. By default the planner tries only the
+            `manager.shortlist` emptiest nodes, and one level up or down at a time.
+
+    Examples:
+        This subclass keeps only the planner's changes of level:
+
+        >>> import qosdx
+        >>> from qosdx.rms import Planner
+        >>> class LevelsOnly(Planner):
+        ...     def plan(self, repository, alarm, first):
+        ...         plan = super().plan(repository, alarm, first)
+        ...         kept = [each for each in plan.actions if each.kind.endswith("_qos")]
+        ...         return plan._replace(actions=tuple(kept))
+        >>> scenario = qosdx.load_scenario("first-look", {"duration": "17s"})
+        >>> result = qosdx.run(scenario, manager=LevelsOnly())
+        >>> result.actions[["action", "task"]].to_numpy().tolist()
+        [['lower_qos', 'video']]
     """
 
-    # A subclass need not call `__init__`.
+    # These defaults are set on the class, so that a subclass need not call `__init__`.
     _exhaustive = False
     _workspace: Workspace | None = None
     # While `every_period` calls `plan`, this holds the changes of level that `plan` must return.
@@ -38,8 +64,16 @@ class Planner:
     def plan(self, repository: Repository, alarm: Alarm, first: Collection[str] | None) -> Plan:
         """Answer an alarm with the actions that pay, weighing each by what is believed.
 
-        With `manager.narrow` it tries the kinds of action in `first`, and all kinds only if there
-        are none or they do not help. Otherwise it ignores `first`.
+        Args:
+            repository: What is known and believed of the cluster.
+            alarm: The alarm to answer.
+            first: The kinds of action that suit the diagnosed cause, or None. They are ignored
+                unless `manager.narrow` is set. Then the planner tries only these kinds, and widens
+                its search to all kinds if they do not end an urgent alarm.
+
+        Returns:
+            The moves, replicas and restarts that earn back their downtime, followed by the changes
+            of level that suit them. The plan has no actions if nothing pays.
         """
         if self._of_this_period:
             return self._of_this_period
@@ -49,12 +83,21 @@ class Planner:
             if not alarm.urgent or _is_relieved(workspace.as_planned, alarm):
                 return weighed.plan(actions, workspace.probed)
         actions = self._answer(workspace, alarm, None, weighed)
-        return weighed.plan(
-            actions, workspace.probed, first is not None and repository.settings.narrow
-        )
+        widened = first is not None and repository.settings.narrow
+        return weighed.plan(actions, workspace.probed, widened)
 
     def admit(self, repository: Repository, task: int) -> Plan:
-        """Place a waiting task where it adds most, unless it would cost more than it earns."""
+        """Place a waiting task where it adds most utility, preferring its declared node.
+
+        Args:
+            repository: What is known and believed of the cluster.
+            task: The index of the waiting task.
+
+        Returns:
+            An `admit` action, followed by the changes of level that make room. The plan has no
+            actions if the task would cost more than it earns, unless its declared node can carry it
+            at the lowest levels.
+        """
         workspace, weighed = self._workspace_for(repository), Weighed({}, set())
         home = repository.tasks[task].nodes[0]
         search = Search(workspace, home, weighed.actions, self._exhaustive)
@@ -64,10 +107,17 @@ class Planner:
         return weighed.plan(self._with_levels(workspace, search, _EVERYTHING), workspace.probed)
 
     def every_period(self, repository: Repository) -> Plan:
-        """Fit the levels to the latest reading, on each node that has no alarm to be answered.
+        """Fit the levels to the latest reading, on each node that has no unanswered alarm.
 
         The changes pass through `plan`, as its answer to a `slack` alarm. So a subclass that
         overrides `plan` has the last word on every action.
+
+        Args:
+            repository: What is known and believed of the cluster.
+
+        Returns:
+            The changes of level, including those that probe a suspect task; or `Plan()` if the
+            levels are right.
         """
         workspace = self._workspace_for(repository)
         actions = workspace.fit_levels(workspace.now(), repository.unanswered == 0)
@@ -84,6 +134,7 @@ class Planner:
             self._of_this_period = None
 
     def _workspace_for(self, repository: Repository) -> Workspace:
+        """Return the planner's state for this repository, which is new if the repository is."""
         if self._workspace is None or self._workspace.repository is not repository:
             self._workspace = Workspace(repository, self._exhaustive)
         return self._workspace
@@ -91,6 +142,10 @@ class Planner:
     def _answer(
         self, workspace: Workspace, alarm: Alarm, first: Collection[str] | None, weighed: Weighed
     ) -> tuple[Action, ...]:
+        """Return the actions for an alarm, of the kinds in `first` or else of any kind.
+
+        The candidates that are considered are added to `weighed`.
+        """
         kinds = _EVERYTHING if first is None else first
         search = Search(
             workspace,
@@ -100,7 +155,7 @@ class Planner:
             at_review=not alarm.urgent,
             narrowed=first is not None,
         )
-        # Room for a higher level calls for nothing but that.
+        # A `slack` alarm only means that a level can rise, so it needs no search for moves.
         if alarm.kind != "slack" and not workspace.repository.settings.levels_only:
             search.answer(alarm, kinds)
         weighed.levels.update(self._levels_tried(workspace.repository, search.involved))
@@ -134,7 +189,7 @@ class Planner:
 
 
 def _is_relieved(draft: Draft, alarm: Alarm) -> bool:
-    """Tell whether a draft of the next period ends an urgent alarm."""
+    """Return whether the plan in this draft of the next period ends an urgent alarm."""
     if alarm.kind == "heartbeat":
         return not draft.residents(alarm.node)
     return max(draft.cpu(alarm.node), draft.memory(alarm.node)) <= 1

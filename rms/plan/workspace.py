@@ -1,4 +1,10 @@
-"""What the planner keeps from one call to the next: its two drafts, and its probes."""
+"""What the planner keeps from one call to the next: its two drafts, and its probes.
+
+A *draft* is a copy of the allocation on which changes are tried. Levels can change in every period,
+so they are chosen on a draft of the next period. Moves must pay over a longer time, so they are
+chosen on a draft that *looks ahead*. A *probe* lowers a suspect task's level to see whether its CPU
+follows.
+"""
 
 from collections.abc import Iterable
 
@@ -9,14 +15,20 @@ from qosdx.rms.plan.probes import Probes
 from qosdx.rms.repository import Repository
 from qosdx.system.actions import Action
 
-# CPU that is free now will absorb the next fault. In a cluster that often lacks CPU, one core is
-# worth this share of what a core earns. The cluster counts as such from this share of lost utility,
-# as a mean over so many readings.
+# Free CPU has a value, because it will absorb the next fault. In a cluster that often lacks CPU, a
+# free core is worth the share `_ROOM_SHARE` of what a core earns. That price is reached when the
+# cluster loses the share `_SCARCE` of its utility, as a mean over `_SCARCITY_MEMORY` readings.
 _ROOM_SHARE, _SCARCE, _SCARCITY_MEMORY = 0.15, 0.005, 120
 
 
 class Workspace:
-    """Levels are chosen on a draft of the next period, and places on one that looks ahead."""
+    """The planner's state for one run.
+
+    Args:
+        repository: What is known of the cluster in that run.
+        exhaustive: Whether one step of the search for levels may go to any level, and not only to
+            the next one up or down.
+    """
 
     def __init__(self, repository: Repository, exhaustive: bool) -> None:
         reach = max(len(task.levels) for task in repository.tasks) if exhaustive else 1
@@ -24,8 +36,10 @@ class Workspace:
         self.probes = Probes(repository)
         self._now = Draft(repository, looks_ahead=False, reach=reach)
         self._ahead = Draft(repository, looks_ahead=True, reach=reach, trust=self._now.trust)
-        self._learned_from = self._fitted_to = object()  # Each is a reading.
-        self._lost_share = 0.0
+        # These are the readings from which the drafts last learned, and to which all levels of the
+        # draft that looks ahead were last fitted.
+        self._learned_from = self._fitted_to = object()
+        self._lost_share = 0.0  # This is the running mean of the share of utility that is lost.
         self.probed: set[int] = set()  # The last fit has set these tasks' levels for a probe.
         best = sum(task.weight * task.levels[-1].utility for task in repository.tasks)
         self._earned_by_a_core = best / repository.declared_nodes.capacity.sum()
@@ -53,7 +67,14 @@ class Workspace:
         return self._ahead
 
     def fit_levels(self, draft: Draft, is_wanted: np.ndarray) -> list[Action]:
-        """Return the changes of level on the wanted nodes. `probed` then has those for a probe."""
+        """Fit the draft's levels on the nodes for which `is_wanted` is true.
+
+        A probed task gets the level that its probe calls for, and is then listed in `probed`. A
+        level that was set by hand is left alone while it is held.
+
+        Returns:
+            The actions that set the levels as they then are in the draft.
+        """
         levels = self.probes.levels(draft) if self.repository.beliefs.testable else {}
         self.probed = {task for task in levels if is_wanted[draft.hosts(task)[0]]}
         for task in levels:
@@ -64,7 +85,7 @@ class Workspace:
         return draft.fit(is_wanted)
 
     def only(self, nodes: Iterable[int]) -> np.ndarray:
-        """Return an array by node, which is true for these."""
+        """Return a boolean array by node, which is true only for the given nodes."""
         is_wanted = np.zeros(len(self.repository.nodes), bool)
         for node in nodes:
             is_wanted[node] = True
@@ -72,10 +93,11 @@ class Workspace:
 
     @property
     def room_price(self) -> float:
-        """What a free core of speed 1 is worth each second, beyond what it earns at once."""
+        """The utility a second that a free core of speed 1 is worth as a reserve for faults."""
         return _ROOM_SHARE * self._earned_by_a_core * min(1.0, self._lost_share / _SCARCE)
 
     def _learn(self) -> None:
+        """Learn from the latest reading, unless that has been done already."""
         if self._learned_from is not self.repository.readings:
             self._learned_from = self.repository.readings
             self._now.learn()
