@@ -1,7 +1,10 @@
-"""The resource manager, after QARMA: repository, detector, planner and enactor.
+"""The resource manager, which follows the QARMA architecture.
 
-It imports nothing of the simulator, and meets a cluster only through `qosdx.system`. The names here
-are what a detector or a manager of your own needs.
+A *repository* holds what is known of the cluster, a *detector* decides when a node raises an alarm,
+a *manager* answers each alarm with a plan, and an *enactor* carries the plan out.
+
+This package imports nothing of the simulator, and meets a cluster only through `qosdx.system`. It
+exports what you need to write a detector or a manager of your own.
 """
 
 from qosdx.rms.observe.alarms import Alarm
@@ -15,7 +18,7 @@ from qosdx.system.actions import Action
 from qosdx.system.features import AlarmFeatures
 
 FEATURES = AlarmFeatures._fields
-"""The names of what a diagnoser sees of a whole alarm, in the order of a table's columns."""
+"""The names of the features that describe a whole alarm to a diagnoser, in column order."""
 
 __all__ = [
     "FEATURES",

@@ -1,4 +1,9 @@
-"""Where each task runs and at which level, as it will be when the actions in flight have ended."""
+"""The allocation: the nodes on which each task runs, and its QoS level.
+
+The allocation shows the cluster as it will be once the actions under way have ended, so that the
+planner does not order the same action twice. A task runs as one or more *replicas*, each on a
+different node, and those nodes are its *hosts*.
+"""
 
 from collections.abc import Sequence
 
@@ -8,52 +13,69 @@ from qosdx.system.spec import ActionCosts, NodeSpec, TaskSpec
 
 
 class Allocation:
-    """The enactor writes this, and everything else reads it."""
+    """The hosts and the level of each task, with the sums that follow from them.
+
+    The enactor writes the allocation, and all other parts only read it. CPU is counted in cores of
+    speed 1, and is the declared amount for one replica.
+    """
 
     def __init__(
         self, nodes: Sequence[NodeSpec], tasks: Sequence[TaskSpec], actions: ActionCosts
     ) -> None:
         self._tasks = tasks
         self._actions = actions
-        self._no_node = len(nodes)
-        self.revision = 0  # rises with each change, so that readers know when to compute anew
+        self._no_node = len(nodes)  # In an array of nodes, this index stands for no node.
+        # This rises with each change, so that readers know when a cache is stale.
+        self.revision = 0
 
-        # By task:
+        # The following attributes describe the tasks.
         self.level = [task.level for task in tasks]
-        self.hosts: list[tuple[int, ...]] = [() for _ in tasks]  # the first replica's node first
-        self.waiting: list[int] = []  # for admission
-        self.busy: set[int] = set()  # being moved or restarted
-        self.moved_ns: dict[int, int] = {}  # when it was last moved, if ever
-        self.restarted_ns: dict[int, int] = {}  # when its last restart ended, if that worked
-        self.held_until_ns: dict[int, int] = {}  # The planner leaves its level alone until then.
-        self.task_changed_ns = np.zeros(len(tasks), np.int64)  # when an action began or ended
+        # The node of a task's first replica comes first.
+        self.hosts: list[tuple[int, ...]] = [() for _ in tasks]
+        self.waiting: list[int] = []  # These tasks wait for admission.
+        self.busy: set[int] = set()  # These tasks are being moved or restarted.
+        self.moved_ns: dict[int, int] = {}  # An action last changed the task's hosts at this time.
+        self.restarted_ns: dict[int, int] = {}  # The task's last successful restart ended then.
+        # The planner leaves the task's level alone until then.
+        self.held_until_ns: dict[int, int] = {}
+        # An action on the task last began or ended at this time.
+        self.task_changed_ns = np.zeros(len(tasks), np.int64)
 
-        # By node:
+        # The following attributes describe the nodes.
         self.residents: list[list[int]] = [[] for _ in nodes]
         self.asleep = np.zeros(len(nodes), bool)
-        self.departed: list[dict[int, float]] = [{} for _ in nodes]  # tasks, and the CPU they had
-        self.changed_ns = np.zeros(len(nodes), np.int64)  # when an action on it began or ended
+        # This maps each task that has left the node to the CPU that it had there.
+        self.departed: list[dict[int, float]] = [{} for _ in nodes]
+        # An action on the node last began or ended at this time.
+        self.changed_ns = np.zeros(len(nodes), np.int64)
 
-        # What follows from these, as arrays for quick sums. CPU is that of one replica.
+        # The following arrays are derived from the attributes above, for compiled code to read.
         most = min(len(nodes), actions.most_replicas(task.max_replicas for task in tasks))
+        # Each row holds a task's hosts, padded with `_no_node`.
         self.host_table = np.full((len(tasks), most), self._no_node)
         self.levels = np.array(self.level, np.int64)
-        self.leaving = np.zeros(len(tasks), np.int64)  # So many replicas are being dropped.
-        self.down_node = np.full(len(tasks), self._no_node)  # An action holds the replica there,
-        self.down_until_ns = np.zeros(len(tasks), np.int64)  # and should end at this time.
+        # So many of the task's replicas are being dropped.
+        self.leaving = np.zeros(len(tasks), np.int64)
+        # An action keeps the task's replica on this node down.
+        self.down_node = np.full(len(tasks), self._no_node)
+        # That action is expected to end at this time.
+        self.down_until_ns = np.zeros(len(tasks), np.int64)
         self.replicas = np.zeros(len(tasks), np.int64)
-        self.declared_cpu = np.zeros(len(tasks))  # at its level
-        # A replica that is being dropped still takes its share of the input, and this counts it.
+        self.declared_cpu = np.zeros(len(tasks))  # This is the CPU at the task's present level.
+        # This is like `declared_cpu`, but a replica that is being dropped still takes its share of
+        # the input.
         self.running_cpu = np.zeros(len(tasks))
-        self.top_cpu = np.zeros(len(tasks))
-        self.step_cpu = np.full(len(tasks), np.inf)  # up to the next level
-        self.declared_mb = np.zeros(len(nodes))
-        self.top_mb = np.zeros(len(nodes))
-        self.lowered = np.zeros(len(nodes), bool)  # it has a task below its top level
-        self.degraded = np.zeros(len(nodes), bool)  # it has a lowered task, or an extra replica
+        self.top_cpu = np.zeros(len(tasks))  # This is the CPU at the task's top level.
+        # The next level adds this much CPU. It is infinite at the top level.
+        self.step_cpu = np.full(len(tasks), np.inf)
+        self.declared_mb = np.zeros(len(nodes))  # The node's tasks declare this much memory.
+        self.top_mb = np.zeros(len(nodes))  # They would declare this much at their top levels.
+        self.lowered = np.zeros(len(nodes), bool)  # The node has a task below its top level.
+        # The node has a lowered task, or a task with more replicas than it declared.
+        self.degraded = np.zeros(len(nodes), bool)
 
     def place(self, task: int, level: int, hosts: tuple[int, ...], time_ns: int) -> None:
-        """From `time_ns` on, the task is at `level` on `hosts`. Those nodes are awake."""
+        """Record that the task is at `level` on `hosts` from `time_ns` on, and wake those nodes."""
         before = self.hosts[task]
         self.task_changed_ns[task] = time_ns
         for node in (*before, *hosts):
@@ -72,7 +94,14 @@ class Allocation:
         self.revision += 1
 
     def begin(self, task: int, down_node: int, until_ns: int, leaving: int) -> None:
-        """Note a move or a restart, which keeps the task's replica on `down_node` down."""
+        """Record the start of an action that keeps one of the task's replicas down.
+
+        Args:
+            task: The task, which is busy until `end` is called.
+            down_node: The node of the replica that is down.
+            until_ns: The time at which the action is expected to end.
+            leaving: The number of replicas that the action drops, 0 or 1.
+        """
         self.busy.add(task)
         self.down_node[task], self.down_until_ns[task] = down_node, until_ns
         self.leaving[task] = leaving
@@ -86,6 +115,7 @@ class Allocation:
         self.revision += 1
 
     def _recount_task(self, task: int) -> None:
+        """Update the task's entries in the derived arrays."""
         levels, level, hosts = self._tasks[task].levels, self.level[task], self.hosts[task]
         unused = self.host_table.shape[1] - len(hosts)
         self.host_table[task] = hosts + (self._no_node,) * unused
@@ -100,6 +130,7 @@ class Allocation:
         self.top_cpu[task] = levels[-1].cpu * share
 
     def _recount_node(self, node: int) -> None:
+        """Update the node's entries in the derived arrays."""
         declared_mb, top_mb, lowered, replicated = 0.0, 0.0, False, False
         for task in self.residents[node]:
             spec, level = self._tasks[task], self.level[task]

@@ -1,4 +1,8 @@
-"""Refuses an action that cannot be carried out, before anything is changed."""
+"""The checks by which the enactor refuses a malformed or impossible action.
+
+They run before the action changes anything, so a mistake in a user's manager stops the run with a
+clear message and does not corrupt the allocation.
+"""
 
 from numbers import Integral
 
@@ -10,15 +14,20 @@ from qosdx.system.actions import ACTION_KINDS, Action
 def well_formed(action: Action, repository: Repository) -> Action:
     """Return the action in its standard form, with -1 in each field that does not apply to it.
 
-    A replica that leaves is the task's first, unless `source` names another one's node.
-    Raises InputError if the kind is unknown, or an index is missing or out of range.
+    An action that removes a replica without naming a `source` gets the node of the task's first
+    replica. A change of level is renamed `raise_qos` or `lower_qos` to match its direction.
+
+    Raises:
+        InputError: If `action` is no `Action`, its kind is unknown, an index is missing or out of
+            range, or it sets a level or a target that its kind does not take.
     """
     _check_fields(action, repository)
     traits = action.traits
     if traits.sets_level:
         _check_index(action, "level", len(repository.tasks[action.task].levels))
         now = repository.level[action.task]
-        if action.level != now:  # The record says which way it goes, whatever it was called.
+        # The record must show the true direction, whatever the manager called the action.
+        if action.level != now:
             action = action._replace(kind="raise_qos" if action.level > now else "lower_qos")
         return action._replace(source=-1, target=-1)
     if action.level != -1:
@@ -35,6 +44,11 @@ def well_formed(action: Action, repository: Repository) -> Action:
 
 
 def _check_fields(action: Action, repository: Repository) -> None:
+    """Check that the action has a known kind, and the valid indexes that it needs.
+
+    Raises:
+        InputError: If it does not, or is no `Action` at all.
+    """
     if not isinstance(action, Action):
         raise InputError(f"A plan holds {action!r}. It takes a tuple of qosdx.rms.Action.")
     if action.kind not in ACTION_KINDS:
@@ -55,7 +69,12 @@ def _check_index(action: Action, field: str, count: int) -> None:
 
 
 def check_possible(action: Action, repository: Repository) -> None:
-    """Raises InputError if an action on a task's replicas does not fit where they are now."""
+    """Check that an action on a task's replicas is possible where those replicas are now.
+
+    Raises:
+        InputError: If the action is impossible, such as a move of a pinned task, a drop of the only
+            replica, or the admission of a task that is not waiting.
+    """
     find_obstacle = _obstacle_to_admission if action.traits.admits else _obstacle
     if obstacle := find_obstacle(action, repository):
         name = repository.tasks[action.task].name
@@ -63,6 +82,7 @@ def check_possible(action: Action, repository: Repository) -> None:
 
 
 def _obstacle_to_admission(action: Action, repository: Repository) -> str:
+    """Return the reason why the task cannot be admitted, or "" if it can."""
     spec = repository.tasks[action.task]
     if spec.pinned and action.target != spec.nodes[0]:
         return f"it is pinned to {repository.nodes[spec.nodes[0]].name}"
@@ -70,6 +90,7 @@ def _obstacle_to_admission(action: Action, repository: Repository) -> str:
 
 
 def _obstacle(action: Action, repository: Repository) -> str:
+    """Return the reason why a move, new replica, drop or restart is impossible, or "" if none."""
     hosts, nodes = repository.hosts[action.task], repository.nodes
     if not hosts:
         return "it is on no node"

@@ -1,4 +1,7 @@
-"""What the scenario declares of tasks and nodes, as arrays for quick sums."""
+"""Figures that follow from a scenario's declarations alone, and never change during a run.
+
+A task's *stake* is the weighted utility that is lost in each second for which the task is down.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,18 +12,22 @@ import numpy as np
 from qosdx.rms.assumptions import FIXED_PRIORITIES, discipline
 from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 
-HARD_STAKE = 100.0  # a hard task's miss weighs this many times its utility
+HARD_STAKE = 100.0  # A miss of a hard task or chain costs this many times its utility.
 
 
 def best_utility(chain: ChainSpec, tasks: Sequence[TaskSpec]) -> float:
-    """What a chain earns each second, on time at its top levels."""
+    """Return the weighted utility that a chain earns each second, on time at its top levels."""
     return chain.weight * math.prod(tasks[stage].levels[-1].utility for stage in chain.stages)
 
 
 def stakes_of(
     tasks: Sequence[TaskSpec], chains: Sequence[ChainSpec], hard_factor: float = HARD_STAKE
 ) -> list[float]:
-    """Return what is lost each second while each task is down. A chain needs all of its stages."""
+    """Return the weighted utility that is lost each second while each task is down.
+
+    A chain needs all of its stages, so a stage's stake is the whole utility of its chains. The
+    stake of a hard task or chain is multiplied by `hard_factor`.
+    """
     of_chains = [best_utility(each, tasks) * (hard_factor if each.hard else 1) for each in chains]
     return [
         sum(of_chains[chain] for chain in task.chains)
@@ -31,15 +38,17 @@ def stakes_of(
 
 
 class DeclaredNodes(NamedTuple):
-    """By node."""
+    """The nodes' declared properties, as arrays by node that compiled code can read."""
 
-    cores: np.ndarray
-    capacity: np.ndarray  # in cores of speed 1
-    memory_mb: np.ndarray
-    has_priorities: np.ndarray  # In an overload it starves some tasks, and spares others.
+    cores: np.ndarray  # The node has this many cores.
+    capacity: np.ndarray  # This is the node's CPU, counted in cores of speed 1.
+    memory_mb: np.ndarray  # The node has this much memory.
+    # The node schedules by fixed priorities, so an overload starves some tasks and spares others.
+    has_priorities: np.ndarray
 
     @classmethod
     def of(cls, nodes: Sequence[NodeSpec]) -> Self:
+        """Return the arrays for these nodes."""
         return cls(
             cores=np.array([node.cores for node in nodes]),
             capacity=np.array([node.capacity for node in nodes], float),

@@ -1,4 +1,8 @@
-"""QARMA's enactor: sends actions to the cluster, and keeps the allocation up to date."""
+"""QARMA's enactor, which sends actions to the cluster and keeps the allocation up to date.
+
+The enactor is the last step of the manager's loop. The *allocation* is the manager's record of each
+task's nodes and level. An *enactment* is the record of one action that has been started.
+"""
 
 import warnings
 from collections.abc import Callable, Collection
@@ -11,9 +15,11 @@ from qosdx.system.clock import Clock, Process
 from qosdx.system.ports import Actuators
 from qosdx.system.readings import DepartureNotice
 
-Notify = Callable[[str, object], None]  # It is given the kind of each event, and its subject.
+# A listener is called with the kind of each event, and with the event's subject.
+Notify = Callable[[str, object], None]
 
-# A new level takes effect within one period, and the reading of the next shows it alone.
+# A level that was set by hand is held for this many periods. It takes effect within the first, so
+# the reading of the second shows the new level alone.
 _HELD_PERIODS = 2
 
 
@@ -31,11 +37,14 @@ class Enactor:
         self._allocation = repository.allocation
         self._actuators = actuators
         self._notify = notify
+        # Each task's last successful change of level left it at this level.
         self._confirmed_level = list(repository.level)
         # The keys of the following tables are tasks.
         self._latest_retuning: dict[int, Enactment] = {}  # This change of level is under way.
-        self._hosts_on_failure: dict[int, tuple[int, ...]] = {}  # A failed action leaves it there.
-        self._arrived_ns: dict[int, int] = {}
+        # If the action under way fails, the task is left on these nodes.
+        self._hosts_on_failure: dict[int, tuple[int, ...]] = {}
+        self._arrived_ns: dict[int, int] = {}  # The task last asked for admission at this time.
+        # The task has left, and was on these nodes.
         self._departed_from: dict[int, tuple[int, ...]] = {}
         for task, spec in enumerate(repository.tasks):
             if spec.arrive_ns == 0:
@@ -44,12 +53,20 @@ class Enactor:
     def start(
         self, action: Action, alarm: int | None = None, probed: Collection[int] = ()
     ) -> Enactment | None:
-        """Begin an action, and return its record; or None, if there is nothing to begin.
+        """Check an action, enter it in the allocation, and send it to the cluster.
 
-        That is so while its task is busy, and for a move to the node that it starts from.
-        A change of the level of a task that is `probed` is put on record as a probe.
+        Args:
+            action: The action to start.
+            alarm: The number of the alarm that the action answers, if any.
+            probed: The tasks whose changes of level are to be recorded as probes, which are tests
+                of whether a task's CPU follows its level.
 
-        Raises InputError if the action is malformed or impossible.
+        Returns:
+            The action's record, or None if the action is skipped. An action on the replicas of a
+            busy task is skipped, and so is a move to the node that the replica is on.
+
+        Raises:
+            InputError: If the action is malformed or impossible.
         """
         action = well_formed(action, self._repository)
         is_probe = action.traits.sets_level and action.task in probed
@@ -83,7 +100,7 @@ class Enactor:
         self._allocation.held_until_ns[task] = self._clock.now_ns + wait_ns
 
     def note_arrival(self, task: int) -> None:
-        """Note that the task waits for admission, so it must have left any nodes that it had."""
+        """Record that the task waits for admission, and so has left any nodes that it had."""
         self.note_departure(DepartureNotice(task, self._clock.now_ns))
         self._arrived_ns[task] = self._clock.now_ns
         for node in self._departed_from.pop(task):
@@ -113,21 +130,41 @@ class Enactor:
         self._place(task, self._repository.tasks[task].nodes)
 
     def _follow(self, enactment: Enactment, steps: Process) -> Process:
-        """Wait for an action's end, and put its outcome on record."""
+        """Run an action's steps to their end, and record the outcome.
+
+        Yields:
+            The clock's events for which the action waits.
+        """
         done = yield from steps
         enactment.end_ns = self._clock.now_ns
         enactment.outcome = "done" if done else "failed"
         self._notify("action_end", enactment)
 
     def _on_node(self, action: Action) -> Process:
-        """Carry out an action on a whole node, and undo its entry if it fails."""
+        """Carry out an action on a whole node, and correct the allocation if it fails.
+
+        Yields:
+            The clock's events for which the action waits.
+
+        Returns:
+            Whether the action worked.
+        """
         done = yield from self._actuators.carry_out(action)
         if action.traits.sleeps:
             self._allocation.asleep[action.source] = done
         return done
 
     def _retune(self, enactment: Enactment) -> Process:
-        """Change a level. Such changes can overlap, and the allocation follows the latest one."""
+        """Carry out a change of a task's level.
+
+        Changes of one task's level can overlap, and the allocation follows the latest one.
+
+        Yields:
+            The clock's events for which the action waits.
+
+        Returns:
+            Whether the action worked.
+        """
         task, level = enactment.action.task, enactment.action.level
         done = yield from self._actuators.carry_out(enactment.action)
         if done:
@@ -139,13 +176,19 @@ class Enactor:
         return done
 
     def _begin_rearranging(self, action: Action) -> tuple[int, ...]:
-        """Enter an action on a task's replicas in the allocation. Return its hosts until now."""
+        """Enter an action on a task's replicas in the allocation.
+
+        Returns:
+            The task's hosts before the action.
+        """
         task, allocation, now_ns = action.task, self._allocation, self._clock.now_ns
         before = self._hosts_on_failure[task] = allocation.hosts[task]
         down_node = action.target if action.traits.has_target else action.source
         until_ns = now_ns + self._repository.time_ns_of(action)
         is_drop = action.traits.leaves_source and not action.traits.has_target
-        allocation.begin(task, before[0] if down_node < 0 else down_node, until_ns, int(is_drop))
+        if down_node < 0:
+            down_node = before[0]
+        allocation.begin(task, down_node, until_ns, int(is_drop))
         allocation.place(task, allocation.level[task], action.applied_to(before), now_ns)
         if action.traits.admits:
             allocation.waiting.remove(task)
@@ -156,13 +199,24 @@ class Enactor:
         return before
 
     def _rearrange(self, action: Action, before: tuple[int, ...]) -> Process:
-        """Carry out an action on a task's replicas, and undo its entry if it fails."""
+        """Carry out an action on a task's replicas.
+
+        If the action fails, the allocation gets the task's former hosts back.
+
+        Yields:
+            The clock's events for which the action waits.
+
+        Returns:
+            Whether the action worked.
+        """
         task, is_in_place = action.task, not action.traits.changes_hosts
         if is_in_place and action.source < 0:
             action = action._replace(source=before[0])
         done = yield from self._actuators.carry_out(action)
         if is_in_place and action.traits.restarts:
-            self._repository.note_restart(task)  # Delayed readings have shown the old process.
+            # Readings that arrived late may have shown the old process since the restart began, so
+            # its waste is forgotten once more.
+            self._repository.note_restart(task)
             if done:
                 self._allocation.restarted_ns[task] = self._clock.now_ns
         self._allocation.end(task)

@@ -1,4 +1,12 @@
-"""QARMA's resource management service, which takes in readings and sends out actions."""
+"""QARMA's resource management service, which takes in readings and sends out actions.
+
+The service is the manager's main loop. In each monitor period it records the reading, raises the
+alarms that are due, has them diagnosed, asks the manager for plans, and hands those to the enactor.
+
+A *case* is the record of one alarm. A *snapshot* is a row of features about one *suspect* (a task,
+a node, a link or the cluster), and a *finding* is the diagnoser's answer to a snapshot. A task that
+uses far more than expected *stands out*, and is *followed up*: diagnosed in every period.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -25,18 +33,22 @@ from qosdx.system.readings import Readings, Request
 
 
 class Service:
-    """Passes each reading through the repository, detector, diagnoser, planner and enactor.
+    """The manager's loop, which leads from each reading to alarms, diagnoses, plans and actions.
 
-    manager         what plans; without one, the service only monitors and characterizes
-    detector        what makes the detector of overload
-    diagnose        the source of findings; without one, the manager goes by trial and error
-    notify          is told of each "alarm" and its "answer" (a `Case`), of each "action" and
-                    "action_end" (an `Enactment`), of each suspect's "follow_up" (a `Snapshot`), and
-                    of each characterized "window"
-    history         how many raw readings each snapshot ends with
-    keeps_evidence  whether each case holds on to its readings and to the planner's candidates
-    is_lean         whether to raise no alarm, and to characterize only for `manager.steer`. That
-                    saves time for an agent that decides by itself when to act
+    Args:
+        clock: The simulated clock, on which diagnoses and actions take their time.
+        repository: The manager's knowledge of the cluster, which the service keeps up to date.
+        actuators: The port through which actions reach the cluster.
+        manager: The part that plans. With None, the service only monitors and characterizes.
+        detector: A function that makes the detector of overload.
+        diagnose: The source of findings. With None, the manager goes by trial and error.
+        notify: A listener that is called with the kind and the subject of each event. The kinds are
+            "alarm" and "answer" (with a `Case`), "action" and "action_end" (an `Enactment`),
+            "follow_up" (a `Snapshot`), and "window" (a characterized `Window`).
+        history: The number of raw readings that are appended to each snapshot.
+        keeps_evidence: Whether each case keeps its readings and the planner's candidates.
+        is_lean: Whether to raise no alarms, and to characterize only for `manager.steer`. That
+            saves time for an agent that decides by itself when to act.
     """
 
     def __init__(
@@ -57,7 +69,8 @@ class Service:
         self.repository = repository
         self.characterizer = Characterizer(repository, settings)
         self.enactor = Enactor(clock, repository, actuators, notify)
-        # A manager that wraps a planner may have passed on the planner's own method.
+        # The planner fits levels in every period, and so needs fewer alarms. It is recognised by
+        # its method, because a manager that wraps a planner may pass that method on.
         every_period = getattr(manager, "every_period", None)
         fits_levels = getattr(every_period, "__func__", None) is Planner.every_period
         self._alarms = AlarmRaiser(repository, settings, detector, fits_levels)
@@ -65,7 +78,7 @@ class Service:
         self._cases = CaseOpener(repository, history)
         self._beliefs = BeliefKeeper(repository)
         # `Manager.plan` is promised the kinds of action to try first. Only the bundled planner is
-        # known to ignore them when it weighs its beliefs, so only then are they not worked out.
+        # known to ignore them without `manager.narrow`, so only in that case are they not computed.
         is_narrowing_used = settings.narrow or type(manager) is not Planner
         self._narrowing = Narrowing(repository) if is_narrowing_used else None
         self._clock = clock
@@ -75,11 +88,14 @@ class Service:
         self._keeps_evidence = keeps_evidence
         self._is_lean = is_lean
         self._is_following_up = False
-        # The alarms of these numbers get these actions, whatever the manager plans.
+        # This maps an alarm's number to the actions that replace the manager's plan for it.
         self.overruled: dict[int, list[Action]] = {}
 
     def receive(self, message: Message) -> None:
-        """Take in a message. All that the manager learns of the cluster comes this way."""
+        """Handle one period's readings, or a request for admission.
+
+        All that the manager learns of the cluster comes through this method.
+        """
         if isinstance(message, Request):
             self._consider(message)
             return
@@ -88,7 +104,7 @@ class Service:
             self._manage(self._manager, message)
 
     def stand_down(self) -> None:
-        """Raise no more alarms. From now on the service only monitors and characterizes."""
+        """Stop managing, so that the service only monitors and characterizes from here on."""
         self._manager = None
 
     def _observe(self, readings: Readings) -> None:
@@ -98,7 +114,8 @@ class Service:
         self.repository.record(readings)
         if self._is_lean and not self._settings.steer:
             return
-        if (window := self.characterizer.update(readings.node_cpu)) is not None:
+        window = self.characterizer.update(readings.node_cpu)
+        if window is not None:
             self._notify("window", window)
             if self._settings.steer and window.change is not None:
                 self._alarms.recalibrate()
@@ -126,7 +143,10 @@ class Service:
             self._clock.process(self._end_period(followed, every_period))
 
     def _follow_up(self) -> list[Snapshot]:
-        """Diagnose each task that stands out, unless the diagnoser is still busy with the last."""
+        """Return a diagnosed snapshot of each task that stands out.
+
+        The period is skipped if the diagnoser is still busy with the previous follow-up.
+        """
         if self._diagnose is None or self._is_following_up:
             return []
         snapshots = self._cases.follow_up()
@@ -137,6 +157,7 @@ class Service:
         return snapshots
 
     def _due_alarms(self) -> list[Alarm]:
+        """Return the alarms that this reading raises, after assessing the nodes and the chains."""
         self._alarms.update()
         if self._is_lean:
             if self.repository.chains:
@@ -149,7 +170,11 @@ class Service:
         return alarms
 
     def _answer(self, case: Case, manager: Manager) -> Process:
-        """Wait for as long as the diagnosis takes, and then act on the state as it is by then."""
+        """Wait for as long as the diagnosis takes, and then act on the state as it is by then.
+
+        Yields:
+            The clock's event at which the diagnosis ends.
+        """
         alarm = case.alarm
         delay_ns = self._settings.diagnosis_delay_ns * len(case.ranked)
         raiser = self._alarms if alarm.chain is None else self._chain_alarms
@@ -165,7 +190,7 @@ class Service:
         self._notify("answer", case)
 
     def _is_stale(self, alarm: Alarm) -> bool:
-        """Tell whether the alarm's node was lost, or has come back, while it was diagnosed."""
+        """Return whether the alarm's node was lost, or came back, during the diagnosis."""
         was_lost = alarm.kind == "heartbeat"
         return alarm.chain is None and self.repository.lost[alarm.node] != was_lost
 
@@ -186,10 +211,19 @@ class Service:
             case.evidence.weighed = plan.weighed
 
     def _overrule(self, plan: Plan, alarm: int) -> list[Enactment]:
-        """Start the actions that replace a plan. Raises InputError if one is impossible now."""
-        probed, started = plan.probed if isinstance(plan, WeighedPlan) else (), []
+        """Start the actions that replace the manager's plan for an alarm.
+
+        Returns:
+            The record of each action.
+
+        Raises:
+            InputError: If one of those actions is impossible, or would be skipped.
+        """
+        probed = plan.probed if isinstance(plan, WeighedPlan) else ()
+        started = []
         for action in self.overruled[alarm]:
-            if (enactment := self.enactor.start(action, alarm, probed)) is None:
+            enactment = self.enactor.start(action, alarm, probed)
+            if enactment is None:
                 name = self.repository.tasks[action.task].name
                 raise InputError(
                     f"At alarm {alarm}, {name!r} is being moved or restarted, or is on that node "
@@ -201,9 +235,12 @@ class Service:
     def _end_period(
         self, followed: list[Snapshot], every_period: Callable[[Repository], Plan] | None
     ) -> Process:
-        """Wait for the diagnoses of the suspects, and then call the manager's `every_period`.
+        """Wait for the follow-up diagnoses, believe them, and call the manager's `every_period`.
 
-        Nodes are diagnosed side by side, so that takes as long as the suspects of one node do.
+        Nodes are diagnosed in parallel, so the wait is that of the node with the most suspects.
+
+        Yields:
+            The clock's event at which the diagnoses end.
         """
         nodes = Counter(self.repository.hosts[each.target.which][:1] for each in followed)
         delay_ns = self._settings.diagnosis_delay_ns * max(nodes.values(), default=0)
@@ -231,7 +268,11 @@ class Service:
         return -spec.weight * spec.levels[0].utility
 
     def _admit(self, manager: Manager, tasks: list[int]) -> Process:
-        """Offer the tasks one after the other, so that each plan sees the admissions before it."""
+        """Ask the manager to admit each task in turn, so that each plan sees those before it.
+
+        Yields:
+            A clock's event without delay before each task.
+        """
         allocation = self.repository.allocation
         for task in tasks:
             yield self._clock.after(0, Phase.DECIDE)
@@ -239,7 +280,17 @@ class Service:
                 self._enact(manager.admit, manager.admit(self.repository, task), None)
 
     def _enact(self, author: Callable[..., Plan], plan: Plan, alarm: int | None) -> list[Enactment]:
-        """Start the plan's actions. A mistake in it is put down to `author`, which returned it."""
+        """Start a plan's actions.
+
+        A dry run only checks the actions, and starts none.
+
+        Returns:
+            The records of the actions that were started, without those that were skipped.
+
+        Raises:
+            InputError: If the plan is no `Plan`, or has a wrong action. The message names `author`,
+                the method that returned the plan.
+        """
         if not isinstance(plan, Plan) or not isinstance(plan.actions, Iterable):
             raise InputError(f"{defined_at(author)} returned {plan!r}. Return a qosdx.rms.Plan.")
         try:

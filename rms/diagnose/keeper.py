@@ -1,4 +1,10 @@
-"""Keeps the manager's beliefs up to date, from findings or else by trial and error."""
+"""Keeps the manager's beliefs up to date, from findings or else by trial and error.
+
+A *belief* gives the probability of each cause for a task, a node, a link or the cluster, and a
+*finding* is a diagnoser's answer. A task *stands out* while it uses far more CPU or memory than
+expected. For each such task, the keeper also concludes the chance that one of its threads *spins*,
+which means that it burns CPU outside the task's jobs until a restart.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -9,26 +15,36 @@ from qosdx.rms.estimates.hypotheses import OPEN, SPINS
 from qosdx.rms.repository import Repository
 from qosdx.system.causes import UNKNOWN
 
-_OF_A_TASK = {"restart", "replicate"}  # A cause that calls for either is the fault of one task.
+# A cause that has either of these countermeasures is a fault of a single task.
+_OF_A_TASK = {"restart", "replicate"}
 
 
 class BeliefKeeper:
     """The only writer of the repository's `beliefs`.
 
-    A task's diagnosis holds while the task stands out, and until it is restarted. That of any other
-    target holds until the next one. A task that stands out without a diagnosis gets a guess.
+    A task's diagnosis holds while the task stands out, and until it is restarted. Any other
+    target's diagnosis holds until its next one. A task that stands out without a diagnosis gets a
+    guess.
     """
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._beliefs = repository.beliefs
-        self._since_ns: dict[int, int] = {}  # Each task that stands out has done so since then.
+        # Each task that stands out began to do so at this time.
+        self._since_ns: dict[int, int] = {}
+        # The beliefs about these tasks are diagnoses, and not guesses.
         self._diagnosed: set[int] = set()
-        self._failures: Counter[int] = Counter()  # So many restarts in a row have not helped it.
-        self._missed_ns: dict[int, float] = {}  # Its node has lost this much time to misses since.
+        # So many restarts in a row have not cured the task.
+        self._failures: Counter[int] = Counter()
+        # This sums the share of misses on the task's node, times the period, since the task began
+        # to stand out.
+        self._missed_ns: dict[int, float] = {}
 
     def update(self) -> None:
-        """After each reading, drop the beliefs that no longer hold, and guess in their place."""
+        """Drop the beliefs that have expired, and guess for each task that has begun to stand out.
+
+        Call this once after each reading.
+        """
         repository, standouts = self._repository, self._repository.standouts.tasks
         readings = repository.readings
         assert readings is not None
@@ -49,7 +65,11 @@ class BeliefKeeper:
             self._conclude(task)
 
     def adopt(self, snapshots: Iterable[Snapshot]) -> None:
-        """Believe the findings on these snapshots, once the time that they took has passed."""
+        """Turn the findings on these snapshots into beliefs.
+
+        Call this once the simulated time of the diagnosis has passed. A finding on a task that has
+        stopped standing out is ignored.
+        """
         for snapshot in snapshots:
             target, finding = snapshot.target, snapshot.finding
             if finding and target.kind != "task":
@@ -58,7 +78,11 @@ class BeliefKeeper:
                 self._hold(target.which, finding.probabilities)
 
     def adopt_for_suspect(self, case: Case) -> None:
-        """Believe the diagnosis of a whole alarm of its suspect, if that names a task's fault."""
+        """Apply the diagnosis of a whole alarm to the task that adds most to the node's load.
+
+        This happens only if the causes that strike a single task together have a probability above
+        one half. The task's belief is then those causes, scaled to add up to 1.
+        """
         if case.finding is None or case.suspect is None or not self._is_current(case.suspect):
             return
         countermeasures = self._beliefs.countermeasures
@@ -67,14 +91,16 @@ class BeliefKeeper:
             for cause, probability in case.finding.probabilities.items()
             if _OF_A_TASK.intersection(countermeasures.get(cause, ()))
         }
-        if (whole := sum(of_a_task.values())) > 0.5:
+        whole = sum(of_a_task.values())
+        if whole > 0.5:
             self._hold(case.suspect, {cause: part / whole for cause, part in of_a_task.items()})
 
     def _is_current(self, task: int) -> bool:
-        """A task may have calmed down, or been restarted, while it was being diagnosed."""
+        """Return whether a task still stands out, which may have ended during its diagnosis."""
         return task in self._since_ns and self._repository.standouts.tasks[task].stands_out
 
     def _hold(self, task: int, probabilities: Mapping[str, float]) -> None:
+        """Believe a task's diagnosis, or fall back on a guess if its cause is unknown."""
         if UNKNOWN in probabilities:
             self._guess(task)
         else:
@@ -83,7 +109,7 @@ class BeliefKeeper:
         self._conclude(task)
 
     def _guess(self, task: int) -> None:
-        """Suppose that a restart may cure the task, unless one has failed to."""
+        """Believe that a restart may cure the task, unless a restart has already failed to."""
         chance = 0.0 if self._failures[task] else self._repository.settings.restart_chance
         self._diagnosed.discard(task)
         self._beliefs.hold(Target("task", task), {FAULTY_PROCESS: chance, MORE_WORK: 1 - chance})
@@ -91,8 +117,9 @@ class BeliefKeeper:
     def _conclude(self, task: int) -> None:
         """Work out the chance that a thread of the task spins, from all that is known.
 
-        A measurement counts most, then a failed restart, and then the diagnosis. Trouble that
-        lasts too long discredits the last two, and any measurement that is over.
+        A measurement counts most, then a failed restart, and then the diagnosis. Trouble that lasts
+        too long discredits the last two. It also discredits a measurement that found no spinning
+        thread, if that measurement has ended because the task has only one replica left.
         """
         repository, settings = self._repository, self._repository.settings
         verdict, failures = repository.hypotheses[task].verdict, self._failures[task]
@@ -111,7 +138,7 @@ class BeliefKeeper:
         self._beliefs.conclude(task, chance, is_testable, is_doubted)
 
     def _has_lasted_too_long(self, task: int) -> bool:
-        """Tell whether a task's trouble has outlasted `doubt_after`, or cost as much as a restart.
+        """Return whether a task's trouble has outlasted `doubt_after`, or cost a restart's time.
 
         Each restart that has failed doubles both limits.
         """

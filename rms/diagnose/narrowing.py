@@ -1,14 +1,19 @@
-"""The paper's use of a diagnosis: the likeliest cause says which kinds of action to try first."""
+"""Narrows the search for a plan to the kinds of action that suit the likeliest cause.
+
+This is how the diagnosis paper (Beck and Marx Gómez) uses a diagnosis. The result reaches
+`Manager.plan` as its argument `first`. The bundled planner heeds it only with `manager.narrow`.
+"""
 
 from qosdx.rms.observe.alarms import Alarm
 from qosdx.rms.repository import Repository
 from qosdx.system.actions import ACTION_KINDS
 
+# These kinds of action undo earlier ones, so they are allowed whatever the cause is.
 _RESTORING = frozenset(name for name, kind in ACTION_KINDS.items() if kind.restores)
 
 
 class Narrowing:
-    """Narrows the search for a plan, but widens it now and then while a node's trouble lasts.
+    """The rule that narrows each search, but widens it now and then while a node's trouble lasts.
 
     A wrong diagnosis can therefore delay a cure, but not prevent it.
     """
@@ -16,11 +21,19 @@ class Narrowing:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._patience_ns = repository.settings.widen_after_ns
-        self._last_alarm_ns: dict[int, int] = {}  # Both of these have a time for each node.
+        # Each node last had a diagnosed alarm at this time.
+        self._last_alarm_ns: dict[int, int] = {}
+        # Each node's searches have been narrow since then.
         self._narrow_since_ns: dict[int, int] = {}
 
     def first_kinds(self, alarm: Alarm, cause: str) -> frozenset[str] | None:
-        """Note a diagnosed alarm. Return the kinds to try first, or None for a wide search."""
+        """Record a diagnosed alarm, and return the kinds of action to try first.
+
+        Returns:
+            The cause's countermeasures, and the kinds that undo earlier actions. None asks for a
+            search of all kinds: either the cause has no declared countermeasures, or the node's
+            searches have been narrow for `manager.widen_after`.
+        """
         now_ns, node = alarm.time_ns, alarm.node
         last_ns = self._last_alarm_ns.get(node)
         self._last_alarm_ns[node] = now_ns

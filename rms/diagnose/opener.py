@@ -1,4 +1,9 @@
-"""Chooses the targets of each alarm, and takes a snapshot of each."""
+"""Opens a case for each alarm: chooses the targets to diagnose, and takes a snapshot of each.
+
+A *snapshot* is a row of features for the diagnoser. With `manager.diagnose = "alarms"`, an alarm
+has one snapshot, of its node. With `"suspects"`, it has one for each *suspect*: each task, node or
+link that may be at fault, and the cluster.
+"""
 
 from qosdx.rms.beliefs import CLUSTER, Target
 from qosdx.rms.diagnose.cases import Case, Snapshot
@@ -15,25 +20,38 @@ from qosdx.system.features import AlarmFeatures, ChainFeatures, suspect_features
 def feature_names(
     settings: Management, detail: str, history: int, has_chains: bool
 ) -> tuple[str, ...]:
-    """Return the names of a snapshot's values. The last `history` raw readings stand at its end."""
+    """Return the names of a snapshot's values, in order.
+
+    Args:
+        settings: The manager's settings, which say whether alarms or suspects are diagnosed.
+        detail: The monitors' detail: "plain", "rate" or "rich".
+        history: The number of raw readings at the end of each snapshot.
+        has_chains: Whether the scenario has chains, which add features of their own.
+    """
     own = suspect_features(detail) if settings.locates else AlarmFeatures._fields
     of_chains = ChainFeatures._fields if has_chains else ()
     return (*own, *of_chains, *history_features(detail, history))
 
 
 class CaseOpener:
-    """Makes a `Case` of each alarm, whose snapshots are yet to be diagnosed."""
+    """The maker of each alarm's `Case`, whose snapshots are yet to be diagnosed.
+
+    Args:
+        repository: The source of all features.
+        history: The number of raw readings to append to each snapshot.
+    """
 
     def __init__(self, repository: Repository, history: int) -> None:
         self._repository = repository
         self._node_signs = NodeSigns(repository)
         self._history = History(repository, history)
-        self._opened = 0
+        self._opened = 0  # So many cases have been opened.
         self._suspects = Suspects(repository) if repository.settings.locates else None
-        self._taken: dict[Target, Snapshot] = {}  # These were taken of the latest reading.
+        # `follow_up` has taken these snapshots since the latest reading.
+        self._taken: dict[Target, Snapshot] = {}
 
     def update(self) -> None:
-        """Take in the repository's latest reading. Call this once after each."""
+        """Take in the repository's latest reading. Call this once after each reading."""
         self._node_signs.update()
         self._history.update()
         self._taken.clear()
@@ -41,9 +59,10 @@ class CaseOpener:
             self._suspects.update()
 
     def follow_up(self) -> list[Snapshot]:
-        """Return a snapshot of each task that stands out, unless only whole alarms are diagnosed.
+        """Return a snapshot of each task that stands out, or none if whole alarms are diagnosed.
 
-        An alarm at the same reading gets these snapshots too, with any finding that they have then.
+        An alarm at the same reading reuses these snapshots' values and findings, so that no task is
+        diagnosed twice.
         """
         if self._suspects:
             for target in self._suspects.standing_out():
@@ -63,6 +82,7 @@ class CaseOpener:
         return Case(self._opened - 1, alarm, seen, suspect, snapshots, of_link)
 
     def _of_suspects(self, alarm: Alarm, suspects: Suspects) -> list[Snapshot]:
+        """Return a snapshot of each of the alarm's suspects."""
         if alarm.kind == "slack":  # Room for a higher level calls for no diagnosis.
             return []
         snapshots = [self._of_suspect(target, alarm, suspects) for target in suspects.of(alarm)]
@@ -72,14 +92,19 @@ class CaseOpener:
         return snapshots
 
     def _of_suspect(self, target: Target, alarm: Alarm | None, suspects: Suspects) -> Snapshot:
+        """Return a snapshot of one suspect, reusing this reading's follow-up if there is one."""
         if taken := self._taken.get(target):
             return Snapshot(target, taken.values, finding=taken.finding)
         return Snapshot(target, suspects.features(target) + self._raw_readings(target, alarm))
 
     def _raw_readings(self, target: Target, alarm: Alarm | None) -> tuple[float, ...]:
-        """A link has the readings of its lower node, and the cluster those of the alarm's node."""
+        """Return the raw readings that end the target's snapshot.
+
+        A link gets the readings of its lower node, and the cluster those of the alarm's node.
+        """
         if target.kind == "task":
             return self._history.take(self._repository.hosts[target.which][0], target.which)
         if target.kind == "link":
             return self._history.take(target.which[0], None)
-        return self._history.take(alarm.node if alarm and target == CLUSTER else target.which, None)
+        node = alarm.node if alarm and target == CLUSTER else target.which
+        return self._history.take(node, None)
