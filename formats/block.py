@@ -1,4 +1,8 @@
-"""Every reader of telemetry returns blocks, which are columns of samples that share their times."""
+"""The block, which is what every reader of telemetry returns: columns of samples with shared times.
+
+Each column is one series, labelled with its server and its metric. A file gives one block or
+several. The blocks of all files are later merged onto one grid of evenly spaced times.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+# These are two of the values of `Block.named_by`.
 HEADER_ROW, FILE_NAME = "the header", "the file"
 
 
@@ -23,21 +28,33 @@ class TimeBase(Enum):
 
 
 class Label(NamedTuple):
-    """The server and the metric of one column.
+    """What one column of samples measures.
 
-    A server of None stands for the server that the file is named after.
+    Attributes:
+        server: The server's name. None stands for the server that the file is named after.
+        metric: The metric's name, or None if the file gives none.
+        unit: The unit that was written in the column's cells, or "".
     """
 
     server: str | None
     metric: str | None
-    unit: str = ""  # the unit that was written in the column's cells
+    unit: str = ""
 
 
 @dataclass(frozen=True)
 class Block:
     """Columns of samples from one file that share their times.
 
-    `values[i, j]` is the sample of `labels[j]` at `times[i]`. The rows are in the file's order.
+    Attributes:
+        path: The file.
+        clock: The kind of clock that the times are measured on.
+        times: The time of each row, in the file's order. They are seconds, or row numbers for a
+            file without times.
+        labels: The server and the metric of each column.
+        values: The samples. `values[i, j]` is that of `labels[j]` at `times[i]`, or NaN.
+        named_by: Where the servers' names were found, as messages word it.
+        has_sure_servers: Whether the servers' names come from a column with a name like `host`.
+        hints: Text that came with the values but was not used, and that may name their metric.
     """
 
     path: Path
@@ -45,9 +62,9 @@ class Block:
     times: np.ndarray
     labels: list[Label]
     values: np.ndarray
-    named_by: str = HEADER_ROW  # the source of the servers' names, as messages word it
-    has_sure_servers: bool = False  # whether the servers' names come from a column like `host`
-    hints: tuple[str, ...] = ()  # unread text that came with the values; see `names/hints.py`
+    named_by: str = HEADER_ROW
+    has_sure_servers: bool = False
+    hints: tuple[str, ...] = ()
 
     def select(self, columns: Sequence[int]) -> Block:
         """Return the block with only the given columns."""
@@ -63,4 +80,7 @@ class Block:
     def step(self) -> float | None:
         """Return the median interval between distinct times, or None if there is no interval."""
         distances = np.diff(np.unique(self.times))
-        return float(np.sort(distances)[(len(distances) - 1) // 2]) if len(distances) else None
+        if not len(distances):
+            return None
+        middle = (len(distances) - 1) // 2  # Of two middle intervals, this is the shorter.
+        return float(np.sort(distances)[middle])

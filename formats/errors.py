@@ -1,4 +1,4 @@
-"""This module exports the error that the readers raise, under the name that the manual gives."""
+"""The error that the readers raise for bad input, exported here under its documented name."""
 
 from qosdx.core.errors import InputError
 

@@ -1,4 +1,9 @@
-"""This module lists an input's files, and infers servers, metrics and days from their names."""
+"""Listing an input's files, and inferring servers, metrics and days from the files' names.
+
+A file often says in its name what its content leaves out, as web_2024-01-31.csv or cpu.csv do. A
+*block* is a set of series from one file. Its labels lack a server or a metric until the names of
+the files supply them here. A file's *stem* is its name without its extensions.
+"""
 
 import re
 from collections import defaultdict
@@ -14,6 +19,7 @@ from qosdx.formats.block import FILE_NAME, HEADER_ROW, Block, Label, TimeBase
 from qosdx.formats.names.vocabulary import resource_in
 from qosdx.formats.stated import Stated
 
+# Files with these names are skipped when a folder is read.
 _NOT_DATA = re.compile(
     r"(?:readme|licen[cs]e|copying|notice|changelog)(?:\..*)?|thumbs\.db|desktop\.ini|_success"
     r"|~\$.*|.*(?:~|\.(?:md|rst|html|pdf|png|jpe?g|svg|py|sh|ipynb|toml|ya?ml|bak|crc))",
@@ -32,6 +38,9 @@ def list_files(paths: Sequence[Path], notes: list[str]) -> list[Path]:
     """Return `paths` with each folder replaced by the data files below it, and without duplicates.
 
     The files of a folder are in natural order, so that `_2` comes before `_10`.
+
+    Raises:
+        InputError: If a folder holds no data file.
     """
     files: dict[Path, Path] = {}
     for path in paths:
@@ -42,7 +51,11 @@ def list_files(paths: Sequence[Path], notes: list[str]) -> list[Path]:
 
 
 def _files_below(folder: Path, notes: list[str]) -> list[Path]:
-    """Return the data files below `folder` in natural order, or raise InputError for none."""
+    """Return the data files below `folder`, in natural order.
+
+    Raises:
+        InputError: If there is none.
+    """
 
     def natural(path: Path) -> list[str | int]:
         parts = re.split(r"(\d+)", path.as_posix())
@@ -51,7 +64,8 @@ def _files_below(folder: Path, notes: list[str]) -> list[Path]:
     def hidden(path: Path) -> bool:
         return any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
 
-    files = sorted((p for p in folder.rglob("*") if p.is_file() and not hidden(p)), key=natural)
+    files = [path for path in folder.rglob("*") if path.is_file() and not hidden(path)]
+    files.sort(key=natural)
     skipped = {p for p in files if _NOT_DATA.fullmatch(p.name) or p.stat().st_size == 0}
     if len(skipped) == len(files):
         raise InputError(f"{folder} holds no data files. Give a file, or a folder of them.")
@@ -62,7 +76,12 @@ def _files_below(folder: Path, notes: list[str]) -> list[Path]:
 
 
 def name_by_files(blocks: list[Block], stated: Stated, notes: list[str]) -> list[Block]:
-    """Give every column a server, and a metric where the files' names tell it."""
+    """Return the blocks with a server for every column, and a metric if the file's name tells it.
+
+    A column without a server gets the one that its file is named after. The names give metrics if
+    each mentions a resource, and these differ, as in cpu.csv and memory.csv. Files without times
+    are put in sequence by the days in their names.
+    """
     paths = list(dict.fromkeys(block.path for block in blocks))
     stems = {path: _EXTENSION.sub("", path.name) or path.name for path in paths}
     blocks = _google_metrics(blocks, stems, notes)
@@ -84,7 +103,7 @@ def _labelled(block: Block, server: str | None, metric: str | None) -> Block:
 
 
 def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str]) -> list[Block]:
-    """Label the two unnamed columns as CPU and memory if all files are from Google's trace."""
+    """Return the blocks labelled as CPU and memory, if all files are from Google's trace."""
     unnamed = [Label("column 1", None), Label("column 2", None)]
     if not all(b.labels == unnamed and _GOOGLE_DAY.fullmatch(stems[b.path]) for b in blocks):
         return blocks
@@ -93,7 +112,7 @@ def _google_metrics(blocks: list[Block], stems: dict[Path, str], notes: list[str
 
 
 def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
-    """Relabel the columns as metrics if the files have the same columns over the same times.
+    """Return the blocks with their columns as metrics, if the files share columns and times.
 
     In that case each file is one server, so its columns cannot be servers.
     """
@@ -102,13 +121,17 @@ def _columns_as_metrics(blocks: list[Block], notes: list[str]) -> list[Block]:
         return blocks
     if blocks[0].named_by != HEADER_ROW or any(each.metric or not each.server for each in labels):
         return blocks
-    if any(set(block.labels) != set(labels) or not len(block.times) for block in blocks):
+    if any(set(block.labels) != set(labels) for block in blocks):
+        return blocks
+    if any(len(block.times) == 0 for block in blocks):
         return blocks
     first = blocks[0]
     if first.clock is TimeBase.ROWS and any(_date_in(block.path) for block in blocks):
         return blocks
     low, high = first.times.min(), first.times.max()
-    if not any(((b.times >= low) & (b.times <= high)).mean() > 0.5 for b in blocks[1:]):
+    # Files that follow one another in time are parts of the same servers' series.
+    within_first = ((block.times >= low) & (block.times <= high) for block in blocks[1:])
+    if not any(is_within.mean() > 0.5 for is_within in within_first):
         return blocks
     notes.append("The files have the same columns and times, so each is read as one server.")
     return [replace(b, labels=[Label(None, name, u) for name, _, u in b.labels]) for b in blocks]
@@ -132,17 +155,23 @@ def _servers_and_parts(stems: dict[Path, str]) -> tuple[dict[Path, str], dict[Pa
     The day orders the several files of one server. Files that would share both the server and the
     day are told apart by their folders or paths.
     """
-    servers, parts = {}, {}
+    servers: dict[Path, str] = {}
+    parts: dict[Path, int | None] = {}
     for path, stem in stems.items():
         google, dated = _GOOGLE_DAY.fullmatch(stem), _DATED.fullmatch(stem)
-        servers[path] = google[1] if google else dated[1] if dated else stem
-        parts[path] = int(google[2]) if google else _date_in(path)
+        if google:
+            servers[path], parts[path] = google[1], int(google[2])
+        else:
+            servers[path] = dated[1] if dated else stem
+            parts[path] = _date_in(path)
         if re.fullmatch(_DATE, stem):
             servers[path] = path.resolve().parent.name
     namesakes = defaultdict(list)
     for path in stems:
         namesakes[servers[path], parts[path]].append(path)
-    for paths in (paths for paths in namesakes.values() if len(paths) > 1):
+    for paths in namesakes.values():
+        if len(paths) == 1:
+            continue
         by_folder = len({path.parent.name for path in paths}) == len(paths)
         for path in paths:
             servers[path] = f"{path.parent.name}/{servers[path]}" if by_folder else path.as_posix()
@@ -152,7 +181,10 @@ def _servers_and_parts(stems: dict[Path, str]) -> tuple[dict[Path, str], dict[Pa
 def _in_sequence(
     blocks: list[Block], parts: dict[Path, int | None], notes: list[str]
 ) -> list[Block]:
-    """Place files without times by their day, so that a missing day is a gap."""
+    """Return the blocks with the row numbers of files without times shifted by the files' days.
+
+    Each file gets as many rows as the longest has, so a missing day becomes a gap.
+    """
     numbered = {
         block.path: part
         for block in blocks

@@ -1,7 +1,11 @@
-"""This module turns a sheet of telemetry into blocks, according to the sheet's layout.
+"""Turning a sheet of telemetry into blocks, according to the sheet's layout.
 
-A *wide* table has a column for each series, a *long* table has a row for each sample, and a
-*transposed* table has a column for each time.
+A *sheet* is a table of typed columns, as it stands in a file. A *block* is a set of series that
+share their times, each labelled with its server and its metric. There are three layouts:
+
+- A *wide* table has a column for each series.
+- A *long* table has a row for each sample. Its *key* columns say which series the row belongs to.
+- A *transposed* table has a row for each series, and a column for each time.
 """
 
 import re
@@ -32,39 +36,58 @@ _NEARLY_FULL = 0.9
 
 
 def read_layout(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
-    """Recognise the layout of `sheet`, and return its series as blocks."""
+    """Return the series in a sheet as blocks, after recognising the sheet's layout.
+
+    Args:
+        sheet: The table. Its own notes are passed on to `notes`.
+        stated: What the user has stated about the columns.
+        notes: The list that receives a sentence for whatever is left out or assumed.
+
+    Raises:
+        InputError: If the sheet has no values, or a time, a name or a stated column is wrong.
+        Question: If the sheet can be read in several ways.
+    """
     notes += sheet.notes
-    if not stated.time and 2 * sum(map(is_stamp, sheet.names[:20])) > len(sheet.names[:20]):
-        blocks = [_transposed(sheet, stated)]
+    first_names = sheet.names[:20]
+    if not stated.time and 2 * sum(map(is_stamp, first_names)) > len(first_names):
+        blocks = [_transposed(sheet, stated)]  # Most of the header consists of times.
     else:
-        blocks = [b for part in _side_by_side(sheet, stated) for b in _read(part, stated, notes)]
+        blocks = []
+        for part in _side_by_side(sheet, stated):
+            blocks += _read(part, stated, notes)
     found = hints.in_captions(sheet.captions) + selector_hints(sheet.names, stated.server)
     return hints.added(blocks, found)
 
 
 def _side_by_side(sheet: Sheet, stated: Stated) -> list[Sheet]:
-    """Split a sheet whose tables stand side by side, such as `time,cpu,time,memory`.
+    """Return the separate tables of a sheet in which they stand side by side: `time,cpu,time,mem`.
 
     Each column of times applies to the columns that follow it. Any other sheet is returned whole.
     """
     starts = [column for column, name in enumerate(sheet.names) if name == sheet.names[0]]
     spans = list(pairwise([*starts, len(sheet.names)]))
     is_time = TIME_NAME.fullmatch(sheet.names[0])
-    if stated.value or not is_time or len(spans) < 2 or min(b - a for a, b in spans) < 2:
+    if stated.value or not is_time or len(spans) < 2:
         return [sheet]
-    is_blank = {
-        c: sheet.texts[c] == "" if c in sheet.texts else np.isnan(sheet.numbers[:, c])
-        for c in starts
-    }
-    return [
-        sheet.only(range(*span)).take(~is_blank[span[0]])
-        for span in spans
-        if not is_blank[span[0]].all()
-    ]
+    if any(stop - start < 2 for start, stop in spans):  # Each table needs a column of values.
+        return [sheet]
+    parts = []
+    for start, stop in spans:
+        if start in sheet.texts:
+            lacks_time = sheet.texts[start] == ""
+        else:
+            lacks_time = np.isnan(sheet.numbers[:, start])
+        if not lacks_time.all():
+            parts.append(sheet.only(range(start, stop)).take(~lacks_time))
+    return parts
 
 
 def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
-    """Read a wide or a long table. A table is long if key columns name each row's series."""
+    """Return the blocks of a wide or a long table. A table is long if it has key columns.
+
+    Raises:
+        InputError: If no column holds numeric values.
+    """  # noqa: DOC501 - `_no_numbers` returns an InputError.
     by_header = stated.server == HEADER and HEADER not in sheet.names
     server = sheet.find(stated.server, "--server") if stated.server and not by_header else None
     value = sheet.find(stated.value, "--value") if stated.value else None
@@ -73,17 +96,20 @@ def _read(sheet: Sheet, stated: Stated, notes: list[str]) -> list[Block]:
     )
     if times.clock is TimeBase.ROWS and (np.diff(sheet.lines) > 1).any():
         notes.append("Skipped lines without values. To mark a missing sample, write NaN.")
-    moments = pd.factorize(times.seconds)[0]
-    if server is None and times.clock is not TimeBase.ROWS and moments[-1] == len(moments) - 1:
+    moments = pd.factorize(times.seconds)[0]  # This numbers the distinct times, from 0.
+    is_each_time_distinct = moments[-1] == len(moments) - 1
+    if server is None and times.clock is not TimeBase.ROWS and is_each_time_distinct:
         _loads_as_numbers(sheet)
     others = [column for column in sheet.columns() if column not in used and column != value]
     keys = [] if by_header else key_columns(sheet, others, moments, times.seconds, server)
     rest = [column for column in others if column not in keys] if value is None else [value]
-    values, unused = ([c for c in rest if (c in sheet.texts) == is_text] for is_text in (0, 1))
+    values = [column for column in rest if column not in sheet.texts]
+    unused = [column for column in rest if column in sheet.texts]
     if not values:
         raise _no_numbers(sheet, unused)
     if unused:
-        names, example = listed(map(sheet.label, unused)), quoted(sheet.texts[unused[0]][0])
+        names = listed(map(sheet.label, unused))
+        example = quoted(sheet.texts[unused[0]][0])
         notes.append(f"Left out {names}, for holding text such as {example} and not numbers.")
     odd = [column for column in values if sheet.units.get(column, "") not in ("", "%", "B")]
     if odd and odd != values and not stated.metrics:
@@ -153,13 +179,22 @@ def _long(
     values: list[int],
     stated: Stated,
 ) -> list[Block]:
-    """Return the blocks of a long table, in which the `keys` columns identify each row's series.
+    """Return the blocks of a long table, which has a row for each sample.
 
-    `values` are the columns that hold the samples, and `moments` numbers the distinct times.
+    Args:
+        sheet: The table.
+        times: The time of each row.
+        moments: For each row, the number of its time among the distinct times.
+        keys: The columns that together identify each row's series.
+        values: The columns that hold the samples.
+        stated: What the user has stated about the columns.
     """
-    series = pd.factorize(combined([sheet.column(c) for c in keys], np.zeros_like(moments)))[0]
-    # `firsts` holds the first row of each series.
+    key_cells = [sheet.column(column) for column in keys]
+    series = pd.factorize(combined(key_cells, np.zeros_like(moments)))[0]
+    # The series are numbered in order of appearance, so the running maximum rises at the first row
+    # of each series. `firsts` holds those rows.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(series), prepend=-1))
+    # The `measuring` keys name the metric, and the `naming` keys name the server.
     measuring = [c for c in keys if names_metrics(sheet, c) and sheet.label(c) != stated.server]
     measuring += [c for c in keys[1:] if c not in measuring and _holds_measures(sheet, firsts, c)]
     naming = [column for column in keys if column not in measuring]
@@ -176,20 +211,21 @@ def _long(
         labels = label_names(servers if naming else metrics, stated, sheet.path, place=key)
     else:
         labels = [Label(s or None, m or None) for s, m in zip(servers, metrics, strict=True)]
-    labels = [
-        _measured(label, sheet.names[c], len(values) == 1)._replace(unit=sheet.units.get(c, ""))
-        for label in labels
-        for c in values
-    ]
+    column_labels = []  # Each series gets one label for each column of values.
+    for label in labels:
+        for column in values:
+            measured = _measured(label, sheet.names[column], alone=len(values) == 1)
+            column_labels.append(measured._replace(unit=sheet.units.get(column, "")))
     named_by = "the column " + " and ".join(quoted(sheet.label(c)) for c in naming or measuring)
     # A column that tells series apart, and is not known to name servers, may name metrics.
     unsure = [c for c in naming if not names_servers(sheet.names[c])]
-    unsure = [c for c in unsure if c != keys[0] or not (stated.server or c in sheet.texts)]
+    if stated.server or keys[0] in sheet.texts:  # The first key is then trusted to name servers.
+        unsure = [c for c in unsure if c != keys[0]]
     whole = Block(
         sheet.path,
         times.clock,
         times.seconds,
-        labels,
+        column_labels,
         sheet.numbers[:, values],
         named_by,
         has_sure_servers=names_servers(key) and key.lower() != "series",
@@ -204,11 +240,15 @@ def _holds_measures(sheet: Sheet, rows: np.ndarray, column: int) -> bool:
 
 
 def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Block]:
-    """Rearrange the rows of a long table so that each series has its own columns.
+    """Return the samples of a long table as blocks, in which each series has its own columns.
 
-    `whole` has a row for each sample, and its labels list one series after the other. `moments` and
-    `series` number the time and the series of each row. The result is a single block if the series
-    share nearly all their times, and otherwise a block for each series.
+    The result is a single block if the series share nearly all their times, and otherwise a block
+    for each series.
+
+    Args:
+        whole: A block with a row for each sample. Its labels list one series after the other.
+        moments: For each row, the number of its time.
+        series: For each row, the number of its series.
     """
     count, width = series.max() + 1, whole.values.shape[1]
     cells, size = moments * count + series, (moments.max() + 1) * count
@@ -216,7 +256,8 @@ def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Bl
         values, times = np.full((size, width), np.nan), np.empty(size // count)
         values[cells], times[moments] = whole.values, whole.times
         return [replace(whole, times=times, values=values.reshape(len(times), -1))]
-    groups = np.split(np.argsort(series, kind="stable"), np.cumsum(np.bincount(series))[:-1])
+    ends = np.cumsum(np.bincount(series))
+    groups = np.split(np.argsort(series, kind="stable"), ends[:-1])  # the rows of each series
     blocks = [
         replace(whole.take(rows), labels=whole.labels[at * width : (at + 1) * width])
         for at, rows in enumerate(groups)
@@ -230,7 +271,8 @@ def _by_series(whole: Block, moments: np.ndarray, series: np.ndarray) -> list[Bl
 def _names(sheet: Sheet, rows: np.ndarray, columns: list[int]) -> list[str]:
     """Return a name for each of `rows`, made by joining its cells in `columns` with "/".
 
-    Raises InputError if all those cells of a row are empty.
+    Raises:
+        InputError: If all those cells of a row are empty.
     """
     cells = [np.asarray(sheet.column(column)[rows]).tolist() for column in columns]
     spelled = [[c if isinstance(c, str) else f"{c:.15g}" for c in own] for own in cells]
@@ -254,7 +296,11 @@ def _measured(label: Label, column_name: str, alone: bool) -> Label:
 
 
 def _transposed(sheet: Sheet, stated: Stated) -> Block:
-    """Return the block of a table that has a row for each server and a column for each time."""
+    """Return the block of a table that has a row for each server and a column for each time.
+
+    Raises:
+        InputError: If a time in the header cannot be read, or a column of samples holds text.
+    """  # noqa: DOC501 - `_no_numbers` returns an InputError.
     columns = [column for column, name in enumerate(sheet.names) if is_stamp(name)]
     naming = [c for c in sheet.columns() if c not in columns][:1]
     naming = [sheet.find(stated.server, "--server")] if stated.server else naming

@@ -1,4 +1,4 @@
-"""These helpers word the notes in which the readers tell the user what they did."""
+"""Helpers that word notes: the sentences in which the readers tell the user what they did."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -9,7 +9,10 @@ from qosdx.core.wording import listed
 
 
 def lookalikes(names: Iterable[str]) -> list[str]:
-    """Return a list with one note if some `names` may be one name typed in two ways, or else []."""
+    """Return a list with one note if some `names` may be one name typed in two ways, or else [].
+
+    Names look alike if they differ only in letter case, Unicode form or a final full stop.
+    """
     spellings = defaultdict(list)
     for name in dict.fromkeys(names):
         spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
@@ -18,7 +21,7 @@ def lookalikes(names: Iterable[str]) -> list[str]:
 
 
 def duration(seconds: float) -> str:
-    """Format a number of seconds as text such as "5min" or "2.5s"."""
+    """Return a number of seconds as text, such as "5min" or "2.5s"."""
     if seconds >= 1 and seconds != round(seconds):
         return f"{seconds:.10g}s"
     return format_duration(round(seconds * SECOND))
@@ -30,7 +33,9 @@ def numbered(names: Iterable[str], notes: list[str]) -> list[str]:
     distinct = []
     for name in names:
         seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        if seen[name] > 1:
+            name = f"{name} ({seen[name]})"
+        distinct.append(name)
     if repeated := [name for name, count in seen.items() if count > 1]:
         notes.append(f"Numbered the series that share a name: {listed(repeated)}.")
     return distinct

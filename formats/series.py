@@ -1,4 +1,9 @@
-"""This module reads telemetry in any supported form into one table of servers on a regular grid."""
+"""Reading telemetry in any supported form into one table of servers, at evenly spaced times.
+
+This is the top of the reader. It gets *blocks*, which are columns of samples that share their
+times, from each file. It then keeps one metric, brings all the blocks onto one clock, and puts
+their samples on a *grid* of evenly spaced times. Each stage adds *notes* that say what it did.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +25,8 @@ from qosdx.formats.stated import Question, Stated
 from qosdx.formats.timing.daylight import in_zone, undo_daylight_saving
 from qosdx.formats.timing.grid import Grid, fill_short_gaps, place
 
-# Rows without times are taken to be this far apart, because it is the step of the paper and of the
-# public traces that come without times.
+# Rows without times are taken to be this far apart. It is the step in the paper of Casolari,
+# Colajanni and Tosi, and in the public traces that come without times.
 _ASSUMED_STEP_S = 300.0
 # Above this share of empty cells, a table may be a join of series with times of their own.
 _SPARSE = 0.3
@@ -32,12 +37,20 @@ _LEAST_RISES, _RISES_A_RESET = 10, 20
 
 @dataclass(frozen=True)
 class Series:
-    """Servers on a regular grid, with `notes` on all that was done to get them there.
+    """One metric of several servers, at evenly spaced times.
 
-    `values` has one float column a server and one row a step, indexed by the seconds since `start`.
-    `start` is in UTC if the input has zones, has no zone if not, and is None without dates.
-    `reading` says in a sentence what was taken as the servers, the metric and its `unit`.
-    `doubt` is text that came with the values and may name another metric than a CPU's load.
+    Attributes:
+        values: A float column for each server and a row for each step, indexed by the seconds since
+            `start`. A missing value is NaN.
+        step_s: The time between two rows, in seconds.
+        start: The time of the first row. It is in UTC if the input's times have a zone, has no zone
+            if they have none, and is None if the input has no dates.
+        metric: The name of the metric, or None if it has none.
+        notes: A sentence for each thing that was skipped, assumed, moved, averaged or filled in.
+        unit: The unit of the values, such as "%", or None if the input states none.
+        reading: A sentence that says what was taken as the servers, the metric and its unit.
+        doubt: Text that came with the values and may name another metric than a CPU's load, such as
+            "idle". It is None if there is no such text.
     """
 
     values: pd.DataFrame
@@ -62,12 +75,45 @@ def read_series(
     encoding: str | None = None,
     timezone: str | None = None,
 ) -> Series:
-    """Read files or folders of telemetry, recognising each by its content.
+    r"""Read one metric of several servers from files of telemetry.
 
-    The keywords state what the content leaves open. `metric` chooses among several, by name or as
-    "cpu" (the default), "memory" or "misses". `time`, `server` and `value` name columns; a `server`
-    of "header" makes each column one. `date_order` is "dmy" or "mdy". `step_s` is the time between
-    the rows of files without times; files with times are averaged to it.
+    Each file is recognised by its content. It may be a table (CSV, Excel, Parquet or JSON lines),
+    or an export of Prometheus, Grafana, CloudWatch, InfluxDB or sysstat. The keywords are needed
+    only for what the content leaves open. A column is given by its name, or by its number from 1.
+
+    Args:
+        paths: The files or folders to read. A folder is read with its subfolders.
+        metric: Which of several metrics to read: its name, a part that only its name has, or one of
+            "cpu", "memory", "misses", "disk" and "network". The default is the CPU's load.
+        date_order: "dmy" or "mdy", which says whether 01/02/2024 has the day or the month first.
+        step_s: The seconds between the rows of files without times, 300 by default. Files with
+            times are averaged to this step.
+        time: The column of times.
+        server: The column, or the JSON label, that names the servers. "header" makes each column a
+            server.
+        value: The one column of values. Without a column of servers, the file is then the server.
+        encoding: The encoding of text files, such as "cp1251". By default it is detected.
+        timezone: The zone of times that name none, such as "Europe/Rome". The result is then in
+            UTC.
+
+    Returns:
+        The servers' values at evenly spaced times, with notes on all that was done to them.
+
+    Raises:
+        InputError: If a file is missing, damaged, too large or holds no samples; if a keyword is
+            invalid; or if the input can be read in several ways. In the last case, the message
+            lists the options that would settle it.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from qosdx.formats.series import read_series
+        >>> path = Path("cpu.csv")
+        >>> _ = path.write_text("time_s,web,db\n0,10,40\n60,,44\n120,12,41\n")
+        >>> series = read_series([path])
+        >>> series.values["web"].to_dict()
+        {0.0: 10.0, 60.0: 11.0, 120.0: 12.0}
+        >>> series.notes
+        ('Interpolated 1 value (16.7%) in gaps of up to 3min.',)
     """
     metrics = [metric] if metric else []
     stated = Stated(metrics, time, server, value, encoding, timezone, date_order, step_s)
@@ -77,24 +123,30 @@ def read_series(
 def read_metrics(paths: Sequence[Path], stated: Stated) -> list[Series]:
     """Return a Series for each stated metric, or one for the CPU's load if no metric is stated.
 
-    Raises InputError if the input cannot be read, and a Question if it has several readings.
+    Raises:
+        InputError: If the input cannot be read.
+        Question: If the input can be read in several ways.
     """
     given = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
     if not given:
         raise InputError("No input was named. Give a file, or a folder of them.")
-    source = str(given[0]) + (f" (with {len(given) - 1:,} more)" if len(given) > 1 else "")
+    source = str(given[0])  # Messages call the input by this name.
+    if len(given) > 1:
+        source += f" (with {len(given) - 1:,} more)"
     notes: list[str] = []
-    blocks = name_by_files(read_files(list_files(given, notes), stated, notes), stated, notes)
+    files = list_files(given, notes)
+    blocks = name_by_files(read_files(files, stated, notes), stated, notes)
     if len(stated.metrics) > 1 and not all(each.metric for b in blocks for each in b.labels):
         raise InputError(f"{source} has values without a metric's name. Give --metric only once.")
     found = [_series(blocks, each, stated, source, notes.copy()) for each in stated.metrics or [""]]
+    # Two stated names may lead to the same metric, which is then returned once.
     return list({series.metric: series for series in found}.values())
 
 
 def _series(
     blocks: list[Block], wanted: str, stated: Stated, source: str, notes: list[str]
 ) -> Series:
-    """Build the Series of the `wanted` metric, or of the default metric if `wanted` is ""."""
+    """Return the Series of the `wanted` metric, or of the default metric if `wanted` is ""."""
     blocks, metric = keep_one_metric(
         blocks, wanted or None, source, notes, alone=len(stated.metrics) < 2
     )
@@ -113,10 +165,11 @@ def _series(
     index = pd.Index(np.arange(len(grid.values)) * grid.step_s, name="time_s")
     values = pd.DataFrame(grid.values, index, grid.servers, copy=False)
     unit = _unit(blocks, source) or unit_in_name(metric or "") or None
+    servers_read = f"{counted(len(grid.servers), 'server')} ({listed(grid.servers, most=2)})"
+    origins = list(dict.fromkeys(block.named_by for block in blocks))
+    metric_read = f"the metric {quoted(metric)}" if metric else "no named metric"
     reading = (
-        f"Read {counted(len(grid.servers), 'server')} ({listed(grid.servers, most=2)}) named by "
-        f"{' and '.join(list(dict.fromkeys(block.named_by for block in blocks))[:2])}; "
-        f"{f'the metric {quoted(metric)}' if metric else 'no named metric'}, "
+        f"Read {servers_read} named by {' and '.join(origins[:2])}; {metric_read}, "
         f"in {unit or 'no stated unit'}."
     )
     doubt = _doubt(blocks, grid.servers, metric)
@@ -124,7 +177,7 @@ def _series(
 
 
 def _doubt(blocks: list[Block], servers: list[str], metric: str | None) -> str | None:
-    """Return the first hint that the values may not be a CPU's load, or None if there is none."""
+    """Return the first text that suggests that the values are not a CPU's load, or None."""
     found = [hint for block in blocks for hint in block.hints]
     if all(is_unnamed(label.metric or "value") for block in blocks for label in block.labels):
         if not all(block.has_sure_servers for block in blocks):
@@ -137,12 +190,14 @@ def _doubt(blocks: list[Block], servers: list[str], metric: str | None) -> str |
 def _unit(blocks: list[Block], source: str) -> str:
     """Return the unit that was written in the cells, or "" if there was none.
 
-    Raises a Question if the units differ, because columns in different units cannot be one metric
-    of several servers.
+    Raises:
+        Question: If the units differ, because columns in different units cannot be one metric of
+            several servers.
     """
     examples = {each.unit: str(each.server) for b in blocks for each in b.labels if each.unit}
     if len(examples) > 1:
-        units = ", but ".join(f"{quoted(name)} is in {unit}" for unit, name in examples.items())
+        clauses = [f"{quoted(name)} is in {unit}" for unit, name in examples.items()]
+        units = ", but ".join(clauses)
         answers = [("value", name) for name in examples.values()]
         raise Question(f"{source}: {units}, so they are metrics, and not servers.", answers)
     return next(iter(examples), "")
@@ -152,7 +207,9 @@ def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -
     """Return the blocks with their times in seconds on a common clock.
 
     Wall-clock times beside UTC times are taken as UTC, and row numbers are multiplied by the step.
-    Raises InputError for any other mix of clocks.
+
+    Raises:
+        InputError: If the blocks have any other mix of clocks.
     """
     examples = {block.clock: block.path for block in reversed(blocks)}
     if examples.keys() == {TimeBase.UTC, TimeBase.LOCAL}:
@@ -160,7 +217,10 @@ def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -
         return [replace(block, clock=TimeBase.UTC) for block in blocks]
     if len(examples) > 1:
         has = {TimeBase.ELAPSED: "times without dates", TimeBase.ROWS: "no times"}
-        kinds = ", but ".join(f"{path} has {has.get(c, 'dates')}" for c, path in examples.items())
+        clauses = []
+        for clock, path in examples.items():
+            clauses.append(f"{path} has {has.get(clock, 'dates')}")
+        kinds = ", but ".join(clauses)
         raise InputError(f"{kinds}, so they cannot be aligned. Read them separately.")
     if TimeBase.ROWS not in examples:
         return blocks
@@ -173,10 +233,13 @@ def _on_one_clock(blocks: list[Block], step_s: float | None, notes: list[str]) -
 
 
 def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[Block]:
-    """Drop the rows and columns without a value, so that each block's times show its true step.
+    """Return the blocks without their empty rows and columns, so that their times show their step.
 
-    Infinite values count as missing, and a sparse block is split into its columns. Raises
-    InputError if no value is left.
+    Infinite values count as missing. A sparse block is split into one block for each column,
+    because its series may each have times of their own.
+
+    Raises:
+        InputError: If no value is left.
     """
     kept, infinite = [], 0
     for block in blocks:
@@ -187,8 +250,10 @@ def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[
         if not columns:
             continue
         block = block.select(columns)
-        sparse = np.isnan(block.values).mean() > _SPARSE
-        for part in [block.select([c]) for c in range(len(columns))] if sparse else [block]:
+        parts = [block]
+        if np.isnan(block.values).mean() > _SPARSE:
+            parts = [block.select([column]) for column in range(len(columns))]
+        for part in parts:
             rows = ~np.isnan(part.values).all(axis=1)
             kept.append(part if rows.all() else part.take(rows))
     if infinite:
@@ -200,7 +265,9 @@ def _without_blanks(blocks: list[Block], source: str, notes: list[str]) -> list[
 
 def _empty_ends(blocks: list[Block], grid: Grid) -> list[str]:
     """Return a note if steps without a value were dropped from the start or end of the grid."""
-    span_s = max(b.times.max() for b in blocks) - min(b.times.min() for b in blocks)
+    first_s = min(block.times.min() for block in blocks)
+    last_s = max(block.times.max() for block in blocks)
+    span_s = last_s - first_s
     lost = int(span_s / grid.step_s + 1e-6) + 1 - len(grid.values)
     if lost < 1:
         return []

@@ -1,4 +1,8 @@
-"""This module defines what a user can state about an input, and how to ask for what is unclear."""
+"""What a user can state about an input, and the error that asks for what is still unclear.
+
+The readers work out a file's layout by themselves. Where several readings are possible, they do not
+guess. They raise a `Question`, which lists the statements that would settle it.
+"""
 
 import math
 import shlex
@@ -11,14 +15,25 @@ from qosdx.core.errors import InputError, suggest
 # If the user gives this word as the server's column, each column of the table is a server.
 HEADER = "header"
 _DATE_ORDERS = ("dmy", "mdy")
-_MOST_ANSWERS = 12
+_MOST_ANSWERS = 12  # A question gives a line of its own to at most this many answers.
 
 
 @dataclass(frozen=True)
 class Stated:
-    """The facts that the user states about an input, which are the keywords of `read_series`.
+    """The facts that the user states about an input. None leaves a fact to the reader.
 
-    Raises InputError for an invalid date order, step or time zone.
+    Attributes:
+        metrics: The metrics to read. If there is none, the CPU's load is read.
+        time: The column of times.
+        server: The column or JSON label that names the servers, or "header" if each column is one.
+        value: The one column of values.
+        encoding: The encoding of the text.
+        timezone: The zone of times that name none, such as "Europe/Rome".
+        date_order: "dmy" or "mdy", for dates such as 01/02/2024.
+        step_s: The time between the rows of a file without times. Other files are averaged to it.
+
+    Raises:
+        InputError: If the date order, the step or the time zone is invalid.
     """
 
     metrics: Sequence[str] = ()
@@ -44,15 +59,18 @@ class Stated:
 
 
 def as_flag(key: str, value: str) -> str:
-    """Spell a keyword and its value as a command-line option, such as `--date-order dmy`."""
+    """Return a keyword and its value as a command-line option, such as `--date-order dmy`."""
     return shlex.join([f"--{key.replace('_', '-')}", value])
 
 
 class Question(InputError):
     """The error for an input that can be read in several ways, so that the user has to choose.
 
-    Each of the `answers` is a keyword of `read_series` with its value. `replaces` is the keyword
-    and value that were too vague, if any, and that the chosen answer takes the place of.
+    Attributes:
+        problem: The sentence that says what is unclear.
+        answers: The choices. Each is a keyword of `read_series` with its value.
+        replaces: The keyword and value that were too vague, if any. The chosen answer takes their
+            place.
     """
 
     def __init__(
@@ -68,7 +86,11 @@ class Question(InputError):
         return self.worded(as_flag)
 
     def worded(self, spell: Callable[[str, str], str]) -> str:
-        """Return the message, with a line for each answer, which `spell` writes as a user would."""
+        """Return the message, with a line for each answer.
+
+        Args:
+            spell: A function that writes a keyword and its value as the user would type them.
+        """
         lines = [spell(*answer) for answer in self.answers[:_MOST_ANSWERS]]
         if rest := [value for _, value in self.answers[_MOST_ANSWERS:]]:
             lines.append(f"or likewise: {', '.join(rest[: 10 * _MOST_ANSWERS])}")

@@ -1,4 +1,7 @@
-"""This module reads a table of snapshots, with one record in each row, into a DataFrame."""
+"""Reading a table with one record in each row, such as labelled snapshots, into a DataFrame.
+
+Unlike telemetry, such a table is returned as it stands. No column is taken for a time or a server.
+"""
 
 import re
 import warnings
@@ -19,15 +22,39 @@ from qosdx.formats.sheets.workbook import is_workbook, read_workbook
 from qosdx.formats.sources.responses import is_json, is_json_lines
 from qosdx.formats.text import decode, read_bytes
 
+# This matches a number with a currency sign or a unit, such as "$12" or "250 ms".
 _QUANTITY = re.compile(r"[$\u20ac\u00a3] ?[-\d.,]+|-?\d[\d.,]* ?[^\d\s_]{1,6}")
 
 
 def read_table(path: Path, *, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """Read the table in `path`, indexed by the file's line numbers (for Parquet, rows from 1).
+    r"""Read a table that has a header, and one record in each row.
 
-    Numeric columns are float64, and the others are text. The `text_columns` are always text; they
-    are found in any letter case and given the spelling asked for. Skipped lines are reported as
-    warnings. Raises InputError if the file is unreadable, has no header, or repeats a column name.
+    The file may be delimited text such as CSV, JSON lines, Parquet, or an Excel workbook of one
+    sheet, and may be compressed. It is recognised by its content. Whatever is skipped or looks
+    doubtful is reported as a warning.
+
+    Args:
+        path: The file to read.
+        text_columns: Columns that stay text even if they hold digits, such as an id "007". They are
+            found in any letter case, and get the spelling that is given here.
+
+    Returns:
+        The table, indexed by the file's line numbers, or for Parquet by rows from 1. A column is
+        float64, unless it holds more words than numbers, in which case it is text.
+
+    Raises:
+        InputError: If the file is missing, damaged or too large; if it has no header, no rows,
+            several sheets or a repeated column name; or if a row has the wrong length, or a word
+            stands in a numeric column.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from qosdx.formats.table import read_table
+        >>> path = Path("snapshots.csv")
+        >>> _ = path.write_text("cpu_pct,cause,episode\n97.5,cpu_hog,007\n")
+        >>> read_table(path, text_columns=["episode"])
+           cpu_pct    cause episode
+        2     97.5  cpu_hog     007
     """
     spellings = {name.casefold(): name for name in text_columns}
     notes: list[str] = []
@@ -66,7 +93,16 @@ def _units_in_cells(sheet: Sheet, meant_as_text: Collection[str]) -> list[str]:
 
 
 def read_sheet(path: Path, is_text: IsText, notes: list[str]) -> Sheet:
-    """Read the one table in `path`, choosing the reader by the file's content."""
+    """Return the one table in a file, choosing the reader by the file's content.
+
+    Args:
+        path: The file to read.
+        is_text: A function that says, given a column's name, whether that column must stay text.
+        notes: The list that receives the notes on the file's encoding and its skipped sheets.
+
+    Raises:
+        InputError: If the file cannot be read, is one JSON document, or has several sheets.
+    """
     data = read_bytes(path)
     if is_parquet(data):
         return read_parquet(data, path, is_text)

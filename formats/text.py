@@ -1,6 +1,7 @@
-"""This module reads a user's file as bytes or text, in any encoding and compression.
+"""Reading a user's file as bytes or text, in any encoding and compression.
 
-A size limit applies both before and after decompression.
+A size limit applies both before and after decompression, so that a small file cannot fill the
+memory. The environment variable QOSDX_MAX_FILE_MB changes that limit.
 """
 
 import math
@@ -35,16 +36,28 @@ _NOT_READ = {
 
 
 def read_text(path: Path, *, max_bytes: int | None = None) -> str:
-    """Return the text in `path`, decompressed and decoded, with "\\n" as every line ending."""
+    r"""Return the text of a file, decompressed and decoded, with "\n" as every line ending.
+
+    Args:
+        path: The file to read.
+        max_bytes: The size limit, 1024 MB by default. QOSDX_MAX_FILE_MB overrides it, if set.
+
+    Raises:
+        InputError: If the file is missing, unreadable, damaged, too large, or not text.
+    """
     return decode(read_bytes(path, max_bytes=max_bytes), path)
 
 
 def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
-    """Return the content of `path`, decompressed if necessary.
+    """Return the content of a file, decompressed if necessary.
 
-    QOSDX_MAX_FILE_MB, if set, overrides `max_bytes`. Raises InputError if the file is missing,
-    unreadable, damaged or too large.
-    """
+    Args:
+        path: The file to read.
+        max_bytes: The size limit, 1024 MB by default. QOSDX_MAX_FILE_MB overrides it, if set.
+
+    Raises:
+        InputError: If the file is missing, unreadable, damaged or too large.
+    """  # noqa: DOC501 - `too_large` returns an InputError.
     limit = size_limit_bytes(max_bytes)
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
@@ -72,13 +85,14 @@ def read_bytes(path: Path, *, max_bytes: int | None = None) -> bytes:
 
 
 def _up_to(limit: int, stream: BinaryIO, expected: int) -> bytes:
-    """Read all of `stream`, but stop once more than `limit` bytes have been read.
+    """Return the bytes of `stream`, but stop reading once more than `limit` have been read.
 
     The stream is read in pieces, because a single `read` of `limit` bytes would reserve that much
     memory.
     """
     piece = min(limit + 1, max(MB, expected))
-    return b"".join(islice(iter(partial(stream.read, piece), b""), limit // piece + 1))
+    pieces = iter(partial(stream.read, piece), b"")
+    return b"".join(islice(pieces, limit // piece + 1))
 
 
 def decode(
@@ -88,10 +102,17 @@ def decode(
     notes: list[str] | None = None,
     remedy: str = "save the file as UTF-8",
 ) -> str:
-    """Decode `data` to text with "\\n" as every line ending. `path` is used only in messages.
+    r"""Return the bytes of a file as text, with "\n" as every line ending.
 
-    If the encoding has to be assumed, a note that names it and gives the `remedy` is added to
-    `notes`. Raises InputError if the data is not text, or is not in the given `encoding`.
+    Args:
+        data: The content of the file, already decompressed.
+        path: The file's name, for messages.
+        encoding: The encoding, or None to detect it.
+        notes: A list that receives a note if the encoding has to be assumed.
+        remedy: What that note tells the user to do if names look wrong.
+
+    Raises:
+        InputError: If the data is not text, or is not in the given encoding.
     """
     for start, what in _NOT_READ.items():
         if data[: len(start)].lower() == start.lower():
@@ -124,6 +145,7 @@ def _likeliest_text(data: bytes) -> tuple[str, bool]:
     """
 
     def doubt(match: CharsetMatch) -> tuple[bool, bool, int]:
+        """Return a sort key that is lower the likelier an encoding is."""
         rank = min(map(_ENCODINGS.index, match.could_be_from_charset))
         return "\n" not in str(match), "\0" in str(match), rank
 
@@ -137,7 +159,8 @@ def _likeliest_text(data: bytes) -> tuple[str, bool]:
 def size_limit_bytes(default: int | None = None) -> int:
     """Return the size limit for one input: QOSDX_MAX_FILE_MB, else `default`, else 1024 MB.
 
-    Raises InputError if the variable is set to anything but a positive number.
+    Raises:
+        InputError: If the variable is set to anything but a positive number.
     """
     setting = os.environ.get(_LIMIT_VARIABLE, "").strip()
     if not setting:
@@ -154,7 +177,13 @@ def size_limit_bytes(default: int | None = None) -> int:
 
 
 def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -> InputError:
-    """Return the error for an input that exceeds the size limit."""
+    """Return the error for an input that exceeds the size limit.
+
+    Args:
+        what: The subject of the message, such as the file's name.
+        limit_bytes: The limit that was exceeded.
+        remedy: What the user can do besides raising the limit.
+    """
     return InputError(
         f"{what} is larger than the limit of {limit_bytes / MB:.4g} MB. "
         f"{remedy}, or raise the limit with the environment variable {_LIMIT_VARIABLE}."
@@ -162,7 +191,16 @@ def too_large(what: str, limit_bytes: int, remedy: str = "Use a smaller file") -
 
 
 def check_empty_cells(what: str, count: int, remedy: str) -> None:
-    """Raise InputError if a table has so many empty cells that a small file would fill memory."""
+    """Refuse a table with so many empty cells that a small file would fill the memory.
+
+    Args:
+        what: The subject of the message, such as the file's name.
+        count: The number of empty cells that the table would have.
+        remedy: What the user can do besides raising the limit.
+
+    Raises:
+        InputError: If the empty cells would take more memory than the size limit.
+    """
     most = size_limit_bytes() // _EMPTY_CELL_BYTES
     if count > most:
         raise InputError(

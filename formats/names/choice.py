@@ -1,4 +1,8 @@
-"""This module chooses one of several metrics, by name or as the plainest measure of a resource."""
+"""Choosing one of an input's metrics: by its name, or as the best measure of a resource's load.
+
+A *resource* is the CPU, the memory, the disk, the network or the missed deadlines. The choice is
+made on *blocks*, which are sets of series that are each labelled with a server and a metric.
+"""
 
 from collections.abc import Sequence
 
@@ -17,11 +21,21 @@ def metrics_in(blocks: Sequence[Block]) -> list[str]:
 def keep_one_metric(
     blocks: list[Block], wanted: str | None, source: str, notes: list[str], *, alone: bool
 ) -> tuple[list[Block], str | None]:
-    """Return the blocks reduced to the columns of the `wanted` metric, and that metric's name.
+    """Reduce the blocks to the columns of one metric. Columns that name no metric are kept too.
 
-    The default is the CPU's load. Columns that name no metric are kept. `alone` says that the user
-    asked for no other metric, in which case a note lists the others. Raises a Question if the
-    choice is ambiguous.
+    Args:
+        blocks: The series of all files.
+        wanted: The metric that the user asked for, or None for the CPU's load.
+        source: What messages call the input.
+        notes: The list that receives a sentence for whatever is left out or assumed.
+        alone: Whether the user asked for no other metric. If so, a note lists the others.
+
+    Returns:
+        The reduced blocks, and the metric's name. That is `wanted` if the input names no metric.
+
+    Raises:
+        InputError: If no metric matches `wanted`.
+        Question: If several metrics fit equally well, or none is plainly the CPU's load.
     """
     names = metrics_in(blocks)
     if not names:
@@ -50,7 +64,8 @@ def keep_one_metric(
     ]
     kept = [block for block in kept if block.labels]
     if lacking := sorted({b.path for b in blocks} - {b.path for b in kept}):
-        notes.append(f"Left out {listed(p.name for p in lacking)}: no {quoted(metric)} there.")
+        files = listed(path.name for path in lacking)
+        notes.append(f"Left out {files}: no {quoted(metric)} there.")
     return kept, metric
 
 
@@ -68,10 +83,13 @@ def _by_default(names: list[str]) -> list[str]:
 
 
 def metrics_like(wanted: str, names: list[str], source: str) -> list[str]:
-    """Return the `names` that match `wanted`. Raises InputError if none does.
+    """Return the `names` that match `wanted`.
 
     `wanted` is tried first as a whole name, then as a resource such as "cpu", and last as a part of
     a name.
+
+    Raises:
+        InputError: If no name matches. The message calls the input `source`.
     """
     folded = wanted.casefold()
     fitting = (

@@ -1,7 +1,8 @@
-"""This module collects unread text that may show that the values are not a CPU's load.
+"""Collecting unused text in an input that may show that its values are not a CPU's load.
 
-A server whose CPU is 3% idle is busy. No list of words knows every such metric, so a *hint*, such
-as a cell of a column that was left out, raises a doubt unless it is known to be harmless.
+The metric matters: a server whose CPU is "3% idle" is busy, but would look unused. A *hint* is a
+text that came with the values, such as a title or a cell of a column that was left out. No list of
+words knows every metric, so a hint raises a *doubt* unless it is known to be harmless.
 """
 
 import re
@@ -47,12 +48,16 @@ def in_names(servers: Sequence[str]) -> list[str]:
     """Return the hints in the series' names, such as "Leerlauf" in "web Leerlauf, db Leerlauf"."""
     hints = in_captions(name for name in servers if " " in name or vocabulary.is_measure(name))
     parts = [_PARTS.findall(vocabulary.without_net_domain(name)) for name in servers]
+    # Words with which all the names begin or end may be a metric, and not part of a server's name.
     start = _common_start(parts)
-    end = _common_start([own[len(start) :][::-1] for own in parts])[::-1]
+    backwards = [own[len(start) :][::-1] for own in parts]
+    end = _common_start(backwards)[::-1]
     shared = " ".join(part for part in (*start, *end) if not part.isdigit())
     # What "web.example.org" or "Server 2" shares with its neighbours is part of a server's name.
     are_hosts = all(map(_HOST_NAME.fullmatch, servers))
-    differing = (part for own in parts for part in own[len(start) : len(own) - len(end)])
+    differing = []
+    for own in parts:
+        differing += own[len(start) : len(own) - len(end)]
     are_numbered = not any(len(part) > 1 and part.isalpha() for part in differing)
     return hints + (in_captions([shared]) if are_hosts or are_numbered else [shared])
 

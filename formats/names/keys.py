@@ -1,4 +1,8 @@
-"""This module finds the key columns of a long table, which say what series a row belongs to."""
+"""Finding the key columns of a long table.
+
+A *long* table has one row for each sample. Its *key* columns, such as `host` and `metric`, say
+which series a row belongs to. A table without key columns is wide: each column is a series.
+"""
 
 import re
 
@@ -49,21 +53,34 @@ def names_metrics(sheet: Sheet, column: int) -> bool:
 def key_columns(
     sheet: Sheet, columns: list[int], moments: np.ndarray, seconds: np.ndarray, server: int | None
 ) -> list[int]:
-    """Return those of `columns` that identify the series of each row.
+    """Return the columns that identify the series of each row, or none for a wide table.
 
     These are the server's column, the metric's column, and any others that tell apart the rows with
-    the same time. `seconds` is the time of each row, `moments` numbers the distinct times, and
-    `server` is the column that the user stated, if any. Raises a Question if the keys are
-    ambiguous.
+    the same time.
+
+    Args:
+        sheet: The table.
+        columns: The candidates, which are the columns that hold neither times nor stated values.
+        moments: For each row, the number of its time among the distinct times.
+        seconds: The time of each row.
+        server: The column that the user stated as the servers', if any.
+
+    Raises:
+        Question: If several columns could name the servers, or only metric IDs tell series apart.
     """
     texts = [column for column in columns if column in sheet.texts]
     named = [c for c in texts if names_servers(sheet.names[c])] if server is None else [server]
-    keys = named[:1] + [c for c in texts if names_metrics(sheet, c) and c not in named[:1]]
+    keys = named[:1]
+    keys += [c for c in texts if names_metrics(sheet, c) and c not in keys]
+    # `samples` has a code for each row. Rows share a code if the time and the keys do not yet tell
+    # them apart.
     samples = combined([sheet.column(column) for column in keys], moments)
     numeric = [column for column in columns if column not in sheet.texts]
     if _count(samples) * _LEAST_GAIN <= len(samples):
         most = np.bincount(samples).max()
-        ids = [c for c in numeric if len(numeric) > 1 and may_be_ids(sheet.numbers[:, c], most)]
+        ids = []
+        if len(numeric) > 1:  # A lone numeric column holds the values.
+            ids = [c for c in numeric if may_be_ids(sheet.numbers[:, c], most)]
         if not named:
             _ask_if_several(
                 sheet, [column for column in texts if column not in keys] or ids, samples
@@ -73,7 +90,9 @@ def key_columns(
             if _count(refined) >= _count(samples) * _LEAST_GAIN:
                 keys, samples = [*keys, column], refined
     ids = [column for column in numeric if re.search(r"(?:\b|_)id$", sheet.names[column].lower())]
-    keys = keys or [c for c in texts + ids if _interleaves(sheet.column(c), seconds)][:1]
+    if not keys:  # Series that are sampled at staggered times never share a time.
+        staggered = [c for c in texts + ids if _interleaves(sheet.column(c), seconds)]
+        keys = staggered[:1]
     for column in columns:
         if column != server and _METRIC_ID.fullmatch(sheet.names[column]):
             _ask_about_ids(sheet, column, [key for key in keys if key != column])
@@ -81,7 +100,11 @@ def key_columns(
 
 
 def _ask_about_ids(sheet: Sheet, column: int, keys: list[int]) -> None:
-    """Raise a Question if only metric IDs, such as Zabbix's `itemid`, tell some series apart."""
+    """Check that a column of metric IDs, such as Zabbix's `itemid`, adds nothing to the `keys`.
+
+    Raises:
+        Question: If only those IDs tell some series apart, since they may be different metrics.
+    """
     series = combined([sheet.column(key) for key in keys], np.zeros(len(sheet.lines), int))
     if _count(combined([sheet.column(column)], series)) > _count(series):
         name = sheet.label(column)
@@ -93,17 +116,18 @@ def _ask_about_ids(sheet: Sheet, column: int, keys: list[int]) -> None:
 
 
 def _ask_if_several(sheet: Sheet, columns: list[int], samples: np.ndarray) -> None:
-    """Raise a Question if several columns each tell all rows apart, but group them differently.
+    """Check that the columns that could name the servers agree on how to group the rows.
 
-    Each such column could name the servers, so the table has more than one reading.
+    Raises:
+        Question: If several columns each tell all rows apart, but group them differently.
     """
     most = np.bincount(samples).max()
-    ways = {
-        pd.factorize(cells)[0].tobytes(): sheet.label(column)
-        for column, cells in ((column, sheet.column(column)) for column in columns)
-        if _count(combined([cells], samples)) == len(samples)
-        and len(pd.unique(cells)) <= 1.5 * most
-    }
+    ways = {}  # This maps each way to group the rows to a column that groups them so.
+    for column in columns:
+        cells = sheet.column(column)
+        tells_rows_apart = _count(combined([cells], samples)) == len(samples)
+        if tells_rows_apart and len(pd.unique(cells)) <= 1.5 * most:
+            ways[pd.factorize(cells)[0].tobytes()] = sheet.label(column)
     if len(ways) > 1:
         problem = f"{sheet.path}: each of {listed(ways.values())} could name the servers."
         raise Question(problem, [("server", name) for name in ways.values()])
@@ -133,15 +157,17 @@ def may_be_ids(numbers: np.ndarray, most_at_once: int) -> bool:
     IDs are whole numbers that repeat, and there are hardly more distinct ones than `most_at_once`,
     the largest number of rows that share a time.
     """
-    whole = np.isfinite(numbers).all() and not (numbers % 1).any()
-    return bool(whole) and len(np.unique(numbers)) <= min(1.5 * most_at_once, len(numbers) / 2)
+    if not np.isfinite(numbers).all() or (numbers % 1).any():
+        return False
+    most_distinct = min(1.5 * most_at_once, len(numbers) / 2)
+    return len(np.unique(numbers)) <= most_distinct
 
 
 def _interleaves(cells: Column, seconds: np.ndarray) -> bool:
     """Return whether `cells` name series that are each sampled evenly, but at staggered times."""
     codes = pd.factorize(cells)[0]
     order = np.lexsort((seconds, codes))
-    own = np.diff(seconds[order])[np.diff(codes[order]) == 0]
+    own = np.diff(seconds[order])[np.diff(codes[order]) == 0]  # the intervals within each series
     if 2 * len(own) <= len(cells):
         return False
     step = np.median(own)

@@ -1,4 +1,9 @@
-"""This module decides whether the names of a file's series stand for servers, metrics or both."""
+"""Deciding whether the names of a file's series stand for servers, metrics or both.
+
+In a header, "web,db" are servers, "cpu,mem" are the metrics of one server, and "web_cpu,db_cpu" are
+both. The result for each name is a `Label`, which holds a server and a metric. A *selector* is a
+name in Prometheus' form, such as cpu{instance="web"}, and its key-value pairs are *tags*.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -18,6 +23,7 @@ _WINDOWS_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
 # No server has one of these names, so the columns beside such a column are metrics or flags.
 _SAYS_VALUE = re.compile(r"_?values?|wert|load|usage|utili[sz]ation", re.IGNORECASE)
 _HOST_TAGS = ("instance", "host", "hostname", "host.name", "host_name", "node", "server", "pod")
+# A tag or a column with one of these names may hold a state of the CPU, such as "idle".
 STATE_TAGS = ("mode", "state", "type")
 
 
@@ -26,8 +32,15 @@ def label_names(
 ) -> list[Label]:
     """Return a label for each name, which says what server and what metric the name stands for.
 
-    `place` is where the names stand in the file, spelled as the value of `--server`. Raises a
-    Question if the names could be either servers or metrics.
+    Args:
+        names: The names of a file's series.
+        stated: What the user has stated about the servers and the metrics.
+        path: The file, for messages.
+        place: Where the names stand in the file, spelled as the value of `--server`.
+
+    Raises:
+        InputError: If the names are selectors, and none has the tag that the user stated.
+        Question: If the names could be either servers or metrics.
     """
     selectors = [match for name in names if (match := _SELECTOR.fullmatch(name))]
     if len(selectors) == len(names):
@@ -41,8 +54,10 @@ def label_names(
     if any(map(_SAYS_VALUE.fullmatch, names)) or _are_cpu_states(names):
         return metrics
     parts = [_split(name) for name in names]
+    # These are the resources of the names that are only a metric, such as "cpu" or "mem_pct".
     bare = [resource_in(part.metric) for part in parts if part.metric and not part.server]
-    if "cpu" in bare or len(bare) >= min(2, len(names)) or set(stated.metrics) & set(names):
+    has_stated_metric = bool(set(stated.metrics) & set(names))
+    if "cpu" in bare or len(bare) >= min(2, len(names)) or has_stated_metric:
         return metrics
     measures = [name for name in names if is_measure(name)]
     if len(measures) < max(2, len(names) / 4) or _is_complete(parts):
@@ -61,10 +76,13 @@ def _are_cpu_states(names: Sequence[str]) -> bool:
 def _of_both(
     names: Sequence[str], parts: list[Label], stated: Stated, path: Path, place: str
 ) -> list[Label]:
-    """Label names that may combine a server and a metric, such as web_cpu.
+    """Return the labels of names that may combine a server and a metric, such as web_cpu.
 
     `parts` holds the result of `_split` for each name. The split is not always right, because
-    cpu-node-1 and mem-node-1 may well be two machines. Raises a Question if that stays open.
+    cpu-node-1 and mem-node-1 may well be two machines.
+
+    Raises:
+        Question: If it stays unclear whether the names should be split.
     """
     unsplit = {name for name, part in zip(names, parts, strict=True) if not part.metric}
     if len(unsplit) == len(names):
@@ -72,11 +90,16 @@ def _of_both(
     if unsplit and _is_complete(completed := _with_known_servers(parts)):
         return completed
     metrics = list(dict.fromkeys(part.metric for part in parts if part.metric))
+    # If no server has two metrics, the names may just be servers that are called so.
     has_two = max(Counter(part.server for part in set(parts)).values()) > 1
     if not has_two and (len(metrics) == 1 or all(map(_is_cpu_load, metrics))):
         is_other = not unsplit and len(metrics) == 1 and not _is_cpu_load(metrics[0])
         return [Label(name, metrics[0] if is_other else None) for name in names]
-    leads = any(p.metric and n.startswith(p.metric) for n, p in zip(names, parts, strict=True))
+    # A name that starts with its resource, such as cpu-node-1, is often a machine's whole name.
+    leads = any(
+        part.metric and name.startswith(part.metric)
+        for name, part in zip(names, parts, strict=True)
+    )
     if any(map(_WINDOWS_COUNTER.fullmatch, names)) or stated.metrics or not (unsplit or leads):
         return [part if part.metric else Label(None, part.server) for part in parts]
     if unsplit and leads:
@@ -99,18 +122,21 @@ def _is_complete(parts: list[Label], least_servers: int = 2) -> bool:
 
 
 def _with_known_servers(parts: list[Label]) -> list[Label]:
-    """Split the names that are still whole, if they begin with a server known from other names.
+    """Return the labels with the names that are still whole split after a known server's name.
 
     For example, beside web_cpu, the name web_latency is another metric of the server web.
     """
     known = sorted({str(part.server) for part in parts if part.metric}, key=len, reverse=True)
     pattern = re.compile(rf"({'|'.join(map(re.escape, known))})[ _.:/-]+(.+)")
-    found = [None if part.metric else pattern.fullmatch(str(part.server)) for part in parts]
-    return [Label(m[1], m[2]) if m else part for m, part in zip(found, parts, strict=True)]
+    completed = []
+    for part in parts:
+        match = None if part.metric else pattern.fullmatch(str(part.server))
+        completed.append(Label(match[1], match[2]) if match else part)
+    return completed
 
 
 def _split(name: str) -> Label:
-    """Split a name such as "web1 CPU [%]" or "cpu_web1" into a server and a metric."""
+    """Return the server and the metric in a name such as "web1 CPU [%]" or "cpu_web1"."""
     if counter := _WINDOWS_COUNTER.fullmatch(name):
         return Label(counter[1], counter[2])
     if resource_in(name) is None:
@@ -119,7 +145,8 @@ def _split(name: str) -> Label:
     if not own:
         return Label(None, name)
     start, end = own[0].start(), own[-1].end()
-    server, metric = name[start:end], (name[:start] + name[end:]).strip(" _-.:/")
+    server = name[start:end]
+    metric = (name[:start] + name[end:]).strip(" _-.:/")
     is_both = resource_in(metric) and not server.isdigit()  # "cpu-01" is a server's whole name.
     return Label(server, metric) if is_both else Label(name, None)
 
@@ -130,8 +157,10 @@ def label_tagged(
     """Return a label for each series, given its tags (which Prometheus calls labels).
 
     The server's name is the value of the tag `server`, or else of a host tag, followed by as many
-    other tags as it takes to tell the series apart. Raises InputError if `server` is given and no
-    series has that tag.
+    other tags as it takes to tell the series apart.
+
+    Raises:
+        InputError: If `server` is given, and no series has that tag.
     """
     if server and series and not any(server in tags for tags in series):
         choices = suggest(server, sorted({key for tags in series for key in tags} - {"__name__"}))
@@ -141,12 +170,12 @@ def label_tagged(
     for tags in series:
         by_metric[tags["__name__"]].append(tags)
     keys = {metric: _telling_tags(group, server) for metric, group in by_metric.items()}
-    names = (
-        "/".join(tags[key] for key in keys[tags["__name__"]] if key in tags) for tags in series
-    )
-    return [
-        Label(n or None, tags["__name__"] or None) for n, tags in zip(names, series, strict=True)
-    ]
+    labels = []
+    for tags in series:
+        metric = tags["__name__"]
+        name = "/".join(tags[key] for key in keys[metric] if key in tags)
+        labels.append(Label(name or None, metric or None))
+    return labels
 
 
 def tag_hints(tags: Mapping[str, str], server: str | None) -> list[str]:
@@ -156,7 +185,7 @@ def tag_hints(tags: Mapping[str, str], server: str | None) -> list[str]:
 
 
 def selector_hints(names: Iterable[str], server: str | None) -> list[str]:
-    """Return the `tag_hints` of selector names, such as {instance="web", kind="spare"}."""
+    """Return the `tag_hints` of names that are selectors, such as {host="web", kind="spare"}."""
     return [hint for name in names for hint in tag_hints(dict(_PAIR.findall(name)), server)]
 
 

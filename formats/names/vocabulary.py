@@ -1,10 +1,13 @@
-"""This module infers from a metric's name its resource, its unit, and whether it is a whole load.
+"""What the words of a metric's name tell: its resource, its unit, and whether it is a whole load.
 
-The *whole load* of a resource is all of its use, as opposed to a part such as the CPU's user time.
+A *resource* is the CPU, the memory, the disk, the network or the missed deadlines. Its *whole load*
+is all of its use, as opposed to a part, such as the CPU's user time, or the opposite, such as its
+idle time.
 """
 
 import re
 
+# This maps each word that mentions a resource to that resource.
 RESOURCE_OF = {
     **dict.fromkeys(("cpu", "processor"), "cpu"),
     **dict.fromkeys(("memory", "mem", "ram", "memused"), "memory"),
@@ -58,7 +61,9 @@ _HARMLESS = {
 }
 # In a title or a file's name, these words usually mean something other than a metric.
 _EVERYDAY = {"user", "system", "sys", "min", "minimum", "count", "sum", "limit", "ready", "temp"}
+# These words mark incoming traffic, which is preferred as the load of a disk or a network.
 _INWARD = {"read", "in", "rx", "receive", "received"}
+# This matches one word of a name in snake_case, camelCase or free text, or a percent sign.
 WORD = re.compile(r"%|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
 # This matches a unit at the end of a name, with or without brackets.
 _UNIT = re.compile(
@@ -69,7 +74,7 @@ _ONE_CORE = re.compile(r"\(\d+\)")
 
 
 def _words(name: str) -> list[str]:
-    """Split `name` into lower-case words.
+    """Return the words of `name`, in lower case.
 
     A bracketed "(cores)" is dropped, because it is a unit and does not mean a count of cores.
     """
@@ -77,7 +82,7 @@ def _words(name: str) -> list[str]:
 
 
 def without_net_domain(name: str) -> str:
-    """Remove ".net" from a host name such as web.example.net, where it does not mean "network"."""
+    """Return a host name such as web.example.net without ".net", which does not mean "network"."""
     return re.sub(r"(\.[\w-]+)\.net(?::\d+)?$", r"\1", name)
 
 
@@ -92,7 +97,8 @@ def unit_in_name(name: str) -> str:
     """Return the unit that `name` states, such as "%" or "MHZ", or "" if it states none."""
     if set(_words(name)).intersection(_PERCENT):
         return "%"
-    return found[1] if (found := _UNIT.search(name)) else ""
+    found = _UNIT.search(name)
+    return found[1] if found else ""
 
 
 def is_generic(name: str) -> bool:
@@ -111,9 +117,9 @@ def is_measure(name: str) -> bool:
     A name that ends in a number, such as cpu-01, does not count.
     """
     words = _words(name)
-    return (
-        bool(words) and words[-1] in _MEASURES and all(w in _MEASURES or w.isdigit() for w in words)
-    )
+    if not words or words[-1] not in _MEASURES:
+        return False
+    return all(word in _MEASURES or word.isdigit() for word in words)
 
 
 def is_whole_load(name: str) -> bool:
@@ -186,7 +192,9 @@ def merit(name: str) -> tuple[int, ...] | None:
     """
     words = _words(name)
     points = sum(_MERITS.get(word, 0) for word in words)
-    if points < 0 or not is_whole_load(name):
-        return None if points < 0 else (-1,)
+    if points < 0:
+        return None
+    if not is_whole_load(name):
+        return (-1,)
     comes_in = bool(_INWARD.intersection(words))
     return points, comes_in, -sum(word not in METRIC_WORDS for word in words)

@@ -1,1 +1,1 @@
-"""These modules turn a CSV, Excel, Parquet or JSON lines file into a sheet of typed columns."""
+"""Turning a CSV, Excel, Parquet or JSON lines file into a *sheet*: a table of typed columns."""

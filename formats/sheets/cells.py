@@ -1,4 +1,8 @@
-"""This module tells whether a cell holds a number (in any locale), a time, a word or nothing."""
+"""Telling whether a table's cell holds a number (in any locale), a time, a word or nothing.
+
+A number may have thousands separators, either decimal mark, and a *suffix* such as "%" or "GiB". A
+*stamp* is a date, a time of day, or both.
+"""
 
 import math
 import re
@@ -12,23 +16,29 @@ from qosdx.core.files import unescape_cell
 _MISSING = {"", "nan", "null", "na", "n/a", "#n/a", "none", "undefined", "--", *"-\u2013\u2014"}
 # This matches a spreadsheet's error values, such as #DIV/0!, in any language.
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d_][\w/]*[!?]|#NV")
-# `_SUFFIXES` maps each suffix to its factor and to the unit that remains after scaling. Its last
-# two lines hold Grafana's short numbers and durations, and Kubernetes' thousandths of a core.
+# This maps each unit of size, such as "MB" or "GiB", to its bytes.
 _BYTES = {"B": 1, "kB": 10**3} | {
     f"{prefix}{infix}B": base**power
     for power, prefix in enumerate("KMGT", 1)
     for infix, base in (("", 1000), ("i", 1024))
 }
+# This maps each suffix to its factor, and to the unit that remains after scaling.
 _SUFFIXES: dict[str, tuple[float, str]] = {
-    **{name + per: (size, f"B{per}") for name, size in _BYTES.items() for per in ("", "/s")},
+    **{name: (size, "B") for name, size in _BYTES.items()},
+    **{f"{name}/s": (size, "B/s") for name, size in _BYTES.items()},
+    # Kubernetes writes "Mi" for MiB, and "m" for thousandths of a core.
     **{name[:2]: (size, "B") for name, size in _BYTES.items() if "i" in name},
-    **{"m": (1e-3, ""), "k": (1e3, ""), "K": (1e3, ""), "Mil": (1e6, ""), "Bil": (1e9, "")},
+    "m": (1e-3, ""),
+    # Grafana writes short numbers and durations with these suffixes.
+    **{"k": (1e3, ""), "K": (1e3, ""), "Mil": (1e6, ""), "Bil": (1e9, "")},
     **{"ns": (1e-9, "s"), "\u03bcs": (1e-6, "s"), "ms": (1e-3, "s"), "min": (60, "s")},
 }
 # A number with one of these suffixes counts as a number in any table.
 PLAIN_SUFFIXES = {"", "%", *_BYTES}
+# The groups are a number, the spaces after it, and its suffix.
 _QUANTITY = re.compile(r"(.*?[\d.,])( *)([^\d\s.,_]*)")
-_NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
+_NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")  # Accountants write -3 as "(3)" or "3-".
+# For each decimal mark, these are the marks that may set off thousands.
 _GROUP_MARK = {".": "[, '\u2019]", ",": "[. '\u2019]"}
 _GROUPED = {
     decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:[{decimal}]\d*)?")
@@ -104,7 +114,8 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
     A known suffix scales the number, so "1.5 K" gives 1500. The number is NaN if the cell marks a
     missing value, and None if the cell is not a quantity.
     """
-    if (plain := _plain(cell.removesuffix("%"), decimal)) is not None:
+    plain = _plain(cell.removesuffix("%"), decimal)
+    if plain is not None:
         return plain, "%" if cell.endswith("%") else ""
     if _is_missing(cell):
         return math.nan, ""
@@ -112,15 +123,18 @@ def parse_quantity(cell: str, decimal: str) -> tuple[float | None, str]:
     sign, suffix = 1, ""
     if negative := _NEGATIVE.fullmatch(text):
         text, sign = negative[1] or negative[2], -1
-    # Unknown letters count as a unit only after a space, because a cell such as 3b is a name.
-    if (parts := _QUANTITY.fullmatch(text)) and (
-        parts[2] or parts[3] in _SUFFIXES or parts[3][:1] in ("", "%", "°")
-    ):
-        text, suffix = parts[1], parts[3]
+    if parts := _QUANTITY.fullmatch(text):
+        digits, space, ending = parts.groups()
+        # Unknown letters count as a unit only after a space, because a cell such as 3b is a name.
+        if space or ending in _SUFFIXES or ending[:1] in ("", "%", "°"):
+            text, suffix = digits, ending
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(_GROUP_MARK[decimal], "", text)
     plain = _plain(text, decimal)
-    return (None, "") if plain is None else (sign * _SUFFIXES.get(suffix, (1,))[0] * plain, suffix)
+    if plain is None:
+        return None, ""
+    factor = _SUFFIXES[suffix][0] if suffix in _SUFFIXES else 1
+    return sign * factor * plain, suffix
 
 
 def unit_of(suffix: str) -> str:
@@ -129,7 +143,7 @@ def unit_of(suffix: str) -> str:
 
 
 def _plain(text: str, decimal: str) -> float | None:
-    """Parse a number that has no suffix or thousands separator. Return None for any other text."""
+    """Return a number that has no suffix or thousands separator, or None for any other text."""
     # Python would read the name "2022_08" as 202208.
     if "_" in text or (decimal == "," and "." in text):
         return None
@@ -140,15 +154,20 @@ def _plain(text: str, decimal: str) -> float | None:
 
 
 def decimal_votes(cells: Iterable[str]) -> Counter[str]:
-    """Count, under the keys "." and ",", the numbers that are valid with only that decimal mark.
+    """Return how many cells are numbers with only a decimal point, and with only a decimal comma.
 
-    An ambiguous cell such as 1,234 is counted under its own text as the key.
+    These counts are under the keys "." and ",". An ambiguous cell such as 1,234 is counted under
+    its own text as the key.
     """
     votes: Counter[str] = Counter()
     for cell in (cell for cell in cells if "." in cell or "," in cell):
         point, comma = (parse_quantity(cell, mark)[0] is not None for mark in ".,")
-        if point or comma:
-            votes[cell if point and comma else "." if point else ","] += 1
+        if point and comma:
+            votes[cell] += 1
+        elif point:
+            votes["."] += 1
+        elif comma:
+            votes[","] += 1
         if votes["."] + votes[","] >= _VOTERS:
             break
     return votes

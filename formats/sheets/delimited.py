@@ -1,6 +1,7 @@
-"""This module reads delimited text, such as CSV, into a sheet.
+"""Reading delimited text, such as CSV, into a sheet: a table whose columns are numbers or text.
 
-pandas parses the plain numbers. Of the other cells, each distinct one is parsed only once.
+outline.py first locates the table in the text. pandas then parses the plain numbers. Of the other
+cells, such as "45%", each distinct one is parsed only once.
 """
 
 import csv
@@ -33,10 +34,21 @@ _EXACTLY: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"
 
 
 def read_delimited(text: str, path: Path, is_text: IsText, *, any_unit: bool = False) -> Sheet:
-    """Read the table in `text`. A column is numeric unless it holds more words than numbers.
+    """Return the table in `text`. A column is numeric unless it holds more words than numbers.
 
-    With `any_unit`, cells such as "20 °C" are numbers too. The rows are first parsed as they stand,
-    which is fast. If that fails, they are cleaned up by `regular_rows` and parsed again.
+    The rows are first parsed as they stand, which is fast. If that fails, they are cleaned up by
+    `regular_rows` and parsed again.
+
+    Args:
+        text: The decoded content of the file.
+        path: The file's name, for messages.
+        is_text: A function that says, given a column's name, whether that column must stay text.
+        any_unit: Whether cells with any unit, such as "20 °C", are numbers too. Otherwise only
+            percentages and sizes in bytes are.
+
+    Raises:
+        InputError: If there are no rows, a row is malformed, a word stands among numbers, or the
+            decimal mark is unclear.
     """
     outline = find_outline(text, path)
     with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
@@ -66,7 +78,11 @@ class _DelimitedText:
         self._sheet.captions = outline.captions
 
     def read(self, is_text: IsText, any_unit: bool) -> Sheet:
-        """Parse the rows and return the sheet, with each column typed as text or as numbers."""
+        """Return the parsed rows as a sheet, with each column typed as text or as numbers.
+
+        Raises:
+            ParserError: If the text has not been cleaned up, and may hold lines that are not data.
+        """
         sheet = self._sheet
         sample = self._strings(_SAMPLED_CELLS // len(sheet.names) + 1)
         decimal = self._decimal_mark(sample) or "."
@@ -99,13 +115,17 @@ class _DelimitedText:
         first, name = self._sheet.column(0), self._sheet.names[0]
         if isinstance(first, np.ndarray):
             return bool(np.isnan(first).any())
-        return any(cell[:1] in ("", "#") or cell == name for cell in first.unique().tolist())
+        distinct = first.unique().tolist()
+        return any(cell == "" or cell.startswith("#") or cell == name for cell in distinct)
 
     def _strings(self, rows: int | None) -> np.ndarray:
         """Return the first `rows` rows, or all rows if it is None, as an array of strings.
 
         This avoids pandas, because a wide table has too many columns to make a DataFrame only for a
         few rows.
+
+        Raises:
+            ParserError: If a row is not valid CSV, or does not have one cell for each column.
         """
         lines = TextIOWrapper(BytesIO(self._data), "utf-8", newline="")
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
@@ -116,7 +136,11 @@ class _DelimitedText:
         raise pd.errors.ParserError
 
     def _frame(self, kinds: dict[int, str], decimal: str) -> pd.DataFrame:
-        """Parse all rows with pandas. `kinds` gives the dtype of the columns that are text."""
+        """Return all rows, parsed by pandas. `kinds` gives the dtype of the columns that are text.
+
+        Raises:
+            ParserError: If the result does not have the expected rows and columns.
+        """
         shape = len(self._sheet.lines), len(self._sheet.names)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -139,8 +163,10 @@ class _DelimitedText:
         """Return the decimal mark, "." or ",", that most of the unambiguous numbers use.
 
         The result is None if every number reads the same with either mark. If there are only
-        ambiguous numbers, such as 1,234, the separator and the rest of the column decide. Raises
-        InputError if these do not settle it either.
+        ambiguous numbers, such as 1,234, the separator and the rest of the column decide.
+
+        Raises:
+            InputError: If the separator and the column do not settle it either.
         """
         votes, separator = cells.decimal_votes(pd.unique(sample.ravel())), self._separator
         if votes["."] or votes[","]:
@@ -148,19 +174,20 @@ class _DelimitedText:
         is_part = len(sample) < len(self._sheet.lines)
         if is_part and (separator != "," or b'"' in self._data):
             return self._decimal_mark(self._strings(None))
-        if (doubtful := next(iter(votes), None)) is None:
+        doubtful = next(iter(votes), None)
+        if doubtful is None:
             return None
         row, column = np.argwhere(sample == doubtful)[0]
         # A fixed number of decimals puts a mark in every number, whereas a thousands separator is
         # absent from the numbers below 1000.
-        some_bare = any(cell.strip().isdecimal() and int(cell) > 0 for cell in sample[:, column])
-        if "," in doubtful and separator == ";":
-            return ","
-        if (
-            (separator == "," and some_bare)
-            if "," in doubtful
-            else (separator != ";" or not some_bare)
-        ):
+        whole_numbers = (int(cell) for cell in sample[:, column] if cell.strip().isdecimal())
+        some_bare = any(number > 0 for number in whole_numbers)
+        if "," in doubtful:
+            if separator == ";":
+                return ","
+            if separator == "," and some_bare:
+                return "."  # The comma sets off thousands.
+        elif separator != ";" or not some_bare:
             return "."
         problem = (
             f"the mark in {quoted(doubtful)} may set off decimals or thousands. Export the numbers "
@@ -170,11 +197,12 @@ class _DelimitedText:
 
 
 def _count(data: bytes, character: str) -> int:
-    """Count how often `character` occurs in `data`.
+    """Return how often `character` occurs in `data`.
 
     This is twice as fast as `bytes.count`. It works on pieces that fit the processor's cache.
     """
-    pieces = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**16 + 1)
+    as_array = np.frombuffer(data, np.uint8)
+    pieces = np.array_split(as_array, len(data) // 2**16 + 1)
     return int(sum(np.count_nonzero(piece == ord(character)) for piece in pieces))
 
 

@@ -1,4 +1,8 @@
-"""This module reads Parquet and JSON lines files, which are loaded whole into a DataFrame."""
+"""Reading Parquet and JSON lines files into a sheet: a table whose columns are numbers or text.
+
+Both are first loaded whole into a DataFrame. The readers take a function `is_text`, which says by a
+column's name whether that column must stay text even if it holds digits.
+"""
 
 import json
 from io import BytesIO
@@ -24,11 +28,14 @@ def is_parquet(data: bytes) -> bool:
 
 
 def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
-    """Read a Parquet file into a sheet.
+    """Return the content of a Parquet file as a sheet.
 
     A partition folder in `path`, such as host=web, becomes a column too if `is_text` accepts its
-    key. Raises InputError if pyarrow is missing, or if the file is damaged, empty or too large.
-    """
+    key.
+
+    Raises:
+        InputError: If pyarrow is missing, or if the file is damaged, empty or too large.
+    """  # noqa: DOC501 - `damaged` and `too_large` return an InputError.
     try:
         import pyarrow.parquet as pq
     except ImportError:
@@ -53,9 +60,13 @@ def read_parquet(data: bytes, path: Path, is_text: IsText) -> Sheet:
 
 
 def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
-    """Read text that has one JSON record on each line into a sheet.
+    """Return text that has one JSON record on each line as a sheet.
 
-    Nested keys are joined with dots. Raises InputError for a line that is not a record.
+    Nested keys are joined with dots.
+
+    Raises:
+        InputError: If a line is not a record, the records' keys differ too much, or a word stands
+            among numbers.
     """
     records, lines = [], []
     for number, line in enumerate(text.split("\n"), 1):
@@ -83,7 +94,7 @@ def read_json_lines(text: str, path: Path, is_text: IsText) -> Sheet:
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Flatten nested records, so that {"a": {"b": 1}} becomes {"a.b": 1}.
+    """Return a record without nesting, so that {"a": {"b": 1}} becomes {"a.b": 1}.
 
     A record's own values come before the nested ones.
     """
@@ -95,10 +106,15 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _sheet(frame: pd.DataFrame, path: Path, is_text: IsText) -> Sheet:
-    """Convert `frame` to a sheet, with its timestamps as ISO text and its rows counted from 1."""
+    """Return `frame` as a sheet, with its timestamps as ISO text and its rows counted from 1.
+
+    Raises:
+        InputError: If the frame is empty.
+    """
     if frame.empty:
         raise InputError(f"{path} has no rows. Export it again.")
-    names, lines = [str(name) for name in frame.columns], np.arange(len(frame)) + 1
+    names = [str(name) for name in frame.columns]
+    lines = np.arange(len(frame)) + 1
     sheet = Sheet(path, names, np.full(frame.shape, np.nan), {}, lines, row_word="row")
     for column, (_, cells) in enumerate(frame.items()):
         kind = pd.api.types.infer_dtype(cells)

@@ -1,4 +1,9 @@
-"""This module locates the table in a text file: its separator, header, first row and last row."""
+"""Locating the table in a text file: its separator, header, first row and last row.
+
+Exports often put titles, comments and units above a table, and totals below it. This module looks
+at a sample of the first lines, and works out the *kind* of each column: numbers, times or words. A
+line whose cells *fit* those kinds is a row of data, and the header is sought above the first one.
+"""
 
 import csv
 import re
@@ -19,6 +24,7 @@ _SAMPLED_LINES = 60
 _SAMPLED_COLUMNS = 40
 _MOST_FOOTER_LINES = 8
 _LONGEST_UNIT = 6
+# Excel's first line may declare the separator, as in "sep=;".
 _DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[,;\t ]*', re.IGNORECASE)
 _UNIT = re.compile(
     r"|[-%#1]|[(\[].*[)\]]|[mun\u00b5]?s|sec|min|h|utc|pct|percent|count|units?|bytes"
@@ -34,8 +40,14 @@ _STATISTIC = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?):
 class Outline:
     """The position and the form of the table in a text file.
 
-    `text[rows]` holds the rows of data, the first of which is on line `first_line`. An entry of
-    `names` is "" if the file gives that column no name.
+    Attributes:
+        separator: The character between the cells of a row.
+        names: The name of each column, or "" if the file gives none.
+        text: The text of the whole file.
+        rows: The part of `text` that holds the rows of data.
+        first_line: The number of the line on which that part begins, counted from 1.
+        notes: Sentences for the user on the lines that were skipped.
+        captions: The lines above the header, and a row of units below it.
     """
 
     separator: str
@@ -44,11 +56,11 @@ class Outline:
     rows: slice
     first_line: int
     notes: list[str]
-    captions: list[str]  # the lines above the header, and a row of units below it
+    captions: list[str]
 
 
 def split(line: str, separator: str) -> list[str]:
-    """Split one line into its cells. A line that is not valid CSV is returned as a single cell."""
+    """Return the cells of one line. A line that is not valid CSV is returned as a single cell."""
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -56,8 +68,15 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def find_outline(text: str, path: Path) -> Outline:
-    """Find the table among titles, comments, units and totals. Raises InputError for empty text."""
-    filled = (each for each in enumerate(re.finditer("(?m)^.*", text)) if _is_filled(each[1][0]))
+    """Return where the table stands in a file's text, among titles, comments, units and totals.
+
+    Raises:
+        InputError: If the text is empty. The message names `path`.
+    """
+    # The first filled lines are kept by their index: in `found` with their offsets in the text, in
+    # `sample` as strings, and in `rows` as cells.
+    lines = enumerate(re.finditer("(?m)^.*", text))
+    filled = ((i, line) for i, line in lines if _is_filled(line[0]))
     found = dict(islice(filled, _SAMPLED_LINES))
     sample = {i: line[0] for i, line in found.items()}
     declared = _DECLARED.fullmatch(next(iter(sample.values()), ""))
@@ -78,14 +97,17 @@ def find_outline(text: str, path: Path) -> Outline:
     if header and (grouped := _grouped(header, rows.get(first - 1, []))):
         header, first = grouped, first - 1
     notes = []
-    if above := [line for i, line in sample.items() if i < first]:
-        notes.append(f"Skipped {counted(len(above), 'line')} above the table: {quoted(above[0])}.")
+    above = [line for i, line in sample.items() if i < first]
+    if above:
+        skipped = counted(len(above), "line")
+        notes.append(f"Skipped {skipped} above the table: {quoted(above[0])}.")
     below = next((i for i in rows if i >= start), None)
     if header_at is not None and below is not None and _may_be_units(rows[below], kinds):
         notes.append(f"Skipped the row of units below the header: {quoted(sample[below])}.")
         above.append(sample[below])
         start = below + 1
-    begin = found[start - 1].end() + 1 if start - 1 in found else found[start].start()
+    line_above = found.get(start - 1)
+    begin = line_above.end() + 1 if line_above else found[start].start()
     stop = _bottom(text, begin, separator, kinds)
     if footer := [line for line in text[stop:].split("\n") if _is_filled(line)]:
         notes.append(
@@ -101,7 +123,7 @@ def _is_filled(line: str) -> bool:
 
 
 def _uncommented(line: str) -> str:
-    """Remove a leading "# " from `line`, because NumPy and sysstat write their header as a comment.
+    """Return `line` without a leading "# ", since NumPy and sysstat write a header as a comment.
 
     A "#" without a space after it is kept, because a column may be called "#".
     """
@@ -123,14 +145,16 @@ def _separator(lines: list[str]) -> str:
 
     # This detects a single column with decimal commas, by the fact that its header or its whole
     # numbers have no comma.
-    if all(map(_DECIMAL_COMMA.fullmatch, lines[1:])) and not all("," in line for line in lines):
+    are_numbers = all(map(_DECIMAL_COMMA.fullmatch, lines[1:]))
+    if are_numbers and not all("," in line for line in lines):
         return ";"
     best = max(_SEPARATORS, key=agreement)
-    if best == "\t" and lines[-1].count(",\t") == lines[-1].count("\t") > 0:
+    last_line = lines[-1]
+    if best == "\t" and last_line.count(",\t") == last_line.count("\t") > 0:
         return ","  # The tabs only align the columns.
     if agreement(best):
         return best
-    last = lines[-1].split()
+    last = last_line.split()
     if agreement(" ") and sum(kind_of(cell) is not Kind.WORD for cell in last) > 1:
         return " "
     return next((separator for separator in _SEPARATORS if separator in lines[0]), ",")
@@ -149,13 +173,20 @@ def _column_kinds(rows: list[list[str]], width: int) -> dict[int, Kind]:
 
 
 def _fit(row: list[str], kinds: dict[int, Kind]) -> tuple[int, int]:
-    """Count the cells of `row` that match their column's kind, and those that do not.
+    """Return how many cells of `row` match their column's kind, and how many do not.
 
     Missing cells are in neither count.
     """
-    found = [(kind_of(row[column]), kind) for column, kind in kinds.items() if column < len(row)]
-    fitting = sum(actual is kind for actual, kind in found)
-    return fitting, sum(actual is not Kind.MISSING for actual, _ in found) - fitting
+    fitting, unfitting = 0, 0
+    for column, kind in kinds.items():
+        if column >= len(row):
+            continue
+        actual = kind_of(row[column])
+        if actual is kind:
+            fitting += 1
+        elif actual is not Kind.MISSING:
+            unfitting += 1
+    return fitting, unfitting
 
 
 def _top(
@@ -166,12 +197,20 @@ def _top(
     `rows` maps line indices to cells, and `comments` holds the indices of the comment lines.
     """
     fits = {i: _fit(row, kinds) for i, row in rows.items()}
-    sound = {i: fit for i, (fit, unfit) in fits.items() if fit and not unfit and i not in comments}
-    if not sound:
+    # A line is sound if it can only be data: some of its cells fit, and none is unfit.
+    sound = {}
+    for i, (fit, unfit) in fits.items():
+        if fit and not unfit and i not in comments:
+            sound[i] = fit
+    if not sound:  # The table has only text, so its first complete line is the header.
         full = [i for i, row in rows.items() if len(row) >= width] or list(rows)
-        first = next((i for i in full if i not in comments and all(rows[i][1:width])), full[0])
+        complete = (i for i in full if i not in comments and all(rows[i][1:width]))
+        first = next(complete, full[0])
         return first, first + 1
-    data = min(i for i, fit in sound.items() if 2 * fit > max(sound.values()))
+    # The data begin at the first sound line with over half as many fitting cells as the best has.
+    best_fit = max(sound.values())
+    data = min(i for i, fit in sound.items() if 2 * fit > best_fit)
+    # A first line of numbers is a header if it lacks the time, or just numbers the columns.
     untimed = kinds.get(0) is Kind.STAMP and not rows[data][0]
     if data == min(rows) and (untimed or _counts_columns(rows[data])):
         return data, data + 1
@@ -191,8 +230,12 @@ def _top(
         plain = not _is_units(rows[i], kinds), i not in comments
         return wide, *plain, len(words), -fits[i][0], len(names), position
 
-    above = [i for i in rows if i < data and fits[i][1]]
-    above = [i for i in above if i not in comments or (len(rows[i]) == width and width > 1)]
+    # The header is a line above the data with an unfit cell. A comment must also have a full width.
+    above = []
+    for i, row in rows.items():
+        has_full_width = len(row) == width and width > 1
+        if i < data and fits[i][1] and (i not in comments or has_full_width):
+            above.append(i)
     if not above:
         return None, min(sound)
     header = max(above, key=headerlike)
@@ -203,7 +246,7 @@ def _top(
 
 
 def _grouped(header: list[str], above: list[str]) -> list[str] | None:
-    """Prefix each repeated name in `header` with its group from the line `above`.
+    """Return `header` with each repeated name prefixed by its group from the line `above`.
 
     For example, "cpu, mem, cpu, mem" under "web, , db, " becomes "web cpu", "web mem" and so on.
     The result is None if the line above does not help to tell the names apart.
@@ -212,9 +255,9 @@ def _grouped(header: list[str], above: list[str]) -> list[str] | None:
         return None
     uses = Counter(filter(None, header))
     groups: Iterable[str] = accumulate(map(clean_text, above), lambda left, group: group or left)
-    names = [
-        f"{g} {name}" if uses[name] > 1 else name for g, name in zip(groups, header, strict=True)
-    ]
+    names = []
+    for group, name in zip(groups, header, strict=True):
+        names.append(f"{group} {name}" if uses[name] > 1 else name)
     return names if len(set(names)) > len(set(header)) else None
 
 

@@ -1,6 +1,6 @@
-"""This module checks and cleans up the rows of a delimited file before pandas parses them.
+"""Checking and cleaning up the rows of a delimited file, before pandas parses them.
 
-On its own, pandas would silently pad a short row and would lose track of the line numbers.
+On its own, pandas would silently pad a short row, and would lose track of the line numbers.
 """
 
 import csv
@@ -17,13 +17,13 @@ def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
     """Return the rows of data as delimited text, and the line number of each row.
 
     Blank lines, comments and repeated headers are dropped, and every row gets one cell for each
-    column. Raises InputError for a row of the wrong length or with an unclosed quotation mark.
+    column.
+
+    Raises:
+        InputError: If a row has the wrong length, or a quotation mark is not closed.
     """
-    separator, names, lines = (
-        outline.separator,
-        outline.names,
-        outline.text[outline.rows].split("\n"),
-    )
+    separator, names = outline.separator, outline.names
+    lines = outline.text[outline.rows].split("\n")
     spaced = (line.expandtabs().strip() if separator == " " else line.rstrip(" ") for line in lines)
     dialect = {"delimiter": separator, "skipinitialspace": True, "strict": True}
     reader = csv.reader((line + "\n" for line in spaced), **dialect)  # type: ignore[arg-type]
@@ -54,21 +54,27 @@ def regular_rows(outline: Outline, path: Path) -> tuple[str, list[int]]:
 def _is_aside(row: list[str], names: list[str]) -> bool:
     """Return whether `row` is a comment or a repetition of the header."""
     first = row[0].strip() if row else ""
-    if first.startswith("#") and (len(row) != len(names) or not any(row[1:])):
-        return True
+    if first.startswith("#"):
+        # A full row whose first cell just starts with "#" is data.
+        is_full_row = len(row) == len(names) and any(row[1:])
+        if not is_full_row:
+            return True
     return first == names[0] and any(names) and [clean_text(cell) for cell in row] == names
 
 
 def _resized(row: list[str], outline: Outline) -> list[str]:
-    """Pad or trim `row` to the width of the table.
+    """Return `row` padded or trimmed to the width of the table.
 
-    This forgives stray separators at the end of the row or of the header. Any other difference in
-    length raises InputError.
+    This forgives stray separators at the end of the row or of the header.
+
+    Raises:
+        InputError: If the length differs for any other reason.
     """
     names, width = outline.names, len(outline.names)
     problem = f"has {counted(len(row), 'cell')}, but the table has {width:,}."
     if any(map(str.strip, row[width:])):
         raise InputError(f"{problem} Put quotes around cells that hold a {outline.separator!r}.")
-    if len(row) < width and (any(names[len(row) :]) or not any(names)):
+    lacks_a_named_cell = any(names[len(row) :])
+    if len(row) < width and (lacks_a_named_cell or not any(names)):
         raise InputError(f"{problem} Complete the line or delete it; the file may be cut short.")
     return (row + [""] * width)[:width]

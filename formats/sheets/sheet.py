@@ -1,4 +1,4 @@
-"""A sheet is a table as it stands in one file, before anyone decides what its columns mean."""
+"""The sheet: a table as it stands in one file, before anyone decides what its columns mean."""
 
 from __future__ import annotations
 
@@ -22,25 +22,36 @@ Column: TypeAlias = pd.Categorical | np.ndarray
 class Sheet:
     """The columns of one table, each of which is either text or numbers.
 
-    Column `i` is `texts[i]` if that entry exists, and otherwise `numbers[:, i]`. `lines` holds the
-    position of each row in the file, and `row_word` is what messages call such a position.
+    Column `i` is `texts[i]` if that entry exists, and otherwise `numbers[:, i]`.
+
+    Attributes:
+        path: The file.
+        names: The name of each column, or "" if the file gives none.
+        numbers: An array of rows by columns. A missing value, and every cell of text, is NaN.
+        texts: The cells of each column of text, by the column's index.
+        lines: The position of each row in the file, counted from 1.
+        notes: Sentences for the user on what was skipped or assumed in reading the table.
+        units: The unit that was written in a column's cells, by the column's index.
+        row_word: What messages call a row's position: "line" or "row".
+        captions: The titles above the table, and its row of units.
     """
 
     path: Path
-    names: list[str]  # A name is "" if the file gives none.
+    names: list[str]
     numbers: np.ndarray
     texts: dict[int, pd.Categorical]
     lines: np.ndarray
     notes: list[str] = field(default_factory=list)
-    units: dict[int, str] = field(default_factory=dict)  # the unit in each column's cells
+    units: dict[int, str] = field(default_factory=dict)
     row_word: str = "line"
-    captions: list[str] = field(default_factory=list)  # the file's titles and its row of units
+    captions: list[str] = field(default_factory=list)
 
     def label(self, column: int) -> str:
         """Return the column's name, or a label such as "column 3" if it has none."""
         return self.names[column] or f"column {column + 1}"
 
     def column(self, column: int) -> Column:
+        """Return the cells of a column: a Categorical for text, or else an array of floats."""
         return self.texts[column] if column in self.texts else self.numbers[:, column]
 
     def columns(self) -> list[int]:
@@ -54,8 +65,10 @@ class Sheet:
     def find(self, wanted: str, flag: str) -> int:
         """Return the index of the column that the user calls `wanted` in the option `flag`.
 
-        `wanted` is a name in any letter case, or a position counted from 1. Raises InputError if
-        there is no such column.
+        `wanted` is a name in any letter case, or a position counted from 1.
+
+        Raises:
+            InputError: If there is no such column.
         """
         labels = [self.label(column) for column in range(len(self.names))]
         folded = [label.casefold() for label in labels]
@@ -86,10 +99,13 @@ class Sheet:
 
 
 def as_text(cells: pd.Series, spell: Callable[..., str] = str) -> pd.Categorical:
-    """Convert `cells` to a column of text, using `spell` to write each distinct value.
+    """Return `cells` as a column of text, using `spell` to write each distinct value.
 
     The categories are in the order in which they first appear. A missing cell becomes "".
     """
     codes, distinct = pd.factorize(cells)
-    merged, texts = pd.factorize(np.array([*map(spell, distinct.tolist()), ""], object))
+    # A missing cell has the code -1, which picks the "" at the end. Values that are spelled alike
+    # are merged.
+    spelled = [*map(spell, distinct.tolist()), ""]
+    merged, texts = pd.factorize(np.array(spelled, object))
     return pd.Categorical.from_codes(merged[codes], pd.Index(texts, object), validate=False)

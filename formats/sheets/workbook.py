@@ -1,4 +1,4 @@
-"""This module converts each sheet of an Excel workbook to CSV, so that one reader serves both."""
+"""Converting each sheet of an Excel workbook to CSV text, so that the CSV reader serves both."""
 
 import csv
 import re
@@ -19,7 +19,8 @@ from qosdx.formats.text import check_empty_cells, damaged, size_limit_bytes, too
 Rows = list[list[str]]
 
 _LEAST_ROWS = 3  # A sheet with numbers in fewer rows than this holds notes, and no table.
-_LAST_YEAR_ZERO = 1904  # Excel counts days from 1900 or 1904, so such a date is only a time.
+# Excel counts days from 1900 or 1904, so a date up to this year may stand for only a time of day.
+_LAST_YEAR_ZERO = 1904
 # This matches the literal parts of a number format, which are displayed but have no other effect.
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
@@ -33,9 +34,12 @@ def read_workbook(data: bytes, path: Path, notes: list[str]) -> dict[str, str]:
     """Return the CSV text of each visible sheet that holds a table, by the sheet's name.
 
     If no sheet holds a table, all visible sheets with values are returned. Line n of the text is
-    row n of the sheet. What is skipped is added to `notes`. Raises InputError if the workbook is
-    damaged or too large.
-    """
+    row n of the sheet. What is skipped is added to `notes`.
+
+    Raises:
+        InputError: If the workbook is damaged or too large, or has no visible sheet with values.
+        MemoryError: If the memory runs out. That is not reported as damage.
+    """  # noqa: DOC501 - `damaged` returns an InputError.
     try:
         # openpyxl warns of styles and extensions that it drops, which do not matter here.
         with warnings.catch_warnings(action="ignore"):
@@ -51,7 +55,11 @@ def read_workbook(data: bytes, path: Path, notes: list[str]) -> dict[str, str]:
 
 
 def _visible_sheets(data: bytes, path: Path, notes: list[str]) -> dict[str, Rows]:
-    """Return the rows of each visible sheet that has values. Raises InputError if there is none."""
+    """Return the rows of each visible sheet that has values.
+
+    Raises:
+        InputError: If there is no such sheet, or the workbook is too large when decompressed.
+    """  # noqa: DOC501 - `too_large` returns an InputError.
     from openpyxl import load_workbook
 
     archive = ZipFile(BytesIO(data))
@@ -136,14 +144,15 @@ def _as_text(cell: Any) -> str:
         shown = _LITERAL.sub("", cell.number_format).lower()
         if value.year <= _LAST_YEAR_ZERO and "y" not in shown and "d" not in shown:
             return str(value.time())
-        return str(value.date() if value.time() == time() and "h" not in shown else value)
+        is_only_a_date = value.time() == time() and "h" not in shown
+        return str(value.date() if is_only_a_date else value)
     if type(value) in (int, float):
         return _number_as_text(value, cell.number_format)
     return str(value)
 
 
 def _number_as_text(value: float, number_format: str) -> str:
-    """Write `value` as text, keeping the percent sign or the leading zeros of its number format."""
+    """Return `value` as text, with the percent sign or the leading zeros of its number format."""
     if "%" in _LITERAL.sub("", number_format):
         return f"{100 * value:.15g}%"  # Excel keeps 15 digits, and the rest is rounding.
     text = str(value).removesuffix(".0")
@@ -154,14 +163,17 @@ def _number_as_text(value: float, number_format: str) -> str:
 
 def _holds_table(rows: Rows) -> bool:
     """Return whether the rows have enough numbers to be a table rather than notes."""
-    numeric = (row for row in rows if any(kind_of(cell) is Kind.NUMBER for cell in row))
-    some = list(islice(numeric, _LEAST_ROWS))
+    counts = (sum(kind_of(cell) is Kind.NUMBER for cell in row) for row in rows)
+    first_counts = list(islice(filter(None, counts), _LEAST_ROWS))  # of the rows that have numbers
     # A table with a row for each server can be short, but then its rows are long.
-    is_wide = any(sum(kind_of(cell) is Kind.NUMBER for cell in row) >= _LEAST_ROWS for row in some)
-    return len(some) == _LEAST_ROWS or is_wide
+    is_wide = any(count >= _LEAST_ROWS for count in first_counts)
+    return len(first_counts) == _LEAST_ROWS or is_wide
 
 
 def _as_csv(rows: Rows) -> str:
+    """Return the rows as CSV text, with each padded to the width of the longest."""
     text, width = StringIO(), max(map(len, rows))
-    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    for row in rows:
+        writer.writerow(row + [""] * (width - len(row)))
     return text.getvalue()

@@ -1,4 +1,8 @@
-"""This package has a reader for each source of telemetry, and picks one by a file's content."""
+"""A reader for each source of telemetry, and the choice among them by a file's content.
+
+Every reader returns *blocks*: sets of series that share their times, each labelled with its server
+and its metric. A file that comes from no known source is read as a plain table.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -17,7 +21,18 @@ from qosdx.formats.text import decode, read_bytes
 
 
 def read_files(files: list[Path], stated: Stated, notes: list[str]) -> list[Block]:
-    """Read the files and return their blocks. A note that applies to many files is added once."""
+    """Return the blocks of all the files.
+
+    Args:
+        files: The files to read. Folders must have been replaced by their files.
+        stated: What the user has stated about the input.
+        notes: The list that receives the readers' notes. Each is added once, with the names of its
+            files unless it applies to all.
+
+    Raises:
+        InputError: If a file cannot be read.
+        Question: If a file can be read in several ways.
+    """
     blocks = []
     files_by_note = defaultdict(list)
     for file in files:
@@ -26,14 +41,17 @@ def read_files(files: list[Path], stated: Stated, notes: list[str]) -> list[Bloc
         for note in dict.fromkeys(own):
             files_by_note[note].append(file.name)
     for note, names in files_by_note.items():
-        notes.append(note if len(names) == len(files) else f"{listed(names, most=2)}: {note}")
+        if len(names) != len(files):
+            note = f"{listed(names, most=2)}: {note}"
+        notes.append(note)
     return blocks
 
 
 def _read_file(path: Path, stated: Stated, notes: list[str]) -> list[Block]:
-    """Read one file with the reader that its content calls for."""
+    """Return the blocks of one file, read by the reader that its content calls for."""
 
     def is_text(name: str) -> bool:
+        """Return whether a column may name servers, so that even a name like 007 stays text."""
         is_stated = name.casefold() == (stated.server or "\0").casefold()
         return is_stated or (names_servers(name) and name != stated.value)
 

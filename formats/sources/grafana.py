@@ -1,4 +1,8 @@
-"""This module reads Grafana's data frames, from the panel inspector or from /api/ds/query."""
+"""Reading Grafana's data frames as JSON, from the panel inspector or from /api/ds/query.
+
+A *frame* is a small table, and a *field* is one of its columns. Each numeric field is one series,
+whose times are in the frame's first field of times.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +16,11 @@ from qosdx.formats.stated import Stated
 
 
 def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
-    """Return a series for each numeric field of the frames. Grafana's messages go to `notes`."""
+    """Return a series for each numeric field of the frames. Grafana's messages go to `notes`.
+
+    Raises:
+        Question: If the fields' names could be either servers or metrics.
+    """
     frames = document if isinstance(document, list) else [document]
     if "results" in document:
         queries = document["results"]
@@ -46,4 +54,5 @@ def _field_name(field: Any, frame_name: str | None) -> str:
     if not tags:
         return own or frame_name or "Value"
     metric = tags.pop("__name__", own)
-    return metric + "{" + ", ".join(f'{key}="{value}"' for key, value in tags.items()) + "}"
+    pairs = ", ".join(f'{key}="{value}"' for key, value in tags.items())
+    return metric + "{" + pairs + "}"

@@ -1,4 +1,4 @@
-"""This module reads InfluxDB's annotated CSV, which has a header for each set of tags."""
+"""Reading InfluxDB's annotated CSV, which has a table with a header for each set of tags."""
 
 import re
 from pathlib import Path
@@ -10,11 +10,16 @@ from qosdx.formats.stated import Stated
 
 HEADER = re.compile(r"^,result,table,", re.MULTILINE)
 _ANNOTATION = re.compile(r"^#.*", re.MULTILINE)
+# These columns only say which query and table a row comes from, so they are dropped.
 _BOOKKEEPING = ("result", "table")
 
 
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
-    """Return the series of all sections, and the CPU's load if Telegraf's `usage_idle` is there."""
+    """Return the series of all sections, and the CPU's load if Telegraf's `usage_idle` is there.
+
+    Raises:
+        InputError: If there are no rows, or a section cannot be read as a table of samples.
+    """
     blocks = []
     for section in sections(_ANNOTATION.sub("", text), HEADER, path).values():
         sheet = read_section(section, path, notes)

@@ -1,4 +1,4 @@
-"""This module reads the response of Prometheus' /api/v1/query_range."""
+"""Reading the JSON response of Prometheus' /api/v1/query_range."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from qosdx.formats.stated import Stated
 def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[ResponseSeries]:
     """Return the series of a range query, without its histograms.
 
-    Raises InputError for the response of an instant query, which holds only one moment.
+    Raises:
+        InputError: If the response is that of an instant query, which holds only one moment, or if
+            no series has the label that the user stated for the servers.
     """
     remarks = [*(document.get("warnings") or ()), *(document.get("infos") or ())]
     notes += [f"Prometheus says: {remark}" for remark in remarks]
@@ -24,7 +26,9 @@ def read(document: Any, path: Path, stated: Stated, notes: list[str]) -> list[Re
             f"{path} holds an instant {data['resultType']}: one moment, not series over time. "
             "Ask /api/v1/query_range instead, with start, end and step."
         )
-    tags = [{k: clean_text(v) for k, v in series["metric"].items()} for series in data["result"]]
+    tags = []
+    for series in data["result"]:
+        tags.append({key: clean_text(value) for key, value in series["metric"].items()})
     found, histograms = [], []
     for label, series in zip(label_tagged(tags, stated.server, path), data["result"], strict=True):
         if "histograms" in series and "values" not in series:

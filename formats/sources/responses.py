@@ -1,6 +1,7 @@
-"""This module recognises which system a JSON response comes from, and passes it to its reader.
+"""Recognising which system a JSON response comes from, and passing it to that system's reader.
 
-If the response holds no series, the error tells the user what to do.
+A *response* is what the API of Prometheus, CloudWatch or Grafana returns for a query. If it holds
+no series, the error tells the user what to do.
 """
 
 import json
@@ -12,6 +13,7 @@ from qosdx.formats.block import Block
 from qosdx.formats.sources import cloudwatch, grafana, prometheus
 from qosdx.formats.stated import Stated
 
+# A response that was copied from a page may have Markdown fences and // comments around it.
 _FENCE = re.compile(r"^(?:```\w*|\s*//.*)[ \t]*$", re.MULTILINE)
 _START = re.compile(r'\s*(?:(?:```\w*|//.*)\s+)*(?:\{\s*["}]|\[\s*[\[{\]])')
 # The reader is chosen by the first of these keys that the document has.
@@ -39,8 +41,9 @@ def is_json_lines(text: str) -> bool:
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
     """Return the series in a response of Prometheus, CloudWatch or Grafana, a block for each.
 
-    Raises InputError if the text is not valid JSON, is in no known form, reports the server's
-    error, or holds no samples.
+    Raises:
+        InputError: If the text is not valid JSON, is in no known form, reports the server's error
+            or holds no samples, or if the user stated a column of times or values.
     """
     if stated.time or stated.value:
         raise InputError(f"{path} is a response, which has no columns. Drop --time and --value.")

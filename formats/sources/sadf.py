@@ -1,6 +1,7 @@
-"""This module reads the output of sysstat's `sadf -d`.
+"""Reading the output of `sadf -d`, which exports the recordings of the Linux tool sysstat.
 
-The output consists of sections that each have a header, mixed with lines of restarts and comments.
+The output has a *section* with its own header for each *activity*, such as the CPU or the disks.
+Lines of restarts and comments may stand between the rows.
 """
 
 import re
@@ -24,7 +25,8 @@ _EVENT = re.compile(r'^.*[;,\t] *"?(?:LINUX-RESTART|COM\s).*', re.MULTILINE)
 def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]:
     """Return each host's metrics, including the share of time that its processors were not idle.
 
-    Raises InputError if a row does not match its header, or if no section holds loads.
+    Raises:
+        InputError: If a row does not match its header, or if no section holds loads.
     """
     # With -h, "[...]" marks the columns that repeat for each processor or device.
     text, events = _EVENT.subn("", text.replace("[...]", ""))
@@ -46,15 +48,16 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
                 continue
             section = _before_interrupts(section, names.index("INTR"))
         sheet = read_section(section, path, notes)
-        if [name.lower() for name in sheet.names[1:2]] != ["interval"] or len(sheet.names) < 4:
+        if len(sheet.names) <= _LEADING_COLUMNS or sheet.names[1].lower() != "interval":
             raise InputError(
                 f"{path}, line {sheet.lines[0]}: the row does not match its header. "
                 "Give the output of sadf -d unchanged, and without -h if it has several devices."
             )
-        sheet = sheet.only([0, *range(2, len(sheet.names))])
+        sheet = sheet.only([0, *range(2, len(sheet.names))])  # This drops the interval.
         # Two activities can each have a column of the same name, such as tps, so the later one is
         # renamed. A percentage keeps its name, because it always means the same thing.
-        own = [f"{n} of {sheet.names[2]}" if n in taken else n for n in sheet.names[2:]]
+        first_name = sheet.names[2]
+        own = [f"{name} of {first_name}" if name in taken else name for name in sheet.names[2:]]
         sheet.names[2:] = own
         taken |= {
             name for at, name in enumerate(own, 2) if at not in sheet.texts and "%" not in name
@@ -66,7 +69,7 @@ def read(text: str, path: Path, stated: Stated, notes: list[str]) -> list[Block]
 
 
 def _before_interrupts(section: str, columns: int) -> str:
-    """Cut each line of `section` where its interrupts begin, which is after `columns` cells.
+    """Return `section` with each line cut where its interrupts begin, after `columns` cells.
 
     This is needed because `sadf -h` puts all activities on one line. A line on which the interrupts
     begin elsewhere is left whole, and so is later refused for its length.

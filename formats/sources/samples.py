@@ -1,4 +1,4 @@
-"""This module converts one series of a JSON response to a block."""
+"""Converting one series of a JSON response to a block, the form that every reader returns."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,17 +15,29 @@ from qosdx.formats.timing.times import BadTime, parse_times
 
 
 class ResponseSeries(NamedTuple):
-    """One series of a JSON response, whose times and values are not yet parsed."""
+    """One series of a JSON response, whose times and values are not yet parsed.
+
+    Attributes:
+        label: The series' server and metric.
+        times: The time of each sample, as the response spells it.
+        values: The value of each sample, as the response spells it.
+        hints: Text that came with the series, and that may name its metric.
+    """
 
     label: Label
     times: list[Any]
     values: list[Any]
-    hints: Sequence[str] = ()  # text that came with the series and may name its metric
+    hints: Sequence[str] = ()
 
     def block(self, path: Path, date_order: str | None) -> Block:
-        """Parse the times and the values, and return them as a block with one column.
+        """Return the series as a block with one column, after parsing its times and values.
 
-        Raises InputError if their counts differ, or if one of them cannot be read.
+        Args:
+            path: The file that the series comes from.
+            date_order: "dmy" or "mdy", or None to infer the order of day and month.
+
+        Raises:
+            InputError: If the numbers of times and values differ, or one of them cannot be read.
         """
         where = f"{path}, series {quoted(self.label.server or self.label.metric or path.stem)}"
         if len(self.times) != len(self.values):
@@ -41,7 +53,8 @@ class ResponseSeries(NamedTuple):
             if self.times:
                 seconds, clock, _ = parse_times(self._time_cells(), "", date_order)
         except BadTime as bad:
-            raise bad.at(InputError(f"{where}, sample {bad.row + 1}: {bad.problem}")) from None
+            placed = InputError(f"{where}, sample {bad.row + 1}: {bad.problem}")
+            raise bad.at(placed) from None
         values = np.array(numbers)[:, None]
         return Block(
             path, clock, seconds, [self.label], values, "their labels", hints=(*self.hints,)

@@ -1,6 +1,7 @@
-"""These helpers serve the readers of sysstat and InfluxDB.
+"""Helpers for the readers of sysstat and InfluxDB.
 
-Both sources put several tables in one file, and both can have rows for single processors.
+Both sources put several tables in one file, each with its own header. Such a table is a *section*.
+Both can also have rows for single processors, and give the CPU's idle share and not its load.
 """
 
 import re
@@ -23,8 +24,10 @@ _ALL_PROCESSORS = ["-1", "all", "cpu-total"]
 def sections(text: str, header: re.Pattern[str], path: Path) -> dict[str, str]:
     """Return the text of each section, by its header. Sections with equal headers are merged.
 
-    In each text, the lines of other sections are left blank, so that line numbers stay true. Raises
-    InputError if no header has a row below it.
+    In each text, the lines of other sections are left blank, so that line numbers stay true.
+
+    Raises:
+        InputError: If no header has a row below it.
     """
     lines = text.split("\n")
     found: dict[str, list[str]] = defaultdict(lambda: [""] * len(lines))
@@ -34,13 +37,17 @@ def sections(text: str, header: re.Pattern[str], path: Path) -> dict[str, str]:
             title = line
         if title and not (is_header and title in found):
             found[title][at] = line
-    if filled := {key: "\n".join(own) for key, own in found.items() if sum(map(bool, own)) > 1}:
-        return filled
-    raise InputError(f"{path} has no rows below its header. Export it again.")
+    filled = {}
+    for title, own in found.items():
+        if sum(map(bool, own)) > 1:  # The section has a row besides its header.
+            filled[title] = "\n".join(own)
+    if not filled:
+        raise InputError(f"{path} has no rows below its header. Export it again.")
+    return filled
 
 
 def read_section(text: str, path: Path, notes: list[str]) -> Sheet:
-    """Read one section into a sheet.
+    """Return the text of one section as a sheet.
 
     If the section has rows for all processors together, those for single processors are left out.
     """
@@ -48,7 +55,8 @@ def read_section(text: str, path: Path, notes: list[str]) -> Sheet:
     for column in [column for column in sheet.texts if sheet.names[column].lower() == "cpu"]:
         cells = sheet.texts[column]
         if cells.isin(_ALL_PROCESSORS).any():
-            if not (kept := cells.isin([*_ALL_PROCESSORS, ""])).all():
+            kept = cells.isin([*_ALL_PROCESSORS, ""])
+            if not kept.all():
                 notes.append("Left out the rows of single processors, and kept those for all.")
             return sheet.take(kept).only([c for c in range(len(sheet.names)) if c != column])
     return sheet

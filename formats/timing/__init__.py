@@ -1,1 +1,1 @@
-"""These modules find and read the times in a file, and put its samples on a regular grid."""
+"""Finding and reading the times in a file, and putting its samples at evenly spaced times."""

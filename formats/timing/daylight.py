@@ -1,4 +1,8 @@
-"""This module corrects wall-clock times for daylight saving, with or without a stated zone.
+"""Correcting wall-clock times for daylight saving, with or without a stated zone.
+
+A wall clock skips an hour in spring, and passes through an hour twice in autumn. That would leave a
+gap or an overlap in evenly sampled series. Here an `hour` is the wall-clock time, in seconds, at
+which such an hour starts, and `back` says that the clocks were set back, so that it repeats.
 
 Without a zone, a change is accepted only at an hour when some zone changed its clocks, and only if
 the samples show it: that hour is missing, or is there twice. Times recorded in UTC are left alone.
@@ -40,7 +44,11 @@ def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
     shifts = {i: np.zeros(len(block.times)) for i, block in local.items()}
     for hour, back in sorted(change for change in changes if first - _HOUR_S < change[0] <= last):
         times = [block.times for block in local.values()]
-        if any(_shows_repeat(t, hour) for t in times) if back else _show_skip(times, hour):
+        if back:
+            is_shown = any(_shows_repeat(own, hour) for own in times)
+        else:
+            is_shown = _show_skip(times, hour)
+        if is_shown:
             for i, block in local.items():
                 shifts[i] += _shift_s(block.times, hour, back)
             notes.append(
@@ -55,12 +63,14 @@ def undo_daylight_saving(blocks: list[Block], notes: list[str]) -> list[Block]:
 def in_zone(block: Block, zone: str) -> Block:
     """Return the block with its wall-clock times in `zone` converted to UTC.
 
-    In an hour that occurs twice, the order of the rows decides which occurrence is meant. Raises
-    InputError for a time that the zone's clocks skipped.
+    In an hour that occurs twice, the order of the rows decides which occurrence is meant.
+
+    Raises:
+        InputError: If a time is one that the zone's clocks skipped.
     """
     block = _oldest_first(block)
     wall = pd.to_datetime(np.floor(block.times), unit="s")
-    again = np.zeros(len(wall), bool)
+    again = np.zeros(len(wall), bool)  # This marks the rows in the second pass through an hour.
     for year in wall.year.unique():
         for hour in (hour for hour, back in _changes(year, (zone,)) if back):
             again |= _within(block.times, hour) & (_shift_s(block.times, hour, back=True) > 0)
@@ -75,12 +85,15 @@ def in_zone(block: Block, zone: str) -> Block:
 
 
 def _wall(seconds: float) -> pd.Timestamp:
+    """Return the date and time that a wall clock shows, given as seconds since 1970."""
     return pd.Timestamp(seconds, unit="s")
 
 
 def _oldest_first(block: Block) -> Block:
     """Return the block with its rows reversed if its times mostly run backwards."""
-    return block.take(slice(None, None, -1)) if np.sign(np.diff(block.times)).sum() < 0 else block
+    if np.sign(np.diff(block.times)).sum() < 0:
+        return block.take(slice(None, None, -1))
+    return block
 
 
 @cache
@@ -91,15 +104,18 @@ def _changes(year: int, zones: tuple[str, ...] = _ZONES) -> set[tuple[float, boo
     was repeated.
     """
     hours = pd.date_range(f"{year}", f"{year + 1}", freq="h", inclusive="left")
-    return {
-        (hour.timestamp(), back)
-        for zone in zones
-        for back, odd in ((True, ("NaT", "shift_forward")), (False, (np.ones(len(hours)), "NaT")))
-        for hour in hours[hours.tz_localize(zone, *odd).isna()]
-    }
+    changes = set()
+    for zone in zones:
+        # In each call, pandas gives NaT for one kind of changed hour, and resolves the other kind.
+        repeated = hours.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward")
+        skipped = hours.tz_localize(zone, ambiguous=np.ones(len(hours)), nonexistent="NaT")
+        changes |= {(hour.timestamp(), True) for hour in hours[repeated.isna()]}
+        changes |= {(hour.timestamp(), False) for hour in hours[skipped.isna()]}
+    return changes
 
 
 def _within(times: np.ndarray, hour: float) -> np.ndarray:
+    """Return a mask of the times that lie in the hour that starts at `hour`."""
     return (times >= hour) & (times < hour + _HOUR_S)
 
 
@@ -110,9 +126,11 @@ def _shows_repeat(times: np.ndarray, hour: float) -> bool:
     hours beside it.
     """
     inside = times[_within(times, hour)]
-    usual = max(_within(times, hour - _HOUR_S).sum(), _within(times, hour + _HOUR_S).sum())
-    jumps = np.diff(times)
-    falls_back = (jumps < 0).sum() == 1 and (np.diff(inside) <= -_HOUR_S / 2).sum() == 1
+    in_hour_before = _within(times, hour - _HOUR_S).sum()
+    in_hour_after = _within(times, hour + _HOUR_S).sum()
+    usual = max(in_hour_before, in_hour_after)
+    goes_back_once = (np.diff(times) < 0).sum() == 1
+    falls_back = goes_back_once and (np.diff(inside) <= -_HOUR_S / 2).sum() == 1
     return bool(falls_back or len(inside) >= 1.75 * usual > 0)
 
 
@@ -127,11 +145,12 @@ def _show_skip(all_times: list[np.ndarray], hour: float) -> bool:
         before, after = np.unique(times[times < hour]), times[times >= hour]
         if len(before) < 2 or len(after) == 0:
             continue
+        last_before, first_after = before[-1], after.min()
         step = np.median(np.diff(before))
         # Some exporters give all samples of the missing hour the time of its end. Those samples
         # were really taken, so the hour does not count as skipped.
-        piled_up = (after == after.min()).sum() > 2 * (times == before[-1]).sum()
-        closes = abs(after.min() - before[-1] - _HOUR_S - step) < step / 2
+        piled_up = (after == first_after).sum() > 2 * (times == last_before).sum()
+        closes = abs(first_after - last_before - _HOUR_S - step) < step / 2
         if step <= _HOUR_S and closes and not piled_up:
             return True
     return False

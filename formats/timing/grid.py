@@ -1,7 +1,9 @@
-"""This module puts samples on one regular grid of times.
+"""Putting the samples of all servers on one *grid* of evenly spaced times.
 
-A sample moves to its nearest step and keeps its value. Interpolating between samples would smooth
-them, and smoothing makes a random server look deterministic.
+The samples come in *blocks*, which are sets of series that share their times. The grid's *step* is
+the time between two of its rows. A sample moves to its nearest step and keeps its value.
+Interpolating between samples would smooth them, and smoothing makes a random server look
+deterministic. Only short gaps are interpolated.
 """
 
 from dataclasses import dataclass
@@ -28,7 +30,13 @@ _FLOAT_BYTES = 8
 class Grid:
     """The samples of several servers at evenly spaced times.
 
-    `values[i, j]` is the value of `servers[j]` at the time `origin_s + i * step_s`, or NaN.
+    Attributes:
+        values: `values[i, j]` is the value of `servers[j]` at the time `origin_s + i * step_s`, or
+            NaN.
+        servers: The name of each column.
+        origin_s: The time of the first row.
+        step_s: The time between two rows.
+        clock: The kind of clock that the times are measured on.
     """
 
     values: np.ndarray
@@ -43,16 +51,25 @@ class Grid:
 
 
 def _when(seconds: float, clock: TimeBase) -> str:
+    """Return a time as text for a message: a date if the clock has dates, and else seconds."""
     if clock in (TimeBase.UTC, TimeBase.LOCAL):
         return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M:%S}"
     return f"{seconds:.10g}s"
 
 
 def place(blocks: list[Block], step_s: float | None, source: str, notes: list[str]) -> Grid:
-    """Put the blocks on one grid, averaging the samples of a server that fall in the same step.
+    """Return the blocks on one grid, averaging the samples of a server that fall in the same step.
 
-    If `step_s` is None, the samples' own step is used. Every block must have at least one row, and
-    every row at least one value.
+    Args:
+        blocks: Series of one metric, on one clock. Every block must have at least one row, and
+            every row at least one value.
+        step_s: The step of the grid, or None for the samples' own interval.
+        source: What messages call the input.
+        notes: The list that receives a sentence for whatever is moved or averaged.
+
+    Raises:
+        InputError: If there is no interval between samples, `step_s` is much shorter than that
+            interval, or the grid would be almost empty or too large.
     """
     own_s = _common_step(blocks, step_s, source, notes)
     step_s = step_s or own_s
@@ -64,7 +81,8 @@ def place(blocks: list[Block], step_s: float | None, source: str, notes: list[st
     sums, counts = np.zeros(shape), np.zeros(shape, np.int32)
     position = {server: column for column, server in enumerate(servers)}
     for block, rows in zip(blocks, slots, strict=True):
-        _accumulate(sums, counts, rows, [position[str(s)] for s, *_ in block.labels], block.values)
+        columns = [position[str(label.server)] for label in block.labels]
+        _accumulate(sums, counts, rows, columns, block.values)
     with np.errstate(invalid="ignore"):
         grid = Grid(np.divide(sums, counts, out=sums), servers, origin_s, step_s, blocks[0].clock)
 
@@ -80,8 +98,9 @@ def _common_step(
 ) -> float:
     """Return the sampling interval of the median server, in seconds.
 
-    Raises InputError if no interval can be found, or if the step `asked_s` is so much shorter than
-    every server's that it would invent data.
+    Raises:
+        InputError: If no interval can be found, or if the step `asked_s` is so much shorter than
+            every server's that it would invent data.
     """
     stepped = [(step, block) for block in blocks if (step := block.step())]
     if not stepped:
@@ -98,9 +117,10 @@ def _common_step(
     alike = [block for step, block in stepped if usual / 1.5 < step < usual * 1.5]
     step_s = _refined_step(usual, alike)
     if len(alike) < len(stepped):
-        odd = (
-            str(s) for step, b in stepped if not 1 / 1.5 < step / usual < 1.5 for s, *_ in b.labels
-        )
+        odd = []
+        for step, block in stepped:
+            if not 1 / 1.5 < step / usual < 1.5:
+                odd += [str(label.server) for label in block.labels]
         notes.append(f"Most servers have a sample every {duration(step_s)}, but not {listed(odd)}.")
     return step_s
 
@@ -115,14 +135,21 @@ def _refined_step(usual_s: float, blocks: list[Block]) -> float:
         return float(f"{usual_s:.6f}") or float(usual_s)
     near = distances[np.abs(distances - usual_s) < usual_s / 2]
     mean, count = float(near.mean()), len(near) / len(blocks)
-    rounded = (round(mean, digits) for digits in range(-1, 7))
     # Choose the roundest step that drifts by less than a quarter of a step over the series, and
     # that differs from the mean by less than about 2%.
-    return next((s for s in rounded if abs(s - mean) * max(count, 12) < mean / 4), mean)
+    for digits in range(-1, 7):
+        rounded = round(mean, digits)
+        if abs(rounded - mean) * max(count, 12) < mean / 4:
+            return rounded
+    return mean
 
 
 def _check_span(blocks: list[Block], step_s: float, servers: int, source: str) -> None:
-    """Raise InputError if the grid would be almost empty, or would exceed the size limit."""
+    """Check that the time from the first sample to the last makes a sensible grid.
+
+    Raises:
+        InputError: If the grid would be almost empty, or would exceed the size limit.
+    """  # noqa: DOC501 - `too_large` returns an InputError.
     times = np.unique(np.concatenate([block.times for block in blocks]))
     steps, limit = (times[-1] - times[0]) / step_s + 1, size_limit_bytes()
     if steps > _MOST_STEPS_A_SAMPLE * len(times):
@@ -144,12 +171,16 @@ def _slots(block: Block, origin_s: float, own_s: float, step_s: float) -> np.nda
     from pushing a sample across the border between two steps.
     """
     elapsed_s = block.times - origin_s
-    if (faster_s := block.step()) and faster_s < own_s / 1.5:
-        own_s = faster_s
-    turns = np.angle(np.exp(2j * np.pi * elapsed_s / own_s).mean()) / (2 * np.pi)
+    block_step_s = block.step()
+    if block_step_s and block_step_s < own_s / 1.5:  # This block is sampled faster than most.
+        own_s = block_step_s
+    # An offset wraps around at each step, so the offsets are averaged as angles on a circle.
+    on_circle = np.exp(2j * np.pi * elapsed_s / own_s)
+    turns = np.angle(on_circle.mean()) / (2 * np.pi)
     # Series that are exactly half a step out of phase must all be moved in the same direction.
     phase_s = own_s * (turns if turns > -0.499 else turns + 1)
-    return np.floor((elapsed_s - phase_s + own_s / 2) / step_s).clip(0).astype(np.int64)
+    positions = (elapsed_s - phase_s + own_s / 2) / step_s
+    return np.floor(positions).clip(0).astype(np.int64)
 
 
 def _accumulate(
@@ -163,9 +194,12 @@ def _accumulate(
     cells: Any = (rows[:, None], np.array(columns))
     if columns == list(range(columns[0], columns[0] + len(columns))):
         # Slices are several times as fast, since they make no copies.
-        span = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
+        is_consecutive = (np.diff(rows) == 1).all()
+        span = slice(rows[0], rows[-1] + 1) if is_consecutive else rows
         cells = (span, slice(columns[0], columns[-1] + 1))
-    if len(np.unique(rows)) == len(rows) and len(set(columns)) == len(columns):
+    # Indexing with += counts a repeated cell only once, so repeats need the slower `np.add.at`.
+    are_rows_distinct = len(np.unique(rows)) == len(rows)
+    if are_rows_distinct and len(set(columns)) == len(columns):
         sums[cells] += np.where(present, values, 0)
         counts[cells] += present
     else:
@@ -200,20 +234,30 @@ def _repeated(counts: np.ndarray, grid: Grid) -> list[str]:
 
 
 def fill_short_gaps(grid: Grid, notes: list[str]) -> None:
-    """Interpolate over short gaps in place, and report all gaps."""
+    """Fill each short gap of the grid in place, by linear interpolation, and note all gaps.
+
+    A gap is short if it has at most 3 steps, and lasts at most an hour. Longer gaps stay NaN, as do
+    the times before a server's first sample and after its last.
+    """
     most = min(_MOST_FILLED_STEPS, int(_MOST_FILLED_S / grid.step_s))
     values = grid.values
     columns, rows = np.nonzero(np.isnan(values).T)  # The order is by server, then by time.
-    starts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (np.diff(columns, prepend=-1) != 0))
+    # A gap is a run of empty cells of one server. `starts`, `lengths` and `is_inner` have an entry
+    # for each gap, and `rows`, `columns` and `short` have one for each empty cell.
+    skips_a_row = np.diff(rows, prepend=-2) != 1
+    is_new_server = np.diff(columns, prepend=-1) != 0
+    starts = np.flatnonzero(skips_a_row | is_new_server)
     lengths = np.diff(starts, append=len(rows))
     is_inner = (rows[starts] > 0) & (rows[starts] + lengths < len(values))
     short = np.repeat(is_inner & (lengths <= most), lengths)
-    before, steps = (
-        np.repeat(rows[starts] - 1, lengths)[short],
-        np.repeat(lengths + 1, lengths)[short],
-    )
-    first, last = values[before, columns[short]], values[before + steps, columns[short]]
-    values[rows[short], columns[short]] = (last - first) / steps * (rows[short] - before) + first
+
+    # Each cell to fill lies between the samples in the rows `before` and `before + steps`.
+    short_rows, short_columns = rows[short], columns[short]
+    before = np.repeat(rows[starts] - 1, lengths)[short]
+    steps = np.repeat(lengths + 1, lengths)[short]
+    first = values[before, short_columns]
+    last = values[before + steps, short_columns]
+    values[short_rows, short_columns] = (last - first) / steps * (short_rows - before) + first
     filled, left = short.sum(), lengths[is_inner].sum() - short.sum()
     if filled:
         notes.append(
@@ -222,10 +266,13 @@ def fill_short_gaps(grid: Grid, notes: list[str]) -> None:
         )
     if left:
         gap = (lengths * is_inner).argmax()
-        steps, row, server = lengths[gap], rows[starts[gap]], grid.servers[columns[starts[gap]]]
+        row = rows[starts[gap]]
+        server = grid.servers[columns[starts[gap]]]
+        amount = f"{counted(left, 'value')} ({_share(left, grid)})"
+        longest = duration(lengths[gap] * grid.step_s)
         notes.append(
-            f"Left {counted(left, 'value')} ({_share(left, grid)}) empty in long gaps; the longest "
-            f"lasts {duration(steps * grid.step_s)} from {grid.when(row)} on {listed([server])}."
+            f"Left {amount} empty in long gaps; the longest "
+            f"lasts {longest} from {grid.when(row)} on {listed([server])}."
         )
     if partial := [grid.servers[column] for column in columns[starts[~is_inner]]]:
         notes.append(f"Left empty the times before or after the samples of {listed(partial)}.")

@@ -1,4 +1,9 @@
-"""This module finds the column of a sheet that holds the times of the samples."""
+"""Finding the column of a table that holds the times of the samples.
+
+A column may be the time because it holds *stamps* (dates or times of day, as text), because it
+holds *epochs* (Unix times), because of its name, or because it rises evenly. The columns that could
+be the time are *rivals*. If they disagree, the user is asked.
+"""
 
 import re
 
@@ -22,6 +27,7 @@ TIME_NAME = re.compile(
 )
 # These short names could also name a server, so such a column's values must be in order too.
 _SHORT_NAME = re.compile(rf"(?:ts?|seconds?|minutes?|hours?|days?){_UNIT}", re.IGNORECASE)
+# A column with one of these names, or with none, may only number the rows.
 _COUNTER_NAME = re.compile(r"|#|n|id?|no\.?|index|row|sample|step|tick|unnamed: 0", re.IGNORECASE)
 _TIME_WORD = re.compile(
     r"(?<![a-z])(?:time(?:stamp)?|date|epoch|ts|clock)(?![a-z])|[a-z](?-i:Time)", re.I
@@ -39,10 +45,20 @@ _MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")  # Some programs write it after e
 def find_times(
     sheet: Sheet, columns: list[int], stated: Stated, notes: list[str]
 ) -> tuple[Times, set[int]]:
-    """Return the time of each row, and those `columns` that hold times or row numbers, not data.
+    """Find the time of each row. If no column holds times, the rows are numbered instead.
 
-    If no column holds times, the rows are numbered instead. Raises InputError if a time cannot be
-    read, and a Question if several columns could be the time.
+    Args:
+        sheet: The table.
+        columns: The candidates, which are the columns that the user has not stated another use for.
+        stated: What the user has stated about the times.
+        notes: The list that receives a sentence for whatever is left out or assumed.
+
+    Returns:
+        The times, and the columns that hold times or row numbers, and so hold no data.
+
+    Raises:
+        InputError: If the table is empty, the stated column is missing, or a time cannot be read.
+        Question: If several columns could be the time, or the order of day and month is unclear.
     """
     if not sheet.columns():
         raise InputError(f"{sheet.path} has no values: every sample is empty. Export it again.")
@@ -52,6 +68,7 @@ def find_times(
     stamps = [c for c in others if c in sheet.texts and _holds_stamps(sheet.texts[c])]
     dated = stamps + [c for c in others if _holds_epochs(sheet, c, first=c == others[0])]
     named = [column for column in others if _is_named_time(sheet, column)]
+    # The best candidates have both the name and the content of a time.
     rivals = [column for column in named if column in dated] or stamps or named or dated
     if stated.time:
         rivals = [sheet.find(stated.time, "--time")]
@@ -80,8 +97,11 @@ def _only_reading(
 ) -> tuple[Times, list[int]]:
     """Return the times in the first of the `rivals` that varies, and the columns that they use.
 
-    Another rival that keeps step with it, in any zone, is the same reading. Raises a Question if a
-    rival tells a different time.
+    Another rival that keeps step with it, in any zone, gives the same times, and is no obstacle.
+
+    Raises:
+        InputError: If the first rival cannot be read.
+        Question: If a rival tells a different time.
     """
     found: list[tuple[Times, list[int]]] = []
     for column in rivals:
@@ -109,13 +129,16 @@ def _keep_step(seconds: np.ndarray, others: np.ndarray) -> bool:
     """
     lag, steps = others - seconds, np.diff(np.unique(seconds))
     drift = (lag - lag[0] + _HOUR_S / 2) % _HOUR_S - _HOUR_S / 2
-    return bool(np.ptp(lag) < 1.5 * _HOUR_S and np.abs(drift).max() < steps.min(initial=np.inf))
+    shortest_step = steps.min(initial=np.inf)
+    return bool(np.ptp(lag) < 1.5 * _HOUR_S and np.abs(drift).max() < shortest_step)
 
 
 def _is_named_time(sheet: Sheet, column: int) -> bool:
     """Return whether the column's name marks it as the time. A short name needs ordered values."""
-    if _SHORT_NAME.fullmatch(sheet.names[column]) and len(steps := _steps(sheet, column)):
-        return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > 0.8)
+    if _SHORT_NAME.fullmatch(sheet.names[column]):
+        steps = _steps(sheet, column)
+        if len(steps):
+            return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > 0.8)
     return TIME_NAME.fullmatch(sheet.names[column]) is not None
 
 
@@ -148,7 +171,10 @@ def _holds_epochs(sheet: Sheet, column: int, first: bool) -> bool:
         return False
     numbers = numbers[np.isfinite(numbers)]
     steps = np.diff(np.unique(numbers))
-    is_even = len(steps) > 1 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
+    is_even = False
+    if len(steps) > 1:  # The steps are even if over 80% of them are within 10% of their median.
+        deviations = np.abs(steps / np.median(steps) - 1)
+        is_even = bool(np.mean(deviations < 0.1) > 0.8)
     if first and is_even:
         return True
     if resource_in(name) or is_measure(name) or np.ptp(numbers) > _NARROW * numbers[0]:

@@ -1,8 +1,12 @@
-"""This module converts times, however a file spells them, to seconds on a known kind of clock."""
+"""Converting times, however a file spells them, to seconds on a known kind of clock.
+
+A time with a zone is an instant in UTC. A date without a zone is a *wall-clock* time, which
+daylight saving may shift. A time without a date is *elapsed* time, since an unknown start.
+"""
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +26,9 @@ _EPOCH_RANGE_S = (631_152_000, 4_102_444_800)
 _EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # Spreadsheets store a date as a serial day number, and this is the number of 1 January 1970.
 _SERIAL_1970 = 25_569
+# These are the formats of dates without separators, by their number of digits.
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# This maps a pattern for each unit of time to the seconds in that unit.
 _UNITS_S = {
     "ns|nanos(?:econds)?": 1e-9,
     "[u\u00b5\u03bc]s|micros(?:econds)?": 1e-6,
@@ -47,24 +53,42 @@ _HAS_YEAR = re.compile(
 )
 _ZONE_NAME = re.compile(r"\s+(?![AP]M\b)([A-Z]{3,4})\b(?=(?: \d{4})?$)")
 _AFTER_OFFSET = re.compile(r"\s*(?:GMT|UTC)?([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\))?$")
+_HOURS_FROM_UTC = re.compile(r"\s*(?:GMT|UTC)([-+])(\d\d?)$")  # as in "GMT+2"
 _OFFSET = re.compile(r"\d:\d\d.*(?:Z|[-+]\d\d(?::?\d\d)?)(?: \d{4})?$|T\d+(?:Z|[-+]\d+)$")
+# The groups are the first number, the separator, the second number, the year, and the rest.
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)(?!\d),?(.*)")
 _TIME_OF_DAY = re.compile(r"(\d{1,5}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 
 
 class BadTime(Exception):
-    """The time at position `row` cannot be read. The reader adds where that is in its file."""
+    """The error for a time that cannot be read. The reader that catches it adds the file's place.
+
+    Attributes:
+        row: The position of the time among those that were parsed.
+        problem: What is wrong, and the remedy.
+        answers: For an ambiguous time, the keywords and values that would settle it.
+    """
 
     def __init__(self, row: int, problem: str, answers: Sequence[tuple[str, str]] = ()) -> None:
         self.row, self.problem, self.answers = int(row), problem, answers
 
     def at(self, placed: InputError) -> InputError:
-        """Return the error `placed`, which names the place, as a Question if there are answers."""
+        """Return the error to show the user: `placed`, or a Question with its text and the answers.
+
+        Args:
+            placed: An error that states the problem together with its place in the file.
+        """
         return Question(str(placed), self.answers) if self.answers else placed
 
 
 class Times(NamedTuple):
-    """Parsed times in seconds, with their kind of clock and a note on how they were read."""
+    """A column of parsed times.
+
+    Attributes:
+        seconds: The time of each row. For a file without times, it is the row's number.
+        clock: The kind of clock that the times are measured on.
+        note: A sentence on how the times were read, if anything had to be assumed.
+    """
 
     seconds: np.ndarray
     clock: TimeBase
@@ -72,10 +96,15 @@ class Times(NamedTuple):
 
 
 def parse_times(cells: Column, name: str, date_order: str | None) -> Times:
-    """Parse a column of times, which are either numbers or text.
+    """Return a column of times, which are either numbers or text, as seconds.
 
-    `name` is the column's name, which may state the unit. Raises BadTime for the first row that is
-    found to be unreadable or ambiguous.
+    Args:
+        cells: The times as the file spells them.
+        name: The column's name, which may state the unit, as "time_ms" does.
+        date_order: "dmy" or "mdy", or None to infer the order of day and month.
+
+    Raises:
+        BadTime: For the first row that is found to be unreadable or ambiguous.
     """
     if isinstance(cells, np.ndarray):
         return _from_numbers(cells, name)
@@ -83,7 +112,7 @@ def parse_times(cells: Column, name: str, date_order: str | None) -> Times:
     try:
         times = _from_text(distinct.tolist(), date_order)
     except BadTime as bad:
-        bad.row = int(np.argmax(codes == bad.row))
+        bad.row = int(np.argmax(codes == bad.row))  # Only the distinct texts were parsed.
         raise
     seconds = times.seconds[codes]
     if times.clock is TimeBase.ELAPSED:
@@ -96,8 +125,13 @@ def unit_in(name: str) -> float | None:
 
     The result is None if the name does not end in a unit of time.
     """
-    last = re.findall(r"[^\W\d_]+", name.lower())[-1:]
-    return next((s for unit, s in _UNITS_S.items() if last and re.fullmatch(unit, last[0])), None)
+    words = re.findall(r"[^\W\d_]+", name.lower())
+    if not words:
+        return None
+    for pattern, unit_s in _UNITS_S.items():
+        if re.fullmatch(pattern, words[-1]):
+            return unit_s
+    return None
 
 
 def epoch_unit(number: float) -> str | None:
@@ -109,13 +143,20 @@ def epoch_unit(number: float) -> str | None:
 
 
 def _from_numbers(numbers: np.ndarray, name: str) -> Times:
-    """Read numbers as compact dates, Unix times, a spreadsheet's day numbers or elapsed times."""
+    """Return numbers read as compact dates, Unix times, a spreadsheet's days or elapsed times.
+
+    Raises:
+        BadTime: If a time is missing, or does not fit the others.
+    """
     if not np.isfinite(numbers).all():
         raise BadTime(int(np.isfinite(numbers).argmin()), _unreadable(""))
     unit_s = unit_in(name)
-    if (compact := _compact_dates(numbers)) is not None and unit_s is None:
+    compact = _compact_dates(numbers)
+    if compact is not None and unit_s is None:
         return Times(compact, TimeBase.LOCAL, "Read the times as dates without separators.")
     unit = epoch_unit(float(np.median(numbers)))
+    # Elapsed times can be as large as Unix times. They are told apart by having a named unit, and
+    # by more than doubling from the first to the last.
     if unit and not (unit_s and numbers.min() < numbers.max() / 2):
         return _from_epoch(numbers, unit, name)
     if unit_s is None and _are_serial_dates(numbers, name):
@@ -126,7 +167,11 @@ def _from_numbers(numbers: np.ndarray, name: str) -> Times:
 
 
 def _from_epoch(numbers: np.ndarray, unit: str, name: str) -> Times:
-    """Convert Unix times in `unit` to seconds. Raises BadTime for one outside 1990 to 2100."""
+    """Return Unix times in `unit` as seconds.
+
+    Raises:
+        BadTime: If a time lies outside the years 1990 to 2100.
+    """
     seconds = numbers / _EPOCH_UNITS[unit]
     outside = (seconds < _EPOCH_RANGE_S[0]) | (seconds >= _EPOCH_RANGE_S[1])
     if outside.any():
@@ -144,7 +189,9 @@ def _from_epoch(numbers: np.ndarray, unit: str, name: str) -> Times:
 def _compact_dates(numbers: np.ndarray) -> np.ndarray | None:
     """Return the seconds since 1970 of dates written like 202403042200, or None for others."""
     digits = f"{numbers[0]:.0f}"
-    if len(digits) not in _COMPACT or not "1990" <= digits[:4] < "2100" or (numbers % 1).any():
+    if len(digits) not in _COMPACT or not "1990" <= digits[:4] < "2100":
+        return None
+    if (numbers % 1).any():
         return None
     seconds = _seconds(numbers.astype(np.int64).astype(str), _COMPACT[len(digits)])
     return None if np.isnan(seconds).any() else seconds
@@ -161,13 +208,16 @@ def _are_serial_dates(numbers: np.ndarray, name: str) -> bool:
 
 
 def _from_text(texts: list[str], date_order: str | None) -> Times:
-    """Parse dates and times of day. Raises BadTime for a bad one, or if only some have a zone."""
+    """Return dates and times of day as seconds.
+
+    Raises:
+        BadTime: If a text is no valid time, or only some of the times have a zone.
+    """
     # ISO 8601, which is the most common spelling, needs none of this preparation.
     if not all(map(_ISO.fullmatch, texts)):
-        if (
-            row := next((at for at, text in enumerate(texts) if not is_stamp(text)), None)
-        ) is not None:
-            raise BadTime(row, _unreadable(texts[row]))
+        for row, text in enumerate(texts):
+            if not is_stamp(text):
+                raise BadTime(row, _unreadable(text))
         if all(map(_TIME_OF_DAY.fullmatch, texts)):
             return Times(np.array([_time_of_day_s(text) for text in texts]), TimeBase.ELAPSED)
         spelled, note = _year_first([_tidied(text) for text in texts], date_order)
@@ -197,7 +247,7 @@ def _unreadable(text: str) -> str:
 
 
 def _seconds(texts: Any, spelling: str) -> np.ndarray:
-    """Parse `texts` in the pandas format `spelling`, and return the seconds since 1970.
+    """Return the seconds since 1970 of `texts`, which are in the pandas format `spelling`.
 
     A time is NaN if pandas cannot read it, or if its year is not from 1900 to 2199.
     """
@@ -208,52 +258,70 @@ def _seconds(texts: Any, spelling: str) -> np.ndarray:
 
 
 def _tidied(text: str) -> str:
-    """Rewrite a time for pandas, with its zone as an offset and with standard punctuation."""
+    """Return a time as pandas can read it, with its zone as an offset and standard punctuation."""
     if ":" not in text:
         return text
     text = _AFTER_OFFSET.sub(r"\1", text)
-    text = re.sub(r"\s*(?:GMT|UTC)([-+])(\d\d?)$", lambda z: f"{z[1]}{z[2]:0>2}:00", text)
+    text = _HOURS_FROM_UTC.sub(lambda zone: f"{zone[1]}{zone[2]:0>2}:00", text)
     text = _ZONE_NAME.sub(lambda name: _ZONES.get(name[1], ""), text)
     text = re.sub(r"(/\d{4}):", r"\1 ", text)  # Web servers' logs put a colon after the year.
     return re.sub(r"(:\d\d),(?=\d)", r"\1.", text)
 
 
 def _year_first(texts: list[str], order: str | None) -> tuple[list[str], str | None]:
-    """Rewrite dates such as 31/01/2024 with the year first, and return them with a note.
+    """Rewrite dates such as 31/01/2024 with the year first.
 
     One order of day and month is applied to all dates, whereas pandas would choose one for each.
-    Raises BadTime if the order is ambiguous, or if a date does not fit it.
+
+    Returns:
+        The texts, and a note on the order. The note is None if no date had its year last.
+
+    Raises:
+        BadTime: If the order is ambiguous, or a date does not fit it.
     """
     dates = {row: match for row, text in enumerate(texts) if (match := _YEAR_LAST.fullmatch(text))}
     if not dates:
         return texts, None
-    evident = (
-        "dmy" if int(d[1]) > 12 else "mdy" for d in dates.values() if max(int(d[1]), int(d[3])) > 12
-    )
-    order, spelled = order or next(evident, None), list(texts)
+    order = order or _evident_order(dates.values())
+    spelled = list(texts)
     for row, date in dates.items():
-        # No country writes the month first and separates with points.
-        if order is None and int(date[1]) != int(date[3]) and date[2] != ".":
+        first, separator, second, year, rest = date.groups()
+        # Points need no question, because no country writes them with the month first.
+        if order is None and int(first) != int(second) and separator != ".":
             answers = [("date_order", "dmy"), ("date_order", "mdy")]
             raise BadTime(row, f"{quoted(date[0])} may have the day or the month first.", answers)
-        day, month = (date[3], date[1]) if order == "mdy" else (date[1], date[3])
+        day, month = (second, first) if order == "mdy" else (first, second)
         if int(month) > 12:
             problem = f"{quoted(date[0])} has no month {month}, if dates are in the order {order}."
             raise BadTime(row, f"{problem} Correct the date, or --date-order.")
-        century = "" if len(date[4]) == 4 else "20" if date[4] < "70" else "19"
-        spelled[row] = f"{century}{date[4]}-{month:0>2}-{day:0>2}{date[5]}"
+        if len(year) != 4:
+            year = ("20" if year < "70" else "19") + year
+        spelled[row] = f"{year}-{month:0>2}-{day:0>2}{rest}"
     return spelled, f"Read dates with the {'month' if order == 'mdy' else 'day'} first."
+
+
+def _evident_order(dates: Iterable[re.Match[str]]) -> str | None:
+    """Return the order of day and month that the first number above 12 shows, or None."""
+    for date in dates:
+        if int(date[1]) > 12:
+            return "dmy"
+        if int(date[3]) > 12:
+            return "mdy"
+    return None
 
 
 def _time_of_day_s(text: str) -> float:
     """Return the seconds since midnight of a time such as "14:05:30" or "2:05 pm"."""
     hours, minutes, seconds, half = _TIME_OF_DAY.findall(text)[0]
-    hour = int(hours) % 12 + 12 * (half.lower() == "p") if half else int(hours)
-    return 3600 * hour + 60 * int(minutes) + float(seconds.replace(",", ".") or 0)
+    hour = int(hours)
+    if half:  # This is the "a" of am, or the "p" of pm.
+        hour = hour % 12 + (12 if half.lower() == "p" else 0)
+    second = float(seconds.replace(",", ".") or 0)
+    return 3600 * hour + 60 * int(minutes) + second
 
 
 def _over_midnight(seconds: np.ndarray) -> Times:
-    """Make times of day that have no dates continue across midnight.
+    """Return times of day that have no dates as elapsed times that run on across midnight.
 
     A jump of over half a day between two rows is taken to have crossed midnight.
     """
