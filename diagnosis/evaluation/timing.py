@@ -103,8 +103,8 @@ def measure_latency(
             named[name] = fit(method, seen, seed).method
     sizes = sorted(set(sizes))
     if not sizes:
-        sizes = [10**power for power in range(2, 9) if 10**power < len(seen)]
-        sizes.append(len(seen))
+        powers_of_ten = [10**power for power in range(2, 9) if 10**power < len(seen)]
+        sizes = [*powers_of_ten, len(seen)]
     rows = query_rows(unseen, queries, seed)
     points = []
     for name, size in Steps(progress).over(list(product(named, sizes))):
