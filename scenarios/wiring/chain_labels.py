@@ -1,4 +1,11 @@
-"""The fault that accounts for a chain's alarm. Only labels, scores and controls see it."""
+"""Works out which fault is really to blame for an alarm of a chain.
+
+A *chain* is a graph of tasks, its *stages*, with one deadline from end to end. A *hop* is the
+passage of a message from one stage to the next, and an *instance* is one pass through the chain. A
+fault's *harm* is the latency that it adds, as a share of the deadline, plus the share of the
+instances that it loses. Harm is computed from the simulator's true state, so it reaches only the
+tables, the scores, and the control managers `oracle` and `wrong`.
+"""
 
 from collections.abc import Collection
 from math import inf
@@ -22,13 +29,21 @@ from qosdx.system.graphs import Edge, finish_times
 from qosdx.system.network import routes
 from qosdx.system.spec import FIXED_PRIORITIES
 
-_NOTABLE = 0.05  # A fault counts if it costs this share of the deadline, or of the instances.
+# A fault becomes a label only if it costs this share of the deadline, or of the instances.
+_NOTABLE = 0.05
 
 Faults = Collection[Injection]
+_FaultKey = tuple[Injection, ...]  # A set of faults has this form as the key of a cache.
 
 
 def chain_truth(cluster: Cluster, index: int, on_node: Truth) -> Truth:
-    """Return the truth of a chain's alarm, given that of the alarm's node."""
+    """Return the truth at a chain's alarm, in which the most harmful fault is to blame.
+
+    Args:
+        cluster: The cluster in its present state.
+        index: The index of the chain.
+        on_node: The truth on the alarm's node, whose CPU and memory loads are kept.
+    """
     parts = chain_parts(cluster, cluster.chains[index])
     notable = [fault for fault, part in parts.items() if part >= _NOTABLE]
     largest = max(notable, key=parts.__getitem__, default=None)
@@ -36,9 +51,10 @@ def chain_truth(cluster: Cluster, index: int, on_node: Truth) -> Truth:
 
 
 def chain_parts(cluster: Cluster, chain: Chain) -> dict[Injection, float]:
-    """Return what each live fault adds to the chain's latency and losses. A crash comes first.
+    """Return the harm that each live fault does to a chain.
 
-    A fault's part is the mean of its effect alone and its effect on top of the others.
+    A fault's part is the mean of two harms: the one that it does alone, and the one that it adds to
+    the other faults. The crash of a stage's node has infinity, so that it takes precedence.
     """
     live, harm = faults_on(victims_along(chain, cluster)), _Harm(cluster, chain)
     if not live:
@@ -62,9 +78,10 @@ def victims_along(chain: Chain, cluster: Cluster) -> list[Victim]:
 
 
 class _Harm:
-    """Works out what sets of faults would do to a chain as it is placed now.
+    """Estimates the harm that any set of faults would do to a chain as it is placed now.
 
-    Most faults touch one stage or hop, so each of those is worked out once for each set that does.
+    Most faults touch only one stage or hop. So the result for each stage and hop is cached under
+    the faults that touch it, and is not computed again for sets that differ only elsewhere.
     """
 
     def __init__(self, cluster: Cluster, chain: Chain) -> None:
@@ -73,18 +90,21 @@ class _Harm:
         self._hosts = chain.hosts()
         nodes = (cluster.nodes[node] for own in self._hosts for node in own)
         self._touching = {node.index: faults_on(victims_on(node)) for node in nodes}
-        self._stages_ns: dict[tuple[Task, int, tuple[Injection, ...]], float] = {}
-        self._hops: dict[tuple[Edge, tuple[Injection, ...]], tuple[float, float]] = {}
+        self._stages_ns: dict[tuple[Task, int, _FaultKey], float] = {}
+        self._hops: dict[tuple[Edge, _FaultKey], tuple[float, float]] = {}
         self._on_links = faults_on(cluster.links[ends] for ends in chain.links())
 
     def under(self, faults: Faults) -> float:
-        """Return the chain's latency over its deadline, plus the share that it loses.
+        """Return the chain's latency over its deadline, plus the share of instances that it loses.
 
-        A graph's latency is that of its critical path, so a fault elsewhere adds nothing to it.
+        Only `faults` are taken to be live. A graph's latency is that of its longest path, so a
+        fault on a shorter path adds no latency.
         """
-        spec, stages_ns, hops_ns, delivered = self._chain.spec, [], [], 1.0
-        for task, own in zip(self._chain.stages, self._hosts, strict=True):
-            stage_ns = max([self._in_stage_ns(task, node, faults) for node in own], default=0.0)
+        spec = self._chain.spec
+        stages_ns, hops_ns = [], []
+        delivered = 1.0
+        for task, hosts in zip(self._chain.stages, self._hosts, strict=True):
+            stage_ns = max([self._in_stage_ns(task, node, faults) for node in hosts], default=0.0)
             if spec.is_periodic:
                 stage_ns, written = _as_periodic(task, stage_ns)
                 delivered *= written
@@ -100,6 +120,7 @@ class _Harm:
         return latency_ns / spec.deadline_ns + 1 - delivered
 
     def _in_stage_ns(self, task: Task, node: int, faults: Faults) -> float:
+        """Return the time of a stage's job on one node under these faults, and cache it."""
         here = tuple([fault for fault in self._touching[node] if fault in faults])
         if (task, node, here) not in self._stages_ns:
             self._stages_ns[task, node, here] = _stage_ns(task, self._cluster.nodes[node], here)
@@ -109,7 +130,8 @@ class _Harm:
         """Return the time of the hop's slowest message, and the chance that all of them arrive."""
         sender = self._chain.stages[edge[0]]
         senders, receivers = self._hosts[edge[0]], self._hosts[edge[1]]
-        size_kb, hop_ns, delivered = sender.spec.levels[sender.level].message_kb, 0.0, 1.0
+        size_kb = sender.spec.levels[sender.level].message_kb
+        hop_ns, delivered = 0.0, 1.0
         for ends in routes(senders, receivers):
             link = self._cluster.links[ends]
             effect = effect_of(faults, link.effects)
@@ -120,7 +142,11 @@ class _Harm:
 
 
 def _as_periodic(task: Task, stage_ns: float) -> tuple[float, float]:
-    """Return a periodic stage's time from its read to its write, and the share that it writes."""
+    """Return a periodic stage's time from read to write, and the share of its jobs that write.
+
+    A job that is aborted at its deadline writes nothing. Under logical execution time ("let"), a
+    job writes no earlier than at its deadline.
+    """
     deadline_ns = task.spec.levels[task.level].deadline_ns
     if task.spec.abort_on_miss and stage_ns > deadline_ns:
         return deadline_ns, 0.0
@@ -128,18 +154,22 @@ def _as_periodic(task: Task, stage_ns: float) -> tuple[float, float]:
 
 
 def _stage_ns(task: Task, node: Node, faults: Faults) -> float:
-    """Return a job's time on what spinning threads and foreign processes leave, and in an overload.
+    """Return an estimate of the time that a stage's job takes on a node under these faults.
 
-    An overload stretches the job of a graph's stage. A periodic stage then overruns its period,
-    unless it outranks the jobs that are too many.
+    The job runs on the CPU that spinning threads and foreign processes leave. If the node is
+    overloaded, the job of a triggered stage is stretched by the load. A periodic stage then
+    overruns its period, but only work of its own or a higher priority counts towards that load.
     """
     residents, own = residents_of(node), effect_of(faults, task.effects)
     behind = _outranked_by(task, node)
-    if node.row.ranks_spin:  # Only a first replica spins, and these threads wait for the stage.
+    # On such a node, the spinning thread of a lower-priority task waits for the stage. Only a first
+    # replica spins, so clearing `first` leaves that thread out.
+    if node.row.ranks_spin:
         residents = [r._replace(first=False) if r.task in behind else r for r in residents]
     if not task.spec.is_triggered:
         residents = [r._replace(cpu=0.0) if r.task in behind else r for r in residents]
     cpu, memory = load_under(node, residents, faults)
+    # What remains of the load without any job is the CPU that threads and foreign processes steal.
     idle = [each._replace(cpu=0.0) for each in residents if each.task.effects]
     stolen, _ = load_under(node, idle, faults)
     level = task.spec.levels[task.level]

@@ -1,4 +1,10 @@
-"""The sources of a manager's findings: a learned model or, for the controls, the truth."""
+"""Builds the function that diagnoses for a manager, from a learned model or from the truth.
+
+A *snapshot* is one row of features, about an alarm or about one suspect. A *finding* is the answer
+to a snapshot: the likeliest cause, and the probability of each cause. The manager is given a
+function from snapshots to findings, and cannot tell what is behind it. For `diagnosed` that is a
+model, and for the control managers `oracle` and `wrong` it is the true cause.
+"""
 
 from __future__ import annotations
 
@@ -23,14 +29,20 @@ if TYPE_CHECKING:
 
 
 def features_of(file: ScenarioFile, history: int = 0) -> tuple[str, ...]:
-    """Return the names of what a diagnoser sees in this scenario, with `history` raw readings."""
+    """Return the names of a snapshot's features in this scenario, with `history` raw readings."""
     return feature_names(file.manager, file.monitors.detail, history, bool(file.chains))
 
 
 def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
-    """Return where a model's features stand in a snapshot. Raises InputError if any is missing."""
-    offered = {name: at for at, name in enumerate(features_of(file, length_needed(features)))}
-    if foreign := [name for name in features if name not in offered]:
+    """Return the index of each of a model's features in this scenario's snapshots.
+
+    Raises:
+        InputError: If the snapshots lack one of the features.
+    """
+    in_snapshot = features_of(file, length_needed(features))
+    offered = {name: at for at, name in enumerate(in_snapshot)}
+    foreign = [name for name in features if name not in offered]
+    if foreign:
         raise InputError(
             f"The model reads {len(foreign)} features that the simulator's snapshots lack, such "
             f"as {foreign[0]!r}. Train it on a table from `qosdx generate`, with "
@@ -40,7 +52,13 @@ def columns_for(features: Sequence[str], file: ScenarioFile) -> list[int]:
 
 
 def as_model(given: Any) -> Any:
-    """Return a `Model` as it is, and a user's locator as a `SeriesModel`."""
+    """Return a user's locator wrapped in a `SeriesModel`, and anything else as it is.
+
+    A locator is an object whose method `rank` finds the faulty target from raw series.
+
+    Raises:
+        InputError: If a locator's class is given in place of an instance.
+    """
     if not hasattr(given, "rank"):
         return given
     from qosdx.diagnosis.locating.locator import SeriesModel  # This imports scikit-learn.
@@ -51,26 +69,35 @@ def as_model(given: Any) -> Any:
 
 
 def untrained_model(file: ScenarioFile) -> Model:
-    """Return `heuristic` for a scenario. It needs the names of features and causes, and no more."""
+    """Return the `heuristic` model for a scenario, whose rules need no training data."""
     causes = (HEALTHY, *file.faults.causes, *(each.cause for each in file.faults.script))
     return _heuristic(features_of(file), causes)
 
 
 @cache
 def _heuristic(features: tuple[str, ...], causes: tuple[str, ...]) -> Model:
+    """Return `heuristic`, fitted to a table of zeros that only names the features and causes."""
     from qosdx.diagnosis import train  # scikit-learn takes over a second to import.
 
     names_only = pd.DataFrame(0.0, index=range(len(causes)), columns=features)
-    with warnings.catch_warnings(action="ignore"):  # Its caveats are about learning from few rows.
+    # Training would warn that the table has too few rows.
+    with warnings.catch_warnings(action="ignore"):
         return train(names_only.assign(cause=causes), "heuristic")
 
 
 def learned(model: Model, file: ScenarioFile, explain: bool) -> Diagnose:
-    """Return a source that shows the model each snapshot's features, and nothing else.
+    """Return a function that diagnoses each snapshot with a trained model.
 
-    Suspects are many, so their reasons are put into words only with `explain`.
+    Args:
+        model: The model. The run gets a copy, which sees each snapshot's features and nothing else.
+        file: The scenario, which decides which features a snapshot has.
+        explain: Whether a suspect's finding gets its reason in words. That takes time, because
+            suspects are many. The finding for a whole alarm always has a reason.
+
+    Raises:
+        InputError: If the model reads a feature that the snapshots lack.
     """
-    # A run without a model is spared this slow import.
+    # This import is slow, so a run without a model skips it.
     from qosdx.diagnosis.model import diagnosis_with_probabilities, fresh_copy
 
     columns, model = columns_for(model.features, file), fresh_copy(model)
@@ -94,9 +121,13 @@ def informed(
     accuracy: float,
     seed: int,
 ) -> Diagnose:
-    """Return a source that names the true cause with the chance `accuracy`, as if it were certain.
+    """Return a function that names the true cause or a false one, always with full confidence.
 
-    Otherwise it names another of `causes`, or "healthy".
+    Args:
+        true_cause: Gives the right answer to a snapshot.
+        causes: The causes from which, together with "healthy", a false answer is drawn.
+        accuracy: The probability that an answer is the true cause.
+        seed: The run's seed.
     """
     rng = stream(seed, "false causes")
     known = list(dict.fromkeys([*causes, HEALTHY]))

@@ -1,4 +1,8 @@
-"""From a scenario's tables to the nodes and placed tasks of one run."""
+"""Turns a scenario's tables into the nodes and the placed tasks of one run.
+
+This is the first step of a run and of `check`. The resulting *layout* says on which nodes and at
+which quality-of-service (QoS) level each task starts.
+"""
 
 import heapq
 from dataclasses import dataclass, replace
@@ -15,34 +19,51 @@ from qosdx.sim.workload import Workload
 from qosdx.system.network import NetworkSpec
 from qosdx.system.spec import ChainSpec, Level, NodeSpec, TaskSpec
 
-_LASTING_NS = 10 * SECOND  # a shorter burst of releases is over before a move or a restart would be
-_NO_MEMORY = 1e6  # a node without the memory counts as fuller than any that has it
+# A sporadic task's load is its rate over this much time. A shorter burst of releases would be over
+# before a move or a restart could help.
+_LASTING_NS = 10 * SECOND
+# This penalty makes a node that lacks the memory for a task count as fuller than any that has it.
+_NO_MEMORY = 1e6
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The nodes, and the tasks at their first places and levels."""
+    """The system as it stands at the start of a run.
+
+    Attributes:
+        nodes: Every node, in the scenario's order.
+        tasks: Every task, with its initial nodes and level.
+        workloads: Each workload, with the indexes of the tasks whose input follows it.
+        chains: The chains, whose stages are indexes into `tasks`.
+        network: The latency and bandwidth of the links.
+    """
 
     nodes: list[NodeSpec]
     tasks: list[TaskSpec]
-    workloads: list[tuple[Workload, list[int]]]  # and the tasks that follow each
+    workloads: list[tuple[Workload, list[int]]]
     chains: list[ChainSpec]
     network: NetworkSpec
 
 
 class _Wish(NamedTuple):
-    """Where a task may start, and with how many replicas."""
+    """The indexes of the nodes on which a task may start, and its number of replicas."""
 
     nodes: range
     replicas: int
 
 
 def lay_out(file: ScenarioFile, seed: int) -> Layout:
-    """Write out the tables' shorthand, draw the `[taskset]` from the seed, and place each task."""
+    """Return the layout of a run: expand each `count`, draw the `[taskset]`, and place the tasks.
+
+    Raises:
+        InputError: If no task set with the requested load can be drawn.
+    """
     nodes: list[NodeSpec] = []
-    places: dict[str | None, range] = {}  # what a task's `node` can name; None is anywhere
+    # A task's `node` can name one node or a table of several. None stands for all nodes.
+    places: dict[str | None, range] = {}
     for table in file.node_tables:
-        start, keys = len(nodes), {key: getattr(table, key) for key in Hardware.model_fields}
+        start = len(nodes)
+        keys = {key: getattr(table, key) for key in Hardware.model_fields}
         nodes += [NodeSpec(name, **keys) for name in names(table.name, table.count)]
         places[table.name] = range(start, len(nodes))
     places |= {node.name: range(index, index + 1) for index, node in enumerate(nodes)}
@@ -63,7 +84,8 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
         tasks += draw_tasks(file.taskset, nodes, seed)
         wishes += [_Wish(places[None], replicas=1)] * file.taskset.tasks
     own = {index for _, members in workloads for index in members}
-    if others := [index for index in range(len(tasks)) if index not in own]:
+    others = [index for index in range(len(tasks)) if index not in own]
+    if others:
         workloads.append((file.workload, others))
     chains, tasks = with_chains(file.chains, tasks)
     placed = _place(file, nodes, tasks, wishes)
@@ -71,9 +93,10 @@ def lay_out(file: ScenarioFile, seed: int) -> Layout:
 
 
 def _spec(table: TaskTable, name: str, duration_ns: int, is_triggered: bool) -> TaskSpec:
-    """A task as its table declares it, not yet placed."""
+    """Return a task as its table declares it, not yet placed on any node."""
     levels = _stage_levels(table) if is_triggered else _levels(table)
-    if gap_ns := _lasting_gap_ns(table, duration_ns):
+    gap_ns = _lasting_gap_ns(table, duration_ns)
+    if gap_ns:
         levels = tuple(replace(level, lasting_gap_ns=gap_ns) for level in levels)
     return TaskSpec(
         name,
@@ -95,17 +118,18 @@ def _spec(table: TaskTable, name: str, duration_ns: int, is_triggered: bool) -> 
 
 
 def _lasting_gap_ns(task: TaskTable, duration_ns: int) -> int:
-    """The mean time between a sporadic task's releases in its busiest stretch; 0 if periodic."""
+    """Return a sporadic task's mean gap between releases in its busiest stretch; 0 if periodic."""
     if task.releases_ns is None:
         return 0
     releases_ns = np.sort(np.array(task.releases_ns, dtype=np.int64))
     stretch_ns = min(_LASTING_NS, duration_ns)
+    # For each release, this counts the releases in the stretch that begins with it.
     within = releases_ns.searchsorted(releases_ns + stretch_ns) - np.arange(len(releases_ns))
     return stretch_ns // int(within.max(initial=1))
 
 
 def _levels(task: TaskTable) -> tuple[Level, ...]:
-    """Lowest utility first. A sporadic task's period is its shortest gap, unless it gives one."""
+    """Return the levels of a task that releases its own jobs, the lowest utility first."""
     usual_ns = _period_ns(task)
     levels = [
         Level(
@@ -122,7 +146,10 @@ def _levels(task: TaskTable) -> tuple[Level, ...]:
 
 
 def _stage_levels(task: TaskTable) -> tuple[Level, ...]:
-    """The same for a graph's stage. A period or a deadline of 0 is for its chain to fill in."""
+    """Return the levels of a stage of a triggered chain, the lowest utility first.
+
+    A period or a deadline that the task does not state is 0, until `with_chains` fills it in.
+    """
     levels = [
         Level(
             wcet_ns=table.wcet_ns,
@@ -143,12 +170,17 @@ def _level_tables(task: TaskTable) -> tuple[LevelTable, ...]:
 
 
 def _period_ns(task: TaskTable) -> int:
-    gaps = [later - first for first, later in pairwise(sorted(set(task.releases_ns or ())))]
+    """Return a task's period, else its shortest gap between releases, else its deadline, or 0."""
+    releases_ns = sorted(set(task.releases_ns or ()))
+    gaps = [later - first for first, later in pairwise(releases_ns)]
     return task.period_ns or min(gaps, default=task.deadline_ns or 0)
 
 
 def _rated(levels: list[Level], costs: list[float]) -> tuple[Level, ...]:
-    """In order of utility. One that has none gets its cost, relative to the dearest level's."""
+    """Return the levels in order of utility.
+
+    A level that states no utility gets its cost, as a share of the costliest level's.
+    """
     rated = (
         replace(level, utility=level.utility or cost / max(costs))
         for level, cost in zip(levels, costs, strict=True)
@@ -162,7 +194,12 @@ def _place(
     tasks: list[TaskSpec],
     wishes: list[_Wish],
 ) -> list[TaskSpec]:
-    """Worst fit: tasks with the fewest choices first, then the largest, each where most is free."""
+    """Return the tasks with their initial nodes, which are chosen by worst fit.
+
+    The tasks with the fewest allowed nodes go first, and among those the largest. Each goes to the
+    allowed node that is least loaded afterwards. Its further replicas go to the next emptiest
+    nodes, the allowed ones first.
+    """
     capacities = np.array([node.capacity for node in nodes])
     free_mb = np.array([node.memory_mb for node in nodes])
     load = np.zeros(len(nodes))
@@ -176,7 +213,8 @@ def _place(
         level = task.levels[task.level]
         adds = level.cpu * file.actions.share(replicas) / capacities
         fullness = load + adds + _NO_MEMORY * (free_mb < level.memory_mb)
-        hosts = [allowed[int(fullness[allowed.start : allowed.stop].argmin())]]
+        emptiest = int(fullness[allowed.start : allowed.stop].argmin())
+        hosts = [allowed[emptiest]]
         if replicas > 1:
             others = (node for node in range(len(nodes)) if node != hosts[0])
             hosts += heapq.nsmallest(

@@ -1,4 +1,11 @@
-"""A method on series as the source of a manager's findings."""
+"""Lets a manager diagnose with a locator, which reads raw series in place of snapshots.
+
+A *locator*, or method on series, is given the monitors' readings from before and since the start of
+some trouble, and ranks all targets by how likely they are to be faulty. A *trouble* is either one
+task that *stands out*, by using far more CPU or memory than expected, or one spell of alarms on a
+node or a chain. This module keeps the readings, asks the locator, and turns its ranking into a
+finding about the suspect that the manager has asked about.
+"""
 
 from __future__ import annotations
 
@@ -22,28 +29,37 @@ if TYPE_CHECKING:
     from qosdx.diagnosis.locating.locator import SeriesModel
     from qosdx.diagnosis.locating.ranking import Ranking
 
-# All of these count readings.
-_SHOWN = 60  # Of the readings since the trouble began, the method sees so many of the latest.
-# New trouble is ranked at every reading, since decisions are made then, and later at every fifth.
+# The five numbers below count monitor periods.
+_SHOWN = 60  # The locator sees at most this many readings since the trouble began, the latest.
+# While a trouble is younger than `_YOUNG`, it is ranked at every reading, because the manager makes
+# its decisions then. Later it is ranked only once in `_THINNED` readings.
 _YOUNG, _THINNED = 15, 5
 _LAG = 2  # An alarm comes about this long after the change that raises it.
-_CALM = 30  # An urgent alarm after so long without one tells of new trouble.
+_CALM = 30  # An urgent alarm starts a new trouble if there has been none for this long.
 _TOO_EARLY = Finding(UNKNOWN, 1.0, "there is no reading from before the trouble", {UNKNOWN: 1.0})
 
 
 @dataclass
 class _Trouble:
-    """One task that stands out, or one spell of alarms, and the method's latest word on it."""
+    """One task that stands out, or one spell of alarms, with the locator's latest ranking.
+
+    Attributes:
+        start_ns: When the trouble began, as far as the manager can tell.
+        before: The readings from before that time, which show what is normal.
+        urgent_ns: When the spell's latest urgent alarm came.
+        ranking: The locator's latest answer, or None if it has not been asked yet.
+        ranked_ns: The time of the last reading that this answer is based on.
+    """
 
     start_ns: int
     before: list[Period]
-    urgent_ns: int  # The latest urgent alarm of the spell came then.
+    urgent_ns: int
     ranking: Ranking | None = None
     ranked_ns: int = 0
 
 
 class SeriesSource:
-    """Asks a locator to rank all targets, and makes a finding of what it says about a suspect.
+    """A manager's source of findings that asks a locator to rank all targets.
 
     The locator is told when the manager first saw the trouble, and never when a fault began.
     """
@@ -59,10 +75,11 @@ class SeriesSource:
         self._known_causes = {UNKNOWN, *repository.beliefs.countermeasures}
 
     def record(self, readings: Readings) -> None:
-        """Take in a reading, before the manager does."""
+        """Keep one period's readings. Call this before the manager receives them."""
         self._periods.append(self._maker.take(readings))
 
     def __call__(self, alarm: Alarm | None, snapshot: Snapshot) -> Finding:
+        """Return the finding for a snapshot's target. The snapshot's features are not used."""
         target = snapshot.target
         if target.kind == "task" and target.which in self._repository.standing_out:
             trouble = self._trouble_of_task(target.which)
@@ -76,13 +93,14 @@ class SeriesSource:
         return self._finding(ranking, max(names, key=ranking.scores.__getitem__))
 
     def _targets_of(self, snapshot: Snapshot) -> list[Target]:
-        """A whole alarm is about its node, the tasks there, and the cluster."""
+        """Return a snapshot's suspect or, for a whole alarm, its node, tasks and the cluster."""
         if not snapshot.is_of_whole_alarm:
             return [snapshot.target]
         residents = self._repository.residents[snapshot.target.which]
         return [snapshot.target, *(Target("task", task) for task in residents), CLUSTER]
 
     def _trouble_of_task(self, task: int) -> _Trouble:
+        """Return the trouble of a task, which is new each time that it begins to stand out."""
         since_ns = int(self._repository.standouts.tasks[task].since_ns)
         start_ns = since_ns - self._repository.monitoring.delay_ns
         if task not in self._of_tasks or self._of_tasks[task].start_ns != start_ns:
@@ -90,6 +108,7 @@ class SeriesSource:
         return self._of_tasks[task]
 
     def _trouble_at(self, alarm: Alarm) -> _Trouble:
+        """Return the spell of alarms to which this alarm belongs, or start a new one."""
         place = ("node", alarm.node) if alarm.chain is None else ("chain", alarm.chain)
         trouble, now_ns = self._of_alarms.get(place), self._periods[-1].time_ns
         if not trouble or (alarm.urgent and now_ns - trouble.urgent_ns > _CALM * self._period_ns):
@@ -103,10 +122,11 @@ class SeriesSource:
         return _Trouble(start_ns, before[-BEFORE_INCIDENT:], urgent_ns=-_CALM * self._period_ns)
 
     def _ranking(self, trouble: _Trouble, name: str) -> Ranking:
-        """Return the trouble's ranking, anew if the last is too old or lacks this target."""
+        """Return the trouble's ranking, made anew if the last is too old or lacks this target."""
         now_ns = self._periods[-1].time_ns
         is_young = now_ns - trouble.start_ns < _YOUNG * self._period_ns
-        is_due = now_ns - trouble.ranked_ns >= (1 if is_young else _THINNED) * self._period_ns
+        periods_apart = 1 if is_young else _THINNED
+        is_due = now_ns - trouble.ranked_ns >= periods_apart * self._period_ns
         if is_due or trouble.ranking is None or name not in trouble.ranking.scores:
             since = [each for each in self._periods if each.time_ns >= trouble.start_ns]
             series = self._maker.table([*trouble.before, *since[-_SHOWN:]])
@@ -115,25 +135,34 @@ class SeriesSource:
         return trouble.ranking
 
     def _finding(self, ranking: Ranking, name: str) -> Finding:
-        """Without a cause, a target in the ranking's lower half is healthy, and any other unknown.
+        """Return the finding that a ranking implies for the target of this name.
 
-        For an unknown cause the manager makes the same guess as `blind`.
+        If the locator names no cause, a target in the ranking's lower half is healthy, and any
+        other has an unknown cause. For an unknown cause the manager makes the same guess as
+        `blind`.
         """
         higher, tied, lower = ranking.rivals(name)
-        reason = f"{self._model.method} ranks {name} at {higher + 1} of {len(ranking.scores)}"
+        place, places = higher + 1, len(ranking.scores)
+        reason = f"{self._model.method} ranks {name} at {place} of {places}"
         if name in ranking.causes:
             probabilities = self._completed(ranking.causes[name])
         elif higher > lower:
             probabilities = {HEALTHY: 1.0}
         else:
-            standing = (lower + tied / 2) / (higher + tied + lower)  # It orders the suspects.
+            # The share of the other targets that rank lower serves as the probability of a fault,
+            # so that the suspects keep the locator's order.
+            standing = (lower + tied / 2) / (higher + tied + lower)
             probabilities = {UNKNOWN: standing, HEALTHY: 1 - standing}
             reason += ", and names no cause"
         cause = max(probabilities, key=probabilities.__getitem__)
         return Finding(cause, probabilities[cause], reason, probabilities)
 
     def _completed(self, causes: dict[str, float]) -> dict[str, float]:
-        """Return probabilities that add up to 1. What is missing from that goes to `healthy`."""
+        """Return a locator's weights for the causes as probabilities that add up to 1.
+
+        A larger sum is scaled down, and the rest of a smaller one goes to "healthy". A cause that
+        the manager does not know gets one warning.
+        """
         for cause in sorted(causes.keys() - self._known_causes):
             warnings.warn(
                 f"{self._model.method} names the cause {cause!r}, which has no countermeasures, so "

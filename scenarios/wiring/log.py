@@ -1,4 +1,9 @@
-"""All that happens in a run, in order. The tables and the feed of events are made from it."""
+"""The log of all that happens in a run, from which its tables and its events are made.
+
+The log also *labels* each alarm as it is raised: it notes which fault is really to blame, since
+that cannot be worked out once the cluster has moved on. A *follow-up* is the diagnosis, repeated in
+every period, of a task that stands out by using far more CPU or memory than expected.
+"""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +18,14 @@ from qosdx.sim.faults.fault import Injection
 
 
 class LogEntry(NamedTuple):
-    """One event. Its subject is the record that the part which reports it keeps."""
+    """One event of a run.
+
+    Attributes:
+        time_ns: When it happened.
+        kind: "fault", "fault_end", "alarm", "answer", "action", "action_end", "sample" or "window".
+        subject: The reporting part's own record of the fault, alarm, action or window, which that
+            part may go on filling in. For a sample, it is the sample's number.
+    """
 
     time_ns: int
     kind: str
@@ -21,15 +33,28 @@ class LogEntry(NamedTuple):
 
 
 class Labelled(NamedTuple):
-    """An alarm, and what really went on at that moment."""
+    """An alarm, with what was really going on when it was raised.
+
+    Attributes:
+        case: The manager's record of the alarm.
+        truth: The true load of its node, and the fault that accounts for the alarm.
+        faults: The right answer to each of its snapshots, by target. None means healthy.
+    """
 
     case: Case
     truth: Truth
-    faults: dict[Target, Injection | None]  # This is the right answer to each of its snapshots.
+    faults: dict[Target, Injection | None]
 
 
 class FollowUp(NamedTuple):
-    """One period's diagnosis of a task that stands out, and the fault that it really has."""
+    """One period's diagnosis of a task that stands out.
+
+    Attributes:
+        time_ns: When the task was diagnosed.
+        snapshot: The task's features, and the finding.
+        node: The index of the node of its first replica.
+        fault: The fault that the task really has, or None if it is healthy.
+    """
 
     time_ns: int
     snapshot: Snapshot
@@ -38,18 +63,25 @@ class FollowUp(NamedTuple):
 
 
 class Log:
-    """The injector, the service and the recorder report to `note`."""
+    """Receives the reports of the fault injector, the manager's service and the recorder.
+
+    Attributes:
+        ledger: The accounts of lost utility, which the log keeps informed.
+        entries: All events in their order, except the follow-ups.
+        alarms: The labelled alarms. An alarm's number is its index here.
+        follow_ups: The follow-ups, which are kept apart because there are so many.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._live: list[Injection] = []
         self.ledger = Ledger(cluster)
         self.entries: list[LogEntry] = []
-        self.alarms: list[Labelled] = []  # by their numbers
-        self.follow_ups: list[FollowUp] = []  # They are too many for `entries`.
+        self.alarms: list[Labelled] = []
+        self.follow_ups: list[FollowUp] = []
 
     def note(self, kind: str, subject: Any) -> None:
-        """Record an event that happens now."""
+        """Record an event that happens now. Its `kind` is that of a `LogEntry`, or "follow_up"."""
         if kind == "follow_up":
             task = self._cluster.tasks[subject.target.which]
             node = task.replicas[0].node if task.replicas else task.spec.nodes[0]
@@ -75,7 +107,7 @@ class Log:
             self.ledger.note_sample(subject)
 
     def truth_at(self, alarm: Alarm) -> Truth:
-        """What really goes on now, on the alarm's node or in its chain."""
+        """Return what is really going on now, on the alarm's node or in its chain."""
         on_node = truth(self._cluster.nodes[alarm.node])
         return on_node if alarm.chain is None else chain_truth(self._cluster, alarm.chain, on_node)
 
@@ -86,13 +118,14 @@ class Log:
         return fault_on(snapshot.target, self._cluster, self._live, at_alarm)
 
     def fault_of_task(self, target: Target) -> Injection | None:
-        """Return the fault that strikes a task now. Of several, it is the largest on its node."""
+        """Return the fault that strikes a task now, or None. Of several, return the largest."""
         task = self._cluster.tasks[target.which]
         own = [each for each in faults_on([task]) if each.fault.strikes == "task"]
         if len(own) < 2 or not task.replicas:
             return own[0] if own else None
-        return max(own, key=truth(self._cluster.node_of(task.replicas[0])).parts.__getitem__)
+        parts = truth(self._cluster.node_of(task.replicas[0])).parts
+        return max(own, key=parts.__getitem__)
 
     def subjects(self, kind: str) -> list[Any]:
-        """Of the events of one kind."""
+        """Return the subjects of all events of one kind, in their order."""
         return [entry.subject for entry in self.entries if entry.kind == kind]

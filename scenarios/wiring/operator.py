@@ -1,4 +1,8 @@
-"""Faults and actions by hand. Each goes on record, so that a scenario can repeat the run."""
+"""Carries out interventions: the faults and actions that a user starts by hand.
+
+An intervention comes from `Simulation.inject` or `Simulation.act`, or from the scenario's
+`[[interventions]]`. Each is recorded, so that a scenario with that record repeats the run.
+"""
 
 import math
 import warnings
@@ -23,9 +27,15 @@ from qosdx.system.actions import ACTION_KINDS, Action
 
 
 class Operator:
-    """Works while the clock stands still: for a program, or from the scenario's `planned` list.
+    """Checks, starts and records the interventions of one run, while its clock stands still.
 
-    Both take the same path, which is why a recorded run repeats exactly.
+    The calls of a program and the scenario's `planned` interventions take the same path, which is
+    why a recorded run repeats exactly.
+
+    Attributes:
+        pending: The planned interventions that are still to come, the earliest first.
+        used_own_fault: Whether a fault was injected as a Python object. A scenario cannot name such
+            a fault, so the record is then incomplete.
     """
 
     def __init__(
@@ -44,22 +54,24 @@ class Operator:
         self._service = service
         self._done: list[Intervention] = []
         self.pending = deque(sorted(planned, key=lambda each: each.at_ns))
-        self.used_own_fault = False  # an object from Python, which no record can name
+        self.used_own_fault = False
 
     @property
     def interventions(self) -> list[Intervention]:
-        """Those so far, and those still to come."""
+        """The interventions that are done, followed by those that are still to come."""
         return [*self._done, *self.pending]
 
     def do_next(self) -> None:
-        """The first of the pending ones. Call at its time."""
+        """Carry out the first pending intervention. Call this when the clock is at its time."""
         each = self.pending.popleft()
         try:
             if each.fault:
                 self._inject(each.fault, each.target or "", each.size, each.duration_ns)
             else:
                 self._act(each.action or "", each.task, each.source, each.target, each.level)
-        except InputError as error:  # under another seed or manager, things stand elsewhere
+        except InputError as error:
+            # Under another seed or manager the tasks stand elsewhere, so a recorded action may have
+            # become impossible.
             text = f"The intervention at {format_duration(each.at_ns)} is skipped. {error}"
             warnings.warn(text, stacklevel=1)
         self._done.append(each)
@@ -67,7 +79,21 @@ class Operator:
     def inject(
         self, fault: str | Fault, target: str, size: float | None, duration_ns: int | None
     ) -> Intervention | None:
-        """See `Simulation.inject`."""
+        """Start a fault now, and record it if it has a name.
+
+        Args:
+            fault: The name of a cause, or a user's own fault.
+            target: The name of the task, node or link to strike, or "" for the cluster.
+            size: The fault's strength. None means the middle of a named fault's range, and 1 for a
+                user's own.
+            duration_ns: How long it lasts. None means to the end of the run.
+
+        Returns:
+            The recorded intervention, or None for a user's own fault.
+
+        Raises:
+            InputError: If the fault or the target is unknown, or the size is impossible.
+        """
         started = self._inject(fault, target, size, duration_ns)
         if not isinstance(fault, str):
             self.used_own_fault = True
@@ -78,13 +104,28 @@ class Operator:
     def act(
         self, kind: str, task: str | None, source: str | None, target: str | None, level: int | None
     ) -> Action:
-        """See `Simulation.act`."""
+        """Start an action now, and record it.
+
+        Args:
+            kind: The kind of action, such as "migrate".
+            task: The name of the task to act on.
+            source: The name of the node whose replica is meant, or that is to sleep.
+            target: The name of the node that gets a replica.
+            level: The task's new level, counted from 1.
+
+        Returns:
+            The action as it was started, with indexes in place of names.
+
+        Raises:
+            InputError: If the action is unknown, incomplete or impossible now.
+        """
         started = self._act(kind, task, source, target, level)
         level = None if level is None else int(level)
         self._record(action=kind, task=task, source=source, target=target, level=level)
         return started
 
     def _record(self, **keys: Any) -> Intervention:
+        """Return an intervention of this instant with the keys that are not None, and record it."""
         given = {key: value for key, value in keys.items() if value is not None}
         self._done.append(Intervention.model_construct(at_ns=self._cluster.clock.now_ns, **given))
         return self._done[-1]
@@ -103,12 +144,14 @@ class Operator:
                 raise InputError(f"{fault.cause} strikes the whole cluster. Remove {target!r}.")
         elif isinstance(fault, type) or not hasattr(fault, "cause"):
             fault = named_fault(fault, cause_of(fault))
-        if size is not None and (problem := wrong_size(fault, size)):
+        problem = None if size is None else wrong_size(fault, size)
+        if problem:
             raise InputError(f"The size is {size:g}, but {problem}")
         if fault.strikes in ("task", "node"):
-            self._index(fault.strikes, target or "")
+            self._index(fault.strikes, target or "")  # This raises an error for an unknown name.
         elif fault.strikes == "link":
-            if problem := without_links(file):
+            problem = without_links(file)
+            if problem:
                 raise InputError(f"{fault.cause} strikes a link, but {problem}")
             target = cluster.link_named(target or "").name
         injection = Injection(
@@ -139,14 +182,20 @@ class Operator:
         if level is not None:
             action = action._replace(level=self._level(action, level))
         self._check_useful(action)
-        if (enactment := self._service.enactor.start(action)) is None:
+        enactment = self._service.enactor.start(action)
+        if enactment is None:
             raise InputError(f"{task!r} is being moved or restarted. Run on until that has ended.")
         if action.traits.sets_level and self._file.manager.levels_only:
+            # The planner would otherwise undo the change before a reading has shown its effect.
             self._service.enactor.hold_level(action.task)
         return enactment.action
 
     def _index(self, what: str, name: str | None) -> int:
-        """Of the task or node with this name; -1 for None."""
+        """Return the index of the "task" or the "node" with this name, or -1 for None.
+
+        Raises:
+            InputError: If there is none with this name.
+        """
         cluster = self._cluster
         named: Mapping[str, Any] = cluster.task_named if what == "task" else cluster.node_named
         if name is None:
@@ -156,7 +205,12 @@ class Operator:
         return int(named[name].index)
 
     def _check_useful(self, action: Action) -> None:
-        """Refuses what a manager may order, but a person can only mean by mistake."""
+        """Refuse an action that a manager may order, but that a person can only mean by mistake.
+
+        Raises:
+            InputError: If the action puts an occupied node to sleep, sets a level on one node only,
+                or moves a replica to the node that it is on; or if it is malformed.
+        """
         repository = self._service.repository
         if action.traits.sleeps and repository.residents[action.source]:
             name = repository.nodes[action.source].name
@@ -169,12 +223,19 @@ class Operator:
             raise InputError(f"{task.name!r} is on {node.name} already. Name another target.")
 
     def _level(self, action: Action, level: int) -> int:
-        """The index of a level that counts from 1, checked against the direction of the action."""
+        """Return the index of a level that is counted from 1.
+
+        Raises:
+            InputError: If the action sets no level, or the task has no such level in the action's
+                direction.
+        """
         if not action.traits.sets_level:
             raise InputError(f"{action.kind} sets no level. Use lower_qos or raise_qos for that.")
         repository = self._service.repository
-        spec, now = repository.tasks[action.task], repository.level[action.task] + 1
-        lower, higher = range(1, now), range(now + 1, len(spec.levels) + 1)
+        spec = repository.tasks[action.task]
+        now = repository.level[action.task] + 1
+        lower = range(1, now)
+        higher = range(now + 1, len(spec.levels) + 1)
         if level not in (lower if action.kind == "lower_qos" else higher):
             raise InputError(
                 f"{action.kind} cannot take {spec.name!r} to level {level!r}: it is at {now}, and "

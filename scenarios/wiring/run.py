@@ -1,4 +1,9 @@
-"""Connects the parts of one run: cluster, workload, faults, monitors, manager and recorder."""
+"""Connects the parts of one run: cluster, workload, faults, monitors, manager and recorder.
+
+This is the one place where the simulated cluster meets the manager. Readings go from the monitors
+to the manager's service, and actions come back through the actuators. `Simulation` wraps a `Run`
+for users. Training episodes and the Gymnasium environment use one directly.
+"""
 
 from __future__ import annotations
 
@@ -43,13 +48,30 @@ if TYPE_CHECKING:
     from qosdx.diagnosis import Model
     from qosdx.diagnosis.locating.locator import SeriesModel
 
-# Until the code is compiled, a job takes this long, and so does a task's or a node's reading:
-# without a manager, and with one.
+# As plain Python, a job takes about the first of these times. One reading of a task or a node takes
+# the second without a manager, and the third with one. The sum for a run decides whether it pays to
+# load compiled code.
 _PLAIN_JOB_S, _PLAIN_READING_S, _PLAIN_MANAGED_READING_S = 30e-6, 5e-6, 200e-6
 
 
 class Options(NamedTuple):
-    """What makes a run, besides its scenario. Parts that are given here are used as they are."""
+    """All that defines a run besides its scenario. Parts that are given here are not copied.
+
+    Attributes:
+        seed: The seed of all random streams.
+        manager: The name of a bundled or plug-in manager, or a user's own instance.
+        model: What diagnoses for the manager, if anything does.
+        scheduler: A user's scheduler for all nodes, or a mapping from nodes' names to schedulers.
+        detector: Makes a user's detector, which replaces the scenario's.
+        traced_ns: The start and the end of the window in which single jobs are recorded.
+        history: The raw readings to add to each snapshot. A model that reads more gets more.
+        keeps_readings: Whether to keep all readings, for `Result.readings`.
+        explains: Whether each suspect's diagnosis gets a reason in words. Reasons change no
+            decision, so a run that is made only for its totals needs none.
+        keeps_evidence: Whether to keep what `Simulation.explain` needs of each alarm.
+        is_lean: Whether to leave out the alarms and other work that the Gymnasium environment has
+            no use for.
+    """
 
     seed: int
     manager: str | Manager
@@ -57,20 +79,38 @@ class Options(NamedTuple):
     scheduler: Schedulers | None = None
     detector: Callable[[], Detector] | None = None
     traced_ns: tuple[int, int] | None = None
-    history: int = 0  # raw readings in each snapshot; a model gets as many as it reads
+    history: int = 0
     keeps_readings: bool = False
-    explains: bool = True  # reasons change no decision, so a run for its totals alone needs none
-    keeps_evidence: bool = False  # of each alarm, for `Simulation.explain`
-    is_lean: bool = False  # It leaves out what the Gymnasium environment has no use for.
+    explains: bool = True
+    keeps_evidence: bool = False
+    is_lean: bool = False
 
     @property
     def manager_name(self) -> str:
-        """What the results call the manager."""
+        """The manager's name in the results. A user's own is named after its class."""
         return self.manager if isinstance(self.manager, str) else type(self.manager).__name__
 
 
 class Run:
-    """The connected parts, at time 0. What happens as it advances is kept in `log`."""
+    """The connected parts of one run, which starts at time 0 and is moved on by `advance`.
+
+    Args:
+        scenario: The system to simulate.
+        options: The seed, the manager, and what to keep.
+        begin: Makes the initial layout and the faults. A training episode passes its own.
+
+    Attributes:
+        parts: This run's own instances of the managers, detectors, faults and schedulers.
+        history: The number of raw readings in each snapshot.
+        readings: All readings so far, if the options ask to keep them.
+        observers: Functions that are called with every reading, before the manager sees it.
+        cluster: The simulated nodes, tasks and links.
+        injector: Starts and ends the faults.
+        service: The manager, with its repository and its enactor.
+        operator: Carries out the faults and actions that a user starts by hand.
+        recorder: Samples the true state for the tables over time.
+        log: All that has happened so far.
+    """
 
     def __init__(self, scenario: Scenario, options: Options, begin: Begin = usual_start) -> None:
         count_work(_projected_s(scenario.file, options))
@@ -80,8 +120,7 @@ class Run:
         self.history = max(
             options.history, length_needed(options.model.features if options.model else ())
         )
-        self.readings: list[Readings] = []  # if the options ask to keep them
-        # Each of these is called with every reading, before the manager sees it.
+        self.readings: list[Readings] = []
         self.observers: list[Callable[[Readings], None]] = []
         if options.keeps_readings:
             self.observers.append(self.readings.append)
@@ -101,7 +140,11 @@ class Run:
         self.advance(0)
 
     def advance(self, time_ns: int) -> None:
-        """Run up to `time_ns`, if that lies ahead. Of that instant, only interventions happen."""
+        """Run up to `time_ns`, if that lies ahead.
+
+        The interventions at `time_ns` are carried out, but the other events of that instant wait
+        for the next call.
+        """
         pending = self.operator.pending
         while pending and pending[0].at_ns <= time_ns:
             self._run_clock(pending[0].at_ns)
@@ -122,16 +165,16 @@ class Run:
             self.recorder.sample()
 
     def recorded(self) -> Scenario:
-        """Return the scenario with all that has been done by hand, as its interventions."""
+        """Return the scenario, with every fault and action by hand among its interventions."""
         return with_interventions(self.scenario, self.operator.interventions)
 
     def settle(self) -> None:
-        """Bring every node's schedule up to now, to look at it."""
+        """Simulate every node's jobs up to the present time, so that their counts can be read."""
         with blamed(self.scenario.parts.plugins), as_projected():
             self.cluster.settle()
 
     def _build_cluster(self, start: Start) -> None:
-        """The world that the manager meets. Nothing here depends on which manager that is."""
+        """Build the cluster with its inputs and faults. None of this depends on the manager."""
         file, layout, options = self.scenario.file, start.layout, self.options
         shared = self.scenario.parts.scheduler
         own = options.scheduler or (shared.copy() if shared else None)
@@ -151,13 +194,14 @@ class Run:
         for workload, members in layout.workloads:
             tasks = [cluster.tasks[index] for index in members]
             inputs = Inputs(cluster, tasks, workload, options.seed)
-            if (trace := self.scenario.trace_of(workload)) is not None:
+            trace = self.scenario.trace_of(workload)
+            if trace is not None:
                 cluster.clock.process(inputs.follow(start.shift_trace(trace), file.duration_ns))
         start_cost_noise(cluster, options.seed)
         self.injector = Injector(cluster, start.injections, self.log.note)
 
     def _connect_manager(self, start: Start) -> None:
-        """The service gets the cluster's two ports, monitors and actuators, and not the cluster."""
+        """Build the manager, which gets readings and actuators but never the cluster itself."""
         file, seed, clock = self.scenario.file, self.options.seed, self.cluster.clock
         manager = self.options.manager
         chosen = self.parts.manager(manager) if isinstance(manager, str) else manager
@@ -193,29 +237,40 @@ class Run:
         clock.process(monitors.report())
 
     def _shows_readings(self) -> bool:
-        """Tell whether a user may see the readings: in a table, or in a part of their own."""
+        """Return whether a user may see the readings: in a table, or in a part of their own.
+
+        If not, the monitors skip the channels that no bundled part reads.
+        """
         options = self.options
         is_ours = source_of(options.manager) or options.is_lean
         is_bundled = is_ours and self._detector() in DETECTORS.values()
         return options.keeps_readings or options.keeps_evidence or not is_bundled
 
     def _deliver(self, message: Message) -> None:
+        """Pass a message of the monitors to the manager, and readings to the observers first."""
         if isinstance(message, Readings):
             for observe in self.observers:
                 observe(message)
         self.service.receive(message)
 
     def _detector(self) -> Callable[[], Detector]:
-        """What makes it: this run's own, else the experiment's own, else the one named."""
+        """Return the detector's factory: the run's, else the experiment's, else the named one."""
         shared = self.scenario.parts.detector
         make = self.options.detector or (shared.part if shared else None)
         if make is None:
             return self.parts.detector(self.scenario.file.manager.detector)
-        return make if callable(make) else partial(copy.deepcopy, make)
+        if callable(make):
+            return make
+        return partial(copy.deepcopy, make)  # The user has passed an instance.
 
     def _diagnoser(self, repository: Repository) -> Diagnose | None:
-        """Return the source of the manager's findings, if it has one."""
-        file, (seed, manager, model, *_) = self.scenario.file, self.options
+        """Return the function that diagnoses for the manager, or None if nothing is diagnosed.
+
+        Raises:
+            InputError: If the manager needs a model and has none, or the model does not fit.
+        """
+        file, options = self.scenario.file, self.options
+        seed, manager, model = options.seed, options.manager, options.model
         source = source_of(manager)
         if source in (Source.TRUTH, Source.FALSEHOOD):
             accuracy = file.manager.oracle_accuracy if source is Source.TRUTH else 0.0
@@ -233,6 +288,7 @@ class Run:
         return series_source
 
     def _true_cause(self, alarm: Alarm | None, snapshot: Snapshot) -> str:
+        """Return the right answer to a snapshot. A task's follow-up comes without an alarm."""
         if alarm is None:
             return cause_of(self.log.fault_of_task(snapshot.target))
         return cause_of(self.log.fault_on(snapshot, self.log.truth_at(alarm)))
@@ -246,7 +302,7 @@ class Run:
 
 
 def _projected_s(file: ScenarioFile, options: Options) -> float:
-    """Return about how long a run would take as plain Python."""
+    """Return about how many seconds a run would take as plain Python."""
     reading_s = _PLAIN_READING_S if options.manager == "none" else _PLAIN_MANAGED_READING_S
     jobs = projected_jobs(file, file.duration_ns)
     return jobs * _PLAIN_JOB_S + projected_readings(file) * reading_s

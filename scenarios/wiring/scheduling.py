@@ -1,4 +1,7 @@
-"""Which scheduler each node of a run gets."""
+"""Chooses the scheduler of each node: the one that the scenario names, or a user's own.
+
+A scheduler is a function that ranks a job at its release. The job of the lowest rank runs.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +14,15 @@ from qosdx.system.spec import Level, NodeSpec, TaskSpec
 
 
 def own_schedulers(nodes: Sequence[NodeSpec], own: Schedulers | None) -> Mapping[str, Scheduler]:
-    """Those that a program passes, by their node's name. Raises InputError for an unknown node."""
+    """Return a user's schedulers by the name of their node.
+
+    Args:
+        nodes: All nodes of the run.
+        own: One scheduler for all nodes, a mapping for some of them, or None.
+
+    Raises:
+        InputError: If the mapping names an unknown node.
+    """
     names = [node.name for node in nodes]
     if not isinstance(own, Mapping):
         return dict.fromkeys(names, own) if own else {}
@@ -23,20 +34,27 @@ def own_schedulers(nodes: Sequence[NodeSpec], own: Schedulers | None) -> Mapping
 def schedulers_of(
     nodes: Sequence[NodeSpec], parts: FreshParts, own: Schedulers | None
 ) -> list[Scheduler]:
-    """The one that each node names, unless `own` replaces it."""
+    """Return each node's scheduler: the one that it names, unless `own` has one for it.
+
+    Raises:
+        InputError: If `own` names an unknown node, or a scheduler takes the wrong arguments.
+    """
     chosen = own_schedulers(nodes, own)
     return [_checked(chosen.get(node.name) or parts.scheduler(node.scheduler)) for node in nodes]
 
 
 def _checked(scheduler: Scheduler) -> Scheduler:
-    """A user's scheduler that returns nothing, or NaN, would fail far away, or not at all."""
+    """Return a bundled scheduler as it is, and a user's wrapped in a check of each rank.
+
+    Without the check, a rank of None would fail far from its cause, and NaN might not fail at all.
+    """
     if scheduler in SCHEDULERS.values():
         return scheduler
     check_takes(scheduler, ("task", "level", "release_ns"))
 
     def rank(task: TaskSpec, level: Level, release_ns: int) -> float:
         found = scheduler(task, level, release_ns)
-        if found is None or found != found:
+        if found is None or found != found:  # Only NaN differs from itself.
             raise InputError(f"{defined_at(scheduler)} returned {found}. Return the job's rank.")
         return found
 

@@ -1,4 +1,9 @@
-"""Turns the tables of chains into graphs of tasks, and fills in what a chain gives its stages."""
+"""Builds a layout's chains and network from the scenario's tables.
+
+A *chain* is a graph of tasks, its *stages*, with one deadline from end to end. In a *triggered*
+chain the end of one stage releases the next, and only the *sources*, which have no predecessor,
+have a period. In a *periodic* chain every stage has a period of its own.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,8 +17,13 @@ from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 def with_chains(
     tables: Sequence[ChainTable], tasks: Sequence[TaskSpec]
 ) -> tuple[list[ChainSpec], list[TaskSpec]]:
-    """Return the chains, and the tasks with what they have as stages filled in."""
-    index_of, tasks = {task.name: at for at, task in enumerate(tasks)}, list(tasks)
+    """Return the chains, and a copy of the tasks in which each stage knows its chains.
+
+    A stage takes over its chain's way of communication, and is hard if the chain is. Its weight is
+    the sum of the weights of its chains.
+    """
+    index_of = {task.name: at for at, task in enumerate(tasks)}
+    tasks = list(tasks)
     chains = [_chain(table, tasks, index_of) for table in tables]
     for number, chain in enumerate(chains):
         stages = [tasks[stage] for stage in chain.stages]
@@ -31,6 +41,10 @@ def with_chains(
 
 
 def _chain(table: ChainTable, tasks: Sequence[TaskSpec], index_of: Mapping[str, int]) -> ChainSpec:
+    """Return one chain. Its edges are pairs of positions among its own stages.
+
+    A source's lag is the time by which its offset follows that of the earliest source.
+    """
     places = {name: place for place, name in enumerate(table.tasks)}
     sources = [] if table.is_periodic else table.sources
     offsets_ns = {name: tasks[index_of[name]].offset_ns for name in sources}
@@ -48,12 +62,13 @@ def _chain(table: ChainTable, tasks: Sequence[TaskSpec], index_of: Mapping[str, 
 
 
 def _with_timing(chain: ChainSpec, stages: Sequence[TaskSpec]) -> list[TaskSpec]:
-    """Give a graph's stages the rate of its sources, and each a share of its deadline.
+    """Return a triggered chain's stages, each with the sources' period and a deadline.
 
-    The share is the stage's part in the work of the longest path through it. So the shares along
-    any path add up to the deadline at most. A stage that states a deadline keeps it.
+    A stage that states no deadline gets a share of the chain's: its part in the work of the longest
+    path through it. So the shares along any path add up to the chain's deadline at most.
     """
-    first, costs_ns = stages[0].levels[-1], [task.levels[-1].wcet_ns for task in stages]
+    first = stages[0].levels[-1]  # The first stage is always a source.
+    costs_ns = [task.levels[-1].wcet_ns for task in stages]
     period_ns = first.period_ns or chain.deadline_ns  # A source with one release has no period.
     paths_ns, _ = longest_paths(chain.edges, costs_ns, [0] * len(chain.edges))
     timed = []
@@ -73,15 +88,16 @@ def _with_timing(chain: ChainSpec, stages: Sequence[TaskSpec]) -> list[TaskSpec]
 
 
 def network_of(table: NetworkTable | None, nodes: Sequence[NodeSpec]) -> NetworkSpec:
-    """With each special link's keys filled in from the network's."""
+    """Return the network. A listed link takes the network's value for each key that it omits.
+
+    Without a `[network]` table, messages take no time.
+    """
     if table is None:
         return INSTANT
     index_of = {node.name: at for at, node in enumerate(nodes)}
-    special = {
-        ends_of(*(index_of[end] for end in link.between)): LinkSpec(
-            table.latency_ns if link.latency_ns is None else link.latency_ns,
-            link.bandwidth_mbps or table.bandwidth_mbps,
-        )
-        for link in table.links
-    }
+    special = {}
+    for link in table.links:
+        ends = ends_of(*(index_of[end] for end in link.between))
+        latency_ns = table.latency_ns if link.latency_ns is None else link.latency_ns
+        special[ends] = LinkSpec(latency_ns, link.bandwidth_mbps or table.bandwidth_mbps)
     return NetworkSpec(LinkSpec(table.latency_ns, table.bandwidth_mbps), special)
