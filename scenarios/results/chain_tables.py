@@ -1,4 +1,12 @@
-"""The tables of a run's chains: what became of their instances, and where the time went."""
+"""The tables of a run's chains: what became of their instances, and where the time went.
+
+A *chain* is a graph of tasks, its *stages*, with one deadline from end to end. An *instance* is one
+pass through it, and a *hop* is the passage of a message to a stage. An instance's *critical path*
+leads back from the stage that finished last, always along the input that arrived last.
+
+The kernel's counters for chains run from the start of the run. So each figure here is the
+difference between two copies of them, such as those at the end of the warm-up and now.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,19 +37,26 @@ _PERCENTILES = (50, 95, 99, 100)
 
 
 def utility_ns(chain: Chain, now_ns: int) -> tuple[float, float]:
-    """What it has earned, and the best that it could have. An overdue instance has lost its own."""
+    """Return the utility that a chain has earned, and the most that it could have earned.
+
+    An unfinished instance that is past its deadline counts as lost.
+    """
     overdue = int((chain.unfinished()["deadline_ns"] <= now_ns).sum())
     return chain.tally.utility_ns, chain.tally.best_utility_ns + overdue * chain.tally.best
 
 
 def chain_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
-    """Each chain's instances so far. One that is unfinished past its deadline is a miss already."""
+    """Return a `ChainRecord` for each chain, on its instances since the warm-up.
+
+    An unfinished instance that is past its deadline counts as a miss.
+    """
     if not cluster.chains:
         return table(ChainRecord, ())
     now_ns, rows = cluster.clock.now_ns, []
     before, now = at_warmup.chains, cluster.tables.arrays.chains
     means_ns = mean_between(before, now, "latency_ns", "completed")
     stale = mean_between(before, now, "stale_ns", "judged_ns")
+    # The kernel lists the tasks' response times first, and then the chains' latencies.
     latencies_ns = responses_ns(cluster.tables, _PERCENTILES)[len(cluster.tasks) :]
     for chain, mean_ns, own_ns in zip(cluster.chains, means_ns, latencies_ns, strict=True):
         tally, deadlines_ns = chain.tally, chain.unfinished()["deadline_ns"]
@@ -77,7 +92,7 @@ def chain_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
 
 
 def _ages_ms(output: Freshness) -> dict[str, float]:
-    """Return the measures of a periodic chain's output. One that has no value yet is NaN."""
+    """Return a periodic chain's reaction time and data ages. One without a value yet is NaN."""
     ages_ns = {
         "max_reaction_ms": output.max_reaction_ns,
         "max_age_ms": output.max_age_ns,
@@ -88,7 +103,7 @@ def _ages_ms(output: Freshness) -> dict[str, float]:
 
 
 def stage_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
-    """The mean time in each stage and on the hop to it, and the instances lost there."""
+    """Return a `StageRecord` for each stage of each chain, on the time since the warm-up."""
     if not cluster.chains:
         return table(StageRecord, ())
     before, now = at_warmup.stages, cluster.tables.arrays.stages
@@ -100,20 +115,27 @@ def stage_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
 
 
 def edge_table(cluster: Cluster, at_warmup: ChainCounters) -> pd.DataFrame:
-    """Each edge, with the share of the completed instances whose critical path it was on."""
+    """Return an `EdgeRecord` for each edge of each chain, on the time since the warm-up."""
     if not cluster.chains:
         return table(EdgeRecord, ())
-    state, (chains, stages) = cluster.tables.arrays, stage_names(cluster)
+    state = cluster.tables.arrays
+    chains, stages = stage_names(cluster)
     completed = state.chains["completed"] - at_warmup.chains["completed"]
-    of_own_chain = completed[state.stages["chain"][state.edges["sender"]]]
+    chain_of_edge = state.stages["chain"][state.edges["sender"]]
+    of_own_chain = completed[chain_of_edge]
     shares_pct = _critical_pct(at_warmup.edges, state.edges, of_own_chain)
-    ends = zip(state.edges[["sender", "receiver"]].tolist(), shares_pct, strict=True)
-    rows = [(chains[one], stages[one], stages[other], pct) for (one, other), pct in ends]
+    ends = state.edges[["sender", "receiver"]].tolist()
+    rows = []
+    for (sender, receiver), share_pct in zip(ends, shares_pct, strict=True):
+        rows.append((chains[sender], stages[sender], stages[receiver], share_pct))
     return table(EdgeRecord, rows)
 
 
 def over_time(cluster: Cluster, samples: Sequence[Sample]) -> dict[str, pd.DataFrame]:
-    """A row for each chain, or stage, and each interval between two samples."""
+    """Return the tables `chains_over_time` and `stages_over_time`, by those names.
+
+    They have a row for each chain or stage, and for each interval between two samples.
+    """
     if not cluster.chains:
         return {
             "chains_over_time": table(records.ChainInterval, ()),
@@ -132,22 +154,31 @@ def over_time(cluster: Cluster, samples: Sequence[Sample]) -> dict[str, pd.DataF
 def interval_columns(
     samples: Sequence[Sample],
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Each measure of the chains, and of the stages, by interval and by chain or stage."""
+    """Return the measures of the chains and of the stages, for each interval between samples.
+
+    Returns:
+        The chains' measures and the stages' measures, each by the name of its column. An array has
+        a row for each interval, and a column for each chain or stage.
+    """
     chains = _stacked([sample.chains for sample in samples])
     stages = _stacked([sample.stages for sample in samples])
     missed, on_time = (np.diff(chains[column], axis=0) for column in ("missed", "on_time"))
+    ended = missed + on_time
     worst_ns = chains["sampled_worst_ns"][1:]
     of_chains = {
         "mean_latency_ms": mean_between(chains[:-1], chains[1:], "latency_ns", "completed") / MS,
         "worst_latency_ms": np.where(worst_ns, worst_ns / MS, math.nan),
-        "miss_pct": 100 * missed / np.where(missed + on_time, missed + on_time, math.nan),
+        "miss_pct": 100 * missed / np.where(ended, ended, math.nan),
     }
     completed = np.diff(chains["completed"], axis=0)
     return of_chains, _stage_columns(stages[:-1], stages[1:], completed)
 
 
 def _stacked(rows: list[np.ndarray]) -> np.ndarray:
-    """As `np.stack`, which would take longer than the run to compare the fields of each."""
+    """Return arrays of records stacked into one, as `np.stack` would.
+
+    `np.stack` compares the fields of every array, which would take longer than the run itself.
+    """
     joined = b"".join(row.tobytes() for row in rows)
     return np.frombuffer(joined, rows[0].dtype).reshape(len(rows), -1)
 
@@ -155,7 +186,13 @@ def _stacked(rows: list[np.ndarray]) -> np.ndarray:
 def _stage_columns(
     before: np.ndarray, after: np.ndarray, completed: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Return the measures of the stages between two times, given what each chain completed."""
+    """Return the stages' `hop_ms`, `stage_ms` and `critical_pct` between two times.
+
+    Args:
+        before: The stages' counters at the earlier time.
+        after: The stages' counters at the later time.
+        completed: The instances that each chain completed in between.
+    """
     of_own_chain = np.take_along_axis(completed, after["chain"].astype(int), axis=-1)
     return {
         "hop_ms": mean_between(before, after, "hop_ns", "hops") / MS,
@@ -170,7 +207,7 @@ def _critical_pct(before: np.ndarray, after: np.ndarray, completed: np.ndarray) 
 
 
 def stage_names(cluster: Cluster) -> tuple[list[str], list[str]]:
-    """For each stage, its chain's name and its own."""
+    """Return the chain's name and the stage's name for each stage of each chain, as two lists."""
     pairs = [(chain.spec.name, task.spec.name) for chain in cluster.chains for task in chain.stages]
     return [chain for chain, _ in pairs], [stage for _, stage in pairs]
 
@@ -178,29 +215,35 @@ def stage_names(cluster: Cluster) -> tuple[list[str], list[str]]:
 def _tidy(
     ends_s: np.ndarray, names: dict[str, list[str]], columns: dict[str, np.ndarray]
 ) -> pd.DataFrame:
+    """Return a long table, with a row for each interval and each chain or stage.
+
+    Args:
+        ends_s: The time at which each interval ends.
+        names: The columns that name the chains or stages.
+        columns: The measures, each with a row for an interval and a column for a chain or stage.
+    """
     width = len(names["chain"])
     places = np.tile(range(width), len(ends_s))
-    return pd.DataFrame(
-        {
-            "time_s": np.repeat(ends_s, width),
-            **{column: pd.Index(values).take(places) for column, values in names.items()},
-            **{column: values.ravel().round(_DIGITS) for column, values in columns.items()},
-        }
-    )
+    labels = {column: pd.Index(values).take(places) for column, values in names.items()}
+    measures = {column: values.ravel().round(_DIGITS) for column, values in columns.items()}
+    return pd.DataFrame({"time_s": np.repeat(ends_s, width), **labels, **measures})
 
 
 def reading_table(cluster: Cluster, readings: Sequence[Readings]) -> pd.DataFrame:
-    """All that the chains' monitors reported."""
+    """Return all that the chains' monitors reported, as a table of `ChainReadingRecord`."""
     return table(ChainReadingRecord, (row for each in readings for row in _rows(cluster, each)))
 
 
 def _rows(cluster: Cluster, readings: Readings) -> Iterator[tuple[float, str, str, float, float]]:
+    """Yield one period's row for each chain, hop, stage and link."""
     seen, time_s = readings.chains, readings.time_ns / SECOND
     if seen is None:
         return
     for at, chain in enumerate(cluster.chains):
         yield time_s, "chain", chain.spec.name, seen.latency_ns[at] / MS, seen.missed[at]
-        for stage in (each for each in chain.stages if each.spec.chain == at):  # Each comes once.
+        for stage in chain.stages:
+            if stage.spec.chain != at:
+                continue  # A task in several chains is listed only under its first.
             name, task = stage.spec.name, stage.index
             if any(row.inputs for row in stage.stages):
                 yield time_s, "hop", name, seen.hop_ns[task] / MS, seen.lost_in_hop[task]

@@ -1,4 +1,4 @@
-"""From a run that has ended to its `Result`."""
+"""Builds the `Result` of a run that has ended. This is the last step of `Simulation.finish`."""
 
 from qosdx.scenarios.files.scenario import plugins_used
 from qosdx.scenarios.results import chain_tables, learning_data, manager_tables, over_time, tables
@@ -11,7 +11,7 @@ from qosdx.scenarios.wiring.run import Run
 
 
 def collect(run: Run) -> Result:
-    """Build the totals and every table."""
+    """Return a finished run's totals and all of its tables."""
     cluster, file, samples = run.cluster, run.scenario.file, run.recorder.samples
     tasks = tables.task_table(cluster)
     at_warmup = run.recorder.chains_at_warmup
@@ -58,7 +58,7 @@ def collect(run: Run) -> Result:
 
 
 def _origin(run: Run) -> Origin:
-    """Its scenario has all that was done by hand."""
+    """Return what it takes to repeat the run, including the faults and actions by hand."""
     options, parts = run.options, run.scenario.parts
     scenario = run.recorded()
     direct = options.scheduler or options.detector or parts.scheduler or parts.detector

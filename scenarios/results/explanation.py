@@ -1,4 +1,8 @@
-"""One alarm in full: what the monitors showed, what was concluded, and what the planner weighed."""
+"""One alarm in full: what the monitors showed, what was diagnosed, and what the planner weighed.
+
+`Simulation.explain` and the lab show this. It is built from the alarm's *evidence*: the readings
+and the candidate actions, which a run keeps only if it is asked to.
+"""
 
 from typing import NamedTuple
 
@@ -19,7 +23,14 @@ from qosdx.system.network import link_name
 
 
 class LinkSeen(NamedTuple):
-    """A link's last reading."""
+    """A link's last reading, which is a row of `Explanation.links`.
+
+    Attributes:
+        link: The link's name, such as "n1~n2".
+        delay_ms: The measured time that its messages took.
+        arrived: The messages that arrived in the period.
+        lost: The messages that it lost in the period.
+    """
 
     link: str
     delay_ms: float
@@ -28,15 +39,31 @@ class LinkSeen(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """An action that the planner looked at."""
+    """An action that the planner considered, which is a row of `Explanation.candidates`.
+
+    Attributes:
+        action: The action in words.
+        gain: Its expected benefit less its cost, in weighted utility times seconds. For an action
+            that could not beat the best, it is an upper bound. It is NaN where none was computed,
+            as for a change of level.
+        chosen: Whether the action was started.
+    """
 
     action: str
-    gain: float  # weighted utility times seconds, less its cost; of a loser, at most. NaN: a level
+    gain: float
     chosen: bool
 
 
 class Verdict(NamedTuple):
-    """The diagnosis of one suspect or, without a `target`, of the whole alarm."""
+    """The diagnosis of one suspect, or of the whole alarm.
+
+    Attributes:
+        target: The name of the suspect, or "" for the whole alarm.
+        cause: The likeliest cause.
+        probabilities: The probability of each cause.
+        reason: Why the diagnoser names that cause, in words.
+        features: The snapshot that the diagnoser was shown, by the name of each feature.
+    """
 
     target: str
     cause: str
@@ -46,16 +73,34 @@ class Verdict(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """What `Simulation.explain` returns. None of it tells the true cause, unless to `oracle`."""
+    """What `Simulation.explain` returns: all that the manager knew and weighed at one alarm.
 
-    tasks: pd.DataFrame  # It has the last reading of each replica on the alarm's node or chain.
-    links: pd.DataFrame  # at a chain's alarm, a `LinkSeen` for each link in use
-    verdicts: list[Verdict]  # the likeliest to be at fault first
-    candidates: pd.DataFrame  # the chosen first, and then by gain
+    None of it reveals the true cause, unless the manager is `oracle`, which is told it.
+
+    Attributes:
+        tasks: The last reading of each replica on the alarm's node, or in its chain.
+        links: At a chain's alarm, the `delay_ms` of each `link` in use, and the messages that
+            `arrived` or were `lost`. It is empty at other alarms.
+        verdicts: The diagnoses, with the likeliest culprit first. Each has a `target`, a `cause`,
+            `probabilities`, a `reason` and `features`.
+        candidates: Each `action` that the planner considered, with its `gain` and whether it was
+            `chosen`. The chosen ones come first, and then the others by gain.
+    """
+
+    tasks: pd.DataFrame
+    links: pd.DataFrame
+    verdicts: list[Verdict]
+    candidates: pd.DataFrame
 
 
 def explanation(run: Run, number: int, later: Evidence | None = None) -> Explanation:
-    """Explain an alarm of a run that keeps evidence. `later` readings replace its own."""
+    """Return the explanation of an alarm.
+
+    Args:
+        run: A run that keeps evidence.
+        number: The alarm's number.
+        later: Newer readings, to be shown in place of those at the alarm.
+    """
     case = run.log.alarms[number].case
     assert case.evidence is not None
     return Explanation(
@@ -93,6 +138,7 @@ def _tasks_involved(cluster: Cluster, case: Case, evidence: Evidence) -> pd.Data
 
 
 def _links_seen(cluster: Cluster, case: Case, evidence: Evidence) -> list[LinkSeen]:
+    """Return the last reading of each link in use, or nothing if the alarm is not a chain's."""
     if case.alarm.chain is None or evidence.readings.chains is None:
         return []
     nodes = cluster.node_names
@@ -114,9 +160,11 @@ def _verdict(run: Run, snapshot: Snapshot, finding: Finding) -> Verdict:
 
 
 def _candidates(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFrame:
+    """Return the table of the actions that were weighed or started, the chosen ones first."""
     actions, levels = evidence.weighed or Weighed({}, set())
     chosen = [_wording(cluster, each.action) for each in case.enactments]
     gains = {_wording(cluster, action): gain for action, gain in actions.items()}
+    # `_wording` replaces the kind by "set", so "lower_qos" stands for both directions here.
     of_levels = [
         _wording(cluster, Action("lower_qos", task, level=level)) for task, level in sorted(levels)
     ]
@@ -129,6 +177,6 @@ def _candidates(cluster: Cluster, case: Case, evidence: Evidence) -> pd.DataFram
 
 
 def _wording(cluster: Cluster, action: Action) -> str:
-    """Return a candidate in words. A level is just "set", since the plan may go either way."""
+    """Return a candidate in words. A change of level is called "set", as it may go either way."""
     words = in_words(cluster, action)
     return words.replace(action.kind, "set", 1) if action.traits.sets_level else words

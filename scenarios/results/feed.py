@@ -1,4 +1,8 @@
-"""A run's one feed of events, in users' terms: names, seconds, and the tables' own columns."""
+"""A run's feed of events, which `Simulation.events` returns and the live view shows.
+
+Each event is an entry of the run's log, translated for users: it has names in place of indexes,
+seconds in place of nanoseconds, and the same columns as the tables of a `Result`.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -10,22 +14,38 @@ from qosdx.scenarios.results.over_time import node_columns, utility_pct
 from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.faults.fault import Injection
 
-# What is not known yet when an alarm is raised, or an action begins:
+# These columns are not known yet when an alarm is raised, or when an action begins. The first event
+# leaves them out, so that it never changes afterwards.
 _OF_THE_ANSWER = ("diagnosis", "confidence", "reason", "candidates", "widened", "actions")
 _OF_THE_END = ("end_s", "outcome")
 
 
 class Event(NamedTuple):
-    """Something that happened in a run. It never changes afterwards.
+    """Something that happened in a run. An event never changes once it is in the feed.
 
-    kind                details
-    fault, fault_end    incident, cause, target, size; at its end also ended_by
-    alarm, answer       its row of `Result.alarms`; the diagnosis and actions come with the answer
-    action, action_end  its row of `Result.actions`; end_s and outcome come with the end
-    sample              utility_pct, and in nodes[NAME] the columns of `Result.nodes_over_time`;
-                        likewise chains[NAME] and stages[NAME], if there are chains. A task in
-                        several has its first chain's row, and the others in chains[NAME]["stages"]
-    window              window, change, and each node's class in classes[NAME]
+    The keys of `details` depend on the `kind`:
+
+    - `"fault"`: a fault begins. It has `incident`, `cause`, `target` and `size`.
+    - `"fault_end"`: a fault ends. It has those four keys, and `ended_by`.
+    - `"alarm"`: an alarm is raised. It has its row of `Result.alarms`, without the diagnosis and
+      the actions.
+    - `"answer"`: the manager answers an alarm. It has the alarm's whole row.
+    - `"action"`: an action begins. It has its row of `Result.actions`, without `end_s` and
+      `outcome`.
+    - `"action_end"`: an action ends. It has the action's whole row.
+    - `"sample"`: an interval ends. It has `utility_pct`, and in `nodes[NAME]` the columns of
+      `Result.nodes_over_time`. If there are chains, it has `chains[NAME]` and `stages[NAME]`
+      likewise. A task in several chains has the row for its first chain in `stages[NAME]`, and a
+      row for each in `chains[NAME]["stages"]`.
+    - `"window"`: the nodes' load has been characterized. It has `window`, `change`, and each node's
+      class in `classes[NAME]`.
+
+    Events reveal the true faults and labels, so a fair manager does not read them.
+
+    Attributes:
+        time_s: The simulated time at which it happened.
+        kind: One of the eight kinds above.
+        details: The facts of the event, by name.
     """
 
     time_s: float
@@ -34,7 +54,7 @@ class Event(NamedTuple):
 
 
 def events(run: Run, start: int) -> list[Event]:
-    """The events so far, from the one numbered `start`."""
+    """Return the run's events so far, from the one numbered `start`."""
     incidents = incident_numbers(run)
     return [
         Event(time_ns / SECOND, kind, _details(run, kind, subject, incidents))
@@ -43,6 +63,7 @@ def events(run: Run, start: int) -> list[Event]:
 
 
 def _details(run: Run, kind: str, subject: Any, incidents: Mapping[Injection, int]) -> Any:
+    """Return the `details` of the event for an entry of the log with this kind and subject."""
     if kind in ("fault", "fault_end"):
         fault = {"cause": subject.fault.cause, "target": subject.target, "size": subject.size}
         if kind == "fault_end":
@@ -68,7 +89,7 @@ def _without(row: dict[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _interval(run: Run, number: int) -> dict[str, Any]:
-    """The one that ends with this sample."""
+    """Return the details of a "sample" event, for the interval that ends with that sample."""
     ends = run.recorder.samples[number - 1 : number + 1]
     nodes = _by_name(run.cluster.node_named, node_columns(ends))
     details = {"utility_pct": utility_pct(ends).item(), "nodes": nodes}
@@ -84,7 +105,7 @@ def _interval(run: Run, number: int) -> dict[str, Any]:
 
 
 def _by_name(names: Iterable[Any], columns: Mapping[str, Any]) -> dict[Any, dict[str, Any]]:
-    """`columns` have one row, with a value for each name."""
+    """Return each name's value in every column. A column is one row, with a value for each name."""
     rows = zip(*(values[0].tolist() for values in columns.values()), strict=True)
     return {
         name: dict(zip(columns, row, strict=True)) for name, row in zip(names, rows, strict=True)

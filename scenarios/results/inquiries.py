@@ -1,4 +1,10 @@
-"""The tables of diagnosis as a process: each suspect from period to period, and its probes."""
+"""The tables `follow_ups` and `probes`, which show how a diagnosis develops over time.
+
+A task *stands out* while it uses far more CPU or memory than expected. A *follow-up* is the
+diagnosis of such a task, which is repeated in every period. In a *probe*, the manager lowers and
+raises the task's level to see whether its CPU follows: real work does, and a spinning thread does
+not.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
@@ -15,7 +21,8 @@ from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import FollowUp
 from qosdx.scenarios.wiring.run import Run
 
-# A probe changes the level every two periods, and the last change shows for as long.
+# A probe changes the level once in this many monitor periods. Its last change shows in the readings
+# for as long.
 _STEP_PERIODS = 2
 
 
@@ -39,7 +46,7 @@ def follow_up_table(run: Run) -> pd.DataFrame:
 
 
 def probe_table(run: Run) -> pd.DataFrame:
-    """Return a row for each probe, with what the diagnoser made of its task before and after it."""
+    """Return a row for each probe, with its task's diagnosis before and after it."""
     incidents, rows = incident_numbers(run), []
     step_ns = _STEP_PERIODS * run.scenario.file.monitors.period_ns
     of_tasks: dict[int, list[FollowUp]] = {}
@@ -49,8 +56,10 @@ def probe_table(run: Run) -> pd.DataFrame:
         task, start_ns = steps[0].action.task, steps[0].start_ns
         end_ns = steps[-1].start_ns + step_ns
         own = of_tasks.get(task, [])
+        # The last follow-up up to the probe's start gives the diagnosis before it.
         first = max(0, bisect_right(own, start_ns, key=lambda each: each.time_ns) - 1)
-        during = own[first : bisect_left(own, end_ns, key=lambda each: each.time_ns)]
+        stop = bisect_left(own, end_ns, key=lambda each: each.time_ns)
+        during = own[first:stop]
         if not during:
             continue
         before, after = during[0].snapshot.finding, during[-1].snapshot.finding
@@ -72,7 +81,10 @@ def probe_table(run: Run) -> pd.DataFrame:
 
 
 def _probes(enactments: list[Enactment], step_ns: int) -> Iterator[list[Enactment]]:
-    """Yield the changes of level that make up each probe."""
+    """Yield the changes of level that make up each probe.
+
+    A pause of clearly more than two steps between a task's changes starts a new probe.
+    """
     under_way: dict[int, list[Enactment]] = {}
     for step in filter(lambda each: each.is_probe, enactments):
         steps = under_way.setdefault(step.action.task, [])

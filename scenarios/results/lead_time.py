@@ -1,7 +1,7 @@
-"""How early a detector warns, and how often for nothing.
+"""Scores a detector: how early it warns of missed deadlines, and how often it warns in vain.
 
-A manager's actions prevent the overload that a warning foretold, so to judge a detector alone,
-set `manager.dry_run`.
+A *warning* is an `overload` or a `forecast` alarm. A manager's actions prevent the overload that a
+warning foretold, so set `manager.dry_run` to judge a detector alone.
 """
 
 import numpy as np
@@ -11,11 +11,16 @@ from qosdx.core.units import SECOND
 from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.results.over_time import by_node
 
-_QUIET_SAMPLES = 5  # without misses, between two spells of them
+# Two samples with misses belong to one spell if they are at most this far apart.
+_QUIET_SAMPLES = 5
 
 
 def spells(missing: np.ndarray) -> list[np.ndarray]:
-    """The numbers of the samples with misses, in groups that quiet stretches separate."""
+    """Return the spells of missed deadlines, each as the indexes of its samples with misses.
+
+    Args:
+        missing: Whether deadlines were missed at each sample.
+    """
     samples = np.flatnonzero(missing)
     breaks = np.flatnonzero(np.diff(samples) > _QUIET_SAMPLES) + 1
     return np.split(samples, breaks) if len(samples) else []
@@ -24,11 +29,20 @@ def spells(missing: np.ndarray) -> list[np.ndarray]:
 def warning_totals(
     alarms: pd.DataFrame, over_time: pd.DataFrame, file: ScenarioFile
 ) -> dict[str, float | None]:
-    """The count of `false_alarms`, and the mean `lead_time_s`.
+    """Return the two totals that score a run's warnings.
 
-    A warning, an overload or forecast alarm, is false if its node neither is overloaded nor
-    becomes so within twice `manager.forecast`. A spell of misses has the lead of the first warning
-    within that time before it, or 0.
+    Both look a *reach* ahead or back, which is twice `manager.forecast`.
+
+    Args:
+        alarms: The run's table of alarms.
+        over_time: Its table `nodes_over_time`.
+        file: The scenario, which gives the thresholds and the warm-up.
+
+    Returns:
+        `false_alarms` and `lead_time_s`. A warning is false if its node neither is overloaded nor
+        becomes so within the reach. The lead time is the mean, over the spells of misses, of the
+        time since the first warning within the reach before the spell. A spell without a warning
+        counts as 0. The lead time is None if there is no alarm or no spell.
     """
     settings, warmup_s = file.manager, file.warmup_ns / SECOND
     reach_s, full_pct = 2 * settings.forecast_ns / SECOND, 100 * settings.overload

@@ -1,4 +1,8 @@
-"""What a run gives diagnosers to learn from: labelled snapshots, and the raw readings."""
+"""The tables from which diagnosers learn: labelled snapshots, and the monitors' raw readings.
+
+A *snapshot* is one row of features, about an alarm or about one suspect. Its *label* is the true
+cause. A *follow-up* is a snapshot of a task that stands out, which is taken in every period.
+"""
 
 from math import nan
 from typing import Any, NamedTuple
@@ -17,14 +21,14 @@ from qosdx.scenarios.wiring.run import Run
 from qosdx.sim.faults.fault import Injection
 from qosdx.system.readings import Readings
 
-_NO_TASK = -1
-# A suspect changes little after so many periods. From then on only one follow-up in several becomes
-# a row, or the easy late rows would outnumber the early ones, on which decisions are made.
+_NO_TASK = -1  # A node's own row has this task index, which picks the "" after the tasks' names.
+# A suspect changes little after `_OLD` follow-ups, so from then on only one in `_THINNED` becomes a
+# row. Otherwise the easy late rows would outnumber the early ones, on which decisions are made.
 _OLD, _THINNED = 12, 8
 
 
 class _Row(NamedTuple):
-    """A snapshot, and all that its row says besides the features."""
+    """A snapshot, with the facts from which its label and its `meta_*` columns are made."""
 
     time_ns: int
     node: int
@@ -35,9 +39,16 @@ class _Row(NamedTuple):
 
 
 def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
-    """Return the features and the label of each snapshot. Alarms up to `after_ns` are left out."""
+    """Return a row for each snapshot of a run, with its features, its label and `meta_*` columns.
+
+    Args:
+        run: The run or episode.
+        episode: The text for the column `episode`.
+        after_ns: Alarms up to this time are left out. Follow-ups are taken from the whole run.
+    """
     file, cluster = run.scenario.file, run.cluster
-    # How soon a fault is diagnosed can be told only if the table covers its start.
+    # A fault gets its number only if the table covers its start, because otherwise the time to its
+    # first right diagnosis cannot be told.
     numbers: dict[Injection | None, int] = {
         each: number for each, number in incident_numbers(run).items() if each.start_ns >= after_ns
     }
@@ -68,7 +79,7 @@ def snapshot_table(run: Run, episode: str, after_ns: int = 0) -> pd.DataFrame:
 
 
 def _rows_after(run: Run, after_ns: int) -> list[_Row]:
-    """Return the snapshots of the later alarms, and some of all follow-ups, in order of time."""
+    """Return the snapshots of the alarms after a time, and the thinned follow-ups, by time."""
     rows = [
         _Row(*case.alarm, snapshot, faults[snapshot.target], true)
         for case, true, faults in run.log.alarms
@@ -76,7 +87,8 @@ def _rows_after(run: Run, after_ns: int) -> list[_Row]:
         for snapshot in case.snapshots
     ]
     taken = {(row.time_ns, row.snapshot.target) for row in rows}
-    ages: dict[Target, tuple[int, int]] = {}  # Each task was last followed up then, and so often.
+    # This holds the time of each task's last follow-up, and how many it has had in a row.
+    ages: dict[Target, tuple[int, int]] = {}
     period_ns = run.scenario.file.monitors.period_ns
     for time_ns, snapshot, node, fault in run.log.follow_ups:
         last_ns, age = ages.get(snapshot.target, (0, 0))
@@ -88,8 +100,12 @@ def _rows_after(run: Run, after_ns: int) -> list[_Row]:
 
 
 def reading_table(run: Run) -> pd.DataFrame:
-    """A row each period for each node, with an empty `task`, and for each replica that was seen."""
-    rows = np.vstack([np.empty((0, len(ReadingRecord._fields))), *map(_rows, run.readings)])
+    """Return a row for each period and each node, and for each replica that the monitors saw.
+
+    A node's own row has an empty `task`.
+    """
+    no_rows = np.empty((0, len(ReadingRecord._fields)))  # `vstack` needs at least one array.
+    rows = np.vstack([no_rows, *map(_rows, run.readings)])
     found = pd.DataFrame(rows, columns=ReadingRecord._fields)
     names = {"node": run.cluster.node_names, "task": [*run.cluster.task_names, ""]}
     for column, by_index in names.items():

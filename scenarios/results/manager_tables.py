@@ -1,4 +1,8 @@
-"""The tables of what the manager saw, concluded and did."""
+"""The tables of what the manager saw, concluded and did: alarms, diagnoses and actions.
+
+They are made from the run's log, and set the true cause beside each diagnosis. An *incident* is one
+occurrence of a fault, and all tables refer to it by the same number.
+"""
 
 from collections.abc import Mapping, Sequence
 from math import nan
@@ -30,6 +34,7 @@ _NO_FINDING = Finding("", nan, "", {})
 
 
 def _name(among: Sequence[Node | Task | Chain], index: int | None) -> str:
+    """Return the name of the node, task or chain at this index, or "" for None and for -1."""
     return "" if index is None or index < 0 else among[index].spec.name
 
 
@@ -39,21 +44,22 @@ def in_words(cluster: Cluster, action: Action) -> str:
 
 
 def incident_numbers(run: Run) -> dict[Injection, int]:
-    """What the tables call each fault."""
+    """Return the number, from 0, under which each of the run's faults appears in the tables."""
     return {injection: number for number, injection in enumerate(run.injector.injections)}
 
 
 def alarm_record(
     cluster: Cluster, alarm: Labelled, incidents: Mapping[Injection, int]
 ) -> AlarmRecord:
-    """An alarm, with its answer if it has one by now."""
+    """Return an alarm's row, with the manager's answer if that has come by now."""
     case, true = alarm.case, alarm.truth
     suspect, finding = _name(cluster.tasks, case.suspect), case.finding or _NO_FINDING
     sign = case.seen.sign(suspect)
     if sign and case.alarm.chain is not None:
         sign = f"on {_name(cluster.nodes, case.alarm.node)}, {sign}"
     located = [each.target for each, _ in case.ranked if not each.is_of_whole_alarm]
-    if located:  # The diagnosis says where the fault is likeliest to be.
+    # The best-ranked suspect of a diagnosis replaces the task that adds most to the load.
+    if located:
         suspect = target_name(located[0], cluster)
     return AlarmRecord(
         alarm=case.number,
@@ -78,7 +84,7 @@ def alarm_record(
 
 
 def alarm_table(run: Run, start: int = 0) -> pd.DataFrame:
-    """The alarms so far, from the one numbered `start`."""
+    """Return an `AlarmRecord` for each alarm so far, from the one numbered `start`."""
     incidents = incident_numbers(run)
     rows = (alarm_record(run.cluster, alarm, incidents) for alarm in run.log.alarms[start:])
     return table(AlarmRecord, rows)
@@ -87,7 +93,7 @@ def alarm_table(run: Run, start: int = 0) -> pd.DataFrame:
 def action_record(
     run: Run, enactment: Enactment, incidents: Mapping[Injection, int]
 ) -> ActionRecord:
-    """An action, with its outcome if it has ended by now. Levels count from 1."""
+    """Return an action's row, with its outcome if it has ended by now."""
     action, cluster, fault = enactment.action, run.cluster, run.log.ledger.fault_behind(enactment)
     return ActionRecord(
         time_s=enactment.start_ns / SECOND,
@@ -105,7 +111,10 @@ def action_record(
 
 
 def action_table(run: Run) -> pd.DataFrame:
-    """The actions by their start. At one instant, those that answer alarms stand first."""
+    """Return an `ActionRecord` for each action, in the order of their starts.
+
+    Of the actions of one instant, those that answer an alarm come first.
+    """
     started = sorted(
         run.log.subjects("action"), key=lambda each: (each.start_ns, each.alarm is None)
     )
@@ -114,10 +123,11 @@ def action_table(run: Run) -> pd.DataFrame:
 
 
 def actions_drawn(run: Run) -> dict[Injection, list[str]]:
-    """Return the actions that each fault has drawn, in words."""
+    """Return the actions that the ledger of losses puts down to each fault, in words."""
     drawn: dict[Injection, list[str]] = {}
     for enactment in run.log.subjects("action"):
-        if fault := run.log.ledger.fault_behind(enactment):
+        fault = run.log.ledger.fault_behind(enactment)
+        if fault:
             words = in_words(run.cluster, enactment.action)
             drawn.setdefault(fault, []).append(f"{words} (probe)" if enactment.is_probe else words)
     return drawn
@@ -148,22 +158,22 @@ def diagnosis_table(run: Run) -> pd.DataFrame:
 
 
 def characterization_tables(run: Run) -> dict[str, pd.DataFrame]:
-    """`windows` and `node_classes`."""
+    """Return the tables `windows` and `node_classes`, by those names.
+
+    A run characterizes its nodes' measured CPU once for each window of time. `windows` has a row
+    for each window, and `node_classes` one for each window and node.
+    """
     found: list[Window] = run.log.subjects("window")
     windows = window_table(found)
     del windows["start"]
     starts_s = windows["window"].to_numpy() * run.service.characterizer.window_ns / SECOND
     windows.insert(1, "start_s", starts_s)
-    rows = (
-        NodeClass(window.index, *row)
-        for window in found
-        for servers in [window.characterization.servers]
-        for row in zip(
-            servers.index.tolist(),
-            *(servers[key].tolist() for key in ("class", "mean", "std")),
-            strict=True,
-        )
-    )
+    rows = []
+    for window in found:
+        servers = window.characterization.servers
+        columns = [servers[key].tolist() for key in ("class", "mean", "std")]
+        for row in zip(servers.index.tolist(), *columns, strict=True):
+            rows.append(NodeClass(window.index, *row))
     classes = table(NodeClass, rows)
     classes.columns = [name.removesuffix("_") for name in NodeClass._fields]
     return {"windows": windows, "node_classes": classes}

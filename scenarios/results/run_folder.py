@@ -1,4 +1,8 @@
-"""A run on disk: its tables, and all that it takes to run it again."""
+"""Writes and reads a run folder, which holds a run's tables and all that it takes to repeat it.
+
+The folder has a CSV file for each table, the scenario as `scenario.toml`, any model, and `run.json`
+with the seed, the totals, the versions and the types of the tables' columns.
+"""
 
 from __future__ import annotations
 
@@ -27,14 +31,25 @@ if TYPE_CHECKING:
     from qosdx.diagnosis.locating.locator import SeriesModel
 
 FORMAT = 1
+# The managers of these releases plan differently, so their runs cannot be repeated exactly.
 _WITH_THE_OLD_PLANNER = ("0.1.0", "0.2.0")
 _MODEL = "model.qosdx"
+# A run.json that lacks one of these keys, or does not list one of these tables, is damaged.
 _KEYS = {"name", "seed", "manager", "traced_ns", "custom", "model", "versions", "inputs", "totals"}
 _TABLES = set(TABLES) - set(OPTIONAL_TABLES)
 
 
 class Recipe(NamedTuple):
-    """All that it takes to simulate a run."""
+    """All that it takes to simulate a run.
+
+    Attributes:
+        scenario: The system to simulate.
+        seed: The seed of all random streams.
+        manager: The name of a bundled or plug-in manager.
+        model: What diagnoses for the manager, if anything does.
+        trace: The window in which single jobs are recorded, such as ("0s", "2s").
+        readings: Whether to keep all that the monitors report.
+    """
 
     scenario: Scenario
     seed: int
@@ -78,18 +93,28 @@ def write_run(result: Result, folder: Path) -> None:
 
 
 def _write_model(model: Model | SeriesModel, folder: Path) -> dict[str, Any]:
-    """Returns what run.json says of the model."""
+    """Return the model's entry for run.json, after storing the model if that is possible."""
     try:
         model.save(folder / _MODEL)
-    except InputError:  # a user's classifier, which only a pickle could hold
+    except InputError:  # Only a pickle could hold a user's own classifier.
         return {"method": model.method, "file": None}
     return {"method": model.method, "file": _MODEL}
 
 
 def load_run(folder: str | Path) -> Result:
-    """The result in a folder that `qosdx run --out` or `save_run` wrote.
+    """Read a run back from the folder that `save_run` or `qosdx run --out` wrote.
 
-    No code is run, and no plug-in needed. Raises InputError if the folder is damaged.
+    No code in the folder is run, and the run's plug-ins are not needed.
+
+    Args:
+        folder: The folder, which holds `run.json` and the tables as CSV files.
+
+    Returns:
+        The run's totals and tables, with exactly the stored numbers. Its `origin` is None.
+
+    Raises:
+        InputError: If the folder holds no run, is damaged, or has a format that only a later
+            release can read.
     """
     folder = Path(folder)
     record = _record(folder)
@@ -104,10 +129,16 @@ def load_run(folder: str | Path) -> Result:
 
 
 def _as_graphs(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Add what the tables of an older run lack. Its chains were lines, and so wholly critical."""
+    """Return the chain tables of a run that was stored without edges, with those filled in.
+
+    The chains of such a run are all lines, so every stage and edge is on the critical path.
+    """
     chains = tables["chains"].assign(communication="trigger")
     stages = tables["stages"].groupby("chain", sort=False)["stage"]
-    edges = [(chain, *pair, 100.0) for chain, own in stages for pair in pairwise(own)]
+    edges = []
+    for chain, own in stages:
+        for sender, receiver in pairwise(own):
+            edges.append((chain, sender, receiver, 100.0))
     return {
         "chains": chains.reindex(columns=list(records.ChainRecord._fields)),
         "stages": tables["stages"].assign(critical_pct=100.0),
@@ -119,10 +150,17 @@ def _as_graphs(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 def load_recipe(
     folder: Path, settings: dict[str, Any], plugins: Sequence[Path], manager: str | None
 ) -> Recipe:
-    """A stored run's inputs. Warns of whatever could make the numbers differ from the stored ones.
+    """Return the inputs of a stored run, and warn of whatever could change its numbers.
 
-    The folder only names its plug-ins. Raises InputError if one is not among `plugins`.
-    `manager` replaces the stored one.
+    Args:
+        folder: The run's folder.
+        settings: Keys of the scenario to change, as `--set` gives them.
+        plugins: The files of the run's plug-ins. The folder only names them, and holds no code.
+        manager: A manager to use in place of the stored one, or None.
+
+    Raises:
+        InputError: If the folder is damaged, the run had parts from Python, or one of its plug-ins
+            is missing.
     """
     record = _record(folder)
     if record["custom"]:
@@ -134,7 +172,8 @@ def load_recipe(
         scenario, name=record["name"], changed=record.get("changed_settings", {}) | scenario.changed
     )
     for path, *_ in scenario.traces:
-        if record["inputs"].get(path, scenario.inputs[str(path)]) != scenario.inputs[str(path)]:
+        sha256 = scenario.inputs[str(path)]
+        if record["inputs"].get(path, sha256) != sha256:
             warnings.warn(f"{path} has changed since this run, so the numbers will.", stacklevel=1)
     _warn_of_versions(record["versions"], manager)
     stored = record["model"] or {}
@@ -153,6 +192,7 @@ def load_recipe(
 
 
 def _warn_of_versions(then: dict[str, str], manager: str) -> None:
+    """Warn if qosdx or NumPy has another version than the one that made the stored run."""
     for name in "qosdx", "numpy":
         text = f"This run used {name} {then[name]}; the numbers may differ."
         if name == "qosdx" and then[name] in _WITH_THE_OLD_PLANNER and manager != "none":
@@ -168,7 +208,11 @@ def _warn_of_versions(then: dict[str, str], manager: str) -> None:
 def _check_plugins(
     folder: Path, recorded: list[dict[str, Any]], parts: Parts, manager: str
 ) -> None:
-    """Refuse a part that is missing, and warn of one that has changed."""
+    """Check the stored run's plug-ins against the loaded ones, and warn if one has changed.
+
+    Raises:
+        InputError: If no loaded plug-in has a part that the run needs.
+    """
     for then in recorded:
         for part in then["parts"]:
             kind, _, name = part.partition(" ")
@@ -187,7 +231,11 @@ def _check_plugins(
 
 
 def _record(folder: Path) -> dict[str, Any]:
-    """The content of run.json. Raises InputError if it is missing, damaged or too new."""
+    """Return the content of a folder's run.json.
+
+    Raises:
+        InputError: If the file is missing or damaged, or has a later format.
+    """
     path = folder / "run.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no run.json. Name a folder from `qosdx run --out`.")
@@ -205,8 +253,23 @@ def _record(folder: Path) -> dict[str, Any]:
 
 
 def _read(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
-    """Every cell is read as text first, so that names stay names and numbers come back exact."""
-    parsers: dict[str, Any] = {"f": (_float, float), "i": (int, "int64"), "b": (_bool, bool)}
+    """Return a stored table.
+
+    Every cell is read as text first, so that a name such as "1" stays text, and numbers come back
+    exact.
+
+    Args:
+        path: The CSV file.
+        kinds: NumPy's letter for the type of each column, such as "f" for floats.
+
+    Raises:
+        InputError: If the file is missing, or does not match `kinds`.
+    """
+    parsers: dict[str, Any] = {
+        "f": (_float, float),
+        "i": (int, "int64"),
+        "b": (_bool, bool),
+    }
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False)[list(kinds)]
         for column, kind in kinds.items():

@@ -1,4 +1,9 @@
-"""The tables of a run's tasks, nodes and jobs, and its totals."""
+"""The tables of a run's tasks, nodes and traced jobs, and the run's totals.
+
+A job on time earns *utility*: its task's weight times its level's utility times its period. The
+*best* utility is what it would have earned at the top level. A job is *overdue* if it is unfinished
+and past its deadline, and it then counts as a miss already.
+"""
 
 import math
 from collections.abc import Sequence
@@ -26,23 +31,35 @@ _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
 
 
 class Place(NamedTuple):
-    """A task now. A waiting or departed one has no nodes."""
+    """Where a task is now, and at which level.
+
+    Attributes:
+        nodes: The nodes of its replicas. A task that waits for admission or has left has none.
+        level: Its present level, counted from 1.
+        levels: The number of its levels.
+        misses: The deadline misses among its jobs that have ended.
+    """
 
     nodes: tuple[str, ...]
-    level: int  # from 1
+    level: int
     levels: int
-    misses: int  # of the jobs that have ended
+    misses: int
 
 
 class State(NamedTuple):
-    """What `Simulation.state` returns."""
+    """What `Simulation.state` returns.
+
+    Attributes:
+        nodes: A named tuple for each node, with the columns of `Simulation.nodes` as its fields.
+        tasks: Each task's `nodes`, `level`, `levels` and `misses`, by the task's name.
+    """
 
     nodes: list[NodeState]
     tasks: dict[str, Place]
 
 
 def placement(cluster: Cluster) -> dict[str, Place]:
-    """By the tasks' names."""
+    """Return each task's place and level now, by the task's name."""
     names = cluster.node_names
     return {
         task.spec.name: Place(
@@ -56,14 +73,15 @@ def placement(cluster: Cluster) -> dict[str, Place]:
 
 
 def task_table(cluster: Cluster) -> pd.DataFrame:
-    """Each task's place and level now, and its jobs so far."""
+    """Return a row for each task, with its place and level now and its jobs since the warm-up."""
     responses_ms = responses_ns(cluster.tables, list(_PERCENTILES.values())) / MS
-    rows = zip(cluster.tasks, responses_ms.tolist(), strict=False)  # the chains' come last
+    # The chains' latencies follow the tasks' response times, and `zip` drops them.
+    rows = zip(cluster.tasks, responses_ms.tolist(), strict=False)
     return pd.DataFrame([_task_row(cluster, task, own_ms) for task, own_ms in rows])
 
 
 def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[str, Any]:
-    """A job that is unfinished past its deadline is a miss already."""
+    """Return a task's row, given its response times at the `_PERCENTILES`."""
     now_ns = cluster.clock.now_ns
     tally, unfinished = task.row, task.unfinished()
     overdue = [job for job in unfinished if job.deadline_ns <= now_ns]
@@ -91,7 +109,7 @@ def _task_row(cluster: Cluster, task: Task, responses_ms: list[float]) -> dict[s
 
 
 def _lost_pct(tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int) -> float:
-    """The share of the best utility that was not earned."""
+    """Return the percentage of the best utility that these tasks and chains did not earn."""
     earned_ns, best_ns = earned_and_best_ns(tasks, chains, now_ns)
     return 100 * (1 - earned_ns / best_ns) if best_ns else 0.0
 
@@ -99,7 +117,10 @@ def _lost_pct(tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int) -> fl
 def earned_and_best_ns(
     tasks: Sequence[Task], chains: Sequence[Chain], now_ns: int
 ) -> tuple[float, float]:
-    """Return the utility that was earned, and the most that could be. An overdue job is lost."""
+    """Return the utility that these tasks and chains have earned, and the best that they could.
+
+    An overdue job adds to the best utility only.
+    """
     overdue = (job.best for task in tasks for job in task.unfinished() if job.deadline_ns <= now_ns)
     pairs = [(task.row.utility_ns, task.row.best_utility_ns) for task in tasks]
     pairs += [utility_ns(chain, now_ns) for chain in chains]
@@ -108,7 +129,7 @@ def earned_and_best_ns(
 
 
 def node_states(cluster: Cluster, samples: Sequence[Sample]) -> list[NodeState]:
-    """The true state of each node now, with its misses in the last interval sampled."""
+    """Return the true state of each node now, with its misses in the last sampled interval."""
     miss_pct = np.zeros(len(cluster.nodes))
     if len(samples) > 1:
         [miss_pct] = node_columns(samples[-2:])["miss_pct"]
@@ -132,19 +153,28 @@ def _state(node: Node) -> str:
 
 
 def node_table(cluster: Cluster, over_time: pd.DataFrame, warmup_ns: int) -> pd.DataFrame:
-    """Means over the samples after the warm-up, each weighted by its length."""
+    """Return each node's mean CPU, memory, misses and power after the warm-up.
+
+    Args:
+        cluster: The cluster, which gives the nodes' names.
+        over_time: The table `nodes_over_time`. Each interval is weighted by its length.
+        warmup_ns: The intervals that end by this time are left out.
+    """
     nodes = len(cluster.nodes)
     ends_s = over_time["time_s"].to_numpy()[::nodes]
     spans_s = np.diff(ends_s, prepend=0) * (ends_s > warmup_ns / SECOND)
-    means = {
-        column: np.average(over_time[column].to_numpy().reshape(-1, nodes), 0, spans_s).round(4)
-        for column in ("cpu_pct", "memory_pct", "miss_pct", "power_w")
-    }
+    means = {}
+    for column in ("cpu_pct", "memory_pct", "miss_pct", "power_w"):
+        by_interval = over_time[column].to_numpy().reshape(-1, nodes)
+        means[column] = np.average(by_interval, axis=0, weights=spans_s).round(4)
     return pd.DataFrame({"node": cluster.node_names, **means})
 
 
 def trace_tables(cluster: Cluster) -> dict[str, pd.DataFrame]:
-    """`jobs`, `slices` and `reads`, at the end of a run: unfinished jobs are entered as pending."""
+    """Return the tables `jobs`, `slices` and `reads` of the traced window, by those names.
+
+    Call this only when the run goes no further, because it enters the unfinished jobs as pending.
+    """
     outcomes, slices = close_trace(cluster.tables, cluster.places, cluster.tasks)
     reads = table(RegisterRead, register_reads(cluster.tables, cluster.tasks, cluster.chains))
     return {"jobs": table(Outcome, outcomes), "slices": table(Slice, slices), "reads": reads}
@@ -160,13 +190,24 @@ def totals(
     actions: pd.DataFrame,
     energy_j: float,
 ) -> dict[str, Any]:
-    """A run's totals after the warm-up, but for those that judge the detector.
+    """Return a run's totals after the warm-up, except `false_alarms` and `lead_time_s`.
 
-    A graph's instance counts as one job, in place of those of its stages. Periodic stages have
-    deadlines of their own, so their jobs count, and stale data are no miss. But only a whole chain
-    can be a system failure.
+    An instance of a triggered chain counts as one job, in place of its stages' jobs. The stages of
+    a periodic chain have deadlines of their own, so their jobs count, and stale data are no miss.
+    In both kinds of chain, only the whole chain can be a system failure, and never one stage.
+
+    Args:
+        file: The scenario, which gives the warm-up.
+        cluster: The cluster at the end of the run.
+        tasks: The table `Result.tasks`.
+        chains: The table `Result.chains`.
+        alarms: The table `Result.alarms`.
+        diagnoses: The table `Result.diagnoses`.
+        actions: The table `Result.actions`.
+        energy_j: The energy that all nodes used after the warm-up.
     """
     specs = [task.spec for task in cluster.tasks]
+    # The two masks and the counts have an entry for each task, and then one for each chain.
     is_due = [not spec.is_triggered for spec in specs]
     is_due += [not chain.spec.is_periodic for chain in cluster.chains]
     can_fail = [spec.hard and not spec.chains for spec in specs]
@@ -178,7 +219,8 @@ def totals(
     if file.warmup_ns:
         alarms = alarms[alarms["time_s"] >= file.warmup_ns / SECOND]
         actions = actions[actions["time_s"] >= file.warmup_ns / SECOND]
-    released, misses = (int(counts[key][is_due].sum()) for key in ("released", "deadline_misses"))
+    released = int(counts["released"][is_due].sum())
+    misses = int(counts["deadline_misses"][is_due].sum())
     has_failed = np.array(can_fail) & (counts["deadline_misses"] > 0)
     failures_s = counts["first_miss_s"][has_failed]
     diagnosed = diagnoses[diagnoses["alarm"].isin(alarms["alarm"])]
