@@ -1,10 +1,13 @@
-"""The utility that any manager must lose: a lower bound, by linear programming.
+"""A lower bound on the utility that any manager must lose, by linear programming.
 
-A job that is released and due within a window of time can only run within that window. So, in
-each window in which the cluster is overloaded, some of those jobs must be made cheaper or dropped.
-The bound's manager knows the cost of each job, pools all nodes that are up, has memory without
-end, and acts for free. That leaves one constraint, the window's CPU time, and the greedy solution
-of such a programme is the exact one.
+A job that is released and due within a window of time can only run within that window. So, in each
+window in which the cluster is overloaded, some of those jobs must be made cheaper or dropped. The
+bound imagines a manager that knows the cost of each job, pools all nodes that are up, has unlimited
+memory, and acts for free. That leaves one constraint, the window's CPU time. Such a programme is a
+fractional knapsack problem, whose greedy solution is exact.
+
+A *spell* is a time in which nothing changes, and a *window* is a row of overloaded spells. An
+*outage* is a time in which a chain cannot work, because a stage is pinned to a node that is down.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,26 +27,35 @@ from qosdx.sim.engine.task import Task
 from qosdx.sim.faults.fault import Injection
 from qosdx.system.spec import TaskSpec
 
-# A window lasts at most this many of the longest deadline. Few jobs then cross its ends, where
-# they are left out, and a long overload is not blurred into its average.
+# A window lasts at most this many times the longest deadline. That is long enough for few jobs to
+# cross its ends, where they are left out, and short enough not to blur a long overload into its
+# average.
 _WINDOW_DEADLINES = 100
 
-_Window = tuple[int, int]  # A window has a start and an end, in nanoseconds.
+_Window = tuple[int, int]  # This is a start and an end, in nanoseconds.
 
 
 class _Spell(NamedTuple):
-    """A time in which no input, fault or node changes."""
+    """A time in which no input, fault or node changes.
+
+    Attributes:
+        start_ns: When it begins.
+        end_ns: When it ends.
+        work: The factor on each task's declared cost. It is 0 while the task is away.
+        capacity: The CPU that the nodes which are up offer together, in cores of speed 1.
+    """
 
     start_ns: int
     end_ns: int
-    work: np.ndarray  # Each task's declared cost is multiplied by this; by 0 while it is away.
-    capacity: float  # The nodes that are up offer this much CPU, in cores of speed 1.
+    work: np.ndarray
+    capacity: float
 
 
 def least_loss_pct(scenario: Scenario, seed: int) -> float:
     """Return the least possible `utility_lost_pct`, under the inputs and faults of this seed.
 
-    Sporadic tasks and the stages of chains are taken to need no CPU.
+    Sporadic tasks and the stages of chains are taken to need no CPU. A chain loses utility only
+    during its outages.
     """
     file, run = scenario.file, Run(scenario, Options(seed, "none"))
     cluster = run.cluster
@@ -57,34 +69,44 @@ def least_loss_pct(scenario: Scenario, seed: int) -> float:
 
 
 def _spells(run: Run, tasks: Sequence[Task], outages: list[list[_Window]]) -> Iterator[_Spell]:
-    """Step through the run after its warm-up, from each of its events to the next.
+    """Yield the spells of a run after its warm-up, by stepping from each event to the next.
 
-    On the way, `outages` is filled with the windows in which each chain is cut off.
+    Args:
+        run: A run without a manager, at time 0.
+        tasks: The tasks whose cost counts.
+        outages: A list for each chain, which is filled with that chain's outages on the way.
     """
     cluster, file = run.cluster, run.scenario.file
     start_ns = file.warmup_ns
     while start_ns < file.duration_ns:
         run.advance(start_ns)
-        while cluster.clock.peek() == start_ns:  # An instant's events come before its releases.
+        # The events of an instant happen before its jobs are released, so they belong to the spell
+        # that starts there.
+        while cluster.clock.peek() == start_ns:
             cluster.clock.step()
         by_hand_ns = [each.at_ns for each in islice(run.operator.pending, 1)]
         end_ns = int(min(cluster.clock.peek(), file.duration_ns, *by_hand_ns))
         for chain, own in zip(cluster.chains, outages, strict=True):
             if _is_cut_off(chain, cluster):
-                goes_on = own and own[-1][1] == start_ns
-                own.append((own.pop()[0] if goes_on else start_ns, end_ns))
+                since_ns = start_ns
+                if own and own[-1][1] == start_ns:  # The last outage goes on.
+                    since_ns, _ = own.pop()
+                own.append((since_ns, end_ns))
         # Any job might be released on the node whose costs are lowest at the time.
-        work = np.array([*map(_work, tasks)]) * min(node.row.cost_noise for node in cluster.nodes)
+        least_noise = min(node.row.cost_noise for node in cluster.nodes)
+        work = np.array([_work(task) for task in tasks]) * least_noise
         yield _Spell(start_ns, end_ns, work, _capacity(cluster))
         start_ns = end_ns
 
 
 def _overloads(spells: Iterable[_Spell], tasks: Sequence[Task]) -> Iterator[list[_Spell]]:
-    """Yield the windows in which the top levels do not fit, and no task comes or goes."""
+    """Return the windows in which the top levels do not fit, and no task comes or goes."""
     specs = [task.spec for task in tasks]
     top_cpu = np.array([spec.levels[-1].cpu * spec.cost.sure_mean for spec in specs])
     longest_ns = _WINDOW_DEADLINES * max(map(_longest_deadline_ns, specs), default=1)
 
+    # Consecutive spells form one window while they agree in being overloaded, in the tasks that are
+    # present, and in the stretch of `longest_ns` in which they start.
     def state(spell: _Spell) -> tuple[bool, bytes, int]:
         is_overloaded = bool(top_cpu @ spell.work > spell.capacity)
         return is_overloaded, (spell.work > 0).tobytes(), spell.start_ns // longest_ns
@@ -108,12 +130,20 @@ def _overload_loss_ns(window: Sequence[_Spell], tasks: Sequence[Task]) -> float:
 def _demand(
     task: Task, window: Sequence[_Spell], work: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the period and the cost factor of each of the task's jobs within the window."""
+    """Return the period and the cost factor of each of the task's jobs within the window.
+
+    Args:
+        task: A periodic task.
+        window: The spells of the window.
+        work: The factor on the task's declared cost in each of those spells.
+    """
     spec, start_ns, end_ns = task.spec, window[0].start_ns, window[-1].end_ns
-    periods_ns, deadline_ns = {level.period_ns for level in spec.levels}, _longest_deadline_ns(spec)
+    periods_ns = {level.period_ns for level in spec.levels}
+    deadline_ns = _longest_deadline_ns(spec)
     if len(periods_ns) > 1:
-        # The manager's choice of levels then decides when jobs are released. So they count as one
-        # job of the least cost, for the time that they cover under any choice.
+        # If the levels differ in period, the manager's choice of level decides when jobs are
+        # released. So all jobs count as one job of the least cost, which spans the time that they
+        # cover under any choice.
         covered_ns = max(0, end_ns - start_ns - max(periods_ns) - deadline_ns)
         return np.array([covered_ns]), np.array([work.min() * spec.cost.smallest])
     jobs = _released(spec, start_ns, end_ns - deadline_ns)
@@ -124,9 +154,12 @@ def _demand(
 
 
 def _released(spec: TaskSpec, first_ns: int, last_ns: int) -> range:
-    """Return the numbers of the jobs that a task of one period releases in this closed range."""
+    """Return the numbers of the jobs that are released from `first_ns` to `last_ns`, inclusive.
+
+    All of the task's levels must have the same period.
+    """
     period_ns, anchor_ns = spec.levels[-1].period_ns, spec.arrive_ns + spec.offset_ns
-    first = max(0, -((anchor_ns - first_ns) // period_ns))
+    first = max(0, -((anchor_ns - first_ns) // period_ns))  # This division rounds up.
     return range(first, max(first, (last_ns - anchor_ns) // period_ns + 1))
 
 
@@ -134,7 +167,8 @@ def _cost_factors(task: Task, jobs: range) -> np.ndarray:
     """Return the random factors that these jobs get in every run with this seed."""
     blocks = range(jobs.start // COST_BLOCK, jobs.stop // COST_BLOCK + 1)
     drawn = [task.spec.cost.block(task.seed, task.spec.name, each, COST_BLOCK) for each in blocks]
-    return np.concatenate(drawn)[jobs.start % COST_BLOCK :][: len(jobs)]
+    skipped = jobs.start % COST_BLOCK  # The first block begins with so many earlier jobs.
+    return np.concatenate(drawn)[skipped : skipped + len(jobs)]
 
 
 def _longest_deadline_ns(spec: TaskSpec) -> int:
@@ -142,41 +176,59 @@ def _longest_deadline_ns(spec: TaskSpec) -> int:
 
 
 def ways_down(spec: TaskSpec) -> list[tuple[float, float]]:
-    """The (CPU, utility) given up at each step from its top level to nothing, the cheapest first.
+    """Return the steps by which a task can go from its top level to not running at all.
 
-    These are the edges of the concave hull: a level below it is beaten by a mix of two others.
+    The steps are the edges of the upper concave hull of its levels, as points of CPU and utility. A
+    level below that hull is skipped, because a mix of two other levels beats it.
+
+    Returns:
+        For each step, the CPU that it frees and the weighted utility that it gives up. The step
+        that gives up least utility for its CPU comes first.
     """
     points = [(0.0, 0.0), *((level.cpu, spec.weight * level.utility) for level in spec.levels)]
     steps, (cpu, utility) = [], points[-1]
     while cpu > 0:
-        _, lower_cpu, lower_utility = min(
-            ((utility - u) / (cpu - c), c, u) for c, u in points if c < cpu
-        )
+        # The next point is the one whose step loses least utility for each unit of CPU.
+        cheaper = [(c, u) for c, u in points if c < cpu]
+        slopes = [((utility - u) / (cpu - c), c, u) for c, u in cheaper]
+        _, lower_cpu, lower_utility = min(slopes)
         steps.append((cpu - lower_cpu, utility - lower_utility))
         cpu, utility = lower_cpu, lower_utility
     return steps
 
 
 def shed(cpu: np.ndarray, utility: np.ndarray, capacity: float) -> float:
-    """The least utility to give up, of divisible pieces of work, until the rest fits."""
+    """Return the least utility that must be given up for the remaining work to fit.
+
+    Any fraction of a piece of work can be dropped, so it is best to drop the pieces in the order of
+    their utility for each unit of CPU.
+
+    Args:
+        cpu: The CPU that each piece of work needs.
+        utility: The utility that each piece earns.
+        capacity: The CPU that is available, in the unit of `cpu`.
+    """
     cpu, utility = cpu[cpu > 0], utility[cpu > 0]
     order = np.argsort(utility / cpu)
-    freed, lost = np.cumsum([0, *cpu[order]]), np.cumsum([0, *utility[order]])
-    return float(np.interp(freed[-1] - capacity, freed, lost))
+    freed = np.cumsum([0, *cpu[order]])
+    lost = np.cumsum([0, *utility[order]])
+    excess = freed[-1] - capacity
+    return float(np.interp(excess, freed, lost))
 
 
 def _is_cut_off(chain: Chain, cluster: Cluster) -> bool:
-    """Tell whether all of the chain's stages are present, and a pinned one's node is down."""
+    """Return whether all of the chain's stages are present, and a pinned one's node is down."""
     pinned = (task.spec.nodes[0] for task in chain.stages if task.spec.pinned)
     is_down = any(not cluster.nodes[node].up for node in pinned)
     return is_down and all(task.replicas for task in chain.stages)
 
 
 def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
-    """Return the utility of the instances that are both released and due within an outage.
+    """Return the utility of a chain's instances that are both released and due within an outage.
 
-    A periodic chain is stale from one deadline after an outage's start. The last period of that
-    is left out, because it might end too late to be counted.
+    A periodic chain loses the time in which its output is surely stale, which begins one deadline
+    after an outage does. The last period of that time is left out, because it might end too late to
+    be counted.
     """
     deadline_ns = chain.spec.deadline_ns
     if chain.spec.is_periodic:
@@ -194,13 +246,17 @@ def _outage_loss_ns(chain: Chain, outages: Sequence[_Window]) -> float:
 
 
 def _judged(chain: Chain) -> tuple[int, int, int]:
-    """Return from when and until when a periodic chain is judged, and the longest step of that."""
+    """Return the times that bound what a periodic chain can earn.
+
+    Returns:
+        When the chain starts to be judged, when that ends, and its last stage's longest period.
+    """
     period_ns = max(level.period_ns for level in chain.stages[-1].spec.levels)
     return chain.freshness.start_ns, chain.freshness.end_ns, period_ns
 
 
 def _most_utility_ns(cluster: Cluster, file: ScenarioFile) -> float:
-    """Return the utility of all jobs and instances that any manager's totals could count."""
+    """Return the best utility of all jobs and instances that any manager's totals could count."""
     most_ns = 0.0
     for spec in (task.spec for task in cluster.tasks if task.spec.chain is None):
         top = spec.levels[-1]
@@ -231,7 +287,7 @@ def _most_jobs(spec: TaskSpec, deadline_ns: int, file: ScenarioFile) -> float:
 
 
 def _work(task: Task) -> float:
-    """Return the factor on the task's declared CPU, without any fault that a restart cures."""
+    """Return the factor on the task's declared CPU, without any load that a restart would end."""
     if not task.replicas:
         return 0.0
     work = task.workload
@@ -243,7 +299,7 @@ def _work(task: Task) -> float:
 
 
 def _capacity(cluster: Cluster) -> float:
-    """In cores of speed 1."""
+    """Return the CPU that the nodes which are up leave to tasks, in cores of speed 1."""
     return sum(
         node.spec.capacity * node.effect.speed * (1 - min(node.effect.foreign_cpu, MOST_STOLEN))
         for node in cluster.nodes

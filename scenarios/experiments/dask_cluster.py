@@ -1,4 +1,8 @@
-"""Runs on a Dask cluster, whose workers must run exactly the code that runs here."""
+"""Runs an experiment's calls on a Dask cluster, for `Workers`.
+
+Every worker must have exactly the qosdx source and the NumPy version of this process, or it could
+give other numbers. So each worker is checked before the work, and again at each call.
+"""
 
 import logging
 import os
@@ -14,7 +18,8 @@ from qosdx.scenarios.versions import exact_version
 
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 0.5
-_WAIT_VARIABLE, _WAIT_S = "QOSDX_WORKER_WAIT_S", 30  # time for a worker to start, or start again
+# A worker gets this many seconds to start or to restart, unless the variable gives another time.
+_WAIT_VARIABLE, _WAIT_S = "QOSDX_WORKER_WAIT_S", 30
 
 
 class _WorkersGoneError(Exception):
@@ -24,15 +29,28 @@ class _WorkersGoneError(Exception):
 def on_dask(
     address: str, work: Callable[..., tuple[int, Any]], calls: Sequence[tuple[Any, ...]]
 ) -> Iterator[tuple[int, Any]]:
-    """What `work` returns for each call, as soon as it is done, or its index and an exception.
+    """Run `work` on a Dask cluster, once for each call.
 
-    Raises InputError for a cluster that cannot do the work, and OSError if it breaks down.
+    Args:
+        address: The address of the Dask scheduler.
+        work: A function that returns its call's index, with a result or an exception.
+        calls: The arguments of each call.
+
+    Yields:
+        What `work` returns, as soon as each call is done. For a call that fails outside `work`, it
+        is the call's index with the exception.
+
+    Raises:
+        InputError: If Dask is not installed, no scheduler answers, no worker comes, or a worker has
+            other code.
+        OSError: If the scheduler or all of the workers go away during the work.
     """
     wait_s = _wait_s()
     client = _connect(address)
     log = logging.getLogger("distributed.client")
     level = log.level
-    log.setLevel(logging.CRITICAL)  # it would print a traceback beside each error that we explain
+    # Dask's log would print a traceback beside each error that is explained below.
+    log.setLevel(logging.CRITICAL)
     try:
         if not _workers_come(client, address, wait_s):
             raise InputError(_no_workers(address, wait_s))
@@ -51,6 +69,11 @@ def on_dask(
 
 
 def _wait_s() -> int:
+    """Return how many seconds to wait for a worker.
+
+    Raises:
+        InputError: If the environment variable is not a whole number.
+    """
     text = os.environ.get(_WAIT_VARIABLE, str(_WAIT_S))
     if not text.isdecimal():
         raise InputError(f"{_WAIT_VARIABLE} is {text!r}. Set it to whole seconds, such as 600.")
@@ -87,7 +110,7 @@ def _has_workers(client: Any) -> bool:
 
 
 def _workers_come(client: Any, address: str, wait_s: int) -> bool:
-    """Whether the scheduler has a worker now, or gets one within `wait_s`."""
+    """Return whether the scheduler has a worker now, or gets one within `wait_s`."""
     if _has_workers(client):
         return True
     warnings.warn(f"Waiting up to {wait_s} s for a worker at {address}.", Notice, stacklevel=1)
@@ -100,7 +123,15 @@ def _workers_come(client: Any, address: str, wait_s: int) -> bool:
 
 
 def _remote_functions() -> tuple[Callable[[], str], Callable[..., Any]]:
-    """What workers run. Nested functions are sent whole, so these two work without qosdx."""
+    """Return the two functions that workers run.
+
+    They are nested because a nested function is sent as code, and not by name. So both work on a
+    worker that cannot import qosdx.
+
+    Returns:
+        `complaint`, which says what is wrong with the worker's version or returns "", and `call`,
+        which unpickles a function and its arguments and calls it.
+    """
     wanted = exact_version()
 
     def complaint() -> str:
@@ -114,7 +145,8 @@ def _remote_functions() -> tuple[Callable[[], str], Callable[..., Any]]:
     def call(*pickles: bytes) -> Any:
         import pickle
 
-        if text := complaint():  # it has joined since the start
+        text = complaint()  # This worker may have joined after the first check.
+        if text:
             raise RuntimeError(f"A Dask worker {text}.")
         work, *arguments = map(pickle.loads, pickles)
         return work(*arguments)
@@ -123,7 +155,11 @@ def _remote_functions() -> tuple[Callable[[], str], Callable[..., Any]]:
 
 
 def _check_workers(client: Any) -> None:
-    """Refuse now, before the work, a worker that would give other numbers or none."""
+    """Check the version on every worker before the work begins.
+
+    Raises:
+        InputError: If a worker cannot import qosdx, or has a version that could give other numbers.
+    """
     complaint, _ = _remote_functions()
     for worker, text in client.run(complaint).items():
         if text:
@@ -134,10 +170,11 @@ def _check_workers(client: Any) -> None:
 
 
 def _submit(client: Any, work: Any, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-    """Arguments travel as bytes, so the scheduler needs no qosdx, and no two runs share an object.
+    """Return a future for each call, after submitting them all.
 
-    A large one is sent once, as the result of a task: unlike scattered data, the scheduler can
-    make that again when a worker dies.
+    Arguments travel as pickled bytes, so the scheduler needs no qosdx, and no two runs share an
+    object. An argument of many calls, such as the scenario, is sent only once, as the result of a
+    task. Unlike scattered data, the scheduler can make that result again when a worker dies.
     """
     from cloudpickle import dumps
 
@@ -157,7 +194,16 @@ def _submit(client: Any, work: Any, calls: Sequence[tuple[Any, ...]]) -> list[An
 def _results(
     client: Any, address: str, futures: list[Any], wait_s: int
 ) -> Iterator[tuple[int, Any]]:
-    """Waits in short steps, to notice in between that the workers or the scheduler are gone."""
+    """Yield each call's result as it comes.
+
+    The wait is made in short steps, so as to notice in between if the workers or the scheduler are
+    gone.
+
+    Raises:
+        _WorkersGoneError: If there has been no worker for `wait_s`.
+        OSError: If the connection to the scheduler is lost.
+        CancelledError: If a call was cancelled, as happens when the scheduler dies.
+    """
     ended: SimpleQueue[Any] = SimpleQueue()
     waiting = {future.key: index for index, future in enumerate(futures)}
     for future in futures:
@@ -171,12 +217,13 @@ def _results(
             continue
         try:
             result = future.result(timeout=_CONNECT_TIMEOUT_S)
-        except TimeoutError:  # its worker has died since, and it is run again
+        except TimeoutError:  # The worker that held the result has died, so Dask repeats the call.
             future.add_done_callback(ended.put)
             continue
         except (OSError, CancelledError):
             raise
-        except Exception as error:  # a worker of another version, or a run that kills its workers
+        except Exception as error:
+            # The worker has another version, or the call keeps killing its workers.
             result = waiting[future.key], error
         del waiting[future.key]
         yield result

@@ -1,4 +1,9 @@
-"""What must stay the same for a sweep to be resumed, and not mixed with another."""
+"""Describes what a sweep runs, so that it is never resumed with anything else.
+
+A sweep's *design* is what all of its runs share: the scenario, the traces of real load, the model,
+and any detector or scheduler from Python. Its *parts* are the managers and plug-in parts that only
+some runs use. The journal stores both, and compares them when the sweep is resumed.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -12,28 +17,38 @@ from qosdx.scenarios.experiments.training import Training
 from qosdx.scenarios.files.own import Own
 from qosdx.scenarios.files.scenario import Scenario, plugins_used
 
-_PROBES = 200  # rows on which two different models all but surely differ
+# A trained model is identified by its answers to this many random rows. Two different models are
+# all but sure to differ on one of them.
+_PROBES = 200
 
 
 def design_of(scenario: Scenario, cells: list[Cell], model: Models) -> dict[str, Any]:
-    """What all runs share. The scenario's own file may change, if only its comments do."""
-    traces = {cell.scenario.inputs[str(key.path)] for cell in cells for key in cell.scenario.traces}
+    """Return what all runs of a sweep share, in a form that JSON can hold.
+
+    The scenario counts by its keys and not by its file, so the file's comments may change.
+    """
+    traces: set[str] = set()
+    for cell in cells:
+        traces.update(cell.scenario.inputs[str(key.path)] for key in cell.scenario.traces)
     design = {"scenario": scenario.to_toml(), "input": sorted(traces), "model": _identity(model)}
     own = {"detector": scenario.parts.detector, "scheduler": scenario.parts.scheduler}
     return design | {kind: part.sha256 for kind, part in own.items() if part}
 
 
 def parts_of(scenarios: Iterable[Scenario], entrants: list[Entrant]) -> dict[str, dict[str, Any]]:
-    """The origin of each part that is not bundled, and of each entrant with a label of its own.
+    """Return the origin of each part that is not bundled, and of each relabelled manager.
 
-    A resumed sweep may add to these, and change none that a finished run has used.
+    A resumed sweep may add to these records, but may change none that a finished run has used.
+
+    Returns:
+        A record for each name, such as "manager mine". It may hold the part's `plugin` and its
+        `sha256`, the manager that a label stands for in `is`, and `has_model`.
     """
     named = [entrant.manager for entrant in entrants if isinstance(entrant.manager, str)]
-    parts: dict[str, dict[str, Any]] = {
-        part: {"plugin": plugin.name, "sha256": plugin.sha256}
-        for scenario in scenarios
-        for part, plugin in plugins_used(scenario, named).items()
-    }
+    parts: dict[str, dict[str, Any]] = {}
+    for scenario in scenarios:
+        for part, plugin in plugins_used(scenario, named).items():
+            parts[part] = {"plugin": plugin.name, "sha256": plugin.sha256}
     for label, manager, model in entrants:
         if not isinstance(manager, str):
             parts[f"manager {label}"] = {"plugin": "from Python", "sha256": manager.sha256}
@@ -45,7 +60,7 @@ def parts_of(scenarios: Iterable[Scenario], entrants: list[Entrant]) -> dict[str
 
 
 def _identity(models: Models) -> str:
-    """Enough to notice that a sweep is resumed with another model."""
+    """Return a short hash that changes if a sweep is resumed with other models or training data."""
     source = Training() if models is None else models
     if isinstance(source, Mapping):
         facts: object = sorted((name, _identity(each)) for name, each in source.items())
@@ -53,10 +68,9 @@ def _identity(models: Models) -> str:
         rows = source.episodes if source.table is None else source.table.to_csv(index=False)
         facts = (str(source.method), rows)
         if source.incidents is not None:
-            facts = (
-                facts,
-                [(*astuple(each)[1:], each.series.to_csv()) for each in source.incidents],
-            )
+            # An incident's first field is its series, whose `repr` would leave out most rows.
+            incidents = [(*astuple(each)[1:], each.series.to_csv()) for each in source.incidents]
+            facts = (facts, incidents)
     elif hasattr(source, "rank"):
         facts = Own(source).sha256
     else:

@@ -1,4 +1,8 @@
-"""Who takes part in an experiment: each manager, once for each model that it is given."""
+"""Decides who takes part in an experiment, trains their models, and runs one of them.
+
+An *entrant* is a manager together with its model, under the label that it has in the results. A
+manager that is given several models takes part once for each.
+"""
 
 from __future__ import annotations
 
@@ -21,31 +25,48 @@ from qosdx.scenarios.wiring.diagnosers import as_model, columns_for
 if TYPE_CHECKING:
     from qosdx.diagnosis import Locator, Model
 
-FIRST_SEED = 1000  # lower ones are for tuning
+FIRST_SEED = 1000  # The seeds below this one are kept for tuning.
 
 Models: TypeAlias = "Model | Locator | Training | Mapping[str, Model | Locator | Training] | None"
-Managers: TypeAlias = "Iterable[Any] | Mapping[str, Any] | None"  # names, classes or instances
+# Each manager is given as a name, a class or an instance.
+Managers: TypeAlias = "Iterable[Any] | Mapping[str, Any] | None"
 
 
 class Entrant(NamedTuple):
-    """A manager with its model, and what the results call the two."""
+    """A manager with its model.
+
+    Attributes:
+        label: The entrant's name in the results.
+        manager: The name of a bundled or plug-in manager, or a user's own class or instance.
+        model: A trained model or a locator, a `Training` that is yet to be done, or None.
+    """
 
     label: str
     manager: str | Own
-    model: Any  # a Model, a Training that is yet to be done, or None
+    model: Any
 
 
 def line_up(scenario: Scenario, managers: Managers, model: Models) -> list[Entrant]:
-    """The entrants. Given several models by name, one that takes a model enters as "IT (NAME)".
+    """Return the entrants of an experiment.
 
-    Without a model, `diagnosed` gets one trained, and a user's manager goes without.
+    Args:
+        scenario: The scenario, whose plug-ins may add managers.
+        managers: Names, classes or instances, or a mapping from labels to those. None means the
+            bundled managers and those of the plug-in files.
+        model: The model for each manager that takes one. With a mapping of several, such a manager
+            enters once for each, as "MANAGER (NAME)". With None, `diagnosed` gets a `Training`, and
+            a user's manager goes without.
+
+    Raises:
+        InputError: If a manager's name is unknown.
     """
     entrants = []
     for label, manager in _labelled(scenario, managers).items():
         if not takes_a_model(manager):
             entrants.append(Entrant(label, manager, None))
         elif isinstance(model, Mapping):
-            entrants += [Entrant(f"{label} ({key})", manager, each) for key, each in model.items()]
+            for name, each in model.items():
+                entrants.append(Entrant(f"{label} ({name})", manager, each))
         elif model is None and needs_a_model(manager):
             entrants.append(Entrant(label, manager, Training()))
         else:
@@ -54,9 +75,14 @@ def line_up(scenario: Scenario, managers: Managers, model: Models) -> list[Entra
 
 
 def _labelled(scenario: Scenario, managers: Managers) -> dict[str, str | Own]:
-    """Each manager under a label of its own. Raises InputError for an unknown name."""
+    """Return the managers by label. Different managers of one name get numbers from 2.
+
+    Raises:
+        InputError: If a manager's name is unknown.
+    """
     parts = scenario.parts
-    if managers is None:  # an installed package's manager takes part only if it is named
+    if managers is None:
+        # A manager from an installed package takes part only if it is asked for by name.
         added = [name for name in parts.names("manager") if name not in MANAGERS]
         managers = [*MANAGERS, *(n for n in added if not parts.added["manager", n].entry_point)]
     if isinstance(managers, str) or not isinstance(managers, Iterable):
@@ -75,7 +101,17 @@ def _labelled(scenario: Scenario, managers: Managers) -> dict[str, str | Own]:
 
 
 def paired_seeds(scenario: Scenario, seeds: int, first_seed: int, runs_a_seed: int) -> range:
-    """The seeds that every entrant meets. Raises InputError if they make no run, or too many."""
+    """Return the seeds that every entrant meets.
+
+    Args:
+        scenario: The scenario, whose `[limits]` cap the number of runs.
+        seeds: How many seeds to return.
+        first_seed: The first of them.
+        runs_a_seed: How many runs the experiment makes with each seed.
+
+    Raises:
+        InputError: If that comes to no run, or to too many.
+    """
     if seeds < 1 or not runs_a_seed:
         raise InputError("There is nothing to run. Give at least one seed and one manager.")
     check_limit(scenario.file, f"--seeds {seeds}", "runs", seeds * runs_a_seed)
@@ -85,7 +121,12 @@ def paired_seeds(scenario: Scenario, seeds: int, first_seed: int, runs_a_seed: i
 def trained(
     entrants: list[Entrant], scenario: Scenario, workers: Workers, progress: Progress | None
 ) -> list[Entrant]:
-    """The same entrants, with every `Training` replaced by its model."""
+    """Return the entrants with each `Training` replaced by the model that it trains.
+
+    Raises:
+        InputError: If a method is not valid, there is nothing to learn from, or a model reads
+            features that the scenario's snapshots lack.
+    """
     trainings = dict.fromkeys(each.model for each in entrants if isinstance(each.model, Training))
     if trainings:
         from qosdx.diagnosis.methods import named_methods
@@ -100,12 +141,16 @@ def trained(
         ready.append(entrant._replace(model=as_model(model)))
     for entrant in ready:
         if entrant.model is not None:
-            columns_for(entrant.model.features, scenario.file)  # refuses one that does not fit
+            # This refuses a model that does not fit the scenario, before any run begins.
+            columns_for(entrant.model.features, scenario.file)
     return ready
 
 
 def totals_of(scenario: Scenario, entrant: Entrant, seed: int) -> dict[str, Any]:
-    """One run's row in the results. This is the work that is sent to other processes."""
+    """Return one run's row in an experiment's results: its totals, and its losses in parts.
+
+    This function is the unit of work that is sent to other processes.
+    """
     manager = entrant.manager if isinstance(entrant.manager, str) else entrant.manager.copy()
     simulation = Simulation(
         scenario, seed=seed, manager=manager, model=entrant.model, reasons=False

@@ -1,4 +1,10 @@
-"""The finished runs of a sweep or a suite, kept on disk so that even a kill loses none."""
+"""The journal of a sweep or a suite, which keeps each finished run on disk so that work can resume.
+
+The folder has a *header*, such as `sweep.json`, and the file `journal.jsonl`, which gains one line
+for each finished run. The header holds the *design*, which is what all runs share, and the *parts*,
+which are the user's managers and plug-ins that finished runs have used. Work resumes only if both
+still match. Each line is flushed to the disk, so even a kill loses no finished run.
+"""
 
 import json
 import os
@@ -12,27 +18,34 @@ from qosdx.core.files import holds_files, locked, write_text
 from qosdx.scenarios.versions import exact_version
 
 FORMAT = 1
-_UNRECORDED = "qosdx 0.1.0"  # the only release whose lines name no version
+_UNRECORDED = "qosdx 0.1.0"  # This is the only release whose lines name no version.
+# This is the name of the header file for each kind of work.
 _HEADERS = {"sweep": "sweep.json", "benchmark": "design.json"}
 
-PartRecords = dict[str, dict[str, Any]]  # by names such as "manager mine"
+PartRecords = dict[str, dict[str, Any]]  # The keys are names such as "manager mine".
 
 
 class FinishedRun(NamedTuple):
-    """A finished run, and the version that ran it."""
+    """The totals of a finished run, and the exact version of qosdx that made them."""
 
     totals: dict[str, Any]
     version: str
 
 
 class Journal:
-    """A header such as `sweep.json` says what is run; `journal.jsonl` gains a line for each run.
+    """The finished runs of one sweep or suite. Get one from `open_journal`, which locks its folder.
 
-    Get one from `open_journal`, which holds the folder's lock.
+    Args:
+        header: The path of the header file. The file of runs lies beside it.
+        design: What all runs share.
+        parts: The parts that the finished runs have used. None means to start afresh, which
+            discards those runs when `begin` is called.
+
+    Attributes:
+        done: The finished runs, by their keys.
     """
 
     def __init__(self, header: Path, design: dict[str, Any], parts: PartRecords | None) -> None:
-        """`parts` are those of the finished runs; None starts afresh, when `begin` is called."""
         self._header, self._path = header, header.with_name("journal.jsonl")
         self._design = design
         self._afresh = parts is None
@@ -40,13 +53,23 @@ class Journal:
         self.done = {} if self._afresh else self._read()
 
     def begin(self) -> None:
-        """Call when the runs are ready to start. Until then, an earlier sweep is left whole."""
+        """Discard an earlier journal and write the header, if the work starts afresh.
+
+        Call this only when the runs are ready to start, so that a failure before then, such as in
+        training, leaves the earlier work whole.
+        """
         if self._afresh:
             self._path.unlink(missing_ok=True)
             self._write_header()
 
     def add(self, key: str, totals: dict[str, Any], parts: PartRecords | None = None) -> None:
-        """Record a finished run, and the parts that it used. On return, they are on the disk."""
+        """Record a finished run. When this returns, the record is on the disk.
+
+        Args:
+            key: The text that identifies the run among all of this work.
+            totals: The run's row in the results.
+            parts: The user's managers and plug-in parts that the run used.
+        """
         if parts and parts.keys() - self._parts.keys():
             self._parts |= parts
             self._write_header()
@@ -61,10 +84,15 @@ class Journal:
         write_text(self._header, json.dumps(self._design | {"parts": self._parts}, indent=2))
 
     def _read(self) -> dict[str, FinishedRun]:
+        """Return the finished runs in the file, by their keys.
+
+        Raises:
+            InputError: If a complete line is damaged.
+        """
         data = self._path.read_bytes() if self._path.exists() else b""
         whole = data[: data.rfind(b"\n") + 1]
         if whole != data:
-            os.truncate(self._path, len(whole))  # the line that a kill cut short
+            os.truncate(self._path, len(whole))  # A kill has cut the last line short.
         done = {}
         for number, line in enumerate(whole.splitlines(), 1):
             try:
@@ -83,27 +111,41 @@ class Journal:
 def open_journal(
     folder: Path, design: dict[str, Any], parts: PartRecords, force: bool, work: str = "sweep"
 ) -> Iterator[Journal]:
-    """The journal of the `work` with this design and these parts, with the folder locked meanwhile.
+    """Open the journal in a folder, and keep the folder locked meanwhile.
 
-    Raises InputError if the folder is in use or, without `force`, holds anything else.
+    Args:
+        folder: The folder of the sweep or the suite.
+        design: What all runs share. To resume, it must equal the stored design.
+        parts: The user's managers and plug-in parts. To resume, those that a finished run has used
+            must be unchanged.
+        force: Whether to start afresh, whatever the folder holds.
+        work: "sweep" or "benchmark", which selects the header file and the word in messages.
+
+    Yields:
+        The journal, with the finished runs if the work is resumed.
+
+    Raises:
+        InputError: If the folder is in use or, without `force`, holds anything but this work.
     """
     design = {"format": FORMAT, **design}
     header = folder / _HEADERS[work]
     if holds_files(folder) and not header.exists() and not force:
-        raise _occupied(folder, "other files", work)  # before a lock file is left among them
+        # This is refused before locking, which would leave a lock file among the user's files.
+        raise InputError(_occupied(folder, "other files", work))
     with locked(folder, work):
         stored = _stored_design(header)
         stored_parts = stored.pop("parts", {})
         if force or not holds_files(folder):
             yield Journal(header, design, parts=None)
-        elif difference := _difference(stored, design, work) or _changed_part(stored_parts, parts):
-            raise _occupied(folder, difference, work)
-        else:
-            yield Journal(header, design, stored_parts)
+            return
+        difference = _difference(stored, design, work) or _changed_part(stored_parts, parts)
+        if difference:
+            raise InputError(_occupied(folder, difference, work))
+        yield Journal(header, design, stored_parts)
 
 
 def _difference(stored: dict[str, Any], design: dict[str, Any], work: str) -> str:
-    """What the folder holds instead of this work, in words; or nothing."""
+    """Return words for what the folder holds in place of this work, or "" if the designs match."""
     if not stored:
         return "other files"
     stored, design = _without_limits(stored), _without_limits(design)
@@ -112,12 +154,15 @@ def _difference(stored: dict[str, Any], design: dict[str, Any], work: str) -> st
 
 
 def _without_limits(design: dict[str, Any]) -> dict[str, Any]:
-    """The design without its scenario's last table, `[limits]`, which changes no result."""
+    """Return the design without its scenario's last table, `[limits]`, which changes no result."""
     return design | {"scenario": str(design.get("scenario")).partition("\n[limits]\n")[0]}
 
 
 def _changed_part(stored: PartRecords, parts: PartRecords) -> str:
-    """The same for the parts. One that no finished run has used may change."""
+    """Return words for the first part that differs from its stored record, or "" if none does.
+
+    Only the parts of finished runs are stored, so any other part may change.
+    """
     for part, now in parts.items():
         then = stored.get(part, now)
         if then.get("sha256") != now.get("sha256"):
@@ -127,14 +172,16 @@ def _changed_part(stored: PartRecords, parts: PartRecords) -> str:
     return ""
 
 
-def _occupied(folder: Path, held: str, work: str) -> InputError:
-    return InputError(
+def _occupied(folder: Path, held: str, work: str) -> str:
+    """Return the message for a folder that holds something else, which `held` describes."""
+    return (
         f"{folder} holds {held}. Only the same {work} can be resumed. Choose "
         "another --out, or start afresh with --force."
     )
 
 
 def _stored_design(header: Path) -> dict[str, Any]:
+    """Return the content of a header file, or an empty design if it is missing or damaged."""
     try:
         stored = json.loads(header.read_bytes())
     except (OSError, ValueError, RecursionError):

@@ -1,4 +1,9 @@
-"""The first half of a benchmark: methods are trained, scored on other episodes, and timed."""
+"""The first half of a benchmark, in which methods are trained, scored on other episodes, and timed.
+
+There are two kinds of method. A *classifier* names the cause from a snapshot, which is one row of
+features. A *locator*, or method on series, ranks all targets from the raw readings around an
+incident. Only classifiers are scored on snapshots, and both kinds are scored on incidents.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +25,8 @@ from qosdx.scenarios.files.scenario import Scenario
 if TYPE_CHECKING:
     from qosdx.diagnosis import Evaluation, IncidentEvaluation
 
-Stages = Callable[[str, int, int], None]  # It is told the stage's name, its steps done, and in all.
+# A function of this type is told a stage's name, its steps done, and its steps in all.
+Stages = Callable[[str, int, int], None]
 
 SCORES = (
     *("macro_f1", "macro_f1_low", "macro_f1_high", "calibration_error"),
@@ -30,17 +36,20 @@ SCORES = (
     *("mean_ms", "p99_ms"),
 )
 _BUDGET_S = 2.0  # One method is timed for this long at most.
-_SLOW_MS = 20.0  # From here on, waiting for a diagnoser takes longer than simulating.
+# If a diagnosis takes longer than this, runs spend more time on it than on simulating.
+_SLOW_MS = 20.0
 
 
 @dataclass(frozen=True, eq=False)
 class Judged:
-    """The methods as diagnosers, before any of them has managed a cluster.
+    """The methods' results as diagnosers, before any of them has helped to manage a cluster.
 
-    evaluation  the scores of the classifiers on held-out snapshots; None if there is no classifier
-    locating    the scores of all methods on held-out incidents
-    latency     for each method, the answers timed, and their mean_ms, p50_ms and p99_ms
-    models      each method as it runs in the loop
+    Attributes:
+        evaluation: The classifiers' scores on held-out snapshots, or None without a classifier.
+        locating: The scores of all methods on held-out incidents.
+        latency: A row for each `method`, with the number of answers timed in `rows`, and their
+            `mean_ms`, `p50_ms` and `p99_ms`.
+        models: Each method's trained model for the `diagnosed` manager, by name.
     """
 
     evaluation: Evaluation | None
@@ -50,12 +59,12 @@ class Judged:
 
     @property
     def split(self) -> str:
-        """What was trained and tested on, in words."""
+        """The data on which the methods were trained and tested, in words."""
         return (self.evaluation or self.locating).split
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The `SCORES` of each method, and of chance, z-score and cpu-rise, by name."""
+        """The `SCORES` of each method, and of `chance`, `z-score` and `cpu-rise`, by name."""
         located = self.locating.summary.rename(columns=lambda c: c.replace("top", "located_top"))
         parts = [located, self.latency.set_index("method")]
         if self.evaluation:
@@ -63,7 +72,8 @@ class Judged:
             of_rows = self.evaluation.summary.set_index("method")
             if self.evaluation.by_incident is not None:
                 of_rows = of_rows.join(self.evaluation.by_incident.set_index("method"))
-            # A table's own `located` is among an alarm's suspects, and not among all targets.
+            # The `located_*` scores on snapshots are dropped. They rank only an alarm's suspects,
+            # whereas those on incidents rank all targets.
             parts.append(pd.concat([of_rows, chance]).filter(regex="^(?!located)"))
         table = pd.concat([part.filter(SCORES) for part in parts], axis=1)
         return table.reindex(columns=SCORES).astype(float).rename_axis("name")
@@ -78,11 +88,24 @@ def judge(
     workers: Workers,
     progress: Stages | None,
 ) -> Judged:
-    """Train each method on `episodes` of the seed 0, and test it on half as many of `test_seed`.
+    """Return the scores, the latency and the trained model of each method.
 
-    A classifier learns twice: from snapshots, for the loop, and from the rows of incidents, to
-    locate a fault among all targets as a method on series does. Only a score depends on the
-    second, so it gets half as many episodes, which saves a tenth of the time.
+    A classifier learns twice. It learns from snapshots to diagnose in runs, and from the rows of
+    incidents to locate a fault among all targets as a locator does. Only a score depends on the
+    second training, so that gets half as many episodes, which saves a tenth of the time.
+
+    Args:
+        scenario: The system whose episodes are simulated.
+        named: The methods by name.
+        episodes: The number of training episodes, which have the seed 0. The tests get half as
+            many, but at least one for each cause.
+        test_seed: The seed of the test episodes.
+        history: The raw readings to add to each snapshot.
+        workers: Where the episodes are simulated.
+        progress: Is told of the progress of each stage.
+
+    Raises:
+        InputError: If a number is out of range, or the episodes raise no alarm.
     """
     # scikit-learn takes over a second to import.
     from qosdx.diagnosis import evaluate, evaluate_incidents
@@ -105,12 +128,15 @@ def judge(
         unseen = snapshots(episodes=tests, seed=test_seed, progress=stage("Test episodes"))
         require_alarms(unseen, scenario)
         evaluation = evaluate(seen, unseen, classifiers, progress=stage("Training"))
-        weighs = scenario.file.manager.locates  # Then the planner uses every probability.
+        # With diagnosis by suspects, the planner uses the probabilities of all causes, so those are
+        # what is timed.
+        weighs = scenario.file.manager.locates
         for name, model in evaluation.models.items():
             timers[name] = partial(model_times_ms, model, unseen, probabilities=weighs)
 
     incidents, known = partial(generate_incidents, scenario, **where), []
-    if learners := [name for name, method in named.items() if needs_incidents(method)]:
+    learners = [name for name, method in named.items() if needs_incidents(method)]
+    if learners:
         needed = max(tests if name in classifiers else episodes for name in learners)
         known = incidents(episodes=needed, progress=stage("Training incidents"))
     tested = incidents(episodes=tests, seed=test_seed, progress=stage("Test incidents"))
@@ -128,7 +154,13 @@ def judge(
 def _latency(
     timers: Mapping[str, Callable[[float], Any]], progress: Progress | None
 ) -> pd.DataFrame:
-    """Time the answer that the planner uses, one method at a time while nothing else runs."""
+    """Return the table of latencies. The methods are timed in turn, while nothing else runs.
+
+    Args:
+        timers: For each method, a function that takes a budget in seconds, and returns the times in
+            milliseconds of the answers that the planner would use.
+        progress: Is told of the methods timed, and their total.
+    """
     rows = []
     for name, timer in timers.items():
         times_ms = pd.Series(timer(_BUDGET_S))

@@ -1,4 +1,8 @@
-"""Means and differences of managers that ran on the same seeds, with 95% intervals."""
+"""Means and differences of managers that ran on the same seeds, with 95% intervals.
+
+Under one seed all managers meet the same inputs and faults, so differences are taken seed by seed.
+The functions take a table of *runs*, which has a row of totals for each `manager` and `seed`.
+"""
 
 import math
 from itertools import permutations
@@ -23,16 +27,17 @@ _DIFFERENCE = ("difference", "low", "high", "relative_pct", "relative_low_pct", 
 
 
 def half_width(values: np.ndarray) -> float:
-    """Of Student's 95% interval for the mean; NaN for fewer than two values."""
+    """Return half the width of Student's 95% interval for the mean, or NaN below two values."""
     if len(values) < 2:
         return math.nan
-    from scipy.special import stdtrit  # slow to import, and a single run needs none
+    from scipy.special import stdtrit  # This is slow to import, and a single run never needs it.
 
-    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    quantile = stdtrit(len(values) - 1, 0.975)
+    return float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
 
 
 def means(runs: pd.DataFrame) -> pd.DataFrame:
-    """One row a manager: its mean of each metric, and the interval of its lost utility."""
+    """Return a row for each manager: its mean of each metric, and the interval of its loss."""
     grouped = runs.astype(dict.fromkeys(METRICS, float)).groupby("manager", sort=False)
     table = grouped[list(METRICS)].mean()
     half = grouped["utility_lost_pct"].apply(lambda lost: half_width(lost.to_numpy()))
@@ -43,7 +48,12 @@ def means(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def differences(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each manager less each other one, seed by seed, for each metric that both have."""
+    """Return each manager less each other one, seed by seed, for each metric that both have.
+
+    Returns:
+        A row for each `manager`, `baseline` and `metric`. It has the mean `difference` with its
+        interval from `low` to `high`, and `relative_pct` with its interval likewise.
+    """
     managers = list(runs["manager"].unique())
     rows = []
     for metric in METRICS:
@@ -53,20 +63,25 @@ def differences(runs: pd.DataFrame) -> pd.DataFrame:
             if len(pairs):
                 rows.append((manager, baseline, metric, *_difference(*pairs.T)))
     table = pd.DataFrame(rows, columns=["manager", "baseline", "metric", *_DIFFERENCE])
-    return table.astype(dict.fromkeys(_DIFFERENCE, float))  # even if no pair has run
+    # The cast gives the columns their type even if there is no pair, and so no row.
+    return table.astype(dict.fromkeys(_DIFFERENCE, float))
 
 
 def _difference(own: np.ndarray, baseline: np.ndarray) -> tuple[float, ...]:
-    """The values of `_DIFFERENCE`, from two arrays that are paired by seed."""
+    """Return the values of the `_DIFFERENCE` columns, from two arrays that are paired by seed."""
     mean, half = float((own - baseline).mean()), half_width(own - baseline)
     return mean, mean - half, mean + half, *relative_pct(own, baseline)
 
 
 def relative_pct(own: np.ndarray, baseline: np.ndarray) -> tuple[float, float, float]:
-    """The ratio of the means, less 1, in percent, and the ends of its interval.
+    """Return by how many percent the mean of `own` exceeds that of `baseline`, with its interval.
 
-    The standard error is the jackknife's. The delta method's is too small where one bad seed
-    carries much of the mean. A figure that would need a division by zero is NaN.
+    The arrays are paired by seed. The standard error is the jackknife's, because the delta method's
+    is too small where one bad seed carries much of the mean.
+
+    Returns:
+        The relative difference, and the low and the high end of its 95% interval. A figure that
+        would need a division by zero is NaN.
     """
     if not baseline.sum():
         return math.nan, math.nan, math.nan
@@ -74,20 +89,28 @@ def relative_pct(own: np.ndarray, baseline: np.ndarray) -> tuple[float, float, f
     if np.count_nonzero(baseline) > 1:
         without_each_seed = (own.sum() - own) / (baseline.sum() - baseline)
         half = half_width((len(own) - 1) * without_each_seed)
-    return 100 * (ratio - 1), 100 * (ratio - 1 - half), 100 * (ratio - 1 + half)
+    change = ratio - 1
+    return 100 * change, 100 * (change - half), 100 * (change + half)
 
 
 class Interval(NamedTuple):
-    """A difference between two managers with its 95% interval, as it is shown to people."""
+    """A difference between two managers with its 95% interval, as it is shown to people.
+
+    Attributes:
+        middle: The difference.
+        low: The low end of its interval.
+        high: The high end of its interval.
+        unit: "%" for a percentage of the baseline's mean, or "" for the metric's own unit.
+    """
 
     middle: float
     low: float
     high: float
-    unit: str  # "%" of the baseline's mean, or "" for the metric's own unit
+    unit: str
 
     @classmethod
     def of(cls, row: Any) -> "Interval":
-        """The one interval that sentences, tables and plots give for a row of `differences`.
+        """Return the interval that sentences, tables and plots give for a row of `differences`.
 
         It is the relative one, unless the baseline is zero on too many seeds for that.
         """
@@ -104,9 +127,10 @@ class Interval(NamedTuple):
         if math.isnan(self.low):
             return "-"
         form = "+.1f" if self.unit else "+,.2f"
-        return f"{self.low:{form}}{self.unit} to {self.high:{form}}{self.unit}"
+        low, high = format(self.low, form), format(self.high, form)
+        return f"{low}{self.unit} to {high}{self.unit}"
 
 
 def baseline_of(managers: list[str]) -> str:
-    """The manager that the others are shown against."""
+    """Return the manager that the others are shown against: `blind`, or else the first."""
     return "blind" if "blind" in managers else managers[0]

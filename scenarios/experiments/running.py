@@ -1,4 +1,7 @@
-"""One whole run."""
+"""The function `run`, which simulates one whole run.
+
+It is among the experiments because it may first train a model, which takes many episodes.
+"""
 
 from __future__ import annotations
 
@@ -31,9 +34,47 @@ def run(
 ) -> Result:
     """Run a scenario to its end, and return its totals and tables.
 
-    `manager` is a name, or your own class or instance; by default the scenario's. `diagnosed`
-    without a `model` trains one, and warns of it. `readings` keeps all that the monitors report.
-    The other keywords are those of `compare`.
+    The same scenario, seed and manager always give the same result. To step through a run, or to
+    trace single jobs, use `Simulation`.
+
+    Args:
+        scenario: The system to simulate, from `load_scenario`.
+        seed: The seed of all that is random: task sets, inputs, job costs, noise and faults.
+        manager: A name such as "none" or "blind", or your own `qosdx.rms.Manager` as a class or an
+            instance. An instance is not copied. By default it is the scenario's `manager.policy`.
+        model: A trained `Model` or a `Locator`, which diagnoses for `diagnosed` or for your own
+            manager. Without one, `diagnosed` trains a model on 200 episodes, and warns of it. The
+            other bundled managers ignore it.
+        detector: A class or function that makes your own `qosdx.rms.Detector`, in place of the
+            scenario's.
+        scheduler: Your own `qosdx.sim.Scheduler` for every node, or a mapping from the names of
+            some nodes to their schedulers.
+        faults: Your own `qosdx.sim.Fault` objects, which join the scenario's `faults.causes`. They
+            strike only if `faults.every` is set. A mapping also gives their names.
+        readings: Whether to keep all that the monitors report, as `Result.readings`.
+
+    Returns:
+        The run's `totals`, such as `utility_lost_pct`, and its tables, such as `alarms`.
+
+    Raises:
+        InputError: If the manager or a node is unknown; if a part of yours is malformed, or orders
+            an impossible action; if the model reads features that the scenario's snapshots lack; or
+            if the run exceeds the scenario's `[limits]`.
+
+    Examples:
+        In `first-look`, the input of the task `video` triples, and the manager lowers its level:
+
+        >>> import qosdx
+        >>> scenario = qosdx.load_scenario("first-look", {"duration": "20s"})
+        >>> result = qosdx.run(scenario, manager="blind")
+        >>> round(result.totals["utility_lost_pct"])
+        8
+        >>> result.incidents[["cause", "target", "start_s", "time_to_detect_s"]]
+           cause target  start_s  time_to_detect_s
+        0  surge  video     15.0               1.0
+        >>> result.actions[["action", "task"]].head(1)
+              action   task
+        0  lower_qos  video
     """
     scenario = with_parts(scenario, detector, scheduler, faults)
     manager = manager or scenario.file.manager.policy

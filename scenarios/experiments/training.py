@@ -1,4 +1,8 @@
-"""How to make the model for a manager that needs one and was given none."""
+"""Trains the model for a manager that needs one and was given none.
+
+Unless the user supplies data, the model learns from *episodes* of the scenario, which are short
+simulated runs around one injected fault.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A method, and what it learns from: `table` or `incidents`, or else simulated episodes."""
+    """An order for a model that is yet to be trained.
+
+    Attributes:
+        method: The method, as `qosdx.diagnosis.train` takes it, or a method on series.
+        table: Labelled snapshots to learn from.
+        episodes: The number of episodes to simulate, if neither `table` nor `incidents` is given.
+        incidents: Incidents from which a method on series learns.
+    """
 
     method: Any = "auto"
     table: pd.DataFrame | None = None
@@ -41,7 +52,12 @@ class Trainer:
         self._generated: dict[tuple[Callable[..., Any], int], Any] = {}
 
     def train(self, training: Training) -> Any:
-        """Return the trained `Model`, or the `SeriesModel` of a method that reads series."""
+        """Return the trained `Model`, or the `SeriesModel` of a method that reads series.
+
+        Raises:
+            InputError: If the method or its data are not valid, the episodes exceed the scenario's
+                `[limits]`, or they raise no alarm.
+        """
         # scikit-learn takes over a second to import.
         from qosdx.diagnosis import train
         from qosdx.diagnosis.locating.locator import needs_incidents, train_locator
@@ -62,6 +78,7 @@ class Trainer:
         return train(require_alarms(table, self._scenario, ", or pass --model"), method)
 
     def _generate(self, make: Callable[..., Any], episodes: int) -> Any:
+        """Return the episodes of `generate` or `generate_incidents`, simulated only once."""
         if (make, episodes) not in self._generated:
             name, workers = self._scenario.name, self._workers
             check_limit(self._scenario.file, f"--episodes {episodes}", "runs", episodes)
@@ -78,7 +95,16 @@ class Trainer:
 
 
 def require_alarms(snapshots: pd.DataFrame, scenario: Scenario, or_else: str = "") -> pd.DataFrame:
-    """The snapshots of a scenario's episodes. Raises InputError if there are none."""
+    """Return the snapshots unchanged, if there are any.
+
+    Args:
+        snapshots: The table that the scenario's episodes gave.
+        scenario: That scenario, which the error names.
+        or_else: A further remedy for the end of the error, such as ", or pass --model".
+
+    Raises:
+        InputError: If the table is empty, because the episodes raised no alarm.
+    """
     if snapshots.empty:
         raise InputError(
             f"{scenario.name}: its episodes raised no alarm, so there is nothing to learn "
