@@ -1,6 +1,20 @@
-"""A QoS-aware real-time resource manager, simulated, that diagnoses its own problems.
+"""A simulator of a QoS-aware real-time resource manager that diagnoses its own problems.
 
-The names load on first use, so that the command line starts at once. docs/python.md describes them.
+A *scenario* describes a cluster, its tasks and the faults that strike them. A *manager* keeps the
+tasks on time, by moving them, restarting them or lowering their quality of service (QoS). It is
+scored by the *utility* that it loses: a job earns some if it is on time, and more at a higher
+level.
+
+Start with `load_scenario`. Then `check` analyses a scenario without simulating it, `run` simulates
+it once, and `Simulation` steps through a run. `compare` and `sweep` set managers against each
+other, `generate` makes training data, and `benchmark` judges diagnosers. docs/guides/python.md is
+the guide.
+
+Examples:
+    >>> import qosdx
+    >>> scenario = qosdx.load_scenario("first-look", {"duration": "20s"})
+    >>> qosdx.run(scenario, manager="none")
+    <Result first-look, none, seed 0: 10.23% utility lost>
 """
 
 from importlib import import_module
@@ -65,6 +79,8 @@ __all__ = [
     "sweep",
 ]
 
+# Each public name is imported on its first use, so that the command line starts at once. These are
+# the modules of the names that do not come from `qosdx.scenarios`.
 _HOMES = {
     "InputError": "qosdx.core.errors",
     "plot_chains": "qosdx.plots.chains",

@@ -1,4 +1,9 @@
-"""Scenarios, the wiring of a run, and experiments over many runs."""
+"""Scenarios, the runs that are made from them, and experiments over many runs.
+
+`files` reads and validates a scenario, `wiring` connects the parts of one run, and `results` turns
+that run into tables. `Simulation` and `check` build on those, and `experiments` and `suite` on them
+in turn. Users import the names below from `qosdx` itself.
+"""
 
 from qosdx.scenarios.experiments.acceptance import check_many
 from qosdx.scenarios.experiments.benchmarking import Benchmark, benchmark

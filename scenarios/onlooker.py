@@ -1,6 +1,7 @@
-"""What an onlooker, such as the lab, may know of a run that is under way. Looking changes nothing.
+"""Lets the lab look into a run that is under way, without changing it.
 
-None of this is a part of the public interface.
+The lab may not import the simulator or the planner. So whatever it shows beyond the methods of
+`Simulation` comes from here. None of this is part of the public API.
 """
 
 from typing import NamedTuple
@@ -25,24 +26,45 @@ _RELEASED, _MISSED = NodeMeters._fields.index("released"), NodeMeters._fields.in
 
 
 class Standing(NamedTuple):
-    """The sums from the start of a run. As in its totals, a job counts as missed once overdue."""
+    """A run's running totals since its start.
+
+    As in the final totals, a job counts as missed once it is overdue, which means unfinished past
+    its deadline.
+
+    Attributes:
+        earned_ns: The utility earned, in weighted utility times nanoseconds.
+        best_ns: The utility that the same jobs would have earned on time at their top levels.
+        released: The number of jobs that each node has released.
+        missed: The number of jobs that have missed their deadlines on each node.
+        overdue: The names of the tasks that have an overdue job.
+    """
 
     earned_ns: float
     best_ns: float
-    released: np.ndarray  # This and the next count the jobs of each node.
+    released: np.ndarray
     missed: np.ndarray
-    overdue: frozenset[str]  # These tasks have a job that is past its deadline, and still runs.
+    overdue: frozenset[str]
 
 
 class Opinion(NamedTuple):
-    """What the diagnoser made of one task at one time."""
+    """One diagnosis of one task: its time, and the probability that it gave to each cause."""
 
     time_s: float
     probabilities: dict[str, float]
 
 
 class Onlooker:
-    """Follows a simulation from its start. The simulation must keep `evidence`."""
+    """Follows one simulation, and answers questions about its present state.
+
+    Args:
+        simulation: A simulation that keeps `evidence`, and is still at its start.
+
+    Attributes:
+        tasks: What the scenario declares of each task, by name.
+        nodes: What it declares of each node, by name.
+        chains: What it declares of each chain, by name.
+        network: The latency and bandwidth of the links.
+    """
 
     def __init__(self, simulation: Simulation) -> None:
         self._run = run = simulation._run
@@ -52,18 +74,20 @@ class Onlooker:
         self.nodes = {node.spec.name: node.spec for node in cluster.nodes}
         self.chains = {chain.spec.name: chain.spec for chain in cluster.chains}
         self.network: NetworkSpec = self._repository.network
+        # Only these tasks can have overdue jobs, because the others abort a job at its deadline.
         self._runs_late = [task for task in cluster.tasks if not task.spec.abort_on_miss]
         self._evidence: Evidence | None = None
         run.observers.append(self._keep)
 
     def _keep(self, readings: Readings) -> None:
-        """Keep a reading with the CPU that was declared for it, before the manager changes that."""
+        """Keep the latest readings with each task's declared CPU, before the manager changes it."""
         self._evidence = Evidence(readings, self._repository.allocation.declared_cpu.copy())
 
     def worth(self) -> dict[str, float]:
-        """Return the share of the best utility that is lost while each task is down."""
+        """Return for each task the share of the best utility that is lost while it is down."""
         tasks, chains = list(self.tasks.values()), list(self.chains.values())
         stakes = stakes_of(tasks, chains, hard_factor=1)
+        # Each stage has its whole chain at stake, so the sum takes each chain once in their place.
         whole = sum(stake for task, stake in zip(tasks, stakes, strict=True) if not task.chains)
         whole += sum(best_utility(chain, tasks) for chain in chains)
         return {name: stake / (whole or 1) for name, stake in zip(self.tasks, stakes, strict=True)}
@@ -104,11 +128,11 @@ class Onlooker:
         return load_under(host, own, faults)[0] - load_under(host, [], faults)[0]
 
     def explain_as_of_now(self, alarm: int) -> Explanation:
-        """Return an alarm's explanation, with the last readings of its node or chain."""
+        """Return an alarm's explanation, with the latest readings in place of its own."""
         return explanation(self._run, alarm, self._evidence)
 
     def standing(self) -> Standing:
-        """Return the sums up to the last sample."""
+        """Return the run's running totals, as of the recorder's last sample."""
         sample = self._run.recorder.samples[-1]
         best_ns, missed = sample.best_utility_ns, sample.nodes[:, _MISSED].copy()
         behind = set()
@@ -119,17 +143,19 @@ class Onlooker:
                     best_ns += sum(job.best for job in overdue)
                     missed[replica.node] += len(overdue)
                     behind.add(task.spec.name)
-        for chain in self._cluster.chains if self._runs_late else ():
-            instances = (chain.unfinished()["deadline_ns"] <= sample.time_ns).sum()
-            best_ns += instances * chain.tally.best
+        if self._runs_late:
+            for chain in self._cluster.chains:
+                instances = (chain.unfinished()["deadline_ns"] <= sample.time_ns).sum()
+                best_ns += instances * chain.tally.best
         return Standing(
             sample.utility_ns, best_ns, sample.nodes[:, _RELEASED], missed, frozenset(behind)
         )
 
     def losses(self) -> pd.DataFrame:
-        """Return the `kind`, `cause` and `lost_pct` of the ledger's accounts so far.
+        """Return the utility lost so far, with the columns `kind`, `cause` and `lost_pct`.
 
-        It leaves out the jobs that are overdue and still run, which `Result.losses` counts.
+        There is a row for each kind of loss and each fault. Unlike `Result.losses`, it leaves out
+        the jobs that are overdue and still run.
         """
         best_ns = self._cluster.tables.arrays.tasks["best_utility_ns"].sum()
         found = [
@@ -140,7 +166,11 @@ class Onlooker:
         return pd.DataFrame(found, columns=["kind", "cause", "lost_pct"])
 
     def opinions(self) -> dict[str, list[Opinion]]:
-        """Return each suspected task's diagnoses so far. A whole alarm's counts for its suspect."""
+        """Return the diagnoses so far of each task that has been suspected, by the task's name.
+
+        If whole alarms are diagnosed, an alarm's diagnosis counts for the task that adds most to
+        its node's load.
+        """
         log, names = self._run.log, self._cluster.task_names
         diagnosed = [
             (each.time_ns, each.snapshot.target.which, each.snapshot.finding)
@@ -162,7 +192,14 @@ class Onlooker:
 
 
 def jobs_between(recipe: Recipe, window: tuple[str, str]) -> dict[str, pd.DataFrame]:
-    """Return the `jobs` and `slices` of a window of a run, which is simulated no further."""
+    """Return the tables `jobs`, `slices` and `reads` for one window of a run.
+
+    The run is simulated again from its start, but only up to the end of the window.
+
+    Args:
+        recipe: The run's scenario, seed, manager and model.
+        window: The start and the end of the window, such as ("10s", "12s").
+    """
     scenario, seed, manager, model, *_ = recipe
     simulation = Simulation(scenario, seed=seed, manager=manager, model=model, trace=window)
     simulation.run_until(window[1])

@@ -1,4 +1,8 @@
-"""What it takes to replay a run with another answer to one alarm."""
+"""The helpers of `Simulation.what_if`, which replays a run with another answer to one alarm.
+
+An *answer* is the list of actions with which the manager responds to an alarm. A *replay* simulates
+the run again from its start, and must match the original up to that alarm.
+"""
 
 import copy
 import re
@@ -14,15 +18,18 @@ _EXAMPLES = "'restart TASK', 'migrate TASK to NODE' or 'lower_qos TASK to level 
 
 
 def copied(parts: dict[str, Any]) -> dict[str, Any] | None:
-    """Return a deep copy of a user's parts, or None if there can be none."""
+    """Return a deep copy of a user's parts, or None if they cannot be copied."""
     try:
         return copy.deepcopy(parts)
-    except Exception:  # Each library refuses in its own way.
+    except Exception:  # Libraries raise many kinds of error for an object that cannot be copied.
         return None
 
 
 def story(run: Run, until: int) -> list[Any]:
-    """Return the alarms up to the one of this number, and the actions that began before it."""
+    """Return the alarms up to the one numbered `until`, and the actions that began before it.
+
+    A replay whose story differs from the original's has gone another way.
+    """
     alarms = [each.case.alarm for each in run.log.alarms[: until + 1]]
     end_ns = alarms[-1].time_ns if alarms else 0
     return [
@@ -32,9 +39,15 @@ def story(run: Run, until: int) -> list[Any]:
 
 
 def answer_from(given: str | Action | Iterable[str | Action], cluster: Cluster) -> list[Action]:
-    """Return actions that are given as they are, or in the words of the tables.
+    """Return a user's answer to an alarm as a list of actions.
 
-    One text may hold several with "; " between them, as the table of alarms writes them.
+    Args:
+        given: One action or several. Each is an `Action`, or words as the tables write them. A
+            single text may hold several, with "; " between them, as in the table of alarms.
+        cluster: The cluster, whose tasks and nodes the words name.
+
+    Raises:
+        InputError: If a text is no action on these tasks and nodes.
     """
     if isinstance(given, str):
         given = filter(None, given.split("; "))
@@ -44,10 +57,13 @@ def answer_from(given: str | Action | Iterable[str | Action], cluster: Cluster) 
 
 
 def _from_words(text: str, cluster: Cluster) -> Action:
-    """Undo `describe`. Raises InputError if the text is not in its form, or names nothing."""
-    task, node = (
-        "|".join(map(re.escape, each)) for each in (cluster.task_names, cluster.node_names)
-    )
+    """Return the action that a text describes, which is the inverse of `actions.describe`.
+
+    Raises:
+        InputError: If the text has another form, or names an unknown task or node.
+    """
+    task = "|".join(map(re.escape, cluster.task_names))
+    node = "|".join(map(re.escape, cluster.node_names))
     found = re.fullmatch(
         rf"sleep (?P<sleeper>{node})|(?P<kind>\w+) (?P<task>{task})(?: from (?P<source>{node}))?"
         rf"(?: to (?P<target>{node})| to level (?P<level>[1-9]\d*))?",
@@ -68,5 +84,5 @@ def _from_words(text: str, cluster: Cluster) -> Action:
         cluster.task_named[found["task"]].index,
         index_of(found["source"]),
         index_of(found["target"]),
-        int(found["level"] or 0) - 1,
+        int(found["level"] or 0) - 1,  # Levels count from 1 in words, and -1 means no level.
     )

@@ -1,4 +1,12 @@
-"""Before any run: each node's load, and whether it and each chain is schedulable."""
+"""Judges, without simulating, whether each node and each chain will meet its deadlines.
+
+The analysis takes all tasks as present, at their initial places and levels, with jobs that cost
+`wcet` times `workload.scale`. It gives one of three *verdicts*. "schedulable" and "unschedulable"
+are certain under those assumptions. "not proven" means that there is no test, or that the worst
+case misses a deadline but may never occur.
+
+The tests themselves are in `sim.analysis`, and `chain_bounds` applies them to chains.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -9,7 +17,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qosdx.core.units import MS
-from qosdx.scenarios.chain_bounds import Bounds, Latency, LinkLoad, bound_chains
+from qosdx.scenarios.chain_bounds import Bounds, Latency, LinkLoad, Replica, bound_chains
 from qosdx.scenarios.files.own import name_of
 from qosdx.scenarios.files.scenario import Scenario, Schedulers
 from qosdx.scenarios.wiring.layout import Layout, lay_out
@@ -23,7 +31,8 @@ from qosdx.system.graphs import sources
 from qosdx.system.network import link_name
 from qosdx.system.spec import FIXED_PRIORITIES, ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
-VERDICTS = ("schedulable", "not proven", "unschedulable")  # from the best to the worst
+# The verdicts are in order, from the best to the worst.
+VERDICTS = ("schedulable", "not proven", "unschedulable")
 Row = dict[str, Any]
 _ROUNDING = 1e-9  # A load of exactly 100% can add up to this much more in floating point.
 _CHAIN_COLUMNS = [
@@ -33,7 +42,7 @@ _CHAIN_COLUMNS = [
 
 
 class Verdicts(NamedTuple):
-    """The rows of the tables of `check` and `check_chains`."""
+    """The rows of the tables of `check` and `check_chains`, each as a dictionary by column."""
 
     nodes: list[Row]
     tasks: list[Row]
@@ -46,24 +55,59 @@ class Verdicts(NamedTuple):
 
 
 class _Host(NamedTuple):
-    """A node, and its replicas as the tests see them."""
+    """A node with its replicas, as the schedulability tests see them.
+
+    Attributes:
+        node: The node. A user's scheduler has a name here for which there is no test.
+        memory: The memory that its tasks declare, as a share of the node's.
+        replicas: The cost, period, deadline and rank of each replica, by its task's index.
+    """
 
     node: NodeSpec
     memory: float
-    replicas: dict[int, Periodic]  # by task
+    replicas: dict[int, Periodic]
 
 
 def check(
     scenario: Scenario, seed: int = 0, *, scheduler: Schedulers | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A table of the nodes with their verdicts, and one of the tasks with their response bounds.
+    """Analyse, without simulating, whether each node will meet its deadlines.
 
-    It takes all tasks as present, at their first places and levels, with jobs that cost `wcet`
-    times `workload.scale`. The verdict is "schedulable", "unschedulable", or "not proven" where
-    the test is sufficient but not necessary.
+    All tasks are taken as present, at their initial places and levels, with jobs that cost `wcet`
+    times `workload.scale`. Faults and the manager are left out. A node's verdict is "schedulable"
+    or "unschedulable", which are certain under these assumptions, or "not proven" if there is no
+    test, or the worst case misses a deadline but may never occur.
 
-    `seed` draws the `[taskset]`. `scheduler` is your own, for every node or in a mapping from their
-    names. There is no test for such a one, so only a load above 100% gives it a verdict.
+    Args:
+        scenario: The system to analyse.
+        seed: The seed from which a `[taskset]` is drawn.
+        scheduler: Your own `qosdx.sim.Scheduler` for every node, or a mapping from the names of
+            some nodes to their schedulers. There is no test for yours, so its verdict is "not
+            proven" unless the node is overloaded under any scheduler.
+
+    Returns:
+        Two tables. The first has a row for each `node`, with its `scheduler`, `cores`, number of
+        `tasks`, `cpu_pct`, `memory_pct`, `verdict`, and the `test` that was used. The second has a
+        row for each replica, with its `task`, `node`, `cpu_pct`, `deadline_ms` and
+        `response_bound_ms`. That bound is NaN where the test gives none.
+
+    Raises:
+        InputError: If `scheduler` names an unknown node, or the `[taskset]` cannot be drawn.
+
+    Examples:
+        >>> import qosdx
+        >>> scenario = qosdx.load_scenario("first-look", {"nodes.*.scheduler": "rm"})
+        >>> nodes, tasks = qosdx.check(scenario)
+        >>> nodes[["node", "cpu_pct", "verdict"]]
+            node  cpu_pct      verdict
+        0   left     70.0  schedulable
+        1  right     60.0  schedulable
+        >>> tasks[["task", "deadline_ms", "response_bound_ms"]]
+                task  deadline_ms  response_bound_ms
+        0    control         20.0                4.0
+        1      video         40.0               28.0
+        2      audio         10.0                2.0
+        3  analytics        200.0              100.0
     """
     nodes, tasks, _ = verdicts(scenario, seed, scheduler)
     return pd.DataFrame(nodes), pd.DataFrame(tasks)
@@ -72,28 +116,65 @@ def check(
 def check_chains(
     scenario: Scenario, seed: int = 0, *, scheduler: Schedulers | None = None
 ) -> pd.DataFrame:
-    """A table of the chains, with their verdicts and the bounds on their latencies.
+    """Bound, without simulating, each chain's latency from end to end.
 
-    It takes the system as `check` does. A bound is NaN where the analysis finds none.
+    All tasks are taken as present, at their initial places and levels, with jobs that cost `wcet`
+    times `workload.scale`. A chain is "schedulable" if its bound meets its deadline. It is
+    "unschedulable" if even its least latency does not, or if its own work overloads a node or a
+    link. Otherwise it is "not proven". For periodic stages, the age of the output's data takes the
+    place of the latency.
+
+    Args:
+        scenario: The system to analyse.
+        seed: The seed from which a `[taskset]` is drawn.
+        scheduler: Your own `qosdx.sim.Scheduler` for every node, or a mapping from the names of
+            some nodes to their schedulers. Jobs are taken to run in any order under yours.
+
+    Returns:
+        A table with a row for each `chain`. It has `deadline_ms`, `least_latency_ms`,
+        `latency_bound_ms`, the `busiest_link` with its load in `link_pct`, and the `verdict`. The
+        bound is NaN where the analysis finds none, and so is the least latency where jobs may cost
+        less than their `wcet`.
+
+    Raises:
+        InputError: If `scheduler` names an unknown node, or the `[taskset]` cannot be drawn.
+
+    Examples:
+        >>> import qosdx
+        >>> chains = qosdx.check_chains(qosdx.load_scenario("fault-congested-link"))
+        >>> chains[["chain", "deadline_ms", "latency_bound_ms", "verdict"]]
+           chain  deadline_ms  latency_bound_ms      verdict
+        0  watch         80.0              44.4  schedulable
     """
     return pd.DataFrame(verdicts(scenario, seed, scheduler).chains, columns=_CHAIN_COLUMNS)
 
 
 def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None) -> Verdicts:
+    """Return the rows of `check` and of `check_chains`, from one analysis.
+
+    Args:
+        scenario: The system to analyse.
+        seed: The seed from which a `[taskset]` is drawn.
+        scheduler: A user's scheduler for every node, or a mapping for some nodes.
+
+    Raises:
+        InputError: If `scheduler` names an unknown node, or the `[taskset]` cannot be drawn.
+    """
     layout = lay_out(scenario.file, seed)
     sites = _sites(layout, scenario.file.actions, scheduler)
-    replicas = {(t, n): each for n, site in enumerate(sites) for t, each in site.replicas.items()}
-    # The releases of a graph's stages are not periodic, so no test for one node covers them.
-    analyses = {
-        index: analyse(site.node, list(site.replicas.values()))
-        for index, site in enumerate(sites)
-        if not any(layout.tasks[task].is_triggered for task in site.replicas)
-    }
-    known_ns = {
-        (task, index): bound_ns
-        for index, analysis in analyses.items()
-        for task, bound_ns in _responses_ns(sites[index], analysis).items()
-    }
+    replicas: dict[Replica, Periodic] = {}
+    analyses: dict[int, Analysis] = {}
+    known_ns: dict[Replica, int | None] = {}
+    for index, site in enumerate(sites):
+        for task, periodic in site.replicas.items():
+            replicas[task, index] = periodic
+        # A triggered stage is not released periodically, so no test for a single node covers it.
+        # Its node is analysed together with the chains, below.
+        if any(layout.tasks[task].is_triggered for task in site.replicas):
+            continue
+        analyses[index] = analyse(site.node, list(site.replicas.values()))
+        for task, bound_ns in _responses_ns(site, analyses[index]).items():
+            known_ns[task, index] = bound_ns
     bounds = bound_chains(layout, [site.node for site in sites], replicas, known_ns)
     found = Verdicts([], [], [])
     for chain, latency, traffic in zip(layout.chains, bounds.chains, bounds.traffic, strict=True):
@@ -101,15 +182,17 @@ def verdicts(scenario: Scenario, seed: int, scheduler: Schedulers | None = None)
     for index, site in enumerate(sites):
         tasks = [layout.tasks[task] for task in site.replicas]
         analysis = analyses.get(index) or _with_stages(site, index, layout, bounds)
-        found.nodes.append(
-            _node_row(site, tasks, analysis, _is_overloaded(site, site.replicas, layout))
-        )
+        is_overloaded = _is_overloaded(site, site.replicas, layout)
+        found.nodes.append(_node_row(site, tasks, analysis, is_overloaded))
         found.tasks.extend(_task_rows(site, tasks, analysis))
     return found
 
 
 def _responses_ns(site: _Host, analysis: Analysis) -> dict[int, int | None]:
-    """Return each task's bound. A test that gives only a verdict bounds it by its deadline."""
+    """Return the bound on the response time of each task on a node, by the task's index.
+
+    If the test finds the node schedulable but gives no bounds, each deadline serves as the bound.
+    """
     pairs = zip(site.replicas.items(), analysis.bounds_ns, strict=True)
     return {
         task: periodic.deadline_ns if bound_ns is None and analysis.fits else bound_ns
@@ -118,7 +201,7 @@ def _responses_ns(site: _Host, analysis: Analysis) -> dict[int, int | None]:
 
 
 def caveats(scenario: Scenario) -> list[str]:
-    """What the verdicts leave out, of the things that this scenario has."""
+    """Return words for each thing in this scenario that the verdicts do not take into account."""
     file = scenario.file
     costs = [table.cost for table in (*file.tasks, file.taskset) if table]
     present = {
@@ -135,11 +218,15 @@ def caveats(scenario: Scenario) -> list[str]:
 
 
 def _sites(layout: Layout, actions: ActionCosts, scheduler: Schedulers | None) -> list[_Host]:
+    """Return each node with its replicas, whose costs allow for its speed and for any paging."""
     own = own_schedulers(layout.nodes, scheduler)
-    factors: list[dict[int, float]] = [{} for _ in layout.nodes]  # on the cost of each resident
+    # For each node, this holds the factor on the cost of each task there: the workload's scale
+    # times the replica's share of the work.
+    factors: list[dict[int, float]] = [{} for _ in layout.nodes]
     for workload, members in layout.workloads:
         for task in members:
-            for host in (hosts := layout.tasks[task].nodes):
+            hosts = layout.tasks[task].nodes
+            for host in hosts:
                 factors[host][task] = workload.scale * actions.share(len(hosts))
     sites = []
     for node, here in zip(layout.nodes, factors, strict=True):
@@ -156,20 +243,24 @@ def _sites(layout: Layout, actions: ActionCosts, scheduler: Schedulers | None) -
 def _check_chain(
     chain: ChainSpec, latency: Latency, traffic: LinkLoad, layout: Layout, sites: Sequence[_Host]
 ) -> Row:
+    """Return a chain's row for `check_chains`."""
     stages = [layout.tasks[stage] for stage in chain.stages]
     hosts = {node for stage in stages for node in stage.nodes}
-    # These stages have releases of their own.
+    # These stages are released by their own timing, and not by a predecessor. A miss is certain
+    # only if they release a job in every period.
     timed = sources(len(stages), () if chain.is_periodic else chain.edges)
     is_too_slow = latency.least_ns > chain.deadline_ns or traffic.own > 1
     is_too_heavy = any(_is_overloaded(sites[node], chain.stages, layout) for node in hosts)
-    is_too_heavy &= not chain.is_periodic  # Its data can stay fresh although some jobs are lost.
+    # A periodic chain's data can stay fresh although an overload costs it some jobs.
+    is_too_heavy &= not chain.is_periodic
     if latency.bound_ns is not None and latency.bound_ns <= chain.deadline_ns:
         verdict = "schedulable"
     elif all(_is_lasting(stages[place]) for place in timed) and (is_too_slow or is_too_heavy):
         verdict = "unschedulable"
     else:
         verdict = "not proven"
-    # The analysis lets a job that may cost less than its wcet cost nothing, which is no real time.
+    # The analysis takes a job that may cost less than its wcet to cost next to nothing. No run
+    # would reach the resulting least latency, so it is left out.
     is_real = chain.communication == "let" or all(map(_has_full_cost, stages))
     least_ns = latency.least_ns if is_real else None
     times_ms = map(_ms, (chain.deadline_ns, least_ns, latency.bound_ns))
@@ -179,20 +270,28 @@ def _check_chain(
 
 
 def _is_overloaded(site: _Host, tasks: Iterable[int], layout: Layout) -> bool:
-    """Tell whether these tasks' replicas on the node need more than its cores, on average."""
-    shares = {
-        task: (own.cost_ns - site.node.context_switch_ns) / own.period_ns
-        for task in tasks
-        if (own := site.replicas.get(task)) and _is_lasting(layout.tasks[task])
-    }
+    """Return whether these tasks' replicas on the node need more than its cores, on average.
+
+    Only the tasks that release a job in every period count, and their overheads do not.
+    """
+    shares = {}
+    for task in tasks:
+        own = site.replicas.get(task)
+        if own and _is_lasting(layout.tasks[task]):
+            shares[task] = (own.cost_ns - site.node.context_switch_ns) / own.period_ns
     if sum(shares.values()) <= site.node.cores:
-        return False  # This spares the sampling of mean costs.
-    load = sum(share * min(1, layout.tasks[task].cost.sure_mean) for task, share in shares.items())
+        return False  # Returning here avoids `sure_mean`, which has to sample random costs.
+    means = {task: min(1, layout.tasks[task].cost.sure_mean) for task in shares}
+    load = sum(share * means[task] for task, share in shares.items())
     return load > site.node.cores + _ROUNDING
 
 
 def _with_stages(site: _Host, node: int, layout: Layout, bounds: Bounds) -> Analysis:
-    """It fits if its periodic tasks meet their deadlines, and all the graphs that cross it."""
+    """Return the analysis of a node that has triggered stages, from the bounds of the chains.
+
+    The node fits if its other tasks meet their deadlines, and every triggered chain that crosses it
+    meets its own. Otherwise it is not known whether it fits.
+    """
     bounds_ns, fits = [bounds.responses_ns[task, node] for task in site.replicas], True
     for (task, periodic), bound_ns in zip(site.replicas.items(), bounds_ns, strict=True):
         deadline_ns = periodic.deadline_ns
@@ -207,9 +306,15 @@ def _with_stages(site: _Host, node: int, layout: Layout, bounds: Bounds) -> Anal
 def _node_row(
     site: _Host, tasks: Sequence[TaskSpec], analysis: Analysis, is_overloaded: bool
 ) -> Row:
+    """Return a node's row for `check`.
+
+    A failed test proves a miss only if the worst case is sure to occur. That needs tasks that start
+    together, have no ties of rank, and release a job of full cost in every period.
+    """
     node, periodic = site.node, list(site.replicas.values())
     load = utilisation(periodic) / node.cores
     has_stages = any(task.is_triggered for task in tasks)
+    # A triggered stage's deadline only ranks its jobs, so on its node only the periods count.
     too_long = any(
         own.cost_ns > (own.period_ns if has_stages else min(own.deadline_ns, own.period_ns))
         for own in periodic
@@ -217,7 +322,7 @@ def _node_row(
     steady = all(_is_lasting(task) and _has_full_cost(task) for task in tasks)
     together = len({task.offset_ns + task.arrive_ns for task in tasks}) == 1
     ties = node.scheduler != "edf" and len({task.rank for task in periodic}) < len(periodic)
-    exact = together and not ties and analysis.fits is not None  # the worst case will happen
+    exact = together and not ties and analysis.fits is not None
     if analysis.fits:
         verdict = "schedulable"
     elif is_overloaded or (steady and (load > 1 or too_long or exact)):
@@ -237,6 +342,7 @@ def _node_row(
 
 
 def _task_rows(site: _Host, tasks: Sequence[TaskSpec], analysis: Analysis) -> list[Row]:
+    """Return the row of each replica on a node, for the second table of `check`."""
     rows = zip(tasks, site.replicas.values(), analysis.bounds_ns, strict=True)
     return [
         {
@@ -255,18 +361,22 @@ def _ms(time_ns: int | None) -> float:
 
 
 def _has_full_cost(task: TaskSpec) -> bool:
-    """Whether each of its jobs costs the wcet that the tests assume, or more."""
+    """Return whether each of the task's jobs costs the wcet that the tests assume, or more."""
     return not task.cost.spread and task.cost.largest >= 1
 
 
 def _is_lasting(task: TaskSpec) -> bool:
-    """Whether it releases a job in every period, and never leaves."""
+    """Return whether the task releases a job in every period, and never leaves."""
     is_periodic = task.releases_ns is None and not task.levels[0].lasting_gap_ns
     return is_periodic and task.leave_ns is None
 
 
 def _periodic(layout: Layout, index: int, node: NodeSpec, factor: float) -> Periodic:
-    """A sporadic task counts as periodic at its shortest gap, and a graph at that of its source."""
+    """Return a replica of the task with this index as the periodic task that the tests assume.
+
+    A sporadic task counts as periodic at its shortest gap between releases, and a triggered stage
+    has the period of its chain's source. `factor` multiplies the task's wcet.
+    """
     task = first = layout.tasks[index]
     if task.is_triggered:
         first = layout.tasks[layout.chains[task.chains[0]].stages[0]]
