@@ -1,4 +1,8 @@
-"""What the manager needs of a clock, and the order of the events at one instant."""
+"""What the manager needs of a clock, and the order of the events at one instant.
+
+The manager's code is written against the protocol `Clock`, so that it does not depend on SimPy. The
+simulator's clock is `qosdx.sim.clock.SimulatedClock`.
+"""
 
 from collections.abc import Generator
 from enum import IntEnum
@@ -15,13 +19,14 @@ class Phase(IntEnum):
     all of them. Events of one phase keep the order in which they were scheduled.
     """
 
-    ACTION = 2  # SimPy keeps the priorities 0 and 1 for starting and joining processes.
-    MEASURE = 3
-    DECIDE = 4
+    # The numbers begin at 2, because SimPy keeps 0 and 1 for starting and joining processes.
+    ACTION = 2  # Actions end.
+    MEASURE = 3  # Monitors take their readings.
+    DECIDE = 4  # The manager receives readings, and decides.
     END = 5  # The run ends here, so the later phases of its last instant never happen.
-    ARRIVAL = 6
-    FAULT = 7
-    WORKLOAD = 8
+    ARRIVAL = 6  # Tasks arrive and leave.
+    FAULT = 7  # Faults begin, change and end.
+    WORKLOAD = 8  # The sizes of inputs and the nodes' cost noise change.
 
 
 class Clock(Protocol):
@@ -32,7 +37,7 @@ class Clock(Protocol):
         """The time since the start of the run."""
 
     def after(self, delay_ns: int, phase: Phase) -> Any:
-        """Return what a process yields to wait for this long, and then for this phase."""
+        """Return the event that a process yields to wait for `delay_ns`, and then for `phase`."""
 
     def process(self, generator: Process) -> Any:
-        """Start a process. It takes its first step when the caller has finished its own."""
+        """Start a process, which runs for the first time when the caller next yields."""

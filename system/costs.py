@@ -1,4 +1,9 @@
-"""How the cost of a task's jobs varies."""
+"""How the cost of a task's jobs varies at random.
+
+A job's CPU time is its level's `wcet` times a random *factor*. `Cost` declares the distribution of
+that factor, and draws it. Each function in `DISTRIBUTIONS` draws one factor for each of `jobs`
+jobs, with the given mean and standard deviation (`spread`).
+"""
 
 import math
 from collections.abc import Callable
@@ -42,29 +47,36 @@ class Cost(Table):
     """The random factor on each job's `wcet`."""
 
     distribution: str = choice("normal", DISTRIBUTIONS)
-    """Its shape. `gamma` with `spread` equal to `mean` is exponential."""
+    """The factor's distribution. `gamma` with `spread` equal to `mean` is exponential."""
     mean: Positive = 1.0
-    """Its mean."""
+    """The factor's mean."""
     spread: NonNegative = 0.0
-    """Its standard deviation."""
+    """The factor's standard deviation."""
     cap: Positive | None = None
-    """Its largest value; 1 makes `wcet` a true bound."""
+    """The factor's largest value; 1 makes `wcet` a true bound."""
 
     def block(self, seed: int, task: str, number: int, jobs: int) -> np.ndarray:
-        """Return the factors of one block of a task's jobs.
+        """Return the factors of one block of a task's consecutive jobs.
 
-        Each block has its own stream, so a job costs the same wherever it runs and whichever jobs
-        ran before it.
+        Each block has its own random stream, so a job costs the same wherever it runs and whichever
+        jobs ran before it.
+
+        Args:
+            seed: The seed of the run.
+            task: The task's name.
+            number: The block's number, from 0.
+            jobs: The number of jobs in a block.
         """
         if not self.spread:
             return np.full(jobs, self.largest)
-        draw, rng = DISTRIBUTIONS[self.distribution], stream(seed, "cost", task, number)
+        draw = DISTRIBUTIONS[self.distribution]
+        rng = stream(seed, "cost", task, number)
         factors = np.maximum(draw(rng, self.mean, self.spread, jobs), 0)
         return np.minimum(factors, self.cap) if self.cap else factors
 
     @property
     def largest(self) -> float:
-        """The factor that no job exceeds."""
+        """The factor that no job exceeds. It is infinite if nothing bounds the factor."""
         return min(self.mean + self._reach, self.cap or math.inf)
 
     @property
@@ -74,12 +86,12 @@ class Cost(Table):
 
     @property
     def sure_mean(self) -> float:
-        """A factor that the jobs' mean surely reaches, after they are cut at 0 and at `cap`."""
+        """A lower bound on the mean of the factors, after they are cut at 0 and at `cap`."""
         return _sure_mean(self) if self.spread else self.largest
 
     @property
     def _reach(self) -> float:
-        """How far a factor can be from the mean."""
+        """The largest distance that a factor can have from the mean."""
         if not self.spread:
             return 0.0
         return math.sqrt(3) * self.spread if self.distribution == "uniform" else math.inf
@@ -87,6 +99,6 @@ class Cost(Table):
 
 @cache
 def _sure_mean(cost: Cost) -> float:
-    """Return a sample's mean less four standard errors. The true mean is all but surely more."""
+    """Return a sample's mean less four standard errors, which the true mean all but surely tops."""
     factors = cost.block(0, "sample", 0, _SAMPLED_JOBS)
     return float(factors.mean() - 4 * factors.std() / math.sqrt(_SAMPLED_JOBS))

@@ -1,7 +1,12 @@
 """The features from which a cause is diagnosed. They hold only what monitors have shown.
 
-Each is declared once, with the words in which reports show it. `qosdx.rms.observe` computes them.
-None depends on the size of the cluster, so a model that was trained on one serves another.
+A diagnoser gets one row of features either for a whole alarm (`AlarmFeatures`), or for each
+*suspect* of an alarm: a task, a node, a link or the cluster (`SuspectFeatures`). A *declared* value
+is one that the scenario states. A *spinning thread* burns CPU in a task's process, outside its
+jobs.
+
+Each feature is declared once, with the words in which reports show it. `qosdx.rms.observe` computes
+them. None depends on the size of the cluster, so a model that was trained on one serves another.
 """
 
 from typing import Annotated, NamedTuple
@@ -14,9 +19,9 @@ TREND_READINGS = 5  # Each feature that is a trend is the change over this many 
 class Feature(NamedTuple):
     """The declaration of one feature."""
 
-    phrase: str  # Reports call it this. For a flag, these words say what the value 1 means.
+    phrase: str  # Reports call the feature this. For a flag, it says what the value 1 means.
     otherwise: str = ""  # Only a flag has these words, which say what the value 0 means.
-    detail: str = "plain"  # This is the least detail of the monitors from which it is known.
+    detail: str = "plain"  # The feature is known only from monitors of at least this detail.
 
 
 _Silent = Annotated[float, Feature("the node is silent", "the node answers")]
@@ -46,7 +51,8 @@ class AlarmFeatures(NamedTuple):
     suspect_age_s: Annotated[float, Feature("the seconds that the suspect's input has been high")]
     cluster_input: Annotated[float, Feature("the typical task's input over the declared")]
     cluster_input_trend: Annotated[float, Feature("the recent change of the cluster's input")]
-    # Each of these is one sign's part in the node's excess load, as a share of the largest part.
+    # A sign is one symptom of a fault, such as more input. Each `part_` feature is one sign's part
+    # in the node's excess load, as a share of the largest part. So the strongest sign has 1.
     part_task_input: Annotated[float, Feature("the part due to one task's input")]
     part_item_cost: Annotated[float, Feature("the part due to dearer items")]
     part_spin: Annotated[float, Feature("the part due to CPU outside jobs")]
@@ -59,7 +65,11 @@ class AlarmFeatures(NamedTuple):
     part_none: Annotated[float, Feature("the part that nothing explains")]
 
     def sign(self, suspect: str) -> str:
-        """Put the strongest sign into plain words, or return nothing if no sign stands out."""
+        """Return the strongest sign of a fault in plain words, or "" if no sign stands out.
+
+        Args:
+            suspect: The name of the task that adds most to the node's load.
+        """
         everywhere = f"inputs are at {self.cluster_input:.0%} everywhere"
         words = {
             "part_task_input": f"{suspect} gets {self.suspect_input:.1f} times its usual input",
@@ -84,7 +94,11 @@ class SuspectFeatures(NamedTuple):
 
     A feature that does not apply to the kind of suspect keeps its default, which is its value when
     all is well. A task's features are those of its first replica, and a percentage is of its node.
-    Its *setting* is the CPU that it declares at its present level and number of replicas.
+
+    A task's *setting* is the CPU that it declares at its present level and number of replicas. An
+    *elasticity* says how far its CPU followed a change of that setting: it is 1 for real work, and
+    near 0 for a spinning thread. A task *stands out* while it uses far more CPU than expected, or
+    holds undeclared memory.
     """
 
     is_task: Annotated[float, Feature("it is a task", "it is no task")] = 0.0
@@ -127,7 +141,8 @@ class SuspectFeatures(NamedTuple):
         float, Feature("the chance of a spinning thread by all that evidence")
     ] = 0.0
     task_demand_elasticity: Annotated[float, Feature("how far its demand followed its level")] = 0.0
-    # The next two are of the readings at which its node had room, and the next five of the others.
+    # The `task_room_` features come from the readings at which the task's node had CPU to spare.
+    # The `task_full_` features come from the readings at which the node was full.
     task_room_elasticity: Annotated[
         float, Feature("how far its CPU followed its level while there was room")
     ] = 0.0
@@ -151,8 +166,8 @@ class SuspectFeatures(NamedTuple):
 class ChainFeatures(NamedTuple):
     """The further features of a suspect in a scenario with chains.
 
-    The last two are those of a stage or a link in the last period. A node has the largest values
-    of any of its stages.
+    The two `chain_` features describe a stage or a link in the last period of the monitors. A node
+    gets the largest values among its stages.
     """
 
     is_link: Annotated[float, Feature("it is a link", "it is no link")] = 0.0

@@ -1,12 +1,14 @@
 """Paths through a chain's graph.
 
-A stage is known by its *place* in the chain's list of stages. That list is in topological order,
-so each edge leads from a lower place to a higher one. Edges are sorted by their senders.
+A chain is a graph of tasks, its *stages*, that pass data on. A *hop* is the passage of a message
+along one edge. A stage is known by its *place* in the chain's list of stages. That list is in
+topological order, so each edge leads from a lower place to a higher one. Edges are sorted by their
+senders. A parameter `stages` is the number of stages.
 """
 
 from collections.abc import Sequence
 
-Edge = tuple[int, int]  # These are the places of the sender and of the receiver.
+Edge = tuple[int, int]  # An edge holds the places of its sender and of its receiver.
 
 
 def sources(stages: int, edges: Sequence[Edge]) -> list[int]:
@@ -35,8 +37,11 @@ def finish_times(
 ) -> list[float]:
     """Return when each stage ends, if it begins once all of its inputs have arrived.
 
-    There is a hop's time for each edge. No stage begins before its start time, which is 0 unless
-    it is given.
+    Args:
+        edges: The chain's edges, sorted by their senders.
+        stage_times: How long each stage takes. Any unit will do, if all times share it.
+        hop_times: How long the hop along each edge takes.
+        start_times: The earliest time at which each stage may begin. The default is 0.
     """
     begins = list(start_times or [0] * len(stage_times))
     for (sender, receiver), hop in zip(edges, hop_times, strict=True):
@@ -52,10 +57,20 @@ def longest_paths(
 ) -> tuple[list[float], list[float]]:
     """Return the length of the longest path through each stage, and through each edge.
 
-    The longest of them all is the critical path. The arguments are those of `finish_times`.
+    The longest of them all is the critical path.
+
+    Args:
+        edges: The chain's edges, sorted by their senders.
+        stage_times: How long each stage takes. Any unit will do, if all times share it.
+        hop_times: How long the hop along each edge takes.
+        start_times: The earliest time at which each stage may begin. The default is 0.
+
+    Returns:
+        A list of lengths by stage, and a list of lengths by edge.
     """
     ends = finish_times(edges, stage_times, hop_times, start_times)
-    remaining: list[float] = [0] * len(stage_times)  # This is the longest way on from each end.
+    # For each stage, `remaining` is the longest time from its end to the end of a sink.
+    remaining: list[float] = [0] * len(stage_times)
     through_edges = []
     for (sender, receiver), hop in reversed(list(zip(edges, hop_times, strict=True))):
         onwards = hop + stage_times[receiver] + remaining[receiver]

@@ -1,4 +1,8 @@
-"""The network as declared: a link between any two nodes, with a latency and a bandwidth."""
+"""The network as declared: a link between any two nodes, with a latency and a bandwidth.
+
+Links carry the messages between the stages of a chain. A link is known by its *ends*, the indexes
+of its two nodes. Stages on one node need no link.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
@@ -15,13 +19,14 @@ Ends = tuple[int, int]  # A link is known by the indexes of its two nodes, the l
 
 
 class LinkSpec(NamedTuple):
-    """A link as declared. A message may also have to wait for those before it."""
+    """A link as declared. It sends one message at a time, so messages may also have to queue."""
 
-    latency_ns: int = 0
-    bandwidth_mbps: float | None = None  # None means that there is no limit.
+    latency_ns: int = 0  # A message arrives this long after its last bit was sent.
+    bandwidth_mbps: float | None = None  # This is in megabits a second. None means no limit.
 
     @property
     def ns_per_bit(self) -> float:
+        """The time that one bit takes to send. It is 0 if the bandwidth has no limit."""
         return SECOND / (1e6 * self.bandwidth_mbps) if self.bandwidth_mbps else 0.0
 
     def sending_ns(self, message_kb: float) -> float:
@@ -36,6 +41,7 @@ class NetworkSpec(NamedTuple):
     special: Mapping[Ends, LinkSpec] = {}
 
     def link(self, ends: Ends) -> LinkSpec:
+        """Return the declaration of the link between two nodes."""
         return self.special.get(ends, self.usual)
 
 
@@ -43,27 +49,49 @@ INSTANT = NetworkSpec()  # Messages take no time on this network.
 
 
 def ends_of(one: int, other: int) -> Ends:
+    """Return the ends of the link between two nodes, with the lower index first."""
     return (one, other) if one < other else (other, one)
 
 
 def routes(senders: Iterable[int], receivers: Iterable[int]) -> Iterator[Ends]:
-    """Yield the link of each message between two stages, given the nodes of their replicas."""
+    """Return an iterator over the link of each message between two stages.
+
+    Each replica of the sender has a message for each replica of the receiver. Two replicas on one
+    node need no link, and are left out.
+
+    Args:
+        senders: The nodes of the sending stage's replicas.
+        receivers: The nodes of the receiving stage's replicas.
+    """
     return (ends_of(one, other) for one, other in product(senders, receivers) if one != other)
 
 
 def links_along(hosts: Sequence[Sequence[int]], edges: Iterable[Edge]) -> list[Ends]:
-    """Return the links that a chain's edges use, given the nodes of each stage."""
+    """Return the links that a chain's edges use, each link once.
+
+    Args:
+        hosts: For each stage, the nodes of its replicas.
+        edges: The chain's edges, as pairs of indexes into `hosts`.
+    """
     hops = (routes(hosts[sender], hosts[receiver]) for sender, receiver in edges)
     return list(dict.fromkeys(ends for hop in hops for ends in hop))
 
 
 def link_name(ends: Sequence[int], nodes: Sequence[str]) -> str:
-    """Return the name of a link, such as "n1~n2"."""
+    """Return the name of a link, such as "n1~n2", given its ends and the names of all nodes."""
     return JOINT.join(nodes[end] for end in ends)
 
 
 def named_ends(name: str, nodes: Sequence[str]) -> Ends:
-    """Return the link that is named by its nodes, in any order. Raises InputError if none is."""
+    """Return the ends of the link that has a name such as "n1~n2".
+
+    Args:
+        name: The names of the link's two nodes, in any order, joined by "~".
+        nodes: The names of all nodes, by index.
+
+    Raises:
+        InputError: If the name is not made of two different nodes that exist.
+    """
     parts = str(name).split(JOINT)
     if len(parts) != 2 or parts[0] == parts[1]:
         example = JOINT.join(nodes[:2])

@@ -19,8 +19,11 @@ class Actuators(Protocol):
     def carry_out(self, action: Action) -> Process:
         """Return a process that takes the action's time, and then returns whether it worked.
 
-        The action has been checked, and names the node of any replica that it is about. An action
-        that fails leaves its task as it was.
+        An action that fails leaves its task as it was.
+
+        Args:
+            action: An action that the enactor has checked. If it is about a replica, its `source`
+                names that replica's node.
         """
 
     def place_at_home(self, task: int) -> None:

@@ -1,5 +1,8 @@
 """The messages that a cluster sends to its manager, which knows nothing else of it.
 
+In each period the monitors send one `Readings`. A node is *heard* if it is up and its reading was
+not lost. The monitors' *detail* says how far they look into tasks.
+
 A *channel* is one quantity that monitors measure. Each is declared once, as a field of `Readings`
 or `TaskReadings`. Which monitors show it, its noise and its column in the tables follow from that.
 """
@@ -16,7 +19,7 @@ DETAILS = ("rich", "rate", "plain")  # Monitors of one detail show all that the 
 
 
 def shows(detail: str, needed: str) -> bool:
-    """Tell whether monitors of this detail show something that takes the detail `needed`."""
+    """Return whether monitors of this `detail` show something that needs the detail `needed`."""
     return DETAILS.index(detail) <= DETAILS.index(needed)
 
 
@@ -35,7 +38,11 @@ class Monitoring(Table):
     """`plain` is what an operating system shows, `rate` adds inputs, and `rich` looks into jobs."""
 
     def as_told(self) -> "Monitoring":
-        """Return what the manager is told of its monitors. Only rich ones state their errors."""
+        """Return these settings as the manager is told them.
+
+        Only rich monitors state their noise and their dropout. For the others both are NaN, so the
+        manager has to measure them.
+        """
         if self.detail == "rich":
             return self
         return self.model_copy(update={"noise": math.nan, "dropout": math.nan})
@@ -45,35 +52,38 @@ class Channel(NamedTuple):
     """The declaration of one measured quantity."""
 
     of: str  # There is a value for each "node", each "task", or each "replica" that was seen.
-    column: str  # The tables show it under this name. A name in "_pct" is a share times 100.
-    detail: str = "plain"  # This is the least detail of the monitors that show it.
+    column: str  # Tables show the channel under this name. A "_pct" column is a share times 100.
+    detail: str = "plain"  # Only monitors of at least this detail show the channel.
     is_noisy: bool = True  # Counts and declared amounts are exact.
-    # No bundled part reads such a channel, so a run that has only those saves the time to probe it.
+    # A channel for users is read by no bundled manager or detector. To save time, it is measured
+    # only in a run in which a user's code or output can see it.
     is_for_users: bool = False
 
     def in_column(self, values: np.ndarray) -> np.ndarray:
-        """Convert the channel's values to the unit of its column."""
+        """Return the channel's values in the unit of its column."""
         return 100 * values if self.column.endswith("_pct") else values
 
 
 @cache
 def _unseen(size: int) -> np.ndarray:
-    """Return so many NaNs. All readings share them, so nobody may change them."""
+    """Return an array of `size` NaNs. All readings share it, so nobody may change it."""
     return np.full(size, math.nan)
 
 
 class TaskReadings(NamedTuple):
     """What the tasks reported in one period. A value that was not seen, or is not shown, is NaN.
 
-    A replica is seen if it was up, on a node that was heard. `task`, `node` and `first` say which
-    replica each value of a replica's channel belongs to.
+    A replica is *seen* if it was up, on a node that was heard. A channel of tasks has a value for
+    every task. A channel of replicas has a value for each replica that was seen, and the arrays
+    `task`, `node` and `first` say which replica that is.
     """
 
-    task: np.ndarray
-    node: np.ndarray
-    first: np.ndarray  # It is the first replica of its task.
+    task: np.ndarray  # This is the index of each seen replica's task.
+    node: np.ndarray  # This is the index of each seen replica's node.
+    first: np.ndarray  # This is True where the replica is its task's first.
     # The CPU of the replica's whole process is a share of its node.
     cpu: Annotated[np.ndarray, Channel("replica", "cpu_pct")]
+    # The replica holds this much memory, including what it has leaked.
     memory_mb: Annotated[np.ndarray, Channel("replica", "memory_mb")]
     # The size of a task's input is a multiple of the declared size.
     input: Annotated[np.ndarray, Channel("task", "input", "rate")]
@@ -89,14 +99,19 @@ class TaskReadings(NamedTuple):
     misses: Annotated[
         np.ndarray, Channel("task", "task_miss_pct", is_noisy=False, is_for_users=True)
     ]
-    # They earned this share of the utility that they could have earned at the top level.
+    # The jobs that ended earned this share of the utility that they could have at the top level.
     utility: Annotated[
         np.ndarray, Channel("task", "task_utility_pct", is_noisy=False, is_for_users=True)
     ]
 
     @classmethod
     def of(cls, tasks: int, **fields: np.ndarray) -> Self:
-        """Make the readings of this many tasks, with NaN in each channel that is not given."""
+        """Return readings that have NaN in each channel that is not given.
+
+        Args:
+            tasks: The number of tasks in the cluster.
+            **fields: The arrays `task`, `node` and `first`, and any channels, by their names.
+        """
         for name in TASK_CHANNELS.keys() - fields.keys():
             size = tasks if TASK_CHANNELS[name].of == "task" else len(fields["task"])
             fields[name] = _unseen(size)
@@ -114,52 +129,58 @@ class TaskReadings(NamedTuple):
 class LinkReading(NamedTuple):
     """The messages that crossed one link in one period."""
 
-    ends: tuple[int, int]
-    arrived: int
-    lost: int
-    delay_ns: float  # This is their mean time from joining the link's queue to arriving.
-    message_kb: float  # This is their mean size.
+    ends: tuple[int, int]  # These are the indexes of the link's two nodes, the lower first.
+    arrived: int  # This many messages arrived.
+    lost: int  # This many messages were lost.
+    delay_ns: float  # This is the mean time from joining the link's queue to arriving.
+    message_kb: float  # This is the mean size of the messages that arrived.
 
 
 class ChainReadings(NamedTuple):
-    """What the chains' time stamps showed in one period, at any detail. NaN means not seen."""
+    """What the chains' time stamps showed in one period, at any detail. NaN means not seen.
 
-    # These have a value for each chain. For a periodic one, an instance is a period of its last
-    # stage, and the latency is the largest age of its output in that period.
+    An *instance* is one pass through a chain. In a periodic chain, each period of the last stage
+    counts as an instance, and its latency is the largest age of the chain's output in that period.
+    """
+
+    # The first six arrays have a value for each chain.
     ended: np.ndarray  # This is the number of instances that completed or were lost.
-    # This is the number that were late or lost. If it is 0, the unfinished instances that are past
-    # their deadlines are counted instead, so that a chain that is stuck does not look well.
+    # This is the number of instances that were late or lost. If there are none, the unfinished
+    # instances past their deadlines count instead, so that a stuck chain does not look healthy.
     missed: np.ndarray
-    latency_ns: np.ndarray  # This is the mean latency of those that completed.
-    worst_ns: np.ndarray
-    utility: np.ndarray  # Those that ended earned this share of what they could have earned.
+    latency_ns: np.ndarray  # This is the mean latency of the instances that completed.
+    worst_ns: np.ndarray  # This is the longest of those latencies.
+    utility: np.ndarray  # The instances that ended earned this share of their best utility.
     stale: np.ndarray  # A periodic chain's output was too old for this share of the time.
-    # These have a value for each task. An aborted instance counts with its time until then.
+
+    # The next four have a value for each task. An aborted instance counts up to its abort.
     stage_ns: np.ndarray  # This is the mean time in the stage.
-    hop_ns: np.ndarray  # This is the mean time on the way to the stage, by the slowest way.
-    lost_in_stage: np.ndarray
-    lost_in_hop: np.ndarray
+    hop_ns: np.ndarray  # This is the mean travel time of the stage's input that arrived last.
+    lost_in_stage: np.ndarray  # This many instances were lost in the stage.
+    lost_in_hop: np.ndarray  # This many instances were lost on the way to the stage.
     links: tuple[LinkReading, ...]  # A link is read if it was used, and its nodes were heard.
 
 
 class DepartureNotice(NamedTuple):
-    """A task has left its nodes."""
+    """The news that a task has left its nodes."""
 
-    task: int
-    time_ns: int
+    task: int  # This is the task's index.
+    time_ns: int  # The task left at this time, which may be some periods before the notice comes.
 
 
 class Readings(NamedTuple):
     """One period as the monitors saw it. The values of a node that was not heard are NaN."""
 
-    time_ns: int
-    heard: np.ndarray
+    time_ns: int  # The readings were taken at this time. They may reach the manager later.
+    heard: np.ndarray  # This is True for each node that is up and whose reading was not lost.
     # The node's processes used this share of its CPU.
     node_cpu: Annotated[np.ndarray, Channel("node", "cpu_pct")]
-    # This share of the jobs of its running replicas missed their deadlines.
+    # Of the jobs of the node's running replicas, this share missed their deadlines.
     node_misses: Annotated[np.ndarray, Channel("node", "miss_pct", is_noisy=False)]
     tasks: TaskReadings | None  # Tasks and chains are read only if something needs them.
+    # These tasks have left, and were not reported before.
     departures: tuple[DepartureNotice, ...] = ()
+    # This is None if there are no chains, or they are not read.
     chains: ChainReadings | None = None
 
     def columns(self) -> dict[str, np.ndarray]:
@@ -169,14 +190,14 @@ class Readings(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A task asks to be admitted. If it leaves while it waits, it withdraws its request."""
+    """A task's request to be admitted, or its withdrawal if the task leaves while it waits."""
 
-    task: int
-    withdrawn: bool = False
+    task: int  # This is the task's index.
+    withdrawn: bool = False  # The task has left, and no longer asks for a place.
 
 
 def declarations(record: type) -> dict[str, Any]:
-    """Return what the annotated fields of a record declare, by the fields' names."""
+    """Return the declarations in a record's `Annotated` fields, by the fields' names."""
     hints = get_type_hints(record, include_extras=True).items()
     return {name: hint.__metadata__[0] for name, hint in hints if hasattr(hint, "__metadata__")}
 

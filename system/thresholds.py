@@ -7,19 +7,22 @@ from typing import NamedTuple
 
 
 class Thresholds(NamedTuple):
-    """Each lies between what noise and drift reach, and what the mildest bundled fault does.
+    """Limits that lie between what noise and drift reach, and what the mildest fault does.
 
-    A stored `heuristic` model holds these values in this order, so a new one goes at the end.
+    They are set for the bundled faults. A stored `heuristic` model holds these values in this
+    order, so a new one goes at the end.
     """
 
     task_unusual: float = 1.7  # A task stands out from this multiple of its expected CPU or input.
-    task_ordinary: float = 1.4  # It is ordinary again below this one. The gap prevents flicker.
+    # The task is ordinary again below this multiple. The gap prevents flicker.
+    task_ordinary: float = 1.4
     node_slow: float = 1.2  # A node is slow if its tasks all take this many times as long.
     cluster_up: float = 1.08  # The load has risen everywhere above this multiple of the declared.
-    cluster_down: float = 0.92  # It has fallen everywhere below this one.
+    cluster_down: float = 0.92  # The load has fallen everywhere below this multiple.
     link_slow: float = 2.0  # A link is slow if its messages take this many times as long.
-    # A smaller share counts as none. For a whole alarm it is a share of one core. A suspect's
-    # features do not tell the cores, so there it is a share of the node, or of a link's messages.
+    # A share below this percentage counts as none. In an alarm's features it is a share of one
+    # core. A suspect's features do not tell the number of cores, so there it is a share of the
+    # node, or of a link's messages.
     notable_pct: float = 5.0
 
 
