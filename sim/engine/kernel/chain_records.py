@@ -1,11 +1,12 @@
 """The kernel's records of chains.
 
 There are two kinds of chain. In a *graph*, a stage is released when its inputs have arrived. In a
-*periodic* chain, each stage has a period of its own, and reads the newest value from a register.
+*periodic* chain, each stage has a period of its own, and reads the newest value from a *register*.
+Such a value stems from one *sample*, which is a read by the chain's first stage.
 
 Work is kept in *instances*. An instance of a graph is one pass through it, with a *visit* for each
-stage. An instance of a periodic stage is one of its jobs, with a visit for each chain that the
-task serves. The visits of one instance follow each other in their table.
+stage. An instance of a periodic stage is one of its jobs, with a visit for each chain that the task
+serves. The visits of one instance follow each other in their table.
 """
 
 from qosdx.core.compiling import Index, record
@@ -19,20 +20,21 @@ class ChainRow:
 
     first_stage: Index
     last_stage: Index
-    sinks: int  # So many of its stages have no successor.
-    tally: Index  # This is its row in `KernelTables.tasks`.
+    sinks: int  # This many of the chain's stages have no successor.
+    tally: Index  # This row of `KernelTables.tasks` counts the chain's instances as jobs.
 
-    # These count from the start of the run. A periodic chain counts the periods of its last stage.
+    # These count instances from the start of the run. For a periodic chain, they count the periods
+    # of its last stage.
     completed: int
     on_time: int
-    missed: int  # These were late, lost or stale.
+    missed: int  # These instances were late, lost or stale.
     latency_ns: float  # This sums the latencies, or the largest age in each period.
-    judged_ns: int  # A periodic chain has been judged for so long,
-    stale_ns: int  # and its output was too old for this much of that time.
+    judged_ns: int  # The age of a periodic chain's output has been judged for this long.
+    stale_ns: int  # The output was older than the deadline for this much of that time.
 
-    # These hold the longest latency since the recorder, and the monitors, last took it.
-    sampled_worst_ns: int
-    read_worst_ns: int
+    # Each of these holds the longest latency since its reader last reset it.
+    sampled_worst_ns: int  # The recorder of results reads this one.
+    read_worst_ns: int  # The monitors read this one.
 
 
 @record
@@ -43,35 +45,36 @@ class StageRow:
     chain: Index
     next_of_task: Index  # A periodic stage has another row for each further chain that it serves.
     first_edge: Index
-    outputs: int  # So many edges lead from it,
-    inputs: int  # and so many lead to it.
+    outputs: int  # This many edges lead from the stage.
+    inputs: int  # This many edges lead to the stage.
     lag_ns: int  # A graph's source is released this long after the earliest source.
-    utility: float  # This is that of the task's present level.
-    message_bits: float  # It sends so many along each edge.
+    utility: float  # This is the utility of the task's present level.
+    message_bits: float  # The stage sends this many bits along each edge.
 
     # The register of a periodic stage holds the newest value that has reached it.
-    sample_ns: int  # The chain's first stage read that value at this time.
-    worth: float  # This is the chain's weight, times the utilities of the levels that worked on it.
-    written_by: int  # This is the number of the job that sent it.
+    sample_ns: int  # The chain's first stage took the sample behind that value at this time.
+    # This is the chain's weight, times the utilities of the levels that made the value.
+    worth: float
+    written_by: int  # This is the number of the job that sent the value.
 
-    # These count from the start of the run, and the times are sums.
-    visits: int
-    stage_ns: float
-    hops: int
-    hop_ns: float
-    lost_in_stage: int
-    lost_in_hop: int
-    critical: int  # So many completed instances had the stage on their critical path.
+    # These count from the start of the run.
+    visits: int  # This many visits have completed or were aborted here.
+    stage_ns: float  # This sums the times that those visits spent in the stage.
+    hops: int  # The stage's input has arrived this many times.
+    hop_ns: float  # This sums the times that those inputs spent on their way.
+    lost_in_stage: int  # This many visits failed in the stage.
+    lost_in_hop: int  # This many inputs were lost on the way to the stage, or came too late.
+    critical: int  # This many completed instances had the stage on their critical path.
 
 
 @record
 class EdgeRow:
-    """The way from one stage to another."""
+    """An edge of a chain, along which one stage sends its output to another."""
 
     sender: int  # These two are rows of `KernelTables.stages`.
     receiver: int
-    key: int  # This decides which of its messages a lossy link loses.
-    critical: int  # So many completed instances had the edge on their critical path.
+    key: int  # This random key decides which of the edge's messages a lossy link loses.
+    critical: int  # This many completed instances had the edge on their critical path.
 
 
 @record
@@ -80,27 +83,27 @@ class SourceRow:
 
     task: Index  # This task's period, or its list of releases, sets the timer.
     chain: Index  # This is the graph, or NONE for a periodic stage.
-    first_stage: Index
-    is_let: bool  # The stage has a logical execution time.
-    number: int  # These two describe the next instance.
-    release_ns: int
+    first_stage: Index  # This is the graph's first row of `stages`, or the periodic task's first.
+    is_let: bool  # The stage has a logical execution time: it writes at its deadline.
+    number: int  # This is the number of the next instance.
+    release_ns: int  # The next instance is released at this time.
     held: Index  # This list holds the visits that wait for a fixed time, the earliest first.
 
 
 @record
 class InstanceRow:
-    """An instance, or a free row."""
+    """One pass through a graph, one job of a periodic stage, or a free row."""
 
     next: Index  # This is the next free row.
-    source: Index
+    source: Index  # This timer released the instance.
     chain: Index  # This is the graph, or NONE for the job of a periodic stage.
-    number: int
+    number: int  # This numbers the source's instances from 0.
     release_ns: int
-    deadline_ns: int
+    deadline_ns: int  # The deadline is an absolute time.
     under_way: int  # This counts its visits in progress and its messages. At 0 the row is freed.
-    sinks_left: int
-    is_open: bool  # It is a graph's, and is neither completed nor lost.
-    must_read: bool  # It is a job that will read its registers when it first runs.
+    sinks_left: int  # This many of the graph's last stages have yet to complete.
+    is_open: bool  # The instance belongs to a graph, and is neither completed nor lost.
+    must_read: bool  # The instance is a periodic job that has yet to read its registers.
 
 
 @record
@@ -110,11 +113,11 @@ class VisitRow:
     next: Index  # This is the next visit on the same list.
     instance: Index
     stage: Index
-    last_edge: Index  # The last of its inputs came by this edge. A source has NONE.
-    parts: int  # It waits for so many inputs and messages, and later for so many jobs.
-    is_alive: bool  # None of those has been lost.
-    time_ns: int  # Its jobs were released at this time or, while it is held, it is due then.
-    worth: float  # This is its level's utility. A periodic stage multiplies it by what it reads.
+    last_edge: Index  # The last of the visit's inputs came by this edge. A source has NONE.
+    parts: int  # The visit waits for this many inputs and messages, and later for this many jobs.
+    is_alive: bool  # None of those inputs, messages and jobs has been lost.
+    time_ns: int  # Its jobs were released at this time. While the visit is held, it is due then.
+    worth: float  # This is its level's utility. A periodic stage multiplies it by its register's.
     sample_ns: int  # A periodic stage has read the value that was sampled at this time.
 
 
@@ -122,31 +125,33 @@ class VisitRow:
 class Freshness:
     """The output of one periodic chain. Its age is judged in each period of the last stage."""
 
-    start_ns: int  # The chain is judged once all of its stages have had a release,
-    end_ns: int  # and until one of them leaves.
+    start_ns: int  # The chain is judged from this time, when all its stages have had a release.
+    end_ns: int  # It is judged until this time, when the first of its stages leaves.
 
     # These describe the present output. Until there is one, its sample counts as from `start_ns`.
     has_output: bool
-    sample_ns: int
-    worth: float
-    shown_ns: int  # This is the newest sample that an output has shown, or else the first one.
+    sample_ns: int  # The sample behind the output was taken at this time.
+    worth: float  # While the output is fresh, the chain earns this much each nanosecond.
+    # This is the time of the newest sample that an output has shown, or else of the first sample.
+    shown_ns: int
 
     # A stage that was down last lost a job at this time, and this account was to blame.
     dropped_ns: int
     down_account: Index
 
-    # These describe the period that is being judged, up to `booked_ns`. That is NEVER if none is.
+    # These describe the period that is being judged, from `began_ns` up to `booked_ns`. While no
+    # period is being judged, `booked_ns` is NEVER.
     began_ns: int
     booked_ns: int
-    oldest_ns: int
-    stale_ns: int
-    first_stale_ns: int
-    stale_account: Index
+    oldest_ns: int  # This is the largest age that the output has had.
+    stale_ns: int  # The output has been older than the deadline for this long.
+    first_stale_ns: int  # The output first went stale at this time, or has NEVER.
+    stale_account: Index  # The utility of the stale time is lost to this account.
     below_top: float  # Fresh outputs from lower levels have earned this much less than the best.
 
-    # These cover the outputs since the warm-up. docs/periodic-stages.md defines them.
-    max_reaction_ns: int
-    max_age_ns: int
-    max_reduced_age_ns: int
+    # These cover the outputs since the warm-up. See docs/guides/periodic-stages.md for the terms.
+    max_reaction_ns: int  # This is the longest time from an event to an output that shows it.
+    max_age_ns: int  # This is the longest time from a sample until its last output is replaced.
+    max_reduced_age_ns: int  # This is the longest time from a sample to its last output.
     outputs: int
-    reduced_age_ns: float  # This is the sum over those outputs.
+    reduced_age_ns: float  # This sums the ages that the outputs had when they were written.

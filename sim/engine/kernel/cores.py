@@ -1,4 +1,9 @@
-"""Global scheduling: at each instant a node's cores run its best jobs, one of each replica."""
+"""Global scheduling: at each instant a node's cores run its best jobs, one of each replica.
+
+A job that could run, but has no core, is in the node's *ready queue*, `waiting`. That queue is
+ordered by rank, then by the replica's *ticket*, which breaks ties, and then by task. A parameter
+`index` is a row of `replicas`, and a core is a row of `cores`.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.clock import NEVER
@@ -16,13 +21,14 @@ from qosdx.sim.engine.kernel.tracing import trace_slice
 
 @inlined
 def next_stamp(node: NodeRow) -> int:
+    """Return the node's next sequence number, for whatever goes by first come, first served."""
     node.stamps += 1
     return node.stamps
 
 
 @inlined
 def admit(state: KernelTables, node: NodeRow, index: int) -> None:
-    """The replica's oldest job starts to wait for a core."""
+    """Put the replica's oldest job in the ready queue, with a ticket by the node's tie rule."""
     replica = state.replicas[index]
     replica.admitted = True
     if node.ties == BY_RELEASE:
@@ -36,6 +42,7 @@ def admit(state: KernelTables, node: NodeRow, index: int) -> None:
 
 @inlined
 def _wait(state: KernelTables, node: NodeRow, index: int) -> None:
+    """Put the replica's oldest job in the ready queue, with the ticket that it has."""
     replica = state.replicas[index]
     push(state, node.waiting, state.jobs[replica.job].rank, replica.ticket, replica.task, index)
 
@@ -56,7 +63,10 @@ def dispatch(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def choose_core(state: KernelTables, node: NodeRow, preferred: int) -> int:
-    """A free core, or else the one whose job is worst. Of equals `preferred`, or else the first."""
+    """Return a free core, or else the core whose job has the worst rank.
+
+    Of equally good cores, `preferred` is chosen if it is among them, and otherwise the first.
+    """
     chosen = preferred
     for core in range(node.first_core, node.first_core + node.cores):
         if state.cores[chosen].replica == NONE:
@@ -68,14 +78,14 @@ def choose_core(state: KernelTables, node: NodeRow, preferred: int) -> int:
 
 @inlined
 def send_back(state: KernelTables, node: NodeRow, core: int) -> None:
-    """In SimSo's RM and FP, a job that is to lose its core goes behind its equals."""
+    """Put a job that is about to lose this core behind its equals, under SimSo's RM and FP."""
     if node.ties == SIMSO_RM and state.cores[core].replica != NONE:
         state.replicas[state.cores[core].replica].ticket = next_stamp(node)
 
 
 @inlined
 def hand_over(state: KernelTables, node: NodeRow, core_index: int, index: int) -> None:
-    """The replica's job takes the core, and preempts the one that has it."""
+    """Give the core to the replica's oldest job, and preempt any job that runs there."""
     core, replica = state.cores[core_index], state.replicas[index]
     if core.replica != NONE:
         _preempt(state, node, core_index)
@@ -84,7 +94,9 @@ def hand_over(state: KernelTables, node: NodeRow, core_index: int, index: int) -
     core.first = job.rank
     core.second = replica.ticket
     core.third = replica.task
-    if node.ties != BY_RELEASE:  # no equal takes a core, and all are as likely to lose one
+    # Under SimSo's rules only a running job's rank counts. So no job of equal rank preempts it, and
+    # running jobs of equal rank are equally good to preempt.
+    if node.ties != BY_RELEASE:
         core.second = core.third = -1
     core.started_ns = core.booked_ns = node.now_ns
     core.end_ns = node.now_ns + job.left_ns + _pay_for_start(state, node, core_index, 1)
@@ -93,7 +105,10 @@ def hand_over(state: KernelTables, node: NodeRow, core_index: int, index: int) -
 
 @inlined
 def _pay_for_start(state: KernelTables, node: NodeRow, core: int, times: int) -> int:
-    """Book that the core's job starts or resumes there, and return how long that takes."""
+    """Return the overhead of starting or resuming the core's job there, and count it.
+
+    With `times` = 1 the overhead and any change of core are counted. With -1 they are taken back.
+    """
     replica = state.replicas[state.cores[core].replica]
     ran_on = state.jobs[replica.job].core
     overhead_ns = node.switch_ns
@@ -106,6 +121,7 @@ def _pay_for_start(state: KernelTables, node: NodeRow, core: int, times: int) ->
 
 @inlined
 def _preempt(state: KernelTables, node: NodeRow, core_index: int) -> None:
+    """Take the core from its job, which goes back to the ready queue."""
     core = state.cores[core_index]
     index = core.replica
     replica = state.replicas[index]
@@ -114,7 +130,9 @@ def _preempt(state: KernelTables, node: NodeRow, core_index: int) -> None:
         job.left_ns = core.end_ns - node.now_ns
         job.core = core_index
         state.tasks[replica.task].preemptions += 1
-    else:  # SimSo changes its mind within an instant, and then the job has not run
+    else:
+        # The job got the core at this same instant, as can happen under SimSo's rules. It has not
+        # run, so this is no preemption, and its start costs nothing.
         _pay_for_start(state, node, core_index, -1)
     vacate(state, node, core_index)
     _wait(state, node, index)
@@ -122,6 +140,7 @@ def _preempt(state: KernelTables, node: NodeRow, core_index: int) -> None:
 
 @inlined
 def vacate(state: KernelTables, node: NodeRow, core_index: int) -> None:
+    """Free a core, after adding the time that its job has run to the job's replica."""
     book_time(state, node, core_index)
     core = state.cores[core_index]
     state.replicas[core.replica].core = NONE
@@ -131,7 +150,7 @@ def vacate(state: KernelTables, node: NodeRow, core_index: int) -> None:
 
 @inlined
 def book_time(state: KernelTables, node: NodeRow, core_index: int) -> None:
-    """Credit the core's job with the time that it has run."""
+    """Add the time that the core's job has run since `booked_ns` to its replica and the trace."""
     core = state.cores[core_index]
     trace_slice(state, node, core_index)
     state.replicas[core.replica].ran_ns += node.now_ns - core.booked_ns
@@ -140,10 +159,12 @@ def book_time(state: KernelTables, node: NodeRow, core_index: int) -> None:
 
 @inlined
 def first_to_end(state: KernelTables, node: NodeRow) -> int:
-    """The core whose job completes next. A free core's `end_ns` is NEVER."""
+    """Return the core whose job completes next, or the first core if all are free."""
     first = node.first_core
     end_ns = state.cores[first].end_ns
     for core in range(node.first_core + 1, node.first_core + node.cores):
-        first += (core - first) * (state.cores[core].end_ns < end_ns)  # an `if` is often misguessed
+        # This sets `first` to `core` if that ends sooner. It is written without a branch, because
+        # the CPU mispredicts it often.
+        first += (core - first) * (state.cores[core].end_ns < end_ns)
         end_ns = min(end_ns, state.cores[core].end_ns)
     return first

@@ -1,4 +1,9 @@
-"""A job's life: it is released, waits for its replica's earlier ones, and ends."""
+"""A job's life: it is released, waits for its replica's earlier jobs, and ends.
+
+Each replica has one *timer* in its node's queue of timers. It fires at the replica's next release,
+or when its oldest job *expires*, that is reaches a deadline at which it is aborted. A parameter
+`index` is a row of `replicas`, and `how` is the way in which a job ends, such as ON_TIME.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.clock import NEVER
@@ -23,13 +28,19 @@ from qosdx.sim.engine.kernel.tallies import book_loss, count_end
 from qosdx.sim.engine.kernel.tracing import trace_end
 from qosdx.sim.engine.kernel.visits import end_part
 
-LONGEST_JOB_NS = 2.0**61  # longer than any run, and short enough that no time overflows
-_FLOAT_ERROR = 1e-13  # relative; far more than a few multiplications and divisions lose
+LONGEST_JOB_NS = 2.0**61  # This is longer than any run, and short enough that no time overflows.
+# A fixed cost is raised by this share before it is rounded down, so that an error of floating point
+# cannot cost it a nanosecond. A few multiplications and divisions lose far less.
+_FLOAT_ERROR = 1e-13
 
 
 @inlined
 def whole_ns(exact_ns: float, is_random: bool) -> int:
-    """A job's time on the clock. A fixed cost is rounded down, so that a full load still fits."""
+    """Return a job's time in whole nanoseconds, and at least 1.
+
+    A random cost is rounded to the nearest. A fixed cost is rounded down, so that a load of exactly
+    100% still fits.
+    """
     raised_ns = exact_ns + 0.5 if is_random else exact_ns + exact_ns * _FLOAT_ERROR
     return max(1, int(min(raised_ns, LONGEST_JOB_NS)))
 
@@ -38,7 +49,16 @@ def whole_ns(exact_ns: float, is_random: bool) -> int:
 def release(
     state: KernelTables, node: NodeRow, index: int, rank: int, deadline_ns: int, visit: int
 ) -> None:
-    """The replica releases its next job, now."""
+    """Release the replica's next job now. If the replica is down, the job is dropped at once.
+
+    Args:
+        state: The kernel's tables, with a free row of jobs, and the job's random cost if any.
+        node: The replica's node.
+        index: The replica's row.
+        rank: The job's rank, where the lowest runs.
+        deadline_ns: The job's absolute deadline.
+        visit: The visit of a chain's instance to which the job belongs, or NONE.
+    """
     status, replica = state.status[0], state.replicas[index]
     task, now_ns = state.tasks[replica.task], node.now_ns
     factor = state.factors[index, replica.number % COST_BLOCK] if task.is_random else task.factor
@@ -73,6 +93,7 @@ def release(
 
 @inlined
 def plan_next_release(state: KernelTables, replica: ReplicaRow, now_ns: int) -> None:
+    """Set the number and the time of the replica's next job, after a release at `now_ns`."""
     task = state.tasks[replica.task]
     replica.number += 1
     if task.dates == NONE:
@@ -83,6 +104,7 @@ def plan_next_release(state: KernelTables, replica: ReplicaRow, now_ns: int) -> 
 
 @inlined
 def _append(state: KernelTables, node: NodeRow, index: int, row: int) -> None:
+    """Add the job in `row` to the replica's list. If it is the only one, it becomes ready."""
     replica = state.replicas[index]
     if replica.job != NONE:
         state.jobs[replica.newest_job].next = row
@@ -98,7 +120,7 @@ def _append(state: KernelTables, node: NodeRow, index: int, row: int) -> None:
 
 @inlined
 def end_job(state: KernelTables, node: NodeRow, index: int, how: int) -> None:
-    """The replica's oldest job ends, and its next one may run."""
+    """End the replica's oldest job in the way `how`, and let its next job become ready."""
     status, replica = state.status[0], state.replicas[index]
     row = replica.job
     job = state.jobs[row]
@@ -118,11 +140,13 @@ def end_job(state: KernelTables, node: NodeRow, index: int, how: int) -> None:
         return
     if node.ties == BY_RELEASE:
         admit(state, node, index)
-    hasten_timer(state, node, index)  # a new level may have a shorter deadline
+    # The next job may expire before the timer fires, if its level has a shorter deadline.
+    hasten_timer(state, node, index)
 
 
 @inlined
 def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow, how: int) -> None:
+    """Count a job's end in the trace, in all counters, and in its chain if it has one."""
     end_ns = job.expiry_ns if how == ABORTED else node.now_ns
     trace_end(state, replica, job, end_ns, how)
     task = state.tasks[replica.task]
@@ -133,7 +157,7 @@ def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow,
     book_loss(state, task, how, job.worth, job.best, down_account)
     if how <= LATE:
         count_response(state, replica.task, end_ns - job.release_ns)
-    if how == DROPPED:  # which says nothing about this node's load
+    if how == DROPPED:  # A dropped job says nothing about the node's load, so it is kept apart.
         node.dropped += 1
     elif how < DROPPED:
         replica.ended += 1
@@ -145,11 +169,13 @@ def _tally(state: KernelTables, node: NodeRow, replica: ReplicaRow, job: JobRow,
 
 @inlined
 def has_expired(state: KernelTables, node: NodeRow, replica: ReplicaRow) -> bool:
+    """Return whether the replica's oldest job is due to be aborted."""
     return replica.job != NONE and state.jobs[replica.job].expiry_ns <= node.now_ns
 
 
 @inlined
 def next_timer_ns(state: KernelTables, replica: ReplicaRow) -> int:
+    """Return when the replica's timer must fire: at its next release, or an earlier expiry."""
     if replica.job == NONE:
         return replica.release_ns
     return min(replica.release_ns, state.jobs[replica.job].expiry_ns)
@@ -157,6 +183,7 @@ def next_timer_ns(state: KernelTables, replica: ReplicaRow) -> int:
 
 @inlined
 def start_timer(state: KernelTables, node: NodeRow, index: int) -> None:
+    """Add the replica's timer to the node's queue of timers, in which it must not be yet."""
     replica = state.replicas[index]
     replica.timer_ns = next_timer_ns(state, replica)
     push(state, node.timers, replica.timer_ns, replica.turn, 0, index)
@@ -164,7 +191,7 @@ def start_timer(state: KernelTables, node: NodeRow, index: int) -> None:
 
 @inlined
 def hasten_timer(state: KernelTables, node: NodeRow, index: int) -> None:
-    """A timer may fire too early, which does no harm, but never too late."""
+    """Move the replica's timer forward if it would fire too late. Firing early does no harm."""
     if next_timer_ns(state, state.replicas[index]) < state.replicas[index].timer_ns:
         remove(state, node.timers, index)
         start_timer(state, node, index)

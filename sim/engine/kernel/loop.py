@@ -1,4 +1,9 @@
-"""From event to event on each node, and the books of what that used."""
+"""The main loop, which takes each node from event to event, and counts the CPU time that it used.
+
+An event is the completion of a job, or a replica's *timer*, which fires for a release or for an
+abort at a deadline. Nodes without stages of chains do not affect each other, so each runs alone. To
+*close a node's books* is to bring its counters of CPU time and energy up to date.
+"""
 
 from qosdx.core.compiling import Compiled, inlined
 from qosdx.core.units import SECOND
@@ -31,7 +36,18 @@ from qosdx.sim.engine.kernel.records import (
 
 @Compiled
 def advance(state: KernelTables, first: int, last: int, until_ns: int, close_books: bool) -> int:
-    """Run these nodes to `until_ns`. Jobs complete and expire at that instant; none is released."""
+    """Run some nodes up to a time. Jobs complete and expire at that instant, but none is released.
+
+    Args:
+        state: The kernel's tables.
+        first: The index of the first node to run.
+        last: The index of the last node to run.
+        until_ns: The time at which to stop.
+        close_books: Whether to update each node's counters of CPU time and energy too.
+
+    Returns:
+        DONE, or a code for what Python must provide. It then calls again from `status.node`.
+    """
     for index in range(first, last + 1):
         node = state.nodes[index]
         need = run_node(state, node, until_ns, False)
@@ -45,7 +61,7 @@ def advance(state: KernelTables, first: int, last: int, until_ns: int, close_boo
 
 @inlined
 def is_short_of_room(state: KernelTables) -> bool:
-    """Whether the next step could overflow a table."""
+    """Return whether the next step could overflow the table of jobs, of bins or of the trace."""
     status = state.status[0]
     return (
         status.free_job == NONE
@@ -56,23 +72,35 @@ def is_short_of_room(state: KernelTables) -> bool:
 
 @inlined
 def first_timer_ns(state: KernelTables, node: NodeRow) -> int:
+    """Return when the node's next timer fires, or NEVER if the node has no replica."""
     return entry_at(state, node.timers, 0).first if size(state, node.timers) else NEVER
 
 
 @inlined
 def run_node(state: KernelTables, node: NodeRow, until_ns: int, only_now: bool) -> int:
-    """One step at a time: a job ends, a timer fires, or the cores are given out and time passes.
+    """Run one node up to a time, one step after another.
 
-    With `only_now` it stops before any time passes.
+    In each step a job ends, a timer fires, or the cores are given out and time passes. The state is
+    consistent between any two steps, so the loop can return to Python and resume.
+
+    Args:
+        state: The kernel's tables.
+        node: The node to run.
+        until_ns: The time at which to stop. At that instant jobs end, but none is released or gets
+            a core.
+        only_now: Whether to stop once the present instant is dealt with, before any time passes.
+
+    Returns:
+        DONE, or a code for what Python must provide before the node can go on.
     """
     core = state.cores[first_to_end(state, node)]
     while not is_short_of_room(state):
         timer_ns = first_timer_ns(state, node)
-        if core.end_ns <= node.now_ns:
+        if core.end_ns <= node.now_ns:  # A job completes now.
             ending = core.replica
             deadline_ns = state.jobs[state.replicas[ending].job].deadline_ns
             how = ON_TIME if node.now_ns <= deadline_ns else LATE
-        elif timer_ns > node.now_ns:
+        elif timer_ns > node.now_ns:  # Nothing else is due now, so time can pass.
             if node.now_ns == until_ns:
                 return DONE
             if node.stirred:
@@ -82,11 +110,11 @@ def run_node(state: KernelTables, node: NodeRow, until_ns: int, only_now: bool) 
                 return DONE
             node.now_ns = min(core.end_ns, timer_ns, until_ns)
             continue
-        elif node.now_ns == until_ns:
+        elif node.now_ns == until_ns:  # A timer is due, but releases must wait for the next call.
             ending, how = _any_expired(state, node), ABORTED
             if ending == NONE:
                 return DONE
-        else:
+        else:  # A timer is due. Its replica's expired job is aborted before the next is released.
             ending, how = entry_at(state, node.timers, 0).replica, ABORTED
             if not has_expired(state, node, state.replicas[ending]):
                 need = _fire_timer(state, node, ending)
@@ -108,6 +136,7 @@ def _give_out_cores(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def _any_expired(state: KernelTables, node: NodeRow) -> int:
+    """Return the first of the node's replicas whose oldest job has expired, or NONE."""
     index = node.replica
     while index != NONE and not has_expired(state, node, state.replicas[index]):
         index = state.replicas[index].next_on_node
@@ -116,7 +145,11 @@ def _any_expired(state: KernelTables, node: NodeRow) -> int:
 
 @inlined
 def _fire_timer(state: KernelTables, node: NodeRow, index: int) -> int:
-    """Release the replica's job if that is due, and set its timer anew."""
+    """Release the replica's job if that is due, and set its timer anew.
+
+    Returns:
+        DONE, or a code for what Python must provide first.
+    """
     replica = state.replicas[index]
     if replica.release_ns == node.now_ns:
         deadline_ns = node.now_ns + state.tasks[replica.task].deadline_ns
@@ -133,7 +166,18 @@ def _fire_timer(state: KernelTables, node: NodeRow, index: int) -> int:
 def try_release(
     state: KernelTables, node: NodeRow, index: int, deadline_ns: int, visit: int
 ) -> int:
-    """Release the replica's job, unless Python must first give its cost or its rank."""
+    """Release the replica's next job, unless Python must first give its cost or its rank.
+
+    Args:
+        state: The kernel's tables.
+        node: The replica's node.
+        index: The replica's row.
+        deadline_ns: The job's absolute deadline.
+        visit: The visit of a chain's instance to which the job belongs, or NONE.
+
+    Returns:
+        DONE if the job was released, and otherwise NEEDS_COSTS or NEEDS_RANK.
+    """
     status, replica = state.status[0], state.replicas[index]
     status.replica = index
     is_random = state.tasks[replica.task].is_random
@@ -150,7 +194,10 @@ def try_release(
 
 @inlined
 def _close_books(state: KernelTables, node: NodeRow) -> None:
-    """Add the CPU time and the energy that were used, at the node's present speed."""
+    """Add the CPU time and the energy used since `booked_ns` to the node and its replicas.
+
+    The node's speed must not have changed in that time, so this is done before any such change.
+    """
     elapsed_ns = node.now_ns - node.booked_ns
     node.booked_ns = node.now_ns
     for core in range(node.first_core, node.first_core + node.cores):
@@ -178,7 +225,10 @@ def _close_books(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def _take_back_spin(state: KernelTables, node: NodeRow) -> float:
-    """Charge no spinning thread for the time in which jobs outranked it. Returns the CPU saved."""
+    """Return the CPU time that spinning threads did not get because jobs outranked them.
+
+    Each thread's part of that time is also taken off its replica's meter.
+    """
     saved_ns, index = 0.0, node.replica
     while index != NONE:
         spinner = state.replicas[index]

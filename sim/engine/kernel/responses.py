@@ -1,6 +1,8 @@
 """Each task's histogram of response times, in memory that does not grow with its jobs.
 
-Bins are 1% wide, and come in pages. A task gets a page when a response first falls on it.
+The bins are on a logarithmic scale, and each is 1% wide. They come in *pages* of consecutive bins,
+and a task gets a page only when a response first falls on it. A chain has a histogram too, of its
+latencies.
 """
 
 import math
@@ -10,13 +12,14 @@ from qosdx.core.compiling import Compiled, inlined
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel.records import NONE, KernelTables
 
-PAGE = 32  # bins
-_BINS_PER_E = 1 / math.log(1.01)
-PAGES = int(math.log(NEVER) * _BINS_PER_E) // PAGE + 1
+PAGE = 32  # A page has this many bins.
+_BINS_PER_E = 1 / math.log(1.01)  # This many bins span a factor of e.
+PAGES = int(math.log(NEVER) * _BINS_PER_E) // PAGE + 1  # This many pages cover all possible times.
 
 
 @inlined
 def count_response(state: KernelTables, task: int, response_ns: int) -> None:
+    """Add a response time, which must be above 0, to the histogram of a row of `tasks`."""
     number = int(math.log(response_ns) * _BINS_PER_E)
     page = number // PAGE
     if state.pages[task, page] == NONE:
@@ -29,7 +32,14 @@ def count_response(state: KernelTables, task: int, response_ns: int) -> None:
 
 @Compiled
 def find_percentiles(state: KernelTables, percentiles: Any, found_ns: Any) -> None:
-    """By task and rising percentile, a response that occurred and is at most 1% above it."""
+    """Find percentiles of the response times in each histogram.
+
+    Args:
+        state: The kernel's tables.
+        percentiles: The percentiles to find, from 0 to 100, in rising order.
+        found_ns: Filled, by row of `tasks` and by percentile, with a response time that occurred
+            and is at most 1% above the percentile. A row without responses is left as it is.
+    """
     for task in range(len(state.tasks)):
         completed = state.tasks[task].completed
         seen = column = 0

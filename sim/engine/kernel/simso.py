@@ -1,10 +1,16 @@
-"""SimSo's order of events within one instant, which is what settles its ties.
+"""SimSo's order of events within one instant, which settles the ties between jobs of equal rank.
 
-SimSo 0.8.5 handles the events of an instant in the order in which they were foreseen. Each
-processor hears of the jobs that last ran on it, and then decides once for each, under a lock.
-These steps take no time, but processors take turns at them. Jobs of different rank come out the
-same in any order, so only files with ties need this.
-benchmarks/simulator/simso_agreement.py checks it.
+Jobs of different rank come out the same in any order, so only nodes with one of SimSo's rules for
+ties use this module. benchmarks/simulator/simso_agreement.py checks it against SimSo.
+
+SimSo 0.8.5 handles the events of an instant in the order in which they were *foreseen*, that is put
+on its calendar. Here a node's queue `news` lists, in that order, the replicas whose oldest job has
+ended or is new at this instant.
+
+In SimSo each core is a process. It hears of the events of the jobs that last ran on it, and then
+*owes* one scheduling decision for each. It makes a decision while it holds the scheduler's lock.
+These steps take no simulated time, but the cores take turns at them, first come, first served. A
+core's `stamp` is its sequence number in that line.
 """
 
 from qosdx.core.compiling import inlined
@@ -19,23 +25,33 @@ from qosdx.sim.engine.kernel.records import (
     ReplicaRow,
 )
 
-# Of events that were foreseen at the same time, these come in this order:
+# Events that were foreseen at the same time come in this order.
 _RELEASE, _ABORT, _COMPLETION = range(3)
 
-# A core's next step. From SAVING on, it is in line for a turn, by its stamp.
+# A core's `step` is one of these. From _SAVING on, the core is in line for a turn.
+#   ASLEEP: It has nothing to do at this instant.
+#   _LOCKED_OUT: It waits for the scheduler's lock.
+#   _LOST_ITS_JOB: Its job has ended, and it has yet to be put in line.
+#   _SAVING: It will save its job's context, which takes a turn.
+#   _WORKING: It will hear of an event, or make a decision.
+#   _DECIDED: It holds the lock, and will carry out its decision.
+#   _LOADING: It will load its job's context, and then sleep.
 ASLEEP, _LOCKED_OUT, _LOST_ITS_JOB, _SAVING, _WORKING, _DECIDED, _LOADING = range(7)
 
 
 @inlined
 def note_release(state: KernelTables, node: NodeRow, index: int) -> None:
-    """A release was foreseen at the one before it."""
+    """Add the release of a replica's job to the news. It was foreseen at the previous release."""
     replica = state.replicas[index]
     _note(state, node, index, replica.released_ns, _RELEASE, replica.turn)
 
 
 @inlined
 def note_end(state: KernelTables, node: NodeRow, index: int, aborted: bool) -> None:
-    """An abort was foreseen at the job's release, and a completion when its core last loaded it."""
+    """Add the end of a replica's oldest job to the news.
+
+    An abort was foreseen at the job's release, and a completion when its core last loaded it.
+    """
     replica = state.replicas[index]
     job, core = state.jobs[replica.job], state.cores[replica.last_core]
     if aborted:
@@ -49,6 +65,7 @@ def note_end(state: KernelTables, node: NodeRow, index: int, aborted: bool) -> N
 def _note(
     state: KernelTables, node: NodeRow, index: int, foreseen_ns: int, kind: int, turn: int
 ) -> None:
+    """Put a replica in the news, at the place of its first event of this instant."""
     replica = state.replicas[index]
     if not replica.in_news:
         replica.in_news = True
@@ -64,9 +81,10 @@ def follow_news(state: KernelTables, node: NodeRow) -> None:
     for place in range(news):
         index = entry_at(state, node.news, place).replica
         state.replicas[index].in_news = False
-        if node.cores == 1 or node.ties == SIMSO_EDF:  # its EDF sees jobs before it hears of them
+        # SimSo's EDF sees a new job even before any core has heard of it.
+        if node.cores == 1 or node.ties == SIMSO_EDF:
             _admit_if_new(state, node, index)
-    if node.cores == 1:  # there are no turns to take
+    if node.cores == 1:  # A single core has nobody to take turns with.
         state.cores[node.first_core].loaded_ns = node.now_ns
     elif news == 1 and _is_one_event(state.replicas[entry_at(state, node.news, 0).replica]):
         _decide_alone(state, node, entry_at(state, node.news, 0).replica)
@@ -78,19 +96,23 @@ def follow_news(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def _admit_if_new(state: KernelTables, node: NodeRow, index: int) -> None:
+    """Put the replica's oldest job in the ready queue, unless it is there or running already."""
     if state.replicas[index].job != NONE and not state.replicas[index].admitted:
         admit(state, node, index)
 
 
 @inlined
 def _is_one_event(replica: ReplicaRow) -> bool:
-    """Either a job has ended or one is new, and not both."""
+    """Return whether the replica has either an ended job or a new one, but not both."""
     return replica.has_ended == (replica.job == NONE)
 
 
 @inlined
 def _decide_alone(state: KernelTables, node: NodeRow, index: int) -> None:
-    """What the turns come to for a single event, the usual case, in a fraction of the time."""
+    """Handle an instant with a single event, which is the usual case.
+
+    The result is the same as with `_take_turns`, in a fraction of the time.
+    """
     _admit_if_new(state, node, index)
     decider = state.replicas[index].news_core
     target = choose_core(state, node, decider)
@@ -103,12 +125,14 @@ def _decide_alone(state: KernelTables, node: NodeRow, index: int) -> None:
 
 @inlined
 def _load(node: NodeRow, core: CoreRow) -> None:
+    """Let a core load its job's context, and go to sleep."""
     core.loaded_ns = node.now_ns
     _line_up(node, core, ASLEEP)
 
 
 @inlined
 def _wake_cores(state: KernelTables, node: NodeRow) -> None:
+    """Put each core that has news in line, in the order of the news."""
     for place in range(size(state, node.news)):
         replica = state.replicas[entry_at(state, node.news, place).replica]
         if replica.has_ended:
@@ -125,7 +149,10 @@ def _wake_cores(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def _take_turns(state: KernelTables, node: NodeRow) -> None:
-    holder = chosen = target = NONE  # of the lock; and its decision, a replica for a core
+    """Let the cores take their steps, first come, first served, until none is in line."""
+    # The core `holder` has the lock. It has decided that the replica `chosen` gets the core
+    # `target`.
+    holder = chosen = target = NONE
     while True:
         index = _longest(state, node, _SAVING, _LOADING)
         if index == NONE:
@@ -156,7 +183,13 @@ def _take_turns(state: KernelTables, node: NodeRow) -> None:
 
 @inlined
 def _hear_of_an_event(state: KernelTables, node: NodeRow, index: int) -> bool:
-    """Handle the core's next one, if any: the ends of jobs first, and then the new jobs."""
+    """Let the core `index` hear of its next event, and return whether it had one.
+
+    The core goes through the news twice: first for the ends of jobs, and then for new jobs.
+
+    Returns:
+        True if the core has spent its turn on an event.
+    """
     core, news = state.cores[index], size(state, node.news)
     while core.event < 2 * news:
         is_end = core.event < news
@@ -167,7 +200,8 @@ def _hear_of_an_event(state: KernelTables, node: NodeRow, index: int) -> bool:
             if not is_end:
                 _admit_if_new(state, node, about)
             _line_up(node, core, _WORKING)
-            state.cores[replica.last_core].owed += 1  # another core, if the job has just moved
+            # The job's core owes the decision. That is another core if the job has just moved.
+            state.cores[replica.last_core].owed += 1
             _wake(node, state.cores[replica.last_core])
             return True
     return False
@@ -175,7 +209,10 @@ def _hear_of_an_event(state: KernelTables, node: NodeRow, index: int) -> bool:
 
 @inlined
 def _take_best(state: KernelTables, node: NodeRow, target: int) -> int:
-    """The best waiting job's replica, if it is to have the core."""
+    """Return the replica whose job is to get the core `target`, or NONE if none should.
+
+    That job is the best in the ready queue, and is removed from it.
+    """
     if not size(state, node.waiting):
         return NONE
     best, core = entry_at(state, node.waiting, 0), state.cores[target]
@@ -191,7 +228,14 @@ def _take_best(state: KernelTables, node: NodeRow, target: int) -> int:
 def _carry_out(
     state: KernelTables, node: NodeRow, decider: CoreRow, chosen: int, target: int
 ) -> int:
-    """Enact a decision, and return who gets the lock. Whoever has waited longer wakes first."""
+    """Carry out a decision, which gives the core `target` to the replica `chosen`, if any.
+
+    If the decider owes no more decisions, the core that has been locked out longest gets the lock.
+    Of that core and the target, the one that has waited longer wakes first.
+
+    Returns:
+        The core to which the lock is handed, or NONE.
+    """
     heir = NONE if decider.owed else _longest(state, node, _LOCKED_OUT, _LOCKED_OUT)
     if heir != NONE and state.cores[heir].stamp < state.cores[target].stamp:
         _line_up(node, state.cores[heir], _WORKING)
@@ -205,7 +249,7 @@ def _carry_out(
 
 @inlined
 def _wake(node: NodeRow, core: CoreRow) -> None:
-    """A core that has a job takes a step to save it."""
+    """Put a sleeping core in line. A core that has a job spends its first turn on saving it."""
     if core.step == ASLEEP:
         _line_up(node, core, _WORKING if core.replica == NONE else _SAVING)
     elif core.step == _LOADING:
@@ -214,13 +258,14 @@ def _wake(node: NodeRow, core: CoreRow) -> None:
 
 @inlined
 def _line_up(node: NodeRow, core: CoreRow, step: int) -> None:
+    """Set a core's next step, and give it a sequence number behind all the others."""
     core.step = step
     core.stamp = next_stamp(node)
 
 
 @inlined
 def _longest(state: KernelTables, node: NodeRow, first_step: int, last_step: int) -> int:
-    """Of the cores whose next step is in this range, the one that has waited longest."""
+    """Return the core that has waited longest of those whose step is in this range, or NONE."""
     found = NONE
     for index in range(node.first_core, node.first_core + node.cores):
         core = state.cores[index]

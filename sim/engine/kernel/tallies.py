@@ -1,4 +1,9 @@
-"""Counts what has become of a job or of a chain's instance, and books the utility that it lost."""
+"""The counting of what has become of a job or a chain's instance, and of the utility that it lost.
+
+A *tally* is a row of the table of tasks, which has a row for each chain too. An *account* is a row
+of `lost_ns`, which collects the utility that was lost for one reason. A parameter `how` is the way
+in which the job ended, such as ON_TIME.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.chain_records import ChainRow
@@ -8,7 +13,15 @@ from qosdx.sim.engine.kernel.responses import count_response
 
 @inlined
 def count_end(tally: TaskRow, how: int, worth: float, best: float, miss_ns: int) -> None:
-    """A job has ended, or an instance. If that is a miss, it was certain from `miss_ns`."""
+    """Count the end of a job or of an instance in its tally.
+
+    Args:
+        tally: The row of the task or the chain.
+        how: The way in which the job ended.
+        worth: The utility that the job earns if it was on time.
+        best: The utility that it would have earned on time at the top level.
+        miss_ns: If the job missed its deadline, the time from which that was certain.
+    """
     if how == CANCELLED:
         tally.cancelled += 1
         return
@@ -29,9 +42,15 @@ def count_end(tally: TaskRow, how: int, worth: float, best: float, miss_ns: int)
 def book_loss(
     state: KernelTables, tally: TaskRow, how: int, worth: float, best: float, down_account: int
 ) -> None:
-    """Add what a job or an instance has not earned to the account that is to blame.
+    """Add the utility that a job or an instance has not earned to the account that is to blame.
 
-    `down_account` is NONE unless it was lost because a replica was down.
+    Args:
+        state: The kernel's tables.
+        tally: The row of the task or the chain, which names its accounts.
+        how: The way in which the job ended.
+        worth: The utility that the job earns if it was on time.
+        best: The utility that it would have earned on time at the top level.
+        down_account: The account to blame if it was lost because a replica was down, or else NONE.
     """
     if how == ON_TIME:
         state.lost_ns[tally.level_account] += best - worth

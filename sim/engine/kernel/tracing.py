@@ -1,4 +1,8 @@
-"""The opt-in record of single jobs, for a window of time."""
+"""The trace: an optional record of single jobs, within a window of time.
+
+It has a row for each *slice* in which a job held a core, for each job's end, and for each read of a
+periodic stage. Without a window, these functions add nothing.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.chain_records import NO_SAMPLE
@@ -16,7 +20,10 @@ from qosdx.sim.engine.kernel.records import (
 
 @inlined
 def trace_slice(state: KernelTables, node: NodeRow, core_index: int) -> None:
-    """The core's job has run from when that was last booked, until now."""
+    """Record that the core's job has run from the core's `booked_ns` until now.
+
+    If that continues the core's last slice, the slice is extended.
+    """
     status, core = state.status[0], state.cores[core_index]
     start_ns = max(core.booked_ns, status.trace_start_ns)
     end_ns = min(node.now_ns, status.trace_end_ns)
@@ -39,6 +46,7 @@ def trace_slice(state: KernelTables, node: NodeRow, core_index: int) -> None:
 
 @inlined
 def trace_end(state: KernelTables, replica: ReplicaRow, job: JobRow, end_ns: int, how: int) -> None:
+    """Record that a job has ended in the way `how`, if its life overlaps the window."""
     status = state.status[0]
     if job.release_ns < status.trace_end_ns and end_ns >= status.trace_start_ns:
         row = _add_row(state, how, replica, job)
@@ -48,7 +56,7 @@ def trace_end(state: KernelTables, replica: ReplicaRow, job: JobRow, end_ns: int
 
 @inlined
 def trace_read(state: KernelTables, index: int, number: int, now_ns: int) -> None:
-    """Record what the job with this number has found in the register of a periodic stage."""
+    """Record what the job `number` has found in the register of the periodic stage `index`."""
     status, stage = state.status[0], state.stages[index]
     if status.trace_start_ns <= now_ns < status.trace_end_ns and stage.sample_ns != NO_SAMPLE:
         row = state.trace[status.traced]
@@ -64,6 +72,7 @@ def trace_read(state: KernelTables, index: int, number: int, now_ns: int) -> Non
 
 @inlined
 def _add_row(state: KernelTables, kind: int, replica: ReplicaRow, job: JobRow) -> Traced:
+    """Return a new row of the trace, with the fields that identify the job filled in."""
     row = state.trace[state.status[0].traced]
     state.status[0].traced += 1
     row.kind = kind

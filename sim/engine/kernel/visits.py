@@ -1,7 +1,12 @@
 """What the end of a stage's job means for its visit and its instance.
 
+An *instance* is one pass through a graph, or one job of a periodic stage. A *visit* is what the
+instance does at one stage, and it has a job on each replica of that stage. A parameter `how` is the
+way in which a job ended. `down_account` is the account of lost utility that is to blame if the
+job's replica was down, and is NONE otherwise.
+
 A job can also end outside the chains' own loop, as when its node crashes. So this module only
-keeps the books, and puts a finished visit on the list from which that loop sends it on.
+counts, and puts a finished visit on the list `leaving`, from which that loop sends its output on.
 """
 
 from qosdx.core.compiling import inlined
@@ -12,7 +17,7 @@ from qosdx.sim.engine.kernel.tallies import book_loss, count_end, count_in_chain
 
 @inlined
 def end_part(state: KernelTables, index: int, how: int, end_ns: int, down_account: int) -> None:
-    """Note that one replica's job has ended. Unless the job completed, its visit fails."""
+    """Note that one job of the visit `index` has ended. Unless it completed, the visit fails."""
     visit = state.visits[index]
     instance = state.instances[visit.instance]
     visit.parts -= 1
@@ -34,7 +39,10 @@ def end_part(state: KernelTables, index: int, how: int, end_ns: int, down_accoun
 def _end_graph_visit(
     state: KernelTables, index: int, how: int, end_ns: int, down_account: int
 ) -> None:
-    """An instance completes with the last of its sinks, and is lost with any visit that fails."""
+    """Count the end of a graph's visit, and end its instance if the visit decides it.
+
+    An instance completes with the last of its sinks, and is lost with any visit that fails.
+    """
     visit = state.visits[index]
     instance, stage = state.instances[visit.instance], state.stages[visit.stage]
     _count_time(stage, visit, how, end_ns)
@@ -54,7 +62,7 @@ def _end_graph_visit(
 def _end_periodic_visit(
     state: KernelTables, visit: VisitRow, how: int, end_ns: int, down_account: int
 ) -> None:
-    """Count the job in each chain that its task serves."""
+    """Count the end of a periodic stage's job in each chain that its task serves."""
     at = visit.stage
     while at != NONE:
         stage = state.stages[at]
@@ -66,7 +74,10 @@ def _end_periodic_visit(
 
 @inlined
 def note_lost_job(state: KernelTables, stage: StageRow, now_ns: int, down_account: int) -> None:
-    """Count a periodic stage's job that writes nothing. Downtime is blamed if data go stale."""
+    """Count a periodic stage's job that writes nothing.
+
+    If the stage was down, that is remembered, so that the downtime is blamed if the data go stale.
+    """
     stage.lost_in_stage += 1
     if down_account != NONE:
         state.freshness[stage.chain].dropped_ns = now_ns
@@ -75,18 +86,24 @@ def note_lost_job(state: KernelTables, stage: StageRow, now_ns: int, down_accoun
 
 @inlined
 def _count_time(stage: StageRow, visit: VisitRow, how: int, end_ns: int) -> None:
-    if how < DROPPED:  # A stage that is down takes no time.
+    """Add the time that a visit has spent in a stage to the stage's counters."""
+    if how < DROPPED:  # A dropped or cancelled job says nothing about the stage's time.
         stage.visits += 1
         stage.stage_ns += max(0, end_ns - visit.time_ns)
 
 
 @inlined
 def _count_critical_path(state: KernelTables, index: int) -> None:
-    """Walk back from the last sink to a source, always along the input that arrived last."""
+    """Count the stages and edges on an instance's critical path.
+
+    The path leads back from the last sink's visit `index` to a source, always along the input that
+    arrived last.
+    """
     while state.visits[index].last_edge != NONE:
         edge = state.edges[state.visits[index].last_edge]
         edge.critical += 1
         state.stages[edge.receiver].critical += 1
+        # An instance's visits lie in the same order as its stages, so this is the sender's visit.
         index = index + edge.sender - edge.receiver
     state.stages[state.visits[index].stage].critical += 1
 
@@ -110,7 +127,18 @@ def close(
     worth: float,
     down_account: int,
 ) -> None:
-    """Count a graph's instance, once. Its other branches know nothing of a loss, and go on."""
+    """Count a graph's instance as completed or lost. Call this once, while it is still open.
+
+    The instance's other branches know nothing of a loss, and go on.
+
+    Args:
+        state: The kernel's tables.
+        instance: The instance that has ended.
+        how: The way in which it ended, such as ON_TIME.
+        end_ns: The time at which it ended.
+        worth: The utility that it earns if it was on time.
+        down_account: The account to blame if it was lost because a replica was down, or else NONE.
+    """
     chain = state.chains[instance.chain]
     tally = state.tasks[chain.tally]
     instance.is_open = False
@@ -127,7 +155,7 @@ def first_visit(state: KernelTables, instance: int) -> int:
 
 @inlined
 def finish_one(state: KernelTables, index: int) -> None:
-    """Note the end of one of an instance's visits or messages. The last one frees its row."""
+    """Note the end of a visit or a message of the instance `index`. The last frees its row."""
     instance, status = state.instances[index], state.status[0]
     instance.under_way -= 1
     if instance.under_way == 0:
@@ -137,7 +165,16 @@ def finish_one(state: KernelTables, index: int) -> None:
 
 @inlined
 def enlist(state: KernelTables, first: int, index: int) -> int:
-    """Add a visit to a list that is sorted by task and then by age. Returns the list's first."""
+    """Add a visit to a linked list that is sorted by task, and then from old to new.
+
+    Args:
+        state: The kernel's tables.
+        first: The list's first visit, or NONE if the list is empty.
+        index: The visit to add.
+
+    Returns:
+        The list's first visit afterwards.
+    """
     visit, earlier, later = state.visits[index], NONE, first
     while later != NONE and not _comes_before(state, visit, state.visits[later]):
         earlier, later = later, state.visits[later].next

@@ -1,7 +1,9 @@
 """The age of a periodic chain's output: the field's measures of it, and the utility that it earns.
 
-The output's age is the time since the chain's first stage took the sample behind it. The chain
-earns for as long as that age is within its deadline, and is stale for the rest of the time.
+A *sample* is a read by the chain's first stage, and an *output* is a write by its last. The
+output's *age* is the time since the sample behind it was taken. The chain earns for as long as that
+age is within its deadline, and is *stale* for the rest of the time. Each period of the last stage
+is counted like one instance. A parameter `chain` is the chain's index.
 """
 
 from qosdx.core.compiling import inlined
@@ -13,21 +15,25 @@ from qosdx.sim.engine.kernel.tallies import count_end, count_in_chain
 
 @inlined
 def note_sample(state: KernelTables, chain: int, now_ns: int) -> None:
-    """Note that the first stage takes a sample. The first reaction time counts from the first."""
+    """Note that the first stage takes a sample. The earliest one starts the first reaction time."""
     if state.freshness[chain].shown_ns == NO_SAMPLE:
         state.freshness[chain].shown_ns = now_ns
 
 
 @inlined
 def put_out(state: KernelTables, chain: int, visit: VisitRow, now_ns: int) -> None:
-    """Replace the chain's output by what a job of its last stage has read, if that is anything."""
+    """Replace the chain's output by the value that a job of its last stage has read.
+
+    Nothing changes if the job found no value, or one that is older than the present output.
+    """
     output = state.freshness[chain]
     if visit.sample_ns == NO_SAMPLE or (output.has_output and visit.sample_ns < output.sample_ns):
         return
     _book(state, chain, now_ns)
     if output.has_output:
         output.max_age_ns = max(output.max_age_ns, now_ns - output.sample_ns)
-    if visit.sample_ns > output.shown_ns:  # An event just after that earlier sample shows only now.
+    # An event that just missed the sample at `shown_ns` first shows in an output of a newer sample.
+    if visit.sample_ns > output.shown_ns:
         output.max_reaction_ns = max(output.max_reaction_ns, now_ns - output.shown_ns)
         output.shown_ns = visit.sample_ns
     output.max_reduced_age_ns = max(output.max_reduced_age_ns, now_ns - visit.sample_ns)
@@ -82,7 +88,8 @@ def _count_period(state: KernelTables, index: int) -> None:
     tally.utility_ns += (length_ns - output.stale_ns) * tally.best - output.below_top
     state.lost_ns[tally.level_account] += output.below_top
     state.lost_ns[output.stale_account] += output.stale_ns * tally.best
-    for at in range(chain.first_stage, chain.last_stage + 1):  # It has only this one path.
+    # A periodic chain has only one path, so all of it is critical.
+    for at in range(chain.first_stage, chain.last_stage + 1):
         state.stages[at].critical += 1
         if at < chain.last_stage:
             state.edges[state.stages[at].first_edge].critical += 1

@@ -1,4 +1,9 @@
-"""The rules of a graph: job k of a stage is released when input k has come along all its edges."""
+"""The rules of a graph: job k of a stage is released when input k has come along all its edges.
+
+An *instance* is one pass through the graph, and a *visit* is what it does at one stage. A visit is
+*ready* once all its inputs have come, and its stage's jobs are then released. A parameter `index`
+is a row of `visits`.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.chain_records import ChainRow, InstanceRow
@@ -11,7 +16,13 @@ from qosdx.sim.engine.kernel.visits import close, finish_one, first_visit
 
 @inlined
 def release(state: KernelTables, traffic: TrafficTables, source: int) -> None:
-    """Begin the graph's next instance at all of its sources, unless one is not in the system."""
+    """Begin a graph's next instance at all stages without inputs, unless one of them is absent.
+
+    Args:
+        state: The kernel's tables.
+        traffic: The tables of links and turns.
+        source: The row of the graph's timer.
+    """
     chain, now_ns = state.chains[state.sources[source].chain], traffic.progress[0].now_ns
     if not _has_all_sources(state, chain):
         return
@@ -20,7 +31,8 @@ def release(state: KernelTables, traffic: TrafficTables, source: int) -> None:
     instance.sinks_left = chain.sinks
     state.tasks[chain.tally].released += 1
     for place in range(chain.last_stage + 1 - chain.first_stage):
-        index, stage = first_visit(state, row) + place, state.stages[chain.first_stage + place]
+        index = first_visit(state, row) + place
+        stage = state.stages[chain.first_stage + place]
         new_visit(state, index, row, chain.first_stage + place)
         if stage.inputs > 0:
             continue
@@ -33,15 +45,20 @@ def release(state: KernelTables, traffic: TrafficTables, source: int) -> None:
 
 @inlined
 def _has_all_sources(state: KernelTables, chain: ChainRow) -> bool:
+    """Return whether every stage without inputs has its task in the system."""
     for at in range(chain.first_stage, chain.last_stage + 1):
-        if state.stages[at].inputs == 0 and state.tasks[state.stages[at].task].replica == NONE:
+        stage = state.stages[at]
+        if stage.inputs == 0 and state.tasks[stage.task].replica == NONE:
             return False
     return True
 
 
 @inlined
 def leave_stage(state: KernelTables, traffic: TrafficTables, index: int) -> None:
-    """Send a finished visit's output along each of its edges. All its replicas must be up."""
+    """Send a finished visit's output along each edge of its stage.
+
+    If the stage's task has left, or any of its replicas is down, the instance is lost instead.
+    """
     visit, now_ns = state.visits[index], traffic.progress[0].now_ns
     instance, stage = state.instances[visit.instance], state.stages[visit.stage]
     down_account = down_account_of(state, stage.task)
@@ -50,6 +67,7 @@ def leave_stage(state: KernelTables, traffic: TrafficTables, index: int) -> None
         _lose(state, instance, now_ns, down_account)
     else:
         for edge in range(stage.first_edge, stage.first_edge + stage.outputs):
+            # Visits lie in the same order as their stages, so this is the receiver's visit.
             following = index + state.edges[edge].receiver - visit.stage
             if not send(state, traffic, edge, following):
                 _lose_on_hop(state, following, now_ns)
@@ -65,6 +83,13 @@ def receive(
 
     A visit waits for each of its edges until the sender has finished, and then for each message
     that is sent along that edge.
+
+    Args:
+        state: The kernel's tables.
+        traffic: The tables of links and turns.
+        edge: The edge along which the input has come.
+        index: The visit that waits.
+        sent_ns: The time at which the input was sent.
     """
     visit, now_ns = state.visits[index], traffic.progress[0].now_ns
     visit.parts -= 1
@@ -92,6 +117,7 @@ def lose_at_absent_stage(state: KernelTables, index: int, now_ns: int) -> None:
 
 @inlined
 def _lose_on_hop(state: KernelTables, index: int, now_ns: int) -> None:
+    """Fail a visit whose input was lost or came too late, which loses its instance."""
     visit = state.visits[index]
     state.stages[visit.stage].lost_in_hop += visit.is_alive
     visit.is_alive = False

@@ -1,10 +1,12 @@
 """The rules of periodic stages, each of which reads the newest value from its registers.
 
-With implicit communication, a job reads when it first runs, and writes when it completes. With a
-logical execution time (LET), it reads at its release, and writes at its deadline.
+A stage has one *register* in each chain that it serves, which the stage before it overwrites. With
+implicit communication, a job reads when it first runs, and writes when it completes. With a logical
+execution time (LET), it reads at its release, and writes at its deadline.
 
-A job has one visit for each chain that its task serves. The first of them stands for the job.
-Visits with the same next task follow each other, and one message carries all of their values.
+A job has one *visit* for each chain that its task serves, which holds the value that it has read
+there. The first of them stands for the job. Visits with the same next task follow each other, and
+one message carries all of their values.
 """
 
 from qosdx.core.compiling import inlined
@@ -20,7 +22,10 @@ from qosdx.sim.engine.kernel.visits import finish_one, first_visit, note_lost_jo
 
 @inlined
 def release(state: KernelTables, traffic: TrafficTables, index: int) -> None:
-    """Begin a stage's next period, which is also the next of each chain that ends with it."""
+    """Begin the next period of the stage whose timer is the source `index`, and release its job.
+
+    This also begins the next period of each chain that ends with the stage.
+    """
     source = state.sources[index]
     at = source.first_stage
     while at != NONE:
@@ -42,19 +47,27 @@ def release(state: KernelTables, traffic: TrafficTables, index: int) -> None:
 
 @inlined
 def read_on_cores(state: KernelTables, node: NodeRow) -> None:
-    """Let each job read that runs on the node for the first time. Of replicas, the first reads."""
+    """Let each job that has just got its first core on this node read its registers.
+
+    If the task has several replicas, the first of them to run reads for all.
+    """
     for core in range(node.first_core, node.first_core + node.cores):
         if state.cores[core].replica == NONE:
             continue
-        index = state.jobs[state.replicas[state.cores[core].replica].job].visit
+        replica = state.replicas[state.cores[core].replica]
+        index = state.jobs[replica.job].visit
         if index != NONE and state.instances[state.visits[index].instance].must_read:
             read(state, index, node.now_ns)
 
 
 @inlined
 def read(state: KernelTables, index: int, now_ns: int) -> None:
-    """Copy the task's registers into a job's visits. A chain's first stage takes a new sample."""
-    instance, at = state.instances[state.visits[index].instance], state.visits[index].stage
+    """Copy a task's registers into the visits of its job, of which `index` is the first.
+
+    Where the task is a chain's first stage, it takes a new sample.
+    """
+    instance = state.instances[state.visits[index].instance]
+    at = state.visits[index].stage
     instance.must_read = False
     while at != NONE:
         stage, visit = state.stages[at], state.visits[index]
@@ -69,10 +82,15 @@ def read(state: KernelTables, index: int, now_ns: int) -> None:
 
 @inlined
 def write(state: KernelTables, traffic: TrafficTables, index: int) -> None:
-    """Pass on what a completed job has read. All of its task's replicas must be up."""
+    """Pass on the values that a completed job has read, given the job's first visit `index`.
+
+    Each value goes to the next stage's register, or becomes its chain's output. If the task has
+    left, or any of its replicas is down, nothing is written.
+    """
     row, at = state.visits[index].instance, state.visits[index].stage
     task, now_ns = state.stages[at].task, traffic.progress[0].now_ns
-    down_account, told = down_account_of(state, task), NONE  # The last message went to `told`.
+    down_account = down_account_of(state, task)
+    told = NONE  # The last message went to this task, and carried all the values meant for it.
     while at != NONE:
         stage = state.stages[at]
         if state.tasks[task].replica == NONE or down_account != NONE:
@@ -90,7 +108,14 @@ def write(state: KernelTables, traffic: TrafficTables, index: int) -> None:
 
 @inlined
 def receive(state: KernelTables, index: int, sent_ns: int, now_ns: int) -> None:
-    """Note that one part of a message has come. With the last, the next task's registers change."""
+    """Note that one part of a message has come. With the last, the next task's registers change.
+
+    Args:
+        state: The kernel's tables.
+        index: The first of the sender's visits whose values the message carries.
+        sent_ns: The time at which the message was sent.
+        now_ns: The present time.
+    """
     carrier = state.visits[index]
     carrier.parts -= 1
     if carrier.parts > 0:
@@ -103,7 +128,8 @@ def receive(state: KernelTables, index: int, sent_ns: int, now_ns: int) -> None:
             following.hop_ns += now_ns - sent_ns
         else:
             following.lost_in_hop += 1
-        # After a move, a newer value can overtake one that is still on the old link.
+        # An older value never replaces a newer one. After a move, a newer value can overtake one
+        # that is still on the old link.
         if carrier.is_alive and visit.sample_ns >= following.sample_ns:
             following.sample_ns = visit.sample_ns
             following.worth = visit.worth

@@ -1,4 +1,10 @@
-"""The timers of graphs and of periodic stages, which begin instances and hold visits back."""
+"""The timers of graphs and of periodic stages, which begin instances and hold visits back.
+
+Such a timer is a *source*. An *instance* is one pass through a graph, or one job of a periodic
+stage, and a *visit* is what it does at one stage. A visit is *held* if it has to wait for a fixed
+time: a graph's first stage for its later offset, or a stage with a logical execution time for the
+deadline at which it writes.
+"""
 
 from qosdx.core.compiling import inlined
 from qosdx.sim.engine.kernel.chain_records import SourceRow
@@ -10,7 +16,10 @@ from qosdx.sim.engine.kernel.visits import enlist
 
 @inlined
 def new_instance(state: KernelTables, index: int, deadline_ns: int) -> int:
-    """Take a row for the instance that a source releases now, and return that row."""
+    """Return the row of a new instance, which the source `index` releases now.
+
+    `deadline_ns` counts from the release. The table of instances must have a free row.
+    """
     status, source = state.status[0], state.sources[index]
     row = status.free_instance
     instance = state.instances[row]
@@ -27,7 +36,7 @@ def new_instance(state: KernelTables, index: int, deadline_ns: int) -> int:
 
 @inlined
 def new_visit(state: KernelTables, index: int, instance: int, stage: int) -> None:
-    """Prepare the row of an instance's visit to a stage."""
+    """Prepare the row `index` of `visits`, for an instance's visit to a stage."""
     visit = state.visits[index]
     visit.instance = instance
     visit.stage = stage
@@ -38,13 +47,14 @@ def new_visit(state: KernelTables, index: int, instance: int, stage: int) -> Non
 
 @inlined
 def make_ready(state: KernelTables, traffic: TrafficTables, index: int) -> None:
-    """Put a visit on the list of those whose jobs are released at this instant."""
+    """Put the visit `index` on the list of those whose jobs are released at this instant."""
     progress = traffic.progress[0]
     progress.ready = enlist(state, progress.ready, index)
 
 
 @inlined
 def plan_next_instance(state: KernelTables, source: SourceRow) -> None:
+    """Set the number and the release time of a source's next instance."""
     task = state.tasks[source.task]
     source.number += 1
     if task.dates == NONE:
@@ -55,7 +65,7 @@ def plan_next_instance(state: KernelTables, source: SourceRow) -> None:
 
 @inlined
 def hold(state: KernelTables, traffic: TrafficTables, index: int, due_ns: int) -> None:
-    """Keep a visit back until a later time, at which its source takes it up again."""
+    """Hold the visit `index` until `due_ns`, when its source takes it up again."""
     visit = state.visits[index]
     at = state.instances[visit.instance].source
     earlier, later = NONE, state.sources[at].held
@@ -71,7 +81,7 @@ def hold(state: KernelTables, traffic: TrafficTables, index: int, due_ns: int) -
 
 @inlined
 def take_due(state: KernelTables, source: SourceRow, now_ns: int) -> int:
-    """Remove and return the first held visit if it is due. Otherwise return NONE."""
+    """Return the source's first held visit and remove it, if it is due. Otherwise return NONE."""
     index = source.held
     if index == NONE or state.visits[index].time_ns > now_ns:
         return NONE
@@ -81,11 +91,12 @@ def take_due(state: KernelTables, source: SourceRow, now_ns: int) -> int:
 
 @inlined
 def set_source_turn(state: KernelTables, traffic: TrafficTables, index: int) -> None:
-    """Put a source on the agenda, for its next release or its first held visit."""
+    """Put the source `index` on the agenda, for its next release or its first held visit."""
     source = state.sources[index]
     key = key_of(source.release_ns, MOVING)
     if source.held != NONE:
-        # A logical execution time ends along with the jobs, so that all send in the tasks' order.
+        # A logical execution time ends in the phase in which jobs end. So all outputs of one
+        # instant are sent together, in the order of their tasks.
         phase = ENDING if source.is_let else MOVING
         key = min(key, key_of(state.visits[source.held].time_ns, phase))
     set_turn(traffic, len(state.nodes) + index, key)

@@ -1,8 +1,12 @@
 """The main loop of the nodes that have stages, and of the timers and links between them.
 
-Their events depend on each other, so they take turns in one order of time. Each instant has three
-phases: jobs end; outputs are sent, messages arrive and jobs are released; and cores are given out.
-So a job that reads at an instant sees all that was written at that instant.
+Their events depend on each other, so they take *turns* in one order of time, which the agenda
+keeps. Each instant has three phases. In ENDING, jobs end. In MOVING, outputs are sent, messages
+arrive and jobs are released. In STARTING, cores are given out. So a job that reads at an instant
+sees all that was written at that instant.
+
+A *source* is the timer of a graph or of a periodic stage. A *visit* is what one instance of a chain
+does at one stage: it *enters* when its jobs are released, and *leaves* when they have completed.
 """
 
 from qosdx.core.compiling import Compiled, inlined
@@ -32,9 +36,10 @@ from qosdx.sim.engine.kernel.visits import enlist, finish_one
 
 @Compiled
 def advance_chains(state: KernelTables, traffic: TrafficTables, until_ns: int) -> int:
-    """Run up to `until_ns`. Jobs complete at that instant, but nothing is sent or released.
+    """Run all chains up to `until_ns`. Jobs complete then, but nothing is sent or released.
 
-    Returns DONE, or what Python must provide before it calls this again.
+    Returns:
+        DONE, or a code for what Python must provide before it calls this again.
     """
     status, progress = state.status[0], traffic.progress[0]
     first_source, first_link = len(state.nodes), len(state.nodes) + len(state.sources)
@@ -42,7 +47,8 @@ def advance_chains(state: KernelTables, traffic: TrafficTables, until_ns: int) -
     while not _lacks_room(state, traffic):
         now_ns, turn = progress.now_ns, traffic.agenda[agenda.FIRST]
         who, key = turn.who, turn.key
-        all_have_ended, all_have_moved = key > key_of(now_ns, ENDING), key > key_of(now_ns, MOVING)
+        all_have_ended = key > key_of(now_ns, ENDING)
+        all_have_moved = key > key_of(now_ns, MOVING)
 
         # Visits that have just finished or become ready have no turn on the agenda. They go on as
         # soon as the phase before theirs is over.
@@ -71,7 +77,7 @@ def advance_chains(state: KernelTables, traffic: TrafficTables, until_ns: int) -
 
 @inlined
 def _lacks_room(state: KernelTables, traffic: TrafficTables) -> bool:
-    """Tell whether the next step could overflow a table."""
+    """Return whether the next step could overflow a table."""
     return (
         is_short_of_room(state)
         or state.status[0].free_instance == NONE
@@ -95,7 +101,10 @@ def _draw_up_agenda(state: KernelTables, traffic: TrafficTables) -> None:
 
 @inlined
 def _leave_stage(state: KernelTables, traffic: TrafficTables) -> None:
-    """Send on the first visit whose jobs have completed. Under LET it waits for its deadline."""
+    """Send the output of the first visit that is leaving.
+
+    A stage with a logical execution time is held until its deadline instead.
+    """
     index = state.status[0].leaving
     state.status[0].leaving = state.visits[index].next
     instance = state.instances[state.visits[index].instance]
@@ -166,7 +175,11 @@ def _take_link_turn(state: KernelTables, traffic: TrafficTables, index: int) -> 
 def _take_node_turn(
     state: KernelTables, traffic: TrafficTables, node: NodeRow, phase: int, until_ns: int
 ) -> int:
-    """End the node's jobs, release one for the entering visit, or give out its cores."""
+    """End the node's jobs, release one for the entering visit, or give out its cores.
+
+    Returns:
+        DONE, or a code for what Python must provide first.
+    """
     state.status[0].node = node.index
     node.now_ns = now_ns = traffic.progress[0].now_ns
     if phase == MOVING:
@@ -174,7 +187,8 @@ def _take_node_turn(
         if need != DONE:
             return need
     starts_jobs = phase == STARTING or (_may_start_early(node) and now_ns < until_ns)
-    # A node gives out its cores only at an instant that is before the end of its run.
+    # `run_node` gives out no cores at the instant at which it is told to stop. So to start jobs, it
+    # is told to stop later, and its flag `only_now` keeps any time from passing.
     need = run_node(state, node, now_ns + 1 if starts_jobs else now_ns, True)
     if need == DONE and phase == STARTING and node.has_implicit_stages:
         periodic.read_on_cores(state, node)
@@ -184,10 +198,11 @@ def _take_node_turn(
 
 @inlined
 def _may_start_early(node: NodeRow) -> bool:
-    """Tell whether a node may give out its core before the last phase, which saves it a turn.
+    """Return whether a node may give out its core before the last phase, which saves it a turn.
 
-    If a better job comes at the same instant, the node then changes its mind. That leaves no trace
-    on one core, under our own rule for ties, and if no job reads a register when it starts.
+    If a better job comes at the same instant, that job then takes the core. The early choice
+    changes no result if the node has one core, a bundled scheduler and the default rule for ties,
+    and if no job reads a register when it starts.
     """
     is_plain = node.cores == 1 and node.ties == BY_RELEASE and not node.asks_ranks
     return is_plain and not node.has_implicit_stages
@@ -195,7 +210,11 @@ def _may_start_early(node: NodeRow) -> bool:
 
 @inlined
 def _release_job(state: KernelTables, traffic: TrafficTables, node: NodeRow) -> int:
-    """Give the next replica its job for the visit that is entering its stage."""
+    """Give the next replica its job for the visit that is entering its stage.
+
+    Returns:
+        DONE, or a code for what Python must provide first.
+    """
     progress = traffic.progress[0]
     instance = state.instances[state.visits[progress.entering].instance]
     replica = state.replicas[progress.replica]
@@ -209,7 +228,7 @@ def _release_job(state: KernelTables, traffic: TrafficTables, node: NodeRow) -> 
 
 @inlined
 def _set_node_turn(state: KernelTables, traffic: TrafficTables, node: NodeRow) -> None:
-    """Put a node on the agenda, for the next end of a job or the next choice of one."""
+    """Put a node on the agenda, for its next completion, timer or choice of jobs."""
     end_ns = state.cores[first_to_end(state, node)].end_ns
     start_ns = node.now_ns if node.stirred else max(node.now_ns, first_timer_ns(state, node))
     set_turn(traffic, node.index, min(key_of(end_ns, ENDING), key_of(start_ns, STARTING)))
