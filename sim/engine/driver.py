@@ -1,4 +1,11 @@
-"""Calls the kernel, and fetches what it stops to ask for: room, random costs, a user's ranks."""
+"""The driver, which calls the kernel and supplies what the kernel stops to ask for.
+
+The kernel cannot allocate memory or call Python. So it returns when it needs larger tables, a block
+of random costs, or a rank from a user's scheduler. The driver provides that, and calls it again.
+
+To *advance* a node is to run its jobs up to a time. To *settle* it is also to add the CPU time and
+the energy that it used to its counters.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,14 +18,23 @@ from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import Task
 
-# Before the tables grow, this is told how many jobs, instances or messages are unfinished, and
-# which of the three they are. It raises an error to stop a run that would fill the memory.
+# Before the tables grow, such a function is told how many jobs, instances or messages are
+# unfinished, and which of the three. It raises an error to stop a run that would fill the memory.
 BacklogCheck = Callable[[int, str], None]
-_VISITS_A_UNIT = 8  # An instance's memory grows with its stages, so each 8 of them count as one.
+# An instance's memory grows with its stages, so the backlog counts it once for each 8 stages.
+_VISITS_A_UNIT = 8
 
 
 class Driver:
-    """`places` are the nodes, and then the lobby."""
+    """The caller of the kernel for one cluster.
+
+    Args:
+        tables: The kernel's tables.
+        places: The nodes, followed by the lobby in which tasks wait for admission.
+        tasks: All tasks, by index.
+        links: The links, with the kernel's tables of messages.
+        check_backlog: Called before the tables grow. It may raise an error to stop the run.
+    """
 
     def __init__(
         self,
@@ -34,19 +50,19 @@ class Driver:
         self._links = links
         self._check_backlog = check_backlog
         self._has_chains = bool(len(tables.arrays.chains))
-        self._chains_ns = 0  # how far those have run
+        self._chains_ns = 0  # The chains have been run up to this time.
 
     def settle_all(self, now_ns: int) -> None:
-        """Run every schedule up to now, and book what happened."""
+        """Run every node's jobs up to now, and bring its counters of CPU and energy up to date."""
         self._advance(0, len(self._places) - 1, now_ns, close_books=True)
 
     def settle(self, node: Node, now_ns: int) -> None:
-        """The same for one node."""
+        """Run one node's jobs up to now, and bring its counters of CPU and energy up to date."""
         if node.row.booked_ns < now_ns:
             self._advance(node.row.index, node.row.index, now_ns, close_books=True)
 
     def advance(self, node: Node, now_ns: int) -> None:
-        """Run the node's schedule up to now. That is enough before a change to its later jobs."""
+        """Run one node's jobs up to now, which is enough before a change to its later jobs."""
         if node.row.now_ns < now_ns:
             self._advance(node.row.index, node.row.index, now_ns, close_books=False)
 
@@ -58,13 +74,15 @@ class Driver:
                 self._fetch(need)
 
     def _advance(self, first: int, last: int, now_ns: int, close_books: bool) -> None:
+        """Run the chains, and then the nodes from index `first` to `last` inclusive, up to now."""
         tables = self._tables
         self.advance_chains(now_ns)
         while (need := advance(tables.arrays, first, last, now_ns, close_books)) != DONE:
-            first = tables.status.node
+            first = tables.status.node  # The next call resumes at the node that stopped.
             self._fetch(need)
 
     def _fetch(self, need: int) -> None:
+        """Provide what the kernel has asked for with its return code `need`."""
         status = self._tables.status
         if need == NEEDS_COSTS:
             self._draw_costs(status.replica)
@@ -76,6 +94,7 @@ class Driver:
             self._links.make_room()
 
     def _report_backlog(self) -> None:
+        """Pass the amount of unfinished work to the check, which may stop the run."""
         tables = self._tables
         if tables.status.free_job == NONE:
             self._check_backlog(len(tables.arrays.jobs), "jobs")
@@ -88,12 +107,15 @@ class Driver:
         self._check_backlog(self._links.messages_under_way, "messages")
 
     def _draw_costs(self, slot: int) -> None:
+        """Draw the block of random cost factors that holds the next job of the replica `slot`."""
         row = self._tables.rows.replicas[slot]
-        task, row.cost_block = self._tasks[row.task], row.number // COST_BLOCK
+        task = self._tasks[row.task]
+        row.cost_block = row.number // COST_BLOCK
         factors = task.spec.cost.block(task.seed, task.spec.name, row.cost_block, COST_BLOCK)
         self._tables.arrays.factors[slot] = factors
 
     def _ask_rank(self, node: Node, slot: int) -> None:
+        """Get the rank of a replica's next job from a user's scheduler, for the kernel to use."""
         task = self._tasks[self._tables.rows.replicas[slot].task]
         self._tables.status.rank = node.schedule.rank_of_next_job(task)
         self._tables.status.has_rank = True

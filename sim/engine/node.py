@@ -1,4 +1,8 @@
-"""A node while it runs: its cores, its memory, and the energy that they use."""
+"""A node while it runs: its cores, its memory, and the energy that they use.
+
+The node turns its faults and its replicas' memory into the speed at which each replica's jobs run.
+CPU is *stolen* when foreign processes or the tasks' spinning threads take it from the jobs.
+"""
 
 from qosdx.sim.effect import NO_EFFECT, Effect
 from qosdx.sim.engine.schedule import Schedule
@@ -6,13 +10,20 @@ from qosdx.sim.engine.task import Replica, Task
 from qosdx.sim.paging import paging_slowness
 from qosdx.system.spec import NodeSpec
 
-MOST_STOLEN = 0.95  # whatever else runs, jobs keep a little of each core
+MOST_STOLEN = 0.95  # At most this share of each core is stolen, so jobs always make progress.
 
 
 class Node:
-    """To change a node or its replicas: settle it, change it, and `refresh`.
+    """A node while it runs. To change it or its replicas, settle it, change it, and `refresh`.
 
-    Its `row` holds its counters since the start.
+    Attributes:
+        row: The node's row in the kernel, which holds its counters since the start of the run.
+        replicas: The replicas on the node, whether up or down.
+        absent: The tasks that have departed from here, each with its replica's share of its work.
+        effects: The effect of each fault on the node.
+        effect: Those effects combined.
+        up: Whether the node runs. It is False while the node has crashed.
+        crashes: The number of times that the node has crashed.
     """
 
     def __init__(self, spec: NodeSpec, index: int, schedule: Schedule) -> None:
@@ -21,7 +32,7 @@ class Node:
         self.schedule = schedule
         self.row = schedule.row
         self.replicas = schedule.replicas
-        self.absent: dict[Task, float] = {}  # tasks that left from here, and their share of work
+        self.absent: dict[Task, float] = {}
         self.effects: dict[object, Effect] = {}
         self.effect = NO_EFFECT
         self.up = True
@@ -32,7 +43,7 @@ class Node:
 
     @property
     def memory_load(self) -> float:
-        """The share of its memory that is in use."""
+        """The share of the node's memory that is in use. Above 1, the node pages."""
         return self.row.memory_load
 
     def refresh(self) -> None:
@@ -42,8 +53,10 @@ class Node:
         stolen = self.effect.foreign_cpu if self.up and not self.asleep else 0.0
         for replica in self.replicas:
             own, effect = replica.row, replica.task.effect
-            own.up = up = self.up and not replica.holds
-            own.spin_cpu = spin_cpu = self._spin_cpu(replica) if up and effect.spin_cpu else 0.0
+            up = self.up and not replica.holds
+            spin_cpu = self._spin_cpu(replica) if up and effect.spin_cpu else 0.0
+            own.up = up
+            own.spin_cpu = spin_cpu
             stolen += spin_cpu
             memory_mb += replica.memory_mb
             if not up:
@@ -55,20 +68,21 @@ class Node:
         row.base_w = spec.sleep_w if self.asleep else spec.idle_w
         row.stolen = min(stolen, MOST_STOLEN)
         row.memory_load = memory_mb / spec.memory_mb if self.up else 0.0
-        paging, speed = paging_slowness(row.memory_load), spec.speed * self.effect.speed
+        paging = paging_slowness(row.memory_load)
+        speed = spec.speed * self.effect.speed
         for replica in self.replicas:
             replica.row.stolen = taken = row.stolen - self._spin_behind(replica)
             self.schedule.set_slowness(replica, paging / (speed * (1 - taken)))
 
     def _spin_behind(self, replica: Replica) -> float:
-        """Return the share of the spinning threads that have to wait for the replica's jobs."""
+        """Return the share of the node that goes to spinning threads which the replica outranks."""
         if not (self.row.ranks_spin and self.row.stolen):
             return 0.0
         rows = (other.row for other in self.replicas)
         return sum(other.spin_cpu for other in rows if other.rank_base > replica.row.rank_base)
 
     def _spin_cpu(self, replica: Replica) -> float:
-        """The share of the node that the replica burns outside its jobs."""
+        """Return the share of the node that the replica burns outside its jobs."""
         task = replica.task
         if not replica.first:
             return 0.0

@@ -1,4 +1,8 @@
-"""What the control plane does to a node's schedule, between two calls of the kernel."""
+"""The changes that Python makes to a node's schedule, between two calls of the kernel.
+
+Replicas come and go, lose their jobs, or change their speed. Each such change has to keep the
+kernel's queues and linked lists in order, and this module does that.
+"""
 
 from qosdx.sim.clock import NEVER
 from qosdx.sim.engine.kernel import jobs, queues
@@ -11,7 +15,16 @@ from qosdx.sim.schedulers import SCHEDULERS, Scheduler
 
 
 class Schedule:
-    """The replicas of one node, in the kernel's tables. The node must have been advanced to now."""
+    """The replicas and the jobs of one node, in the kernel's tables.
+
+    The node must have been advanced to now before any method is called.
+
+    Args:
+        tables: The kernel's tables.
+        index: The node's index.
+        scheduler: The node's scheduler. The kernel computes a bundled scheduler's ranks itself, and
+            stops to ask for those of any other.
+    """
 
     def __init__(self, tables: Tables, index: int, scheduler: Scheduler) -> None:
         self.row = tables.rows.nodes[index]
@@ -22,7 +35,7 @@ class Schedule:
         self.row.asks_ranks = scheduler not in SCHEDULERS.values()
 
     def attach(self, replica: Replica) -> None:
-        """Release the replica's jobs here from now on."""
+        """Add a replica to the node, which releases its jobs from now on."""
         node, task = self.row, replica.task
         self.replicas.append(replica)
         self._tables.fit_queues(node, len(self.replicas))
@@ -33,13 +46,22 @@ class Schedule:
         if task.stages:  # The chains' own loop releases its jobs.
             row.release_ns = NEVER
         row.released_ns = -1
-        row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER  # before any stamp
+        # Simultaneous releases come in the order of the tasks. Under SimSo's rules later jobs get
+        # sequence numbers instead, and a replica's first release must come before all of those.
+        row.turn = task.index if node.ties == BY_RELEASE else task.index - NEVER
         self.set_ranks(replica)
         jobs.start_timer(self._tables.rows, node, replica.slot)
         self._link()
 
     def detach(self, replica: Replica, cancel: bool) -> None:
-        """The replica leaves, and loses its jobs. Its meters described this node, so they reset."""
+        """Take a replica off the node. It loses its unfinished jobs.
+
+        Its meters are reset, because what they hold describes this node.
+
+        Args:
+            replica: The replica that leaves.
+            cancel: Whether its jobs are cancelled, and count as misses only if they are overdue.
+        """
         self.discard_jobs(replica, cancel=cancel)
         queues.remove(self._tables.rows, self.row.timers, replica.slot)
         queues.remove_in_order(self._tables.rows, self.row.news, replica.slot)
@@ -49,7 +71,11 @@ class Schedule:
         self._link()
 
     def set_ranks(self, replica: Replica) -> None:
-        """Our schedulers' ranks are straight lines in the release, which the kernel can follow."""
+        """Tell the kernel how to rank the replica's jobs at its task's present level.
+
+        A bundled scheduler's rank is a linear function of the release time, so two calls of the
+        scheduler give its base and its slope.
+        """
         if not self.row.asks_ranks:
             spec, row = replica.task.spec, replica.row
             level = spec.levels[replica.task.level]
@@ -58,12 +84,18 @@ class Schedule:
             row.rank_slope = int(self._scheduler(spec, level, 1) - base)
 
     def rank_of_next_job(self, task: Task) -> int:
-        """Ask a user's scheduler."""
+        """Return the integer label of the rank that a user's scheduler gives the task's job now."""
         rank = self._scheduler(task.spec, task.spec.levels[task.level], self.row.now_ns)
         return self._labels.of(rank)
 
     def discard_jobs(self, replica: Replica, *, cancel: bool = False) -> None:
-        """The replica's unfinished jobs are lost. Cancelled ones are misses only if overdue."""
+        """End all of the replica's unfinished jobs, as misses.
+
+        Args:
+            replica: The replica whose jobs end.
+            cancel: Whether jobs whose deadline is still ahead count as cancelled, and not as
+                misses.
+        """
         tables = self._tables
         while replica.row.job != NONE:
             tables.make_room()
@@ -72,7 +104,10 @@ class Schedule:
             jobs.end_job(tables.rows, self.row, replica.slot, how)
 
     def set_slowness(self, replica: Replica, slowness: float) -> None:
-        """From now on, the replica's work takes this long. Work already done stays done."""
+        """Set how many times as long as its cost the replica's work takes from now on.
+
+        The time that its unfinished jobs still need is rescaled. Work already done stays done.
+        """
         row, now_ns = replica.row, self.row.now_ns
         if slowness == row.slowness:
             return
@@ -91,7 +126,7 @@ class Schedule:
         return {job.rank for replica in self.replicas for job in replica.unfinished()}
 
     def _relabel(self, new: dict[int, int]) -> None:
-        """Replace ranks by others in the same order, so that the queue stays a heap."""
+        """Replace the jobs' ranks by new ones in the same order, which keeps the heap valid."""
         rows = self._tables.rows
         for replica in self.replicas:
             for job in replica.unfinished():
@@ -104,7 +139,7 @@ class Schedule:
             entry.first = new[entry.first]
 
     def _link(self) -> None:
-        """Give the kernel the replicas in their order."""
+        """Rebuild the kernel's linked list of the node's replicas, and its flags for stages."""
         following = NONE
         for replica in reversed(self.replicas):
             replica.row.next_on_node = following

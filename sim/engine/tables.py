@@ -1,4 +1,9 @@
-"""The kernel's tables: made for a cluster, and grown when the kernel or a node runs short."""
+"""The kernel's tables, which are made for a cluster and grown when they run short.
+
+A *table* is a NumPy array of one kind of record from `kernel/records.py`. The kernel cannot
+allocate, so all growing is done here. In the tables of jobs and instances, the unused rows form a
+*free list*, linked by their field `next`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,15 +18,27 @@ from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, KernelTables
 from qosdx.sim.engine.kernel.responses import PAGE, PAGES
 from qosdx.system.spec import TIES, ChainSpec, NodeSpec, TaskSpec
 
-_QUEUES = 3  # of each node: its timers, its waiting jobs and its news
-_FIRST_ROOM = 8  # replicas on a node, before its queues first grow
+_QUEUES = 3  # Each node has three queues: `timers`, `waiting` and `news`.
+_FIRST_ROOM = 8  # A node's queues hold this many replicas before they first grow.
 
 
 class Tables:
-    """`arrays` is for compiled code, and `rows` is the same memory for Python.
+    """The kernel's tables for one cluster.
 
     The tables of replicas, jobs, instances, visits, queue entries, bins and the trace are replaced
-    when they grow, so their rows may not be held on to.
+    when they grow, so do not keep a reference to one of their rows.
+
+    Args:
+        nodes: The nodes as declared, followed by the lobby in which tasks wait for admission.
+        tasks: The tasks as declared.
+        chains: The chains as declared.
+        trace_window_ns: The start and the end of the time in which single jobs are recorded.
+
+    Attributes:
+        arrays: The tables as NumPy arrays, for compiled code and for work on whole columns.
+        rows: The same memory, as views whose single rows Python reads and writes quickly.
+        status: The one row of the table `status`.
+        before_warmup: The table of tasks as it was when the warm-up ended, and all zero until then.
     """
 
     def __init__(
@@ -34,7 +51,8 @@ class Tables:
         replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
         has_random_costs = any(task.cost.spread for task in tasks)
         task_table, dates_ns = _task_table(tasks, len(chains))
-        # Each graph and each periodic stage is a source, whose instances have so many visits.
+        # Each graph and each periodic stage has a timer, or source. `visits` says for each source
+        # how many visits an instance has: one for each of a graph's stages, or of a task's chains.
         visits = [len(chain.stages) for chain in chains if not chain.is_periodic]
         visits += [len(task.chains) for task in tasks if task.chains and not task.is_triggered]
         instances, visits_each = 1 + 2 * len(visits), max(visits, default=0)
@@ -63,10 +81,11 @@ class Tables:
         )
         self.rows: KernelTables = view(self.arrays)
         self.status = self.rows.status[0]
-        self.before_warmup = np.zeros_like(task_table)  # It keeps the tallies that are restarted.
+        self.before_warmup = np.zeros_like(task_table)
         self.status.leaving = NONE
         self.status.visits_each = visits_each
-        # One step can count a job's response, and a latency for each of its chains.
+        # One step of the kernel can count a job's response time, and a latency for each of its
+        # chains. Each of those may need a new page of a histogram.
         most_chains = max((len(task.chains) for task in tasks), default=0)
         self.status.bins_margin = PAGE * (2 + most_chains)
         if trace_window_ns:
@@ -77,7 +96,7 @@ class Tables:
         self._free_replicas = list(reversed(range(replicas)))
 
     def since_start(self, tally: str) -> np.ndarray:
-        """Return one tally of each task and chain for the whole run, with the warm-up."""
+        """Return the counter `tally` of each task and chain for the whole run, with the warm-up."""
         return self.before_warmup[tally] + self.arrays.tasks[tally]
 
     def make_room(self) -> None:
@@ -96,7 +115,7 @@ class Tables:
             self._grow("trace", status.traced + status.trace_margin)
 
     def take_replica(self) -> int:
-        """A row of `replicas` that is not in use."""
+        """Return the index of an unused row of `replicas`, which is in use from now on."""
         if not self._free_replicas:
             used = len(self.arrays.replicas)
             self._grow("replicas", used + 1)
@@ -105,14 +124,18 @@ class Tables:
         return self._free_replicas.pop()
 
     def give_back_replica(self, row: int) -> None:
+        """Mark a row of `replicas` as unused."""
         self._free_replicas.append(row)
 
     def fit_accounts(self, accounts: int) -> None:
-        """Make sure that `lost_ns` has this many accounts."""
+        """Make sure that `lost_ns`, the ledger of lost utility, has at least this many accounts."""
         self._grow("lost_ns", accounts)
 
     def fit_queues(self, node: records.NodeRow, replicas: int) -> None:
-        """Make sure that the node's queues can hold this many, by moving them to the end."""
+        """Make sure that each of the node's queues can hold this many replicas.
+
+        Queues that are too small move to a larger stretch at the end of the table of entries.
+        """
         if replicas <= self._rooms[node.index]:
             return
         room = self._rooms[node.index] = 2 * replicas
@@ -125,6 +148,7 @@ class Tables:
             self._entries_used += room
 
     def _grow(self, name: str, needed: int) -> None:
+        """Replace a table that has fewer than `needed` rows by one with twice that many."""
         old = getattr(self.arrays, name)
         if needed > len(old):
             new = np.zeros((2 * needed, *old.shape[1:]), old.dtype)
@@ -167,7 +191,7 @@ def _queue_table(queues: int) -> Any:
 
 
 def _task_table(tasks: Sequence[TaskSpec], chains: int) -> tuple[Any, Any]:
-    """And the dates of the sporadic tasks' releases."""
+    """Return the table of tasks and chains, and the release times of all sporadic tasks."""
     made = table(records.TaskRow, len(tasks) + chains)
     made["replica"] = made["dates"] = NONE
     of_tasks = made[: len(tasks)]
@@ -185,12 +209,12 @@ def _task_table(tasks: Sequence[TaskSpec], chains: int) -> tuple[Any, Any]:
 
 
 def doubled(rows: Any, kind: Any) -> Any:
-    """The table with as many free rows again."""
+    """Return a table of twice the length, whose new rows of type `kind` form a free list."""
     return np.concatenate([rows, free_rows(kind, len(rows), 2 * len(rows))], dtype=rows.dtype)
 
 
 def free_rows(kind: Any, start: int, stop: int) -> Any:
-    """The rows from `start` to `stop`, each linked to the next."""
+    """Return the rows from `start` up to `stop` of a table of `kind`, each linked to the next."""
     made = table(kind, stop - start)
     made["next"] = np.arange(start + 1, stop + 1)
     made["next"][-1] = NONE

@@ -1,4 +1,8 @@
-"""What became of each task's jobs. The kernel keeps the counts in the task's row."""
+"""The tallies of what became of each task's jobs, and the percentiles of their response times.
+
+The kernel keeps a task's *tally*, such as its numbers of completed and late jobs, in the task's
+row. A chain has such a row too, in which its instances count as jobs.
+"""
 
 from collections.abc import Sequence
 
@@ -15,12 +19,15 @@ _AGES = ["max_reaction_ns", "max_age_ns", "max_reduced_age_ns", "outputs", "redu
 
 
 def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chain]) -> None:
-    """Forget the past. Jobs still in progress will be counted, so they count as released."""
+    """Reset the tallies, the histograms and the lost utility, at the end of the warm-up.
+
+    Jobs that are still in progress will be counted when they end, so they count as released.
+    """
     rows = tables.arrays.tasks
     tables.before_warmup = rows.copy()
-    rows["released"] = [len(task.unfinished()) for task in tasks] + [
-        len(chain.unfinished()) for chain in chains
-    ]
+    unfinished_jobs = [len(task.unfinished()) for task in tasks]
+    unfinished_instances = [len(chain.unfinished()) for chain in chains]
+    rows["released"] = unfinished_jobs + unfinished_instances
     rows[[*_COUNTS, "utility_ns", "best_utility_ns"]] = 0
     rows["first_miss_ns"] = NEVER
     tables.arrays.freshness[_AGES] = 0
@@ -29,9 +36,16 @@ def restart_tallies(tables: Tables, tasks: Sequence[Task], chains: Sequence[Chai
 
 
 def responses_ns(tables: Tables, percentiles: Sequence[int]) -> np.ndarray:
-    """By row of the tasks and rising percentile, a response at most 1% above it; NaN if none.
+    """Return percentiles of the response times of each task, and of each chain's latencies.
 
-    It is exact at 100.
+    Args:
+        tables: The kernel's tables.
+        percentiles: The percentiles to find, from 0 to 100, in rising order.
+
+    Returns:
+        An array with a row for each task and then each chain, and a column for each percentile. A
+        value is at most 1% above the true percentile, and exact at 100. It is NaN if nothing has
+        completed.
     """
     found_ns = np.full((len(tables.arrays.tasks), len(percentiles)), np.nan)
     find_percentiles(tables.arrays, np.array(percentiles), found_ns)

@@ -1,4 +1,8 @@
-"""The jobs of a traced window, as records."""
+"""The trace of single jobs, turned from the kernel's rows into named records.
+
+A run normally keeps only counts. Within its *trace window*, it also records when each job held a
+core, how each job ended, and what each periodic stage read.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,28 +14,30 @@ from qosdx.sim.engine.node import Node
 from qosdx.sim.engine.tables import Tables
 from qosdx.sim.engine.task import Task
 
-_OUTCOMES = ("on_time", "late", "aborted", "aborted", "cancelled", "pending")  # dropped is the 4th
+# These name the kernel's codes from ON_TIME to PENDING. A dropped job is reported as aborted.
+_OUTCOMES = ("on_time", "late", "aborted", "aborted", "cancelled", "pending")
 
 
 class Slice(NamedTuple):
-    """A stretch of time in which one job held a core. Those count from 1."""
+    """A stretch of time in which one job held a core."""
 
     node: str
     task: str
-    release_ns: int
+    release_ns: int  # The release tells the job from the task's other jobs.
     start_ns: int
     end_ns: int
-    core: int
+    core: int  # The cores of a node count from 1.
 
 
 class Outcome(NamedTuple):
-    """How a job ended: on_time, late, aborted, cancelled, or pending when the run did."""
+    """How and when one job ended."""
 
     node: str
     task: str
     release_ns: int
     deadline_ns: int
     end_ns: int
+    # This is "on_time", "late", "aborted", "cancelled", or "pending" at the run's end.
     outcome: str
     instance: int  # This numbers a stage's jobs from 0. It is -1 for an independent task.
 
@@ -41,7 +47,7 @@ class RegisterRead(NamedTuple):
 
     chain: str
     task: str
-    instance: int
+    instance: int  # This numbers the task's jobs from 0.
     read_ns: int
     sample_ns: int  # The chain's first stage took the sample at this time.
     written_by: int  # This job of the stage before it wrote the value. A first stage has -1.
@@ -53,16 +59,27 @@ def register_reads(
     """Return the reads that found a value in the traced window, in the order of time."""
     rows = tables.arrays.trace[: tables.status.traced]
     columns = ["chain", "task", "instance", "end_ns", "start_ns", "written_by"]
+    reads = rows[rows["kind"] == READ]
     return [
         RegisterRead(chains[chain].spec.name, tasks[task].spec.name, *rest)
-        for chain, task, *rest in rows[rows["kind"] == READ][columns].tolist()
+        for chain, task, *rest in reads[columns].tolist()
     ]
 
 
 def close_trace(
     tables: Tables, places: Sequence[Node], tasks: Sequence[Task]
 ) -> tuple[list[Outcome], list[Slice]]:
-    """Call at the end of a run. Outcomes come by release, and slices by node and start."""
+    """Record the unfinished jobs as pending, and return the trace. Call this once a run has ended.
+
+    Args:
+        tables: The kernel's tables.
+        places: The nodes, followed by the lobby in which tasks wait for admission.
+        tasks: All tasks, by index.
+
+    Returns:
+        The outcomes in the order of their releases, and the slices by node and then by start. Both
+        are empty if the run has no trace window.
+    """
     if not tables.status.trace_end_ns:
         return [], []
     for node in places:
@@ -74,6 +91,7 @@ def close_trace(
     rows = rows[rows["kind"] != READ]
     rows.sort(order=["node", "start_ns", "core"])
     outcomes, slices = [], []
+    # The times are a slice's release, start and end, or an outcome's release, deadline and end.
     for kind, node, core, task, instance, *times_ns, _, _ in rows.tolist():
         names = places[node].spec.name, tasks[task].spec.name
         if kind == RAN:
