@@ -1,4 +1,9 @@
-"""The monitors of chains: each one's latency, by stage and by hop, and each link's messages."""
+"""The monitors of chains, which measure latencies by stage and by hop, and each link's messages.
+
+An *instance* is one pass through a chain, and a *hop* is the passage of a message from one stage to
+the next. The kernel's counters of chains and stages run from the start of the run, so a reading is
+the difference between their present values and a copy from the last reading.
+"""
 
 import math
 from typing import Any
@@ -12,17 +17,33 @@ from qosdx.sim.probes import utility_shares
 from qosdx.system.network import BITS_A_KB, Ends
 from qosdx.system.readings import ChainReadings, LinkReading
 
-_LEAST_FACTOR = 0.01  # no time is negative, however large the noise
+_LEAST_FACTOR = 0.01  # The noise factor is cut here, so that no measured time is negative.
 
 
 def mean_between(before: Any, after: Any, total: str, count: str) -> np.ndarray:
-    """Of what two copies of a table of counters differ by; NaN where nothing was counted."""
+    """Return for each row the mean of what was counted between two copies of a table.
+
+    Args:
+        before: The earlier copy of a table of counters.
+        after: The later copy.
+        total: The column that sums the values.
+        count: The column that counts them. Where it has not grown, the mean is NaN.
+    """
     counted = after[count] - before[count]
     return (after[total] - before[total]) / np.where(counted, counted, math.nan)
 
 
 class ChainMonitors:
-    """Times have noise, and counts are exact. A stage is seen if its first node is heard."""
+    """The monitors of all chains and links.
+
+    Times have noise, and counts are exact. A stage's times are seen only if the node of its first
+    replica is heard.
+
+    Args:
+        cluster: The cluster to watch.
+        noise: The relative standard deviation of each measured time.
+        seed: The seed of the run.
+    """
 
     def __init__(self, cluster: Cluster, noise: float, seed: int) -> None:
         self._cluster = cluster
@@ -33,23 +54,31 @@ class ChainMonitors:
         self._periods = 0
         self._utility = utility_shares(cluster, slice(len(cluster.tasks), None))
         state = cluster.tables.arrays
-        self._chains, self._stages = state.chains.copy(), state.stages.copy()  # at the last reading
+        # These two copies hold the counters as they were at the last reading.
+        self._chains, self._stages = state.chains.copy(), state.stages.copy()
+        # A task that serves several chains has a row in each. This maps each row to its first.
         _, firsts, kinds = np.unique(state.stages["task"], return_index=True, return_inverse=True)
-        self._first_rows = firsts[kinds]  # For each stage, this is the first row of its task.
+        self._first_rows = firsts[kinds]
 
     def read(self, heard: np.ndarray) -> ChainReadings:
-        """Call once a period, when the cluster is settled."""
+        """Return the readings of the past period. Call this once a period, after `settle`.
+
+        Args:
+            heard: For each node, whether its reading arrives in this period.
+        """
         cluster, state = self._cluster, self._cluster.tables.arrays
         before, now = self._chains, copied(state.chains)
         missed = now["missed"] - before["missed"]
         ended = now["on_time"] - before["on_time"] + missed
+        # If nothing missed, overdue instances count, so that a stuck chain does not look healthy.
         instances = state.instances
         overdue = instances[
             instances["is_open"] & (instances["deadline_ns"] <= cluster.clock.now_ns)
         ]
         missed = np.where(missed, missed, np.bincount(overdue["chain"], minlength=len(now)))
         factors = self._factors(len(now))
-        self._chains, state.chains["read_worst_ns"] = now, 0
+        self._chains = now
+        state.chains["read_worst_ns"] = 0
         self._periods += 1
         stage_ns, hop_ns, lost_in_stage, lost_in_hop = self._read_stages(heard)
         return ChainReadings(
@@ -67,7 +96,7 @@ class ChainMonitors:
         )
 
     def _read_stages(self, heard: np.ndarray) -> np.ndarray:
-        """Four rows, by task: the times in the stage and on the hop, and the losses there."""
+        """Return four rows by task: time in the stage, time on the hop, and the losses in each."""
         cluster, before = self._cluster, self._stages
         now = self._stages = copied(cluster.tables.arrays.stages)
         found = np.full((4, len(cluster.tasks)), math.nan)
@@ -82,22 +111,30 @@ class ChainMonitors:
         for chain in cluster.chains:
             for task, hosts in zip(chain.spec.stages, chain.hosts(), strict=True):
                 if not hosts or not heard[hosts[0]]:
-                    found[:2, task] = math.nan  # losses show in what fails to come out of it
+                    # Only the times are hidden. A silent stage's losses show in its missing output.
+                    found[:2, task] = math.nan
         return found
 
     def _read_links(self, heard: np.ndarray) -> tuple[LinkReading, ...]:
+        """Return a reading of each link that was used and heard, and reset all links' meters."""
         links, found = self._cluster.links, []
         meters = links.arrays.links[["arrived", "lost", "delay_ns", "bits"]]
         for ends, (arrived, lost, delay_ns, bits) in zip(links, meters.tolist(), strict=False):
-            factor, count = self._link_factor(ends), arrived or math.nan
+            factor = self._link_factor(ends)
+            count = arrived or math.nan
             if arrived + lost and heard[ends[0]] and heard[ends[1]]:
-                delay_ns, message_kb = delay_ns / count * factor, bits / count / BITS_A_KB
-                found.append(LinkReading(ends, arrived, lost, delay_ns, message_kb))
+                mean_delay_ns = delay_ns / count * factor
+                message_kb = bits / count / BITS_A_KB
+                found.append(LinkReading(ends, arrived, lost, mean_delay_ns, message_kb))
         meters[:] = 0
         return tuple(found)
 
     def _link_factor(self, ends: Ends) -> float:
-        """The same in a given period, whenever a manager has begun to use the link."""
+        """Return the noise factor on a link's delay in this period.
+
+        A new link skips the draws of the periods before it was made. So its noise in a given period
+        does not depend on when a manager began to use it.
+        """
         if ends not in self._link_rngs:
             self._link_rngs[ends] = stream(self._seed, "link monitors", *ends)
             self._link_rngs[ends].standard_normal(self._periods - 1)
@@ -108,4 +145,5 @@ class ChainMonitors:
         return self._factors(len(self._first_rows))[self._first_rows]
 
     def _factors(self, count: int) -> np.ndarray:
+        """Return `count` new noise factors, whose mean is 1."""
         return np.maximum(_LEAST_FACTOR, self._rng.normal(1, self._sigma, count))

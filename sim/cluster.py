@@ -1,4 +1,12 @@
-"""The cluster: its nodes, links, tasks and chains, and the instant changes to them."""
+"""The cluster: its nodes, links, tasks and chains, and the changes to them that take no time.
+
+Faults, workloads and actuators all act through `Cluster`. Jobs are simulated lazily: a node's
+schedule is run only when something is about to change it or to read it. To *advance* a node is to
+run its jobs up to now. To *settle* it is to advance it, and also to add the CPU time and the energy
+that it used to its counters.
+
+The *lobby* is a node that is never up, on which tasks wait for admission.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,12 +28,34 @@ from qosdx.system.clock import Phase, Process
 from qosdx.system.network import INSTANT, NetworkSpec
 from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
-KILL_AT_MEMORY_LOAD = 1.3
+KILL_AT_MEMORY_LOAD = 1.3  # A leaking task is killed when its node uses this share of its memory.
 
-Victim = Task | Node | Link
+Victim = Task | Node | Link  # A fault can have an effect on any of these.
 
 
 class Cluster:
+    """The state of the simulated cluster, with its clock.
+
+    Args:
+        nodes: The nodes as declared.
+        tasks: The tasks as declared.
+        actions: What actions cost, including the overhead of replicas.
+        seed: The seed of the run.
+        schedulers: The scheduler of each node.
+        trace_window_ns: The start and the end of the time in which single jobs are recorded.
+        chains: The chains as declared.
+        network: The links as declared.
+        check_backlog: Called with a count and its noun before the tables of unfinished work grow.
+            It may raise an error to stop the run.
+
+    Attributes:
+        task_named: Each task, by its name.
+        node_named: Each node, by its name.
+        places: The nodes, followed by the lobby.
+        on_arrival: Called with a task that has entered the lobby. By default it admits the task.
+        on_departure: Called with a task that has left.
+    """
+
     def __init__(
         self,
         nodes: Sequence[NodeSpec],
@@ -56,7 +86,7 @@ class Cluster:
         self.links = Links(network, self.node_names, tables)
         self.lobby = Node(lobby, LOBBY, Schedule(tables, LOBBY, SCHEDULERS["fifo"]))
         self.lobby.up = False
-        self.places = [*self.nodes, self.lobby]  # so that LOBBY, which is -1, is its index
+        self.places = [*self.nodes, self.lobby]  # The lobby is last, because its index is -1.
         self._driver = Driver(tables, self.places, self.tasks, self.links, check_backlog)
         self.on_arrival: Callable[[Task], None] = self.place_at_home
         self.on_departure: Callable[[Task], None] = lambda task: None
@@ -67,28 +97,46 @@ class Cluster:
                 self.clock.process(self._lifetime(task))
 
     def node_of(self, replica: Replica) -> Node:
-        """The node that a replica is on, or the lobby."""
+        """Return the node that a replica is on, or the lobby."""
         return self.places[replica.node]
 
     def link_named(self, name: str) -> Link:
-        """The link between two nodes, such as "n1~n2"."""
+        """Return the link that has a name such as "n1~n2".
+
+        Raises:
+            InputError: If the name is not made of two different nodes that exist.
+        """
         return self.links.named(name)
 
     def settle(self) -> None:
-        """Bring every node up to now."""
+        """Run every node's jobs up to now, and bring its counters up to date."""
         now_ns = self.clock.now_ns
         if now_ns > self._settled_ns:
             self._settled_ns = now_ns
             self._driver.settle_all(now_ns)
 
     def advance(self, nodes: Iterable[Node]) -> None:
-        """Run these nodes' jobs up to now. Unlike `settle`, this can change no later result."""
+        """Run these nodes' jobs up to now, and leave their counters of CPU and energy alone.
+
+        Unlike `settle`, this can change no later result, since it splits no floating-point sum.
+        """
         for node in nodes:
             self._driver.advance(node, self.clock.now_ns)
 
     @contextmanager
     def changing(self, task: Task, *others: Node) -> Iterator[None]:
-        """Wraps any change to a task, its replicas, or their presence on the `others`."""
+        """Wrap a change to a task or its replicas, in a `with` block.
+
+        The task's nodes are settled before the change. Afterwards the costs of its jobs, the nodes'
+        speeds and the links of its chains are worked out anew.
+
+        Args:
+            task: The task that is about to change.
+            *others: Further nodes that the change touches, such as the target of a move.
+
+        Yields:
+            Nothing. The block makes the change.
+        """
         now_ns = self.clock.now_ns
         nodes = dict.fromkeys([*map(self.node_of, task.replicas), *others])
         for node in nodes:
@@ -101,7 +149,12 @@ class Cluster:
             self.links.prepare(chain.links(), max(map(_most_messages, chain.stages)))
 
     def set_workloads(self, tasks: np.ndarray, sizes: np.ndarray) -> None:
-        """Set the size of the input of the tasks with these indexes."""
+        """Set the size of some tasks' input, for the jobs that they release from now on.
+
+        Args:
+            tasks: The indexes of the tasks.
+            sizes: The size of each one's input, as a multiple of the declared size.
+        """
         now_ns = self.clock.now_ns
         if now_ns > self._settled_ns:
             for task in tasks.tolist():
@@ -116,13 +169,20 @@ class Cluster:
             node.row.cost_noise = factor
 
     def set_level(self, task: Task, level: int) -> None:
+        """Set a task's QoS level, from its next release on. Level 0 is the lowest quality."""
         with self.changing(task):
             task.set_level(level, self.clock.now_ns)
             for replica in task.replicas:
                 self.node_of(replica).schedule.set_ranks(replica)
 
     def set_effect(self, victim: Victim, source: object, effect: Effect | None) -> None:
-        """Set, or with None lift, what `source` does to a task, a node or a link."""
+        """Set or lift the effect that one source has on a task, a node or a link.
+
+        Args:
+            victim: The task, node or link. It suffers the effects of all sources combined.
+            source: Any key that identifies the cause, such as an `Injection`.
+            effect: The source's new effect, or None to lift it.
+        """
         if effect is None:
             victim.effects.pop(source, None)
         else:
@@ -150,6 +210,7 @@ class Cluster:
             self.add_replica(task, node)
 
     def add_replica(self, task: Task, node: Node) -> Replica:
+        """Return a new replica of the task, after putting it on the node."""
         replica = Replica(task, node.index, self.tables)
         with self.changing(task, node):
             task.replicas.append(replica)
@@ -157,11 +218,19 @@ class Cluster:
         return replica
 
     def move(self, replica: Replica, node: Node) -> None:
+        """Put a replica on another node, at once. Its unfinished jobs are lost."""
         with self.changing(replica.task, node):
             self.node_of(replica).schedule.detach(replica, cancel=False)
             self._put_on(replica, node)
 
     def retire(self, replica: Replica, *, cancel: bool = False) -> None:
+        """Remove a replica for good.
+
+        Args:
+            replica: The replica to remove.
+            cancel: Whether its unfinished jobs are cancelled, and count as misses only if they are
+                overdue. Otherwise they all count as misses.
+        """
         task = replica.task
         with self.changing(task):
             self.node_of(replica).schedule.detach(replica, cancel)
@@ -173,7 +242,13 @@ class Cluster:
             replica.holds += change
 
     def restart(self, replica: Replica) -> Process:
-        """Start the replica's process anew, which ends the faults that live in it."""
+        """Start the replica's process anew.
+
+        Faults such as a leak live in a task's first replica, so only that one's restart ends them.
+
+        Yields:
+            The wait for which the replica is down.
+        """
         self.hold(replica, +1)
         if replica.first:
             replica.task.new_process()
@@ -181,20 +256,28 @@ class Cluster:
         self.hold(replica, -1)
 
     def kill_if_out_of_memory(self, task: Task) -> None:
+        """Restart the task's first replica if it leaks and its node has run out of memory."""
         if task.effect.leak_mb and task.replicas:
             leaking = task.replicas[0]
             if self.node_of(leaking).memory_load >= KILL_AT_MEMORY_LOAD:
                 self.clock.process(self.restart(leaking))
 
     def sleep(self, node: Node) -> bool:
-        """Put an empty node to sleep."""
+        """Put a node to sleep if it is empty.
+
+        Returns:
+            Whether the node is asleep.
+        """
         self._driver.settle(node, self.clock.now_ns)
         node.asleep = not node.replicas
         node.refresh()
         return node.asleep
 
     def _changes_only_work(self, task: Task, effect: Effect) -> bool:
-        """Tell whether an effect leaves the task's nodes as they are, as a ramp's steps do."""
+        """Return whether a task's new effect changes nothing but the cost of its jobs.
+
+        Each step of a ramping surge is such a change. The task's nodes then need no refresh.
+        """
         before = task.effect
         is_same = (effect.leak_mb, effect.away) == (before.leak_mb, before.away)
         return is_same and not effect.spin_cpu and not before.spin_cpu
@@ -204,11 +287,13 @@ class Cluster:
             self._driver.settle(self.node_of(replica), self.clock.now_ns)
 
     def _put_on(self, replica: Replica, node: Node) -> None:
+        """Attach a replica to a node, which wakes the node if it is asleep."""
         replica.node = node.index
         node.schedule.attach(replica)
         node.asleep = False
 
     def _affect_node(self, node: Node, effect: Effect) -> None:
+        """Give a node its combined effect. If it returns from a crash, its replicas restart."""
         self._driver.settle(node, self.clock.now_ns)
         was_up = node.up
         node.effect, node.up = effect, not effect.down
@@ -220,7 +305,11 @@ class Cluster:
                 self.clock.process(self.restart(replica))
 
     def _enrol(self, task: Task, enrolled: bool) -> None:
-        """Let the task arrive or depart, if it is not where it should be."""
+        """Let the task arrive or depart, if it is not where it should be.
+
+        A task belongs in the system while it is `enrolled`, that is between its declared arrival
+        and leaving, unless a fault has sent it away.
+        """
         task.enrolled = enrolled
         wanted = enrolled and not task.effect.away
         if wanted and not task.replicas:
@@ -239,6 +328,11 @@ class Cluster:
             self.on_departure(task)
 
     def _lifetime(self, task: Task) -> Process:
+        """Let the task arrive and leave at its declared times.
+
+        Yields:
+            The waits until those times.
+        """
         if task.spec.arrive_ns:
             yield self.clock.at(task.spec.arrive_ns, Phase.ARRIVAL)
             self._enrol(task, True)

@@ -14,11 +14,12 @@ from qosdx.sim.cluster import Cluster
 from qosdx.sim.engine.node import Node
 from qosdx.system.clock import Phase, Process
 
-_STEPS = 6  # In this many steps the noise loses its memory, so each keeps 85% of the last value.
+# The noise takes this many steps in its correlation time, so each keeps 85% of the last value.
+_STEPS = 6
 
 
 def cost_noise_tick_ns(time_ns: int) -> int:
-    """Return how often a noise changes, given the time in which it loses its memory."""
+    """Return the time between two changes of a noise whose correlation time is `time_ns`."""
     return max(1, time_ns // _STEPS)
 
 
@@ -37,7 +38,14 @@ def start_cost_noise(cluster: Cluster, seed: int) -> None:
 def _vary(
     cluster: Cluster, nodes: Sequence[Node], time_ns: int, rng: np.random.Generator
 ) -> Process:
-    """Give each node an Ornstein-Uhlenbeck process in the logarithm, whose factor has mean 1."""
+    """Vary the cost factor of each node for ever.
+
+    The factor's logarithm is an Ornstein-Uhlenbeck process with the correlation time `time_ns`. It
+    is shifted so that the factor has mean 1.
+
+    Yields:
+        The wait until the next change.
+    """
     tick_ns = cost_noise_tick_ns(time_ns)
     keep = math.exp(-tick_ns / time_ns)
     sigma = np.array([node.spec.cost_noise for node in nodes])
@@ -45,4 +53,5 @@ def _vary(
     while True:
         cluster.set_cost_noise(nodes, np.exp(sigma * state - sigma**2 / 2).tolist())
         yield cluster.clock.after(tick_ns, Phase.WORKLOAD)
-        state = keep * state + math.sqrt(1 - keep**2) * rng.standard_normal(len(nodes))
+        shock = rng.standard_normal(len(nodes))
+        state = keep * state + math.sqrt(1 - keep**2) * shock

@@ -1,4 +1,9 @@
-"""The monitors tell the manager all that it learns about load, with noise, gaps and delay."""
+"""The monitors, which tell the manager all that it learns about load, with noise, gaps and delay.
+
+In each period they turn the cluster's true counters into one `Readings` message. A *channel* is one
+measured quantity, such as a replica's CPU. A node is *heard* if it is up and its reading is not
+lost. The monitors also pass on the arrivals and departures of tasks.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -29,11 +34,19 @@ Receive = Callable[[Message], None]
 
 
 class Monitors:
-    """Reads the nodes in each period, and with `of_tasks` the tasks and chains too.
+    """The monitors of one cluster.
 
-    The kernel meters the busiest channels itself, and `PROBES` has the others. Those that no
-    bundled part reads are probed only `for_users`. Each probe's noise comes from a random stream of
-    its own, so a new channel changes the readings of no other.
+    The kernel meters the busiest channels itself, and the generators in `PROBES` measure the
+    others. Each probe's noise comes from a random stream of its own, so a new channel changes the
+    readings of no other.
+
+    Args:
+        cluster: The cluster to watch. The monitors take over its `on_arrival` and `on_departure`.
+        settings: The monitors' period, noise, dropout, delay and detail.
+        seed: The seed of the run.
+        receive: Called with each message, when it reaches the manager.
+        of_tasks: Whether to read the tasks and chains too, and not only the nodes.
+        for_users: Whether to probe even the channels that no bundled part reads.
     """
 
     def __init__(
@@ -54,7 +67,8 @@ class Monitors:
             name for name, each in CHANNELS.items() if shows(settings.detail, each.detail)
         }
         self._node_noise = _noise(stream(seed, "node monitors"), settings.noise, len(cluster.nodes))
-        # The noise has one shape whatever the placement, so that every manager meets the same.
+        # Noise is drawn for every replica that a task could have, wherever it is. So the draws do
+        # not depend on the placement, and every manager meets the same noise.
         replicas = cluster.actions.most_replicas(task.spec.max_replicas for task in cluster.tasks)
         shape = meters.NOISY_ROWS, len(cluster.tasks), replicas
         self._task_noise = _noise(stream(seed, "task monitors"), settings.noise, *shape)
@@ -68,9 +82,14 @@ class Monitors:
         cluster.on_arrival, cluster.on_departure = self._arrived, self._departed
 
     def report(self) -> Process:
-        """Send readings each period, for ever."""
+        """Send readings in each period, for ever.
+
+        Yields:
+            The wait until the next reading.
+        """
         clock, settings = self._cluster.clock, self._settings
-        # Readings of the nodes alone decide nothing, so they need no event of their own.
+        # Without readings of tasks there is no manager to decide anything. Unless the readings are
+        # delayed, they then need no event in the phase of decisions.
         is_at_once = not self._of_tasks and not settings.delay_ns
         while True:
             yield clock.after(settings.period_ns, Phase.MEASURE)
@@ -84,6 +103,7 @@ class Monitors:
         self._receive(Request(task.index))
 
     def _departed(self, task: Task) -> None:
+        """Withdraw a waiting task's request at once, or keep a departure for the next reading."""
         if task.left == [LOBBY]:
             self._receive(Request(task.index, withdrawn=True))
         else:
@@ -92,7 +112,9 @@ class Monitors:
 
     def _departures(self, delivered: np.ndarray) -> tuple[DepartureNotice, ...]:
         """Return the departures from any node whose reading is not lost in this period."""
-        pending, self._unreported, reported = self._unreported, [], []
+        pending = self._unreported
+        self._unreported = []
+        reported = []
         for departure, nodes in pending:
             if any(delivered[node] for node in nodes):
                 reported.append(departure)
@@ -101,6 +123,7 @@ class Monitors:
         return tuple(reported)
 
     def _read(self) -> Readings:
+        """Return the readings of the period that ends now."""
         cluster, settings = self._cluster, self._settings
         cluster.settle()
         nodes = len(cluster.nodes)
@@ -123,13 +146,16 @@ class Monitors:
         )
 
     def _read_tasks(self, heard: np.ndarray) -> TaskReadings:
-        """Read the meters of each replica that can be seen, and reset those of all."""
+        """Return the readings of each replica that can be seen, and reset the meters of all."""
         state, tasks = self._cluster.tables.arrays, len(self._cluster.tasks)
-        inputs, most = np.empty(tasks), len(state.replicas)
-        places, values = np.empty((3, most), np.int64), np.empty((len(meters.METERED), most))
+        # The kernel fills these arrays. `places` and `values` get a column for each seen replica.
+        most = len(state.replicas)
+        inputs = np.empty(tasks)
+        places = np.empty((3, most), np.int64)
+        values = np.empty((len(meters.METERED), most))
         period_ns, noise = self._settings.period_ns, next(self._task_noise)
         seen = meters.read_tasks(state, period_ns, noise, heard, inputs, places, values)
-        task, node, rank = places[:, :seen]
+        task, node, rank = places[:, :seen]  # `rank` is a replica's position among its task's.
         metered = {"input": inputs, **dict(zip(meters.METERED, values[:, :seen], strict=True))}
         found = {name: each for name, each in metered.items() if name in self._shown}
         if self._probes:
@@ -149,13 +175,16 @@ class Monitors:
             yield values
 
     def _probed(self, of: str) -> list[tuple[str, np.ndarray]]:
-        """Read the probes of nodes, of tasks or of replicas. Call this once a period for each."""
+        """Return the name and the next values of each probe of one kind.
+
+        `of` is "node", "task" or "replica". Call this once a period for each kind.
+        """
         probes = self._probes.items()
         return [(name, next(probe)) for name, probe in probes if CHANNELS[name].of == of]
 
 
 def _noise(rng: np.random.Generator, sigma: float, *shape: int) -> Iterator[np.ndarray]:
-    """Yield each period's factors on the readings."""
+    """Return an endless iterator over each period's noise factors, as arrays of this shape."""
     if not sigma:
         return repeat(np.ones(shape))
     return (rng.normal(1, sigma, shape) for _ in count())

@@ -1,7 +1,8 @@
-"""Probes give the true values of the channels that the kernel does not meter itself.
+"""Probes, which give the true values of the monitors' channels that the kernel does not meter.
 
-A probe is a generator that yields an array in each period: by node, by task, or by task and
-replica, as its channel declares. The monitors add the noise, and leave out what they cannot see.
+A *channel* is one measured quantity, and is declared in `qosdx.system.readings`. Its probe is a
+generator that yields an array in each period: by node, by task, or by task and replica, as the
+channel declares. The monitors add the noise, and leave out what they cannot see.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +25,8 @@ def miss_shares(cluster: Cluster) -> Iterator[np.ndarray]:
     overdue = np.empty(tasks)
     while True:
         aborted = total("aborted")[:tasks]
-        missed, ended = total("late")[:tasks] + aborted, total("completed")[:tasks] + aborted
+        missed = total("late")[:tasks] + aborted
+        ended = total("completed")[:tasks] + aborted
         count_overdue(cluster.tables.arrays, overdue)
         counted = np.where(missed > missed_before, missed - missed_before, overdue)
         yield _share(counted, np.maximum(counted, ended - ended_before))
@@ -32,7 +34,15 @@ def miss_shares(cluster: Cluster) -> Iterator[np.ndarray]:
 
 
 def utility_shares(cluster: Cluster, rows: slice) -> Iterator[np.ndarray]:
-    """Yield the share of their best utility that the period's jobs earned, for these tallies."""
+    """Yield the utility that each period's jobs earned, as a share of the best possible.
+
+    Args:
+        cluster: The cluster to watch.
+        rows: The rows to read in the kernel's table of tasks, which has the chains after the tasks.
+
+    Yields:
+        A share for each row, or NaN where there was nothing to earn.
+    """
     total = cluster.tables.since_start
     earned_before = best_before = np.zeros(len(cluster.tables.arrays.tasks))[rows]
     while True:
@@ -42,6 +52,7 @@ def utility_shares(cluster: Cluster, rows: slice) -> Iterator[np.ndarray]:
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Return `part` over `whole`, with NaN where `whole` is 0."""
     return part / np.where(whole, whole, np.nan)
 
 

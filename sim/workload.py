@@ -1,4 +1,8 @@
-"""The size of tasks' input over time: drift, a daily cycle, bursts, or a real trace."""
+"""The size of tasks' input over time: drift, a daily cycle, bursts, or a real trace.
+
+A job's cost is proportional to the size of its task's input. `Workload` is the scenario's table
+that declares how that size varies without any fault, and `Inputs` runs it.
+"""
 
 import math
 from collections.abc import Sequence
@@ -40,7 +44,7 @@ class Workload(Table):
     day_ns: Period = written("1d")
     """Length of that day."""
     peak_ns: Duration = written("14h")
-    """Time of its peak."""
+    """Time of day at which the cosine peaks."""
     update_ns: Period | None = None
     """How often drift and cycle move; by default `drift_time` / 20, or `day` / 288."""
     burst_every_ns: Period | None = None
@@ -58,26 +62,34 @@ class Workload(Table):
     time: str | None = None
     """The trace's column of times, if that is in doubt."""
     server: str | None = None
-    """Its column or label that names the series; `header` if each column is one."""
+    """The trace's column or label that names the series; `header` if each column is one."""
     value: str | None = None
-    """Its one column of values."""
+    """The trace's one column of values."""
     encoding: str | None = None
-    """Its encoding, if that is neither a UTF nor Windows-1252."""
+    """The trace's encoding, if that is neither a UTF nor Windows-1252."""
     timezone: str | None = None
-    """The zone of its times, such as `Europe/Rome`, if they name none."""
+    """The zone of the trace's times, such as `Europe/Rome`, if they name none."""
     date_order: str = choice("auto", ("auto", "dmy", "mdy"))
     """How to read the trace's dates, if day and month are ambiguous."""
 
     @property
     def tick_ns(self) -> int | None:
-        """How often the smooth part of the input changes, if it does."""
-        natural = [self.drift_time_ns // 20] * bool(self.drift)
-        natural += [self.day_ns // 288] * bool(self.daily)
-        return (self.update_ns or max(1, min(natural))) if natural else None
+        """The time between two updates of the drift and the daily cycle; None without either."""
+        defaults_ns = []
+        if self.drift:
+            defaults_ns.append(self.drift_time_ns // 20)
+        if self.daily:
+            defaults_ns.append(self.day_ns // 288)
+        if not defaults_ns:
+            return None
+        return self.update_ns or max(1, min(defaults_ns))
 
 
 class Inputs:
-    """Drives the input of a group of tasks that share a `Workload`."""
+    """The processes that vary the input of a group of tasks that share a `Workload`.
+
+    Drift, the daily cycle and bursts start by themselves. For a trace, start the process `follow`.
+    """
 
     def __init__(
         self, cluster: Cluster, tasks: Sequence[Task], workload: Workload, seed: int
@@ -86,9 +98,9 @@ class Inputs:
         self._clock = cluster.clock
         self._tasks = np.array([task.index for task in tasks])
         self._workload = workload
-        self._smooth = np.ones(len(tasks))
-        self._traced = np.ones(len(tasks))
-        self._bursts: list[tuple[int, float]] = []
+        self._smooth = np.ones(len(tasks))  # These are the factors from drift and the daily cycle.
+        self._traced = np.ones(len(tasks))  # These are the factors from the trace.
+        self._bursts: list[tuple[int, float]] = []  # Each has a place in `_tasks`, and a factor.
         self._apply()
         if workload.tick_ns:
             drifts = stream(seed, "drift", tasks[0].spec.name)
@@ -98,7 +110,17 @@ class Inputs:
             self._clock.process(self._start_bursts(bursts, workload.burst_every_ns))
 
     def follow(self, trace: np.ndarray, duration_ns: int) -> Process:
-        """Follow a samples x columns table whose columns have mean 1."""
+        """Let the tasks' input follow a trace, which repeats when it ends.
+
+        Args:
+            trace: A table with a row for each sample, whose columns have mean 1. The tasks take its
+                columns in turn.
+            duration_ns: The length of the run, which the trace fills unless the workload has a
+                `step`.
+
+        Yields:
+            The wait until the next sample.
+        """
         columns = np.arange(len(self._tasks)) % trace.shape[1]
         step_ns = self._workload.step_ns
         for sample in count():
@@ -108,13 +130,20 @@ class Inputs:
             self._apply()
 
     def _apply(self) -> None:
+        """Give the cluster each task's present size of input, the product of all its factors."""
         sizes = self._workload.scale * self._smooth * self._traced
         for task, size in self._bursts:
             sizes[task] *= size
         self._cluster.set_workloads(self._tasks, sizes)
 
     def _drift(self, rng: np.random.Generator, tick_ns: int) -> Process:
-        """An Ornstein-Uhlenbeck process in the logarithm, stationary from the start."""
+        """Update the drift and the daily cycle for ever.
+
+        The drift's logarithm is an Ornstein-Uhlenbeck process that is stationary from the start.
+
+        Yields:
+            The wait until the next update.
+        """
         load = self._workload
         keep = math.exp(-tick_ns / load.drift_time_ns)
 
@@ -135,6 +164,11 @@ class Inputs:
             state = keep * state + math.sqrt(1 - keep**2) * shock()
 
     def _start_bursts(self, rng: np.random.Generator, every_ns: int) -> Process:
+        """Start bursts as a Poisson process, each on a task that is drawn at random.
+
+        Yields:
+            The wait until the next burst.
+        """
         while True:
             yield self._clock.after(round(rng.exponential(every_ns)), Phase.WORKLOAD)
             task = int(rng.integers(len(self._tasks)))

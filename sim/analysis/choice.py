@@ -1,4 +1,4 @@
-"""The test that suits a node's scheduler, cores and overheads."""
+"""The choice of the schedulability test that suits a node's scheduler, cores and overheads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,15 +12,22 @@ _TOO_LONG = "the busy period is too long to analyse"
 
 
 class Analysis(NamedTuple):
-    """What a test found."""
+    """What a schedulability test found for one node."""
 
-    fits: bool | None  # if the tasks start together; None if that is not known
-    bounds_ns: Sequence[int | None]  # on each task's response
-    test: str
+    # This says whether all deadlines are met if the tasks start together. It is None if the test
+    # cannot tell.
+    fits: bool | None
+    bounds_ns: Sequence[int | None]  # Each task's response time has this bound, or None.
+    test: str  # This names the test that was used, or says why none gave an answer.
 
 
 def analyse(node: NodeSpec, tasks: Sequence[Periodic]) -> Analysis:
-    """Each task's cost includes the context switch at its start."""
+    """Return what the best test for this node finds about its tasks.
+
+    Args:
+        node: The node, whose scheduler, cores and overheads decide the test.
+        tasks: The node's tasks. Each cost must include the context switch at the job's start.
+    """
     if node.scheduler not in SCHEDULERS:
         return _plain(None, tasks, "load alone: there is no test for this scheduler")
     if node.cores > 1:
@@ -28,19 +35,20 @@ def analyse(node: NodeSpec, tasks: Sequence[Periodic]) -> Analysis:
         return _on_many_cores(node, many_cores.with_overheads(tasks, resume_ns))
     if not node.context_switch_ns:
         return _on_one_core(node.scheduler, tasks)
-    # A job preempts at most one other, and is charged for that one's return. It may not need to be.
+    # A job preempts at most one other job, so it is charged one more switch, for that job's return.
+    # The preemption may never happen, so a failed test proves nothing.
     charged = [task._replace(cost_ns=task.cost_ns + node.context_switch_ns) for task in tasks]
     found = _on_one_core(node.scheduler, charged)
     return found._replace(fits=found.fits or None)
 
 
 def _plain(fits: bool | None, tasks: Sequence[Periodic], test: str) -> Analysis:
-    """Without bounds on responses."""
+    """Return a verdict that has no bounds on response times."""
     return Analysis(fits, [None] * len(tasks), test)
 
 
 def _on_one_core(scheduler: str, tasks: Sequence[Periodic]) -> Analysis:
-    """One miss that is found settles it, even if a bound is not."""
+    """Return the analysis of one core. One miss settles it, even if other bounds are unknown."""
     if scheduler == "edf":
         fits = one_core.edf_schedulable(tasks)
         return _plain(fits, tasks, _TOO_LONG if fits is None else "processor demand")
@@ -60,8 +68,10 @@ def _on_one_core(scheduler: str, tasks: Sequence[Periodic]) -> Analysis:
 
 
 def _on_many_cores(node: NodeSpec, tasks: Sequence[Periodic]) -> Analysis:
+    """Return the analysis of several cores. The tests are only sufficient, so none finds a miss."""
     test = "interference (BCL)"
-    if (bounds_ns := many_cores.response_bounds_ns(tasks, node.cores, node.scheduler)) is not None:
+    bounds_ns = many_cores.response_bounds_ns(tasks, node.cores, node.scheduler)
+    if bounds_ns is not None:
         return Analysis(True, bounds_ns, test)
     if node.scheduler != "edf":
         return _plain(None, tasks, test)

@@ -1,6 +1,8 @@
 """Sufficient tests for global scheduling on equal cores. A set that fails them may still fit.
 
-They hold for any offsets, and for sporadic tasks, since no worst case is known to test.
+They hold for any offsets, and for sporadic tasks, since no worst case of releases is known. A job's
+*window* runs from its release to its deadline, or to its task's next release if that is sooner. A
+task's *slack* is the time by which its jobs are proven to end before their windows do.
 """
 
 from collections.abc import Sequence
@@ -8,21 +10,32 @@ from fractions import Fraction
 
 from qosdx.sim.analysis.one_core import Periodic
 
-_MOST_PAIRS = 300_000  # of tasks, over all rounds: a few tenths of a second
-_MOST_ROUNDS = 30  # nearly all sets settle in a few, and the rest creep on by nanoseconds
+# The iterative test looks at this many pairs of tasks at most, which takes a few tenths of a
+# second.
+_MOST_PAIRS = 300_000
+_MOST_ROUNDS = 30  # Nearly all sets settle in a few rounds, and the rest creep on by nanoseconds.
 
 
 def passes_density_test(tasks: Sequence[Periodic], cores: int) -> bool:
-    """For EDF: the bound of Goossens, Funk and Baruah (2003), with densities for any deadlines."""
+    """Return whether the tasks pass the bound for global EDF of Goossens, Funk and Baruah (2003).
+
+    Densities take the place of utilisations, so that the bound holds for any deadlines.
+    """
     densities = [Fraction(task.cost_ns, _window_ns(task)) for task in tasks]
     return sum(densities) <= cores - (cores - 1) * max(densities, default=0)
 
 
 def response_bounds_ns(tasks: Sequence[Periodic], cores: int, scheduler: str) -> list[int] | None:
-    """The iterative test of Bertogna, Cirinei and Lipari (2009); None if it proves nothing.
+    """Return a bound on each task's response time, or None if the test proves nothing.
 
-    A job waits only while all cores are busy. So the others' work in its window, spread over the
-    cores, bounds its wait. A task's proven slack lessens its work in the others' windows.
+    This is the iterative test of Bertogna, Cirinei and Lipari (2009). A job waits only while all
+    cores are busy. So the other tasks' work in its window, spread over the cores, bounds its wait.
+    A task's proven slack lessens its work in the others' windows, so the test goes in rounds.
+
+    Args:
+        tasks: The tasks of one node.
+        cores: The number of the node's cores.
+        scheduler: The name of a bundled scheduler, such as "edf".
     """
     by_deadline = scheduler == "edf" and all(t.deadline_ns <= t.period_ns for t in tasks)
     work_ns = _work_due_ns if by_deadline else _work_ns
@@ -51,7 +64,14 @@ def response_bounds_ns(tasks: Sequence[Periodic], cores: int, scheduler: str) ->
 
 
 def with_overheads(tasks: Sequence[Periodic], resume_ns: int) -> list[Periodic]:
-    """At worst each job that is released in a job's window preempts it, which then resumes."""
+    """Return the tasks with the worst cost of their preemptions added to their costs.
+
+    At worst, a job is preempted by every job that is released in its window.
+
+    Args:
+        tasks: The tasks of one node.
+        resume_ns: The time that a job needs to resume after one preemption.
+    """
     if not resume_ns:
         return list(tasks)
     charged = []
@@ -63,17 +83,23 @@ def with_overheads(tasks: Sequence[Periodic], resume_ns: int) -> list[Periodic]:
 
 
 def _window_ns(task: Periodic) -> int:
-    """The tests ask a job to end before its task's next one, even if its deadline is later."""
+    """Return the time in which the tests ask a job to end: its deadline, or its period if less."""
     return min(task.deadline_ns, task.period_ns)
 
 
 def _work_ns(task: Periodic, slack_ns: int, span_ns: int) -> int:
-    """The most that the task runs in a span: its first job as late as it can, the rest at once."""
+    """Return the most time for which a task can run within a span.
+
+    In the worst case its first job runs as late as it can, and the others as soon as released.
+    """
     jobs, rest_ns = divmod(span_ns + _window_ns(task) - task.cost_ns - slack_ns, task.period_ns)
     return jobs * task.cost_ns + min(task.cost_ns, rest_ns)
 
 
 def _work_due_ns(task: Periodic, slack_ns: int, span_ns: int) -> int:
-    """The same for the jobs that are due within the span, which alone come first under EDF."""
+    """Return the most time for which a task's jobs that are due within a span can run in it.
+
+    Under EDF, only those jobs outrank a job whose window is that span.
+    """
     jobs, rest_ns = divmod(span_ns, task.period_ns)
     return jobs * task.cost_ns + min(task.cost_ns, max(0, rest_ns - slack_ns))

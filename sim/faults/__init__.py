@@ -1,6 +1,7 @@
 """The bundled faults. A fault's class declares all that is known of its cause.
 
-A fault that is added to `FAULTS` can be named in a scenario, and strikes in none that does not.
+A fault that is added to `FAULTS` can be named in a scenario. It strikes only in scenarios that name
+it, so adding one changes no existing result.
 """
 
 from qosdx.sim.faults.bugs import MemoryLeak, Runaway

@@ -15,6 +15,7 @@ class Runaway(Fault):
     ends_on_restart = True
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a spinning thread in the task, sized by the CPU of the task's top level."""
         task = cluster.task_named[target]
         return {task: Effect(spin_cpu=size * task.spec.levels[-1].cpu)}
 
@@ -29,6 +30,7 @@ class MemoryLeak(Fault):
     refresh_ns = SECOND
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return the memory that the task has leaked since the fault began."""
         task = cluster.task_named[target]
         memory_mb = cluster.nodes[task.spec.nodes[0]].spec.memory_mb
         return {task: Effect(leak_mb=size * memory_mb * age_ns / SECOND)}

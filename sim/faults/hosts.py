@@ -13,6 +13,7 @@ class CpuHog(Fault):
     countermeasures = ("migrate", "lower_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a foreign load on the target node."""
         return {cluster.node_named[target]: Effect(foreign_cpu=size)}
 
 
@@ -24,6 +25,7 @@ class Throttle(Fault):
     countermeasures = ("migrate", "lower_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a lower speed for the target node."""
         return {cluster.node_named[target]: Effect(speed=size)}
 
 
@@ -35,4 +37,5 @@ class Crash(Fault):
     countermeasures = ("evacuate",)
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return the effect that takes the target node down."""
         return {cluster.node_named[target]: Effect(down=True)}

@@ -1,4 +1,8 @@
-"""Starts and ends the faults of a run."""
+"""The injector, which starts, updates and ends the faults of a run.
+
+An *injection* is one occurrence of a fault, and its *victims* are the tasks, nodes or links on
+which it has an effect. Each injection runs as a SimPy process.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -18,7 +22,21 @@ _KINDS = {Task: "task", Node: "node", Link: "link"}
 
 
 class Injector:
-    """`notify` is told of each "fault" as it begins, and of each "fault_end"."""
+    """The runner of a run's injections, and the record of what they struck.
+
+    Args:
+        cluster: The cluster to disturb.
+        injections: The injections that are known before the run. `add` takes later ones.
+        notify: Called with "fault" and the injection when one begins, and with "fault_end" and the
+            injection when it ends.
+
+    Attributes:
+        injections: All injections, including those that have yet to begin.
+        struck: For each injection that has begun, the nodes that it hit as it began.
+        struck_chains: For each injection that has begun, the chains that it hit as it began.
+        ended: For each injection that has ended, the time in nanoseconds, and the reason: "time" or
+            "restart".
+    """
 
     def __init__(
         self,
@@ -28,20 +46,26 @@ class Injector:
     ) -> None:
         self._notify = notify
         self.injections: list[Injection] = []
-        self.struck: dict[Injection, set[int]] = {}  # the nodes that each one hit as it began
-        self.struck_chains: dict[Injection, set[int]] = {}  # and the chains
-        self.ended: dict[Injection, tuple[int, str]] = {}  # when, and by "time" or "restart"
+        self.struck: dict[Injection, set[int]] = {}
+        self.struck_chains: dict[Injection, set[int]] = {}
+        self.ended: dict[Injection, tuple[int, str]] = {}
         self._cluster = cluster
-        self._victims: dict[Injection, dict[Victim, None]] = {}
+        self._victims: dict[Injection, dict[Victim, None]] = {}  # Each value is an ordered set.
         self._checked: dict[Injection, dict[Any, Effect]] = {}
         for injection in sorted(injections, key=lambda injection: injection.start_ns):
             self.add(injection)
 
     def add(self, injection: Injection) -> None:
+        """Schedule an injection, which must not start in the past."""
         self.injections.append(injection)
         self._cluster.clock.process(self._inject(injection))
 
     def _inject(self, injection: Injection) -> Process:
+        """Run one injection from its start to its end.
+
+        Yields:
+            The waits until it starts, until each change of its effects, and until it ends.
+        """
         clock = self._cluster.clock
         yield clock.at(injection.start_ns, Phase.FAULT)
         end_ns = injection.start_ns + injection.duration_ns
@@ -56,10 +80,11 @@ class Injector:
         self._end(injection, "time")
 
     def _apply(self, injection: Injection) -> None:
+        """Ask the fault for its present effects, and put them on the victims at its strength."""
         cluster, fault, victims = self._cluster, injection.fault, self._victims[injection]
         age_ns = cluster.clock.now_ns - injection.start_ns
         effects = fault.effects(cluster, injection.target, injection.size, age_ns)
-        # Most faults return the same at every step, and that is checked only once.
+        # Most faults return the same effects at every step, so only new effects are checked.
         if effects != self._checked.get(injection, {}) or not effects:
             _check(effects, fault)
             self._checked[injection] = dict(effects)
@@ -72,6 +97,7 @@ class Injector:
                 cluster.kill_if_out_of_memory(victim)
 
     def _strike(self, injection: Injection, victim: Victim) -> None:
+        """Record a new victim of an injection, with the nodes and chains that this touches."""
         self._victims[injection][victim] = None
         self.struck_chains[injection].update(self._chains_through(victim))
         if isinstance(victim, Link):
@@ -84,12 +110,14 @@ class Injector:
             victim.on_restart[injection] = partial(self._end, injection, "restart")
 
     def _chains_through(self, victim: Victim) -> list[int]:
+        """Return the indexes of the chains that use a task, a node or a link now."""
         if isinstance(victim, Link):
             return [chain.index for chain in self._cluster.chains if victim.ends in chain.links()]
         tasks = [victim] if isinstance(victim, Task) else [each.task for each in victim.replicas]
         return [chain for task in tasks for chain in task.spec.chains]
 
     def _end(self, injection: Injection, how: str) -> None:
+        """Lift an injection's effects, and record its end unless it has ended already."""
         if injection not in self.ended:
             self.ended[injection] = self._cluster.clock.now_ns, how
             self._notify("fault_end", injection)
@@ -100,7 +128,11 @@ class Injector:
 
 
 def _check(effects: object, fault: Fault) -> None:
-    """A fault may be a user's, so its mistakes are named before they spread."""
+    """Check what a fault has returned, so that a user's mistake is named where it is made.
+
+    Raises:
+        InputError: If `effects` does not map victims to effects that suit them.
+    """
     if not isinstance(effects, Mapping) or not all(
         type(victim) in _KINDS and isinstance(effect, Effect) for victim, effect in effects.items()
     ):

@@ -1,4 +1,4 @@
-"""Faults in what the tasks are asked to do."""
+"""Faults in what the tasks are asked to do: the size of their input, its cost, or who is there."""
 
 from qosdx.sim.cluster import Cluster
 from qosdx.sim.effect import Effect
@@ -14,6 +14,7 @@ class Surge(Fault):
     countermeasures = ("replicate", "migrate", "lower_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a larger input for the target task."""
         return {cluster.task_named[target]: Effect(input=size)}
 
 
@@ -25,6 +26,7 @@ class GlobalSurge(Fault):
     countermeasures: tuple[str, ...] = ("lower_qos", "migrate")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return the same factor on the input of every task."""
         return dict.fromkeys(cluster.tasks, Effect(input=size))
 
 
@@ -44,6 +46,7 @@ class HeavyInput(Fault):
     countermeasures = ("replicate", "migrate", "lower_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a higher cost per item for the target task."""
         return {cluster.task_named[target]: Effect(item_cost=size)}
 
 
@@ -55,6 +58,7 @@ class Departure(Fault):
     countermeasures = ("rebalance", "raise_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return the effect that sends the tasks away. The stages of chains never leave."""
         home = cluster.node_named[target].index
         residents = [task for task in cluster.tasks if task.spec.nodes[0] == home]
         residents = [task for task in residents if task.spec.chain is None]

@@ -13,6 +13,7 @@ class CongestedLink(Fault):
     countermeasures = ("migrate", "lower_qos")
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return foreign traffic on the target link."""
         return {cluster.link_named(target): Effect(foreign_traffic=size)}
 
 
@@ -24,4 +25,5 @@ class LossyLink(Fault):
     countermeasures = ("migrate",)
 
     def effects(self, cluster: Cluster, target: str, size: float, age_ns: int) -> Effects:
+        """Return a chance of loss on the target link."""
         return {cluster.link_named(target): Effect(loss=size)}
