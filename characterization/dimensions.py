@@ -1,4 +1,9 @@
-"""Principal components: the energy of each dimension, and which are relevant (section 3)."""
+"""Principal components: the energy of each dimension, and which are relevant (section 3).
+
+The matrix X has a row for each sample, and a centred column for each server. A *dimension* is one
+of its principal components: a series over time, with a *loading* for each server. Its *energy* is
+its eigenvalue. The fewest dimensions that hold a given share of all energy are *relevant*.
+"""
 
 from dataclasses import dataclass
 
@@ -12,10 +17,15 @@ TIE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Dimensions:
-    """X = sum of sqrt(eigenvalue) u v^T, strongest first. Vectors are kept for the leading ones."""
+    """The decomposition X = sum of sqrt(eigenvalue) u v^T, the strongest dimension first.
+
+    All eigenvalues above zero are kept, but the vectors u and v only for the leading dimensions.
+    """
 
     eigenvalues: Floats
+    """The energy of each dimension."""
     relevant: int
+    """The number of leading dimensions that are relevant."""
     series: Floats
     """The paper's dimensions u, as columns: one row a sample."""
     loadings: Floats
@@ -23,23 +33,33 @@ class Dimensions:
 
     @property
     def energy_pct(self) -> Floats:
+        """Each dimension's share of all the energy, in percent."""
         return 100 * self.eigenvalues / self.eigenvalues.sum()
 
     def energy_by_server(self, count: int) -> Floats:
-        """Each server's energy in each of the first `count` dimensions, whatever their signs."""
+        """Return each server's energy (rows) in each of the first `count` dimensions (columns).
+
+        Unlike the loadings, these do not depend on the signs of the eigenvectors.
+        """
         leading = self.loadings[:, :count]
         return leading**2 * self.eigenvalues[: leading.shape[1]]
 
 
 def decompose(x: Floats, energy_pct: float, *, at_least: int = 0) -> Dimensions:
-    """Equations 1 and 2, with vectors for the relevant dimensions, or the first `at_least`.
+    """Return the principal components of a matrix (equations 1 and 2).
 
     X^T X and X X^T share their non-zero eigenvalues, so the smaller is solved. That is exact, and
     makes the cost linear in the number of servers once they outnumber the samples.
+
+    Args:
+        x: The matrix X, with a row for each sample and a centred column for each server.
+        energy_pct: The percentage of the energy that the relevant dimensions must hold.
+        at_least: Vectors are kept for this many leading dimensions, even if fewer are relevant.
     """
     dual = x.shape[1] > x.shape[0]
     tall = x.T if dual else x
     eigenvalues, vectors = np.linalg.eigh(tall.T @ tall)
+    # An eigenvalue below this bound is zero but for rounding errors.
     noise = eigenvalues.max(initial=0.0) * max(x.shape) * np.finfo(float).eps
     eigenvalues = eigenvalues[eigenvalues > noise][::-1]
     relevant = _count_relevant(eigenvalues, energy_pct)
@@ -55,7 +75,7 @@ def decompose(x: Floats, energy_pct: float, *, at_least: int = 0) -> Dimensions:
 
 
 def _count_relevant(eigenvalues: Floats, energy_pct: float) -> int:
-    """The fewest dimensions that hold `energy_pct`, and any that tie with the last of them."""
+    """Return how many dimensions it takes to hold `energy_pct`, with any that tie with the last."""
     if not len(eigenvalues):
         return 0
     held = eigenvalues.cumsum() / eigenvalues.sum()
@@ -64,11 +84,12 @@ def _count_relevant(eigenvalues: Floats, energy_pct: float) -> int:
 
 
 def _settle_ties(eigenvalues: Floats, series: Floats, loadings: Floats) -> None:
-    """Turn dimensions of equal energy so that they part smooth from rough variation.
+    """Rotate dimensions of equal energy, in place, so that they part smooth from rough variation.
 
-    Any rotation of them solves equation 1, and the solver's choice follows the column order.
+    Any rotation of them solves equation 1. Left to the solver, it would depend on the column order.
     """
-    steps = np.flatnonzero(eigenvalues[1:] < eigenvalues[:-1] * (1 - TIE)) + 1
+    is_below_previous = eigenvalues[1:] < eigenvalues[:-1] * (1 - TIE)
+    steps = np.flatnonzero(is_below_previous) + 1
     for tied in np.split(np.arange(len(eigenvalues)), steps):
         if len(tied) > 1:
             lagged = series[1:, tied].T @ series[:-1, tied]

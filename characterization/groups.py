@@ -1,4 +1,8 @@
-"""Named groups of servers, analysed in two levels (sections 2 and 6)."""
+"""Named groups of servers, analysed in two levels (sections 2 and 6).
+
+Each group is characterized on its own. Then each group's *global index*, the mean load of its
+servers, is treated as if it were one server of the whole system.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +22,13 @@ UNGROUPED = "ungrouped"
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Each group on its own, and the system whose "servers" are the groups' global indexes."""
+    """The characterization of a system of groups, as `characterize_groups` finds it.
+
+    Attributes:
+        groups: The characterization of each group's own servers, by the group's name.
+        system: The characterization of the whole, whose "servers" are the groups' mean loads. Each
+            group counts once, whatever its size.
+    """
 
     groups: dict[str, Characterization]
     system: Characterization
@@ -27,7 +37,31 @@ class Hierarchy:
 def characterize_groups(
     values: pd.DataFrame, groups: Mapping[str, Sequence[str]], settings: Settings = DEFAULTS
 ) -> Hierarchy:
-    """`groups` gives server names, or patterns such as `web-*`. The rest form `ungrouped`."""
+    """Characterize each group of servers on its own, and then the groups among each other.
+
+    Args:
+        values: A column for each server and a row for each sample, evenly spaced. NaN marks a gap.
+        groups: For each group's name, the names of its servers, or patterns such as `web-*`. The
+            servers that no group names form the group "ungrouped".
+        settings: The thresholds and the variant of the method, for both levels.
+
+    Returns:
+        A characterization of each group, and one of the groups' mean loads.
+
+    Raises:
+        InputError: If a group is empty, a pattern matches no server, or a server is in two groups.
+            Also if the table has no columns, two columns of one name, a column that is not numeric,
+            an infinite value, or fewer than `settings.lag + 2` rows.
+
+    Examples:
+        >>> from qosdx.characterization import characterize_groups, planted_fleet
+        >>> values, _ = planted_fleet(6, 3, 3, samples=576)
+        >>> racks = characterize_groups(values, {"rack-a": ["s0[0-4]"], "rack-b": ["s1*"]})
+        >>> {name: len(found.servers) for name, found in racks.groups.items()}
+        {'rack-a': 5, 'rack-b': 2, 'ungrouped': 5}
+        >>> racks.system.servers.index.tolist()
+        ['rack-a', 'rack-b', 'ungrouped']
+    """
     table = as_table(values)
     found = {
         name: characterize(table[members], settings)
@@ -38,7 +72,11 @@ def characterize_groups(
 
 
 def read_groups(path: Path) -> dict[str, list[str]]:
-    """The groups in a table with the columns `server` and `group`."""
+    """Return each group's servers, from a file with the columns `server` and `group`.
+
+    Raises:
+        InputError: If the file cannot be read as a table, or lacks one of those columns.
+    """
     columns = ["server", "group"]
     spellings = [spell(name) for name in columns for spell in (str.lower, str.title, str.upper)]
     table = read_table(path, text_columns=spellings).rename(columns=str.lower)
@@ -54,6 +92,11 @@ def read_groups(path: Path) -> dict[str, list[str]]:
 
 
 def _members(servers: pd.Index, groups: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Return each group's servers, in the order of the table, with the rest as `UNGROUPED`.
+
+    Raises:
+        InputError: If a group is empty, a pattern matches nothing, or a server is in two groups.
+    """
     group_of: dict[str, str] = {}
     for group, patterns in groups.items():
         if not len(patterns):
@@ -72,7 +115,7 @@ def _members(servers: pd.Index, groups: Mapping[str, Sequence[str]]) -> dict[str
 
 
 def _matching(servers: pd.Index, pattern: str, group: str) -> list[str]:
-    if pattern in servers:  # a name may hold * or [ itself
+    if pattern in servers:  # An exact name comes first, since a name may itself hold * or [.
         return [pattern]
     matches = [server for server in servers if fnmatchcase(str(server), str(pattern))]
     if not matches:

@@ -1,4 +1,9 @@
-"""Which servers are idle. Negligible only means steady: the load must be low, also of late."""
+"""Which servers are idle, for the command `qosdx characterize`.
+
+A *negligible* server is only steady, and may be steadily busy. To be *idle*, its load must also be
+low: on average, in its recent samples, and at its 95th percentile. A low value need not be a low
+load, as with a CPU's idle time, so a default limit applies only to metrics that are known.
+"""
 
 from typing import NamedTuple
 
@@ -11,28 +16,32 @@ from qosdx.formats.names.vocabulary import is_known_load, is_unnamed, resource_i
 from qosdx.formats.series import Series
 
 _DAY_S = 86_400
-_RECENT = 0.1  # of a server's samples, and a day at most
-_MOST_FRACTION = 1.05  # rates overshoot 1 a little
-_CPU_PCT = 10.0
+_RECENT = 0.1  # This last share of a server's samples counts as recent, but a day at most.
+_MOST_FRACTION = 1.05  # Values up to this are taken as fractions, since rates overshoot 1 a little.
+_CPU_PCT = 10.0  # This is the default limit on the mean of a CPU, and of a disk or a network too.
 # Memory never empties, but two servers that stay below these fit into one machine.
 _MEMORY_PCT, _MEMORY_P95_PCT = 50.0, 60.0
 _REMEDY = "Set the limit in your unit with --idle-below."
 
 
 class Limit(NamedTuple):
-    """An idle server's mean, overall and of late, stays below `mean`."""
+    """The limits that an idle server stays below, in the unit of the values."""
 
-    mean: float
-    p95: float
-    must_be_negligible: bool = True
+    mean: float  # This limits both the overall mean and the recent mean.
+    p95: float  # This limits the 95th percentile.
+    must_be_negligible: bool = True  # If this is False, the metric is judged by its level alone.
 
     @classmethod
     def of(cls, mean: float) -> "Limit":
+        """Return the limit with this mean, and twice as much for the 95th percentile."""
         return cls(mean, 2 * mean)
 
 
 def full_scale(series: Series) -> float | None:
-    """100 for percent, 1 for fractions or cores, and None for another unit."""
+    """Return the value of a full load: 100 for percent, 1 for fractions or cores, or else None.
+
+    Values without a unit are taken as percent, or as fractions if none is much above 1.
+    """
     if series.unit:
         return {"%": 100.0, "cores": 1.0}.get(series.unit.lower())
     return 1.0 if 0 < series.values.max(axis=None) <= _MOST_FRACTION else 100.0
@@ -41,9 +50,19 @@ def full_scale(series: Series) -> float | None:
 def limit_for(
     series: Series, stated: float | None, *, alone: bool = True
 ) -> tuple[Limit | None, list[str]]:
-    """None where the metric is not known to be a whole load, and notes on what is assumed.
+    """Return the limit below which a metric counts as idle, and notes on what that assumes.
 
-    Only a CPU's load can make a server idle. Other resources, if not `alone`, can keep it from it.
+    By default, only a CPU's load can make a server idle. Other resources can only keep a server
+    from being idle, so they get a default limit only beside other metrics.
+
+    Args:
+        series: The metric's values, with its name and unit.
+        stated: The limit on the mean that the user gave, if any.
+        alone: Whether this is the only metric that is judged.
+
+    Returns:
+        The limit, and a list of notes for the user. The limit is None if none was stated and the
+        metric is not known to be a whole load.
     """
     name = series.metric or "load"
     resource = resource_in(name) or "cpu"
@@ -54,14 +73,19 @@ def limit_for(
     if scale is None or series.doubt or not is_known_load(name) or resource == "misses":
         return None, []
     if resource == "cpu":
-        return Limit.of(_CPU_PCT * scale / 100), [] if series.unit else _assumed(scale, peak)
+        notes = [] if series.unit else _assumed(scale, peak)
+        return Limit.of(_CPU_PCT * scale / 100), notes
     if alone or (series.unit is None and not 0 < peak <= _MOST_FRACTION * scale):
         return None, []
-    percents = (_MEMORY_PCT, _MEMORY_P95_PCT) if resource == "memory" else (_CPU_PCT, 2 * _CPU_PCT)
-    return Limit(percents[0] * scale / 100, percents[1] * scale / 100, False), []
+    if resource == "memory":
+        mean_pct, p95_pct = _MEMORY_PCT, _MEMORY_P95_PCT
+    else:
+        mean_pct, p95_pct = _CPU_PCT, 2 * _CPU_PCT
+    return Limit(mean_pct * scale / 100, p95_pct * scale / 100, must_be_negligible=False), []
 
 
 def _assumed(scale: float, peak: float) -> list[str]:
+    """Return a note on the scale that is assumed for values without a unit, if it is in doubt."""
     if scale == 1:
         return [f"No value exceeds {peak:.3g}, so loads are taken as fractions of 1. {_REMEDY}"]
     if 0 < peak < _CPU_PCT or peak > 10 * scale:
@@ -70,34 +94,54 @@ def _assumed(scale: float, peak: float) -> list[str]:
 
 
 def with_idleness(servers: pd.DataFrame, series: Series, limit: Limit | None) -> pd.DataFrame:
-    """The servers' table with `recent` and `p95`, and with `idle` judged by them too."""
+    """Return the servers' table with the columns `recent` and `p95`, and `idle` judged anew.
+
+    Args:
+        servers: The table `Characterization.servers`.
+        series: The values from which that table was made.
+        limit: The limits of an idle server. With None, `idle` is None for every server.
+    """
     x = series.values.to_numpy(float, na_value=np.nan)
     present = ~np.isnan(x)
-    count = np.minimum(np.ceil(_RECENT * present.sum(axis=0)), np.ceil(_DAY_S / series.step_s))
-    is_recent = present & (present[::-1].cumsum(axis=0, dtype=np.int32)[::-1] <= count)
-    table, at = servers.copy(), servers.columns.get_loc("mean")
-    table.insert(at + 1, "recent", x.sum(axis=0, where=is_recent) / np.where(count, count, np.nan))
+    samples_a_day = np.ceil(_DAY_S / series.step_s)
+    recent_count = np.minimum(np.ceil(_RECENT * present.sum(axis=0)), samples_a_day)
+    count_from_end = present[::-1].cumsum(axis=0, dtype=np.int32)[::-1]
+    is_recent = present & (count_from_end <= recent_count)
+    recent_sum = x.sum(axis=0, where=is_recent)
+    recent_mean = recent_sum / np.where(recent_count, recent_count, np.nan)
+    table = servers.copy()
+    at = servers.columns.get_loc("mean")
+    table.insert(at + 1, "recent", recent_mean)
     table.insert(at + 2, "p95", series.values.quantile(0.95).to_numpy())
     if limit is None:
         return table.assign(idle=None)
     is_steady = (table["class"] == "negligible") | (not limit.must_be_negligible)
-    is_low = (table[["mean", "recent"]] < limit.mean).all(axis=1) & (table["p95"] < limit.p95)
+    has_low_means = (table[["mean", "recent"]] < limit.mean).all(axis=1)
+    is_low = has_low_means & (table["p95"] < limit.p95)
     return table.assign(idle=is_steady & is_low)
 
 
 def describe_idleness(
     servers: pd.DataFrame, limit: Limit | None, series: Series, most: int
 ) -> list[str]:
-    """A sentence on who is idle, then on those who only look it. Each names `most` servers."""
+    """Return a sentence on the idle servers, and one on each kind that only looks idle.
+
+    Args:
+        servers: The table from `with_idleness`.
+        limit: The limits of an idle server. With None, the one sentence says why none was judged.
+        series: The values, whose metric and unit the sentences may name.
+        most: The most servers that one sentence names.
+    """
     if limit is None:
         return [_why_unjudged(series)]
     servers = servers.sort_values("mean", kind="stable")
-    idle, low, lately = servers["idle"], *(servers[key] < limit.mean for key in ("mean", "recent"))
+    idle = servers["idle"]
+    low = servers["mean"] < limit.mean
+    lately = servers["recent"] < limit.mean
     steady = (servers["class"] == "negligible") | (not limit.must_be_negligible)
-    meaning = (
-        f"{'negligible, with ' * limit.must_be_negligible}a mean below {limit.mean:g}, of late "
-        f"too, and a 95th percentile below {limit.p95:g}"
-    )
+    meaning = f"a mean below {limit.mean:g}, of late too, and a 95th percentile below {limit.p95:g}"
+    if limit.must_be_negligible:
+        meaning = f"negligible, with {meaning}"
     is_even = lately & (servers["p95"] < limit.p95)
     lines = [] if idle.any() else [f"No server is idle ({meaning})."]
     for title, chosen in (
@@ -107,14 +151,17 @@ def describe_idleness(
         ("Lightly loaded, but more active than the negligible ones", low & is_even & ~steady),
         ("Negligible, but too loaded to be idle", (servers["class"] == "negligible") & ~low),
     ):
-        if names := list(servers.index[chosen & servers["std"].notna()]):
-            lines.append(f"{title}, {len(names):,} of {len(servers):,}: {some(names, most)}.")
+        names = list(servers.index[chosen & servers["std"].notna()])
+        if names:
+            count = f"{len(names):,} of {len(servers):,}"
+            lines.append(f"{title}, {count}: {some(names, most)}.")
     if idle.any() and is_unnamed(series.metric or "value"):
         lines.append("The input names no metric, so this holds only if its values are loads.")
     return lines
 
 
 def _why_unjudged(series: Series) -> str:
+    """Return the sentence that says why this metric has no default limit."""
     if series.doubt:
         return (
             f"No server is called idle, since {quoted(series.doubt)} came with the values, and may "

@@ -1,4 +1,9 @@
-"""One view across metrics: who is idle on all of them, and whose level has changed."""
+"""All that `qosdx characterize` finds, across one or more metrics such as CPU and memory.
+
+Each metric gets a *survey*: its servers' classes, and the changes of dynamics between its windows.
+The overview adds which servers are idle on all metrics, the *shifts* (lasting changes of one
+server's level), and the absurd samples that were set aside first.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,14 +20,23 @@ from qosdx.characterization.survey import Survey, survey, time_of
 from qosdx.core.wording import counted
 from qosdx.formats.series import Series
 
-_LEAST_SHIFT = 0.1  # of the full scale: ten points of percent
-_MOST_GLITCHES = 3  # in a note
+_LEAST_SHIFT = 0.1  # By default a shift is at least this share of the full scale, or 10 points.
+_MOST_GLITCHES = 3  # A note names at most this many absurd samples.
 SHIFT_COLUMNS = ["server", "metric", "kind", "time", "until", "before", "after"]
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
-    """`shifts` has the largest first. Their `size` is in multiples of the least that counts."""
+    """The findings for all metrics of one input.
+
+    Attributes:
+        surveys: The survey of each metric.
+        shifts: A row for each shift, the largest first. It has the `SHIFT_COLUMNS`, the seconds
+            since the first sample as `time_s` and `until_s`, and `size`, in multiples of the least
+            shift that counts.
+        set_aside: A row for each absurd sample, with its `server`, `metric`, `time` and `value`.
+        notes: Sentences on what was assumed, or done about gaps and absurd samples.
+    """
 
     surveys: list[Survey]
     shifts: pd.DataFrame
@@ -31,27 +45,36 @@ class Overview:
 
     @cached_property
     def servers(self) -> pd.DataFrame:
-        """A server is idle if every metric has it, and calls it so. None if one cannot tell."""
+        """A row for each server, with `idle`, and each metric's class and loads.
+
+        A server is idle if it appears in every metric, and is idle by each. `idle` is None unless
+        `judges` is True.
+        """
         tables = {metric_of(each.series): each.servers for each in self.surveys}
         columns = ["class", "mean", "recent", "p95"]
-        table = pd.concat(
-            [t[columns].add_prefix(f"{name}: ") for name, t in tables.items()], axis=1
-        )
+        parts = [each[columns].add_prefix(f"{name}: ") for name, each in tables.items()]
+        table = pd.concat(parts, axis=1)
         verdicts = [each["idle"].reindex(table.index, fill_value=False) for each in tables.values()]
-        table.insert(0, "idle", pd.concat(verdicts, axis=1).all(axis=1) if self.judges else None)
+        is_idle = pd.concat(verdicts, axis=1).all(axis=1) if self.judges else None
+        table.insert(0, "idle", is_idle)
         return table
 
     @property
     def judges(self) -> bool:
+        """Whether idleness can be judged: each metric has a limit, and one is a main load.
+
+        A main load, such as the CPU's, is one on which an idle server must also be negligible.
+        """
         limits = [each.limit for each in self.surveys]
         return all(limits) and any(limit and limit.must_be_negligible for limit in limits)
 
     @property
     def idle(self) -> list[str] | None:
+        """The names of the servers that are idle on every metric, or None if that is unjudged."""
         return list(self.servers.index[self.servers["idle"]]) if self.judges else None
 
     def idle_sentence(self, most: int = 50) -> str:
-        """Of all the metrics together."""
+        """Return a sentence on the servers that are idle on every metric, naming up to `most`."""
         if self.idle is None:
             unjudged = [metric_of(each.series) for each in self.surveys if not each.limit]
             if not unjudged:
@@ -67,6 +90,7 @@ class Overview:
 
     @property
     def shifts_sentence(self) -> str:
+        """A sentence that counts the shifts, or says why none was looked for."""
         if max(len(each.windows) for each in self.surveys) < FEWEST_DAYS:
             return (
                 f"Shifts of a server's level were not looked for: that takes {FEWEST_DAYS} windows."
@@ -77,13 +101,16 @@ class Overview:
         return f"{counted(len(self.shifts), 'lasting change')} of level, on {servers}."
 
     def shift_lines(self, most: int) -> list[str]:
-        """The largest, each in a sentence."""
+        """Return a sentence on each of the `most` largest shifts, and one that counts the rest."""
         lines = [_in_words(shift) for shift in self.shifts.head(most).to_dict("records")]
         more = len(self.shifts) - most
-        return lines + [f"And {more:,} more, in --json and --out."] * (more > 0)
+        if more > 0:
+            lines.append(f"And {more:,} more, in --json and --out.")
+        return lines
 
 
 def metric_of(series: Series) -> str:
+    """Return the name of a series' metric, or "load" if the input names none."""
     return series.metric or "load"
 
 
@@ -97,7 +124,22 @@ def overview(
     groups: Mapping[str, Sequence[str]] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Overview:
-    """`idle_below` is by metric; its key None is for all the others."""
+    """Return the findings for some metrics, after setting their absurd samples aside.
+
+    Args:
+        metrics: The values of each metric.
+        settings: The thresholds and the variant of the method.
+        idle_below: The limits on an idle server's mean that the user gave, by metric. The key None
+            stands for all metrics that have no limit of their own.
+        least_shift: The smallest shift to report. The default is a tenth of each metric's scale.
+        window_s: The length of a window, which also serves as the "day" of the search for shifts.
+            The default is a day.
+        groups: For each group's name, the names or patterns of its servers.
+        progress: Called with the number of windows done, and their total, in each pass over them.
+
+    Raises:
+        InputError: If a metric has too few samples, the window is too short, or a group is wrong.
+    """
     surveys, shifts, absurd, notes = [], [], [], []
     for read in metrics:
         values, glitches = set_aside(read.values)
@@ -107,34 +149,45 @@ def overview(
         found = survey(series, settings, limit, window_s=window_s, groups=groups, progress=progress)
         surveys.append(found)
         shifts += _shifts(found, least_shift)
-        absurd.append(_timed(glitches, series))
-        notes.append([*series.notes, *_glitch_notes(absurd[-1]), *assumed, *found.notes])
+        timed = _timed(glitches, series)
+        absurd.append(timed)
+        notes.append([*series.notes, *_glitch_notes(timed), *assumed, *found.notes])
     table = pd.DataFrame(shifts, columns=[*SHIFT_COLUMNS, "time_s", "until_s", "size"])
     table = table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
     return Overview(surveys, table, pd.concat(absurd, ignore_index=True), _merged(notes, metrics))
 
 
 def _merged(notes: list[list[str]], metrics: Sequence[Series]) -> list[str]:
-    """A note that does not hold for all metrics names its own."""
+    """Return all metrics' notes, each once. One that does not hold for all names its metric."""
     shared = set(notes[0]).intersection(*notes)
-    pairs = ((note, each) for own, each in zip(notes, metrics, strict=True) for note in own)
-    return list(dict.fromkeys(n if n in shared else f"{metric_of(s)}: {n}" for n, s in pairs))
+    merged = []
+    for own_notes, series in zip(notes, metrics, strict=True):
+        for note in own_notes:
+            merged.append(note if note in shared else f"{metric_of(series)}: {note}")
+    return list(dict.fromkeys(merged))
 
 
 def _shifts(found: Survey, least: float | None) -> list[dict[str, object]]:
+    """Return one metric's rows of `Overview.shifts`. `least` is the user's least shift, if any."""
     series = found.series
-    # In a unit without a known scale, the busiest server stands for it.
-    scale, highest = full_scale(series), found.servers["p95"].abs().max()
-    least = least or _LEAST_SHIFT * (highest if scale is None or highest > 2 * scale else scale)
+    scale = full_scale(series)
+    # If the scale is unknown or far exceeded, the busiest server's 95th percentile stands for it.
+    highest = found.servers["p95"].abs().max()
+    reference = highest if scale is None or highest > 2 * scale else scale
+    least = least or _LEAST_SHIFT * reference
     if not found.window_samples or not least > 0:
         return []
     return [
         {
-            **{"server": each.server, "metric": series.metric, "kind": each.kind},
+            "server": each.server,
+            "metric": series.metric,
+            "kind": each.kind,
             "time": _iso(series, each.start),
             "until": _iso(series, each.end) if each.end > each.start else None,
-            **{"before": each.before, "after": each.after},
-            **{"time_s": each.start * series.step_s, "until_s": each.end * series.step_s},
+            "before": each.before,
+            "after": each.after,
+            "time_s": each.start * series.step_s,
+            "until_s": each.end * series.step_s,
             "size": abs(each.after - each.before) / least,
         }
         for each in find_shifts(series.values, found.window_samples, least=least).itertuples()
@@ -142,14 +195,18 @@ def _shifts(found: Survey, least: float | None) -> list[dict[str, object]]:
 
 
 def _iso(series: Series, sample: int) -> str:
-    """A date and time, or else the duration since the first sample."""
+    """Return a sample's time in ISO 8601: a date and time, or the duration since the first."""
     elapsed = pd.Timedelta(seconds=sample * series.step_s)
     return (elapsed if series.start is None else series.start + elapsed).isoformat()
 
 
 def _in_words(shift: dict) -> str:
+    """Return a row of `Overview.shifts` as a sentence."""
+
     def when(iso: str) -> str:
-        return f"+{pd.Timedelta(iso)}" if iso.startswith("P") else iso[:16].replace("T", " ")
+        if iso.startswith("P"):  # An ISO 8601 duration begins with P.
+            return f"+{pd.Timedelta(iso)}"
+        return iso[:16].replace("T", " ")  # This keeps the date, the hour and the minute.
 
     whose = f"{shift['server']}'s {shift['metric'] or 'load'}"
     levels = f"from {_level(shift['before'])} to {_level(shift['after'])}"
@@ -158,19 +215,26 @@ def _in_words(shift: dict) -> str:
         return f"{whose} {shift['kind']}s steadily {levels}, {span}."
     verb = "rises" if shift["after"] > shift["before"] else "falls"
     between = " between its bursts" if shift["kind"] == "floor" else ""
-    return f"{whose}{between} {verb} {levels} at {when(shift['time'])}."
+    moment = when(shift["time"])
+    return f"{whose}{between} {verb} {levels} at {moment}."
 
 
 def _level(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 9) + 0:.3g}"
+    """Return a load as text: a whole number from 100 on, and otherwise three digits."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    # Rounding hides errors of floating point around zero, and adding 0 turns -0.0 into 0.0.
+    return f"{round(value, 9) + 0:.3g}"
 
 
 def _timed(glitches: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """Return the table of absurd samples, with their metric, and times for their row numbers."""
     times = [time_of(series, sample) for sample in glitches["sample"]]
     return glitches.assign(metric=series.metric, time=times)[["server", "metric", "time", "value"]]
 
 
 def _glitch_notes(glitches: pd.DataFrame) -> list[str]:
-    named = [f"{each.value:.10g} on {each.server} at {each.time}" for each in glitches.itertuples()]
+    rows = glitches.itertuples()
+    named = [f"{row.value:.10g} on {row.server} at {row.time}" for row in rows]
     what = f"Set aside {counted(len(named), 'absurd sample')}, far beyond all others"
     return [f"{what}: {some(named, _MOST_GLITCHES)}."] if named else []

@@ -1,4 +1,9 @@
-"""From a user's table to the paper's matrix X: checked, centred, and honest about gaps."""
+"""The checking of a user's table, and its conversion to the paper's matrix X.
+
+X has a row for each sample and a column for each server, which is centred on its mean. A column's
+*energy* is its sum of squares. Gaps are never filled: each server is judged on the samples that it
+has.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +17,7 @@ from qosdx.core.errors import InputError
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-FEWEST_SAMPLES = 3
+FEWEST_SAMPLES = 3  # A server with fewer samples gets no class.
 # A column that spans only a few units in the last place is a constant that met rounding.
 _ROUNDING = 8 * np.finfo(float).eps
 
@@ -27,26 +32,31 @@ class Samples:
     """
 
     deviations: Floats
-    present: Mask
-    unit: Floats
-    count: NDArray[np.int64]
-    mean: Floats
+    present: Mask  # This is True where a sample exists, and False in a gap.
+    unit: Floats  # A server's deviations times this are in the unit of the user's values.
+    count: NDArray[np.int64]  # Each server has this many samples.
+    mean: Floats  # `mean`, `std` and `peak` are by server, in the unit of the user's values.
     std: Floats
     peak: Floats
-    global_index: Floats
+    global_index: Floats  # This is the mean load of the servers at each sample.
 
     @property
     def known(self) -> Mask:
-        """The servers with enough samples to be classified."""
+        """For each server, whether it has enough samples to be classified."""
         return self.count >= FEWEST_SAMPLES
 
     @property
     def energy(self) -> Floats:
+        """Each server's energy: the sum of its squared `deviations`."""
         return np.einsum("ij,ij->j", self.deviations, self.deviations)
 
 
 def as_table(values: pd.DataFrame | ArrayLike) -> pd.DataFrame:
-    """`values` as a table of numbers with a distinct name for each column."""
+    """Return `values` as a DataFrame of numbers, with a distinct name for each column.
+
+    Raises:
+        InputError: If there are no columns, two have one name, or one is not numeric.
+    """
     table = values if isinstance(values, pd.DataFrame) else pd.DataFrame(values)
     check_names(table.columns)
     if not all(dtype.kind in "biuf" for dtype in set(table.dtypes)):
@@ -59,6 +69,11 @@ def as_table(values: pd.DataFrame | ArrayLike) -> pd.DataFrame:
 
 
 def check_names(servers: Iterable[object]) -> None:
+    """Check the names of a table's servers.
+
+    Raises:
+        InputError: If there are none, or two are equal.
+    """
     names = pd.Index(servers)
     if names.empty:
         raise InputError("There are no servers. Give one column a server, one row a sample.")
@@ -68,7 +83,18 @@ def check_names(servers: Iterable[object]) -> None:
 
 
 def prepare(table: pd.DataFrame, *, unit_variance: bool = False) -> Samples:
-    """Centre each server on its mean, working in place on one copy of the table."""
+    """Return a table's samples with each server centred on its mean.
+
+    To save memory, all steps work in place on one copy of the table.
+
+    Args:
+        table: A table that `as_table` has checked.
+        unit_variance: Whether every server that varies gets the same energy. Otherwise a server's
+            energy is proportional to its variance.
+
+    Raises:
+        InputError: If a value is infinite.
+    """
     x = np.array(table.to_numpy(dtype=float, na_value=np.nan), order="F")
     present = ~np.isnan(x)
     count = present.sum(axis=0)
@@ -76,7 +102,8 @@ def prepare(table: pd.DataFrame, *, unit_variance: bool = False) -> Samples:
     peak = np.fmax.reduce(x, axis=0, initial=np.nan)
     _refuse_infinity(table, np.isinf(low) | np.isinf(peak))
 
-    # Taking the minimum off first keeps small variation on a large level, and constants exact.
+    # The minimum is subtracted before the mean. That keeps the precision of a small variation on a
+    # large level, and makes a constant exactly zero.
     x -= low
     np.copyto(x, 0.0, where=~present)
     excess = x.sum(axis=0) / np.maximum(count, 1)
@@ -91,7 +118,8 @@ def prepare(table: pd.DataFrame, *, unit_variance: bool = False) -> Samples:
     length = np.sqrt(np.einsum("ij,ij->j", x, x))
     std = np.where(varies, span, 0.0) * length / np.sqrt(np.maximum(count, 1))
 
-    # Each column now gets the length that its weight in the analysis calls for.
+    # Each column is stretched to its weight in the analysis: a length of 1 with unit variance, and
+    # otherwise its standard deviation over the largest one.
     wanted = varies * 1.0 if unit_variance else std / (std.max() or 1.0)
     stretch = wanted / np.where(varies, length, 1.0)
     x *= stretch
@@ -110,7 +138,11 @@ def _refuse_infinity(table: pd.DataFrame, infinite: Mask) -> None:
 
 
 def _global_index(deviations: Floats, present: Mask, mean: Floats) -> Floats:
-    """The mean load. Averaging deviations keeps it from jumping when a server falls silent."""
+    """Return the servers' mean load at each sample, or NaN where none has reported.
+
+    It averages their deviations from their own means. An average of the loads themselves would jump
+    whenever a server falls silent.
+    """
     reporting = present.sum(axis=1)
     level = np.nanmean(mean) if reporting.any() else np.nan
     return level + deviations.sum(axis=1) / np.where(reporting, reporting, np.nan)

@@ -1,4 +1,8 @@
-"""Two continuous indexes of how a window's servers move, for comparing windows."""
+"""Two continuous indexes of how a window's servers move, for comparing windows.
+
+The *variation* is the mean absolute change from one sample to the next. The *autocorrelation* is
+the mean of the servers' autocorrelations, weighted by their energy, that is their variance.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +16,10 @@ from qosdx.characterization.samples import Floats, prepare
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """Both indexes are sums over servers, so a shift in either can be traced back to them."""
+    """The two indexes of one window, with each server's part in them.
+
+    Both indexes are sums over servers, so a move of either can be traced back to the servers.
+    """
 
     steps: Floats
     """Each server's mean absolute change from one sample to the next; NaN if mostly silent."""
@@ -41,25 +48,31 @@ class Dynamics:
 
 
 def like_with_like(a: Dynamics, b: Dynamics) -> tuple[Dynamics, Dynamics]:
-    """Both windows without the servers that either lacks: a gap is no change of behaviour."""
+    """Return both windows' dynamics without the servers that are silent in either.
+
+    Otherwise a server that appears or vanishes would look like a change of behaviour.
+    """
     silent = np.isnan(a.steps) | np.isnan(b.steps)
     if not np.count_nonzero(silent):
         return a, b
 
     def without_silent(side: Dynamics) -> Dynamics:
-        steps, stds = np.where(silent, np.nan, side.steps), np.where(silent, 0.0, side.stds)
+        steps = np.where(silent, np.nan, side.steps)
+        stds = np.where(silent, 0.0, side.stds)
         return replace(side, steps=steps, stds=stds)
 
     return without_silent(a), without_silent(b)
 
 
 def measure(table: pd.DataFrame, lag: int) -> Dynamics:
+    """Return the dynamics of one window's table, with autocorrelations at `lag` samples."""
     samples = prepare(table)
     pairs = samples.present[1:] & samples.present[:-1]
     moved = np.abs(np.diff(samples.deviations, axis=0)).sum(axis=0, where=pairs) * samples.unit
     counted = pairs.sum(axis=0)
     reporting = samples.present.any(axis=1)
-    # A few samples at the edge of a server's life are too noisy a measure of it.
+    # A server is measured only if it reports at least half as often as the window has reports. A
+    # few samples at the start or the end of its life would be too noisy a measure.
     measured = samples.known & (counted > 0) & (samples.count >= reporting.sum() / 2)
     own = autocorrelation_at(samples.deviations, samples.present, lag)
     return Dynamics(

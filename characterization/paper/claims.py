@@ -1,4 +1,9 @@
-"""The paper's experiments on 22 days of a data centre, and its claims beside what they give."""
+"""The paper's experiments on 22 days of a data centre, and its claims beside what they give.
+
+Each experiment is run under two *readings* of the paper: its formulas as "printed", and "ours", the
+default settings. Each claim has a check, which returns the measured figure as text, and whether the
+claim holds.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,24 +14,26 @@ from qosdx.characterization.settings import Settings
 from qosdx.characterization.survey import Survey, survey
 from qosdx.formats.series import Series
 
-CHANGE_DAY = 19  # the paper counts days from 1
+CHANGE_DAY = 19  # A new application starts on this day. The paper counts days from 1.
 READINGS = {"printed": Settings(reading="printed", change_rule="paper"), "ours": Settings()}
 _HOUR_S, _WEEK_S = 3_600, 7 * 86_400
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """One reading of the paper. As there, classes come from a week, and changes from all days."""
+    """The results of one reading of the paper."""
 
-    week: Survey
-    days: Survey
+    week: Survey  # As in the paper, the classes come from the first week.
+    days: Survey  # The changes come from all the days, each of which is a window.
 
     @property
     def signalled_days(self) -> list[int]:
+        """The days on which a change was signalled, counted from 1."""
         return [change.window + 1 for change in self.days.changes]
 
     @property
     def figures(self) -> dict[str, object]:
+        """The experiment's main figures, as plain values for JSON."""
         week = self.week.whole
         return {
             "relevant_dimensions": week.relevant_dimensions,
@@ -38,12 +45,13 @@ class Experiment:
 
 
 def cpu_series(nodes: pd.DataFrame) -> Series:
-    """The CPU load in a tidy table with the columns `time_s`, `node` and `cpu_pct`."""
+    """Return the CPU load in a tidy table with the columns `time_s`, `node` and `cpu_pct`."""
     values = nodes.pivot(index="time_s", columns="node", values="cpu_pct")
     return Series(values, float(values.index[1] - values.index[0]), None, "CPU (%)", ())
 
 
 def run_experiments(series: Series) -> dict[str, Experiment]:
+    """Return the experiment on these loads for each of `READINGS`, by its name."""
     week = replace(series, values=series.values.iloc[: round(_WEEK_S / series.step_s)])
     return {
         name: Experiment(survey(week, settings), survey(series, settings))
@@ -51,7 +59,7 @@ def run_experiments(series: Series) -> dict[str, Experiment]:
     }
 
 
-_Outcome = tuple[str, bool]
+_Outcome = tuple[str, bool]  # A check returns its figure as text, and whether the claim holds.
 
 
 def _few_dimensions(experiment: Experiment) -> _Outcome:
@@ -76,7 +84,8 @@ def _agreement(experiment: Experiment) -> _Outcome:
 
 def _verdict(experiment: Experiment) -> _Outcome:
     week = experiment.week.whole
-    return "/".join(f"{share:.0f}" for share in week.energy) + "%", week.verdict == "deterministic"
+    shares = "/".join(f"{share:.0f}" for share in week.energy)
+    return f"{shares}%", week.verdict == "deterministic"
 
 
 def _global_index(experiment: Experiment) -> _Outcome:
@@ -87,7 +96,8 @@ def _global_index(experiment: Experiment) -> _Outcome:
 
 def _signal(experiment: Experiment) -> _Outcome:
     days = experiment.signalled_days
-    return f"day {', '.join(map(str, days))}" if days else "no signal", days == [CHANGE_DAY]
+    text = f"day {', '.join(map(str, days))}" if days else "no signal"
+    return text, days == [CHANGE_DAY]
 
 
 def _events(experiment: Experiment) -> _Outcome:
@@ -97,6 +107,7 @@ def _events(experiment: Experiment) -> _Outcome:
     return text, {1, 2} <= set(numbers)
 
 
+# Each entry has the claim, the paper's own figure, and the check.
 _CLAIMS: list[tuple[str, str, Callable[[Experiment], _Outcome]]] = [
     ("Few dimensions hold 90% of the energy", "9 of 50, 5 correlated", _few_dimensions),
     ("They rebuild the active servers", "very high correlation", _reconstruction),
@@ -113,7 +124,12 @@ CRITERIA = (
 
 
 def claims_table(experiments: dict[str, Experiment]) -> pd.DataFrame:
-    """One row a claim: the paper's figure, then each reading's, and whether the claim holds."""
+    """Return a table with a row for each of the paper's claims.
+
+    Returns:
+        The columns `claim`, and `paper` with the paper's figure. Each reading then has a column of
+        its name with its figure, and a column `NAME_holds`.
+    """
     rows = []
     for claim, paper, check in _CLAIMS:
         row: dict[str, object] = {"claim": claim, "paper": paper}
@@ -125,14 +141,16 @@ def claims_table(experiments: dict[str, Experiment]) -> pd.DataFrame:
 
 
 def readable(claims: pd.DataFrame) -> pd.DataFrame:
-    """The claims' table with each verdict in words, beside its figure."""
+    """Return the table of claims with "yes" or "no" before each reading's figure."""
     shown = claims[["claim", "paper"]].copy()
     for name in READINGS:
-        shown[name] = claims[f"{name}_holds"].map({True: "yes: ", False: "no: "}) + claims[name]
+        verdicts = claims[f"{name}_holds"].map({True: "yes: ", False: "no: "})
+        shown[name] = verdicts + claims[name]
     return shown
 
 
 def claims_sentence(claims: pd.DataFrame) -> str:
+    """Return a sentence that counts the claims that hold under each reading."""
     printed, ours = (claims[f"{name}_holds"].sum() for name in READINGS)
     return (
         f"On a simulated data centre, {ours} of the paper's {len(claims)} claims about results "
