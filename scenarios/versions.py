@@ -16,7 +16,7 @@ from qosdx.scenarios.files.scenario import Scenario, plugins_used
 
 _PACKAGES = ("qosdx", "numpy", "scipy", "pandas", "scikit-learn", "simpy")
 # `exact_version` hashes the source of these subpackages, which decide a run's numbers.
-_DECIDING = ("sim", "rms", "scenarios", "diagnosis", "characterization")
+_DECIDING = ("core", "system", "sim", "rms", "scenarios", "diagnosis", "characterization")
 
 
 def plugin_records(scenario: Scenario, managers: Iterable[str]) -> list[dict[str, Any]]:

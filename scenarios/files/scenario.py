@@ -13,14 +13,12 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tomli_w
 
-from qosdx.core.errors import InputError, Notice, suggest
-from qosdx.formats.series import read_series
-from qosdx.formats.stated import Question
+from qosdx.core.errors import InputError, suggest
 from qosdx.formats.text import read_text
 from qosdx.rms.observe.detectors import Detector
 from qosdx.scenarios.files.contracts import cause_of
@@ -34,6 +32,7 @@ from qosdx.scenarios.files.schema import ScenarioFile
 from qosdx.scenarios.files.simso.reading import from_simso
 from qosdx.scenarios.files.task_tables.recognition import refuse_task_table
 from qosdx.scenarios.files.toml_text import check_depth, parse_toml
+from qosdx.scenarios.files.traces import TraceKey, anchor_traces, read_trace, trace_key
 from qosdx.scenarios.files.validation import validate
 from qosdx.sim.faults.fault import Fault
 from qosdx.sim.schedulers import Scheduler
@@ -44,33 +43,6 @@ _LARGEST_FILE = 50_000_000  # This limit is in bytes.
 
 # A user passes one scheduler for all nodes, or a mapping from some nodes' names to schedulers.
 Schedulers = Scheduler | Mapping[str, Scheduler]
-
-
-class TraceKey(NamedTuple):
-    """A file of real load and the options for reading it, under which a scenario keeps its data.
-
-    Workloads with equal keys share one reading of the file. The fields after `path` have the names
-    of keys of `[workload]`, and are passed on to `read_series`. None lets the reader decide.
-
-    Attributes:
-        path: The file or folder, or None for a workload without a trace.
-        metric: The metric to follow, if the file has several.
-        date_order: The order of day and month in the dates.
-        time: The column that holds the times.
-        server: The column that holds the names of the servers.
-        value: The column that holds the values.
-        encoding: The encoding of the text.
-        timezone: The time zone in which the times are written.
-    """
-
-    path: str | None
-    metric: str | None
-    date_order: str | None
-    time: str | None
-    server: str | None
-    value: str | None
-    encoding: str | None
-    timezone: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,7 +147,7 @@ class Scenario:
             An array with a row for each sample and a column for each series, in which each column
             has the mean 1. It is None if the workload names no trace.
         """
-        return self.traces.get(_trace_key(workload))
+        return self.traces.get(trace_key(workload))
 
 
 def with_parts(
@@ -389,7 +361,7 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
             refuse_task_table(str(path))
         raise
     data = parse_scenario(text, str(path))
-    _anchor_traces(data, path.parent)
+    anchor_traces(data, path.parent)
     return data, toml_in(text)
 
 
@@ -428,17 +400,6 @@ def parse_scenario(text: str, place: str) -> dict[str, Any]:
     return keys
 
 
-def _anchor_traces(data: dict[str, Any], folder: Path) -> None:
-    """Make the path of each trace in `data` absolute. A relative path starts from `folder`."""
-    tasks = data.get("tasks")
-    task_tables = tasks if isinstance(tasks, list) else []  # The keys are not validated yet.
-    for table in (data, *task_tables):
-        workload = table.get("workload") if isinstance(table, dict) else None
-        if isinstance(workload, dict) and isinstance(workload.get("trace"), str | Path):
-            trace = folder / Path(workload["trace"]).expanduser()
-            workload["trace"] = str(trace.resolve())
-
-
 def converted_scenario(
     path: Path, keys: dict[str, Any], settings: Mapping[str, Any], plugins: Iterable[PluginSource]
 ) -> Scenario:
@@ -471,7 +432,7 @@ def _validated(
     for key, value in settings.items():
         check_depth(value, key)
         set_key(data, key, plain_copy(value))
-    _anchor_traces(data, Path())
+    anchor_traces(data, Path())
     if settings:
         return validate(data, f"{place} (with {', '.join(settings)} set)", parts)
     return validate(data, place, parts, text)
@@ -481,54 +442,7 @@ def _with_traces(scenario: Scenario) -> Scenario:
     """Return the scenario with the data of every trace that it names. Only new ones are read."""
     traces, inputs = dict(scenario.traces), dict(scenario.inputs)
     for workload in scenario.file.workloads:
-        if workload.trace is not None and _trace_key(workload) not in traces:
-            traces[_trace_key(workload)] = _read_trace(Path(workload.trace), workload)
+        if workload.trace is not None and trace_key(workload) not in traces:
+            traces[trace_key(workload)] = read_trace(Path(workload.trace), workload)
             inputs[workload.trace] = _sha256(Path(workload.trace))
     return replace(scenario, traces=traces, inputs=inputs)
-
-
-def _trace_key(workload: Workload) -> TraceKey:
-    return TraceKey(
-        path=workload.trace,
-        metric=workload.metric,
-        date_order=None if workload.date_order == "auto" else workload.date_order,
-        time=workload.time,
-        server=workload.server,
-        value=workload.value,
-        encoding=workload.encoding,
-        timezone=workload.timezone,
-    )
-
-
-def _as_setting(key: str, value: str) -> str:
-    """Return the words that tell a user how to give an option of the reader in a scenario."""
-    return f"in its [workload]: {tomli_w.dumps({key: value}).strip()}"
-
-
-def _read_trace(path: Path, workload: Workload) -> np.ndarray:
-    """Return a trace as factors on the tasks' input: each series divided by its own mean.
-
-    A missing sample gets the factor 1, so the task's input then has its declared size.
-
-    Raises:
-        InputError: If the file cannot be read, is ambiguous, or has negative values.
-    """
-    stated = {key: value for key, value in _trace_key(workload)._asdict().items() if key != "path"}
-    try:
-        series = read_series([path], **stated)
-    except Question as question:
-        raise InputError(question.worded(_as_setting)) from None
-    values, notes = series.values, [series.reading, *series.notes]
-    if (values < 0).any(axis=None):
-        name = values.columns[(values < 0).any()][0]
-        raise InputError(f"{path}: {name!r} has negative values. A workload follows a load.")
-    means = values.mean()
-    flat = int((means == 0).sum())
-    if flat:
-        notes.append(f"{flat} series are zero throughout; their tasks keep a constant input.")
-    gaps = int(values.isna().to_numpy().sum())
-    if gaps:
-        notes.append(f"For {gaps:,} missing samples, the task's input is its mean.")
-    for note in notes:
-        warnings.warn(f"{path.name}: {note}", Notice, stacklevel=1)
-    return (values / means).fillna(1.0).to_numpy()

@@ -141,7 +141,7 @@ class RowReader:
         cell = str(self._cell(row, meaning) or "")
         parts = [cell] if cell in named else re.split(r"[,;|]", cell.strip("[](){}"))
         parts = [part.strip(" '\"") for part in parts]
-        names = []
+        names: list[str] = []
         for part in parts:
             names += [part] if part in named else part.split()
         for name in names:
