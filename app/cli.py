@@ -1,4 +1,7 @@
-"""The `qosdx` command: the table of commands, and how each failure ends."""
+"""The `qosdx` command: the table of its subcommands, and how each kind of failure ends.
+
+Each subcommand is a function in `qosdx.commands`, and that function's docstring is its help.
+"""
 
 import errno
 import os
@@ -22,6 +25,7 @@ from qosdx.commands.evaluate import evaluate
 from qosdx.commands.generate import generate
 from qosdx.commands.lab import lab
 from qosdx.commands.latency import latency
+from qosdx.commands.options.help_pages import MANAGERS_EXPLAINED, Group
 from qosdx.commands.options.repeats import Command
 from qosdx.commands.reproduce_characterization import reproduce_characterization
 from qosdx.commands.reproduce_diagnosis import reproduce_diagnosis
@@ -31,11 +35,14 @@ from qosdx.commands.train import train
 from qosdx.core.errors import InputError, Notice
 from qosdx.terminal import note, say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 reproduce = typer.Typer(
-    no_args_is_help=True, help="Rerun a paper's experiments, beside its claims."
+    cls=Group, no_args_is_help=True, help="Repeat a paper's experiments, and test its claims."
 )
 
+# The help lists the commands under these titles, and in this order.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Simulate": [demo, lab, scenarios, check, convert, run],
     "Diagnose": [generate, train, diagnose, evaluate, latency],
@@ -43,7 +50,8 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(cls=Command, rich_help_panel=panel)(command)
+        epilog = MANAGERS_EXPLAINED if command in (run, compare, sweep) else None
+        app.command(cls=Command, rich_help_panel=panel, epilog=epilog)(command)
 reproduce.command("diagnosis", cls=Command)(reproduce_diagnosis)
 reproduce.command("characterization", cls=Command)(reproduce_characterization)
 app.add_typer(reproduce, name="reproduce", rich_help_panel="Experiment")
@@ -55,15 +63,29 @@ def _root(
 ) -> None:
     """Simulate a QoS-aware real-time resource manager that diagnoses its own problems.
 
-    Start with: qosdx demo
+    A cluster of nodes runs tasks with deadlines, and faults strike it. A manager answers each alarm
+    by moving or restarting a task, or by lowering its quality of service (QoS). A diagnoser can
+    tell the manager what caused the alarm. Each command explains itself with --help.
+
+    Example: qosdx demo
     """
     if version:
         say(f"qosdx {__version__}")
-        raise typer.Exit
+        sys.exit(0)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    """Run a command. Exits with 2 on bad input, 1 when the system fails us, 130 on Ctrl-C."""
+    """Run a command, and exit with its code.
+
+    The code is 0 on success, 2 for bad input, 1 for a failure such as a full disk, and 130 after
+    Ctrl-C.
+
+    Args:
+        arguments: The words after `qosdx`. By default they are those of the command line.
+
+    Raises:
+        SystemExit: Always.
+    """
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     _tidy_up_when_ended()
@@ -91,16 +113,19 @@ def _tidy_up_when_ended() -> None:
     """
     for ending in signal.Signals:
         is_fatal = ending.name in ("SIGTERM", "SIGHUP")  # Windows has no SIGHUP.
-        if is_fatal and signal.getsignal(ending) == signal.SIG_DFL:  # `nohup` has changed it.
+        # A signal that has another handler already, as under `nohup`, keeps that handler.
+        if is_fatal and signal.getsignal(ending) == signal.SIG_DFL:
             with suppress(ValueError):  # Only a program's main thread can handle signals.
                 signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
 
 def _show_warning(message: object, category: type, *_: object, **__: object) -> None:
+    """Print a warning as one line, without the file and the source line that Python would add."""
     note(f"{'Note' if issubclass(category, Notice) else 'Warning'}: {message}")
 
 
 def _explain(error: OSError) -> str:
+    """Return the message for an error of the system, with a remedy if the disk is full."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
             f"{os.strerror(error.errno)}. No file was left half-written. "

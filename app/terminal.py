@@ -1,4 +1,7 @@
-"""What commands print: results on standard output, progress and warnings on standard error."""
+"""Prints for the commands: results on standard output, progress and warnings on standard error.
+
+Names come from users' files, so all text passes through `plain` before it reaches a terminal.
+"""
 
 import json
 import math
@@ -15,18 +18,20 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from qosdx.vocabulary import LOSS_SPLITS, heading, legend, loss_in_words
+
+# These characters can move the cursor, change colours, or reverse the direction of the text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_UNITS = {"pct": "%", "s": "s", "ms": "ms", "us": "\u00b5s", "w": "W", "kj": "kJ", "mb": "MB"}
-_UNFOLDED = 10_000  # piped tables keep one row a line
+_UNFOLDED = 10_000  # A redirected table may be this many characters wide, so no row is wrapped.
 
 
 def plain(text: object) -> str:
-    """`text` with the characters that would steer a terminal spelled out."""
+    """Return a text with escapes in place of the characters that would steer a terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def cell(value: object) -> str:
-    """A value as a table shows it: sensible digits, and a dash for what is undefined."""
+    """Return a value as a table shows it: rounded if it is a number, and a dash if undefined."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
     if isinstance(value, float):
@@ -47,12 +52,12 @@ def show_file(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """Print a remark or warning, apart from the result."""
+    """Print a remark or a warning on standard error, where it does not mix with the result."""
     print(plain(text), file=sys.stderr)
 
 
 def make_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """A table whose numbers stand to the right and whose text is never read as markup."""
+    """Return a table whose numbers stand to the right, and whose text is never read as markup."""
     body = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column, name in enumerate(header):
@@ -64,35 +69,46 @@ def make_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table of the result."""
-    Console(width=None if sys.stdout.isatty() else _UNFOLDED).print(make_table(header, rows))
-
-
-def heading(column: object) -> str:
-    """A column's name for people: `miss_pct` is "miss (%)". Scenario keys stay as they are."""
-    name = str(column)
-    if "." in name:
-        return name
-    stem, _, unit = name.rpartition("_")
-    name = f"{stem} ({_UNITS[unit]})" if stem and unit in _UNITS else name
-    return name.replace("_", " ")
+    """Print a table of the result, with its headings as they are given."""
+    width = None if sys.stdout.isatty() else _UNFOLDED
+    Console(width=width).print(make_table(header, rows))
 
 
 def show_frame(table: Any) -> None:
-    """Print a pandas table of the result."""
+    """Print a pandas table of the result, with each column's heading from the vocabulary."""
     show_table([heading(column) for column in table], table.astype(object).to_numpy().tolist())
 
 
 def show_losses(losses: Any) -> None:
-    """Print a table like `Comparison.losses`, with an empty line after it, unless it is empty."""
-    if len(losses):
-        rows = [[*names, *parts] for names, parts in zip(losses.index, losses.values, strict=True)]
-        show_table(["utility lost (%) by", "", *losses], rows)
+    """Print where the utility went, first by kind of loss and then by fault.
+
+    Args:
+        losses: A table like `Comparison.losses`. If it is empty, nothing is printed.
+    """
+    if losses.empty:
+        return
+    say("Where the utility went, in % of the best possible:")
+    for split, title in LOSS_SPLITS.items():
+        parts = losses.loc[split].iterrows()
+        rows = [[loss_in_words(split, part), *lost] for part, lost in parts]
+        show_table([title, *losses], rows)
         say()
 
 
+def show_legend(names: Iterable[str], *explanations: str) -> None:
+    """Print what the managers or methods of a result are, and then an empty line.
+
+    Args:
+        names: The managers or methods that the result shows.
+        *explanations: Sentences that explain the result's measures.
+    """
+    for line in [*legend(names), *explanations]:
+        say(line)
+    say()
+
+
 def jsonable(value: Any) -> Any:
-    """`value` in JSON's own types, with None for NaN and infinity."""
+    """Return a value in JSON's own types, with None for NaN and infinity."""
     if isinstance(value, dict):
         return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -109,14 +125,25 @@ def show_json(document: object) -> None:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar, shown only on a terminal. Call what it yields with (done, total)."""
+    """Show a progress bar while the block runs, if standard error is a terminal.
+
+    Yields:
+        A function to call with the number of steps done, and the number of all steps.
+    """
     with stages(description) as advance:
         yield partial(advance, description)
 
 
 @contextmanager
 def stages(first: str | None = None) -> Iterator[Callable[[str, int, int], None]]:
-    """The same for work in stages. Call what it yields with (stage, done, total)."""
+    """Show a progress bar for each stage of the work, if standard error is a terminal.
+
+    Args:
+        first: The name of a stage whose bar appears at once, before it reports any progress.
+
+    Yields:
+        A function to call with a stage's name, its steps done, and the number of all its steps.
+    """
     console = Console(stderr=True)
     if not console.is_terminal:
         yield lambda stage, done, total: None
@@ -130,6 +157,7 @@ def stages(first: str | None = None) -> Iterator[Callable[[str, int, int], None]
         transient=True,
         redirect_stdout=False,
     ) as bar:
+        # The cache gives each stage one bar, which is added when the stage first reports.
         row = cache(lambda stage: bar.add_task(plain(stage), total=None))
         if first:
             row(first)

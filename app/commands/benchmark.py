@@ -1,4 +1,8 @@
-"""`qosdx benchmark`: diagnosers trained, scored, timed, and run in the loop."""
+"""`qosdx benchmark` trains, scores and times diagnosers, and then lets a manager use each.
+
+It runs either one scenario of the user's choice, or a *suite*: a numbered, fixed set of scenarios
+and settings, whose results papers can compare.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -8,40 +12,47 @@ from typer import Argument, Option
 
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
-from qosdx.commands.options.snapshots import METHOD_NAMES, ON_SERIES
+from qosdx.commands.options.snapshots import ON_SERIES, methods_flag
 from qosdx.core.errors import InputError
 from qosdx.core.files import locked
-from qosdx.terminal import note, say, show_json, show_losses, show_table, stages
+from qosdx.terminal import note, say, show_json, show_legend, show_losses, show_table, stages
+from qosdx.vocabulary import DIFFERENCES, MACRO_F1, RANKING, UTILITY_LOST
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from qosdx.scenarios import Scenario
 
-_SOURCE = "A bundled name, a TOML file or a SimSo XML file. Leave it out with --suite."
-_SUITE = "Run this numbered suite, whose results papers can compare. With --out it can be resumed."
-_QUICK = "With --suite: a short try-out, whose results are not comparable."
-_METHOD = f"{METHOD_NAMES} or module:Class. {ON_SERIES} Repeat for more."
-_EPISODES = "Episodes to train on; half as many are tested."
-_DELAY = "The simulated time of a diagnosis by M, instead of the measured one. Repeat for more."
-_LIKELY_INPUTS = ("scenario.toml",)  # among the files of the report
+_SOURCE = "Name a bundled scenario, a TOML file or a SimSo XML file. Leave this out with --suite."
+_SUITE = (
+    "Run the suite of this number, whose fixed scenarios let papers compare their results. With "
+    "--out, an interrupted suite resumes."
+)
+_QUICK = "Try the suite in a short form, whose results cannot be compared with others."
+_METHODS = f"{ON_SERIES} The default is knn, tree and forest."
+_EPISODES = "Train on this many episodes (short runs with one fault), and test on half as many."
+_DELAY = (
+    "Let each diagnosis by this method take this much simulated time, as in tree=2ms. Repeat the "
+    "flag for more methods. The default is the measured latency, or a suite's fixed delay."
+)
+# The report has a file of this name, and the user's scenario may well have the same name.
+_LIKELY_INPUTS = ("scenario.toml",)
 
 
 def _number(text: str, least: int, default: int) -> Any:
     """Return an option that is None unless it is given, since a suite has defaults of its own."""
-    return Option(min=least, metavar="N", help=text, show_default=str(default))
+    return Option(min=least, metavar="N", help=f"{text} The default is {default}, or the suite's.")
 
 
 def benchmark(
-    scenario: Annotated[str | None, Argument(metavar="[SCENARIO]", help=_SOURCE)] = None,
+    scenario: Annotated[str | None, Argument(metavar="SCENARIO", help=_SOURCE)] = None,
     suite: Annotated[int | None, Option(metavar="N", help=_SUITE)] = None,
     quick: Annotated[bool, Option("--quick", help=_QUICK)] = False,
-    methods: Annotated[
-        list[str] | None,
-        Option("--method", metavar="M", help=_METHOD, show_default="knn, tree, forest"),
-    ] = None,
+    methods: Annotated[list[str] | None, methods_flag("Judge", _METHODS)] = None,
     episodes: Annotated[int | None, _number(_EPISODES, 1, 200)] = None,
-    seeds: Annotated[int | None, _number("How many paired seeds.", 1, 10)] = None,
-    first_seed: Annotated[int | None, _number("The first of them.", 0, 1000)] = None,
-    delays: Annotated[list[str] | None, Option("--delay", metavar="M=TIME", help=_DELAY)] = None,
+    seeds: Annotated[int | None, _number(shared.SEEDS, 1, 10)] = None,
+    first_seed: Annotated[int | None, _number(shared.FIRST_SEED, 0, 1000)] = None,
+    delays: Annotated[list[str] | None, Option("--delay", metavar="NAME=TIME", help=_DELAY)] = None,
     history: shared.History = 0,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
@@ -51,7 +62,15 @@ def benchmark(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Train, score and time diagnosers, and run each in the loop beside the baselines."""
+    """Judge diagnosis methods by their accuracy, their latency and the utility that they save.
+
+    Each method is trained on simulated faults, scored on others, and timed. A manager then uses it
+    in full runs. It is compared with a manager that has no diagnosis (blind), one with untrained
+    rules (heuristic), and one that is told the true cause (oracle). With --out, the table of
+    results is also written as CSV, Markdown and LaTeX.
+
+    Example: qosdx benchmark confusable-stateful-lasting --method tree --out results
+    """
     given = {
         "methods": methods or None,
         "episodes": episodes,
@@ -63,22 +82,32 @@ def benchmark(
         "cluster": cluster,
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if suite is not None and scenario is not None:
-        raise InputError(f"A suite has its own scenarios. Drop {scenario}, or --suite.")
-    if suite is not None:
+    _check_choice(scenario, suite, quick)
+    if scenario is not None:
+        _run_single(shared.load(scenario, settings, plugins), options, out, force, json)
+    elif suite is not None:
         options |= {"settings": shared.parse_settings(settings), "plugins": plugins or ()}
         _run_suite(suite, options | {"quick": quick}, out, force, json)
-    elif scenario is None:
+
+
+def _check_choice(scenario: str | None, suite: int | None, quick: bool) -> None:
+    """Check that the command names either one scenario or a suite.
+
+    Raises:
+        InputError: If it names both or neither, or has `--quick` without a suite.
+    """
+    if suite is not None and scenario is not None:
+        raise InputError(f"A suite has its own scenarios. Drop {scenario}, or --suite.")
+    if suite is None and scenario is None:
         raise InputError("Name a scenario, such as confusable-plain, or add --suite 1.")
-    elif quick:
+    if suite is None and quick:
         raise InputError("--quick is for a suite. For one scenario, lower --episodes and --seeds.")
-    else:
-        _run_single(shared.load(scenario, settings, plugins), options, out, force, json)
 
 
 def _run_single(
     scenario: "Scenario", options: dict[str, Any], out: Path | None, force: bool, json: bool
 ) -> None:
+    """Benchmark the methods on one scenario. `options` are keywords of `scenarios.benchmark`."""
     from qosdx import findings, scenarios
     from qosdx.reports.benchmark import single as report
 
@@ -90,10 +119,11 @@ def _run_single(
         if json:
             show_json(report.document(found, scenario.name, scenario.changed))
             return
-        for table in report.halves(found):
-            show_table(list(table), table.to_numpy().tolist())
-            say()
+        of_diagnosis, in_the_loop = report.halves(found)
+        _show_table(f"{report.AS_DIAGNOSERS}. {report.BRACKETS}", of_diagnosis)
+        _show_table(f"{report.IN_THE_LOOP}. {report.BRACKETS}", in_the_loop)
         show_losses(found.comparison.losses)
+        show_legend(found.whole_table.index, MACRO_F1, RANKING, UTILITY_LOST, DIFFERENCES)
         say(findings.of_benchmark(found, scenario.title))
         say(findings.to_repeat(found))
 
@@ -101,6 +131,7 @@ def _run_single(
 def _run_suite(
     version: int, options: dict[str, Any], out: Path | None, force: bool, json: bool
 ) -> None:
+    """Benchmark the methods on a suite. `options` are keywords of `scenarios.run_suite`."""
     from qosdx import findings, scenarios
     from qosdx.reports.benchmark import suite as report
 
@@ -113,22 +144,31 @@ def _run_suite(
     if found.resumed:
         note(f"Resumed: {found.resumed:,} runs were finished already.")
     if out is not None:
-        # The journal has shown that the folder is this benchmark's.
+        # `run_suite` has checked that the folder is this benchmark's, so its report is replaced.
         with locked(out, "benchmark"), results_folder(out, force=True, reads=()) as folder:
             assert folder is not None
             report.write_report(folder, found)
     if json:
         show_json(report.document(found))
         return
-    say(f"{report.setting(found)}\n{report.LOOP_CAPTION}\n")
-    for table in report.halves(report.results_file(found)):
-        show_table(list(table), table.to_numpy().tolist())
-        say()
+    results = report.results_file(found)
+    in_the_loop, of_diagnosis = report.halves(results)
+    say(f"{report.setting(found)}\n")
+    _show_table(f"{report.LOOP_CAPTION} {report.bounds(results)}", in_the_loop)
+    _show_table(report.diagnosis_caption(found), of_diagnosis)
+    show_legend(found.table.index, MACRO_F1, RANKING, UTILITY_LOST)
     say(findings.of_suite(found))
 
 
+def _show_table(caption: str, table: "pd.DataFrame") -> None:
+    """Print a table of texts, with its caption above it and an empty line below it."""
+    say(caption)
+    show_table(list(table), table.to_numpy().tolist())
+    say()
+
+
 def _announce(advance: Any, stage: str, done: int, total: int) -> None:
-    """Show each scenario's start as a line, which a log has too, and all else as bars."""
+    """Show a suite's progress. A scenario's start gets a line, so that a log file shows it too."""
     from qosdx.scenarios.suite.running import SCENARIO_STAGE
 
     if stage == SCENARIO_STAGE:
@@ -138,11 +178,16 @@ def _announce(advance: Any, stage: str, done: int, total: int) -> None:
 
 
 def _parse_delays(texts: list[str]) -> dict[str, str]:
+    """Return the time that `--delay` gives each method, as text.
+
+    Raises:
+        InputError: If a value names no method, or a method has two different times.
+    """
     delays: dict[str, str] = {}
     for text in texts:
         method, equals, time = (part.strip() for part in text.rpartition("="))
         if not equals:
-            raise InputError(f"--delay {text} names no method. Write M=TIME, such as knn=2ms.")
+            raise InputError(f"--delay {text} names no method. Write NAME=TIME, such as knn=2ms.")
         if delays.setdefault(method, time) != time:
             raise InputError(f"--delay gives {method} both {delays[method]} and {time}. Drop one.")
     return delays

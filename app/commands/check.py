@@ -1,4 +1,4 @@
-"""`qosdx check`: whether a scenario is schedulable, or how many of its random task sets are."""
+"""`qosdx check` says whether a scenario is schedulable, or how many of its random task sets are."""
 
 from __future__ import annotations
 
@@ -13,8 +13,16 @@ from qosdx.terminal import progress, say, show_frame, show_json
 if TYPE_CHECKING:
     from qosdx.scenarios import Scenario
 
-_MOST_ROWS = 40
-_USUAL_SETS = 100  # which gives a share to within 10 points
+_MOST_ROWS = 40  # A table in the terminal has at most this many rows.
+_USUAL_SETS = 100  # This many task sets give a share to within 10 percentage points.
+_VARY = (
+    "Check many task sets at each of these values of a scenario key. Repeat the flag for every "
+    "combination of several keys."
+)
+_SEEDS = (
+    "Check this many random task sets, from --seed on. With --vary or --out the default is 100, if "
+    "the scenario draws its tasks at random. Otherwise it is 1."
+)
 
 
 def check(
@@ -22,22 +30,21 @@ def check(
     seed: Seed = 0,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
-    vary: Annotated[
-        list[str] | None,
-        Option(
-            metavar="KEY=A,B,...", help="Check many task sets at each value. Repeat for a grid."
-        ),
-    ] = None,
-    seeds: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="How many sets, from --seed on.", show_default="100"),
-    ] = None,
+    vary: Annotated[list[str] | None, Option(metavar="KEY=A,B,...", help=_VARY)] = None,
+    seeds: Annotated[int | None, Option(min=1, metavar="N", help=_SEEDS)] = None,
     jobs: shared.Jobs = -1,
     out: OutFolder = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Validate a scenario, and say whether its nodes and chains are schedulable, without a run."""
+    """Validate a scenario, and say whether it is schedulable, without running it.
+
+    Each node and each chain of tasks is analysed, and is called schedulable, unschedulable or not
+    proven. The analysis leaves out faults and the manager's actions. With --vary, --seeds or --out,
+    the command gives the share of random task sets that are schedulable.
+
+    Example: qosdx check edf-vs-rm
+    """
     from qosdx.findings import of_many_checks
     from qosdx.scenarios import check_many
 
@@ -58,9 +65,8 @@ def check(
 
             write_report(folder, shares, list(grid), loaded)
         if json:
-            show_json(
-                {**shared.naming(loaded), "keys": [*grid], "shares": shares.to_dict("records")}
-            )
+            records = shares.to_dict("records")
+            show_json({**shared.naming(loaded), "keys": [*grid], "shares": records})
             return
         show_frame(shares)
         say()
@@ -68,6 +74,7 @@ def check(
 
 
 def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
+    """Print the verdicts on the nodes, tasks and chains of the one task set that `seed` gives."""
     import pandas as pd
 
     from qosdx.findings import of_check
@@ -91,10 +98,12 @@ def _check_one(loaded: Scenario, seed: int, json: bool) -> None:
     if len(tasks) <= _MOST_ROWS and tasks["response_bound_ms"].notna().any():
         say()
         show_frame(tasks)
+        if tasks["response_bound_ms"].isna().any():
+            say("A dash means that the analysis gives no bound for that task.")
     if len(chains):
         say()
-        of_links = [] if loaded.file.network else ["busiest_link", "link_pct"]
-        show_frame(chains.head(_MOST_ROWS).drop(columns=of_links))
+        hidden = [] if loaded.file.network else ["busiest_link", "link_pct"]
+        show_frame(chains.head(_MOST_ROWS).drop(columns=hidden))
         if any(chain.is_periodic for chain in loaded.file.chains):
             say("For periodic stages, the latency is the largest data age and reaction time.")
     say()

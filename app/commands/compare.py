@@ -1,17 +1,30 @@
-"""`qosdx compare` and `sweep`: managers on paired seeds, once or over a grid."""
+"""`qosdx compare` and `qosdx sweep` run several managers, once or over a grid of settings.
+
+The seeds are *paired*: on each seed, all managers meet the same load and the same faults.
+"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, OutFolder, results_folder
 from qosdx.core.files import check_folder_spares, locked
-from qosdx.terminal import note, progress, say, show_frame, show_json, show_losses
+from qosdx.terminal import note, progress, say, show_frame, show_json, show_legend, show_losses
+from qosdx.vocabulary import DIFFERENCES, UTILITY_LOST
+
+if TYPE_CHECKING:
+    from qosdx.scenarios import Comparison, Sweep
 
 MANAGER_COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions", "candidates_per_alarm"]
-_LIKELY_INPUTS = ("scenario.toml", "runs.csv", "means.csv")  # among the files of the report
+# The report has files of these names, and the user's inputs may well have the same names.
+_LIKELY_INPUTS = ("scenario.toml", "runs.csv", "means.csv")
+_VARY = (
+    "Try each of these values of a scenario key. Repeat the flag for every combination of several "
+    "keys."
+)
+_SWEEP_OUT = "Keep the finished runs in this folder, and write the report there."
 
 
 def compare(
@@ -31,7 +44,14 @@ def compare(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Compare managers on paired seeds, with intervals on the differences."""
+    """Compare managers by the utility that they lose, on the same load and faults.
+
+    Each manager runs the scenario on the same seeds. The command prints each manager's means, and
+    its difference from the baseline with a 95% interval. The baseline is blind, or the first
+    manager if blind is not among them.
+
+    Example: qosdx compare first-look --manager none --manager blind --seeds 5
+    """
     from qosdx import findings, scenarios
     from qosdx.scenarios.results.losses import as_document
 
@@ -65,23 +85,29 @@ def compare(
                 }
             )
             return
-        show_frame(
-            found.means[[*MANAGER_COLUMNS, "diagnosis_accuracy", "hard_failures", "energy_kj"]]
-        )
-        if len(found.means) > 1:
-            say()
-            show_frame(findings.against_baseline(found, ["utility_lost_pct", "miss_pct"]))
-        say()
-        show_losses(found.losses)
+        _show_comparison(found)
         say(findings.of_comparison(found, loaded.title))
+
+
+def _show_comparison(found: "Comparison") -> None:
+    """Print the managers' means, their differences from the baseline, and their losses."""
+    from qosdx.findings import against_baseline
+
+    show_frame(found.means[[*MANAGER_COLUMNS, "diagnosis_accuracy", "hard_failures", "energy_kj"]])
+    say()
+    explanations = [UTILITY_LOST]
+    if len(found.means) > 1:
+        show_frame(against_baseline(found, ["utility_lost_pct", "miss_pct"]))
+        say()
+        explanations.append(DIFFERENCES)
+    show_losses(found.losses)
+    show_legend(found.means["manager"], *explanations)
 
 
 def sweep(
     scenario: shared.Source,
-    vary: Annotated[
-        list[str], Option(metavar="KEY=A,B,...", help="A key and its values. Repeat for a grid.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="Results; repeat the command to resume.")],
+    vary: Annotated[list[str], Option(metavar="KEY=A,B,...", help=_VARY)],
+    out: Annotated[Path, Option(metavar="DIR", help=_SWEEP_OUT)],
     managers: shared.Managers = None,
     seeds: shared.Seeds = 10,
     first_seed: shared.FirstSeed = 1000,
@@ -96,7 +122,13 @@ def sweep(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Compare managers over a grid of settings. Interrupted, it resumes."""
+    """Compare managers at each combination of some settings.
+
+    This is qosdx compare, repeated for each value that --vary lists. Every finished run is kept.
+    Repeat the command to resume after an interruption, or to add seeds, values or managers.
+
+    Example: qosdx sweep first-look --vary workload.scale=1,1.3 --manager blind --out grid
+    """
     from qosdx import findings, scenarios
     from qosdx.reports.sweep import write_report
 
@@ -122,7 +154,7 @@ def sweep(
         )
     if found.resumed:
         note(f"Resumed: {found.resumed:,} runs were finished already.")
-    # The journal has shown that the folder is this sweep's.
+    # `scenarios.sweep` has checked that the folder is this sweep's, so its report is replaced.
     with locked(out), results_folder(out, force=True, reads=reads) as folder:
         assert folder is not None
         write_report(folder, found, loaded)
@@ -134,10 +166,17 @@ def sweep(
     else:
         show_frame(found.means[[*found.keys, *MANAGER_COLUMNS]])
         say()
+        show_legend(found.means["manager"], UTILITY_LOST)
         say(findings.of_sweep(found, loaded.title))
-    if len(found.failures):
-        note(
-            f"{len(found.failures):,} runs failed, the first with {found.failures['error'][0]}\n"
-            f"They are listed in {out / 'failures.csv'}. Repeat the command to try them again."
-        )
-        raise Exit(1)
+    _end_if_runs_failed(found, out)
+
+
+def _end_if_runs_failed(found: "Sweep", out: Path) -> None:
+    if found.failures.empty:
+        return
+    first_error = found.failures["error"][0]
+    note(
+        f"{len(found.failures):,} runs failed, the first with {first_error}\n"
+        f"They are listed in {out / 'failures.csv'}. Repeat the command to try them again."
+    )
+    raise Exit(1)

@@ -1,9 +1,12 @@
-"""`qosdx demo`: the whole loop, computed on the spot."""
+"""`qosdx demo` injects faults, trains diagnosers, and compares managers with and without one.
+
+It uses two clusters. In the *stateful* one, tasks cannot be replicated and a runaway thread lasts
+until a restart, so a diagnosis pays. In the *replicable* one, it pays little or nothing.
+"""
 
 from __future__ import annotations
 
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,12 +15,15 @@ from typer import Option
 from qosdx.commands.options import scenario as shared
 from qosdx.commands.options.common import Force, Json, Seed, results_folder
 from qosdx.core.files import holds_files
-from qosdx.terminal import note, progress, say, show_frame, show_json
+from qosdx.terminal import note, progress, say, show_frame, show_json, show_legend
+from qosdx.vocabulary import UTILITY_LOST
 
 if TYPE_CHECKING:
     from qosdx.scenarios import Comparison
 
-_PAYS, _DOES_NOT_PAY, _RICH = "confusable-stateful-lasting", "confusable-plain", "confusable"
+_PAYS = "confusable-stateful-lasting"
+_DOES_NOT_PAY = "confusable-plain"
+_RICH = "confusable"  # Its monitors look into jobs. Only the JSON document reports on it.
 # The runs keep their full length, because a lasting runaway takes time to matter. Where tasks can
 # be replicated, the managers differ less from seed to seed, so half as many seeds are as precise.
 _SEEDS, _SEEDS_IF_REPLICABLE, _EPISODES = 8, 4, 60
@@ -26,56 +32,74 @@ _METHODS = ("knn", "tree", "forest", "heuristic")
 _MANAGERS = ("blind", "diagnosed", "oracle")
 _COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions"]
 
+_OUT = (
+    "Write the report to this folder. The default is qosdx-demo, or qosdx-demo-2 and so on if that "
+    "is taken."
+)
+_EPISODES_HELP = "Train on this many episodes, which are short runs with one fault each."
+_SEEDS_HELP = (
+    f"Run each manager on this many seeds. The default is {_SEEDS} for the first cluster, and "
+    f"{_SEEDS_IF_REPLICABLE} for the second."
+)
+
 
 def demo(
-    out: Annotated[
-        Path | None, Option(metavar="DIR", show_default="qosdx-demo", help="Where the report goes.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help=_OUT)] = None,
     seed: Seed = 0,
-    episodes: Annotated[int, Option(min=2, metavar="N", help="Episodes to train on.")] = _EPISODES,
-    seeds: Annotated[
-        int | None,
-        Option(min=1, metavar="N", show_default="8 and 4", help="Paired seeds for each cluster."),
-    ] = None,
+    episodes: Annotated[int, Option(min=2, metavar="N", help=_EPISODES_HELP)] = _EPISODES,
+    seeds: Annotated[int | None, Option(min=1, metavar="N", help=_SEEDS_HELP)] = None,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
     jobs: shared.Jobs = -1,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Inject faults, learn their causes, manage the cluster with that, and write a report."""
+    """See all of qosdx at work, from injected faults to a report. Start here.
+
+    The demo injects faults into a simulated cluster, and trains diagnosers to name their causes. It
+    then compares managers with and without a diagnosis on two clusters: one where a diagnosis pays,
+    and one where it hardly does. It takes a minute or two, and writes report.html.
+
+    Example: qosdx demo
+    """
     from qosdx import diagnosis, findings, scenarios
     from qosdx.reports.demo import write_report
     from qosdx.scenarios.files.limits import check_limit
 
-    seeds, fewer_seeds = seeds or _SEEDS, seeds or _SEEDS_IF_REPLICABLE
-    changes, first_seed = shared.parse_settings(settings), 1000 + seed * seeds
+    fewer_seeds = seeds or _SEEDS_IF_REPLICABLE
+    seeds = seeds or _SEEDS
+    changes = shared.parse_settings(settings)
+    first_seed = 1000 + seed * seeds
     load = partial(scenarios.load_scenario, settings=changes, plugins=plugins or ())
     stateful, plain = load(_PAYS), load(_DOES_NOT_PAY)
     check_limit(stateful.file, "--seeds", "runs", seeds * 4)
     compare = partial(scenarios.compare, seeds=fewer_seeds, first_seed=first_seed, jobs=jobs)
     with results_folder(out or _free_folder(force), force, reads=stateful.inputs) as folder:
         assert folder is not None
-        note("1/4 Injecting faults, and recording what plain monitors show of each suspect")
+        note("1/4 Injecting faults, and recording what the monitors of CPU and memory show")
         with progress("Episodes") as advance:
             generate = partial(scenarios.generate, stateful, jobs=jobs, progress=advance)
             seen = generate(episodes, seed=seed)
             fresh = generate(max(1, episodes // 5), seed=first_seed)
-        note("2/4 Training kNN, a tree and a forest, and scoring them on other episodes")
+        note(
+            "2/4 Training three diagnosers (kNN, a tree, a forest), and testing them on new faults"
+        )
         evaluation = diagnosis.evaluate(seen, fresh, _METHODS, seed=seed)
         models = {name: evaluation.models[name] for name in ("heuristic", "forest")}
-        note("3/4 Managing two clusters with no diagnosis, plain rules, the forest and the truth")
+        note("3/4 Managing two clusters with no diagnosis, fixed rules, the forest, the true cause")
         with progress("Runs") as advance:
             manage = partial(compare, managers=_MANAGERS, model=models, progress=advance)
-            pays, does_not = _named(manage(stateful, seeds=seeds)), _named(manage(plain))
-        note("4/4 Following one run in detail, and characterizing its nodes")
+            pays = _named(manage(stateful, seeds=seeds))
+            does_not = _named(manage(plain))
+        note("4/4 Following one run in detail, and analysing the load of its nodes")
         brief = load(_PAYS, settings=_CLOSE_UP | changes)
         result = scenarios.run(brief, seed=first_seed, manager="diagnosed", model=models["forest"])
-        remark = f"The first cluster is {stateful.title}, and the second {plain.title}."
-        remark = remark if changes else ""
+        remark = ""
+        if changes:
+            remark = f"The first cluster is {stateful.title}, and the second {plain.title}."
         write_report(folder, evaluation, pays, does_not, result, remark)
         if json:
-            # Programs have always found these managers and monitors in the document.
+            # The report leaves these runs out, but programs rely on their keys in the document.
             controls = compare(plain, ["none", "wrong"])
             rich = compare(load(_RICH), ["blind", "oracle", "wrong"])
             show_json(
@@ -89,16 +113,27 @@ def demo(
                 }
             )
             return
-        for found, where in (pays, findings.STATEFUL), (does_not, findings.REPLICABLE):
-            say()
-            show_frame(found.means[_COLUMNS])
-            say(findings.of_knowing_the_cause(found, where))
+        say()
+        show_legend(pays.means["manager"], UTILITY_LOST)
+        _show_cluster(pays, findings.STATEFUL)
+        say()
+        _show_cluster(does_not, findings.REPLICABLE)
         if remark:
             say(remark)
 
 
+def _show_cluster(found: Comparison, where: str) -> None:
+    """Print the finding on one cluster, and its managers' means. `where` describes the cluster."""
+    from qosdx import findings
+
+    say(findings.of_knowing_the_cause(found, where))
+    say(findings.of_other_diagnoses(found))
+    say()
+    show_frame(found.means[_COLUMNS])
+
+
 def _named(found: Comparison) -> Comparison:
-    """Call the manager with untrained rules `heuristic`, and that with the forest `diagnosed`."""
+    """Return a comparison in which the rules are called `heuristic`, and the forest `diagnosed`."""
     names = {"diagnosed (heuristic)": "heuristic", "diagnosed (forest)": "diagnosed"}
     return type(found)(found.runs.replace({"manager": names}))
 
@@ -108,6 +143,9 @@ def _means(found: Comparison) -> dict[Any, Any]:
 
 
 def _free_folder(force: bool) -> Path:
-    """qosdx-demo, or if an earlier demo is there, qosdx-demo-2 and so on."""
-    names = (Path("qosdx-demo" + f"-{number}" * (number > 1)) for number in count(1))
-    return next(name for name in names if force or not holds_files(name))
+    """Return the folder qosdx-demo or, if an earlier demo is there, qosdx-demo-2 and so on."""
+    folder, number = Path("qosdx-demo"), 1
+    while not force and holds_files(folder):
+        number += 1
+        folder = Path(f"qosdx-demo-{number}")
+    return folder

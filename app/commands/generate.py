@@ -1,4 +1,8 @@
-"""`qosdx generate`: labelled snapshots from injected faults."""
+"""`qosdx generate` injects faults, and records the data from which a diagnoser learns.
+
+An *episode* is a short run with one injected fault. It gives either *snapshots*, which are rows of
+features labelled with their true cause, or one *incident*, which holds the raw time series.
+"""
 
 from __future__ import annotations
 
@@ -18,31 +22,37 @@ from qosdx.terminal import note, progress, say, show_json, show_table
 if TYPE_CHECKING:
     from qosdx.scenarios import Scenario
 
-_OUT = "The table to write, as .csv or .csv.gz; with --incidents, the folder."
-_INCIDENTS = "Write each episode's raw series, for methods that locate a fault."
+_OUT = "Write the table to this .csv or .csv.gz file. With --incidents, this names a folder."
+_INCIDENTS = "Write each episode's raw time series instead, for methods that find the faulty part."
+_EPISODES = "Simulate this many episodes."
+_VARY = (
+    "Let the episodes take these values of a scenario key in turn. Repeat the flag for more keys."
+)
 
 
 def generate(
     scenario: shared.Source,
     out: Annotated[Path, Option(metavar="PATH", help=_OUT)],
     incidents: Annotated[bool, Option("--incidents", help=_INCIDENTS)] = False,
-    episodes: Annotated[
-        int, Option(min=1, metavar="N", help="One fault is injected in each.")
-    ] = 200,
+    episodes: Annotated[int, Option(min=1, metavar="N", help=_EPISODES)] = 200,
     history: shared.History = 0,
     seed: Seed = 0,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
-    vary: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=A,B,...", help="Values that the episodes take in turn."),
-    ] = None,
+    vary: Annotated[list[str] | None, Option(metavar="KEY=A,B,...", help=_VARY)] = None,
     jobs: shared.Jobs = -1,
     cluster: shared.Cluster = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Inject faults, and record labelled snapshots of the alarms, or the raw series."""
+    """Inject faults, and record labelled data from which a diagnoser can learn.
+
+    The command simulates episodes, which are short runs of the scenario with one fault each. At
+    each alarm it records a snapshot: a row of features from the monitors, labelled with the true
+    cause. qosdx train, evaluate and latency read the table of these snapshots.
+
+    Example: qosdx generate first-look --episodes 50 --out snapshots.csv
+    """
     loaded = shared.load(scenario, settings, plugins)
     grid = shared.parse_grid(vary or [])
     reads = shared.inputs_of(loaded, grid)
@@ -50,16 +60,11 @@ def generate(
     if unused and "faults.causes" not in grid:
         note(f"Note: no episode injects {listed(unused)}. To learn it, add it to faults.causes.")
     options: dict[str, Any] = {"seed": seed, "vary": grid, "jobs": jobs, "cluster": cluster}
-    if incidents and history:
-        raise InputError("--history is for snapshots. An incident has all readings, so drop it.")
+    _check_flags(out, incidents, history)
     if incidents:
         with output_folder(out, force=force, reads=reads) as folder:
             causes = _write_incidents(folder, loaded, episodes, options)
     else:
-        if out.suffix.lower() in (".parquet", ".xlsx", ".json"):
-            raise InputError(
-                f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz."
-            )
         check_output_file(out, force=force, reads=reads)
         causes = _write_snapshots(out, loaded, episodes, options | {"history": history})
 
@@ -70,13 +75,25 @@ def generate(
         show_json(facts | shared.naming(loaded))
         return
     show_table(["cause", rows], causes.items())
-    say(f"Wrote {out}: {count:,} {rows} from {episodes:,} episodes of {loaded.title}.")
+    origin = f"{episodes:,} episodes of {loaded.title}"
+    say(f"Wrote {out}: {count:,} {rows} from {origin}.")
+
+
+def _check_flags(out: Path, incidents: bool, history: int) -> None:
+    if incidents and history:
+        raise InputError("--history is for snapshots. An incident has all readings, so drop it.")
+    if not incidents and out.suffix.lower() in (".parquet", ".xlsx", ".json"):
+        raise InputError(f"{out}: snapshots are written as CSV. End the name in .csv or .csv.gz.")
 
 
 def _write_snapshots(
     path: Path, scenario: Scenario, episodes: int, options: dict[str, Any]
 ) -> dict[str, int]:
-    """Simulate the snapshots and write them. Return how many there are of each cause."""
+    """Simulate the snapshots and write them.
+
+    Returns:
+        The number of snapshots of each cause.
+    """
     from qosdx import scenarios
 
     with progress("Episodes") as advance:
@@ -88,7 +105,11 @@ def _write_snapshots(
 def _write_incidents(
     folder: Path, scenario: Scenario, episodes: int, options: dict[str, Any]
 ) -> dict[str, int]:
-    """Simulate the incidents and write them. Return how many there are of each cause."""
+    """Simulate the incidents and write them.
+
+    Returns:
+        The number of incidents of each cause.
+    """
     from qosdx.diagnosis.locating.folder import write_incidents
     from qosdx.scenarios import generate_incidents
 
@@ -99,6 +120,6 @@ def _write_incidents(
 
 
 def _is_left_out(scenario: Scenario, fault: str) -> bool:
-    """Whether a fault comes from a --plugin file, and is not among the scenario's causes."""
+    """Return whether a fault comes from a `--plugin` file, and is not among `faults.causes`."""
     plugin = scenario.parts.added.get(("fault", fault))
     return bool(plugin and not plugin.entry_point) and fault not in scenario.file.faults.causes

@@ -1,4 +1,4 @@
-"""`qosdx latency`: the time to diagnose one snapshot, against training size."""
+"""`qosdx latency` measures the time to diagnose one snapshot, at several sizes of training set."""
 
 from typing import Annotated
 
@@ -10,27 +10,31 @@ from qosdx.commands.options.snapshots import (
     Ignore,
     K,
     LabelColumn,
-    Methods,
     Table,
+    methods_flag,
     read_snapshots,
     with_k,
 )
-from qosdx.terminal import progress, say, show_json, show_table
+from qosdx.terminal import progress, say, show_frame, show_json, show_legend
 
 _MOST = 10**7
-_SIZE = "Training records; beyond the table, its rows are jittered. Repeat for more."
+_METHODS = "The default is knn, weighted-knn, rules, tree and forest."
+_SIZE = (
+    "Train on this many snapshots. If the table has fewer, its rows are repeated with noise. "
+    "Repeat the flag for more sizes. The default is 100, 1000 and so on, up to the table's size."
+)
+_QUERIES = "Time this many diagnoses for each method and size."
+_COLUMNS = ["method", "records", "p50_ms", "p99_ms", "max_ms", "explained_p99_ms", "train_s"]
 
 
 def latency(
     table: Table,
-    method: Methods = None,
+    method: Annotated[list[str] | None, methods_flag("Time", _METHODS)] = None,
     size: Annotated[
-        list[int] | None,
-        Option("--size", min=1, max=_MOST, metavar="N", help=_SIZE, show_default="100, 1000, ..."),
+        list[int] | None, Option("--size", min=1, max=_MOST, metavar="N", help=_SIZE)
     ] = None,
     queries: Annotated[
-        int,
-        Option("--queries", min=1, max=_MOST, metavar="N", help="Snapshots timed at each size."),
+        int, Option("--queries", min=1, max=_MOST, metavar="N", help=_QUERIES)
     ] = 1000,
     k: K = None,
     label: LabelColumn = "cause",
@@ -41,7 +45,13 @@ def latency(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Time the diagnosis of one snapshot, scaling included, against training size."""
+    """Measure how long each method takes to diagnose one snapshot.
+
+    Each method is trained on sets of growing size, and then diagnoses snapshots one at a time, on
+    one thread. The times are real times in milliseconds, and include the scaling of the features.
+
+    Example: qosdx latency snapshots.csv --method knn --method tree
+    """
     from qosdx.diagnosis.evaluation.timing import conditions, measure_latency
     from qosdx.diagnosis.methods import LEARNERS
 
@@ -67,11 +77,11 @@ def latency(
             name: points.drop(columns="method").to_dict("records")
             for name, points in times.groupby("method", sort=False)
         }
+        # A method's own figures are those of its largest training set.
         methods = {name: {**sizes[-1], "sizes": sizes} for name, sizes in by_method.items()}
         show_json({"queries": queries, "methods": methods})
         return
-    shown = times[
-        ["method", "records", "p50_ms", "p99_ms", "max_ms", "explained_p99_ms", "train_s"]
-    ]
-    show_table([name.replace("_", " ") for name in shown], shown.round(4).itertuples(index=False))
-    say(f"\n{conditions(times, queries)}")
+    show_frame(times[_COLUMNS].round(4))
+    say()
+    show_legend(times["method"])
+    say(conditions(times, queries))

@@ -1,4 +1,4 @@
-"""`qosdx reproduce characterization`: the paper's experiments on a simulated data centre."""
+"""`qosdx reproduce characterization` repeats a paper's experiments on a simulated data centre."""
 
 from qosdx import terminal
 from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_folder
@@ -7,7 +7,15 @@ from qosdx.commands.options.common import Force, Json, OutFolder, Seed, results_
 def reproduce_characterization(
     seed: Seed = 1000, out: OutFolder = None, force: Force = False, json: Json = False
 ) -> None:
-    """Casolari, Colajanni and Tosi: server classes, a change on day 19, and the cost of PCA."""
+    """Test the claims of Casolari, Colajanni and Tosi about classifying servers by their load.
+
+    The command simulates 50 servers for 22 days, with a new application on day 19. It classifies
+    the servers by principal component analysis (PCA), looks for that change, and times the
+    analysis. Each claim is tested twice: with the paper's formulas as printed, and with our reading
+    of them.
+
+    Example: qosdx reproduce characterization --out reproduced
+    """
     from qosdx.characterization.paper import claims, cost, filtering
     from qosdx.scenarios import Simulation, load_scenario
 
@@ -16,7 +24,8 @@ def reproduce_characterization(
             result = Simulation(load_scenario("datacenter"), seed=seed).finish(advance)
         experiments = claims.run_experiments(claims.cpu_series(result.nodes_over_time))
         table = claims.claims_table(experiments)
-        filtered = filtering.agreement_table({name: e.week for name, e in experiments.items()})
+        weeks = {reading: experiment.week for reading, experiment in experiments.items()}
+        filtered = filtering.agreement_table(weeks)
         with terminal.progress("Timing") as advance:
             timings = cost.measure_cost(cost.SIZES, advance)
         if folder is not None:
@@ -34,9 +43,11 @@ def reproduce_characterization(
                 }
             )
             return
-        shown = claims.readable(table)
-        terminal.show_table(list(shown), shown.to_numpy().tolist())
-        lines = ["", claims.CRITERIA, claims.claims_sentence(table)]
-        lines += [filtering.agreement_sentence(filtered), "", cost.CLAIM]
-        for line in [*lines, *cost.cost_sentences(timings)]:
-            terminal.say(line)
+        terminal.show_frame(claims.readable(table))
+        terminal.say()
+        terminal.say(claims.CRITERIA)
+        terminal.say(claims.claims_sentence(table))
+        terminal.say(filtering.agreement_sentence(filtered))
+        terminal.say()
+        for sentence in cost.CLAIM, *cost.cost_sentences(timings):
+            terminal.say(sentence)

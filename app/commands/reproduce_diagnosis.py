@@ -1,4 +1,4 @@
-"""`qosdx reproduce diagnosis`: the diagnosis paper's experiments, beside its claims."""
+"""`qosdx reproduce diagnosis` repeats the experiments of the paper on diagnosis."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from qosdx.terminal import note, progress, say, show_json
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLE = "Labelled snapshots. Without them, the reference scenario is simulated."
-_EPISODES = "Episodes to simulate, without TABLE."
-_DRAWS = "Training sets of each size to score."
-_MOST_RECORDS = "The largest training set to time."
+_TABLE = "Read labelled snapshots from this file. Without it, the reference scenario is simulated."
+_EPISODES = "Without TABLE, simulate this many episodes, which are short runs with one fault each."
+_DRAWS = "Score this many random training sets of each size."
+_MOST_RECORDS = "Time the methods on training sets of up to this many snapshots."
 
 
 def reproduce_diagnosis(
-    table: Annotated[Path | None, Argument(metavar="[TABLE]", help=_TABLE)] = None,
+    table: Annotated[Path | None, Argument(metavar="TABLE", help=_TABLE)] = None,
     episodes: Annotated[
         int, Option("--episodes", min=1, max=1_000_000, metavar="N", help=_EPISODES)
     ] = 100,
@@ -37,7 +37,14 @@ def reproduce_diagnosis(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Rerun Beck and Marx Gomez's experiments on accuracy and time, and judge their claims."""
+    """Test the claims of Beck and Marx Gomez about diagnosis by data mining.
+
+    The command measures the accuracy and the speed of nearest neighbours and of learned rules, on
+    training sets of growing size. For each of the paper's claims, it prints the test, the
+    measurement, and whether the claim holds.
+
+    Example: qosdx reproduce diagnosis --out reproduced
+    """
     from qosdx.diagnosis.paper.claims import finding, judge
     from qosdx.diagnosis.paper.experiments import run_experiments
     from qosdx.diagnosis.snapshots import Snapshots
@@ -73,6 +80,7 @@ def reproduce_diagnosis(
 
 
 def _simulate(episodes: int, seed: int) -> pd.DataFrame:
+    """Return snapshots of the reference scenario. An error about them will name `--episodes`."""
     from qosdx.scenarios import generate, load_scenario
 
     with progress("Simulating") as advance:

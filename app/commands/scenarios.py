@@ -1,4 +1,4 @@
-"""`qosdx scenarios` and `convert`: scenarios without running them."""
+"""`qosdx scenarios` and `qosdx convert`, which print scenarios without running them."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,13 +14,27 @@ from qosdx.terminal import note, show_file, show_json, show_table
 if TYPE_CHECKING:
     from qosdx.scenarios import Scenario
 
+_NAME = "Print the bundled scenario of this name. Without a name, all are listed."
+_SCHEMA = "Print the JSON Schema of scenario files, with which an editor can check them."
+_SOURCE = "Name a CSV or Excel table of tasks, a SimSo XML file, or any scenario."
+_OUT = "Write the scenario to this file, instead of printing it."
+_UNIT = "Read a table's times in this unit, where the table names none: s, ms, us or ns."
+_PRIORITIES = "Say which of a table's priorities runs first: smaller-wins or larger-wins."
+
 
 def scenarios(
-    name: Annotated[str | None, Argument(metavar="NAME", help="Print this one, to edit.")] = None,
-    schema: Annotated[bool, Option("--schema", help="Print the JSON Schema, for editors.")] = False,
+    name: Annotated[str | None, Argument(metavar="NAME", help=_NAME)] = None,
+    schema: Annotated[bool, Option("--schema", help=_SCHEMA)] = False,
     json: Json = False,
 ) -> None:
-    """List the bundled scenarios, or print one to edit."""
+    """List the bundled scenarios, or print one to edit.
+
+    A scenario is a TOML file that describes a cluster, its tasks and its faults. Wherever a command
+    takes a scenario, the name of a bundled one will do. To write your own, redirect a printed one
+    to a file, and edit that.
+
+    Example: qosdx scenarios first-look
+    """
     import tomllib
 
     from qosdx.scenarios.files.scenario import bundled_names, bundled_text
@@ -42,27 +56,23 @@ def scenarios(
 
 
 def convert(
-    scenario: Annotated[
-        str,
-        Argument(
-            metavar="SOURCE", help="A CSV or Excel table of tasks, a SimSo file, or a scenario."
-        ),
-    ],
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write it here.")] = None,
-    unit: Annotated[
-        str | None,
-        Option("--unit", metavar="UNIT", help="That of a table's times: s, ms, us or ns."),
-    ] = None,
-    priorities: Annotated[
-        str | None,
-        Option(metavar="ORDER", help="Which of a table's runs first: smaller-wins or larger-wins."),
-    ] = None,
+    scenario: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
+    out: Annotated[Path | None, Option(metavar="FILE", help=_OUT)] = None,
+    unit: Annotated[str | None, Option("--unit", metavar="UNIT", help=_UNIT)] = None,
+    priorities: Annotated[str | None, Option(metavar="ORDER", help=_PRIORITIES)] = None,
     settings: shared.Settings = None,
     plugins: shared.Plugins = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Print a table of tasks, a SimSo file, or any scenario with --set applied, as TOML."""
+    """Turn a table of tasks or a SimSo file into a scenario file.
+
+    A table has a row for each task, with columns such as its name, period and execution time. The
+    command says how it read the table, and prints the scenario as TOML. It also takes a scenario,
+    and prints it with the changes of --set.
+
+    Example: qosdx convert tasks.csv --unit ms --out mine.toml
+    """
     import tomllib
 
     from qosdx.scenarios.files.task_tables.recognition import TaskTableError
@@ -72,8 +82,7 @@ def convert(
     except TaskTableError:
         loaded, text = _from_table(Path(scenario), unit, priorities, settings, plugins)
     else:
-        if unit or priorities:
-            raise InputError(f"{scenario} is no table of tasks. Remove --unit and --priorities.")
+        _refuse_flags_of_tables(scenario, unit, priorities)
         text = loaded.to_toml()
     if out:
         check_output_file(out, force=force, reads=loaded.inputs)
@@ -83,6 +92,11 @@ def convert(
         show_json(tomllib.loads(text))
     elif not out:
         show_file(text)
+
+
+def _refuse_flags_of_tables(source: str, unit: str | None, priorities: str | None) -> None:
+    if unit or priorities:
+        raise InputError(f"{source} is no table of tasks. Remove --unit and --priorities.")
 
 
 def _from_table(

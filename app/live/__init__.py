@@ -1,1 +1,1 @@
-"""`run --live`: the cluster in the terminal as it runs, and each incident in plain words."""
+"""`qosdx run --live`: the cluster in the terminal as it runs, and each alarm in plain words."""

@@ -1,4 +1,9 @@
-"""Each chain's latest latency as a bar against its deadline, split along its critical path."""
+"""Draws each chain's latest latency as a bar of characters, against the chain's deadline.
+
+A *chain* is a series of tasks, its *stages*, with a deadline from end to end. A *hop* is a
+message's way over the network to the next stage. The bar is split among the stages and hops of the
+*critical path*, which is the path that decides the latency.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,32 +17,46 @@ from qosdx.scenarios.files.chain_tables import ChainTable
 from qosdx.terminal import plain
 
 _MOST_CHAINS = 6
-_TO_DEADLINE, _BEYOND = 20, 3  # characters; with the deadline's own, as wide as a node's bar
-_STAGES, _HOP, _WAITING, _DEADLINE = "#=", "-", "~", "|"  # The stages take turns in their marks.
+# A bar has this many characters before and after the deadline's mark. With that mark, it is as wide
+# as a node's bar.
+_TO_DEADLINE, _BEYOND = 20, 3
+_STAGES = "#="  # Successive stages take these marks in turn.
+_HOP, _WAITING, _DEADLINE = "-", "~", "|"
 
 
 def chain_table(chains: Sequence[ChainTable], sample: dict[str, Any]) -> Table:
-    """Of a "sample" event's details. Where there are many chains, those that miss most."""
+    """Return a table with a bar for each chain or, of many chains, for those that miss most.
+
+    Args:
+        chains: The scenario's chains.
+        sample: The details of the latest "sample" event.
+    """
     table = Table(box=None, pad_edge=False)
-    for header in "chain", "latency, | is due", "late":
+    for header in "chain", "latency (ms), | = deadline", "misses":
         table.add_column(header, no_wrap=True)
-    table.add_column("ms by stage (and hop)")
-    missed = {name: _known(own["miss_pct"]) for name, own in sample["chains"].items()}
-    shown = sorted(missed, key=missed.__getitem__, reverse=True)[:_MOST_CHAINS]
-    for chain in (each for each in chains if each.name in shown):
-        stages = list(sample["chains"][chain.name]["stages"].values())
-        stages = [stage for stage in stages if stage["critical_pct"] > 50] or stages
-        latency_ms = sample["chains"][chain.name]["mean_latency_ms"]
+    table.add_column("ms in each stage (and hop)")
+    missed_pct = {name: _known(own["miss_pct"]) for name, own in sample["chains"].items()}
+    shown = sorted(missed_pct, key=missed_pct.__getitem__, reverse=True)[:_MOST_CHAINS]
+    for chain in chains:
+        if chain.name not in shown:
+            continue
+        own, miss_pct = sample["chains"][chain.name], missed_pct[chain.name]
+        all_stages = list(own["stages"].values())
+        stages = [stage for stage in all_stages if stage["critical_pct"] > 50] or all_stages
+        latency_ms = own["mean_latency_ms"]
         total = "none" if math.isnan(latency_ms) else _short(latency_ms)
         bar = f"{_bar(stages, latency_ms, chain)} {total:>4}"
-        cells = plain(chain.name), bar, f"{missed[chain.name]:3.0f}%", _split(stages)
-        style = "bold yellow" if missed[chain.name] > 1 else None
+        cells = plain(chain.name), bar, f"{miss_pct:3.0f}%", _split(stages)
+        style = "bold yellow" if miss_pct > 1 else None
         table.add_row(*(Text(cell, no_wrap=True) for cell in cells), style=style)
     return table
 
 
 def _bar(stages: list[dict[str, float]], latency_ms: float, chain: ChainTable) -> str:
-    """Return the latency, split in proportion to the stages' times. Periodic data also wait."""
+    """Return the latency as a bar, split in proportion to the times of the stages and hops.
+
+    In a periodic chain, the rest of the data's age is spent waiting between the stages.
+    """
     deadline_ms = chain.deadline_ns / MS
     sum_ms = sum(_known(stage["hop_ms"]) + _known(stage["stage_ms"]) for stage in stages)
     scale = _known(latency_ms) / sum_ms if sum_ms else 0.0
@@ -56,7 +75,10 @@ def _bar(stages: list[dict[str, float]], latency_ms: float, chain: ChainTable) -
 
 
 def _split(stages: list[dict[str, float]]) -> str:
-    """Such as "5 (10) 25 (2.4) 2". What no instance has reached is left out."""
+    """Return the stages' times in ms, with the hops' in brackets, such as "5 (10) 25 (2.4) 2".
+
+    A stage or a hop that no instance has reached is left out.
+    """
     words = []
     for stage in stages:
         if stage["hop_ms"] > 0:
@@ -71,4 +93,5 @@ def _short(time_ms: float) -> str:
 
 
 def _known(value: float) -> float:
+    """Return a value, or 0 if it is NaN."""
     return 0.0 if math.isnan(value) else value

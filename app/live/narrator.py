@@ -1,4 +1,9 @@
-"""Tells each urgent alarm in plain words, from a run's feed of events alone."""
+"""Tells each urgent alarm in plain words, from a run's feed of events alone.
+
+A *story* is one urgent alarm with the manager's answer to it. It stays open until the alarm's node
+or chain is out of trouble, or until the narrator stops waiting. Its *outcome* then says what ended
+the trouble. The live view and the lab both show these stories.
+"""
 
 import math
 from collections import Counter
@@ -11,34 +16,47 @@ from qosdx.rms.observe.alarms import URGENT
 from qosdx.scenarios import Event, Simulation
 from qosdx.system.actions import ACTION_KINDS
 from qosdx.terminal import plain
+from qosdx.vocabulary import actions_in_words
 
-_SETTLE, _PATIENCE = 2, 60  # monitor periods until an answer may count as working, or as not
-_FEW_MISSES_PCT = 1
-INDENT = " " * 11  # the width of a story's time
+_SETTLE = 2  # An answer can count as working only after this many monitor periods.
+_PATIENCE = 60  # After this many monitor periods of trouble, a story ends as not solved.
+_FEW_MISSES_PCT = 1  # A node or a chain that misses more of its deadlines is in trouble.
+INDENT = " " * 11  # This is as wide as the time at the start of a story.
 
 
 @dataclass
 class Story:
-    """An urgent alarm with its answer, and what came of it."""
+    """An urgent alarm with its answer, and what came of it.
+
+    Attributes:
+        alarm: The alarm's row of `Result.alarms`.
+        is_located: Whether the diagnosis is that of the alarm's likeliest suspect, and not of the
+            alarm as a whole.
+        outcome: The sentence that says how the story ended. It is empty while the story is open.
+        is_in_trouble: Whether the node or the chain was in trouble at the latest sample.
+        later_action_s: The time of the first further action on its nodes during the trouble, if
+            there was one. That action may deserve the credit for the end of the trouble.
+        has_fault_ended: Whether the alarm's fault ended by itself during the trouble.
+        actions_standing: The number of the alarm's own actions that have not failed.
+    """
 
     alarm: dict[str, Any]
-    is_located: bool = False  # If so, the diagnosis is that of the alarm's likeliest suspect.
+    is_located: bool = False
     outcome: str = ""
-    # The next three say what else may deserve the credit if the trouble ends.
-    is_in_trouble: bool = True  # It was so at the latest sample.
-    later_action_s: float | None = None  # More was done for it then, while it was in trouble.
-    has_fault_ended: bool = False  # Its fault ran out by itself, while it was in trouble.
-    actions_standing: int = 0  # So many of the alarm's own actions have not failed.
+    is_in_trouble: bool = True
+    later_action_s: float | None = None
+    has_fault_ended: bool = False
+    actions_standing: int = 0
 
     def lines(self) -> list[str]:
-        """What was seen, the diagnosis if there is one, what was done, and whether it worked."""
+        """Return a line each on what was seen, any diagnosis, what was done, and the outcome."""
         alarm = self.alarm
         more = [
-            f"Done: {alarm['actions'] or 'nothing'}.",
+            f"Done: {actions_in_words(alarm['actions']) or 'nothing'}.",
             self.outcome or "Waiting to see whether it works...",
         ]
         if alarm["diagnosis"]:
-            verdict = f"{alarm['diagnosis']} ({alarm['confidence']:.0%})"
+            verdict = f"{alarm['diagnosis']} ({alarm['confidence']:.0%} sure)"
             if alarm["suspect"] and self.is_located:
                 verdict += f" on {alarm['suspect']}"
             more.insert(0, f"Diagnosis: {verdict}: {in_plain_words(alarm['reason'])}")
@@ -47,12 +65,12 @@ class Story:
 
 
 def seen_at(alarm: dict[str, Any]) -> str:
-    """Return what raised an alarm, and its strongest sign if it has one."""
+    """Return what raised an alarm, followed by the most unusual reading if the alarm names one."""
     return f"{headline(alarm)}; {alarm['sign']}" if alarm["sign"] else headline(alarm)
 
 
 def headline(alarm: dict[str, Any]) -> str:
-    """What raised an alarm, such as "n1 stopped answering"."""
+    """Return what raised an alarm, such as "n1 stopped answering"."""
     cpu, memory = alarm["seen_cpu_pct"], alarm["seen_memory_pct"]
     seen = {
         "heartbeat": "stopped answering",
@@ -69,14 +87,22 @@ def headline(alarm: dict[str, Any]) -> str:
 
 
 def subject(alarm: dict[str, Any]) -> str:
-    """The node or the chain that an alarm is about."""
+    """Return the node or the chain that an alarm is about, such as "n1" or "the chain watch"."""
     return f"the chain {alarm['chain']}" if alarm["chain"] else str(alarm["node"])
 
 
 class Narrator:
-    """What it tells depends on the events alone, and not on how often it is asked.
+    """Follows a run's events, and makes a story of each urgent alarm.
 
-    Make it before the run begins.
+    What it tells depends on the events alone, and not on how often it is asked.
+
+    Args:
+        simulation: The run to follow, which must not have begun.
+
+    Attributes:
+        events_read: The number of events that it has taken in.
+        stories: All stories so far, open or ended, the oldest first.
+        sample: The details of the latest "sample" event.
     """
 
     def __init__(self, simulation: Simulation) -> None:
@@ -85,19 +111,28 @@ class Narrator:
         self._locates = simulation.scenario.file.manager.locates
         self._stages = {chain.name: chain.tasks for chain in simulation.scenario.file.chains}
         self._hosts = {task: set(at.nodes) for task, at in simulation.state().tasks.items()}
-        self._begun: Counter[float] = Counter()  # The answer to each alarm has so many actions.
+        # This counts each alarm's actions, until the alarm's story begins.
+        self._begun: Counter[float] = Counter()
         self.events_read = 0
         self._open: list[Story] = []
         self.stories: list[Story] = []
-        self.sample: dict[str, Any] = {}  # the details of the latest
+        self.sample: dict[str, Any] = {}
 
     def update(self) -> list[Story]:
-        """Take in the new events, and return the stories that they have ended."""
+        """Take in the run's new events.
+
+        Returns:
+            The stories that those events have ended.
+        """
         events = self._simulation.events(self.events_read)
         return [story for event in events for story in self.take(event)]
 
     def take(self, event: Event) -> list[Story]:
-        """The same for the next event, if the caller has it already."""
+        """Take in the next event, for a caller that reads the run's events itself.
+
+        Returns:
+            The stories that the event has ended.
+        """
         self.events_read += 1
         if event.kind == "answer":
             self._begin(event.details)
@@ -117,7 +152,7 @@ class Narrator:
         return ended
 
     def _begin(self, alarm: dict[str, Any]) -> None:
-        """An alarm that repeats an open story, and leads to nothing, is not told again."""
+        """Open a story for an urgent alarm, unless it repeats an open one and led to no action."""
         repeated = any(subject(story.alarm) == subject(alarm) for story in self._open)
         actions = self._begun.pop(alarm["alarm"], 0)
         if alarm["kind"] in URGENT and (actions or not repeated):
@@ -125,7 +160,11 @@ class Narrator:
             self._open.append(self.stories[-1])
 
     def _note_action(self, action: dict[str, Any]) -> None:
-        """An alarm's own actions begin before its story does, so these are all later ones."""
+        """Record that an action has begun, and which open stories it may get the credit for.
+
+        An alarm's own actions begin before its story does. So for an open story, every action is a
+        later one.
+        """
         if not math.isnan(action["alarm"]):
             self._begun[action["alarm"]] += 1
         hosts = self._hosts.get(action["task"], set())
@@ -138,6 +177,7 @@ class Narrator:
             hosts.add(action["target"])
 
     def _note_action_end(self, action: dict[str, Any]) -> None:
+        """Update a task's nodes after an action, and take a failed action's credit away."""
         hosts = self._hosts.get(action["task"], set())
         if action["outcome"] == "failed":
             hosts.discard(action["target"])
@@ -148,6 +188,7 @@ class Narrator:
             hosts.discard(action["source"])
 
     def _note_fault_end(self, fault: dict[str, Any]) -> None:
+        """Record whether the fault of a story in trouble has ended by itself."""
         for story in self._open:
             if story.is_in_trouble and story.alarm["incident"] == fault["incident"]:
                 story.has_fault_ended = fault["ended_by"] == "time"
@@ -159,33 +200,37 @@ class Narrator:
         return set().union(*(self._hosts[stage] for stage in self._stages[alarm["chain"]]))
 
     def _outcome(self, story: Story, sample: Event) -> str:
-        alarm, waited_s = story.alarm, sample.time_s - story.alarm["time_s"]
+        """Return how a story ends at this sample, or nothing if it stays open.
+
+        This also updates the story's `is_in_trouble`.
+        """
+        alarm = story.alarm
+        waited_s = sample.time_s - alarm["time_s"]
         if alarm["chain"]:
-            miss_pct, misses = (
-                sample.details["chains"][alarm["chain"]]["miss_pct"],
-                "instances miss",
-            )
-            fits, state = True, "meets its deadline"
+            miss_pct = sample.details["chains"][alarm["chain"]]["miss_pct"]
+            memory_fits = True
+            if_bad, if_good = "instances miss", "meets its deadline"
         else:
             node = sample.details["nodes"][alarm["node"]]
-            miss_pct, misses, fits = node["miss_pct"], "jobs are late", node["memory_pct"] <= 100
-            state = "is empty" if math.isnan(node["qos_pct"]) else "meets its deadlines"
+            miss_pct = node["miss_pct"]
+            memory_fits = node["memory_pct"] <= 100
+            if_bad = "jobs are late"
+            if_good = "is empty" if math.isnan(node["qos_pct"]) else "meets its deadlines"
         periods = round(waited_s / self._period_s, 6)
-        story.is_in_trouble = not (miss_pct <= _FEW_MISSES_PCT and fits)
+        story.is_in_trouble = not (miss_pct <= _FEW_MISSES_PCT and memory_fits)
         if not story.is_in_trouble and periods >= _SETTLE:
-            return f"{_credit(story)}: {waited_s:g} s later, {subject(alarm)} {state}."
+            state = f"{subject(alarm)} {if_good}"
+            return f"{_credit(story)}: {waited_s:g} s later, {state}."
         if periods >= _PATIENCE or sample.time_s >= self._simulation.duration_s:
-            how = (
-                "no instance has ended"
-                if math.isnan(miss_pct)
-                else f"{miss_pct:.0f}% of its {misses}"
-            )
-            return f"Not solved after {waited_s:g} s: {how}."
+            state = f"{miss_pct:.0f}% of its {if_bad}"
+            if math.isnan(miss_pct):
+                state = "no instance has ended"
+            return f"Not solved after {waited_s:g} s: {state}."
         return ""
 
 
 def _credit(story: Story) -> str:
-    """Return to what the end of a story's trouble is owed."""
+    """Return the words that say what ended a story's trouble."""
     if story.has_fault_ended:
         return "It lasted until the fault ended by itself"
     if story.later_action_s is not None:

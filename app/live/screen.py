@@ -1,7 +1,8 @@
-"""Draws the nodes, the chains and the latest stories, frame by frame."""
+"""Draws the live view frame by frame: the nodes, the chains, and the latest stories of alarms."""
 
 import textwrap
 import time
+from typing import Any
 
 import pandas as pd
 from rich.console import Console, Group, RenderableType
@@ -14,13 +15,20 @@ from qosdx.live.narrator import INDENT, Narrator
 from qosdx.scenarios import Simulation
 from qosdx.terminal import note, plain
 
-_FRAME_S = 0.1
-_BAR = 24  # characters for 120%
+_FRAME_S = 0.1  # This is the real time between two frames.
+_BAR = 24  # A node's bar has this many characters, which stand for a CPU demand of 120%.
 _MOST_NODES = 16
 
 
 def watch(simulation: Simulation, speed: float) -> None:
-    """Run to the end at `speed` simulated seconds a second. Without a terminal, only narrate."""
+    """Run a simulation to its end, and show it on standard error.
+
+    If that is not a terminal, each story is printed as it ends, and nothing is drawn.
+
+    Args:
+        simulation: The run, which must not have begun.
+        speed: The simulated seconds to show in each real second.
+    """
     console, narrator = Console(stderr=True), Narrator(simulation)
     start, frames = time.monotonic(), 0
     with Live(console=console, auto_refresh=False, redirect_stdout=False) as screen:
@@ -28,7 +36,7 @@ def watch(simulation: Simulation, speed: float) -> None:
             frames += 1
             simulation.run_until(frames * _FRAME_S * speed)
             if simulation.time_s == simulation.duration_s:
-                simulation.finish()  # its last sample ends the open stories
+                simulation.finish()  # This takes the last sample, which ends the open stories.
             ended = narrator.update()
             if console.is_terminal:
                 screen.update(
@@ -43,21 +51,19 @@ def watch(simulation: Simulation, speed: float) -> None:
 def _frame(
     simulation: Simulation, nodes: pd.DataFrame, narrator: Narrator, console: Console
 ) -> RenderableType:
-    title = f"{simulation.scenario.title}, {simulation.manager}: "
+    """Return one screen: a title, the nodes, any chains, and the latest stories that fit."""
+    title = f"{simulation.scenario.title}, manager {simulation.manager}: "
     title += f"{simulation.time_s:,.0f} of {simulation.duration_s:,.0f} s"
     if len(nodes) > _MOST_NODES:
         title += f" (the {_MOST_NODES} most troubled of {len(nodes):,} nodes)"
         nodes = nodes.nlargest(_MOST_NODES, ["miss_pct", "demand_pct"]).sort_index()
-    table = Table("node", "CPU demand", "memory", "late", "QoS levels", box=None, pad_edge=False)
+    table = Table("node", "CPU demand", "memory", "misses", "QoS levels", box=None, pad_edge=False)
     for node in nodes.itertuples():
-        filled = min(_BAR, round(node.demand_pct / 120 * _BAR))
-        load = (
-            f"{'#' * filled:.<{_BAR}} {node.demand_pct:3.0f}%" if node.state == "up" else node.state
-        )
-        troubled = node.miss_pct > 1 or node.state == "down"
-        cells = plain(node.node), load, f"{node.memory_pct:4.0f}%", f"{node.miss_pct:3.0f}%"
-        texts = (Text(cell, no_wrap=True) for cell in (*cells, node.levels))
-        table.add_row(*texts, style="bold yellow" if troubled else None)
+        memory, misses = f"{node.memory_pct:4.0f}%", f"{node.miss_pct:3.0f}%"
+        cells = plain(node.node), _load(node), memory, misses, node.levels
+        is_troubled = node.miss_pct > 1 or node.state == "down"
+        style = "bold yellow" if is_troubled else None
+        table.add_row(*(Text(cell, no_wrap=True) for cell in cells), style=style)
     parts: list[RenderableType] = [Text(plain(title), style="bold"), table, Text()]
     room = console.height - len(nodes) - 4
     if "chains" in narrator.sample:
@@ -73,7 +79,17 @@ def _frame(
     return Group(*parts, *told)
 
 
+def _load(node: Any) -> str:
+    """Return a node's CPU demand as a bar and a percentage, or its state if it is not up."""
+    if node.state != "up":
+        return str(node.state)
+    filled = min(_BAR, round(node.demand_pct / 120 * _BAR))
+    bar = ("#" * filled).ljust(_BAR, ".")
+    return f"{bar} {node.demand_pct:3.0f}%"
+
+
 def _wrapped(line: str, width: int) -> list[str]:
+    """Return a line of a story as at most two rows of the screen."""
     return textwrap.wrap(
         line, width, subsequent_indent=INDENT + "  ", max_lines=2, placeholder=" ..."
     )

@@ -1,6 +1,6 @@
-"""The share of schedulable task sets, against their load."""
+"""The figure of the share of random task sets that are schedulable, against their load."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,13 +13,18 @@ _LOAD = "taskset.cpu_load"
 
 @styled
 def acceptance(shares: pd.DataFrame, keys: Sequence[str]) -> Figure:
-    """What `check_many` returns. Along the load, or else the first key; a line for the others."""
+    """Return a figure of the share of schedulable task sets, with 95% intervals as bands.
+
+    The horizontal axis is the load if that was varied, and otherwise the first key. Each
+    combination of the other keys' values gets a line.
+
+    Args:
+        shares: The table of `check_many`.
+        keys: The scenario keys that were varied.
+    """
     along = _LOAD if _LOAD in keys else keys[0]
     others = [key for key in keys if key != along]
-    names = pd.Series(
-        ", ".join(f"{key.rpartition('.')[2]} {row[key]}" for key in others)
-        for row in shares.to_dict("records")
-    )
+    names = pd.Series(_line_name(row, others) for row in shares.to_dict("records"))
     figure = Figure(figsize=(WIDTH_IN, 4))
     axes, styles = figure.subplots(), line_styles(names, first=())
     is_numeric = pd.api.types.is_numeric_dtype(shares[along])
@@ -36,3 +41,12 @@ def acceptance(shares: pd.DataFrame, keys: Sequence[str]) -> Figure:
     if others:
         legend_below(figure, axes)
     return figure
+
+
+def _line_name(row: Mapping[str, object], keys: Sequence[str]) -> str:
+    """Return a row's settings for a legend, each under its key's last word: "scheduler rm"."""
+    words = []
+    for key in keys:
+        last_word = key.rpartition(".")[2]
+        words.append(f"{last_word} {row[key]}")
+    return ", ".join(words)

@@ -1,4 +1,9 @@
-"""The figures of the characterization paper, for any table of servers."""
+"""The figures of the paper on characterization, for any table of servers.
+
+Principal component analysis splits the servers' variance, or *energy*, into *dimensions*. The
+strongest of those are *relevant*. A relevant dimension is *correlated* if its autocorrelation is
+high, and then its energy counts as deterministic. Otherwise it counts as random.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,18 +19,40 @@ from qosdx.plots.style import BLUE, GREEN, GREY, ORANGE, WIDTH_IN, label, styled
 
 _PALE = "#C8C8C8"
 _CLASSES = {"deterministic": (BLUE, "o"), "random": (ORANGE, "^"), "negligible": (GREY, "s")}
-_MOST_MARKS = 60
+_ENERGIES = (
+    ("deterministic_pct", "deterministic", BLUE),
+    ("random_pct", "random", ORANGE),
+    ("not_relevant_pct", "remaining", _PALE),
+)
+_MOST_MARKS = 60  # With more points than this, a line has no markers, and bars become areas.
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
+
+
+def unit_for(span_s: float) -> tuple[str, int]:
+    """Return the largest unit of time that fits three times into a span, and its seconds."""
+    for unit, unit_s in _TIME_UNITS:
+        if span_s >= 3 * unit_s:
+            return unit, unit_s
+    return "seconds", 1
 
 
 @styled
 def server_map(servers: pd.DataFrame, idle_below: float | None, metric: str) -> Figure:
-    """Each server by its mean and its variation: the idle ones gather at the bottom left."""
+    """Return a map of the servers by their mean load and its standard deviation.
+
+    The idle servers gather at the bottom left.
+
+    Args:
+        servers: A row for each server, with its `class`, `idle`, `mean` and `std`.
+        idle_below: The limit on an idle server's mean, or None.
+        metric: The name of the load, for the axes.
+    """
     figure = Figure(figsize=(WIDTH_IN, 3.4))
     axes = figure.subplots()
     kinds = servers["class"].mask(servers["idle"].astype(bool), "idle")
     for kind, (colour, marker) in {**_CLASSES, "idle": (GREEN, "D")}.items():
-        if len(chosen := servers[kinds == kind]):
+        chosen = servers[kinds == kind]
+        if len(chosen):
             name = f"{'negligible and idle' if kind == 'idle' else kind} ({len(chosen):,})"
             _dots(axes, chosen["mean"], chosen["std"], colour, marker, name)
     if idle_below is not None and servers["mean"].min() < idle_below < servers["mean"].max():
@@ -38,7 +65,7 @@ def server_map(servers: pd.DataFrame, idle_below: float | None, metric: str) -> 
 
 @styled
 def energy_by_dimension(found: Characterization) -> Figure:
-    """The paper's figures 1 and 3: cumulative energy, and the relevant dimensions by class."""
+    """Return the paper's figures 1 and 3: the cumulative energy, and each relevant dimension's."""
     figure = Figure(figsize=(WIDTH_IN, 3.0))
     left, right = figure.subplots(1, 2)
     table = found.dimensions
@@ -48,7 +75,8 @@ def energy_by_dimension(found: Characterization) -> Figure:
     left.axvline(found.relevant_dimensions, color=GREY, ls=":")
     left.set(xlabel="Dimensions", ylabel="Cumulative energy (%)", ylim=(0, 103))
     for kind, colour, hatch in (("correlated", BLUE, ""), ("low-correlated", ORANGE, "//")):
-        if len(chosen := table[table["class"] == kind]):
+        chosen = table[table["class"] == kind]
+        if len(chosen):
             hatch = hatch if found.relevant_dimensions <= 20 else ""
             right.bar(chosen.index, chosen["energy_pct"], color=colour, hatch=hatch, label=kind)
     scale = "linear" if found.relevant_dimensions <= _MOST_MARKS else "log"
@@ -60,12 +88,16 @@ def energy_by_dimension(found: Characterization) -> Figure:
 
 @styled
 def fidelity(found: Characterization) -> Figure:
-    """The paper's figure 2, for the median server of each class and the range around it."""
+    """Return the paper's figure 2: how well the first dimensions rebuild a server's load.
+
+    Each class has a line for its median server, in a band from its 10th to its 90th percentile.
+    """
     figure = Figure(figsize=(WIDTH_IN, 3.0))
     axes = figure.subplots()
     curves = found.fidelity.iloc[:, : max(20, found.relevant_dimensions + 5)].dropna()
     for kind, (colour, marker) in _CLASSES.items():
-        if len(chosen := curves[found.servers["class"][curves.index] == kind]):
+        chosen = curves[found.servers["class"][curves.index] == kind]
+        if len(chosen):
             low, middle, high = np.quantile(chosen, [0.1, 0.5, 0.9], axis=0)
             axes.fill_between(curves.columns, low, high, color=colour, alpha=0.15, lw=0)
             axes.plot(curves.columns, middle, color=colour, marker=marker, ms=4, label=kind)
@@ -79,11 +111,16 @@ def fidelity(found: Characterization) -> Figure:
 
 @styled
 def global_index(found: Characterization, step_s: float, metric: str) -> Figure:
-    """The paper's figure 4: the mean load of all servers, and its autocorrelation."""
+    """Return the paper's figure 4: the mean load of all servers, and its autocorrelation.
+
+    Args:
+        found: The analysis of the servers.
+        step_s: The time between two samples.
+        metric: The name of the load, for the axis.
+    """
     figure = Figure(figsize=(WIDTH_IN, 2.8))
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-    span_s = found.samples * step_s
-    unit, seconds = next((u for u in _TIME_UNITS if span_s >= 3 * u[1]), ("seconds", 1))
+    unit, seconds = unit_for(found.samples * step_s)
     times = np.arange(found.samples) * step_s / seconds
     left.plot(times, found.global_index.to_numpy(), lw=0.7)
     left.set(xlabel=f"Time ({unit})", ylabel=f"Mean of {label(metric)}")
@@ -96,22 +133,30 @@ def global_index(found: Characterization, step_s: float, metric: str) -> Figure:
 
 @styled
 def energy_by_window(windows: pd.DataFrame, xlabel: str = "Window") -> Figure:
-    """The paper's figure 5: each window's energy split, with the change signals marked."""
+    """Return the paper's figure 5: how each window's energy is split, and where it changed.
+
+    Args:
+        windows: The table of `window_table`.
+        xlabel: What a window is called, such as "Day".
+    """
     figure = Figure(figsize=(WIDTH_IN, 2.8))
     axes = figure.subplots()
     below = np.zeros(len(windows))
-    for column, colour in (("deterministic", BLUE), ("random", ORANGE), ("not_relevant", _PALE)):
-        share = windows[f"{column}_pct"].to_numpy(dtype=float)
-        style: dict[str, Any] = {"color": colour, "label": column.replace("_", " ")}
+    for column, name, colour in _ENERGIES:
+        share = windows[column].to_numpy(dtype=float)
+        style: dict[str, Any] = {"color": colour, "label": name}
         if len(windows) <= _MOST_MARKS:
             axes.bar(windows["window"], share, bottom=below, **style)
         else:
             axes.fill_between(windows["window"], below, below + share, step="mid", lw=0, **style)
         below = below + share
-    if "compared" in windows and len(skipped := windows["window"][~windows["compared"]]):
-        axes.plot(skipped, [105] * len(skipped), "x", color=GREY, label="short or gaps: not tested")
-    if len(changed := _changed(windows)):
-        axes.plot(changed, [105] * len(changed), "v", color="black", label="change signal")
+    # The marks stand in a row above the bars, which end at 100.
+    skipped = windows["window"][~windows["compared"]] if "compared" in windows else []
+    if len(skipped):
+        axes.plot(skipped, [105] * len(skipped), "x", color=GREY, label="too few samples to test")
+    changed = _changed(windows)
+    if len(changed):
+        axes.plot(changed, [105] * len(changed), "v", color="black", label="change signalled")
     axes.set(xlabel=xlabel, ylabel="Energy (%)", ylim=(0, 110))
     _whole_numbers(axes)
     _legend(figure, axes)
@@ -120,7 +165,13 @@ def energy_by_window(windows: pd.DataFrame, xlabel: str = "Window") -> Figure:
 
 @styled
 def indexes_by_window(windows: pd.DataFrame, metric: str, xlabel: str = "Window") -> Figure:
-    """The two indexes that the robust change test watches."""
+    """Return a figure of the two measures that the robust rule watches for a change.
+
+    Args:
+        windows: The table of `window_table`.
+        metric: The name of the load, for the axis.
+        xlabel: What a window is called, such as "Day".
+    """
     figure = Figure(figsize=(WIDTH_IN, 2.6))
     left, right = figure.subplots(1, 2)
     marker = "." if len(windows) <= _MOST_MARKS else ""
@@ -139,7 +190,12 @@ def indexes_by_window(windows: pd.DataFrame, metric: str, xlabel: str = "Window"
 
 @styled
 def classes_around_change(sides: Mapping[str, Characterization], metric: str) -> Figure:
-    """The paper's figure 6: the size of each class and its servers' variation, side by side."""
+    """Return the paper's figure 6: the servers of each class, before and after a change.
+
+    Args:
+        sides: The analysis of the window on each side of the change, by its panel's title.
+        metric: The name of the load, for the axis.
+    """
     figure = Figure(figsize=(WIDTH_IN, 2.9))
     panels = figure.subplots(1, len(sides), sharey=True, squeeze=False)[0]
     for axes, (title, found) in zip(panels, sides.items(), strict=True):
@@ -150,7 +206,8 @@ def classes_around_change(sides: Mapping[str, Characterization], metric: str) ->
             _dots(axes, start + np.arange(len(stds)), stds, colour, marker, kind)
             middles.append(start + (len(stds) - 1) / 2)
             start += len(stds) + gap
-        axes.set_xticks(middles, [f"{count:,}\n{kind}" for kind, count in found.counts.items()])
+        names = [f"{count:,}\n{kind}" for kind, count in found.counts.items()]
+        axes.set_xticks(middles, names)
         axes.set(title=title, xlim=(-gap / 2, start - gap / 2))
     panels[0].set(ylabel=f"Standard deviation of {label(metric, 20)}")
     _span(panels[0], 0)
@@ -159,7 +216,7 @@ def classes_around_change(sides: Mapping[str, Characterization], metric: str) ->
 
 @styled
 def cost(timings: pd.DataFrame) -> Figure:
-    """The paper's figure 7, measured: CPU time against the number of servers."""
+    """Return the paper's figure 7 from `measure_cost`: CPU time against the number of servers."""
     figure = Figure(figsize=(WIDTH_IN, 3.0))
     kinds = timings["autocorrelation"].unique()
     panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
@@ -176,6 +233,7 @@ def cost(timings: pd.DataFrame) -> Figure:
 
 
 def _dots(axes: Axes, x: pd.Series, y: pd.Series, colour: str, marker: str, name: str) -> None:
+    """Draw a mark for each server. Many marks are small and rasterized, to keep the file light."""
     many = len(x) > 500
     size = 6 if many else 22
     axes.scatter(x, y, size, colour, marker=marker, alpha=0.8, lw=0, label=name, rasterized=many)
@@ -188,6 +246,7 @@ def _span(axes: Axes, *values: float) -> None:
 
 
 def _changed(windows: pd.DataFrame) -> pd.Series:
+    """Return the numbers of the windows in which a change was signalled."""
     return windows["window"][windows["change"].fillna("") != ""]
 
 
@@ -198,5 +257,6 @@ def _legend(figure: Figure, axes: Axes) -> None:
 
 
 def _whole_numbers(*panels: Axes) -> None:
+    """Put the ticks of each panel's horizontal axis at whole numbers."""
     for axes in panels:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,4 +1,7 @@
-"""Figures of an evaluation: scores, confusion matrices and curves."""
+"""The figures of an evaluation of diagnosers: scores, confusion matrices and curves.
+
+Other figures borrow the helpers here for line styles, logarithmic axes and legends.
+"""
 
 import math
 from collections.abc import Iterable
@@ -13,22 +16,22 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from qosdx.diagnosis import METHODS, Evaluation
 from qosdx.diagnosis.evaluation.curves import Curve
 from qosdx.plots.style import BLUE, GREY, ORANGE, PALETTE, WIDTH_IN, label, styled
+from qosdx.vocabulary import axis_label
 
 _MARKERS = "osD^vP*X"
-_MOST_WRITTEN = 16  # causes up to which each cell shows its number
-_MOST_NAMED = 60
-_MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
-_AXES = {
-    "training_snapshots": "Training snapshots",
-    "k": "Neighbours that vote, k",
-    "noise_pct": "Monitor noise (%)",
-    "added_noise_pct": "Noise added to the features (%)",
-    "fault_age_s": "Time since the fault began (s)",
-}
+_MOST_WRITTEN = 16  # With up to this many causes, each cell of a matrix shows its number.
+_MOST_NAMED = 60  # An axis of a matrix names at most this many causes.
+_MEASURES = ("accuracy", "macro_f1")
 
 
 def line_styles(names: Iterable[str], first: Iterable[str] = METHODS) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each method. Ours keep theirs from figure to figure."""
+    """Return matplotlib's keywords for the line of each name: a colour, a marker and a label.
+
+    Args:
+        names: The names of the lines.
+        first: Names that take the first styles, whether or not they are drawn. By default these are
+            the bundled methods, which so keep their styles from figure to figure.
+    """
     order = list(dict.fromkeys([*first, *names]))
     return {
         name: {
@@ -46,6 +49,7 @@ def log_axis(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
+    # An axis that spans under two powers of ten also labels its ticks at 2 and 5 times a power.
     sparse = FuncFormatter(lambda value, _: _short(value) if f"{value:e}"[0] in "25" else "")
     axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
     axis.set_minor_formatter(sparse if high < 100 * low else NullFormatter())
@@ -56,25 +60,28 @@ def _short(value: float) -> str:
 
 
 def legend_below(figure: Figure, axes: Axes) -> None:
-    """One legend for all panels, from the lines of `axes`."""
+    """Add one legend below all panels of a figure, from the lines of `axes`."""
     handles, names = axes.get_legend_handles_labels()
-    columns = 3 if max(map(len, names), default=0) > 14 else 4 if len(names) > 6 else 6
+    if max(map(len, names), default=0) > 14:
+        columns = 3
+    elif len(names) > 6:
+        columns = 4
+    else:
+        columns = 6
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
 @styled
 def scores(evaluation: Evaluation) -> Figure:
-    """Each method's accuracy and macro-F1, with their 95% intervals."""
+    """Return a figure of each method's accuracy and macro-F1, with their 95% intervals."""
     summary = evaluation.summary
     figure = Figure(figsize=(WIDTH_IN, 1.1 + 0.3 * len(summary)))
     places = np.arange(len(summary))
-    for axes, (measure, title) in zip(
-        figure.subplots(1, 2, sharey=True), _MEASURES.items(), strict=True
-    ):
+    for axes, measure in zip(figure.subplots(1, 2, sharey=True), _MEASURES, strict=True):
         axes.hlines(places, summary[f"{measure}_low"], summary[f"{measure}_high"], color=BLUE)
         axes.plot(summary[measure], places, "o", color=BLUE, clip_on=False)
         axes.axvline(evaluation.chance.get(measure, math.nan), color=GREY, linestyle=":")
-        axes.set(xlabel=title, xlim=(0, 1), ylim=(len(summary) - 0.5, -0.5))
+        axes.set(xlabel=axis_label(measure), xlim=(0, 1), ylim=(len(summary) - 0.5, -0.5))
         axes.set_yticks(places, [label(name) for name in summary["method"]])
         axes.grid(axis="x", alpha=0.3)
     return figure
@@ -82,8 +89,8 @@ def scores(evaluation: Evaluation) -> Figure:
 
 @styled
 def confusion_matrices(evaluation: Evaluation) -> Figure:
-    """For each method, how the snapshots of each true cause were diagnosed, in percent."""
-    causes = sorted({c for result in evaluation.methods.values() for c in result.confusion})
+    """Return a matrix for each method, of how the snapshots of each true cause were diagnosed."""
+    causes = sorted(set().union(*(result.confusion for result in evaluation.methods.values())))
     columns = min(len(evaluation.methods), 2 if len(causes) <= _MOST_WRITTEN else 1)
     rows = math.ceil(len(evaluation.methods) / columns)
     side_in = min((WIDTH_IN - 1.6) / columns, 1.5 + 0.3 * len(causes))
@@ -93,9 +100,12 @@ def confusion_matrices(evaluation: Evaluation) -> Figure:
         axes = panels[place]
         image = _matrix(axes, result.confusion.reindex(index=causes, columns=causes, fill_value=0))
         axes.set_title(f"{label(name, 26)}: macro-F1 {result.macro_f1:.2f}")
-        first, last = place % columns == 0, place + columns >= len(evaluation.methods)
-        axes.tick_params(labelleft=first, labelbottom=last, length=0, labelsize=7)
-        axes.set(ylabel="True cause" if first else "", xlabel="Diagnosed as" if last else "")
+        # Only the panels at the left and at the bottom name the causes.
+        is_left = place % columns == 0
+        is_bottom = place + columns >= len(evaluation.methods)
+        axes.tick_params(labelleft=is_left, labelbottom=is_bottom, length=0, labelsize=7)
+        axes.set_ylabel("True cause" if is_left else "")
+        axes.set_xlabel("Diagnosed as" if is_bottom else "")
     for axes in panels[len(evaluation.methods) :]:
         axes.remove()
     title = "Share of the true cause's snapshots (%)"
@@ -104,6 +114,7 @@ def confusion_matrices(evaluation: Evaluation) -> Figure:
 
 
 def _matrix(axes: Axes, counts: pd.DataFrame) -> Any:
+    """Return the image of one confusion matrix, which is drawn in percent of each row."""
     pct = 100 * counts.to_numpy() / np.maximum(counts.to_numpy().sum(axis=1, keepdims=True), 1)
     image = axes.imshow(pct, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     ticks = range(0, len(counts), math.ceil(len(counts) / _MOST_NAMED))
@@ -121,7 +132,7 @@ def _matrix(axes: Axes, counts: pd.DataFrame) -> Any:
 
 @styled
 def reliability(evaluation: Evaluation) -> Figure:
-    """For each method, the accuracy of its answers against its confidence in them."""
+    """Return a panel for each method, with the accuracy of its answers against its confidence."""
     errors = evaluation.summary.set_index("method")["calibration_error"]
     columns = 3 if len(errors) in (5, 6, 9) else 4
     rows = math.ceil(len(errors) / columns)
@@ -131,7 +142,8 @@ def reliability(evaluation: Evaluation) -> Figure:
         axes.axline((0, 0), (1, 1), color=GREY, linewidth=0.8)
         areas = 4 + 200 * bins["snapshots"] / bins["snapshots"].sum()
         axes.scatter(bins["confidence"], bins["accuracy"], areas, color=BLUE, clip_on=False)
-        axes.set(title=f"{label(name, 22)}\nerror {errors[name]:.3f}", xlim=(0, 1), ylim=(0, 1))
+        axes.set_title(f"{label(name, 22)}\ncalibration error {errors[name]:.3f}")
+        axes.set(xlim=(0, 1), ylim=(0, 1))
         axes.set(xlabel="Confidence", ylabel="" if place % columns else "Accuracy")
         axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     return figure
@@ -139,17 +151,16 @@ def reliability(evaluation: Evaluation) -> Figure:
 
 @styled
 def curve(measured: Curve) -> Figure:
-    """Accuracy and macro-F1 along a curve, with 95% intervals as bands."""
+    """Return a figure of accuracy and macro-F1 along a curve, with 95% intervals as bands."""
     figure = Figure(figsize=(WIDTH_IN, 3.2))
     styles = line_styles(measured.points["method"])
-    for axes, (measure, title) in zip(
-        figure.subplots(1, 2, sharey=True), _MEASURES.items(), strict=True
-    ):
+    for axes, measure in zip(figure.subplots(1, 2, sharey=True), _MEASURES, strict=True):
         for name, points in measured.points.groupby("method", sort=False):
-            x, low, high = (points[c] for c in (measured.x, f"{measure}_low", f"{measure}_high"))
+            x = points[measured.x]
+            low, high = points[f"{measure}_low"], points[f"{measure}_high"]
             axes.plot(x, points[measure], **styles[name])
             axes.fill_between(x, low, high, color=styles[name]["color"], alpha=0.1, linewidth=0)
-        axes.set(xlabel=_AXES[measured.x], ylabel=title)
+        axes.set(xlabel=axis_label(measured.x), ylabel=axis_label(measure))
         axes.grid(axis="y", alpha=0.3)
         if measured.x in ("training_snapshots", "k"):
             log_axis(axes, "x")
@@ -160,7 +171,7 @@ def curve(measured: Curve) -> Figure:
 
 @styled
 def unknown_rates(rates: pd.DataFrame) -> Figure:
-    """For each cause that was left out of training, how often it was flagged as unknown."""
+    """Return a figure of how often each cause was called "unknown" when training left it out."""
     figure = Figure(figsize=(WIDTH_IN, 1.3 + 0.22 * len(rates)))
     axes = figure.subplots()
     places = np.arange(len(rates))

@@ -1,4 +1,8 @@
-"""The figures of the diagnosis paper, drawn from our measurements."""
+"""The figures of the paper on diagnosis, drawn from our own measurements.
+
+The paper calls a labelled snapshot a *record*. It made its large training sets by copying records,
+so each time is measured twice here: on *copied* records, and on *fresh* ones.
+"""
 
 import matplotlib as mpl
 import pandas as pd
@@ -14,12 +18,15 @@ _KIND_STYLES = {"copied": ("s--", ORANGE), "fresh": ("o-", BLUE)}
 
 
 def _shade(k: float) -> tuple[float, float, float, float]:
-    return mpl.colormaps["Blues"](0.35 + 0.65 * KS.index(int(k)) / (len(KS) - 1))
+    """Return the colour of a kNN with `k` neighbours, which is a darker blue for a larger `k`."""
+    place = KS.index(int(k))
+    darkness = 0.35 + 0.65 * place / (len(KS) - 1)
+    return mpl.colormaps["Blues"](darkness)
 
 
 @styled
 def accuracy_by_size(accuracy: pd.DataFrame) -> Figure:
-    """Mean accuracy against training records, with true labels and with some wrong ones."""
+    """Return a figure of accuracy against training size, with true labels and some wrong ones."""
     figure = Figure(figsize=(WIDTH_IN, 3.6))
     styles = line_styles([]) | {
         f"knn, k={k}": {"color": _shade(k), "marker": ".", "label": f"knn, k={k}"} for k in KS
@@ -38,7 +45,7 @@ def accuracy_by_size(accuracy: pd.DataFrame) -> Figure:
 
 @styled
 def knn_time(prediction: pd.DataFrame) -> Figure:
-    """The paper's figure 1: the time of one kNN prediction, for each k."""
+    """Return the paper's figure 1: the time of one kNN prediction, for each k."""
     figure = Figure(figsize=(WIDTH_IN, 3.6))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (kind, title) in zip(panels, _KINDS.items(), strict=True):
@@ -56,7 +63,7 @@ def knn_time(prediction: pd.DataFrame) -> Figure:
 
 @styled
 def rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> Figure:
-    """The paper's figures 2 and 3, the time to discover rules, beside their number and speed."""
+    """Return the paper's figures 2 and 3, the time to find rules, with their number and speed."""
     figure = Figure(figsize=(WIDTH_IN, 3.0))
     table = prediction[prediction["search"] == "rules"].merge(discovery)
     titles = {
@@ -75,6 +82,7 @@ def rule_time(prediction: pd.DataFrame, discovery: pd.DataFrame) -> Figure:
 
 
 def _by_records(axes: Axes, *, logarithmic: bool = True) -> None:
+    """Give a panel a logarithmic axis of training records, and by default a logarithmic y axis."""
     axes.set_xlabel("Training records")
     axes.grid(axis="y", alpha=0.3)
     log_axis(axes, "x")

@@ -1,4 +1,8 @@
-"""Where the utility went: one stacked bar for each manager."""
+"""Draws where the utility went, as one stacked bar for each manager.
+
+The loss is split in two ways: by its *kind*, such as missed deadlines, and by the fault that was
+its *cause*. Each piece of a bar is called a *part*.
+"""
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,8 +22,11 @@ from qosdx.plots.style import (
     styled,
 )
 from qosdx.plots.timeline import name_rows
+from qosdx.vocabulary import LOSS_SPLITS, axis_label, capitalized, loss_in_words
 
-_NAMED_PARTS = 6  # The palette has so many colours before its grey, which the other parts share.
+# The palette has this many colours before its grey. Any further parts are pooled, and drawn grey.
+_NAMED_PARTS = 6
+_LEGEND_LINE_IN = 0.19  # A line of a legend is this many inches high.
 # The commonest kinds and causes keep their colours, so that two figures can be compared.
 _USUAL_COLOURS = {
     "levels": BLUE,
@@ -37,12 +44,14 @@ _USUAL_COLOURS = {
 
 @styled
 def stacked_losses(losses: pd.DataFrame) -> Figure:
-    """Draw a table like `Comparison.losses`: by kind on the left, and by cause on the right."""
-    figure = Figure(figsize=(WIDTH_IN, 1.7 + 0.32 * losses.shape[1]))
+    """Return a figure of a table like `Comparison.losses`: by kind on the left, by cause right."""
+    most_parts = max(len(losses.loc[split]) for split in LOSS_SPLITS)
+    legend_in = _LEGEND_LINE_IN * min(most_parts, _NAMED_PARTS + 1)
+    figure = Figure(figsize=(WIDTH_IN, 1.1 + legend_in + 0.32 * losses.shape[1]))
     panels = figure.subplots(1, 2, sharey=True, sharex=True)
-    for axes, split in zip(panels, ("kind", "cause"), strict=True):
-        _stack(axes, losses.loc[split])
-        axes.set(title=f"By {split}", xlabel="Utility lost (%)")
+    for axes, (split, title) in zip(panels, LOSS_SPLITS.items(), strict=True):
+        _stack(axes, split, losses.loc[split])
+        axes.set(title=capitalized(title), xlabel=axis_label("utility_lost_pct"))
     name_rows(panels[0], list(losses))
     return figure
 
@@ -54,20 +63,19 @@ def _colours(parts: list[str]) -> list[str]:
     return [colour or next(free) for colour in taken]
 
 
-def _stack(axes: Axes, parts: pd.DataFrame) -> None:
+def _stack(axes: Axes, split: str, parts: pd.DataFrame) -> None:
+    """Draw one split's bars and legend. `parts` has a row for each part, the largest first."""
     if len(parts) > _NAMED_PARTS + 1:
         others = parts.iloc[_NAMED_PARTS:].sum().to_frame("others").T
         parts = pd.concat([parts.iloc[:_NAMED_PARTS], others])
     starts = parts.cumsum() - parts
     for (part, widths), colour in zip(parts.iterrows(), _colours(list(parts.index)), strict=True):
-        name = label(str(part).replace("_", " "))
+        name = label(loss_in_words(split, str(part)), most=44)
         axes.barh(range(len(widths)), widths, 0.65, starts.loc[part], color=colour, label=name)
     below_the_axis = axes.transAxes + ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
     axes.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
         bbox_transform=below_the_axis,
-        ncols=3,
-        columnspacing=1,
         handlelength=1,
     )

@@ -1,4 +1,4 @@
-"""One look for every figure: fit for a paper, and safe for colour-blind readers."""
+"""Gives every figure one look, which is fit for a paper and safe for colour-blind readers."""
 
 import warnings
 from collections.abc import Callable
@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from qosdx.terminal import plain
 
-# Okabe and Ito's palette.
+# These colours are from the palette of Okabe and Ito.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#7F7F7F"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, "#000000")
-WIDTH_IN = 8.0
+WIDTH_IN = 8.0  # A figure is this many inches wide.
+# Matplotlib warns in these words when its font lacks a character.
 _NO_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 
 _STYLE: Any = {
@@ -39,7 +40,7 @@ P = ParamSpec("P")
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
-    """Draw in our style, leaving the user's matplotlib settings alone."""
+    """Return a drawing function that uses our style, and leaves the user's settings alone."""
 
     @wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
@@ -50,17 +51,26 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
 
 def label(name: object, most: int = 32) -> str:
-    """A user's name, shortened and safe to draw: dollar signs do not start mathematics."""
+    """Return a user's name as it is safe to draw, cut to at most `most` characters.
+
+    Dollar signs are escaped, since matplotlib would read the text between two as mathematics.
+    """
     text = plain(name).replace("\n", " ")
-    text = text if len(text) <= most else f"{text[: most - 1]}\u2026"
-    # A legend skips labels that start with an underscore.
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+    if len(text) > most:
+        text = f"{text[: most - 1]}\u2026"
+    if text.startswith("_"):  # A legend skips labels that start with an underscore.
+        text = f" {text}"
+    return text.replace("$", r"\$")
 
 
 def save(figure: Figure, path: Path) -> bool:
-    """Write SVG or PDF, by the suffix, without a date: equal figures give equal files.
+    """Write a figure as SVG or PDF, by the path's suffix.
 
-    Returns whether the font has every character. If not, an SVG leaves its text to the viewer.
+    The file has no date, so equal figures give equal files.
+
+    Returns:
+        Whether the font has every character. If it does not, an SVG file keeps its text as text, so
+        that the viewer can draw it with another font.
     """
     undated = {"CreationDate": None} if path.suffix == ".pdf" else {"Date": None}
     with mpl.rc_context(_STYLE), warnings.catch_warnings():

@@ -1,4 +1,6 @@
-"""A run over time: faults, node load, alarms and actions, and the utility earned."""
+"""Draws a run over time: its faults, the nodes' load, alarms and actions, and the utility."""
+
+import math
 
 import numpy as np
 import pandas as pd
@@ -8,21 +10,42 @@ from matplotlib.figure import Figure
 
 from qosdx.plots.style import BLUE, GREY, ORANGE, RED, WIDTH_IN, label, styled
 from qosdx.scenarios import Result
+from qosdx.vocabulary import ALARMS, action_in_words
 
-_MOST_LABELS = 24
+_MOST_LABELS = 24  # By default, an axis names at most this many rows.
+# Each entry has the least length of a run in seconds, the seconds in its unit, and the unit's name.
 _UNITS = ((3 * 86_400, 86_400, "days"), (3 * 3_600, 3_600, "hours"), (0, 1, "s"))
 
 
 @styled
 def plot_timeline(result: Result) -> Figure:
-    """Faults, node load, alarms and actions, and the utility earned, over time."""
+    """Draw a run over time: its faults, the nodes' load, alarms and actions, and the utility.
+
+    The figure shows what really happened, and not what the manager's monitors saw. It leaves out
+    the panel of faults, or that of alarms and actions, if the run had none.
+
+    Args:
+        result: The result of a run, or one that `load_run` has read.
+
+    Returns:
+        A matplotlib figure. Its `savefig` writes it to a file.
+
+    Examples:
+        >>> import qosdx
+        >>> result = qosdx.run(qosdx.load_scenario("first-look", {"duration": "20s"}))
+        >>> figure = qosdx.plot_timeline(result)
+        >>> figure.axes[0].get_title("left")
+        'Faults'
+    """
     end_s = float(result.utility_over_time["time_s"].iloc[-1])
     unit_s, unit = time_unit(end_s)
-    alarms, actions = result.alarms, result.actions
-    lanes = {
-        **{f"{kind} alarm": (rows["time_s"], ORANGE) for kind, rows in alarms.groupby("kind")},
-        **{str(kind): (rows["time_s"], BLUE) for kind, rows in actions.groupby("action")},
-    }
+    # Each kind of alarm and of action has a lane, with its times and its colour.
+    lanes = {}
+    for kind, rows in result.alarms.groupby("kind"):
+        lanes[f"alarm: {ALARMS.get(kind, kind)}"] = rows["time_s"], ORANGE
+    for kind, rows in result.actions.groupby("action"):
+        lanes[action_in_words(kind)] = rows["time_s"], BLUE
+    # These are the panels' heights in inches. A panel without height is left out.
     heights = {
         "faults": 0.3 + 0.17 * result.incidents["cause"].nunique() if len(result.incidents) else 0,
         "load": min(3.0, 0.45 + 0.17 * len(result.nodes)),
@@ -44,19 +67,20 @@ def plot_timeline(result: Result) -> Figure:
 
 
 def time_unit(end_s: float) -> tuple[int, str]:
-    """The seconds in the unit that suits a run of this length, and its name."""
+    """Return the unit of time that suits a run of this length: its seconds, and its name."""
     return next((size, name) for least, size, name in _UNITS if end_s >= least)
 
 
 def name_rows(axes: Axes, names: list[str], most: int = _MOST_LABELS) -> None:
-    """Label rows 0, 1, ... from the top, leaving some out where there are many."""
-    rows = range(0, len(names), -(-len(names) // most))
+    """Label the rows 0, 1 and so on from the top. Of more than `most`, only some get a label."""
+    rows = range(0, len(names), math.ceil(len(names) / most))
     axes.set_yticks(rows, [label(names[row], 30) for row in rows])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, labelsize=8)
 
 
 def _faults(axes: Axes, incidents: pd.DataFrame, unit_s: int) -> None:
+    """Draw a bar for each fault, in the row of its cause."""
     causes = sorted(incidents["cause"].unique())
     rows = incidents["cause"].map(causes.index)
     lengths = (incidents["end_s"] - incidents["start_s"]) / unit_s
@@ -67,9 +91,14 @@ def _faults(axes: Axes, incidents: pd.DataFrame, unit_s: int) -> None:
 
 
 def _load(figure: Figure, axes: Axes, over_time: pd.DataFrame, unit_s: int) -> None:
-    times, names = over_time["time_s"].unique() / unit_s, list(over_time["node"].unique())
-    cpu, late = (over_time[c].to_numpy().reshape(len(times), -1).T for c in ("cpu_pct", "miss_pct"))
-    edges, rows = np.r_[0, times], np.arange(len(names) + 1) - 0.5
+    """Draw each node's CPU load as a row of shades, with a stripe where it misses deadlines."""
+    times = over_time["time_s"].unique() / unit_s
+    names = list(over_time["node"].unique())
+    # These two arrays have a row for each node, and a column for each time.
+    cpu = over_time["cpu_pct"].to_numpy().reshape(len(times), -1).T
+    late = over_time["miss_pct"].to_numpy().reshape(len(times), -1).T
+    edges = np.r_[0, times]
+    rows = np.arange(len(names) + 1) - 0.5
     mesh = axes.pcolormesh(edges, rows, cpu, vmin=0, vmax=100, cmap="Blues", rasterized=True)
     # Misses are a stripe along each node's row; where rows are too thin for that, they fill it.
     half = 0.16 if len(names) <= 2 * _MOST_LABELS else 0.5
@@ -83,6 +112,7 @@ def _load(figure: Figure, axes: Axes, over_time: pd.DataFrame, unit_s: int) -> N
 
 
 def _events(axes: Axes, lanes: dict[str, tuple[pd.Series, str]], unit_s: int) -> None:
+    """Draw a tick for each alarm and each action, in the lane of its kind."""
     for row, (times_s, colour) in enumerate(lanes.values()):
         axes.vlines(
             times_s / unit_s, row - 0.36, row + 0.36, colour, linewidth=0.7, rasterized=True
@@ -94,5 +124,5 @@ def _events(axes: Axes, lanes: dict[str, tuple[pd.Series, str]], unit_s: int) ->
 def _utility(axes: Axes, utility: pd.DataFrame, unit_s: int) -> None:
     edges = np.r_[0, utility["time_s"]] / unit_s
     axes.stairs(utility["utility_pct"], edges, baseline=None, color=RED, linewidth=1)
-    axes.set(ylabel="% of the best", title="Utility earned")
+    axes.set(ylabel="%", title="Utility earned, in % of the best possible")
     axes.set_ylim(min(90, np.nan_to_num(utility["utility_pct"].min(), nan=90) - 2), 101)

@@ -1,4 +1,9 @@
-"""The report of `qosdx characterize`: the paper's figures and tables, for the user's servers."""
+"""Writes the folder of `qosdx characterize`: the paper's figures and tables, for a user's servers.
+
+A `Survey` is the analysis of one metric, and an `Overview` holds one for each metric that was read.
+A *change of dynamics* is a change in how the whole system's load varies. A *shift* is a lasting
+change in one server's level.
+"""
 
 from pathlib import Path
 
@@ -11,28 +16,30 @@ from qosdx.core.files import write_csv
 from qosdx.plots import characterization as plots
 from qosdx.plots.shifts import MOST_PANELS, plot_shifts
 from qosdx.reports.page import Report
+from qosdx.vocabulary import ENERGY, SERVER_CLASSES
 
-_MOST_EXPLAINED, _MOST_SHIFTS = 3, 20
+_MOST_EXPLAINED = 3  # This many changes of dynamics get a paragraph and a figure of their own.
+_MOST_SHIFTS = 20  # The table of shifts shows this many rows.
 _YES_NO = {True: "yes", False: "no"}
 
 
 def write_report(folder: Path, found: Overview, source: str) -> None:
-    first, is_alone = found.surveys[0], len(found.surveys) == 1
-    finding = [first.system_sentence, first.idle_sentences(most=5)[0], first.changes_sentence]
-    finding = [*(finding if is_alone else [found.idle_sentence(most=5)]), found.shifts_sentence]
-    report = Report(folder, f"Characterization of {source}", " ".join(finding))
+    """Write `report.html`, its tables and its figures into `folder`. `source` names the input."""
+    has_one_metric = len(found.surveys) == 1
+    report = Report(folder, f"Characterization of {source}", _finding(found))
+    report.explain([], SERVER_CLASSES, ENERGY)
     for each in found.surveys:
         report.paragraph(f"{each.series.reading} {each.input_sentence}")
     if found.notes:
         report.bullets(found.notes)
-    if not is_alone:
+    if not has_one_metric:
         report.section("Across the metrics", found.idle_sentence())
         table = found.servers.assign(idle=found.servers["idle"].map(_YES_NO)).reset_index()
         report.table("across", table, "Each server's class and load, by metric.")
     _add_shifts(report, found)
     for number, each in enumerate(found.surveys, 1):
         report.prefix = f"metric{number}_" if number > 1 else ""
-        if not is_alone:
+        if not has_one_metric:
             report.section(f"Metric {number}: {_metric(each)}", each.system_sentence)
         _add_metric(report, each)
         index = each.whole.global_index.rename_axis("time_s").reset_index()
@@ -40,7 +47,16 @@ def write_report(folder: Path, found: Overview, source: str) -> None:
     report.write()
 
 
+def _finding(found: Overview) -> str:
+    if len(found.surveys) > 1:
+        return f"{found.idle_sentence(most=5)} {found.shifts_sentence}"
+    [survey] = found.surveys
+    idle = survey.idle_sentences(most=5)[0]
+    return f"{survey.system_sentence} {idle} {survey.changes_sentence} {found.shifts_sentence}"
+
+
 def _add_metric(report: Report, found: Survey) -> None:
+    """Add all the sections on one metric."""
     add_servers(report, found)
     if found.hierarchy:
         _add_groups(report, found)
@@ -52,7 +68,7 @@ def _add_metric(report: Report, found: Survey) -> None:
 def _add_shifts(report: Report, found: Overview) -> None:
     if found.shifts.empty:
         return
-    report.section("Shifts and climbs", found.shifts_sentence)
+    report.section("Lasting changes of a server's level", found.shifts_sentence)
     report.bullets(found.shift_lines(MOST_PANELS))
     caption = "The servers that changed most: their load, and the levels before and after."
     report.figure("shifts", plot_shifts(found), caption)
@@ -61,12 +77,8 @@ def _add_shifts(report: Report, found: Overview) -> None:
 
 
 def add_servers(report: Report, found: Survey) -> None:
-    report.section(
-        "Servers",
-        "Deterministic servers follow trends and cycles, and can be forecast. Random ones are "
-        "noisy or spiky, and need smoothing first. Negligible ones vary little beside the rest, "
-        "which does not make them idle: a server that stays at 95% is negligible too.",
-    )
+    """Add the idle servers, a map of all servers, and a table of their classes and loads."""
+    report.section("Servers")
     report.bullets(found.idle_sentences())
     report.figure(
         "servers",
@@ -78,22 +90,23 @@ def add_servers(report: Report, found: Survey) -> None:
     report.table(
         "servers",
         table.reset_index(),
-        "The class is the highest of the three scores (the paper's table 1). Recent is "
-        "the mean of a server's last tenth of samples, or of its last day. The per-server "
-        f"analysis, which needs no PCA, agrees on {found.agreement_pct:.0f}% of the servers.",
+        "A server's class is the one with its highest score (the paper's table 1). The recent mean "
+        "is that of its last tenth of samples, or of its last day. An analysis of each server on "
+        f"its own, without PCA, agrees on {found.agreement_pct:.0f}% of the servers.",
     )
 
 
 def add_system(report: Report, found: Survey) -> None:
+    """Add the principal components of the servers' load, unless nothing varies."""
     whole = found.whole
     if whole.verdict == "flat":
         return
     report.section(
         "Dimensions and energy",
-        "Principal component analysis splits the servers' variation into uncorrelated dimensions. "
-        f"A dimension's energy is its share of the variance. The relevant ones hold "
-        f"{whole.settings.energy_pct:g}% of it, and are correlated when their autocorrelation at "
-        f"lag {whole.settings.lag} reaches {whole.settings.cutoff:g}.",
+        "A dimension's energy is its share of the variance. The relevant dimensions hold "
+        f"{whole.settings.energy_pct:g}% of it. One of them is correlated, and its energy counts "
+        f"as deterministic, if its autocorrelation at lag {whole.settings.lag} reaches "
+        f"{whole.settings.cutoff:g}. The energy of the other relevant ones counts as random.",
     )
     split = pd.DataFrame([whole.energy]).add_suffix("_pct")
     report.table("energy", split, "Energy by class of dimension (the paper's table 2).")
@@ -113,13 +126,20 @@ def add_system(report: Report, found: Survey) -> None:
     report.figure(
         "global_index",
         plots.global_index(whole, found.series.step_s, _metric(found)),
-        "The global load index. The more slowly its autocorrelation decays, the further ahead it "
-        "can be forecast (the paper's figure 4).",
+        "The mean load of all servers. The more slowly its autocorrelation decays, the further "
+        "ahead it can be forecast (the paper's figure 4).",
     )
 
 
 def add_changes(report: Report, found: Survey, unit: str = "Window", first: int = 0) -> None:
-    """The windows are called `unit`, and counted from `first`."""
+    """Add the changes of dynamics, with the energy and the test's measures in each window.
+
+    Args:
+        report: The page to add to.
+        found: The analysis of one metric.
+        unit: What a window is called, such as "Day".
+        first: The number that the first window is given.
+    """
     report.section("Changes of dynamics", found.changes_sentence)
     table = window_table(found.windows)
     table["start"] = [found.window_start(window) for window in table["window"]]
@@ -132,14 +152,14 @@ def add_changes(report: Report, found: Survey, unit: str = "Window", first: int 
     report.figure(
         "indexes",
         plots.indexes_by_window(table, _metric(found), unit),
-        "The two indexes of the robust change test. Dotted lines are signals.",
+        "The two measures that the robust rule watches. A dotted line marks a signalled change.",
     )
     for change in found.changes[:_MOST_EXPLAINED]:
         _add_explanation(report, found, change, unit, first)
     table = table.rename(columns={"window": unit.lower()})
     if len(found.changes) > 1:
         signals = table.loc[table["change"] != "", [unit.lower(), "start", "change"]]
-        report.table("changes", signals, "Every signal.")
+        report.table("changes", signals, "Every change that was signalled.")
     table["change"] = table["change"] != ""
     for flag in ("compared", "change"):
         table[flag] = table[flag].map(_YES_NO)
@@ -147,8 +167,10 @@ def add_changes(report: Report, found: Survey, unit: str = "Window", first: int 
 
 
 def _add_explanation(report: Report, found: Survey, change: Change, unit: str, first: int) -> None:
+    """Add one change in words, with a figure of the servers' classes before and after it."""
     after = found.windows[change.window]
-    before = [window for window in found.windows[: change.window] if window.compared][-1]
+    earlier = [window for window in found.windows[: change.window] if window.compared]
+    before = earlier[-1]
     sides = {f"{unit} {side.index + first}": side.characterization for side in (before, after)}
     when = f"{unit} {after.index + first} ({found.window_start(after.index)})"
     report.paragraph(f"{when}: {change.summary}")
@@ -166,7 +188,9 @@ def _add_groups(report: Report, found: Survey) -> None:
         "are, which shows the groups that drive the system.",
     )
     report.table("groups", found.groups, "The groups.")
-    if lines := found.change_lines[len(found.changes) :]:
+    # The lines on the whole system's changes come first, and those on the groups after them.
+    lines = found.change_lines[len(found.changes) :]
+    if lines:
         report.bullets(lines)
 
 

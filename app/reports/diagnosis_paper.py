@@ -1,4 +1,4 @@
-"""The report of `qosdx reproduce diagnosis`."""
+"""Writes the folder of `qosdx reproduce diagnosis`."""
 
 from pathlib import Path
 
@@ -18,20 +18,29 @@ _TITLE = (
 def write_report(
     folder: Path, experiments: Experiments, claims: list[PaperClaim], origin: str
 ) -> None:
-    """Write report.html, its tables and its figures into `folder`."""
+    """Write `report.html`, its tables and its figures into `folder`.
+
+    Args:
+        folder: Where the files go.
+        experiments: The measurements of accuracy and time.
+        claims: The paper's claims, each with its test and its verdict.
+        origin: Where the snapshots came from, in words.
+    """
     report = Report(folder, _TITLE, finding(claims))
+    report.explain(["knn", "rules", "tree"])
     report.paragraph(f"From {origin}: {experiments.setting}")
-    verdicts = pd.DataFrame(claims).assign(holds=["yes" if c.holds else "no" for c in claims])
+    holds = ["yes" if claim.holds else "no" for claim in claims]
+    verdicts = pd.DataFrame(claims).assign(holds=holds)
     write_csv(folder / "claims.csv", verdicts)
     report.section("Accuracy", "The paper prints no accuracy figure, so the tests are ours.")
     report.table(None, verdicts[verdicts["topic"] == "accuracy"].drop(columns="topic"))
-    caption = "The paper's decision tree is rules. The pruned tree is ours, for comparison."
+    caption = "The method rules stands for the paper's decision tree, and tree is our pruned one."
     report.figure("accuracy", plots.accuracy_by_size(experiments.accuracy), caption)
     report.section("Time")
     report.table(None, verdicts[verdicts["topic"] == "time"].drop(columns="topic"))
     caption = "The paper's figure 1, on logarithmic axes. Both searches are exact."
     report.figure("knn_time", plots.knn_time(experiments.prediction), caption)
-    caption = "Left, the paper's figures 2 and 3. Copies add no rules, but new records can."
+    caption = "On the left are the paper's figures 2 and 3. Copies add no rules, but new rows can."
     report.figure(
         "rule_time", plots.rule_time(experiments.prediction, experiments.discovery), caption
     )

@@ -1,4 +1,4 @@
-"""The report of `qosdx evaluate`."""
+"""Writes the folder of `qosdx evaluate` on a table of snapshots. A benchmark reuses parts of it."""
 
 from pathlib import Path
 
@@ -8,18 +8,20 @@ from qosdx.core.files import write_csv
 from qosdx.diagnosis import Evaluation
 from qosdx.plots import diagnosis as plots
 from qosdx.reports.page import Report
+from qosdx.vocabulary import MACRO_F1
 
 _CURVES = {
-    "training_size": "Against training size",
-    "k": "Against k",
-    "noise": "Against monitor noise",
-    "fault_age": "Against the time since the fault began",
+    "training_size": "Scores against the size of the training set",
+    "k": "Scores against the number of neighbours",
+    "noise": "Scores against the noise of the monitors",
+    "fault_age": "Scores against the time since the fault began",
 }
 
 
 def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
     """Write report.html, its tables and its figures into `folder`."""
     report = Report(folder, f"Diagnosis accuracy on {table_name}", evaluation.finding)
+    report.explain([*evaluation.methods, "chance"], MACRO_F1)
     if evaluation.warnings:
         report.section("Read with care")
         report.bullets(evaluation.warnings)
@@ -40,8 +42,9 @@ def write_report(folder: Path, evaluation: Evaluation, table_name: str) -> None:
 
 
 def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
+    """Add each cause's F1 score and the confusion matrices, and write the counts behind them."""
     report.section("Cause by cause")
-    caption = "F1 of each cause. Precision and recall are in per_cause.csv."
+    caption = "The F1 score of each cause. Precision and recall are in per_cause.csv."
     report.table(None, evaluation.f1_by_cause.round(2), caption)
     caption = "Each row sums to 100%. The counts are in confusion.csv."
     report.figure("confusion", plots.confusion_matrices(evaluation), caption)
@@ -53,20 +56,22 @@ def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
 
 
 def add_incidents(report: Report, folder: Path, evaluation: Evaluation) -> None:
+    """Add the scores that count each fault once, if the snapshots say which fault they show."""
     if evaluation.by_incident is None:
         return
     report.section(
-        "The hard part",
-        "Long faults fill most rows, and are easy by then. Early macro-F1 is that of a fault's "
-        "first 5 s. The other figures count each fault once: how many were ever diagnosed "
-        "rightly, the median time until then, and how often the faulty one ranked first among an "
-        "alarm's few suspects. Chance is high there, because the detector has chosen those.",
+        "Scores that count each fault once",
+        "Long faults fill most rows of the table, and are easy to name by then. So the macro-F1 "
+        "here is that of a fault's first 5 s, and the other scores count each fault (incident) "
+        "once. Where parts are ranked, only the few that an alarm suspects take part. Chance "
+        "scores high on that, because the detector has chosen those parts already.",
     )
     report.table(None, evaluation.beside_chance(evaluation.by_incident))
     write_csv(folder / "by_incident.csv", evaluation.by_incident.dropna(axis=1, how="all"))
 
 
 def add_reliability(report: Report, folder: Path, evaluation: Evaluation) -> None:
+    """Add how well each method's confidence matches its accuracy."""
     report.section(
         "How far the probabilities can be trusted",
         "On the diagonal, answers given at 80% are right 80% of the time. The calibration error "
@@ -79,13 +84,15 @@ def add_reliability(report: Report, folder: Path, evaluation: Evaluation) -> Non
 
 
 def _unknown(report: Report, rates: pd.DataFrame) -> None:
+    """Add how often a cause that was left out of training was answered with "unknown"."""
     flagged = rates["flagged_pct"]
     report.section(
         'How far "unknown" can be trusted',
-        f"A cause that was left out of training was flagged in {flagged.mean():.0f}% of its "
-        f"snapshots on average, from {flagged.min():.0f}% to {flagged.max():.0f}% by cause, and "
-        f"known causes in {rates['false_flag_pct'].mean():.1f}%. The other snapshots of a new "
-        "cause get the name of a known one, so a named cause does not rule out a new one.",
+        f"A cause that was left out of training was called unknown in {flagged.mean():.0f}% of "
+        f"its snapshots on average, from {flagged.min():.0f}% to {flagged.max():.0f}% by cause. "
+        f"Known causes were called unknown in {rates['false_flag_pct'].mean():.1f}% of theirs. "
+        "The other snapshots of a new cause get the name of a known one, so a named cause does not "
+        "rule out a new one.",
     )
     report.figure("unknown", plots.unknown_rates(rates), "Each cause was left out in turn.")
     report.table("unknown", rates)

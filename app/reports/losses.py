@@ -1,24 +1,35 @@
-"""The part of a report that shows where the utility went."""
+"""The section of a report that shows where the utility went."""
 
 import pandas as pd
 
 from qosdx.plots.losses import stacked_losses
 from qosdx.reports.page import Report
+from qosdx.vocabulary import LOSS_SPLITS, loss_in_words
 
 _EXPLANATION = (
-    "Each job that earned less than it could have is counted once, so the kinds add up to the "
-    "whole loss, and so do the causes. The kind levels is what jobs gave up at a lower QoS level, "
-    "misses is what came too late, and stale is the time in which periodic data were too old. "
-    "A kind that is named after an action is the time for which "
-    "that action kept a task down. A useless restart is one that ended no fault. The cause is the "
-    "largest fault on the job's node or chain, or healthy if there was none."
+    "The lost utility is split in two ways, and each adds up to the whole loss. The first says how "
+    "it was lost: jobs ran at a lower QoS level, came too late, or did not run while their task "
+    "was down. The second blames the largest fault on the job's node or chain, if there was one."
 )
 
 
 def add_losses(report: Report, losses: pd.DataFrame, name: str | None = "losses") -> None:
-    """Add a table like `Comparison.losses` with its figure, and write it to `name`.csv."""
+    """Add a figure and two tables of the lost utility, unless nothing was lost.
+
+    Args:
+        report: The page to add to.
+        losses: A table like `Comparison.losses`, with a column for each manager.
+        name: The stem of a CSV file for that table, or None to write no file.
+    """
     if losses.empty:
         return
     report.section("Where the utility went", _EXPLANATION)
     report.figure("losses", stacked_losses(losses), "Each bar is the whole of a manager's loss.")
-    report.table(name, losses.reset_index(), "Utility lost, in percent of the best possible.")
+    caption = "Utility lost (%)."
+    if name is not None:
+        report.data(name, losses.reset_index())
+        caption += f" Data: {name}.csv"
+    for split, title in LOSS_SPLITS.items():
+        parts = losses.loc[split]
+        words = pd.Index([loss_in_words(split, part) for part in parts.index], name=title)
+        report.table(None, parts.set_axis(words).reset_index(), caption)

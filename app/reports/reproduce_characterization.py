@@ -1,4 +1,8 @@
-"""The report of `qosdx reproduce characterization`."""
+"""Writes the folder of `qosdx reproduce characterization`.
+
+The paper's method is run under two *readings*: "printed" follows its formulas to the letter, and
+"ours" departs from them where they defeat the paper's purpose.
+"""
 
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +16,7 @@ from qosdx.characterization.paper.filtering import agreement_sentence
 from qosdx.plots import characterization as plots
 from qosdx.reports.characterization import add_changes, add_servers, add_system
 from qosdx.reports.page import Report
+from qosdx.vocabulary import ENERGY
 
 
 def write_report(
@@ -22,9 +27,20 @@ def write_report(
     timings: pd.DataFrame,
     seed: int,
 ) -> None:
+    """Write `report.html`, its tables and its figures into `folder`.
+
+    Args:
+        folder: Where the files go.
+        experiments: The results under each reading, by the reading's name.
+        claims: The table of `claims_table`, with a row for each of the paper's claims.
+        filtered: The table of `agreement_table`, which compares with the paper's baseline.
+        timings: The table of `measure_cost`.
+        seed: The seed of the simulated data centre.
+    """
     ours = experiments["ours"]
     finding = " ".join([claims_sentence(claims), *cost_sentences(timings)[:2]])
     report = Report(folder, "Selective resource characterization, reproduced", finding)
+    report.explain([], ENERGY)
     report.paragraph(
         "The paper is by Casolari, Colajanni and Tosi. Its traces are not at hand, so this is the "
         f"bundled datacenter scenario with seed {seed}: {ours.days.input_sentence} The scenario "
@@ -44,6 +60,7 @@ def write_report(
 
 
 def _add_paper_rule(report: Report, ours: Experiment) -> None:
+    """Add the days on which the paper's own rule signals, which are those with a new verdict."""
     swaps = [
         str(after.index + 1)
         for before, after in pairwise(ours.days.windows)
@@ -54,6 +71,7 @@ def _add_paper_rule(report: Report, ours: Experiment) -> None:
 
 
 def _add_printed(report: Report, printed: Experiment) -> None:
+    """Add the servers' classes and the daily energy under the formulas as printed."""
     report.section(
         "The formulas as printed",
         "Scaling every server to unit variance erases what makes a server negligible, and the "
@@ -62,7 +80,8 @@ def _add_printed(report: Report, printed: Experiment) -> None:
     )
     servers = printed.week.servers.drop(columns=["idle", "peak", "samples"]).reset_index()
     report.table("printed_servers", servers, "The paper's table 1, as printed.")
-    days = window_table(printed.days.windows).assign(window=lambda table: table["window"] + 1)
+    days = window_table(printed.days.windows)
+    days["window"] += 1  # The paper counts days from 1.
     report.figure(
         "printed_windows",
         plots.energy_by_window(days, "Day"),
@@ -77,14 +96,15 @@ def _add_filtered(report: Report, filtered: pd.DataFrame) -> None:
         "mean. It names no cut-off, so three are tried. A server is deterministic if what is left "
         f"stays correlated for half the shortest period. {agreement_sentence(filtered)}",
     )
-    report.table("filtered_baseline", filtered, "Its classes, and each reading's agreement.")
+    caption = "The number of servers in each of the baseline's classes, and the agreement with it."
+    report.table("filtered_baseline", filtered, caption)
 
 
 def _add_cost(report: Report, timings: pd.DataFrame) -> None:
     report.section(
         "Cost",
         f"{CLAIM} It counts operations, and "
-        "assumes a quadratic autocorrelation. These are CPU times on one core, for planted fleets "
+        "assumes a quadratic autocorrelation. These are CPU times on one core, for synthetic loads "
         f"of {SAMPLES:,} samples. The filtered analysis is the paper's baseline, and a randomized "
         "SVD stands in for its FastPCA. Classes need only lag 1.",
     )

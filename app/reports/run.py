@@ -1,4 +1,4 @@
-"""The folder of one run."""
+"""Writes the folder of one run: its stored tables, and a report. The demo reuses parts of it."""
 
 import json
 from pathlib import Path
@@ -21,7 +21,9 @@ from qosdx.reports.page import Report
 from qosdx.scenarios import Result
 from qosdx.scenarios.results.losses import losses_of_run
 from qosdx.scenarios.results.run_folder import write_run
+from qosdx.vocabulary import UTILITY_LOST, actions_in_words, heading
 
+# The report shows only these columns of the run's tables.
 _INCIDENT = ["start_s", "cause", "target", "time_to_detect_s", "diagnosis", "actions"]
 _TASK = ["task", "nodes", "level", "released", "completed", "deadline_misses", "utility_lost_pct"]
 _RESPONSES = ["p50_response_ms", "p99_response_ms", "worst_response_ms"]
@@ -29,14 +31,37 @@ _CHAIN = ["chain", "released", "completed_late", "lost", "utility_lost_pct", "de
 _LATENCIES = ["mean_latency_ms", "p99_latency_ms", "worst_latency_ms"]
 _AGES = ["max_reaction_ms", "max_age_ms", "max_reduced_age_ms"]
 _PERIODIC = (
-    "Chains of periodic stages. The reaction time runs from an event that just misses a sample to "
-    "the first output that shows it (MRT). The age runs from a sample until its last output is "
-    "replaced (MDA), and the reduced age until that output is written (MRDA)."
+    "These chains have periodic stages. The reaction time (MRT in the literature) runs from an "
+    "event that just misses a sample to the first output that shows it. The data age (MDA) runs "
+    "from a sample until its last output is replaced, and the reduced data age (MRDA) until that "
+    "output is written."
 )
 
 
 def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None:
-    """Write what `qosdx run --out` writes. A folder that holds files needs `force`."""
+    """Write a run to a folder, as `qosdx run --out` does.
+
+    The folder gets `report.html`, the run's tables as CSV, and its figures as SVG and PDF. It also
+    gets the scenario and the seed, so that `qosdx run FOLDER` repeats the run. `load_run` reads the
+    tables back.
+
+    Args:
+        result: The result of `run`, or of `Simulation.finish`.
+        folder: Where to write. The folder is made if it does not exist.
+        force: Whether to replace earlier results in that folder.
+
+    Raises:
+        InputError: If the result came from `load_run`, if the folder holds files and `force` is
+            False, or if a file that the scenario was read from would be replaced.
+        OSError: If the files cannot be written, as on a full disk.
+
+    Examples:
+        >>> import qosdx
+        >>> scenario = qosdx.load_scenario("first-look", {"duration": "2s", "faults.script": []})
+        >>> qosdx.save_run(qosdx.run(scenario), "first")
+        >>> qosdx.load_run("first").totals["released"]
+        360
+    """
     if result.origin is None:
         raise InputError("This result was loaded from a folder. Copy that folder instead.")
     with output_folder(Path(folder), force=force, reads=result.origin.scenario.inputs) as staging:
@@ -44,27 +69,31 @@ def save_run(result: Result, folder: str | Path, *, force: bool = False) -> None
 
 
 def write_report(folder: Path, result: Result) -> None:
+    """Write a run's stored files, its `report.html` and its figures into `folder`."""
     write_run(result, folder)
     report = Report(folder, f"Run of {findings.title_of(result)}", findings.of_run(result))
-    add_losses(report, losses_of_run(result), name=None)
+    report.explain([result.manager], UTILITY_LOST)
+    add_losses(report, losses_of_run(result), name=None)  # The run has its own losses.csv.
     _add_jobs(report, folder, result)
     if len(result.utility_over_time) > 2:
         add_timeline(report, result)
     _add_chains(report, result)
     add_diagnoses(report, result)
     report.section("Tasks")
-    tasks = result.tasks[[*_TASK, *_RESPONSES]]
-    report.table(None, tasks, "Where each task ended, and its jobs. All columns: tasks.csv.")
+    caption = "Each task's nodes and level at the end, and its jobs. tasks.csv has all columns."
+    report.table(None, result.tasks[[*_TASK, *_RESPONSES]], caption)
     report.section("Nodes")
-    report.table(None, result.nodes, "Means over time. Each sample: nodes_over_time.csv.")
+    report.table(None, result.nodes, "Means over time. nodes_over_time.csv has each sample.")
     add_characterization(report, result)
     report.section("Totals", "To get these numbers again, give this folder to qosdx run.")
-    totals = pd.DataFrame(result.totals.items(), columns=["total", "value"], dtype=object)
+    rows = [(heading(key), value) for key, value in result.totals.items()]
+    totals = pd.DataFrame(rows, columns=["total", "value"], dtype=object)
     report.table(None, totals, "run.json has these, the seed, versions and hashes of the inputs.")
     report.write()
 
 
 def add_timeline(report: Report, result: Result) -> None:
+    """Add the figure of a run over time, and the table of its faults."""
     report.section("Timeline")
     report.figure(
         "timeline",
@@ -72,7 +101,7 @@ def add_timeline(report: Report, result: Result) -> None:
         f"The run with seed {result.seed}, as it really went; the manager saw only its monitors.",
     )
     if len(result.incidents):
-        report.section("Incidents")
+        report.section("Faults")
         incidents = result.incidents[[*_INCIDENT, "time_to_recover_s", "utility_lost_pct"]]
         incidents = incidents.assign(actions=incidents["actions"].map(_without_levels))
         if not incidents["diagnosis"].any():
@@ -80,25 +109,28 @@ def add_timeline(report: Report, result: Result) -> None:
         report.table(
             None,
             incidents,
-            "Each fault, its diagnosis, and the actions that it drew. incidents.csv lists "
-            "the changes of level too. Recovery is the end of the first spell of misses that the "
-            "fault caused; 0 means that there was none.",
+            "Each fault, and the actions that it led to. incidents.csv lists the changes of QoS "
+            "level too. A fault has recovered when the first spell of deadline misses that it "
+            "caused ends. A time of 0 means that it caused none.",
         )
 
 
 def _without_levels(actions: str) -> str:
-    """Shorten an incident's list of actions, by giving only the number of its changes of level."""
+    """Return a fault's actions in plain words, with only a count of its changes of level."""
     listed = actions.split("; ") if actions else []
     others = [each for each in listed if not each.startswith(("lower_qos ", "raise_qos "))]
-    if changes := len(listed) - len(others):
-        others.append(f"{counted(changes, 'change')} of level")
-    return "; ".join(others)
+    changes = len(listed) - len(others)
+    if changes:
+        others.append(f"{counted(changes, 'change')} of QoS level")
+    return actions_in_words("; ".join(others))
 
 
 def _add_chains(report: Report, result: Result) -> None:
     if result.chains.empty:
         return
-    cut = f" Only the {MOST_CHAINS} that lost most are drawn." * (len(result.chains) > MOST_CHAINS)
+    cut = ""
+    if len(result.chains) > MOST_CHAINS:
+        cut = f" Only the {MOST_CHAINS} chains that lost most are drawn."
     report.section("Chains")
     report.figure(
         "graphs",
@@ -115,35 +147,39 @@ def _add_chains(report: Report, result: Result) -> None:
     is_graph = result.chains["communication"] == "trigger"
     if is_graph.any():
         graphs = result.chains.loc[is_graph, [*_CHAIN, *_LATENCIES]]
-        report.table(None, graphs, "Each chain's instances. All columns: chains.csv.")
+        caption = "An instance is one pass of data through a chain. chains.csv has all columns."
+        report.table(None, graphs, caption)
     if not is_graph.all():
         columns = ["chain", "communication", "stale_pct", "utility_lost_pct", "deadline_ms", *_AGES]
         report.table(None, result.chains.loc[~is_graph, columns], _PERIODIC)
-    report.table(None, result.stages, "Mean times, and losses. A hop leads to its row's stage.")
+    caption = "Each stage's mean times, and the instances that were lost in it or on the way to it."
+    report.table(None, result.stages, caption)
 
 
 def add_characterization(report: Report, result: Result) -> None:
+    """Add how the nodes' load varied in each window of time, if the run has a whole window."""
     if result.windows.empty:
         return
-    report.section("Characterization", findings.of_characterization(result))
+    report.section("How the load varied", findings.of_characterization(result))
     report.figure(
         "energy",
         energy_by_window(result.windows),
-        "The variation of the nodes' measured CPU load, by class, window by window.",
+        "The variance (energy) of the nodes' measured CPU load, split by kind in each window.",
     )
     changed = result.windows[result.windows["change"] != ""]
     report.bullets(f"Window {row.window}: {row.change}" for row in changed.itertuples())
 
 
 def _add_jobs(report: Report, folder: Path, result: Result) -> None:
+    """Add the Gantt chart and write `trace.json`, if the run has traced its jobs."""
     if result.traced_ns is None:
         return
     write_text(folder / "trace.json", json.dumps(chrome_trace(result, *result.traced_ns)))
     rows = len(result.jobs[["node", "task"]].drop_duplicates())
-    cut = f" Only the first {MOST_ROWS} of {rows:,} rows are drawn." * (rows > MOST_ROWS)
+    cut = f" Only the first {MOST_ROWS} of {rows:,} rows are drawn." if rows > MOST_ROWS else ""
     report.section("Schedule")
     report.figure(
         "gantt",
         plot_gantt(result),
-        f"Job by job.{cut} To zoom in, open trace.json at ui.perfetto.dev.",
+        f"Which job ran when.{cut} To zoom in, open trace.json at ui.perfetto.dev.",
     )

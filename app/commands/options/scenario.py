@@ -1,4 +1,8 @@
-"""What the commands that run scenarios have in common."""
+"""The flags and helpers of the commands that run scenarios.
+
+A *scenario* describes a cluster, its tasks and its faults. An *episode* is a short run of it with
+one injected fault, from which a diagnoser learns.
+"""
 
 from __future__ import annotations
 
@@ -8,75 +12,115 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from qosdx.commands.options.snapshots import METHOD_NAMES, ON_SERIES, read_snapshots
+from qosdx.commands.options.snapshots import METHOD_NAMES, ON_SERIES, OWN_METHOD, read_snapshots
 from qosdx.core.errors import InputError
 from qosdx.terminal import note
+from qosdx.vocabulary import MANAGERS
 
 if TYPE_CHECKING:
     from qosdx.diagnosis import Model
     from qosdx.scenarios import Scenario
     from qosdx.scenarios.experiments.entrants import Models
+    from qosdx.scenarios.experiments.training import Training
 
-_METHOD = f"Train with {METHOD_NAMES} or module:Class. {ON_SERIES}"
-MANAGER_NAMES = "none, first-fit, exhaustive, blind, diagnosed, oracle, wrong, or a plug-in's"
+MANAGER_NAMES = f"{', '.join(MANAGERS)}, or one from a plug-in"
+_METHOD = (
+    f"Train the diagnoser with this method: {METHOD_NAMES}, or {OWN_METHOD}. {ON_SERIES} The "
+    "default is auto."
+)
+_MODEL = "Diagnose with this model from qosdx train, instead of training one now."
+_SEVERAL = "Repeat the flag to compare several."
 
 
 def _learning(flag: str, metavar: str, text: str, **more: Any) -> Any:
-    return Option(flag, metavar=metavar, help=text, rich_help_panel="The diagnosed manager", **more)
+    """Return an option that chooses the model of the `diagnosed` manager."""
+    panel = "The model of the diagnosed manager"
+    return Option(flag, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
 Source = Annotated[
-    str, Argument(metavar="SCENARIO", help="A bundled name, a TOML file or a SimSo XML file.")
+    str,
+    Argument(
+        metavar="SCENARIO",
+        help="Name a bundled scenario (see qosdx scenarios), a TOML file or a SimSo XML file.",
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeat for more."),
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a key of the scenario, as in duration=60s. Repeat the flag for more keys.",
+    ),
 ]
 Plugins = Annotated[
     list[Path] | None,
     Option(
         "--plugin",
-        metavar="FILE.py",
-        help="Run this file for its managers, detectors, faults and schedulers. Repeat for more.",
+        metavar="FILE",
+        help="Run this Python file, to add its managers, detectors, faults and schedulers. Repeat "
+        "the flag for more files.",
     ),
 ]
 Managers = Annotated[
     list[str] | None,
-    Option("--manager", metavar="M", help=f"{MANAGER_NAMES}. Repeat for more.", show_default="all"),
+    Option(
+        "--manager",
+        metavar="NAME",
+        help=f"Run this manager: {MANAGER_NAMES}. Repeat the flag for more. By default all run.",
+    ),
 ]
-Seeds = Annotated[int, Option("--seeds", min=1, metavar="N", help="How many paired seeds.")]
-FirstSeed = Annotated[int, Option("--first-seed", min=0, metavar="N", help="The first of them.")]
+SEEDS = "Run each manager on this many seeds. On one seed, all meet the same load and faults."
+FIRST_SEED = "Count the seeds up from this one."
+Seeds = Annotated[int, Option("--seeds", min=1, metavar="N", help=SEEDS)]
+FirstSeed = Annotated[int, Option("--first-seed", min=0, metavar="N", help=FIRST_SEED)]
 History = Annotated[
-    int, Option("--history", min=0, metavar="N", help="Add the last N raw readings as features.")
+    int,
+    Option(
+        "--history",
+        min=0,
+        metavar="N",
+        help="Add the raw readings of the last N monitor periods to each snapshot, as features.",
+    ),
 ]
-Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes to use; -1 for all cores.")]
+Jobs = Annotated[
+    int,
+    Option("--jobs", metavar="N", help="Use this many processes, or one for each core with -1."),
+]
 Cluster = Annotated[
-    str | None, Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler instead.")
-]
-ModelFile = Annotated[Path | None, _learning("--model", "FILE", "A model from `qosdx train`.")]
-ModelFiles = Annotated[
-    list[Path] | None,
-    _learning("--model", "FILE", "A model from `qosdx train`. Repeat to compare several."),
-]
-Method = Annotated[
     str | None,
-    _learning("--method", "M", _METHOD, show_default="auto"),
+    Option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Send the work to the Dask scheduler at this address, instead of to local processes.",
+    ),
 ]
-Methods = Annotated[
-    list[str] | None,
-    _learning("--method", "M", f"{_METHOD} Repeat to compare several.", show_default="auto"),
-]
+ModelFile = Annotated[Path | None, _learning("--model", "FILE", _MODEL)]
+ModelFiles = Annotated[list[Path] | None, _learning("--model", "FILE", f"{_MODEL} {_SEVERAL}")]
+Method = Annotated[str | None, _learning("--method", "NAME", _METHOD)]
+Methods = Annotated[list[str] | None, _learning("--method", "NAME", f"{_METHOD} {_SEVERAL}")]
 TrainTable = Annotated[
     Path | None,
-    _learning("--train", "TABLE", "Train on these snapshots, or on this folder of incidents."),
+    _learning(
+        "--train",
+        "PATH",
+        "Train on this table of snapshots or folder of incidents, instead of on new episodes.",
+    ),
 ]
 TrainEpisodes = Annotated[
     int | None,
-    _learning("--episodes", "N", "Or on this many episodes.", min=1, show_default="200"),
+    _learning(
+        "--episodes",
+        "N",
+        "Train on this many episodes, which are short runs with one fault each. The default is "
+        "200.",
+        min=1,
+    ),
 ]
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """Return the value of each key that `--set` changes. Of two for one key, the last counts."""
     from qosdx.scenarios.files.overrides import parse_value, split_setting
 
     texts: dict[str, str] = {}
@@ -89,15 +133,18 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
 
 
 def parse_grid(vary: list[str]) -> dict[str, list[Any]]:
+    """Return the values that `--vary` lists for each key. A key that is repeated gets them all."""
     from qosdx.scenarios.files.overrides import parse_value, split_list, split_setting
 
     grid: dict[str, list[Any]] = {}
-    for key, text in (split_setting(setting, "--vary") for setting in vary):
+    for setting in vary:
+        key, text = split_setting(setting, "--vary")
         grid.setdefault(key, []).extend(parse_value(key, item) for item in split_list(text))
     return grid
 
 
 def load(source: str, settings: list[str] | None, plugins: list[Path] | None) -> Scenario:
+    """Return the scenario that SCENARIO, `--set` and `--plugin` describe."""
     from qosdx.scenarios import load_scenario
 
     return load_scenario(source, parse_settings(settings), plugins=plugins or ())
@@ -109,7 +156,7 @@ def naming(scenario: Scenario) -> dict[str, Any]:
 
 
 def inputs_of(scenario: Scenario, vary: dict[str, list[Any]]) -> list[str]:
-    """The files that the scenario is read from, in any cell of a grid."""
+    """Return the files that the scenario is read from, at any combination of the varied values."""
     from qosdx.scenarios.experiments.grid import grid
 
     cells = [cell.scenario for cell in grid(scenario, vary)] if vary else [scenario]
@@ -123,9 +170,23 @@ def model_source(
     train: Path | None,
     episodes: int | None,
 ) -> Models:
-    """The stored model or how to train one; several by name; or None if no flag asks for any."""
+    """Turn the flags that choose the `diagnosed` manager's model into what `compare` takes.
+
+    Args:
+        managers: The values of `--manager`, or None for all managers.
+        models: The values of `--model`.
+        methods: The values of `--method`.
+        train: The value of `--train`.
+        episodes: The value of `--episodes`.
+
+    Returns:
+        None if none of the last four flags is given. Otherwise a stored model, or a `Training` that
+        says how to make one, or several of either by name.
+
+    Raises:
+        InputError: If the flags contradict each other, or a file cannot be read.
+    """
     from qosdx.rms.plan.managers import takes_a_model
-    from qosdx.scenarios.experiments.training import Training
 
     if not (models or methods or train or episodes):
         return None
@@ -142,20 +203,29 @@ def model_source(
         from qosdx.diagnosis import load_model
 
         sources = {str(path): load_model(path) for path in models}
-        short = [Path(name).stem for name in sources]
+        short_names = [Path(name).stem for name in sources]
     else:
-        table, incidents = None, None
-        if train and train.is_dir():
-            from qosdx.diagnosis import read_incidents
-
-            incidents = read_incidents(train)
-        elif train:
-            table = read_snapshots(train)
-        episodes = episodes or Training.episodes
-        sources = {name: Training(name, table, episodes, incidents) for name in methods or ["auto"]}
-        short = [method.rpartition(":")[2] for method in sources]
+        sources = _trainings(methods or ["auto"], train, episodes)
+        short_names = [method.rpartition(":")[2] for method in sources]
     if len(sources) == 1:
         return next(iter(sources.values()))
-    return (
-        dict(zip(short, sources.values(), strict=True)) if len({*short}) == len(short) else sources
-    )
+    if len(set(short_names)) < len(short_names):
+        return sources  # Only the full names tell these apart.
+    return dict(zip(short_names, sources.values(), strict=True))
+
+
+def _trainings(
+    methods: list[str], train: Path | None, episodes: int | None
+) -> dict[str, Model | Training]:
+    """Return how to train each method: on a folder of incidents, on a table, or on new episodes."""
+    from qosdx.scenarios.experiments.training import Training
+
+    table, incidents = None, None
+    if train and train.is_dir():
+        from qosdx.diagnosis import read_incidents
+
+        incidents = read_incidents(train)
+    elif train:
+        table = read_snapshots(train)
+    episodes = episodes or Training.episodes
+    return {name: Training(name, table, episodes, incidents) for name in methods}

@@ -1,4 +1,8 @@
-"""The graph of each chain, with the mean time in each stage, and the critical path."""
+"""Draws the graph of each chain, with the mean time in each stage, and the critical path.
+
+A *chain* is a graph of tasks, its *stages*, with a deadline from end to end. An *instance* is one
+pass of data through it. The *critical path* of an instance is the path that decided its latency.
+"""
 
 from typing import Any
 
@@ -15,20 +19,40 @@ from qosdx.plots.style import BLUE, GREY, WIDTH_IN, label, styled
 from qosdx.scenarios import Result
 
 _BOX_WIDTH, _BOX_HEIGHT = 0.72, 0.7  # A stage takes these shares of its column and of its row.
-_ROW_IN, _TITLE_IN = 0.58, 0.35
+_ROW_IN, _TITLE_IN = 0.58, 0.35  # A row of stages and a title are this many inches high.
 _FULL_SIZE_COLUMNS = 6  # With more columns than this, the figure grows wider.
 _PALE_BLUE = "#E3F1FA"
-_RARELY = 0.5  # A stage or an edge that is critical in a smaller percentage is drawn as if never.
+# A stage or an edge is blue only if it was critical in at least this percentage of the instances.
+_RARELY = 0.5
 
 
 @styled
 def plot_graphs(result: Result) -> Figure:
     """Draw the stages and edges of a run's chains, with the critical paths in blue.
 
-    Periodic chains that share tasks are drawn together. Of those, the critical one was stale
-    longest, or else came nearest to its deadline. Of many chains, those that lost most are drawn.
+    Each stage shows its mean response time, and the node on which it ended. An edge that was on the
+    critical path in only some instances shows their percentage.
 
-    Raises InputError if the run has no chains.
+    Periodic chains that share tasks are drawn together. Of those, the one in blue had stale data
+    for longest, or else came nearest to its deadline. There are at most eight drawings, of the
+    chains that lost most utility.
+
+    Args:
+        result: A run of a scenario that has chains.
+
+    Returns:
+        A matplotlib figure. Its `savefig` writes it to a file.
+
+    Raises:
+        InputError: If the run has no chains.
+
+    Examples:
+        >>> import qosdx
+        >>> settings = {"duration": "2s", "faults.script": []}
+        >>> scenario = qosdx.load_scenario("fault-lossy-link", settings)
+        >>> figure = qosdx.plot_graphs(qosdx.run(scenario))
+        >>> [text.get_text() for text in figure.axes[0].texts[::2]]
+        ['camera', 'detect', 'alert']
     """
     if result.chains.empty:
         raise InputError("This run has no chains. Add [[chains]] to its scenario.")
@@ -53,6 +77,7 @@ def plot_graphs(result: Result) -> Figure:
 
 
 def _drawing(result: Result, group: list[str]) -> Drawing:
+    """Return the layout of a group of chains, in which each shared stage and edge appears once."""
     stages = result.stages.loc[result.stages["chain"].isin(group), "stage"].unique().tolist()
     edges = result.edges[result.edges["chain"].isin(group)]
     return arrange(
@@ -61,6 +86,7 @@ def _drawing(result: Result, group: list[str]) -> Drawing:
 
 
 def _draw_group(axes: Axes, result: Result, chains: pd.DataFrame, drawing: Drawing) -> None:
+    """Draw chains that share tasks, and mark the critical path of the one that fared worst."""
     chains = chains.assign(nearness=chains["worst_latency_ms"] / chains["deadline_ms"])
     name = chains.sort_values(["stale_pct", "nearness"], ascending=False).index[0]
     axes.set_title(_title(name, chains))
@@ -79,6 +105,7 @@ def _draw_group(axes: Axes, result: Result, chains: pd.DataFrame, drawing: Drawi
 
 
 def _title(name: str, chains: pd.DataFrame) -> str:
+    """Return the title of a group of chains, which describes the chain called `name`."""
     chain: Any = chains.loc[name]
     if pd.isna(chain.worst_latency_ms):
         return f"{label(name)}: no instance completed"
@@ -106,7 +133,7 @@ def _draw_stage(axes: Axes, place: Point, name: str, details: str, is_critical: 
 
 
 def _draw_edge(axes: Axes, route: list[Point], critical_pct: float) -> None:
-    """Draw an arrow that is the thicker the more often its edge was on the critical path."""
+    """Draw an edge as an arrow. The more often it was on the critical path, the thicker it is."""
     points = corners(route, _BOX_WIDTH)
     is_critical = critical_pct >= _RARELY
     arrow = FancyArrowPatch(
@@ -119,9 +146,10 @@ def _draw_edge(axes: Axes, route: list[Point], critical_pct: float) -> None:
     )
     axes.add_patch(arrow)
     if _RARELY <= critical_pct < 100 - _RARELY:
-        (x, y), (u, v) = points[:2]
-        style = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-        words, middle = f"{critical_pct:.0f}%", ((3 * x + 2 * u) / 5, (3 * y + 2 * v) / 5)
-        axes.text(
-            *middle, words, ha="center", va="center", fontsize=7, color=BLUE, bbox=style, zorder=4
-        )
+        # The percentage stands two fifths of the way along the arrow's first segment.
+        (start_x, start_y), (end_x, end_y) = points[:2]
+        x = (3 * start_x + 2 * end_x) / 5
+        y = (3 * start_y + 2 * end_y) / 5
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+        text = f"{critical_pct:.0f}%"
+        axes.text(x, y, text, ha="center", va="center", fontsize=7, color=BLUE, bbox=box, zorder=4)

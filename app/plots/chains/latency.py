@@ -1,4 +1,10 @@
-"""Each chain's latency or data age over time, split by stage and hop, against its deadline."""
+"""Draws each chain's latency or data age over time, against its deadline.
+
+A *chain* is a graph of tasks, its *stages*, and a *hop* is a message's way over the network between
+two of them. If each stage triggers the next, the chain has a *latency* from end to end. If the
+stages run periodically, it has a *data age* instead, and its data are *stale* while that age is
+above the deadline.
+"""
 
 from typing import Any
 
@@ -13,23 +19,45 @@ from qosdx.plots.timeline import time_unit
 from qosdx.scenarios import Result
 
 MOST_CHAINS = 8
-_STAGES = (BLUE, ORANGE, GREEN, PURPLE, SKY)  # in turn; red is for misses
+_STAGES = (BLUE, ORANGE, GREEN, PURPLE, SKY)  # Stages take these in turn. Red is kept for misses.
 _HOP, _WAITING = "#C8C8C8", "#EEEEEE"
 _ALL_LOST: dict[str, Any] = {"color": RED, "alpha": 0.2, "linewidth": 0}
-_MOST_NAMED = 6  # stages in a legend
-_HIGHEST = 3  # deadlines; a backlog would flatten all the rest
+_MOST_NAMED = 6  # A legend names at most this many stages.
+_HIGHEST = 3  # An axis ends by this multiple of the deadline, or a backlog would flatten the rest.
 
 
 @styled
 def plot_chains(result: Result) -> Figure:
-    """Each chain's latency by stage and hop, and its misses. Of many, those that lost most."""
+    """Draw each chain's latency over time, split by stage and hop, with its deadline misses below.
+
+    A chain of periodic stages shows its data age instead, and the share of time in which its data
+    were stale. Of more than eight chains, those that lost most utility are drawn.
+
+    Args:
+        result: A run of a scenario that has chains.
+
+    Returns:
+        A matplotlib figure. Its `savefig` writes it to a file.
+
+    Raises:
+        InputError: If the run has no chains.
+
+    Examples:
+        >>> import qosdx
+        >>> settings = {"duration": "2s", "faults.script": []}
+        >>> scenario = qosdx.load_scenario("fault-lossy-link", settings)
+        >>> figure = qosdx.plot_chains(qosdx.run(scenario))
+        >>> figure.axes[0].get_ylabel()
+        'Latency (ms)'
+    """
     if result.chains.empty:
         raise InputError("This run has no chains. Add [[chains]] to its scenario.")
     chains = result.chains.nlargest(MOST_CHAINS, "utility_lost_pct").sort_index()
     unit_s, unit = time_unit(result.chains_over_time["time_s"].iloc[-1])
     figure = Figure(figsize=(WIDTH_IN, 0.75 + 2.0 * len(chains)))
     axes = figure.subplots(2 * len(chains), sharex=True, height_ratios=[4, 1] * len(chains))
-    for chain, above, below in zip(chains.itertuples(), axes[::2], axes[1::2], strict=True):
+    # Each chain has a tall panel for its latency, and a low one for its misses.
+    for chain, (above, below) in zip(chains.itertuples(), axes.reshape(-1, 2), strict=True):
         own = result.chains_over_time[result.chains_over_time["chain"] == chain.chain]
         stages = result.stages_over_time[result.stages_over_time["chain"] == chain.chain]
         edges = np.r_[0, own["time_s"]] / unit_s
@@ -40,14 +68,16 @@ def plot_chains(result: Result) -> Figure:
             "Missed\n(%)" if chain.communication == "trigger" else "Stale\n(%)", fontsize=8
         )
     axes[-1].set_xlabel(f"Time ({unit})")
-    key, is_graph = [], chains["communication"] == "trigger"
+    # The legend's entries are empty drawings in the styles that the panels use.
+    key = []
+    is_graph = chains["communication"] == "trigger"
     if not is_graph.all():
         key.append(axes[0].fill_between([], [], color=_WAITING, label="waiting between stages"))
     key.append(axes[0].fill_between([], [], color=_HOP, label="on the network"))
     if is_graph.any():
         key.append(axes[0].fill_between([], [], label="all instances lost", **_ALL_LOST))
     key += [
-        *axes[0].plot([], [], color="black", linewidth=0.5, label="largest"),
+        *axes[0].plot([], [], color="black", linewidth=0.5, label="worst"),
         *axes[0].plot([], [], "--", color=RED, linewidth=1, label="deadline"),
     ]
     figure.legend(handles=key, loc="outside lower center", ncols=len(key))
@@ -57,15 +87,20 @@ def plot_chains(result: Result) -> Figure:
 def _latency(
     axes: Axes, chain: Any, own: pd.DataFrame, stages: pd.DataFrame, edges: np.ndarray
 ) -> None:
-    """Draw the mean latency, split among the stages of the critical path from the first upwards.
+    """Draw a chain's mean latency, split among the stages of its critical path, the first lowest.
 
     The mean times in a graph's stages also count instances that were lost, or that end in another
     interval, so they give only the proportions. Periodic data spend the rest of their age waiting.
+
+    Args:
+        axes: The panel to draw in.
+        chain: The chain's row of `Result.chains`.
+        own: Its rows of `Result.chains_over_time`.
+        stages: Its rows of `Result.stages_over_time`.
+        edges: The ends of the intervals of time, in the unit of the axis.
     """
-    is_graph, mean_ms = (
-        chain.communication == "trigger",
-        own["mean_latency_ms"].fillna(0).to_numpy(),
-    )
+    is_graph = chain.communication == "trigger"
+    mean_ms = own["mean_latency_ms"].fillna(0).to_numpy()
     parts_ms = stages[["hop_ms", "stage_ms"]].mul(stages["critical_pct"] / 100, axis=0).fillna(0)
     sums_ms = parts_ms.sum(axis=1).groupby(stages["time_s"]).sum().to_numpy()
     scale = mean_ms / np.where(sums_ms > 0, sums_ms, np.inf)

@@ -1,1 +1,1 @@
-"""The folders of a benchmark and of a suite, and their tables for a paper."""
+"""Writes the output folders of `qosdx benchmark`, for one scenario and for a suite."""

@@ -1,4 +1,4 @@
-"""Figures as text, and a table of such texts as Markdown and LaTeX, for a paper."""
+"""Formats scores as text, and writes a table of such texts as Markdown and LaTeX for a paper."""
 
 import math
 import re
@@ -10,8 +10,10 @@ import pandas as pd
 
 from qosdx.core.files import write_text
 from qosdx.terminal import plain
+from qosdx.vocabulary import heading
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")  # what would be read as markup in a cell
+# Markdown would read these characters in a cell as markup.
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = str.maketrans(
     {
         **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -29,38 +31,49 @@ _LATEX = str.maketrans(
 
 
 class Column(NamedTuple):
-    """How a figure is shown. `ends` names the columns of its interval, with {} for low or high."""
+    """How one column of numbers is shown as text.
 
-    heading: str
+    Attributes:
+        name: The column's name in the table of results. The vocabulary has its heading.
+        form: The format of its numbers, such as ".2f".
+        ends: The name of the columns with its interval, with {} in place of "low" or "high". It is
+            empty if no interval is shown.
+    """
+
     name: str
     form: str
     ends: str = ""
 
     def text(self, row: pd.Series) -> str:
+        """Return a row's number with any interval, as in "0.60 (0.52 to 0.63)", or else a dash."""
         if math.isnan(row[self.name]):
             return "-"
         text = format(row[self.name], self.form)
-        ends = [row[self.ends.format(end)] for end in ("low", "high") if self.ends]
-        if not ends or math.isnan(ends[0]):
+        if not self.ends:
             return text
-        return f"{text} ({ends[0]:{self.form}} to {ends[1]:{self.form}})"
+        low, high = row[self.ends.format("low")], row[self.ends.format("high")]
+        if math.isnan(low):
+            return text
+        return f"{text} ({low:{self.form}} to {high:{self.form}})"
 
 
 def worded(table: pd.DataFrame, columns: Iterable[Column]) -> pd.DataFrame:
-    """Return a table of texts, whose first column has the names in `table`'s index."""
-    cells = {each.heading: [each.text(row) for _, row in table.iterrows()] for each in columns}
-    return pd.DataFrame({"Name": [_one_line(name) for name in table.index], **cells})
+    """Return a table of texts under their headings. Its first column, `name`, has the index."""
+    cells = {"name": [_one_line(name) for name in table.index]}
+    for column in columns:
+        cells[heading(column.name)] = [column.text(row) for _, row in table.iterrows()]
+    return pd.DataFrame(cells)
 
 
 def write_for_a_paper(stem: Path, table: pd.DataFrame, caption: str) -> None:
     """Write a table of texts to `stem`.md and `stem`.tex, with the caption inside each."""
-    below = _MARKDOWN.sub(r"\\\g<0>", _one_line(caption))
+    below = _for_markdown(_one_line(caption))
     write_text(stem.with_suffix(".md"), f"{markdown(table)}\n{below}\n")
     write_text(stem.with_suffix(".tex"), latex(table, caption))
 
 
 def latex(table: pd.DataFrame, caption: str) -> str:
-    """Return a table of texts for LaTeX, each of which stays text. Its last row is the caption."""
+    """Return a table of texts as LaTeX, with all markup escaped. Its last row is the caption."""
     header, *body = (
         " & ".join(map(_for_latex, row)) + r" \\"
         for row in [list(table), *table.to_numpy().tolist()]
@@ -74,13 +87,20 @@ def latex(table: pd.DataFrame, caption: str) -> str:
 
 
 def markdown(table: pd.DataFrame) -> str:
-    """A table of texts, each of which stays text."""
-    rows = [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]
-    cells = ([_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row] for row in rows)
-    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+    """Return a table of texts as Markdown, with all markup escaped."""
+    lines = []
+    for row in [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]:
+        cells = " | ".join(map(_for_markdown, row))
+        lines.append(f"| {cells} |\n")
+    return "".join(lines)
+
+
+def _for_markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
 def _for_latex(text: str) -> str:
+    """Return a text with LaTeX's markup escaped, and with "--" kept from becoming a dash."""
     return text.translate(_LATEX).replace("--", "-{}-")
 
 
