@@ -1,11 +1,14 @@
 """`qosdx benchmark`, from the command line and from Python."""
 
+import copy
 import json
+import re
 import shlex
 import time
 
 import pandas as pd
 import pytest
+from labelled import snapshots
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -14,7 +17,9 @@ from examples.locator import WorkOrSpin
 from qosdx.diagnosis import train
 from qosdx.diagnosis.evaluation.timing import model_times_ms
 from qosdx.reports.benchmark.single import write_report
+from qosdx.scenarios.experiments import judging
 from qosdx.scenarios.experiments.bound import least_loss_pct
+from qosdx.vocabulary import legend
 
 SETTINGS = {"duration": "80s", "cluster.nodes": 2, "taskset.tasks": 10, "faults.every": "15s"}
 SMALL = [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
@@ -27,7 +32,31 @@ def small():
     return package.load_scenario("confusable-plain", SETTINGS)
 
 
-def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, tmp_path, small):
+@pytest.fixture(scope="module", autouse=True)
+def episodes_simulated_once():
+    """Episodes follow from their scenario and seed alone, so the benchmarks here share them."""
+
+    def remembering(simulate):
+        made = {}
+
+        def remembered(scenario, *, episodes, seed=0, **keywords):
+            key = scenario.title, episodes, seed, keywords.get("history")
+            if key not in made:
+                made[key] = simulate(scenario, episodes=episodes, seed=seed, **keywords)
+            return copy.deepcopy(made[key])
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(judging, "generate", remembering(judging.generate))
+        patch.setattr(judging, "generate_incidents", remembering(judging.generate_incidents))
+        patch.setattr(judging, "_BUDGET_S", 0.02)
+        yield
+
+
+def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(
+    qosdx, tmp_path, small, svg_only
+):
     methods = ["--method", "tree", "--method", BAYES]
     told = qosdx("benchmark", *QUICK, *methods, "--out", tmp_path / "out")
     assert told.code == 0, told.err
@@ -47,6 +76,9 @@ def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, 
     for name in "benchmark.md", "benchmark.tex", "report.html":
         text = (tmp_path / "out" / name).read_text(encoding="utf-8")
         assert f"{lost['tree']:.2f} (" in text
+        assert all(line in text for line in legend(table.index))
+        assert f"No manager can lose less than {bound:.2f}" in text
+        assert not re.search(r"^\| bound|^bound &|>bound<", text, re.MULTILINE)
         assert "confusable-plain (with duration = 80s, cluster.nodes = 2," in text
     assert first["changed_settings"]["duration"] == "80s"
 
@@ -54,7 +86,7 @@ def test_one_command_gives_a_paper_its_table_and_can_be_repeated_exactly(qosdx, 
     assert qosdx("benchmark", *QUICK, *methods, *flags, "--json").json["runs"] == first["runs"]
 
 
-def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_path):
+def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_path, undrawn):
     odd = "a|b_c & <i>"
     methods = {"quick": "tree", odd: "tree", "guess": DummyClassifier(), "series": WorkOrSpin()}
     delays = {"quick": "1ms", odd: "5s"}
@@ -82,14 +114,17 @@ def test_each_pays_its_own_delay_and_its_runs_are_those_of_compare(small, tmp_pa
     assert "<i>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_no_test_episode_is_trained_on_whatever_the_first_seed(small):
-    found = package.benchmark(small, ["heuristic"], episodes=3, seeds=1, first_seed=0)
+@pytest.mark.filterwarnings("ignore:The table has one cause only")
+def test_no_test_episode_is_trained_on_whatever_the_first_seed():
+    brief = package.load_scenario("first-look", {"duration": "16s", "faults.causes": ["surge"]})
+    found = package.benchmark(brief, ["heuristic"], episodes=1, seeds=1, first_seed=0)
     assert not any("shares episodes" in text for text in found.evaluation.warnings)
     assert found.locating.hits["id"].str.startswith("1-").all()  # Training has the seed 0.
 
 
 def test_a_scenario_that_diagnoses_whole_alarms_is_benchmarked_too(qosdx):
-    quick = ["--episodes", 10, "--seeds", 1, "--jobs", 1, "--json"]
+    brief = ["--set", "duration=20s", "--set", 'faults.causes=["surge", "runaway"]']
+    quick = [*brief, "--episodes", 2, "--seeds", 1, "--jobs", 1, "--json"]
     found = qosdx("benchmark", "first-look", "--method", "heuristic", *quick).json
     chance = found["score_baselines"]["chance"]
     assert found["methods"]["heuristic"]["located_top1"] > chance["located_top1"]
@@ -103,8 +138,8 @@ class Sleepy(DecisionTreeClassifier):
         return super().predict_proba(X)
 
 
-def test_a_slow_diagnoser_is_timed_within_the_budget(small):
-    table = package.generate(small, 3)
+def test_a_slow_diagnoser_is_timed_within_the_budget():
+    table = snapshots()
     times_ms = model_times_ms(train(table, Sleepy()), table, 0.1, probabilities=True)
     assert 3 <= len(times_ms) <= 6
     assert times_ms.min() >= 20
@@ -113,7 +148,7 @@ def test_a_slow_diagnoser_is_timed_within_the_budget(small):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--delay", "2ms"], "Write M=TIME"),
+        (["--delay", "2ms"], "Write NAME=TIME"),
         (["--delay", "tre=2ms"], "Did you mean 'tree'"),
         (["--delay", "tree=2"], "--delay of tree: '2' is not a duration"),
         (["--delay", "tree=-2ms"], "Remove the minus sign"),

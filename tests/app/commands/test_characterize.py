@@ -110,7 +110,9 @@ def test_groups_come_from_flags_and_files(qosdx, tmp_path):
     assert found["servers"]["spare"]["group"] == "front"
 
 
-def test_names_stay_text_in_the_terminal_the_report_and_its_tables(qosdx, changing, tmp_path):
+def test_names_stay_text_in_the_terminal_the_report_and_its_tables(
+    qosdx, changing, tmp_path, svg_only
+):
     out = tmp_path / "out"
     outcome = qosdx("characterize", changing[0], "--group", "<i>g</i>=G*", "--out", out)
     assert all(name in outcome.out for name in AWKWARD)
@@ -123,7 +125,7 @@ def test_names_stay_text_in_the_terminal_the_report_and_its_tables(qosdx, changi
     assert list(read_table(out / "servers.csv")["server"]) == AWKWARD
 
 
-def test_a_single_flat_server_gets_a_report(qosdx, tmp_path):
+def test_a_single_flat_server_gets_a_report(qosdx, tmp_path, svg_only):
     path = export(tmp_path, {"flat": [14.62] * 600})
     assert qosdx("characterize", path, "--out", tmp_path / "out").code == 0
     assert "Nothing varies" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

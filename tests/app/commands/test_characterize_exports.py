@@ -205,7 +205,7 @@ def test_one_absurd_sample_changes_nothing_and_is_named(qosdx, tmp_path):
     assert "4294967295 on s00" in found["notes"][0]
 
 
-def test_over_two_metrics_fewer_are_idle_and_each_change_has_its_date(qosdx, tmp_path):
+def test_over_two_metrics_fewer_are_idle_and_each_change_has_its_date(qosdx, tmp_path, undrawn):
     both = EXPORTS / "fleet.csv.gz", "--metric", "cpu", "--metric", "memory"
     found = qosdx("characterize", *both, "--json", "--out", tmp_path / "out").json
     assert (found["idle"], found["metrics"]["cpu"]["idle"]) == (["h5"], ["h4", "h5"])

@@ -87,7 +87,9 @@ def test_the_seed_decides_the_model_with_or_without_k(qosdx, table, tmp_path):
 
 
 @pytest.mark.filterwarnings("always")
-def test_the_evaluation_report_keeps_names_as_text_and_shows_its_warnings(qosdx, tmp_path):
+def test_the_evaluation_report_keeps_names_as_text_and_shows_its_warnings(
+    qosdx, tmp_path, svg_only
+):
     table = snapshots(15, causes=AWKWARD).drop(columns="episode").assign(meta_fault_age_s=range(60))
     write_csv(tmp_path / "t.csv", table)
     out = tmp_path / "out"
@@ -103,7 +105,7 @@ def test_the_evaluation_report_keeps_names_as_text_and_shows_its_warnings(qosdx,
     assert pd.read_csv(out / "confusion.csv")["snapshots"].sum() == 60
 
 
-def test_latency_gives_each_methods_p99_at_the_largest_size(qosdx, table, tmp_path):
+def test_latency_gives_each_methods_p99_at_the_largest_size(qosdx, table, tmp_path, svg_only):
     sizes = ("--size", 300, "--size", 30, "--queries", 20)
     tree = qosdx("latency", table, "--method", "tree", *sizes, "--out", "out", "--json").json
     tree = tree["methods"]["tree"]

@@ -16,7 +16,7 @@ def folder(tmp_path):
     return tmp_path / "real"
 
 
-def test_a_model_learns_in_simulation_and_is_tried_elsewhere(qosdx, tmp_path, folder):
+def test_a_model_learns_in_simulation_and_is_tried_elsewhere(qosdx, tmp_path, folder, svg_only):
     making = "generate", "first-look", "--incidents", "--episodes", 10, "--jobs", 1
     assert qosdx(*making, "--out", tmp_path / "made", "--json").json["incidents"] == 10
     index = pd.read_csv(tmp_path / "made" / "incidents.csv")
@@ -43,7 +43,7 @@ def test_the_terminal_shows_each_cause_beside_the_baselines(qosdx, folder):
     assert any(line.startswith("hog (3)") for line in lines)
 
 
-def test_methods_on_series_manage_in_run_and_compare(qosdx, tmp_path):
+def test_methods_on_series_manage_in_run_and_compare(qosdx, tmp_path, undrawn):
     running = "run", "fault-runaway", "--manager", "diagnosed", "--method", SAYS
     outcome = qosdx(*running, "--set", "monitors.noise=0", "--out", tmp_path / "ran")
     assert "fault-runaway (with monitors.noise = 0) lost" in outcome.out

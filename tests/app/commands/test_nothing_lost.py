@@ -61,13 +61,13 @@ def test_force_never_replaces_an_input(qosdx, folder, command):
     assert contents(folder) == before
 
 
-def test_an_input_is_not_cleared_away_as_part_of_the_earlier_result(qosdx, folder):
+def test_an_input_is_not_cleared_away_as_part_of_the_earlier_result(qosdx, folder, undrawn):
     qosdx("run", "first-look", "--out", "earlier")
     outcome = qosdx("characterize", "earlier/nodes_over_time.csv", "--out", "earlier", "--force")
     assert (outcome.code, Path("earlier/nodes_over_time.csv").exists()) == (2, True)
 
 
-def test_results_may_still_go_beside_an_input(qosdx, folder):
+def test_results_may_still_go_beside_an_input(qosdx, folder, undrawn):
     Path("d/scenario.toml").rename("d/mine.toml")
     assert qosdx("run", "d/mine.toml", "--out", "d", "--force").code == 0
 
@@ -164,7 +164,7 @@ def test_any_other_value_that_is_overridden_gets_a_warning(qosdx, twice, words):
     assert (outcome.code, words in outcome.err) == (0, True)
 
 
-def test_a_sweep_runs_every_method_and_a_comparison_every_model(qosdx, tmp_path):
+def test_a_sweep_runs_every_method_and_a_comparison_every_model(qosdx, tmp_path, undrawn):
     table = FIXTURES / "run-format-1" / "snapshots.csv"
     common = ["fault-surge", "--manager", "diagnosed", "--seeds", 1, "--jobs", 1, "--json"]
     methods = ["--method", "rules", "--method", "heuristic", "--train", table]

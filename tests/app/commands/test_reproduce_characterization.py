@@ -19,7 +19,7 @@ def three_days(tmp_path, monkeypatch):
 
 
 def test_the_simulated_data_centre_gives_the_classes_and_the_change_built_into_it(
-    qosdx, tmp_path, three_days
+    qosdx, tmp_path, three_days, svg_only
 ):
     found = qosdx("reproduce", "characterization", "--json", "--out", tmp_path / "out").json
     ours, printed = found["readings"]["ours"], found["readings"]["printed"]

@@ -3,7 +3,7 @@ from labelled import snapshots
 from qosdx.core.files import write_csv
 
 
-def test_copies_add_no_rules_but_fresh_records_do(qosdx, tmp_path):
+def test_copies_add_no_rules_but_fresh_records_do(qosdx, tmp_path, svg_only):
     write_csv(table := tmp_path / "t.csv", snapshots(33, noise=6))
     quick = ("--most-records", 1000, "--draws", 1, "--out", tmp_path / "out", "--json")
     result = qosdx("reproduce", "diagnosis", table, *quick).json

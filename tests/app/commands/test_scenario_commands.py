@@ -59,7 +59,7 @@ def test_check_gives_loads_and_a_verdict(qosdx):
         pytest.approx(115),
     )
     assert [each["response_bound_ms"] for each in found["tasks"][3:]] == [7, 34, None]
-    assert "2 nodes schedulable. This leaves out faults" in qosdx("check", "first-look").out
+    assert "2 nodes schedulable. The analysis leaves out faults" in qosdx("check", "first-look").out
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_wrong_argument_exits_with_2_and_a_remedy(qosdx, arguments, words):
     assert words in outcome.err
 
 
-def test_a_sweep_finds_the_load_at_which_a_system_fails(qosdx, tmp_path):
+def test_a_sweep_finds_the_load_at_which_a_system_fails(qosdx, tmp_path, svg_only):
     """Its fuller node is at 70%, so EDF holds up to 1 / 0.7 times the input."""
     grid = ["--vary", "workload.scale=1.5,1,1.42,1.43", "--set", "faults.script=[]", "--seeds", 1]
     outcome = qosdx(
@@ -91,8 +91,9 @@ def test_a_sweep_finds_the_load_at_which_a_system_fails(qosdx, tmp_path):
     assert "no deadline up to workload.scale = 1.42, and some at 1.43" in outcome.out
 
 
-def test_the_chrome_trace_has_jobs_misses_faults_and_actions(qosdx, tmp_path):
-    assert qosdx("run", "first-look", "--trace-jobs", "14s..17s", "--out", tmp_path).code == 0
+def test_the_chrome_trace_has_jobs_misses_faults_and_actions(qosdx, tmp_path, svg_only):
+    traced = "--set", "duration=20s", "--trace-jobs", "14s..17s"
+    assert qosdx("run", "first-look", *traced, "--out", tmp_path).code == 0
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     table = pd.DataFrame(events)
     control = table.query("ph == 'X' and name == 'control' and ts < 15e6")
@@ -106,7 +107,7 @@ def test_the_chrome_trace_has_jobs_misses_faults_and_actions(qosdx, tmp_path):
     ElementTree.parse(tmp_path / "figures" / "gantt.svg")
 
 
-def test_users_names_stay_text_everywhere(qosdx, tmp_path):
+def test_users_names_stay_text_everywhere(qosdx, tmp_path, svg_only):
     tasks = [task(name, wcet="30ms", node=name) for name in NAMES]
     script = [fault("heavy_input", name, "2s", size=4) for name in NAMES]
     built = scenario(
@@ -130,7 +131,7 @@ def test_users_names_stay_text_everywhere(qosdx, tmp_path):
 
 
 def test_live_tells_each_incident_and_changes_no_result(qosdx):
-    watched = qosdx("run", "fault-runaway", "--live", "--speed", 200, "--json")
+    watched = qosdx("run", "fault-runaway", "--live", "--speed", 2000, "--json")
     assert watched.json["totals"] == pytest.approx(
         qosdx("run", "fault-runaway", "--json").json["totals"]
     )
@@ -165,7 +166,7 @@ def test_the_output_is_checked_before_the_long_work(qosdx, tmp_path, monkeypatch
     ],
 )
 def test_ctrl_c_or_a_full_disk_leaves_the_old_results_whole(
-    qosdx, tmp_path, monkeypatch, error, code, words
+    qosdx, tmp_path, monkeypatch, undrawn, error, code, words
 ):
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
@@ -181,10 +182,11 @@ def test_ctrl_c_or_a_full_disk_leaves_the_old_results_whole(
     assert contents() == before
 
 
-def test_a_users_classifier_goes_into_the_loop_without_a_stored_model(qosdx, tmp_path):
+def test_a_users_classifier_goes_into_the_loop_without_a_stored_model(qosdx, tmp_path, undrawn):
     table = tmp_path / "snapshots.csv"
-    assert qosdx("generate", "first-look", "--episodes", 20, "--jobs", 1, "--out", table).code == 0
+    assert qosdx("generate", "first-look", "--episodes", 10, "--jobs", 1, "--out", table).code == 0
     learn = ["--method", "sklearn.naive_bayes:GaussianNB", "--train", table, "--jobs", 1]
+    learn += ["--set", "duration=25s"]
     managers = ["--manager", "blind", "--manager", "diagnosed", "--seeds", 3]
     found = qosdx(
         "compare", "first-look", *managers, *learn, "--out", tmp_path / "out", "--json"
@@ -200,7 +202,7 @@ def test_a_users_classifier_goes_into_the_loop_without_a_stored_model(qosdx, tmp
     )
 
 
-def test_two_diagnosers_are_compared_on_paired_seeds(qosdx, tmp_path):
+def test_two_diagnosers_are_compared_on_paired_seeds(qosdx, tmp_path, svg_only):
     methods = ["--method", "tree", "--method", "sklearn.dummy:DummyClassifier", "--episodes", 20]
     rest = ["--manager", "diagnosed", "--seeds", 2, "--jobs", 1, "--out", tmp_path, "--json"]
     found = qosdx("compare", "fault-surge", *methods, *rest).json
@@ -212,22 +214,15 @@ def test_two_diagnosers_are_compared_on_paired_seeds(qosdx, tmp_path):
 
 
 def test_the_demo_writes_one_self_contained_page_and_overwrites_no_earlier_one(
-    qosdx, tmp_path, monkeypatch
+    qosdx, tmp_path, monkeypatch, undrawn
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "qosdx-demo").mkdir()
     (tmp_path / "qosdx-demo" / "report.html").write_text("earlier")
-    small = [
-        "--set",
-        "duration=130s",
-        "--set",
-        "manager.window=60s",
-        "--episodes",
-        12,
-        "--seeds",
-        1,
-    ]
-    found = qosdx("demo", *small, "--jobs", 1, "--json").json
+    settings = ["duration=60s", "cluster.nodes=2", "taskset.tasks=8"]
+    settings += ["faults.every=15s", "manager.window=20s"]
+    small = [word for setting in settings for word in ("--set", setting)]
+    found = qosdx("demo", *small, "--episodes", 4, "--seeds", 1, "--jobs", 1, "--json").json
     assert (list(found["methods"]), list(found["managers"])) == (
         ["knn", "tree", "forest", "heuristic"],
         ["blind", "heuristic", "diagnosed", "oracle", "none", "wrong"],

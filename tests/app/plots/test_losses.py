@@ -4,13 +4,15 @@ import pandas as pd
 import pytest
 
 from qosdx.plots.losses import stacked_losses
+from qosdx.vocabulary import LOSSES
 
 
 def bars_by_kind(lost):
     """Return the bar of each kind of loss, in a figure of one manager."""
     rows = {("kind", kind): pct for kind, pct in lost.items()} | {("cause", "surge"): 1}
     by_kind, _ = stacked_losses(pd.Series(rows).to_frame("blind")).axes
-    return {bars.get_label(): bars[0] for bars in by_kind.containers}
+    kinds = {words: kind for kind, words in LOSSES.items()} | {"others": "others"}
+    return {kinds[bars.get_label()]: bars[0] for bars in by_kind.containers}
 
 
 def test_small_parts_are_pooled_and_the_bar_still_ends_at_the_whole_loss():

@@ -19,11 +19,12 @@ from qosdx import (
     plot_chains,
     plot_graphs,
     run,
-    save_run,
 )
 from qosdx.graph_layout import arrange, sharing_tasks
 from qosdx.live.chains import chain_table
+from qosdx.plots.style import save
 from qosdx.reports.chrome_trace import chrome_trace
+from qosdx.scenarios.results.run_folder import write_run
 
 
 def test_a_run_gives_its_chains_as_json_and_in_a_folder_that_runs_again(qosdx, write, tmp_path):
@@ -91,12 +92,12 @@ def test_the_live_view_draws_the_split_and_tells_a_chains_story(qosdx):
     simulation.run_until("1.5s")
     with console.capture() as shown:
         console.print(chain_table(simulation.scenario.file.chains, simulation.events()[0].details))
-    assert "#--====---#.........|...   27    0%  2 (6) 10 (6) 3" in shown.get()
+    assert "#--====---#.........|...   27    0%    2 (6) 10 (6) 3" in shown.get()
     assert simulation.chains()["completed"][0] == 15
 
     told = qosdx("run", "fault-congested-link", "--live", "--speed", 10**6).err
     assert "the chain watch has results that are late, lost or stale" in told
-    assert "congested_link (100%) on n1~n2" in told
+    assert "congested_link (100% sure) on n1~n2" in told
     assert "It worked: 5 s later, the chain watch meets its deadline." in told
 
 
@@ -132,7 +133,17 @@ def test_no_edge_is_drawn_through_a_stage_even_if_chains_run_in_opposite_orders(
         assert set(between).isdisjoint(drawing.places.values())
 
 
-def test_periodic_chains_that_share_tasks_are_shown_as_json_in_a_report_and_live(qosdx, tmp_path):
+@pytest.fixture
+def without_pdf(monkeypatch):
+    """Reports draw each figure only as SVG, which halves their time."""
+    monkeypatch.setattr(
+        "qosdx.reports.page.save", lambda figure, path: path.suffix == ".pdf" or save(figure, path)
+    )
+
+
+def test_periodic_chains_that_share_tasks_are_shown_as_json_in_a_report_and_live(
+    qosdx, tmp_path, without_pdf
+):
     short = "driving", "--set", "duration=3s"
     found = qosdx("run", *short, "--json", "--trace-jobs", "1s..1.1s", "--out", tmp_path / "out")
     assert found.json["chains"]["motion"]["max_reduced_age_ms"] == 60
@@ -140,7 +151,7 @@ def test_periodic_chains_that_share_tasks_are_shown_as_json_in_a_report_and_live
     assert "(MRDA)" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert len(load_run(tmp_path / "out").reads) > 100
     shown = qosdx("run", *short, "--live", "--speed", 10**6, "--set", "chains.motion.deadline=60ms")
-    assert "max reaction (ms)" in shown.out
+    assert "worst reaction time (ms)" in shown.out
     # From 60 ms on, its output is too old for 5 ms in every 30.
     assert f"went stale, those of motion for {98 * 5 / 2995:.2%} of the time" in shown.out
 
@@ -165,7 +176,8 @@ def test_arrows_follow_the_edges_of_a_graph_and_the_reads_of_periodic_stages(bui
 
 
 def test_a_folder_from_before_graphs_opens_with_its_lines_as_edges(tmp_path):
-    save_run(fresh := run(pipeline()), tmp_path / "old")
+    (tmp_path / "old").mkdir()
+    write_run(fresh := run(pipeline()), tmp_path / "old")
     record = json.loads((tmp_path / "old" / "run.json").read_text())
     tables = record["tables"]
     tables["chains"] = dict(list(tables["chains"].items())[:18])
