@@ -89,10 +89,10 @@ def check(commit: str, scratch: Path) -> None:
     for command in KEYS:
         if lost := keys(answer(command, work, installed)) - keys(answer(command, work)):
             raise SystemExit(f"`qosdx {command}` has lost the keys {sorted(lost)} of {commit}.")
-    for page in sorted((source / "docs").glob("*.md")):
+    for page in sorted((source / "docs").rglob("*.md")):
         text = page.read_text(encoding="utf-8")
         if examples := re.findall(r"^```python\n(.*?)^```", text, re.M | re.S):
-            (folder := scratch / page.stem).mkdir()
+            folder = Path(tempfile.mkdtemp(dir=scratch))
             if (plugin := source / "examples" / "plugin.py").exists():
                 shutil.copy(plugin, folder / "mine.py")  # The manual tells its reader to do so.
             python("-c", "\n".join(examples), cwd=folder)

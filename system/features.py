@@ -106,7 +106,7 @@ class SuspectFeatures(NamedTuple):
     task_cpu_ratio: Annotated[float, Feature("its CPU over the expected")] = 1.0
     task_excess: Annotated[float, Feature("its excess CPU over its top level's")] = 0.0
     task_trend: Annotated[float, Feature("the recent growth of its CPU")] = 0.0
-    task_age_s: Annotated[float, Feature("the seconds that it has stood out")] = 0.0
+    task_age_s: Annotated[float, Feature("the seconds that its use has been too high")] = 0.0
     task_setting: Annotated[float, Feature("the share of its full work that it is set to")] = 1.0
     task_step_elasticity: Annotated[float, Feature("how far its CPU followed its level")] = 0.0
     task_steps: Annotated[float, Feature("the size of its changes of level")] = 0.0

@@ -19,26 +19,6 @@ SCHEDULERS = {
     "fp": "fp: highest priority first",
     "fifo": "fifo: oldest job first",
 }
-# These are the ways to lose utility, by their `kind` in `Result.losses`.
-LOSSES = {
-    "levels": "lower quality",
-    "misses": "missed deadlines",
-    "stale": "data that were too old",
-    "node_down": "down with a crashed node",
-    "recovery": "down after a crash, or for want of memory",
-    "waiting": "waiting for a place",
-    "restart": "down for a restart that ended a fault",
-    "useless_restart": "down for a restart that ended no fault",
-    "migrate": "down for a move",
-    "rebalance": "down for a move to spread the load",
-    "consolidate": "down for a move to empty a node",
-    "evacuate": "down for a move off a crashed node",
-    "replicate": "down while a replica was added",
-    "drop_replica": "down while a replica was dropped",
-    "admit": "down while its node woke up",
-    "lower_qos": "paused to lower its quality",
-    "raise_qos": "paused to raise its quality",
-}
 _VERBS = {
     "lower_qos": "lower",
     "raise_qos": "raise",

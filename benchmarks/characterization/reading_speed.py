@@ -1,8 +1,8 @@
 """This script measures the CPU time and memory that it takes to read a week of samples.
 
-The peers are the first release of qosdx and pandas. pandas only parses the file, whereas
-`read_series` also recognises its format, checks it and builds the time grid. Each read runs in a
-new process, so that its peak memory is measured separately. The script needs Linux or macOS.
+The peer is pandas, which only parses the file, whereas `read_series` also recognises its format,
+checks it and builds the time grid. Each read runs in a new process, so that its peak memory is
+measured separately. The script needs Linux or macOS.
 """
 
 import tempfile
@@ -42,21 +42,18 @@ def write_week(path: Path, servers: int, form: str) -> None:
 
 
 def compare(path: Path) -> list[str]:
-    """Read the file with all three readers in turn, and return the medians as table cells."""
-
-    def once(reader: str, released: bool = False) -> dict[str, float]:
-        return release.run_script(SCRIPT, reader, path, commit=release.FIRST if released else None)
-
-    rounds = [(once("ours"), once("ours", released=True), once("pandas")) for _ in range(ROUNDS)]
-    seconds, peak_mb = (
-        np.array([[side[key] for side in each] for each in rounds])
-        for key in ("seconds", "peak_mb")
-    )
-    ratios = [f"{np.median(seconds[:, 0] / seconds[:, peer]):.2f}" for peer in (1, 2)]
+    """Read the file with both readers in turn, and return the medians as table cells."""
+    readings = [
+        {"reader": reader, **release.run_script(SCRIPT, reader, path, commit=None)}
+        for _ in range(ROUNDS)
+        for reader in ("ours", "pandas")
+    ]
+    medians = pd.DataFrame(readings).groupby("reader").median()
+    ours, peer = medians.loc["ours"], medians.loc["pandas"]
     return [
-        ", ".join(f"{each:.2f}" for each in np.median(seconds, axis=0)),
-        *ratios,
-        ", ".join(f"{each:,.0f}" for each in np.median(peak_mb, axis=0)),
+        f"{ours.seconds:.2f}, {peer.seconds:.2f}",
+        f"{ours.seconds / peer.seconds:.2f}",
+        f"{ours.peak_mb:,.0f}, {peer.peak_mb:,.0f}",
     ]
 
 
@@ -71,7 +68,7 @@ def main() -> None:
             # memory, which the readers inherit as its children.
             pool.submit(write_week, path, servers, form).result()
             rows.append([f"{form}, {servers:,} servers", *compare(path)])
-    header = ["File", "CPU s: ours, release, pandas", "Over the release", "Over pandas", "Peak MB"]
+    header = ["File", "CPU s: ours, pandas", "Times pandas", "Peak MB: ours, pandas"]
     print_table(f"2,016 samples, median of {ROUNDS} rounds, pandas {pd.__version__}", header, rows)
 
 

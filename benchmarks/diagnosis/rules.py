@@ -30,10 +30,10 @@ def noisy_records(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cpu_s(learner: RuleDiagnoser | DecisionTreeClassifier, count: int) -> float:
-    """Return the wall-clock seconds that `learner` takes to fit `count` noisy records."""
-    records, started = noisy_records(count), time.perf_counter()
+    """Return the CPU seconds that `learner` takes to fit `count` noisy records."""
+    records, started = noisy_records(count), time.process_time()
     learner.fit(*records)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """This script measures how many students one lab server can serve at once.
 
-The targets are to play at 10 times real time and to answer a click in 200 ms. One student is a real
+The aim is to play at 10 times real time and to answer a click in 200 ms. One student is a real
 browser on the same machine. The others speak the page's protocol without drawing anything, because
 their browsers would run on other machines. All students play at the same time. The script needs
 Chromium.

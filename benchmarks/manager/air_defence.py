@@ -109,7 +109,7 @@ def report(scenario: qosdx.Scenario, table: pd.DataFrame, seeds: range) -> None:
     means = comparison.runs.groupby("manager", sort=False).mean(numeric_only=True)
     columns = ["utility_lost_pct", "miss_pct", "hard_failures", "actions"]
     rows = [[name, *own.round(2), gap_of.get(name, "")] for name, own in means[columns].iterrows()]
-    print_table("Managers", ["", *columns, "Against blind (%)"], rows)
+    print_table("Managers", ["", *columns, "Difference from blind (%)"], rows)
 
     shares = ["first", "in three", "first of the sound", "in three of the sound"]
     found = pd.DataFrame(

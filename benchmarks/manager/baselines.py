@@ -15,7 +15,7 @@ def main() -> None:
     against = {gap.manager: against_blind(gap) for gap in loss_gaps(found).itertuples()}
     means = found.means.set_index("manager")[COLUMNS].round(2)
     rows = [[*row, against.get(row.Index, "")] for row in means.itertuples()]
-    print_table("Means on `reference`", ["manager", *COLUMNS, "Against blind (%)"], rows)
+    print_table("Means on `reference`", ["manager", *COLUMNS, "Difference from blind (%)"], rows)
 
 
 if __name__ == "__main__":

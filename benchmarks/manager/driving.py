@@ -19,7 +19,7 @@ def main() -> None:
         columns = ["utility_lost_pct", "miss_pct", "actions"]
         means = found.runs.groupby("manager", sort=False)[columns].mean()
         rows = [[name, *own.round(2), gaps.get(name, "")] for name, own in means.iterrows()]
-        print_table(f"A fault every {every}", ["", *columns, "Against blind (%)"], rows)
+        print_table(f"A fault every {every}", ["", *columns, "Difference from blind (%)"], rows)
         losses = found.losses.loc["kind"].round(2).reset_index()
         print_table("Utility lost, by kind (%)", list(losses), losses.to_numpy().tolist())
 

@@ -16,13 +16,26 @@ import qosdx
 from benchmarks.pays import plain, rich
 from benchmarks.support import against_blind, loss_gaps
 from qosdx.core.files import write_text
-from qosdx.plots.managers import looks
-from qosdx.plots.style import save, styled
+from qosdx.plots.style import BLUE, GREY, ORANGE, save, styled
 from qosdx.reports.benchmark.tables import markdown
+from qosdx.vocabulary import LOSSES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 LOST = "utility_lost_pct"
-DIAGNOSING = ["heuristic", "knn", "tree", "forest", "oracle"]
+# The figure shows the untrained baseline, our best learner and the true cause. The README has it
+# too, so its labels use none of the project's names.
+DRAWN = {
+    "heuristic": ("untrained rules", ORANGE, "s"),
+    "forest": ("a random forest", BLUE, "o"),
+    "oracle": ("an oracle that knows it", GREY, "D"),
+}
+ROW_NAMES = {
+    "confusable-plain": "Tasks can be replicated,\nstuck threads recover",
+    "confusable-lasting": "Tasks can be replicated,\nstuck threads need a restart",
+    "confusable-stateful": "Tasks cannot be replicated,\nstuck threads recover",
+    plain.PAYS: "Tasks cannot be replicated,\nstuck threads need a restart",
+    "reference-plain": "Ten kinds of fault,\nand all actions are cheap",
+}
 
 
 def gaps(runs: pd.DataFrame, baseline: str) -> pd.DataFrame:
@@ -43,16 +56,18 @@ def in_the_loop(cells: Mapping[str, pd.DataFrame], with_search: bool = False) ->
                 "Scenario": name if is_first else "",
                 "Manager": manager,
                 "Utility lost (%)": f"{mean.utility_lost_pct:.2f}",
-                "Against blind (%)": "" if is_first else against_blind(of_blind.loc[manager]),
+                "Difference from blind (%)": ""
+                if is_first
+                else against_blind(of_blind.loc[manager]),
                 "Seeds won": "" if is_first else str(of_blind["won"][manager]),
-                "Misses (%)": f"{mean.miss_pct:.2f}",
+                "Deadline misses (%)": f"{mean.miss_pct:.2f}",
                 "Actions": f"{mean.actions:,.0f}",
             }
             if with_search:
-                row["Candidates per alarm"] = f"{mean.candidates_per_alarm:.0f}"
+                row["Actions weighed per alarm"] = f"{mean.candidates_per_alarm:.0f}"
             else:
                 is_shown = manager not in ("blind", "heuristic")
-                row["Against heuristic (%)"] = (
+                row["Difference from heuristic (%)"] = (
                     against_blind(of_rule.loc[manager]) if is_shown else ""
                 )
             rows.append(row)
@@ -61,8 +76,9 @@ def in_the_loop(cells: Mapping[str, pd.DataFrame], with_search: bool = False) ->
 
 def losses(runs: pd.DataFrame) -> str:
     """Return a Markdown table of each manager's loss by kind."""
-    by_kind = qosdx.Comparison(runs).losses.loc["kind"]
-    return markdown(by_kind.map("{:.2f}".format).rename_axis("Kind of loss").reset_index())
+    # A manager's runs have no column for a kind of loss that never occurred in them.
+    by_kind = qosdx.Comparison(runs.fillna(0)).losses.loc["kind"].rename(index=LOSSES)
+    return markdown(by_kind.map("{:.2f}".format).rename_axis("How it was lost").reset_index())
 
 
 def factors() -> str:
@@ -70,35 +86,33 @@ def factors() -> str:
     rows = []
     for setting, runs in plain.by_factor():
         found = {gap.Index: against_blind(gap) for gap in gaps(runs, "blind").itertuples()}
-        rows.append([setting, found.get("diagnosed", ""), found.get("oracle", "")])
+        rows.append([setting, found.get("forest", ""), found.get("oracle", "")])
     return markdown(pd.DataFrame(rows, columns=["Changed setting", "forest", "oracle"]))
 
 
 @styled
 def draw(cells: Mapping[str, pd.DataFrame]) -> Figure:
     """Return a figure of the differences from `blind` in lost utility, with a row a scenario."""
-    figure = Figure(figsize=(8, 4.6))
+    figure = Figure(figsize=(8, 3.9))
     axes = figure.subplots()
-    for at, (manager, look) in enumerate(looks(DIAGNOSING).items()):
-        found = pd.DataFrame([gaps(runs, "blind").loc[manager] for runs in cells.values()])
-        y = [row + 0.14 * (at - 2) for row in range(len(cells))]
-        half = found["relative_high_pct"] - found["relative_pct"]
-        axes.errorbar(found["relative_pct"], y, xerr=half, label=manager, ms=4, ls="", **look)
+    for place, (manager, (name, colour, marker)) in enumerate(DRAWN.items()):
+        found = pd.DataFrame([gaps(cells[cell], "blind").loc[manager] for cell in ROW_NAMES])
+        heights = [row + 0.2 * (place - 1) for row in range(len(ROW_NAMES))]
+        half_widths = found["relative_high_pct"] - found["relative_pct"]
+        look = {"color": colour, "marker": marker, "markersize": 5, "linestyle": ""}
+        axes.errorbar(found["relative_pct"], heights, xerr=half_widths, label=name, **look)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(cells)), list(cells))
-    axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="Utility lost against blind (%); left is better")
-    figure.legend(loc="outside upper center", ncols=len(DIAGNOSING))
+    axes.set_yticks(range(len(ROW_NAMES)), list(ROW_NAMES.values()))
+    axes.set_ylim(len(ROW_NAMES) - 0.5, -0.5)
+    axes.set_xlabel(
+        "Utility lost, compared with no diagnosis (%)\nLeft is better. Bars are 95% intervals."
+    )
+    figure.legend(title="The cause is named by", loc="outside upper right", ncols=len(DRAWN))
     return figure
 
 
-def managed_runs(cell: str) -> pd.DataFrame:
-    """Return the runs of a scenario's benchmark in the page's order, without the lower bound."""
-    runs = plain.benchmark(cell).comparison.runs
-    return pd.concat(runs[runs["manager"] == name] for name in ["blind", *DIAGNOSING])
-
-
 def main() -> None:
-    cells = {cell: managed_runs(cell) for cell in plain.CELLS}
+    cells = {cell: plain.runs(cell) for cell in plain.CELLS}
     save(draw(cells), DOCS / "figures" / "when-diagnosis-pays.svg")
     tables = {
         "cells": in_the_loop(cells),

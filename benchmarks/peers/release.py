@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.support import KEPT
 
-FIRST, LAST = "942c83d", "182653d"  # These commits are the releases 0.1.0 and 0.2.0.
+LAST = "182653d"  # This commit is the release 0.2.0.
 
 
 def run_script(script: Path, *arguments: object, commit: str | None) -> Any:

@@ -1,4 +1,4 @@
-"""This script makes the table of results in docs/suite.md from the files in results/.
+"""This script makes the table of results in docs/guides/suite.md from results/.
 
 Run it after adding a file there: python -m benchmarks.suite.table
 """
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from qosdx.core.files import write_text
-from qosdx.reports.benchmark.suite import halves
+from qosdx.reports.benchmark.suite import bounds, halves
 from qosdx.reports.benchmark.tables import markdown
 from qosdx.scenarios.suite.plan import SUITES
 from qosdx.scenarios.suite.shipped import load_shipped, run_key
 
 VERSION = 1
 RESULTS = Path(__file__).resolve().parent / "results"
-PAGE = RESULTS.parents[2] / "docs" / "suite.md"
+PAGE = RESULTS.parents[2] / "docs" / "guides" / "suite.md"
 _TABLES = re.compile(r"(?<=<!-- The tables begin. -->\n).*(?=<!-- The tables end. -->)", re.S)
 
 
@@ -59,7 +59,9 @@ def merged(paths: list[Path]) -> dict[str, Any]:
 
 def page() -> str:
     """Return the text of the manual's page with its tables up to date."""
-    tables = "\n".join(map(markdown, halves(merged(sorted(RESULTS.glob("*.json"))))))
+    results = merged(sorted(RESULTS.glob("*.json")))
+    losses, scores = map(markdown, halves(results))
+    tables = f"{losses}\n{bounds(results)}\n\n{scores}"
     return _TABLES.sub(lambda _: f"\n{tables}\n", PAGE.read_text(encoding="utf-8"))
 
 

@@ -104,7 +104,7 @@ class Evaluation:
         text = f"{name} scores {'best, with ' if len(self.methods) > 1 else ''}a macro-F1 of "
         text += f"{best.macro_f1:.3f} and an accuracy of {best.accuracy:.3f}, after {self.split}."
         if rivals := [rival for rival in rivals if rival != name]:
-            text += f" Within its 95% interval: {', '.join(rivals)}."
+            text += f" That is not clearly better than {', '.join(rivals)}."
         if "heuristic" in self.methods and name != "heuristic":
             text += f" Untrained, heuristic scores {self.methods['heuristic'].macro_f1:.3f}."
         if self.chance:

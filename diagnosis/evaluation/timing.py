@@ -122,13 +122,13 @@ def conditions(times: pd.DataFrame, queries: int) -> str:
     """
     text = (
         f"Each figure is from {queries:,} held-out snapshots, one at a time, on one thread, "
-        "scaling included. Explained times add a confidence and a reason. The maximum also shows "
-        "whatever else the machine did, and is no worst-case bound."
+        "scaling included. The times with a reason also include working out the confidence and "
+        "the reason. The worst latency also shows whatever else the machine did, so it is no bound."
     )
     if times["jittered"].any():
         text += (
-            f" The table is too small for {times['records'][times['jittered']].min():,} records, "
-            f"so from there on its rows were repeated with {JITTER_PCT}% jitter."
+            f" The table is too small for {times['records'][times['jittered']].min():,} training "
+            f"snapshots, so from there on its rows were repeated with {JITTER_PCT}% noise."
         )
     return text
 

@@ -101,7 +101,7 @@ class IncidentEvaluation:
         top1 = self.summary["top1"]
         best = top1.drop(list(BASELINES)).idxmax()
         scores, leads = self.summary.loc[best], self.leads.loc[best]
-        text = f"After {self.split}, {best} ranks the faulty target first in {top1[best]:.0%}"
+        text = f"After {self.split}, {best} ranks the faulty part first in {top1[best]:.0%}"
         if not np.isnan(scores["top1_low"]):
             text += f" (95% interval {scores['top1_low']:.0%} to {scores['top1_high']:.0%})"
         text += (

@@ -64,7 +64,7 @@ class SuitePlan:
 
 
 # A published suite never changes. A change to qosdx that would alter its results goes behind a
-# setting whose default keeps the old behaviour, or into a new suite (see docs/guides/suite.md).
+# setting whose default keeps the old behaviour, or into a new suite (see CONTRIBUTING.md).
 SUITES = {
     1: SuitePlan(
         version=1,

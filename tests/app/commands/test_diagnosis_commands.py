@@ -111,7 +111,7 @@ def test_latency_gives_each_methods_p99_at_the_largest_size(qosdx, table, tmp_pa
     tree = tree["methods"]["tree"]
     assert [size["records"] for size in tree["sizes"]] == [30, 300]
     assert 0 < tree["p50_ms"] <= tree["p99_ms"] == tree["sizes"][1]["p99_ms"] <= tree["max_ms"]
-    assert "5% jitter" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "5% noise" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_diagnose_names_the_file_that_is_wrong(qosdx, table, tmp_path):

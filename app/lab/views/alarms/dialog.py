@@ -20,9 +20,11 @@ from qosdx.scenarios.results.explanation import Explanation
 
 _MOST_ROWS = 6  # The table of the planner's candidates has at most this many rows.
 _GAIN = (
-    "A gain is the planner's forecast of what an action earns beyond its downtime. For one that "
-    "was not chosen it is only a first, hopeful estimate. The planner cannot know how long a fault "
-    "will last, so it may be wrong, or wait. Levels are fitted to the room that is left."
+    "A gain is the utility that the planner expects an action to earn, less what its downtime "
+    "costs. One point is what a task of weight 1 earns in a second at full quality. For an action "
+    "that was not chosen, the gain is only a first, hopeful estimate. The planner cannot know how "
+    "long a fault will last, so it may be wrong, or wait. Levels are fitted to the room that is "
+    "left."
 )
 
 
@@ -71,7 +73,7 @@ def _show_candidates(explained: Explanation) -> None:
     """Show the first few actions that the planner considered, each with its expected gain."""
     candidates = explained.candidates
     if candidates.empty:
-        text("p", "It had no candidate to weigh.")
+        text("p", "The planner had no action to weigh.")
         return
     rows = [
         (
@@ -81,7 +83,7 @@ def _show_candidates(explained: Explanation) -> None:
         )
         for action, gain, chosen in candidates.head(_MOST_ROWS).itertuples(index=False)
     ]
-    table(["Candidate", "Gain", ""], rows)
+    table(["Action", "Expected gain (points of utility)", ""], rows)
     hidden = len(candidates) - len(rows)
     text("p", (f"{hidden} more are not shown. " if hidden else "") + _GAIN, "quiet small-print")
 

@@ -9,6 +9,7 @@ from qosdx.lab import words
 from qosdx.lab.session import Session
 from qosdx.lab.views.widgets import Redrawn, box, meter, table, text
 from qosdx.scenarios.results.losses import split_by
+from qosdx.vocabulary import LOSSES
 
 _REDRAW_S = 1.0  # While the run plays, the figures stand still for this long, to be readable.
 _MOST_TASKS = 8
@@ -39,7 +40,7 @@ class LossesPanel:
             return
         text("p", "Each loss is counted once, so each list of bars adds up to that.", "quiet")
         text("h3", "How it was lost")
-        _draw_bars(losses, "kind", lambda kind: words.LOSSES.get(kind, kind))
+        _draw_bars(losses, "kind", lambda kind: LOSSES.get(kind, kind))
         if not self._session.hides_faults:
             text("h3", "The fault that was behind it, if there was one")
             _draw_bars(losses, "cause", words.cause)

@@ -140,7 +140,7 @@ def _draw_trial(trial: dict[str, Showing]) -> None:
     rows = []
     for name, showing in trial.items():
         rows.append((_TRIED[name], f"{showing.lost_pct:.2f}", against(name)))
-    table(["Manager", "Lost %", "Against blind (95% interval)"], rows)
+    table(["Manager", "Lost %", "Difference from blind (95% interval)"], rows)
     text("p", _verdict(trial["diagnosed"]), "verdict").props("role=status")
 
 
