@@ -217,7 +217,7 @@ def reconstruct(values: pd.DataFrame, k: int, settings: Settings = DEFAULTS) -> 
     samples = prepare(table, unit_variance=settings.reading != "centred")
     dimensions = decompose(samples.deviations, settings.energy_pct, at_least=k)
     scaled = dimensions.series[:, :k] * np.sqrt(dimensions.eigenvalues[:k])
-    rebuilt = scaled @ dimensions.loadings[:, :k].T * samples.unit + samples.mean
+    rebuilt = scaled @ dimensions.loadings[:, :k].T * samples.scale + samples.mean
     return pd.DataFrame(np.where(samples.present, rebuilt, np.nan), table.index, table.columns)
 
 

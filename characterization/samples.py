@@ -1,8 +1,8 @@
-"""The checking of a user's table, and its conversion to the paper's matrix X.
+"""Checks a table of servers' loads, and prepares it for principal component analysis (PCA).
 
-X has a row for each sample and a column for each server, which is centred on its mean. A column's
-*energy* is its sum of squares. Gaps are never filled: each server is judged on the samples that it
-has.
+The result is the matrix X of Casolari, Colajanni and Tosi. It has a row for each sample, and a
+column for each server, which is centred on its mean. A column's *energy* is its sum of squares.
+Gaps are never filled: each server is judged on the samples that it has.
 """
 
 from collections.abc import Iterable
@@ -17,8 +17,8 @@ from qosdx.core.errors import InputError
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-FEWEST_SAMPLES = 3  # A server with fewer samples gets no class.
-# A column that spans only a few units in the last place is a constant that met rounding.
+FEWEST_SAMPLES = 3  # A server with fewer samples is not classified.
+# A column whose relative range is below this differs only by rounding errors, so it is constant.
 _ROUNDING = 8 * np.finfo(float).eps
 
 
@@ -26,19 +26,21 @@ _ROUNDING = 8 * np.finfo(float).eps
 class Samples:
     """A time x server table, ready for analysis.
 
-    Each column of `deviations` is a server's distance from its mean, in its own `unit`s. A gap is
-    0 there, so it adds nothing to any sum, and `unit` is such that the column's energy is
-    proportional to the variance of the samples that the server does have.
+    Each column of `deviations` is a server's distance from its mean, divided by that server's
+    `scale`. A gap is 0 there, so it adds nothing to any sum. The scales make up for the gaps: a
+    column's energy is proportional to the variance of the samples that its server does have. With
+    the option `unit_variance` of `prepare`, they make all energies equal instead.
     """
 
     deviations: Floats
     present: Mask  # This is True where a sample exists, and False in a gap.
-    unit: Floats  # A server's deviations times this are in the unit of the user's values.
+    scale: Floats  # A server's deviations times this are in the unit of the user's values.
     count: NDArray[np.int64]  # Each server has this many samples.
     mean: Floats  # `mean`, `std` and `peak` are by server, in the unit of the user's values.
     std: Floats
     peak: Floats
-    global_index: Floats  # This is the mean load of the servers at each sample.
+    # This is the paper's name for the servers' mean load at each sample. See `_global_index`.
+    global_index: Floats
 
     @property
     def known(self) -> Mask:
@@ -106,26 +108,26 @@ def prepare(table: pd.DataFrame, *, unit_variance: bool = False) -> Samples:
     # large level, and makes a constant exactly zero.
     x -= low
     np.copyto(x, 0.0, where=~present)
-    excess = x.sum(axis=0) / np.maximum(count, 1)
-    np.subtract(x, excess, out=x, where=present)
-    mean = low + excess
+    mean_above_low = x.sum(axis=0) / np.maximum(count, 1)
+    np.subtract(x, mean_above_low, out=x, where=present)
+    mean = low + mean_above_low
     global_index = _global_index(x, present, mean)
 
     # Squares are taken of values of at most 1, so no choice of unit overflows or underflows.
     varies = (peak - low > _ROUNDING * np.abs(mean)) & (count >= FEWEST_SAMPLES)
-    span = np.where(varies, peak - low, np.inf)
+    span = np.where(varies, peak - low, np.inf)  # Dividing by infinity zeroes a constant column.
     x /= span
     length = np.sqrt(np.einsum("ij,ij->j", x, x))
     std = np.where(varies, span, 0.0) * length / np.sqrt(np.maximum(count, 1))
 
-    # Each column is stretched to its weight in the analysis: a length of 1 with unit variance, and
-    # otherwise its standard deviation over the largest one.
+    # Each column is stretched to its weight in the analysis: a Euclidean length of 1 with unit
+    # variance, and otherwise its standard deviation over the largest one.
     wanted = varies * 1.0 if unit_variance else std / (std.max() or 1.0)
     stretch = wanted / np.where(varies, length, 1.0)
     x *= stretch
-    unit = np.divide(span, stretch, out=np.zeros_like(span), where=stretch > 0)
+    scale = np.divide(span, stretch, out=np.zeros_like(span), where=stretch > 0)
     std[count < FEWEST_SAMPLES] = np.nan
-    return Samples(x, present, unit, count, mean, std, peak, global_index)
+    return Samples(x, present, scale, count, mean, std, peak, global_index)
 
 
 def _refuse_infinity(table: pd.DataFrame, infinite: Mask) -> None:

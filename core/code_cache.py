@@ -16,7 +16,7 @@ import numpy as np
 
 
 def fingerprint(function: FunctionType, args: tuple[Any, ...]) -> str:
-    """Return a short hash of everything that a function's machine code is made from.
+    """Return a short hash of the source and the constants that a function is compiled from.
 
     numba itself notices only a change to the function's own file. But the machine code also holds
     the functions that it calls, the constants that they read, and the order of the fields in its
@@ -47,7 +47,8 @@ def _used_by(function: FunctionType, seen: set[FunctionType]) -> Iterator[Any]:
     yield from (function, function.__defaults__)
     names = function.__code__.co_names
     values = [function.__globals__.get(name) for name in names]
-    # In `module.name`, the name is an attribute, so each name is looked up in the modules too.
+    # `co_names` mixes global names with attributes. To find what `module.name` refers to, every
+    # name is also looked up in every module that the function uses.
     modules = [value for value in values if isinstance(value, ModuleType)]
     values += [vars(module).get(name) for module in modules for name in names]
     for value in values:
@@ -72,7 +73,7 @@ class StoredCode:
 
     Args:
         folder: numba's cache folder for the function.
-        name: The function's qualified name, which numba puts into the names of its files.
+        name: The function's name with its fingerprint, which numba puts into the files' names.
 
     Attributes:
         lock_file: The file that a process locks while it loads or compiles code in this folder.
@@ -81,7 +82,7 @@ class StoredCode:
     def __init__(self, folder: Path, name: str) -> None:
         self.lock_file = folder / "compiling.lock"
         self._folder = folder
-        self._pattern = f"*.{name}-*.nb[ic]"
+        self._pattern = f"*.{name}-*.nb[ic]"  # numba keeps an index (.nbi) and the code (.nbc).
         self._checksum_file = folder / f"{name}.sha256"
 
     def is_intact(self) -> bool:

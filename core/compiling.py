@@ -9,6 +9,7 @@ Both ways of running give bit-identical results, as long as the code follows the
 
 - It uses only indexing, `len`, `range`, arithmetic, `math`, and the fields of records.
 - It allocates no array.
+- It never divides by zero, which only Python refuses, and its integers fit into 64 bits.
 - It does not use `**`, which Python and numba round differently. It uses `squared` for a square,
   and `math.pow` with a float exponent for any other power.
 """
@@ -52,8 +53,8 @@ _record_types: dict[np.dtype, Any] = {}  # This maps a table's dtype to its ctyp
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 # numba's dispatchers are kept here, because machine code is freed together with its dispatcher.
 _loaded: list[Any] = []
-_plain_s = 0.0  # This process has counted so many seconds of work as plain Python.
-_projected_blocks = 0  # So many blocks of `as_projected` are open.
+_plain_s = 0.0  # This adds up the seconds of work that the process has done as plain Python.
+_projected_blocks = 0  # This counts the `with as_projected()` blocks that are open.
 _is_on = False  # This is true once the process has switched to machine code.
 _may_load = True  # `load_no_more` sets this to false.
 _is_lock_stuck = False  # After one wait for the lock has timed out, the process waits no more.
@@ -136,7 +137,7 @@ def squared(value: float) -> float:
 
 
 class Compiled(Generic[P, R]):
-    """A decorator for a function that Python calls, and that is compiled once that saves time.
+    """A decorator that compiles a function as soon as there is enough work to make that pay.
 
     Every call must pass its arguments by position, with the same types and with contiguous arrays.
     To save time, none of this is checked. The machine code is made for the types of the first call
@@ -184,8 +185,8 @@ def as_projected() -> Iterator[None]:
     """Leave the calls in this block out of the measured time of plain Python.
 
     Use it for work whose projected time was already given to `count_work`. The decision to switch
-    then depends on the size of the work, and not on the machine's speed. That is right because a
-    slow machine also loads numba slowly, so switching pays no more there than on a quick one.
+    then depends on the size of the work, and not on the machine's speed. A slow machine takes
+    longer both for the work and for loading numba, so the best decision is the same on any machine.
     """
     global _projected_blocks
     _projected_blocks += 1
@@ -199,14 +200,14 @@ def count_work(plain_s: float) -> None:
     """Add seconds of work as plain Python to the total, and switch once the total is enough."""
     global _plain_s
     _plain_s += plain_s
-    expect(0)
+    expect(0)  # No further work is known, so this only checks the new total.
 
 
 def switch_on() -> bool:
     """Use machine code from this call on, if that is possible.
 
     Returns:
-        Whether machine code is used. It is not if numba is missing or `NUMBA_DISABLE_JIT` is set.
+        Whether machine code can be used. That needs numba, without `NUMBA_DISABLE_JIT`.
     """
     global _is_on
     _is_on = _has_numba()
@@ -253,7 +254,8 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
         function.__qualname__ = f"{function.__name__}_{fingerprint(function, args)}"
         made = numba.njit(function, cache=True, **_OPTIONS)
         _load_or_store(made, signature)
-    except Exception as error:  # A mistake in the code itself is raised again below.
+    except Exception as error:
+        # If the error is a mistake in the function itself, the last line meets and raises it again.
         reason = getattr(error, "strerror", None) or "no folder can hold it"
         _announce(
             f"Compiled code cannot be stored ({reason}), so each run compiles it again. "
@@ -262,6 +264,7 @@ def _load(function: Any, args: tuple[Any, ...]) -> Any:
     if made is None or not made.signatures:
         made = numba.njit(function, **_OPTIONS)
     _loaded.append(made)
+    # This is the machine code's own entry point, which skips numba's check of the argument types.
     return made.compile(signature)
 
 
@@ -277,7 +280,10 @@ def _load_or_store(made: Any, signature: tuple[Any, ...]) -> None:
         if wait_s and isinstance(obstacle, TimeoutError):
             _is_lock_stuck = True
         if not stored.is_intact():
-            _announce("Compiling a part of qosdx, once after each install. All take about 2 min.")
+            _announce(
+                "Compiling a part of qosdx. This happens only once after an install. "
+                "All of its parts together take about two minutes."
+            )
             stored.discard()
         made.compile(signature)
         if made.stats.cache_misses:

@@ -47,7 +47,7 @@ SERIES = "series-"  # With this before its name, a classifier reads series and n
 
 _CANDIDATES = ("forest", "knn", "weighted-knn", "tree")  # "auto" picks among these.
 _FOLDS = 3
-_TRIAL_TREES = 50  # So many trees are enough to rank the forest, in a fraction of the time.
+_TRIAL_TREES = 50  # This many trees are enough to rank the forest, in a fraction of the time.
 # Calibration uses at most this many rows of each half, which is ample to fit one number a cause.
 _CALIBRATING_ROWS = 3000
 # In a table with fewer rows than this, the uncalibrated shares are the better guess.

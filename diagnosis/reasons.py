@@ -31,7 +31,7 @@ def numbers(*values: float) -> list[str]:
 
 
 def _number(value: float, digits: int) -> str:
-    """Return a value with so many significant digits, but with no exponent if it is only large."""
+    """Return a value with the given significant digits, and no exponent if it is only large."""
     if 10**digits <= abs(value) < 1e15:
         return f"{value:.0f}"
     return f"{value:.{digits}g}"

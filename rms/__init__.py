@@ -1,4 +1,4 @@
-"""The resource manager, which follows the QARMA architecture.
+"""The resource management system (RMS), which follows the QARMA architecture.
 
 A *repository* holds what is known of the cluster, a *detector* decides when a node raises an alarm,
 a *manager* answers each alarm with a plan, and an *enactor* carries the plan out.

@@ -54,7 +54,7 @@ class Allocation:
         # Each row holds a task's hosts, padded with `_no_node`.
         self.host_table = np.full((len(tasks), most), self._no_node)
         self.levels = np.array(self.level, np.int64)
-        # So many of the task's replicas are being dropped.
+        # This many of the task's replicas are being dropped.
         self.leaving = np.zeros(len(tasks), np.int64)
         # An action keeps the task's replica on this node down.
         self.down_node = np.full(len(tasks), self._no_node)

@@ -1,6 +1,7 @@
 """Figures that follow from a scenario's declarations alone, and never change during a run.
 
-A task's *stake* is the weighted utility that is lost in each second for which the task is down.
+The resource manager computes them once. A task's *stake* is the price that the planner puts on
+each second for which the task is down: the utility that is then lost, and far more for hard work.
 """
 
 import math
@@ -12,21 +13,25 @@ import numpy as np
 from qosdx.rms.assumptions import FIXED_PRIORITIES, discipline
 from qosdx.system.spec import ChainSpec, NodeSpec, TaskSpec
 
-HARD_STAKE = 100.0  # A miss of a hard task or chain costs this many times its utility.
+# The planner multiplies the losses of a hard task or chain by this, in downtime as in misses.
+HARD_STAKE = 100.0
 
 
 def best_utility(chain: ChainSpec, tasks: Sequence[TaskSpec]) -> float:
-    """Return the weighted utility that a chain earns each second, on time at its top levels."""
+    """Return what a chain earns each second if it is on time, with every stage at top quality.
+
+    Each stage works on the result of the one before it, so their utilities are multiplied.
+    """
     return chain.weight * math.prod(tasks[stage].levels[-1].utility for stage in chain.stages)
 
 
 def stakes_of(
     tasks: Sequence[TaskSpec], chains: Sequence[ChainSpec], hard_factor: float = HARD_STAKE
 ) -> list[float]:
-    """Return the weighted utility that is lost each second while each task is down.
+    """Return each task's stake, which is the price of one second of its downtime.
 
     A chain needs all of its stages, so a stage's stake is the whole utility of its chains. The
-    stake of a hard task or chain is multiplied by `hard_factor`.
+    utility of a hard chain, or of a hard task outside any chain, is multiplied by `hard_factor`.
     """
     of_chains = [best_utility(each, tasks) * (hard_factor if each.hard else 1) for each in chains]
     return [
@@ -43,7 +48,7 @@ class DeclaredNodes(NamedTuple):
     cores: np.ndarray  # The node has this many cores.
     capacity: np.ndarray  # This is the node's CPU, counted in cores of speed 1.
     memory_mb: np.ndarray  # The node has this much memory.
-    # The node schedules by fixed priorities, so an overload starves some tasks and spares others.
+    # This is true for a node with fixed priorities, where an overload starves only the lowest.
     has_priorities: np.ndarray
 
     @classmethod

@@ -48,8 +48,8 @@ from qosdx.system.spec import ActionCosts, ChainSpec, NodeSpec, TaskSpec
 
 # The history holds five minutes of readings at the usual period, ten times what a detector reads.
 HISTORY = 300
-_COMPARING = 6  # If replicas have settled nothing in so many readings, they are unlikely to.
-_RELAPSE = 4  # A task that stands out within so many readings of a restart was not cured by it.
+_COMPARING = 6  # If replicas have settled nothing in this many readings, they are unlikely to.
+_RELAPSE = 4  # A task that stands out within this many readings of a restart was not cured by it.
 _BOTH = slice(loads.CPU, loads.MEMORY + 1)  # This selects the CPU and memory rows of the loads.
 
 

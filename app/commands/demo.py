@@ -21,11 +21,13 @@ from qosdx.vocabulary import UTILITY_LOST
 if TYPE_CHECKING:
     from qosdx.scenarios import Comparison
 
-_PAYS = "confusable-stateful-lasting"
-_DOES_NOT_PAY = "confusable-plain"
-_RICH = "confusable"  # Its monitors look into jobs. Only the JSON document reports on it.
-# The runs keep their full length, because a lasting runaway takes time to matter. Where tasks can
-# be replicated, the managers differ less from seed to seed, so half as many seeds are as precise.
+# In these scenarios, different faults give similar readings. The first two differ in whether a task
+# can be replicated, and diagnosis pays only in the first.
+_STATEFUL = "confusable-stateful-lasting"
+_REPLICABLE = "confusable-plain"
+_RICH = "confusable"  # Its monitors show much more than CPU and memory. Only --json reports on it.
+# The demo does not shorten the scenarios, because a lasting runaway takes time to matter. Where
+# tasks can be replicated, the losses vary less from seed to seed, so half as many seeds will do.
 _SEEDS, _SEEDS_IF_REPLICABLE, _EPISODES = 8, 4, 60
 _CLOSE_UP = {"duration": "600s"}  # A longer run would crowd the timeline.
 _METHODS = ("knn", "tree", "forest", "heuristic")
@@ -34,7 +36,7 @@ _COLUMNS = ["manager", "utility_lost_pct", "miss_pct", "actions"]
 
 _OUT = (
     "Write the report to this folder. The default is qosdx-demo, or qosdx-demo-2 and so on if that "
-    "is taken."
+    "is taken and you do not give --force."
 )
 _EPISODES_HELP = "Train on this many episodes, which are short runs with one fault each."
 _SEEDS_HELP = (
@@ -69,10 +71,10 @@ def demo(
     fewer_seeds = seeds or _SEEDS_IF_REPLICABLE
     seeds = seeds or _SEEDS
     changes = shared.parse_settings(settings)
-    first_seed = 1000 + seed * seeds
+    first_seed = 1000 + seed * seeds  # No two values of --seed share a seed for tests and runs.
     load = partial(scenarios.load_scenario, settings=changes, plugins=plugins or ())
-    stateful, plain = load(_PAYS), load(_DOES_NOT_PAY)
-    check_limit(stateful.file, "--seeds", "runs", seeds * 4)
+    stateful, replicable = load(_STATEFUL), load(_REPLICABLE)
+    check_limit(stateful.file, "--seeds", "runs", seeds * 4)  # Four managers run on each seed.
     compare = partial(scenarios.compare, seeds=fewer_seeds, first_seed=first_seed, jobs=jobs)
     with results_folder(out or _free_folder(force), force, reads=stateful.inputs) as folder:
         assert folder is not None
@@ -89,35 +91,36 @@ def demo(
         note("3/4 Managing two clusters with no diagnosis, fixed rules, the forest, the true cause")
         with progress("Runs") as advance:
             manage = partial(compare, managers=_MANAGERS, model=models, progress=advance)
-            pays = _named(manage(stateful, seeds=seeds))
-            does_not = _named(manage(plain))
+            of_stateful = _named(manage(stateful, seeds=seeds))
+            of_replicable = _named(manage(replicable))
         note("4/4 Following one run in detail, and analysing the load of its nodes")
-        brief = load(_PAYS, settings=_CLOSE_UP | changes)
+        # Every run also classifies its nodes by their load, which the report shows.
+        brief = load(_STATEFUL, settings=_CLOSE_UP | changes)
         result = scenarios.run(brief, seed=first_seed, manager="diagnosed", model=models["forest"])
         remark = ""
         if changes:
-            remark = f"The first cluster is {stateful.title}, and the second {plain.title}."
-        write_report(folder, evaluation, pays, does_not, result, remark)
+            remark = f"The first cluster is {stateful.title}, and the second {replicable.title}."
+        write_report(folder, evaluation, of_stateful, of_replicable, result, remark)
         if json:
-            # The report leaves these runs out, but programs rely on their keys in the document.
-            controls = compare(plain, ["none", "wrong"])
+            # The report leaves these runs out, but the JSON's keys are promised to users' scripts.
+            controls = compare(replicable, ["none", "wrong"])
             rich = compare(load(_RICH), ["blind", "oracle", "wrong"])
             show_json(
                 {
                     "changed_settings": stateful.changed,
                     "methods": evaluation.summary.set_index("method").to_dict("index"),
-                    "with_stateful_tasks": _means(pays),
-                    "managers": _means(does_not) | _means(controls),
+                    "with_stateful_tasks": _means(of_stateful),
+                    "managers": _means(of_replicable) | _means(controls),
                     "with_rich_monitors": _means(rich),
                     "windows": result.windows.to_dict("records"),
                 }
             )
             return
         say()
-        show_legend(pays.means["manager"], UTILITY_LOST)
-        _show_cluster(pays, findings.STATEFUL)
+        show_legend(of_stateful.means["manager"], UTILITY_LOST)
+        _show_cluster(of_stateful, findings.STATEFUL)
         say()
-        _show_cluster(does_not, findings.REPLICABLE)
+        _show_cluster(of_replicable, findings.REPLICABLE)
         if remark:
             say(remark)
 
@@ -143,7 +146,7 @@ def _means(found: Comparison) -> dict[Any, Any]:
 
 
 def _free_folder(force: bool) -> Path:
-    """Return the folder qosdx-demo or, if an earlier demo is there, qosdx-demo-2 and so on."""
+    """Return the folder qosdx-demo or, if that one holds files, qosdx-demo-2 and so on."""
     folder, number = Path("qosdx-demo"), 1
     while not force and holds_files(folder):
         number += 1

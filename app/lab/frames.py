@@ -1,6 +1,7 @@
-"""The state of the cluster after each step of a run, as the lab's cards and chart show it.
+"""The state of the cluster after each step of a run, as the lab shows it in the browser.
 
-A step is one monitor period. A frame is the state after one step, and a `Camera` takes the frames
+The lab draws a card for each node, and a chart of the utility that the jobs have earned. A step
+is one monitor period. A frame is the state after one step, and a `Camera` takes the frames
 of one run. Frames hold the simulator's true values, and not what the monitors reported.
 """
 
@@ -24,14 +25,16 @@ class Frame(NamedTuple):
     Attributes:
         time_s: The simulated time at which the frame was taken.
         states: Each node's state, which is "up", "down" or "asleep".
-        loads_pct: A row for each node, with its CPU demand, its memory in use, and the share of
-            its jobs that missed their deadlines in this step.
+        loads_pct: A row for each node, with its CPU demand, its memory in use, and its deadline
+            misses in this step as a share of its releases in this step.
         full_demand_pct: The CPU demand that each node would have with all tasks at top levels.
-        places: Each task's nodes and level, by the task's name. Their `misses` are all 0.
+        places: Each task's nodes and level, by the task's name. The counts of misses are set to
+            0 there, so that frames can share one dictionary.
         late: The tasks that missed a deadline in this step, or still have an overdue job.
         down: For the task and the node of each replica that is down, a word for the reason, such
             as "moving".
         were_down: The task and the node of each replica that was down at any time in this step.
+            A move or a new replica counts for both of its nodes.
         chains: Each chain's latest sample of latencies and misses, by the chain's name.
         utility_pct: What the jobs that were due in this step earned, as a share of the most that
             they could earn. It is NaN if no job was due.
@@ -64,7 +67,8 @@ class Camera:
     def __init__(self, simulation: Simulation, onlooker: Onlooker) -> None:
         self._simulation = simulation
         self._onlooker = onlooker
-        # A step's figures are the differences from these two sums, which the last frame left.
+        # These two hold the run's running totals as of the last frame. A step's figures are the
+        # differences from them.
         self._standing = onlooker.standing()
         self._misses: dict[str, int] = {}
         self._places: dict[str, Place] = {}
@@ -96,9 +100,10 @@ class Camera:
         self._standing = now
         released = np.maximum(1, now.released - before.released)
         missed = np.clip((now.missed - before.missed) / released, 0, 1)
-        due_ns = now.best_ns - before.best_ns
+        # Utility is counted as a task's worth times nanoseconds.
+        possible_ns = now.best_ns - before.best_ns
         earned_ns = now.earned_ns - before.earned_ns
-        earned = min(1.0, earned_ns / due_ns) if due_ns > 0 else math.nan
+        earned = min(1.0, earned_ns / possible_ns) if possible_ns > 0 else math.nan
 
         state = self._simulation.state()
         misses = {name: place.misses for name, place in state.tasks.items()}
@@ -133,7 +138,8 @@ class Camera:
     ) -> Frame:
         """Return a frame that joins the cluster's present state to the last step's figures."""
         nodes, placement = state
-        # Without their counts of misses the places seldom change, so frames can share them.
+        # Without their counts of misses the places seldom change, and keeping the old dictionary
+        # while they are equal lets frames share it. That saves memory.
         places = {name: place._replace(misses=0) for name, place in placement.items()}
         if places != self._places:
             self._places = places
@@ -141,7 +147,7 @@ class Camera:
         loads_pct = [(node.demand_pct, node.memory_pct) for node in nodes]
         with_lowered_tasks: set[str] = set()
         for place in places.values():
-            if place.level < place.levels:
+            if place.level < place.levels:  # Levels count from 1, and `levels` is their number.
                 with_lowered_tasks.update(place.nodes)
         full_demand_pct = []
         for each in nodes:
@@ -164,5 +170,6 @@ class Camera:
 
     def _doing(self, task: str) -> str:
         """Return the word for why a task is down, such as "moving"."""
+        # A replica that is down without any action is restarting by itself, as after a crash.
         kind = self._under_way.get(task, "restart")
         return "moving" if ACTION_KINDS[kind].is_move else _DOING.get(kind, "restarting")

@@ -68,7 +68,7 @@ def measure(table: pd.DataFrame, lag: int) -> Dynamics:
     """Return the dynamics of one window's table, with autocorrelations at `lag` samples."""
     samples = prepare(table)
     pairs = samples.present[1:] & samples.present[:-1]
-    moved = np.abs(np.diff(samples.deviations, axis=0)).sum(axis=0, where=pairs) * samples.unit
+    moved = np.abs(np.diff(samples.deviations, axis=0)).sum(axis=0, where=pairs) * samples.scale
     counted = pairs.sum(axis=0)
     reporting = samples.present.any(axis=1)
     # A server is measured only if it reports at least half as often as the window has reports. A

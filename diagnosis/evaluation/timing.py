@@ -30,7 +30,7 @@ from qosdx.diagnosis.model import Model, fresh_copy
 from qosdx.diagnosis.snapshots import Snapshots, source
 
 JITTER_PCT = 5  # Repeated records get Gaussian noise with this relative standard deviation.
-_QUERIES = 1000  # So many queries are enough for a 99th percentile.
+_QUERIES = 1000  # This many queries are enough for a 99th percentile.
 _WARM_UP = 10  # This many rows are answered before the timing starts.
 _WARM_UP_SHARE = 0.1  # The warm-up stops once it has used this share of the time budget.
 _LEAST_TIMED = 3  # This many rows are timed even if the budget is spent.

@@ -34,7 +34,7 @@ class BeliefKeeper:
         self._since_ns: dict[int, int] = {}
         # The beliefs about these tasks are diagnoses, and not guesses.
         self._diagnosed: set[int] = set()
-        # So many restarts in a row have not cured the task.
+        # This many restarts in a row have not cured the task.
         self._failures: Counter[int] = Counter()
         # This sums the share of misses on the task's node, times the period, since the task began
         # to stand out.

@@ -45,7 +45,7 @@ class CaseOpener:
         self._repository = repository
         self._node_signs = NodeSigns(repository)
         self._history = History(repository, history)
-        self._opened = 0  # So many cases have been opened.
+        self._opened = 0  # This many cases have been opened.
         self._suspects = Suspects(repository) if repository.settings.locates else None
         # `follow_up` has taken these snapshots since the latest reading.
         self._taken: dict[Target, Snapshot] = {}

@@ -28,8 +28,8 @@ class Tally:
     """Working sums of one reading's costs per item, over the replicas of a node or of a task."""
 
     total: float  # This is the sum of the costs, which on a node leaves out the outliers.
-    count: int  # So many costs are in that sum.
-    timed: int  # So many of the node's replicas showed a cost, including the outliers.
+    count: int  # This many costs are in that sum.
+    timed: int  # This many of the node's replicas showed a cost, including the outliers.
     cheapest: float  # This is the lowest cost on the node.
     slowness: float  # This is the best guess of the node's slowness at this reading.
 

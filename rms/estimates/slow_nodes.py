@@ -28,7 +28,7 @@ class NodeTally:
     cheapest: float  # This is the lowest ratio, but at least 1.
     total: float  # This is the sum of the ratios, without the outliers.
     noise: float  # This is the sum of the same tasks' relative noise.
-    count: int  # So many tasks are in those sums.
+    count: int  # This many tasks are in those sums.
 
 
 @Compiled

@@ -49,7 +49,7 @@ class TaskUsage:
     """What is known of one task's use of CPU, besides its replicas' sums."""
 
     window: int  # The task's window has this many readings.
-    readings: int  # So many readings of the present window have been added up.
+    readings: int  # This many readings of the present window have been added up.
     is_complete: bool  # The window has ended with this reading, so its sums can be used.
     job_share: float  # The task's period is this share of a window.
     declared_before: float  # One replica declared this CPU at the last reading.

@@ -50,7 +50,7 @@ def stale_share(draft: DraftTables, chain: DraftChain, deadline_s: float) -> flo
     fresh = 1 - late_share(mean_s, variance, worst_s, deadline_s)
     for at in range(chain.first_stage, chain.last_stage + 1):
         stage = draft.stages[at]
-        # The output goes stale once so many of the stage's values in a row have been lost.
+        # The output goes stale once this many of the stage's values in a row have been lost.
         gap_s = level_of(draft, draft.tasks[stage.task]).gap_s
         run = max(1.0, (deadline_s - mean_s) / gap_s + 0.5)
         if stage.missed > 0:

@@ -16,7 +16,9 @@ from qosdx.rms.model.tables import NONE, SAFE, DraftTables
 from qosdx.rms.model.trust import STEEPEST
 
 _ROUNDING = 1e-9  # A gain below this share of a task's utility is only a rounding error.
-_MOST_STEPS = 20  # A search ends after so many steps for each level, should rounding make it cycle.
+_MOST_STEPS = (
+    20  # A search ends after this many steps for each level, should rounding make it cycle.
+)
 # If misses cost this share of a task's utility, no single step may help. The search is then
 # repeated from the lowest levels.
 _DEEP_TROUBLE = 0.5

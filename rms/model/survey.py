@@ -35,7 +35,7 @@ class Placement(NamedTuple):
     hosts: Any
     replicas: Any  # The task has this many replicas.
     levels: Any  # The manager has ordered this level.
-    leaving: Any  # So many of the task's replicas are being dropped.
+    leaving: Any  # This many of the task's replicas are being dropped.
     down_node: Any  # An action keeps the task's replica on this node down.
     down_until_ns: Any  # That action is expected to end at this time.
 

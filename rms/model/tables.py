@@ -25,13 +25,13 @@ class Terms:
 
     looks_ahead: bool  # The draft describes the next minute or so, and not just the next period.
     is_current: bool  # Neither the estimates nor the trust have changed since the last survey.
-    width: int  # Each task has so many rows in the table of replicas.
+    width: int  # Each task has this many rows in the table of replicas.
     overhead: float  # Each further replica adds this share to its task's work.
     headroom: float  # This share of each node is taken to be unusable.
     raise_margin: float  # This further share of a node must stay free after a level is raised.
     reach: int  # One step of the search changes a task's level by at most this many levels.
-    chosen: int  # So many tasks are listed in `DraftTables.chosen`.
-    stale: int  # So many nodes are listed in `DraftTables.stale`.
+    chosen: int  # This many tasks are listed in `DraftTables.chosen`.
+    stale: int  # This many nodes are listed in `DraftTables.stale`.
     hard_risk: float  # This sums the predicted shares of misses of the hard work that is intact.
 
 
@@ -59,7 +59,7 @@ class DraftTask:
     first_chain: Index  # Its chains are listed from here on in `DraftTables.chains_of_tasks`.
     chains: int  # It is a stage of this many chains.
     graph: Index  # This chain releases its jobs. An independent task or a periodic stage has NONE.
-    depth: int  # So many stages of that graph come before it, on the longest path.
+    depth: int  # This many stages of that graph come before it, on the longest path.
     weight: float
     priority: float
     aborts: bool  # A job is removed at its deadline.
@@ -81,7 +81,7 @@ class DraftTask:
     level: int  # It has this level in the draft.
     ordered_level: int  # The manager has ordered this level so far.
     replicas: int  # It has this many replicas in the draft.
-    leaving: int  # So many more replicas still take a share of its input, while they are dropped.
+    leaving: int  # This many more replicas still take a share of its input, while they are dropped.
     down_node: Index  # Its replica on this node is down. NONE means that all are up.
 
     # The following fields belong to the search for levels.
@@ -151,7 +151,7 @@ class DraftNode:
 
     replica: Index  # This is the head of the linked list of its replicas, or NONE.
     replicas: int  # It has this many replicas.
-    stages: int  # So many of them are stages of chains.
+    stages: int  # This many of them are stages of chains.
     is_stale: bool  # Something on it has changed, so its sums and its value must be computed anew.
     left: float  # Spinning threads and foreign processes leave this share of each core.
     best: float  # Its replicas earn this at their top levels.
@@ -165,7 +165,9 @@ class DraftNode:
     earned: float
     stake: float
     lost_alone: float  # Jobs that are late even alone lose this much.
-    intact_replicas: int  # So many of its replicas belong to intact hard tasks that are not stages.
+    intact_replicas: (
+        int  # This many of its replicas belong to intact hard tasks that are not stages.
+    )
 
     predicted_loss: float  # The formulas predict this loss from misses.
     # This is the expected loss, which is the prediction corrected by the node's `Trust`.
@@ -208,7 +210,7 @@ class DraftStage:
 
     task: Index
     first_edge: Index
-    outputs: int  # So many edges lead from it to other stages.
+    outputs: int  # This many edges lead from it to other stages.
 
     # These are the mean, the variance and the worst case of the time from an instance's release
     # until it reaches this stage of a graph.

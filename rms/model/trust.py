@@ -20,7 +20,7 @@ STEEPEST = 5.0
 # A measured loss has an error of `_LEAST_ERROR` in any case, and a further error that is the share
 # `_RELATIVE_ERROR` of the predicted loss.
 _LEAST_ERROR, _RELATIVE_ERROR = 0.005, 0.3
-_SURPRISE = 3.0  # An error of so many standard deviations means that the node has changed.
+_SURPRISE = 3.0  # An error of this many standard deviations means that the node has changed.
 _REMEMBERED = 0.98  # Each reading keeps this share of `Trust.tried`, the largest tested prediction.
 
 

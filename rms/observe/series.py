@@ -25,7 +25,7 @@ _OF_TASK = (
 _OF_NODE = ("cpu_pct", "declared_cpu_pct", "other_cpu_pct", "memory_mb", "miss_pct", "heartbeat")
 _OF_CLUSTER = ("cpu_pct", "declared_cpu_pct", "miss_pct")
 _OF_LINK = ("latency_ms", "lost_pct", "messages")
-# A series keeps so many decimals. That is far below any monitor's noise, and it hides the rounding
+# A series keeps this many decimals. That is below any monitor's noise, and it hides the rounding
 # errors of differences, which a method that ignores units would take for changes.
 _DECIMALS = 4
 _IDLE_LINK = nan, nan, 0.0  # These are the values of `_OF_LINK` in a period without messages.

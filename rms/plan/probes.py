@@ -15,7 +15,7 @@ from qosdx.rms.repository import Repository
 # These are counted in periods. A probe holds the task at its lowest level for the first half of
 # each `_CYCLE`, and ends after `_LONGEST_PROBE`. Other actions wait for it for `_LONGEST_WAIT`.
 _CYCLE, _LONGEST_PROBE, _LONGEST_WAIT = 4, 10, 4
-# While the trouble lasts, a probe is repeated after so many periods, then twice as many, and so on.
+# While the trouble lasts, a probe is repeated after this many periods, and then that doubles.
 _FIRST_RETEST = 60
 # A probe is worthwhile only if, within the horizon of a restart, the trouble would cost this share
 # of what a restart costs.

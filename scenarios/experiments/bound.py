@@ -167,7 +167,7 @@ def _cost_factors(task: Task, jobs: range) -> np.ndarray:
     """Return the random factors that these jobs get in every run with this seed."""
     blocks = range(jobs.start // COST_BLOCK, jobs.stop // COST_BLOCK + 1)
     drawn = [task.spec.cost.block(task.seed, task.spec.name, each, COST_BLOCK) for each in blocks]
-    skipped = jobs.start % COST_BLOCK  # The first block begins with so many earlier jobs.
+    skipped = jobs.start % COST_BLOCK  # The first block begins with this many earlier jobs.
     return np.concatenate(drawn)[skipped : skipped + len(jobs)]
 
 

@@ -27,7 +27,7 @@ from qosdx.scenarios.files.schema import FORMAT, ScenarioFile, names
 from qosdx.sim.faults.fault import Fault
 from qosdx.system.network import named_ends
 
-_MOST_SHOWN = 8  # Only so many mistakes are listed, since later ones often follow from the first.
+_MOST_SHOWN = 8  # Only this many mistakes are listed, since later ones often follow from the first.
 # These texts replace pydantic's messages, by the type of its error. "list_of_values" is our own.
 _REMEDIES = {
     "model_type": "it must be a table, written [{key}]",

@@ -1,9 +1,10 @@
-"""The tables `follow_ups` and `probes`, which show how a diagnosis develops over time.
+"""The tables `follow_ups` and `probes`, which record the manager's inquiry into a task.
 
 A task *stands out* while it uses far more CPU or memory than expected. A *follow-up* is the
 diagnosis of such a task, which is repeated in every period. In a *probe*, the manager lowers and
 raises the task's level to see whether its CPU follows: real work does, and a spinning thread does
-not.
+not. How far the CPU follows is its *elasticity*. In both tables, `cause` is the true cause, and
+`diagnosis` is the one that the diagnoser named.
 """
 
 from bisect import bisect_left, bisect_right
@@ -21,8 +22,8 @@ from qosdx.scenarios.wiring.labels import cause_of
 from qosdx.scenarios.wiring.log import FollowUp
 from qosdx.scenarios.wiring.run import Run
 
-# A probe changes the level once in this many monitor periods. Its last change shows in the readings
-# for as long.
+# A probe holds each level for this many monitor periods, which is one *step*. So a probe ends one
+# step after its last change of level.
 _STEP_PERIODS = 2
 
 
@@ -46,7 +47,10 @@ def follow_up_table(run: Run) -> pd.DataFrame:
 
 
 def probe_table(run: Run) -> pd.DataFrame:
-    """Return a row for each probe, with its task's diagnosis before and after it."""
+    """Return a row for each probe, with its task's diagnosis before and after it.
+
+    A probe of a task that was never followed up has no diagnosis to show, and gets no row.
+    """
     incidents, rows = incident_numbers(run), []
     step_ns = _STEP_PERIODS * run.scenario.file.monitors.period_ns
     of_tasks: dict[int, list[FollowUp]] = {}
@@ -56,7 +60,8 @@ def probe_table(run: Run) -> pd.DataFrame:
         task, start_ns = steps[0].action.task, steps[0].start_ns
         end_ns = steps[-1].start_ns + step_ns
         own = of_tasks.get(task, [])
-        # The last follow-up up to the probe's start gives the diagnosis before it.
+        # The last follow-up up to the probe's start gives the diagnosis before it. If there is
+        # none, the first one during the probe stands in.
         first = max(0, bisect_right(own, start_ns, key=lambda each: each.time_ns) - 1)
         stop = bisect_left(own, end_ns, key=lambda each: each.time_ns)
         during = own[first:stop]
@@ -83,7 +88,8 @@ def probe_table(run: Run) -> pd.DataFrame:
 def _probes(enactments: list[Enactment], step_ns: int) -> Iterator[list[Enactment]]:
     """Yield the changes of level that make up each probe.
 
-    A pause of clearly more than two steps between a task's changes starts a new probe.
+    A task's change of level starts a new probe if it comes more than two steps after the last one.
+    A quarter of a step is added to that limit, because the changes are not exactly on time.
     """
     under_way: dict[int, list[Enactment]] = {}
     for step in filter(lambda each: each.is_probe, enactments):
@@ -96,6 +102,6 @@ def _probes(enactments: list[Enactment], step_ns: int) -> Iterator[list[Enactmen
 
 
 def _restart_chance(run: Run, probabilities: Mapping[str, float]) -> float:
-    """Return the probability of the causes that call for a restart."""
+    """Return the chance that a restart would cure the task, by the diagnosed probabilities."""
     cures = run.service.repository.beliefs.countermeasures
     return sum(part for cause, part in probabilities.items() if "restart" in cures.get(cause, ()))

@@ -3,6 +3,9 @@
 This is the one place where the simulated cluster meets the manager. Readings go from the monitors
 to the manager's service, and actions come back through the actuators. `Simulation` wraps a `Run`
 for users. Training episodes and the Gymnasium environment use one directly.
+
+A *part* is a manager, detector, fault or scheduler, which may be a user's own. A *snapshot* is the
+row of measurements from which a diagnoser names the cause of an alarm.
 """
 
 from __future__ import annotations
@@ -55,16 +58,17 @@ _PLAIN_JOB_S, _PLAIN_READING_S, _PLAIN_MANAGED_READING_S = 30e-6, 5e-6, 200e-6
 
 
 class Options(NamedTuple):
-    """All that defines a run besides its scenario. Parts that are given here are not copied.
+    """All that defines a run besides its scenario.
 
     Attributes:
         seed: The seed of all random streams.
-        manager: The name of a bundled or plug-in manager, or a user's own instance.
-        model: What diagnoses for the manager, if anything does.
+        manager: A manager's name, or a user's own instance, which is not copied.
+        model: The trained diagnoser, if there is one. `oracle` and `wrong` do not ask it.
         scheduler: A user's scheduler for all nodes, or a mapping from nodes' names to schedulers.
         detector: Makes a user's detector, which replaces the scenario's.
         traced_ns: The start and the end of the window in which single jobs are recorded.
-        history: The raw readings to add to each snapshot. A model that reads more gets more.
+        history: The least number of past readings to add to each snapshot as features. If the
+            model was trained on more, it gets as many as it needs.
         keeps_readings: Whether to keep all readings, for `Result.readings`.
         explains: Whether each suspect's diagnosis gets a reason in words. Reasons change no
             decision, so a run that is made only for its totals needs none.
@@ -165,7 +169,7 @@ class Run:
             self.recorder.sample()
 
     def recorded(self) -> Scenario:
-        """Return the scenario, with every fault and action by hand among its interventions."""
+        """Return the scenario, with the user's faults and actions added so that they repeat."""
         return with_interventions(self.scenario, self.operator.interventions)
 
     def settle(self) -> None:
@@ -230,9 +234,9 @@ class Run:
             keeps_evidence=self.options.keeps_evidence,
             is_lean=self.options.is_lean,
         )
-        of_tasks = chosen is not None or self.options.keeps_readings
+        watches_tasks = chosen is not None or self.options.keeps_readings
         monitors = Monitors(
-            self.cluster, file.monitors, seed, self._deliver, of_tasks, self._shows_readings()
+            self.cluster, file.monitors, seed, self._deliver, watches_tasks, self._shows_readings()
         )
         clock.process(monitors.report())
 
@@ -242,6 +246,7 @@ class Run:
         If not, the monitors skip the channels that no bundled part reads.
         """
         options = self.options
+        # `source_of` knows only the bundled managers. A lean run has the Gymnasium environment's.
         is_ours = source_of(options.manager) or options.is_lean
         is_bundled = is_ours and self._detector() in DETECTORS.values()
         return options.keeps_readings or options.keeps_evidence or not is_bundled
@@ -254,7 +259,11 @@ class Run:
         self.service.receive(message)
 
     def _detector(self) -> Callable[[], Detector]:
-        """Return the detector's factory: the run's, else the experiment's, else the named one."""
+        """Return a function that makes the detector.
+
+        A detector in the run's options comes first. Next comes one that the user gave to a whole
+        experiment, such as `compare`, and last the one that the scenario names.
+        """
         shared = self.scenario.parts.detector
         make = self.options.detector or (shared.part if shared else None)
         if make is None:
@@ -271,7 +280,7 @@ class Run:
         """
         file, options = self.scenario.file, self.options
         seed, manager, model = options.seed, options.manager, options.model
-        source = source_of(manager)
+        source = source_of(manager)  # This says where the manager's diagnoses come from.
         if source in (Source.TRUTH, Source.FALSEHOOD):
             accuracy = file.manager.oracle_accuracy if source is Source.TRUTH else 0.0
             return informed(self._true_cause, file.faults.causes, accuracy, seed)
@@ -281,7 +290,7 @@ class Run:
             )
         if model is None:
             return None
-        if not hasattr(model, "rank"):
+        if not hasattr(model, "rank"):  # Only a method that reads time series has `rank`.
             return learned(model, file, self.options.explains)
         series_source = SeriesSource(cast("SeriesModel", model), repository)
         self.observers.append(series_source.record)

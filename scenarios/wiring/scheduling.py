@@ -1,6 +1,7 @@
 """Chooses the scheduler of each node: the one that the scenario names, or a user's own.
 
-A scheduler is a function that ranks a job at its release. The job of the lowest rank runs.
+A scheduler is a function that ranks a job at its release, from its task and that task's present
+level of quality. The job of the lowest rank runs. Here, `own` always means supplied by the user.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,8 +27,9 @@ def own_schedulers(nodes: Sequence[NodeSpec], own: Schedulers | None) -> Mapping
     names = [node.name for node in nodes]
     if not isinstance(own, Mapping):
         return dict.fromkeys(names, own) if own else {}
-    for name in own.keys() - set(names):
-        raise InputError(f"There is no node {name!r} to schedule. {suggest(name, names)}")
+    for name in own:
+        if name not in names:
+            raise InputError(f"There is no node {name!r} to schedule. {suggest(name, names)}")
     return own
 
 
@@ -35,6 +37,11 @@ def schedulers_of(
     nodes: Sequence[NodeSpec], parts: FreshParts, own: Schedulers | None
 ) -> list[Scheduler]:
     """Return each node's scheduler: the one that it names, unless `own` has one for it.
+
+    Args:
+        nodes: All nodes of the run.
+        parts: The bundled and plug-in parts, from which a scheduler is taken by its name.
+        own: The user's scheduler for all nodes, a mapping for some of them, or None.
 
     Raises:
         InputError: If `own` names an unknown node, or a scheduler takes the wrong arguments.

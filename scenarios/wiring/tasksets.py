@@ -18,7 +18,7 @@ _MOST_DISCARDS = 1000
 
 
 def uunifast(rng: np.random.Generator, tasks: int, total: float) -> np.ndarray:
-    """Return random utilisations for so many tasks, which add up to `total`.
+    """Return random utilisations for a number of tasks, which add up to `total`.
 
     This is UUniFast (Bini and Buttazzo, 2005), under which all such sets are equally likely.
     """

@@ -1,8 +1,14 @@
 """The kernel's tables, which are made for a cluster and grown when they run short.
 
-A *table* is a NumPy array of one kind of record from `kernel/records.py`. The kernel cannot
-allocate, so all growing is done here. In the tables of jobs and instances, the unused rows form a
-*free list*, linked by their field `next`.
+The *kernel* is the compiled loop that runs jobs. It cannot allocate memory, so all growing is done
+here. A *table* is a NumPy array of one kind of record, from `kernel/records.py` or, for chains,
+`kernel/chain_records.py`. In the tables of jobs and instances, the unused rows form a *free list*,
+linked by their field `next`.
+
+A *chain* is a path of tasks, its *stages*. In a *graph* each stage releases the next, and in a
+*periodic* chain each stage has its own period. An *instance* is one pass through a graph, or one
+job of a periodic stage. It has a *visit* for each stage of the graph, or for each chain that the
+periodic stage serves.
 """
 
 from collections.abc import Sequence
@@ -18,18 +24,20 @@ from qosdx.sim.engine.kernel.records import COST_BLOCK, NONE, KernelTables
 from qosdx.sim.engine.kernel.responses import PAGE, PAGES
 from qosdx.system.spec import TIES, ChainSpec, NodeSpec, TaskSpec
 
-_QUEUES = 3  # Each node has three queues: `timers`, `waiting` and `news`.
+# Each node has three queues of replicas. `timers` orders them by their next release or deadline,
+# `waiting` is the ready queue, and `news` holds those whose oldest job has just changed.
+_QUEUES = 3
 _FIRST_ROOM = 8  # A node's queues hold this many replicas before they first grow.
 
 
 class Tables:
     """The kernel's tables for one cluster.
 
-    The tables of replicas, jobs, instances, visits, queue entries, bins and the trace are replaced
-    when they grow, so do not keep a reference to one of their rows.
+    A table is replaced by a larger one when it grows, so do not keep a reference to one of its
+    rows.
 
     Args:
-        nodes: The nodes as declared, followed by the lobby in which tasks wait for admission.
+        nodes: The nodes as declared, followed by a dummy node on which tasks wait for admission.
         tasks: The tasks as declared.
         chains: The chains as declared.
         trace_window_ns: The start and the end of the time in which single jobs are recorded.
@@ -51,11 +59,12 @@ class Tables:
         replicas = sum(len(task.nodes) for task in tasks) + _FIRST_ROOM
         has_random_costs = any(task.cost.spread for task in tasks)
         task_table, dates_ns = _task_table(tasks, len(chains))
-        # Each graph and each periodic stage has a timer, or source. `visits` says for each source
-        # how many visits an instance has: one for each of a graph's stages, or of a task's chains.
+        # Each graph and each periodic stage is a *source* of instances. `visits` lists, for each
+        # source, the number of visits in one of its instances.
         visits = [len(chain.stages) for chain in chains if not chain.is_periodic]
         visits += [len(task.chains) for task in tasks if task.chains and not task.is_triggered]
-        instances, visits_each = 1 + 2 * len(visits), max(visits, default=0)
+        visits_each = max(visits, default=0)
+        instances = 1 + 2 * len(visits)  # This is only the first size, and the table can grow.
         self.arrays: Any = KernelTables(
             status=table(records.Status, 1),
             nodes=_node_table(nodes),
@@ -72,11 +81,13 @@ class Tables:
             visits=table(chain_records.VisitRow, instances * visits_each),
             queues=_queue_table(_QUEUES * len(nodes)),
             entries=table(records.QueueEntry, _QUEUES * _FIRST_ROOM * len(nodes)),
+            # The bins of the histograms of response times are given out in pages.
             bins=table(records.Bin, 4 * PAGE * len(tasks)),
             trace=table(records.Traced, 0),
             pages=np.full((len(task_table), PAGES), NONE),
+            # The random factors of the jobs' execution times are drawn ahead, in blocks.
             factors=np.empty((replicas, COST_BLOCK if has_random_costs else 1)),
-            dates_ns=dates_ns,
+            dates_ns=dates_ns,  # These are the release times that sporadic tasks have listed.
             lost_ns=np.zeros(1),
         )
         self.rows: KernelTables = view(self.arrays)
@@ -85,11 +96,12 @@ class Tables:
         self.status.leaving = NONE
         self.status.visits_each = visits_each
         # One step of the kernel can count a job's response time, and a latency for each of its
-        # chains. Each of those may need a new page of a histogram.
+        # chains. Each of those may need a new page of a histogram, and one more page is kept free.
         most_chains = max((len(task.chains) for task in tasks), default=0)
         self.status.bins_margin = PAGE * (2 + most_chains)
         if trace_window_ns:
             self.status.trace_start_ns, self.status.trace_end_ns = trace_window_ns
+            # This bounds the rows that one step of the kernel can add to the trace.
             self.status.trace_margin = 2 + (1 + most_chains) * max(node.cores for node in nodes)
         self._rooms = [_FIRST_ROOM] * len(nodes)
         self._entries_used = len(self.arrays.entries)
@@ -109,6 +121,7 @@ class Tables:
             if status.free_instance == NONE:
                 status.free_instance = len(self.arrays.instances)
                 self._replace(instances=doubled(self.arrays.instances, chain_records.InstanceRow))
+                # The new instances need rows for their visits. Their first contents are not read.
                 visits = self.arrays.visits
                 self._replace(visits=np.concatenate([visits, visits], dtype=visits.dtype))
             self._grow("bins", status.bins_used + status.bins_margin)
@@ -128,7 +141,11 @@ class Tables:
         self._free_replicas.append(row)
 
     def fit_accounts(self, accounts: int) -> None:
-        """Make sure that `lost_ns`, the ledger of lost utility, has at least this many accounts."""
+        """Make sure that `lost_ns` has at least this many entries.
+
+        Each entry adds up the utility that was lost for one reason. Utility is earned over time,
+        so it is counted as a task's worth times nanoseconds.
+        """
         self._grow("lost_ns", accounts)
 
     def fit_queues(self, node: records.NodeRow, replicas: int) -> None:
