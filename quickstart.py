@@ -1,9 +1,11 @@
 """Install qosdx from a fresh checkout and run it, with nothing but Python 3.11 or later.
 
-    python3 quickstart.py demo    # or any other qosdx command
-    python3 quickstart.py lab     # the cluster in the browser
-    python3 quickstart.py test    # further arguments go to pytest
-    python3 quickstart.py dev     # only install, with the linters and notebook tools
+    python3 quickstart.py demo          # or any other qosdx command
+    python3 quickstart.py lab           # the cluster in the browser
+    python3 quickstart.py docs          # the manual; further arguments go to `mkdocs serve`
+    python3 quickstart.py test          # all tests; further arguments go to pytest
+    python3 quickstart.py test --quick  # most tests, in under a minute
+    python3 quickstart.py dev           # only install, with the linters and notebook tools
 
 The script installs qosdx into .venv beside this file. It installs again whenever pyproject.toml
 changes, or a source file is added or removed, or an installed file has lost its link.
@@ -88,6 +90,10 @@ def main() -> int:
     if command == "dev":
         install("dev")
         return 0
+    if command == "docs":
+        install("docs")
+        os.chdir(ROOT)
+        return call(PYTHON, "-m", "mkdocs", "serve", *rest)
     if command == "test":
         install("test")
         os.chdir(ROOT)
