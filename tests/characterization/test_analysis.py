@@ -77,6 +77,7 @@ def test_planted_classes_are_found(seed):
     assert (characterize(values).servers["class"] == truth).mean() >= 0.97
 
 
+@pytest.mark.slow
 def test_real_traces_agree_with_the_per_server_analysis(data):
     weeks = [read_series([path]).values.iloc[:2016] for path in (data / "traces").iterdir()]
     agreement = [(characterize(w).servers["class"] == classify_each(w)).mean() for w in weeks]

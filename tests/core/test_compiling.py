@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 import pytest
 import random_scenarios
@@ -17,6 +18,7 @@ from qosdx.core import compiling
 from qosdx.core.locks import try_lock
 from qosdx.diagnosis import train
 
+pytestmark = pytest.mark.slow
 TABLES = ("tasks", "nodes_over_time", "alarms", "actions", "snapshots", "jobs", "slices")
 SUM = """
 import numpy as np
@@ -46,6 +48,15 @@ def results():
     return found
 
 
+def outline(value):
+    """All that numba's type of a value depends on."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, *(value.flags[flag] for flag in "CFWA")
+    if isinstance(value, tuple):
+        return type(value), *map(outline, value)
+    return type(value), isinstance(value, int) and value.bit_length() > 63
+
+
 @pytest.fixture
 def plain(monkeypatch):
     monkeypatch.setattr(compiling, "_is_on", False)
@@ -56,9 +67,12 @@ def plain(monkeypatch):
 def test_plain_python_gives_the_bits_of_machine_code_whose_types_never_vary(plain):
     """Machine code checks no types, so each function must always get the same."""
     numba, types, call = pytest.importorskip("numba"), defaultdict(set), compiling.Compiled.__call__
+    met = set()
 
     def recording(function, *args):
-        types[function.__module__, function.__name__].add(tuple(map(numba.typeof, args)))
+        if (function, outline(args)) not in met:  # `typeof` takes a millisecond for each call.
+            met.add((function, outline(args)))
+            types[function.__module__, function.__name__].add(tuple(map(numba.typeof, args)))
         return call(function, *args)
 
     plain.setattr(compiling.Compiled, "__call__", recording)

@@ -110,6 +110,7 @@ def start_endless_run(folder):
     return process
 
 
+@pytest.mark.slow
 def test_the_next_command_removes_what_a_killed_one_left_but_not_while_that_runs(tmp_path):
     process = start_endless_run(tmp_path)
     left = set(tmp_path.iterdir())
@@ -122,6 +123,7 @@ def test_the_next_command_removes_what_a_killed_one_left_but_not_while_that_runs
     assert list(tmp_path.iterdir()) == [tmp_path / "a.txt"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 def test_a_command_that_is_asked_to_end_leaves_nothing(tmp_path):
     process = start_endless_run(tmp_path / "out")

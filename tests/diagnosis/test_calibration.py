@@ -39,6 +39,7 @@ def test_shares_that_are_too_sure_are_brought_back_to_the_true_chances():
     assert (found.argmax(axis=1) == shares.argmax(axis=1)).all()
 
 
+@pytest.mark.slow
 def test_calibration_holds_out_episodes_and_not_rows():
     def copies(seed):
         """Noisy, and each row five times: held out by row, the nearest case is always right."""
@@ -49,6 +50,7 @@ def test_calibration_holds_out_episodes_and_not_rows():
     assert row.calibration_error < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [*METHODS, RidgeClassifier()], ids=str)
 def test_every_method_gives_every_cause_a_probability(method, tmp_path):
     model, test = train(snapshots(30, noise=6), method), snapshots(6, noise=6, seed=1)

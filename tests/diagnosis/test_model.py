@@ -54,6 +54,7 @@ def test_a_bad_table_is_explained(spoil, message):
         train(spoil(snapshots()), "knn")
 
 
+@pytest.mark.slow
 def test_one_cause_only_trains_with_a_warning():
     with pytest.warns(UserWarning, match="one cause only, 'hog'"):
         model = train(snapshots(episodes=1))
@@ -66,6 +67,7 @@ def test_many_causes_in_few_rows_are_no_reason_for_a_warning():
     assert len(train(table, "tree").causes) == 30
 
 
+@pytest.mark.slow
 def test_auto_picks_the_method_that_cross_validates_best():
     # Diagonal stripes suit neighbours, and not tests on one feature at a time.
     values = np.random.default_rng(0).random((450, 2))
@@ -75,12 +77,14 @@ def test_auto_picks_the_method_that_cross_validates_best():
     assert model.method.endswith("knn")
 
 
+@pytest.mark.slow
 def test_auto_keeps_the_forest_unless_a_rival_wins_every_fold():
     model = train(snapshots(9))
     assert model.selection["knn"] == model.selection["forest"] == 1
     assert model.method == "forest"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["knn", "tree", GaussianNB()])
 def test_a_model_can_be_sent_to_a_worker(method):
     model, fresh = train(snapshots(), method), snapshots(seed=1)
@@ -149,6 +153,7 @@ def test_unknown_is_refused_where_it_cannot_work(table, pct, message):
         train(table, "knn", unknown_pct=pct)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["knn", "weighted-knn", "rules", "tree", "forest"])
 def test_the_order_of_the_columns_changes_no_diagnosis(method):
     tables = [pd.read_csv(TROUBLES / f"column-order{end}.csv") for end in ("", "-reversed")]

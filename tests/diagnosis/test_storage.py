@@ -35,6 +35,7 @@ def npy(array):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [*METHODS, KnnDiagnoser(k=np.int64(2))])
 def test_a_loaded_model_gives_the_same_answers_and_saves_the_same_bytes(method, tmp_path):
     table = snapshots(noise=6, causes=("None", "007", "Größe"))

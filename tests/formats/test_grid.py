@@ -122,6 +122,7 @@ def test_a_counter_is_pointed_out(series):
     assert "export their rate" in said(series(wide_csv(range(30), np.arange(30) ** 2)))
 
 
+@pytest.mark.slow
 def test_a_mistyped_year_is_refused_rather_than_gridded(series):
     times = ["2024-01-01 00:00", "2024-01-01 00:05", "2024-01-01 00:10", "2042-01-01 00:15"]
     with pytest.raises(InputError, match="none between 2024-01-01 00:10:00 and 2042-01-01"):

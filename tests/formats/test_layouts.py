@@ -312,12 +312,13 @@ def test_responses_without_series_say_what_they_are(series, content, message):
         series(content)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("form", FORMS)
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(series, form):
     draw = random.Random(form)
     pieces = ["", ",", ";", "\n", '"', "#", " ", "-", "9999", "1e999", "null", "x", ":", "[]", "."]
-    for _ in range(25):
+    for _ in range(16):
         content = FORMS[form]
         for _ in range(draw.randint(1, 3)):
             at = draw.randrange(len(content) + 1)

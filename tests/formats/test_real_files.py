@@ -113,6 +113,7 @@ def test_an_hour_stamped_with_one_time_is_averaged_and_not_closed_up(export):
     assert "Averaged 13 samples" in " ".join(read.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

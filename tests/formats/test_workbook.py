@@ -64,12 +64,14 @@ def outcome(path):
     return values, read.start, read.step_s, read.metric, read.unit, read.doubt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_each_csv_sample_gives_the_same_as_a_workbook(sample, tmp_path):
     book = as_workbook(read_text(sample), tmp_path / f"{sample.stem}.xlsx")
     assert outcome(book) == outcome(sample)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_so_does_a_random_table_and_both_give_its_values(write, tmp_path, seed):
     draw = random.Random(seed)

@@ -71,6 +71,7 @@ def test_a_links_slowness_and_loss_are_estimated_and_forgotten_slowly():
     assert links[0, 1].slowness == pytest.approx(1 + 1 / np.e, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "target", "size"),
     [
@@ -130,6 +131,7 @@ def test_a_growing_latency_raises_an_alarm_before_any_instance_is_late():
     assert 4 < result.chains["first_miss_s"][0] - first["time_s"] < 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", [*PLANNERS, "first-fit"])
 def test_two_talkative_stages_are_put_on_one_node(manager):
     slow = {"network.bandwidth_mbps": 1, "tasks.filter.message_kb": 0.1}
@@ -139,6 +141,7 @@ def test_two_talkative_stages_are_put_on_one_node(manager):
     assert on_time_at_the_end(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", PLANNERS)
 def test_a_stage_that_is_too_slow_for_any_node_is_replicated(manager):
     result = managed(struck(fault("surge", "filter", size=5)), manager)
@@ -146,6 +149,7 @@ def test_a_stage_that_is_too_slow_for_any_node_is_replicated(manager):
     assert on_time_at_the_end(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", [*PLANNERS, "first-fit"])
 def test_a_pinned_stage_is_lowered_while_its_chain_lacks_time_and_no_longer(manager):
     settings = FILTER_LEVELS | {"tasks.filter.pinned": True}
@@ -156,6 +160,7 @@ def test_a_pinned_stage_is_lowered_while_its_chain_lacks_time_and_no_longer(mana
     assert result.chains["deadline_misses"][0] <= 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", [*PLANNERS, "first-fit", "wrong"])
 def test_two_stages_are_brought_back_from_one_crashed_node(manager):
     settings = {"tasks.actuator.pinned": False, "tasks.actuator.node": "n2"}
@@ -197,6 +202,7 @@ def test_the_planner_keeps_a_chains_margin_free():
     assert changes() == [Action("lower_qos", 1, level=0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hard", [False, True])
 @pytest.mark.parametrize("deadline", ["27ms", "29ms"])
 def test_a_chain_that_is_always_just_on_time_is_left_alone(deadline, hard):
@@ -237,6 +243,7 @@ def test_a_users_manager_is_told_of_the_chain_and_can_still_unpack_an_alarm():
     assert on_time_at_the_end(run(struck(fault("lossy_link", "n1~n2", size=0.5)), manager=Shortcut))
 
 
+@pytest.mark.slow
 def test_the_faults_of_links_are_learned_stored_and_named_in_the_loop(tmp_path):
     causes = {"faults.causes": ["congested_link", "lossy_link"], "monitors.noise": 0.05}
     causes["faults.sizes.congested_link"] = [0.85, 0.95]

@@ -39,6 +39,7 @@ def test_a_foreign_process_and_a_throttle_touch_every_core():
     assert (slow.cpu[0], slow.core_cpu[0]) == pytest.approx((0.5, 0.8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detail", ["rich", "plain"])
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_a_task_that_outgrows_a_core_is_lowered_on_a_half_empty_node_and_raised_after(

@@ -96,6 +96,7 @@ def test_a_move_without_a_source_takes_the_first_replica():
     assert acted(Action("migrate", 0, target=1)).tasks["nodes"][0] == "n2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", ["none", "first-fit", "exhaustive", "blind", "oracle"])
 def test_a_run_ends_when_nothing_fits_anywhere(manager):
     tasks = [task(count=4, wcet="300ms"), task("b", wcet="200ms", arrive="3s", memory_mb=5000)]
@@ -126,6 +127,7 @@ class Erratic:
         return Plan((Action("admit", task, target=int(self.rng.integers(4))),))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_nothing_is_lost_or_held_twice_under_random_faults_and_actions(seed):
     settings = {

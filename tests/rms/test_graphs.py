@@ -31,6 +31,7 @@ def predicted(built):
     return draft.rows.chains[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "latency_ms"),
     [
@@ -70,6 +71,7 @@ def test_a_slow_branch_that_has_time_is_left_alone():
     assert managed(struck(fusion, fault("surge", "lidar", size=3.5)), "blind").actions.empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_the_stage_of_the_late_branch_is_moved(manager):
     result = managed(struck(fusion, fault("cpu_hog", "n1", size=0.6)), manager)
@@ -77,6 +79,7 @@ def test_the_stage_of_the_late_branch_is_moved(manager):
     assert on_time_at_the_end(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "target", "size"),
     [("lossy_link", "n1~n2", 0.6), ("congested_link", "n2~n3", 0.95), ("cpu_hog", "n2", 0.7)],
@@ -98,6 +101,7 @@ def test_stale_data_raise_an_alarm_that_names_their_cause(cause, target, size):
     assert result.losses[["kind", "cause"]].values.tolist() == [["stale", cause]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", MANAGERS)
 @pytest.mark.parametrize("trouble", [fault("crash", "n2"), fault("cpu_hog", "n2", size=0.7)])
 def test_a_periodic_stage_that_cannot_write_is_moved(manager, trouble):
@@ -128,6 +132,7 @@ def test_no_manager_can_keep_data_fresh_while_a_pinned_stage_is_down():
     assert least_loss_pct(built, 0) < managed(built, "blind").totals["utility_lost_pct"]
 
 
+@pytest.mark.slow
 def test_on_driving_blind_loses_far_less_than_no_manager_under_a_global_surge(compiled):
     script = [fault("global_surge", size=1.4)]
     built = load_scenario("driving", {"duration": "60s", "faults": {"script": script}})
@@ -135,6 +140,7 @@ def test_on_driving_blind_loses_far_less_than_no_manager_under_a_global_surge(co
     assert blind < none / 2
 
 
+@pytest.mark.slow
 def test_episodes_of_periodic_stages_give_labelled_suspects():
     table = generate(steering({"faults.causes": ["surge"], "faults.sizes.surge": [5, 6]}), 2)
     assert "surge" in set(table["cause"])

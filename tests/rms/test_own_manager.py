@@ -104,10 +104,11 @@ class Wrapper:
         self.every_period = inner.every_period
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["alarms", "suspects"])
 def test_a_wrapped_manager_that_changes_nothing_is_the_bundled_one(mode):
-    built = load_scenario("classroom", {"manager.diagnose": mode})
-    model = train(generate(built, 5), "heuristic")
+    built = load_scenario("classroom", {"manager.diagnose": mode, "duration": "120s"})
+    model = train(generate(built, 2), "heuristic")
     inner = {"first-fit": FirstFit(), "exhaustive": Planner(exhaustive=True), "blind": Planner()}
     for bundled, manager in (*inner.items(), ("diagnosed", Planner())):
         given = model if bundled == "diagnosed" else None

@@ -23,6 +23,7 @@ def struck(cause):
     return {"faults.script": [fault(cause, "t1", size=4, ramp="0s", wobble=0)]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("diagnose", ["alarms", "suspects"])
 @pytest.mark.parametrize(("detail", "alike"), [("plain", True), ("rate", False), ("rich", False)])
 def test_faults_that_differ_only_in_a_richer_channel_leave_the_same_mind(detail, alike, diagnose):
@@ -30,6 +31,7 @@ def test_faults_that_differ_only_in_a_richer_channel_leave_the_same_mind(detail,
     assert (mind(settings | struck("surge")) == mind(settings | struck("heavy_input"))) == alike
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("detail", "alike"), [("plain", True), ("rate", True), ("rich", False)])
 def test_the_true_noise_and_dropout_never_reach_the_manager(detail, alike, monkeypatch):
     def same_monitors(cluster, settings, *more):
@@ -41,6 +43,7 @@ def test_the_true_noise_and_dropout_never_reach_the_manager(detail, alike, monke
     assert (mind(settings) == mind(settings | claimed)) == alike
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("detail", "shown"),
     [("plain", []), ("rate", ["input"]), ("rich", ["input", "job_cpu_pct", "item_cost"])],

@@ -24,6 +24,7 @@ print(len(cluster.done), [name for name in sys.modules if name.startswith(("qosd
 """
 
 
+@pytest.mark.slow
 def test_neither_importing_nor_running_it_loads_the_simulator_or_simpy():
     command = [sys.executable, "-c", WHOLE_LOOP]
     printed = subprocess.check_output(command, cwd=FIXTURES.parent / "support", text=True)

@@ -73,6 +73,7 @@ CURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_faults_scenario_shows_its_cure(cause):
     scenario = load_scenario(f"fault-{cause.replace('_', '-')}")
@@ -98,6 +99,7 @@ def test_first_look_is_much_better_managed():
     assert lost[1] < lost[0] / 3
 
 
+@pytest.mark.slow
 def test_video_on_demand_lowers_basic_streams_most_and_does_not_stall():
     scenario = load_scenario("video-on-demand")
     managed, unmanaged = run(scenario), run(scenario, manager="none")
@@ -108,6 +110,7 @@ def test_video_on_demand_lowers_basic_streams_most_and_does_not_stall():
     assert set(managed.tasks["level"]) == {3}
 
 
+@pytest.mark.slow
 def test_the_radar_fails_unless_its_manager_looks_ahead_or_knows_fixed_priorities():
     def failures(settings):
         return run(load_scenario("radar", settings)).totals["hard_failures"]
@@ -129,6 +132,7 @@ def test_under_overload_edf_fails_every_task_and_rate_monotonic_only_the_slowest
     assert missed({"tasks.*.on_miss": "abort"})["edf-slow"] == 0
 
 
+@pytest.mark.slow
 def test_air_defence_is_on_time_until_a_fault_strikes_and_then_gains_from_a_manager(compiled):
     scenario = load_scenario("air-defence", {"duration": "240s"})
     calm = run(scenario.with_settings({"faults.every": None}), manager="none")

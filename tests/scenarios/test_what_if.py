@@ -20,6 +20,7 @@ def played():
     return simulation, simulation.finish()
 
 
+@pytest.mark.slow
 def test_the_same_answer_gives_the_same_run(played):
     simulation, result = played
     answered = result.alarms[result.alarms["actions"].str.contains("restart|migrate")]
@@ -29,6 +30,7 @@ def test_the_same_answer_gives_the_same_run(played):
         assert again.totals == result.totals
 
 
+@pytest.mark.slow
 def test_another_answer_changes_only_what_follows_and_meets_the_same_faults(played):
     simulation, result = played
     alarm = next(result.alarms[result.alarms["actions"].str.contains("restart radar")].itertuples())
@@ -55,12 +57,14 @@ class Counts(Planner):
         return super().plan(repository, alarm, first) if self.calls > 5 else Plan()
 
 
+@pytest.mark.slow
 def test_a_users_manager_is_replayed_from_its_first_state():
     simulation = Simulation(SHORT, seed=3, manager=Counts())
     last = (result := simulation.finish()).alarms.iloc[-1]
     assert simulation.what_if(last["alarm"], last["actions"]).finish().totals == result.totals
 
 
+@pytest.mark.slow
 def test_a_run_that_cannot_be_repeated_is_refused():
     calls = itertools.count()
 

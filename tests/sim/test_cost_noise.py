@@ -17,10 +17,12 @@ def cpu_of_tasks(**cluster):
     return readings.pivot_table("cpu_pct", "time_s", "task")
 
 
+@pytest.mark.slow
 def test_it_is_off_by_default():
     assert cpu_of_tasks().to_numpy() == pytest.approx(10)
 
 
+@pytest.mark.slow
 def test_it_has_its_declared_size_and_memory_and_is_shared_within_a_node_alone():
     cpu = cpu_of_tasks(cost_noise=0.2, cost_noise_time="10s")
     logs = np.log(cpu)

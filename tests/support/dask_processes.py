@@ -5,6 +5,15 @@ import socket
 import subprocess
 import sys
 
+# By default, Dask's processes watch themselves many times a second, even while they are idle.
+CALM = {
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+}
+
 
 class DaskProcesses:
     def __init__(self, folder):
@@ -30,7 +39,7 @@ class DaskProcesses:
         process = subprocess.Popen(
             [sys.executable, "-m", "dask", *words, *local],
             cwd=self._folder,
-            env=os.environ | ({"PYTHONPATH": str(path)} if path else {}),
+            env=os.environ | CALM | ({"PYTHONPATH": str(path)} if path else {}),
             stderr=subprocess.DEVNULL,
         )
         self._processes.append(process)

@@ -10,6 +10,12 @@ from benchmarks.lab.process import CHROMIUM, serving
 
 PATIENCE_MS = 180_000  # Workers may have to compile first, on a busy machine.
 expect.set_options(timeout=PATIENCE_MS)
+# Without a GPU, the frames of each fading menu and each ripple take much of the browser's time.
+NO_ANIMATIONS = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync('*, ::before, ::after {transition: none !important; animation: none !important}');
+document.adoptedStyleSheets.push(sheet);
+"""
 
 
 class Tab:
@@ -68,26 +74,33 @@ class Tab:
 
 
 @contextmanager
-def lab_and_browser(*arguments, folder):
+def lab_and_window(*arguments, folder):
+    """All tests share one window, because a new one is slow to open and has cached no script."""
     with serving(*arguments, folder=folder) as address, sync_playwright() as playwright:
-        yield address, playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        window = browser.new_context(viewport={"width": 1280, "height": 720})
+        window.set_default_timeout(PATIENCE_MS)
+        window.add_init_script(NO_ANIMATIONS)
+        window.new_page()  # This blank tab keeps the window open.
+        yield address, window
 
 
 @contextmanager
-def tab_opener(address, browser):
+def tab_opener(address, window):
     """No page may log an error, or ask anyone but the lab for anything."""
-    context, troubles = browser.new_context(viewport={"width": 1280, "height": 720}), []
-    context.set_default_timeout(PATIENCE_MS)
-    context.on("weberror", lambda error: troubles.append(error.error))
-    context.on("console", lambda said: said.type == "error" and troubles.append(said.text))
-    context.on("request", lambda asked: address in asked.url or troubles.append(asked.url))
+    pages, troubles = [], []
 
     def open_one():
-        page = context.new_page()
+        page = window.new_page()
+        pages.append(page)
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("console", lambda said: said.type == "error" and troubles.append(said.text))
+        page.on("request", lambda asked: address in asked.url or troubles.append(asked.url))
         page.goto(address)
         expect(page.get_by_role("timer")).to_have_text("0 s of 60 s")
         return Tab(page)
 
     yield open_one
-    context.close()
+    for page in pages:
+        page.close()
     assert troubles == []

@@ -32,6 +32,7 @@ class Fan(Fault):
         return {cluster.node_named[target]: Effect(speed=size)}
 
 
+@pytest.mark.slow
 def test_a_newly_bundled_fault_changes_no_run_no_table_and_no_stored_model(monkeypatch, tmp_path):
     def results():
         built = load_scenario("first-look", RANDOM_FAULTS)
@@ -120,6 +121,7 @@ def test_each_feature_has_its_words():
     assert {name for each in records for name in each._fields} == set(features.DECLARED_FEATURES)
 
 
+@pytest.mark.slow
 def test_no_two_classes_have_the_same_name():
     names = Counter(
         node.name.lstrip("_")

@@ -29,12 +29,14 @@ def play(env, seed, choose=lambda info: 0):
     return np.array([each for each, _ in steps]), [reward for _, reward in steps], info
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["classroom", "air-defence"])
 def test_gymnasiums_checker_has_nothing_to_say(scenario):
     with warnings.catch_warnings(action="error"):
         check_env(make(scenario))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_vector_environments_give_each_seeds_own_episode_and_start_again(mode):
     envs = gymnasium.make_vec(NAME, 2, mode, settings={"duration": "5s"})
@@ -63,6 +65,7 @@ def test_an_agent_that_does_nothing_earns_what_no_manager_does():
     assert set(helped.result().actions["action"]) <= {"lower_qos", "raise_qos"}
 
 
+@pytest.mark.slow
 def test_two_causes_that_plain_monitors_cannot_tell_apart_look_the_same():
     def seen(cause, detail):
         script = [{"cause": cause, "target": "radar", "at": "5s", "size": 3}]
@@ -85,6 +88,7 @@ def test_a_crash_shows_as_silence_and_moving_a_task_then_evacuates_it():
     assert not env.action_masks()[env.choices.index(Choice("restart", 1))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["classroom", "air-defence"])
 def test_the_mask_allows_what_the_enactor_accepts_and_no_other_action(scenario):
     env = make(qosdx.load_scenario(scenario, {"faults.every": None}), "25s", levels="agent")
@@ -129,6 +133,7 @@ def test_an_impossible_action_does_nothing_and_a_misuse_is_named():
         make(levels="agents")
 
 
+@pytest.mark.slow
 def test_the_example_learns_to_rescue_the_tasks_of_a_crashed_node(monkeypatch):
     script = [{"cause": "crash", "target": "north", "at": "2s"}]
     env = make(qosdx.load_scenario("classroom", {"faults": {"script": script}}), "20s")

@@ -42,6 +42,7 @@ def links_of_air_defence():
             yield name, link_name(ends, nodes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["congested_link", "lossy_link"])
 def test_a_fault_on_any_link_makes_its_chain_late_and_an_alarm_names_the_link(cause):
     links = list(links_of_air_defence())
@@ -53,6 +54,7 @@ def test_a_fault_on_any_link_makes_its_chain_late_and_an_alarm_names_the_link(ca
         assert any(f"link {link} " in alarm["sign"] for alarm in recording.alarms), link
 
 
+@pytest.mark.slow
 def test_no_alarm_names_a_link_that_has_no_fault():
     recording = started("air-defence", "blind")
     struck(recording, "surge", "filter", 20)
@@ -60,6 +62,7 @@ def test_no_alarm_names_a_link_that_has_no_fault():
     assert not any("link" in alarm["sign"] for alarm in recording.alarms)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["first-look", "classroom", "air-defence", "reference"])
 def test_a_fault_on_a_task_or_a_node_overloads_that_node(name):
     calm = started(name)

@@ -16,8 +16,8 @@ from qosdx.lab.setups import Setup
 from qosdx.lab.work import jobs
 from qosdx.lab.work.lessons import USUAL_EPISODES, USUAL_K, showing
 
-pytestmark = pytest.mark.usefixtures("compiled")
-PAGE = (Path(__file__).parents[3] / "docs" / "teaching.md").read_text(encoding="utf-8")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("compiled")]
+PAGE = (Path(__file__).parents[3] / "docs/guides/teaching.md").read_text(encoding="utf-8")
 
 
 def answers(number):

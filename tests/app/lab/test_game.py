@@ -51,6 +51,7 @@ def until_asked(setup):
     return tab
 
 
+@pytest.mark.slow
 def test_a_student_who_does_nothing_and_has_no_help_scores_as_no_manager():
     setup = round_of("classroom", 8, is_helped=False)
     recording, game, _ = played(setup)
@@ -63,12 +64,14 @@ def test_a_student_who_does_nothing_and_has_no_help_scores_as_no_manager():
     ]
 
 
+@pytest.mark.slow
 def test_the_help_only_sets_levels_and_the_download_repeats_it():
     recording, *_ = played(round_of("classroom", 8))
     assert set(recording.result.actions["action"]) == {"lower_qos", "raise_qos"}
     assert run(recording.inputs().scenario, seed=8).totals == recording.result.totals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["reference", "confusable-plain", "air-defence"])
 def test_a_round_on_a_long_scenario_has_up_to_ten_questions_and_eight_faults(name):
     recording, game, _ = played(round_of(name, 1, is_helped=False))
@@ -76,6 +79,7 @@ def test_a_round_on_a_long_scenario_has_up_to_ten_questions_and_eight_faults(nam
     assert 5 <= len(game.answers) <= 10
 
 
+@pytest.mark.slow
 def test_a_fault_that_has_just_ended_is_not_asked_about_as_no_fault():
     recording, game, _ = played(scripted(fault("surge", "camera", size=6, duration="0.9s")))
     alarm = recording.alarms[0]
@@ -83,6 +87,7 @@ def test_a_fault_that_has_just_ended_is_not_asked_about_as_no_fault():
     assert game.answers == []
 
 
+@pytest.mark.slow
 def test_the_student_is_told_the_truth_and_later_that_the_fault_has_ended():
     _, _, stops = played(scripted(fault("surge", "camera", size=5, duration="20.5s")))
     assert [(step, type(stop)) for step, stop in stops[1:]] == [(11, Feedback), (31, FaultSpan)]
@@ -114,6 +119,7 @@ def test_any_fault_on_the_node_is_right_and_so_is_one_that_looks_the_same(
     assert tab.game.right == is_right
 
 
+@pytest.mark.slow
 def test_a_scenario_that_is_named_after_its_fault_gets_another_that_does_harm():
     causes = set()
     for seed in range(6):

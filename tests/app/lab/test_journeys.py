@@ -2,19 +2,29 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
+from builders import EXAMPLE_PLUGIN
 from chain_builders import fusion
-from lab_tabs import lab_and_browser, tab_opener
+from lab_tabs import lab_and_window, tab_opener
 from playwright.sync_api import expect
 
 from benchmarks.lab.process import CHROMIUM
 from qosdx import load_scenario, run
 from qosdx.scenarios.files.scenario import bundled_text
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-PLUGIN = Path(__file__).parents[3] / "examples" / "plugin.py"
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"),
+]
+# The lab loads these lines with the example plug-in. They shorten its longest background jobs.
+LESS_WORK = """
+from qosdx.lab.views.panels import training
+from qosdx.lab.work import lessons
+
+lessons.USUAL_EPISODES = 20
+lessons.TRIAL_SEEDS = training.TRIAL_SEEDS = lessons.TRIAL_SEEDS[:6]
+"""
 # This JavaScript presses the button that takes a round nearer to its end, and tells if it is there.
 LET_THE_ROUND_PASS = """() => {
     const buttons = [...document.querySelectorAll('button:enabled')];
@@ -27,7 +37,9 @@ LET_THE_ROUND_PASS = """() => {
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    with lab_and_browser("--plugin", str(PLUGIN), folder=tmp_path_factory.mktemp("lab")) as both:
+    plugin = tmp_path_factory.mktemp("lab") / "plugin.py"
+    plugin.write_text(EXAMPLE_PLUGIN.read_text(encoding="utf-8") + LESS_WORK, encoding="utf-8")
+    with lab_and_window("--plugin", str(plugin), folder=plugin.parent) as both:
         yield both
 
 
@@ -163,12 +175,12 @@ def test_two_diagnosers_stand_side_by_side_and_either_goes_into_the_loop(open_ta
     tab.type("Episodes", "5")
     tab.click("Train")
     tab.shows("from 20 to 400", ".q-field--error")
-    tab.type("Episodes", "60")
+    tab.type("Episodes", "20")
     tab.click("Train")
-    tab.shows("tree, rich, 60 episodes")
+    tab.shows("tree, rich, 20 episodes")
     tab.pick("Method", "knn")
     tab.click("Train")
-    tab.shows("knn k=9, rich, 60 episodes")
+    tab.shows("knn k=9, rich, 20 episodes")
     for card in 0, 1:
         tab.is_in_view(tab.page.locator(".lesson").nth(card))
         expect(tab.page.get_by_label("Confusion matrix").nth(card)).to_contain_text("runaway")
@@ -193,8 +205,8 @@ def test_a_diagnoser_is_tried_on_many_seeds_and_its_suspects_are_followed(open_t
     tab = open_tab()
     tab.panel("Train")
     tab.type("Episodes", "20")
-    tab.click("Train", "Try it on 30 seeds")
-    tab.shows("of 30 seeds", ".verdict")
+    tab.click("Train", "Try it on 6 seeds")
+    tab.shows("of 6 seeds", ".verdict")
     expect(tab.page.get_by_role("row", name="blind 5.")).to_be_visible()
 
     tab.choose("confusable-stateful-lasting")

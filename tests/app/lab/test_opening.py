@@ -19,6 +19,7 @@ def changed(settings):
     return tomli_w.dumps(data).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled_names())
 def test_every_bundled_scenario_fits_the_lab_with_every_control_changed(name):
     base = opening.bundled(name)

@@ -22,6 +22,7 @@ def steps(subject, count):
     return subject
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["first-look", "dhall", "fault-lossy-link", "radar", "classroom"])
 def test_stepping_gives_the_totals_of_qosdx_run(name):
     recording = Recording(Setup.of(opening.bundled(name)), 1)
@@ -111,6 +112,7 @@ def test_the_ledger_so_far_is_that_of_a_run_which_ends_then():
     assert by_kind[0] == pytest.approx(by_kind[1], rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_suspects_and_probes_so_far_are_those_of_the_result():
     base = opening.bundled("confusable-stateful-lasting").with_settings({"duration": "400s"})
     recording = steps(Recording(Setup(base, "heuristic"), 1), 400)
@@ -124,6 +126,7 @@ def test_the_suspects_and_probes_so_far_are_those_of_the_result():
     assert len(recording.onlooker.probes()) == len(recording.result.probes) > 0
 
 
+@pytest.mark.slow
 def test_no_restart_and_no_other_scenario_loses_the_comparison():
     tab = Session(FIRST)
     for manager in "none", "blind":

@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
 PROGRAM = """
 import gc, sys
 from qosdx.core import compiling

@@ -144,6 +144,7 @@ def test_servers_that_come_and_go_are_no_change_and_hide_none(names):
     assert found[5].servers == ("a",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("servers", "window"), [(8, 60), (2, 8)])
 def test_short_windows_of_a_steady_small_cluster_stay_quiet(servers, window):
     rng = np.random.default_rng(1000)
@@ -151,6 +152,7 @@ def test_short_windows_of_a_steady_small_cluster_stay_quiet(servers, window):
     assert changes(pd.DataFrame(70 + drift + rng.normal(0, 2, drift.shape)), window=window) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["azure2017_28d_50", "bitbrains_rnd_aug_150"])
 def test_a_real_month_is_quiet_until_a_change_is_injected(data, name):
     values = read_series([data / "traces" / f"{name}.csv.gz"]).values

@@ -11,6 +11,7 @@ def cyclic(days, seed=0):
     return planted_fleet(8, 2, 2, samples=days * DAY, seed=seed)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [7, 10, 14, 28])
 def test_daily_and_weekly_cycles_are_no_shifts(days):
     for seed in range(4):
@@ -64,6 +65,7 @@ def test_under_bursts_a_shift_shows_in_the_floor():
     assert found[["start", "before", "after"]].to_numpy().tolist() == [[12 * DAY, 0, 20]]
 
 
+@pytest.mark.slow
 def test_nine_in_ten_steps_are_found_on_a_real_month(data):
     month = read_series([data / "traces" / "bitbrains_rnd_aug_150.csv.gz"]).values
     stepped, steps = with_steps(month.iloc[:, :50], 20, seed=0)
@@ -86,6 +88,7 @@ def test_blips_in_a_metric_that_is_mostly_zero_stay():
     assert set_aside(pd.DataFrame({"a": [0] * 50 + [5000] + [0] * 50}))[1].empty
 
 
+@pytest.mark.slow
 def test_real_traces_lose_no_sample(data):
     for path in (data / "traces").iterdir():
         assert set_aside(read_series([path]).values)[1].empty

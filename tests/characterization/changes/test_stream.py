@@ -31,6 +31,7 @@ def test_a_stream_agrees_with_the_batch_through_gaps_a_change_and_a_short_last_w
         pd.testing.assert_frame_equal(window.characterization.servers, alone.servers)
 
 
+@pytest.mark.slow
 def test_a_stream_does_not_grow():
     rng, stream, sizes = np.random.default_rng(0), Stream(list("abc"), 10), []
     for _ in range(2):

@@ -12,6 +12,7 @@ from qosdx.characterization.survey import survey
 from qosdx.formats.series import Series
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("day", "holds"), [(19, True), (12, False)])
 def test_the_claim_of_a_change_holds_only_on_the_papers_day(day, holds):
     values, _ = inject_change(planted_fleet(4, 2, 4, samples=20 * 288)[0], (day - 1) * 288, mean=40)

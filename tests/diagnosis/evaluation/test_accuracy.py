@@ -38,6 +38,7 @@ def test_folds_keep_episodes_whole_and_spread_each_cause():
         assert table["cause"][unseen].value_counts().tolist() == [4, 4, 4]
 
 
+@pytest.mark.slow
 def test_memorising_episodes_scores_at_chance_and_a_split_by_row_is_warned_of():
     table = snapshots(150, rows=1, noise=1e4).loc[np.repeat(range(150), 6)]  # no signal, copied
     nearest = {"1-nn": KnnDiagnoser(k=1)}
@@ -48,6 +49,7 @@ def test_memorising_episodes_scores_at_chance_and_a_split_by_row_is_warned_of():
         )
 
 
+@pytest.mark.slow
 def test_a_cause_with_one_episode_scores_zero_with_a_warning():
     table = pd.concat([snapshots(), snapshots(1, causes=("rare",), seed=1)])
     with pytest.warns(UserWarning, match="only one episode of 'rare'"):
@@ -60,6 +62,7 @@ def test_one_episode_cannot_be_cross_validated():
         evaluate(snapshots().assign(episode=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("test", "message"),
     [
@@ -78,6 +81,7 @@ def test_tables_that_each_count_episodes_from_zero_share_none():
     assert evaluate(first, second[second.columns[::-1]], "knn").warnings == ()
 
 
+@pytest.mark.slow
 def test_two_classifiers_of_one_class_are_both_scored():
     evaluation = evaluate(snapshots(), methods=[KnnDiagnoser(1), KnnDiagnoser(60), GaussianNB()])
     assert list(evaluation.methods) == ["knn", "knn 2", "GaussianNB"]
@@ -111,6 +115,7 @@ def test_without_varied_noise_the_features_are_perturbed_and_the_curve_says_so()
     assert curves["training_size"].points["training_snapshots"].tolist() == [12, 24, 48, 96, 192]
 
 
+@pytest.mark.slow
 def test_the_curve_against_k_equals_training_with_each_k():
     table = snapshots(noise=7)
     points = evaluate(table, methods="knn", curves=True).curves["k"].points.set_index("k")
@@ -119,6 +124,7 @@ def test_the_curve_against_k_equals_training_with_each_k():
         assert points.loc[k, "macro_f1"] == direct.macro_f1
 
 
+@pytest.mark.slow
 def test_a_cause_left_out_is_flagged_only_if_it_looks_different():
     table = snapshots(90)
     twins = table["cause"].eq("hog") & (table.index // 4 % 2 == 0)
@@ -129,6 +135,7 @@ def test_a_cause_left_out_is_flagged_only_if_it_looks_different():
     assert rates["false_flag_pct"].between(1, 10).all()
 
 
+@pytest.mark.slow
 def test_progress_ends_at_its_total():
     calls = []
     evaluate(snapshots(), methods="knn", curves=True, progress=lambda *call: calls.append(call))

@@ -54,6 +54,7 @@ def test_a_fault_whose_target_is_never_a_suspect_counts_as_missed():
     assert isnan(found["time_to_right_s"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rival", "share"),
     [((nan, nan, 0.2), 1), ((nan, nan, 0.4), 0), ((nan, nan, 0.3), 0.5), ((1, 5, 0.9), 1)],

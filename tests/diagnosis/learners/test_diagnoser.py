@@ -32,6 +32,7 @@ def tie_ridden(seed):
     return X, rng.permutation(np.repeat(["a", "b", "c"], 20)), rng.integers(0, 8, (80, 3)) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["knn", "rules", "tree", "forest"])
 def test_passes_scikit_learns_estimator_checks(name):
     results = check_estimator(DIAGNOSERS[name], on_skip=None)
@@ -49,6 +50,7 @@ def test_one_row_at_a_time_gives_the_answers_of_a_whole_table(diagnoser):
     assert [diagnosis.confidence for diagnosis in diagnoses] == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_ties_depend_on_neither_label_names_nor_row_order(diagnoser, seed):
     X, y, queries = tie_ridden(seed)
@@ -97,6 +99,7 @@ def test_duplicates_with_conflicting_labels_go_to_the_majority(diagnoser):
     assert diagnosis.confidence == pytest.approx(0.75, abs=0.08)
 
 
+@pytest.mark.slow
 def test_a_named_row_is_read_by_name(diagnoser):
     table = snapshots()
     diagnoser.fit(table[FEATURES], table["cause"])

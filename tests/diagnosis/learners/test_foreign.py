@@ -31,6 +31,7 @@ def by_name(classifier, column="cpu_pct"):
     return make_pipeline(make_column_transformer((StandardScaler(), [column])), classifier)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classifier", "features"),
     [
@@ -75,6 +76,7 @@ def test_a_classifier_that_needs_neither_gets_arrays_and_text():
     assert given == [(np.ndarray, "hog")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -96,12 +98,14 @@ def test_an_inner_split_by_group_gets_the_episodes(wrap):
     assert given[0] == TABLE["episode"].tolist()
 
 
+@pytest.mark.slow
 def test_a_stack_is_trained_although_it_has_no_predict_before_that():
     stack = StackingClassifier([("bayes", GaussianNB())])
     found = train(TABLE, stack).diagnose(TABLE)["cause"].tolist()
     assert found == stack.fit(TABLE[FEATURES], TABLE["cause"]).predict(TABLE[FEATURES]).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "classifier",
     [

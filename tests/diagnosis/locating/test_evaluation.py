@@ -19,6 +19,7 @@ def scores_of(answer, target="s1", cause="hog"):
     return evaluate_incidents([incident], methods={"m": Says(answer)}).summary.loc["m"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "top1", "top3"),
     [
@@ -76,6 +77,7 @@ class Remembers:
         return {target: 1} if target else {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [4, 22])
 def test_no_group_stands_on_both_sides_and_no_method_spoils_another(groups):
     twins = [replace(each, id=f"{each.id}{at}") for each in made_incidents(groups) for at in "ab"]
@@ -88,6 +90,7 @@ def test_no_group_stands_on_both_sides_and_no_method_spoils_another(groups):
         assert evaluate_incidents(twins, twins, [Remembers()]).summary["top1"]["Remembers"] == 1
 
 
+@pytest.mark.slow
 def test_a_lead_is_the_paired_difference_and_only_a_clear_one_is_claimed():
     found = evaluate_incidents(made_incidents(24), made_incidents(12, 100), ["tree"])
     top1 = found.summary["top1"]
@@ -115,6 +118,7 @@ def test_the_interval_holds_at_least_95_percent_when_groups_differ():
     assert covered >= 190  # Taking the incidents as independent gives far fewer.
 
 
+@pytest.mark.slow
 def test_the_baselines_on_real_incidents_agree_with_a_separate_study(data):
     found = evaluate_incidents(read_incidents(data / "incidents" / "boutique"), methods="heuristic")
     top1 = found.summary["top1"]

@@ -66,6 +66,7 @@ def test_a_series_that_leaves_zero_changes_by_a_finite_factor_in_either_directio
     assert rows.loc["a", "x_rise_z"] == rows.loc["b", "y_fall_z"] == pytest.approx(math.log(101))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["knn", "tree", "forest"])
 def test_a_learner_carries_over_to_a_larger_system_with_other_units_and_metrics(method):
     learner = SeriesLearner(method).fit(made_incidents(24))

@@ -23,6 +23,7 @@ def test_the_true_cause_restarts_a_runaway_and_never_a_surge():
     assert (restarts("runaway", "oracle"), restarts("surge", "oracle")) == (1, 0)
 
 
+@pytest.mark.slow
 def test_the_dearer_a_restart_the_likelier_its_cause_must_be():
     def least_chance(restart):
         costs = {"actions.restart": restart}
@@ -32,18 +33,21 @@ def test_the_dearer_a_restart_the_likelier_its_cause_must_be():
     assert least_chance("10s") < least_chance("100s") < least_chance("300s")
 
 
+@pytest.mark.slow
 def test_the_weights_follow_the_table_of_countermeasures_and_not_the_names():
     swapped = {"manager.countermeasures": {"surge": ["restart"], "runaway": ["lower_qos"]}}
     assert restarts("runaway", "diagnosed", Told(0.0), **swapped) == 1
     assert restarts("runaway", "diagnosed", Told(1.0), **swapped) == 0
 
 
+@pytest.mark.slow
 def test_blind_tries_a_restart_once_and_remembers_that_it_failed():
     settings = {"actions.restart": "1s", "manager.review": "2s"}
     assert restarts("surge", "blind", **settings) == 1
     assert restarts("surge", "blind", **settings, **{"manager.restart_chance": 0}) == 0
 
 
+@pytest.mark.slow
 def test_each_suspect_costs_the_diagnosers_delay_and_blind_pays_none():
     def first_action_s(manager, delay):
         found = actions("surge", manager, **{"manager.diagnosis_delay": delay})
@@ -54,6 +58,7 @@ def test_each_suspect_costs_the_diagnosers_delay_and_blind_pays_none():
     assert first_action_s("blind", "2s") == first_action_s("blind", "0s")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", [{"manager.raise_margin": 0.06}, {"actions.qos_pause": "5s"}])
 def test_a_margin_or_a_cost_makes_levels_change_less_often(setting):
     busy = {"duration": "150s", "cluster.nodes": 2, "taskset.tasks": 10, "workload.scale": 1.4}

@@ -58,6 +58,7 @@ def ramp(detector, policy="blind", **settings):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["trend", "holt"])
 def test_a_forecast_alarm_comes_early_and_is_diagnosed_like_any_other(name):
     def first_alarm_s(result):
@@ -98,6 +99,7 @@ def test_the_nodes_are_characterized_as_the_run_goes():
     assert classes.tolist() == [["deterministic", "random", "negligible", "negligible"]] * 4
 
 
+@pytest.mark.slow
 def test_steering_smooths_a_random_node():
     def alarms(steer):
         found = fleet(
@@ -117,6 +119,7 @@ def test_steering_consolidates_only_a_negligible_node_whose_load_is_low():
     assert "n4" not in set(actions.query("action == 'sleep'")["source"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steer", [True, False])
 def test_a_change_signal_starts_the_detector_afresh_if_it_steers(steer):
     born_at = []

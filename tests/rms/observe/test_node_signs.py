@@ -74,6 +74,7 @@ def last(built):
     return snapshots(built).iloc[-1][list(FEATURES)].to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", [1, 2])
 @pytest.mark.parametrize("cause", CASES)
 def test_each_fault_gives_its_own_signs_and_no_other(cause, speed):
@@ -104,6 +105,7 @@ def test_a_task_that_leaves_as_declared_is_no_sign(script):
     assert set(later["part_departed"]) == set(later["node_departed_cpu_pct"]) == {0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", CASES)
 def test_the_heuristic_names_each_cause_without_having_seen_it(cause):
     model = train(snapshots(worked_example([fault("lull", size=0.5)])), "heuristic")

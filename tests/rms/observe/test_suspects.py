@@ -35,6 +35,7 @@ def test_a_task_is_a_suspect_by_its_readings_and_not_by_its_fault():
     assert list(last_rows([fault("surge", "a", size=1.3)]).index) == ["n1", "cluster"]
 
 
+@pytest.mark.slow
 def test_raw_history_is_the_last_readings_the_latest_first():
     built = load_scenario("confusable-plain", {"cluster.nodes": 2, "taskset.tasks": 8})
     table = generate(built, 4, history=3)
@@ -61,6 +62,7 @@ def test_a_model_for_other_monitors_is_refused_with_the_remedy():
         run(load_scenario("confusable-plain"), manager="diagnosed", model=model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "size", "elasticity", "diagnosis"),
     [("surge", 3, 1.0, {"surge", "heavy_input"}), ("runaway", 2, 0.25, {"runaway"})],
@@ -85,6 +87,7 @@ def test_work_follows_a_change_of_level_and_a_spinning_thread_does_not(
     assert (last["rank"], last["diagnosis"] in diagnosis) == (1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "target"),
     [

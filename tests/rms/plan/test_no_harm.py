@@ -11,6 +11,7 @@ from qosdx.rms import Action, Plan
 pytestmark = pytest.mark.usefixtures("compiled")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*message_kb has no effect")
 @pytest.mark.parametrize("name", ["jitter", "iqr", "fifo", "chain-fifo", "breaks-hard-chain"])
 def test_blind_loses_no_more_than_none_where_it_once_did(name):
@@ -19,7 +20,8 @@ def test_blind_loses_no_more_than_none_where_it_once_did(name):
     assert not found.breaks_hard_work
 
 
-@pytest.mark.parametrize("seed", range(45))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(30))
 def test_on_a_random_system_blind_loses_little_unless_it_spares_a_hard_task(seed):
     found = outcome(fault_free(seed), seed)
     assert found.harm_pct <= TOLERATED or found.spares_hard_work

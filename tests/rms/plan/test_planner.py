@@ -8,6 +8,7 @@ from benchmarks.manager import allocator
 from qosdx import Simulation, load_scenario, run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("nodes", "tasks", "exact"), [(4, 12, True), (8, 40, False)])
 def test_the_allocator_reaches_92_percent_of_scipys_bound(nodes, tasks, exact):
     """The bound fills each node to 100%, and the planner stays about 3 points below that."""
@@ -36,6 +37,7 @@ def test_an_action_is_taken_only_if_it_earns_back_its_cost(migration, moved):
     assert result.tasks["nodes"].str.contains("n2").any() == moved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", ["first-fit", "exhaustive", "blind", "oracle", "wrong"])
 def test_levels_are_restored_after_a_fault_and_then_all_is_quiet(manager):
     result = run(load_scenario("fault-surge", {"duration": "400s"}), manager=manager)
@@ -44,6 +46,7 @@ def test_levels_are_restored_after_a_fault_and_then_all_is_quiet(manager):
     assert result.actions["time_s"].max() < 250
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("later", "drops"), [([], 0), ([fault("cpu_hog", "n2", "60s", size=0.48)], 1)]
 )
@@ -56,6 +59,7 @@ def test_a_replica_is_dropped_only_when_its_room_is_needed(later, drops):
     assert (actions["time_s"][1:] > 60).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.0, 0.1])
 def test_steady_overload_does_not_make_the_manager_oscillate(noise):
     tasks = [task(count=14, levels=LEVELS)]
@@ -89,6 +93,7 @@ def test_a_hard_task_is_not_the_one_that_is_moved():
     assert result.totals["hard_failures"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "trouble", [{"actions.failure": 0.4}, {"monitors.dropout": 0.3}, {"monitors.delay": "4s"}]
 )
@@ -122,6 +127,7 @@ def test_a_wrong_diagnosis_only_delays_the_cure():
     assert result.incidents["ended_by"][0] == "restart"
 
 
+@pytest.mark.slow
 def test_a_slow_diagnosis_costs_its_time_in_deadlines():
     def recovery_s(delay):
         result = run(load_scenario("fault-global-surge", {"manager.diagnosis_delay": delay}))
@@ -188,6 +194,7 @@ def test_a_sporadic_tasks_load_is_that_of_its_busiest_ten_seconds():
     assert load([0, 30]) == pytest.approx(0.05 / 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", ACTING)
 @pytest.mark.parametrize(
     "hopeless",

@@ -24,6 +24,7 @@ def restarts_s(result):
     return result.actions.query("action == 'restart'")["time_s"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("cause", SIZES)
 def test_the_rules_soon_restart_a_runaway_and_never_a_surge_that_looks_the_same(cause, seed):
@@ -65,6 +66,7 @@ def test_nothing_is_probed_if_the_answer_is_clear_or_does_not_matter(size, chanc
     assert not result.actions["is_probe"].any()
 
 
+@pytest.mark.slow
 def test_the_less_sure_a_diagnosis_the_more_its_trouble_must_cost_before_a_restart():
     built = struck(fault("runaway", "a", size=2.5), duration="200s")
     sure, unsure, doubtful = (
@@ -94,12 +96,14 @@ def test_a_failed_restart_does_not_shelter_a_later_runaway():
     assert result.incidents["ended_by"][1] == "restart"
 
 
+@pytest.mark.slow
 def test_restarts_that_fail_come_ever_more_rarely():
     built = struck(fault("surge", "a", size=3.5), duration="900s", **{"manager.doubt_after": "30s"})
     first, second, third, *_ = restarts_s(run(built, manager="diagnosed", model=Told(1.0)))
     assert 60 < second - first < 120 < third - second
 
 
+@pytest.mark.slow
 def test_episodes_hold_the_rows_that_a_probing_manager_meets():
     table = generate(load_scenario("confusable-stateful-lasting"), 6).query("is_task == 1")
     assert (table["meta_alarm"] == "follow_up").any()

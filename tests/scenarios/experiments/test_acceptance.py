@@ -55,6 +55,7 @@ def test_many_seeds_of_fixed_tasks_or_too_many_sets_are_refused():
         check_many(load_scenario("random-sets"), seeds=10**9)
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_plot_and_its_table(qosdx, tmp_path):
     vary = "--vary", f"{LOAD}=0.9,0.3", "--vary", f"{SCHEDULER}=edf,rm"
     words = "check", "random-sets", *vary, "--seeds", 4, "--jobs", 1, "--out", tmp_path / "sets"

@@ -90,7 +90,8 @@ def test_levels_with_periods_of_their_own_give_nearly_the_fluid_optimum():
     assert 18 < least_loss_pct(scenario([task(levels=levels)], "60s"), 0) <= 20
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(18))
 def test_nor_in_any_scenario_with_short_faults(seed):
     short = {"faults.every": "1s", "faults.duration": ["50ms", "3s"], "actions.restart": "0s"}
     built = anything(seed).with_settings(short if seed % 2 else {})

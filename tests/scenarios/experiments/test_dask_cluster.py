@@ -10,26 +10,29 @@ import qosdx as package
 from qosdx import InputError, compare, load_scenario, sweep
 from qosdx.core.errors import Notice
 
+pytestmark = pytest.mark.slow
+
 
 def swept(folder, **options):
     grid = {"monitors.noise": [0.0, 0.1]}
-    return sweep(load_scenario("first-look"), grid, folder, ["none", "blind"], seeds=5, **options)
+    short = load_scenario("first-look", {"duration": "20s"})  # Its fault strikes at 15 s.
+    return sweep(short, grid, folder, ["none", "blind"], seeds=5, **options)
 
 
-def test_dask_gives_the_serial_result_though_a_worker_is_killed(dask, tmp_path):
+def test_dask_gives_the_serial_result_though_a_worker_is_killed(shared_dask, tmp_path):
     def kill_one(done, total):
         if done == 4:
             victim.kill()
 
-    victim, _ = dask.add_workers(2)
-    found = swept(tmp_path / "out", cluster=dask.address, progress=kill_one)
+    [victim] = shared_dask.add_workers()
+    found = swept(tmp_path / "out", cluster=shared_dask.address, progress=kill_one)
     assert victim.wait(timeout=60) != 0
     pd.testing.assert_frame_equal(found.runs, swept(tmp_path / "serial").runs)
 
     (trace := tmp_path / "load.csv").write_text("time_s,x\n0,1\n60,3\n")
     traced = load_scenario("first-look", {"workload.trace": trace})
     trace.unlink()  # so no worker can be reading it
-    remote = compare(traced, ["none"], seeds=2, cluster=dask.address).runs
+    remote = compare(traced, ["none"], seeds=2, cluster=shared_dask.address).runs
     pd.testing.assert_frame_equal(remote, compare(traced, ["none"], seeds=2).runs)
 
 

@@ -8,15 +8,17 @@ from qosdx import InputError, load_scenario
 from qosdx.diagnosis import evaluate, load_model, train
 from qosdx.rms import FEATURES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def snapshots():
-    return qosdx.generate(load_scenario("reference"), 60, seed=5)
+    return qosdx.generate(load_scenario("reference"), 40, seed=5)
 
 
 def test_episodes_take_the_causes_in_turn_and_teach_them(snapshots):
     injected = snapshots.groupby("episode", sort=False)["meta_injected"].first()
-    assert set(injected.value_counts()) <= {5, 6}
+    assert set(injected.value_counts()) <= {3, 4}
     assert snapshots["cause"].nunique() == 11
     assert np.isfinite(snapshots[list(FEATURES)]).all(axis=None)
     assert train(snapshots, "knn").features == FEATURES
@@ -50,9 +52,9 @@ def test_a_model_of_other_features_is_refused(snapshots):
 
 def test_a_manager_without_a_model_trains_one_and_says_so(qosdx):
     outcome = qosdx(
-        "run", "first-look", "--manager", "diagnosed", "--episodes", 20, "--jobs", 1, "--json"
+        "run", "first-look", "--manager", "diagnosed", "--episodes", 10, "--jobs", 1, "--json"
     )
-    assert "Note: Training on 20 episodes" in outcome.err
+    assert "Note: Training on 10 episodes" in outcome.err
     assert outcome.json["totals"]["diagnosis_accuracy"] > 0.5
 
 

@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 import qosdx
 from qosdx.diagnosis import evaluate, train
 
+pytestmark = pytest.mark.slow
+
 
 class Tiring(ClassifierMixin, BaseEstimator):
     """It gives one answer to its first three questions, and another ever after."""

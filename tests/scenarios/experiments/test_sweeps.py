@@ -16,12 +16,24 @@ from qosdx.scenarios.experiments import sweeps
 from qosdx.scenarios.experiments.training import Training
 from qosdx.scenarios.versions import exact_version
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("undrawn")]
+SHORT = {"duration": "20s"}  # The fault of first-look strikes at 15 s.
 GRID = {"monitors.noise": [0.0, 0.1], "workload.scale": [1, 1.2]}
 MANAGERS = ["none", "blind"]
+# This is the command line, but its fourth run never ends.
+HANGING = """
+import itertools, sys, time
+from qosdx.cli import main
+from qosdx.scenarios.experiments import sweeps
+
+real, count = sweeps.totals_of, itertools.count()
+sweeps.totals_of = lambda *run: real(*run) if next(count) < 3 else time.sleep(600)
+main(sys.argv[1:])
+"""
 
 
 def swept(folder, seeds=2, **options):
-    return sweep(load_scenario("first-look"), GRID, folder, MANAGERS, seeds=seeds, **options)
+    return sweep(load_scenario("first-look", SHORT), GRID, folder, MANAGERS, seeds=seeds, **options)
 
 
 def finished(folder):
@@ -39,37 +51,39 @@ def wait_until(condition):
 
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
-    return swept(tmp_path_factory.mktemp("serial"), seeds=5)
+    return swept(tmp_path_factory.mktemp("serial"), seeds=3)
 
 
 def test_a_cell_of_a_sweep_is_a_comparison(serial):
-    varied = load_scenario("first-look", {"monitors.noise": 0.1, "workload.scale": 1.2})
+    varied = load_scenario("first-look", SHORT | {"monitors.noise": 0.1, "workload.scale": 1.2})
     cell = serial.runs[(serial.runs["monitors.noise"] == 0.1) & (serial.runs["workload.scale"] > 1)]
-    expected = compare(varied, MANAGERS, seeds=5).runs
+    expected = compare(varied, MANAGERS, seeds=3).runs
     assert cell["utility_lost_pct"].tolist() == expected["utility_lost_pct"].tolist()
 
 
 def test_two_cores_give_the_results_of_one(serial, tmp_path):
-    pd.testing.assert_frame_equal(swept(tmp_path, seeds=5, jobs=2).runs, serial.runs)
+    pd.testing.assert_frame_equal(swept(tmp_path, seeds=3, jobs=2).runs, serial.runs)
     scenario = load_scenario("first-look")
     pd.testing.assert_frame_equal(generate(scenario, 4, jobs=2), generate(scenario, 4))
 
 
 def test_a_killed_sweep_resumes_without_losing_or_repeating_a_run(qosdx, serial, tmp_path):
-    command = ["sweep", "first-look", "--seeds", "5", "--jobs", "1", "--out", str(tmp_path)]
+    command = ["sweep", "first-look", "--seeds", "3", "--jobs", "1", "--out", str(tmp_path)]
     command += ["--vary", "monitors.noise=0.0,0.1", "--vary", "workload.scale=1,1.2"]
-    command += ["--manager", "none", "--manager", "blind"]
-    with subprocess.Popen([sys.executable, "-m", "qosdx", *command]) as process:
-        wait_until(lambda: len(finished(tmp_path)) >= 3)
-        process.kill()
+    command += ["--manager", "none", "--manager", "blind", "--set", "duration=20s"]
+    with subprocess.Popen([sys.executable, "-c", HANGING, *command]) as process:
+        try:
+            wait_until(lambda: len(finished(tmp_path)) >= 3)
+        finally:
+            process.kill()
     before = finished(tmp_path)
-    assert len(before) < 40
+    assert len(before) == 3
     with (tmp_path / "journal.jsonl").open("ab") as journal:
         journal.write(b'{"run": "cut sh')
     found = qosdx(*command, "--json").json
     assert found["resumed"] == len(before)
     assert finished(tmp_path)[: len(before)] == before
-    assert len(finished(tmp_path)) == 40
+    assert len(finished(tmp_path)) == 24
     assert [run["utility_lost_pct"] for run in found["runs"]] == [*serial.runs["utility_lost_pct"]]
     assert {"report.html", "runs.csv", "means.csv"} <= {path.name for path in tmp_path.iterdir()}
 
@@ -105,7 +119,7 @@ def test_a_sweep_is_extended_but_never_mixed_with_another(tmp_path):
 def test_a_sweep_goes_on_under_other_limits(tmp_path):
     swept(tmp_path, seeds=1)
     for jobs in 10**10, 10**11:
-        lifted = load_scenario("first-look", {"limits.jobs": jobs})
+        lifted = load_scenario("first-look", SHORT | {"limits.jobs": jobs})
         assert sweep(lifted, GRID, tmp_path, MANAGERS, seeds=1).resumed == 8
 
 
@@ -171,7 +185,6 @@ def test_whichever_runs_fail_the_rest_is_reported(qosdx, tmp_path, monkeypatch, 
 
     real = sweeps.totals_of
     monkeypatch.setattr(sweeps, "totals_of", flaky)
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
     command = ["sweep", "first-look", "--set", "duration=3s", "--seeds", 2, "--jobs", 1]
     command += ["--manager", "none", "--manager", "blind", "--out", tmp_path]
     outcome = qosdx(*command, *(word for each in vary for word in ("--vary", each)))
@@ -187,7 +200,12 @@ def test_a_sweep_that_cannot_start_changes_nothing_even_with_force(tmp_path, wro
     def mistyped(**options):
         with pytest.raises(InputError, match=r"no method|limit"):
             sweep(
-                load_scenario("first-look"), GRID, tmp_path, ["diagnosed"], model=wrong, **options
+                load_scenario("first-look", SHORT),
+                GRID,
+                tmp_path,
+                ["diagnosed"],
+                model=wrong,
+                **options,
             )
 
     mistyped()

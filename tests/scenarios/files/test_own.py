@@ -15,6 +15,7 @@ from qosdx.rms import Action, Plan
 from qosdx.scenarios.files.own import Own
 from qosdx.sim import Effect, Fault
 
+pytestmark = pytest.mark.slow
 SHORT = load_scenario("first-look", {"duration": "30s"})
 
 
@@ -61,15 +62,14 @@ def test_managers_are_classes_instances_or_labelled_and_each_run_has_its_own():
     assert run(SHORT, manager=Restarts).manager == "Restarts"
 
 
-def test_parts_from_a_module_that_workers_cannot_import_give_the_serial_result(dask):
+def test_parts_from_a_module_that_workers_cannot_import_give_the_serial_result(shared_dask):
     built = SHORT.with_settings({"faults.every": "10s", "faults.causes": ["surge"]})
     parts = {"detector": Wary, "scheduler": Tiring(), "faults": [Brownout()]}
     serial = compare(built, [Restarts(2)], seeds=3, **parts).runs
     for left_out in parts:
         others = {kind: part for kind, part in parts.items() if kind != left_out}
         assert not compare(built, [Restarts(2)], seeds=3, **others).runs.equals(serial)
-    dask.add_workers()
-    for where in {"jobs": 2}, {"cluster": dask.address}:
+    for where in {"jobs": 2}, {"cluster": shared_dask.address}:
         found = compare(built, [Restarts(2)], seeds=3, **parts, **where).runs
         pd.testing.assert_frame_equal(found, serial)
 

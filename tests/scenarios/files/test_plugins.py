@@ -17,6 +17,7 @@ from qosdx import InputError, Simulation, load_scenario
 from qosdx.diagnosis import train
 from qosdx.rms import Plan
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 HOT = {"faults": {"every": "30s", "duration": "20s", "causes": ["overheating", "surge"]}}
 ALL_FOUR = HOT | {"manager.detector": "wary", "nodes.right.scheduler": "sjf", "duration": "30s"}
 
@@ -79,6 +80,7 @@ def test_the_example_manager_evacuates_and_admits(mine):
     assert set(result.tasks["nodes"]) == {"right"}
 
 
+@pytest.mark.slow
 def test_a_new_fault_is_drawn_labelled_learned_and_answered_with_its_countermeasures(mine):
     hot = load_scenario("first-look", HOT | {"faults.sizes.overheating": 0.35}, plugins=[mine])
     drawn = api.run(hot.with_settings({"faults.every": "5s"}), manager="none").incidents.query(
@@ -103,14 +105,16 @@ def test_a_new_fault_is_drawn_labelled_learned_and_answered_with_its_countermeas
         assert kinds | {"raise_qos", "drop_replica"} in heard
 
 
+@pytest.mark.slow
 def test_loading_a_plug_in_changes_no_result_that_does_not_name_it(mine):
     settings = {"duration": "30s", "faults.every": "3s"}
     plain, loaded = (load_scenario("reference", settings, plugins=p) for p in ([], [mine]))
     assert api.run(plain, manager="wrong").totals == api.run(loaded, manager="wrong").totals
 
 
+@pytest.mark.slow
 def test_every_run_starts_afresh_here_on_other_cores_and_on_a_worker_without_the_file(
-    mine, tmp_path, dask
+    mine, tmp_path, shared_dask
 ):
     (stateful := tmp_path / "stateful.py").write_text(STATEFUL)
     settings = ALL_FOUR | {"nodes.left.scheduler": "tiring"}
@@ -122,8 +126,7 @@ def test_every_run_starts_afresh_here_on_other_cores_and_on_a_worker_without_the
     alone = api.compare(built, managers, seeds=1, first_seed=1002).runs
     pd.testing.assert_frame_equal(serial[alone.columns].tail(2).reset_index(drop=True), alone)
     assert set(serial.query("manager == 'once'")["actions"]) == {1}
-    dask.add_workers()
-    for where in {"jobs": 2}, {"cluster": dask.address}:
+    for where in {"jobs": 2}, {"cluster": shared_dask.address}:
         pd.testing.assert_frame_equal(api.compare(built, managers, seeds=3, **where).runs, serial)
         pd.testing.assert_frame_equal(api.generate(built, 2, **where), api.generate(built, 2))
 
@@ -134,6 +137,7 @@ def test_check_claims_no_more_of_an_unknown_scheduler_than_its_load_proves(qosdx
     assert qosdx(*command, "--set", "workload.scale=2").json["verdict"] == "unschedulable"
 
 
+@pytest.mark.slow
 def test_a_run_folder_records_its_plug_in_and_never_runs_it_unasked(qosdx, mine, tmp_path):
     mine.write_text(mine.read_text() + "print('loaded')\n")
     out = tmp_path / "out"
@@ -155,6 +159,7 @@ def test_a_run_folder_records_its_plug_in_and_never_runs_it_unasked(qosdx, mine,
     assert "mine.py has changed" in qosdx("run", out, "--plugin", mine).err
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_a_further_plug_in_and_refuses_a_changed_one(mine, tmp_path):
     def swept(managers, *more, force=False):
         built = load_scenario("first-look", {"duration": "20s"}, plugins=[mine, *more])
@@ -189,6 +194,7 @@ def test_a_missing_part_is_named_with_the_flag_that_loads_it(qosdx, setting):
     assert (outcome.code, "--plugin FILE.py" in outcome.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
@@ -259,6 +265,7 @@ def test_a_file_without_parts_or_with_anothers_names_is_refused(mine, tmp_path):
         load_scenario("first-look", plugins=[mine, tmp_path / "twin.py"])
 
 
+@pytest.mark.slow
 def test_all_managers_include_the_files_and_its_prints_spoil_no_json(qosdx, tmp_path):
     (stateful := tmp_path / "stateful.py").write_text(STATEFUL)
     command = ["compare", "first-look", "--plugin", stateful, "--method", "heuristic"]
@@ -270,6 +277,7 @@ def test_all_managers_include_the_files_and_its_prints_spoil_no_json(qosdx, tmp_
     assert record["parts"] == ["manager once"]
 
 
+@pytest.mark.slow
 def test_an_installed_package_needs_no_flag_and_a_broken_one_stops_nothing(tmp_path):
     (package := tmp_path / "thermal").mkdir()
     shutil.copy(EXAMPLE_PLUGIN, package / "inner.py")

@@ -17,6 +17,7 @@ MADE = json.loads((FIXTURES / "simso" / "expected.json").read_text())
 KEYS = ("released", "completed", "deadline_misses", "worst_response_ms")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_a_saved_file_and_its_conversion_give_simsos_results(qosdx, tmp_path, path):
     assert qosdx("convert", path, "--out", tmp_path / "ours.toml").code == 0
@@ -36,6 +37,7 @@ def test_partitions_speeds_sporadic_tasks_and_tiny_costs_give_simsos_results(nam
         assert found.at[task, "worst_response_ms"] == pytest.approx(worst_ms, abs=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", simso_agreement.SCHEDULERS)
 def test_files_full_of_ties_give_simsos_results_unless_it_is_at_fault(tmp_path, scheduler):
     stored, names = json.loads(simso_agreement.ANSWERS.read_text()), simso_agreement.SCHEDULERS

@@ -58,6 +58,7 @@ def test_a_scenario_is_no_table_whatever_its_suffix(convert):
     assert "Remove --unit" in convert(text, *MS)[0].err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "flags"),
     [

@@ -55,6 +55,7 @@ def test_a_chains_alarm_shows_its_stages_and_the_slow_link():
     assert slowest == explained.verdicts[0].target == scenario.file.faults.script[0].target
 
 
+@pytest.mark.slow
 def test_a_models_probabilities_and_nearest_cases_agree_with_its_diagnosis(compiled):
     scenario = load_scenario("first-look", {"faults.causes": ["surge", "cpu_hog"]})
     model = train(generate(scenario, 8), "knn")

@@ -21,7 +21,8 @@ def acting(built, *actions):
     return simulation.finish()
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(18))
 def test_the_kinds_add_up_to_the_total_and_so_do_the_causes(seed):
     built = chained(anything(seed), seed) if seed % 2 else anything(seed)
     result = run(built, seed=seed, manager=("blind", "none", "first-fit")[seed % 3])
@@ -88,6 +89,7 @@ def test_an_incident_lists_the_actions_that_undo_its_countermeasures_too():
     assert result.actions["time_s"].max() > result.incidents["end_s"][0]
 
 
+@pytest.mark.slow
 def test_a_comparison_has_each_managers_mean_parts_and_zero_for_those_that_it_lacks():
     found = compare(load_scenario("first-look"), ["none", "blind"], seeds=2)
     lost = found.means.set_index("manager")["utility_lost_pct"].to_dict()

@@ -10,7 +10,10 @@ import qosdx
 from qosdx import InputError, load_scenario
 from qosdx.diagnosis import load_model, train
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 
+
+@pytest.mark.slow
 def test_a_run_folder_loads_whole_and_runs_again_to_the_same_numbers(qosdx, tmp_path):
     from qosdx import load_run, run, save_run
 
@@ -31,6 +34,7 @@ def test_a_run_folder_loads_whole_and_runs_again_to_the_same_numbers(qosdx, tmp_
         save_run(result, tmp_path / "first")
 
 
+@pytest.mark.slow
 def test_a_rerun_warns_when_its_trace_has_changed(qosdx, tmp_path):
     (trace := tmp_path / "load.csv").write_text("time,x\n0,1\n60,3\n")
     qosdx("run", "edf-vs-rm", "--set", f"workload.trace={trace}", "--out", tmp_path / "run")
@@ -66,6 +70,7 @@ def test_a_newer_or_damaged_run_folder_gets_a_clear_error(tmp_path, name, text, 
         qosdx.load_run(tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_diagnoses_and_readings_are_stored_and_made_again(qosdx, tmp_path):
     from qosdx import load_run
 

@@ -79,6 +79,7 @@ def watched(script, detector=None, **settings):
     return Simulation(built, manager=Idle(), detector=detector).finish().totals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "settings", "false"),
     [

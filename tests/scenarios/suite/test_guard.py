@@ -1,6 +1,6 @@
 """Suite 1 is published, so no change to qosdx may alter its results.
 
-If one of these tests fails, do not update its figures. docs/suite.md says what to do instead.
+If one of these tests fails, do not update its figures. CONTRIBUTING.md says what to do instead.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from qosdx.scenarios.experiments.workers import Workers
 from qosdx.scenarios.suite.plan import SUITES
 from qosdx.scenarios.suite.shipped import load_shipped, reproduced
 
+pytestmark = pytest.mark.slow
 PLAN = SUITES[1]
 STORED = FIXTURES / "suite-1-miniature.json"
 # Between them, these take every path from an episode to a score and to a run.

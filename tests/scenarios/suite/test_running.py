@@ -18,6 +18,7 @@ from qosdx.scenarios.suite import plan, running
 from qosdx.scenarios.suite.code import code_record
 from qosdx.scenarios.suite.shipped import Shipped
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("undrawn")]
 ONE_CAUSE = {"faults.causes": ["surge"]}  # Every cause gets a test episode.
 TINY = plan.SuitePlan(1, ("fault-surge", "fault-runaway"), 2, 3, 1000, "1ms", settings=ONE_CAUSE)
 MINE = "import helper\n\nclass Mine:\n    def rank(self, series, start):\n        return {}\n"

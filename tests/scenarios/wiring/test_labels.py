@@ -6,6 +6,7 @@ from builders import Idle, fault, scenario, task
 from qosdx import Simulation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "cause"),
     [

@@ -26,6 +26,7 @@ def restarts_s(result):
     return result.actions.query("action == 'restart'")["time_s"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("diagnose", ["suspects", "alarms"])
 def test_without_a_cause_the_manager_guesses_as_blind_does(diagnose):
     settings = {"manager.diagnose": diagnose}
@@ -34,6 +35,7 @@ def test_without_a_cause_the_manager_guesses_as_blind_does(diagnose):
     assert managed(Says(1.0), settings).actions.equals(blind.actions)
 
 
+@pytest.mark.slow
 def test_the_ranking_and_the_causes_decide_whether_a_task_is_restarted():
     settings = {"monitors.detail": "plain", "manager.restart_chance": 1.0, "actions.restart": "5s"}
     [ill] = qosdx.run(runaway(), manager="none").incidents["target"]
@@ -81,6 +83,7 @@ def test_an_unknown_cause_gets_a_warning_and_a_failure_names_its_place():
         managed(Says(lambda names: 1 / 0))
 
 
+@pytest.mark.slow
 def test_only_one_fault_begins_in_an_incident_and_its_series_show_it():
     causes = ["runaway", "crash", "congested_link", "global_surge"]
     settings = {"faults.causes": causes, "faults.ramp_share": 0, "manager.dry_run": True}
@@ -103,6 +106,7 @@ def test_a_task_and_a_node_of_one_name_are_two_targets():
     assert incident.target == "cluster (node)"
 
 
+@pytest.mark.slow
 def test_the_example_tells_a_runaway_from_a_surge_by_the_probe():
     for cause in "runaway", "surge":
         settings = STATEFUL | {"monitors.detail": "plain", "actions.restart": "10s"}

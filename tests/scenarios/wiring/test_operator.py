@@ -34,6 +34,7 @@ def meddle(simulation, rng):
                 simulation.act(kind, **{key: given[key] for key in ACTION_KINDS[kind].needs})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", ["none", "oracle"])
 @pytest.mark.parametrize("name", ["classroom", "air-defence"])
 def test_a_run_folder_repeats_all_that_was_done_by_hand(name, manager, tmp_path, compiled):

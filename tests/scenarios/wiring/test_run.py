@@ -14,24 +14,16 @@ import qosdx
 from qosdx import Simulation, load_scenario
 from qosdx.core.errors import Notice
 
+pytestmark = pytest.mark.slow
 BUSY = {"duration": "60s", "faults.every": "8s"}
 
 
 def test_one_seed_gives_one_result_in_any_process_and_under_any_hash_seed():
     def output(hash_seed):
         settings = [word for key, value in BUSY.items() for word in ("--set", f"{key}={value}")]
-        command = [
-            sys.executable,
-            "-m",
-            "qosdx",
-            "run",
-            "reference",
-            "--manager",
-            "wrong",
-            "--json",
-        ]
+        command = [sys.executable, "-m", "qosdx", "run", "reference", "--manager", "wrong"]
         environment = {**os.environ, "PYTHONHASHSEED": hash_seed}
-        return subprocess.check_output([*command, *settings], env=environment)
+        return subprocess.check_output([*command, *settings, "--json"], env=environment)
 
     here = qosdx.run(load_scenario("reference", BUSY), manager="wrong")
     first = output("1")

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from builders import TROUBLES, scenario, task
 from chain_builders import (
@@ -20,8 +21,10 @@ from chain_builders import (
 )
 
 from qosdx import check, check_chains, check_many, load_scenario, run
+from qosdx.scenarios.schedulability import verdicts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
 def test_a_bound_covers_the_worst_latency_and_equals_pycpas(case):
     bounds = check_chains(of_case(case)).set_index("chain")["latency_bound_ms"].fillna(math.inf)
@@ -31,6 +34,7 @@ def test_a_bound_covers_the_worst_latency_and_equals_pycpas(case):
             assert bounds[name] == theirs + 2 * ((case["id"], name) == ("chain-18", "D"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", FORKS, ids=[case["id"] for case in FORKS])
 def test_the_bound_of_a_graph_covers_its_worst_latency_and_equals_pycpas(case):
     bounds = check_chains(of_graph_case(case)).set_index("chain")["latency_bound_ms"]
@@ -70,11 +74,12 @@ def test_a_ladder_of_forks_with_millions_of_paths_is_bounded_quickly():
     assert check_chains(built)["latency_bound_ms"][0] == 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", ["fp", "rm", "dm", "edf", "fifo"])
 @pytest.mark.parametrize("kind", ["line", "graph", "implicit", "let"])
 def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, kind, compiled):
     """With replicas, two cores, queues on links, aborts, overheads and cheaper jobs."""
-    bounded, verdicts = 0, set()
+    bounded, seen = 0, set()
     for seed in range(10):
         rng = np.random.default_rng([seed, ord(scheduler[0]), len(scheduler)])
         settings = {"nodes.*.context_switch": "0.5ms"} if seed % 4 == 1 else {}
@@ -85,20 +90,21 @@ def test_no_run_exceeds_a_bound_or_belies_a_verdict(scheduler, kind, compiled):
         else:
             system = random_system(rng, slack=3 if kind == "line" else 6, forks=kind == "graph")
         built = of_system(scheduler, *system, 20_000, settings)
-        found, result = check_chains(built), run(built)
+        checked, result = verdicts(built, 0), run(built)
+        found, tasks = pd.DataFrame(checked.chains), pd.DataFrame(checked.tasks)
         longest = result.chains[["worst_latency_ms", "max_reaction_ms", "max_age_ms"]].max(axis=1)
         assert not (longest > found["latency_bound_ms"]).any(), seed
         usual = result.chains["max_age_ms"].fillna(result.chains["p50_latency_ms"])
         assert not (usual < found["least_latency_ms"]).any(), seed
-        responses = check(built)[1].fillna(math.inf).groupby("task")["response_bound_ms"].max()
+        responses = tasks.fillna(math.inf).groupby("task")["response_bound_ms"].max()
         worst = result.tasks.set_index("task")["worst_response_ms"]
         assert not (worst > responses[worst.index]).any(), seed
         for verdict, misses in zip(found["verdict"], result.chains["deadline_misses"], strict=True):
             assert verdict == "not proven" or (verdict == "schedulable") == (misses == 0), seed
         bounded += found["latency_bound_ms"].notna().sum()
-        verdicts.update(found["verdict"])
+        seen.update(found["verdict"])
     assert bounded >= 8
-    assert len(verdicts) >= 2
+    assert len(seen) >= 2
 
 
 def test_a_chain_that_meets_no_other_has_its_exact_latency(qosdx, write):

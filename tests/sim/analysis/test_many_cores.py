@@ -10,6 +10,7 @@ from qosdx.sim.analysis.many_cores import passes_density_test, response_bounds_n
 from qosdx.sim.analysis.one_core import Periodic
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", ["edf", "rm", "dm", "fp", "fifo"])
 def test_what_is_proven_never_misses_and_stays_within_its_bounds(scheduler):
     """With offsets, sporadic tasks, any deadlines and overheads, on one core too."""

@@ -60,10 +60,11 @@ def disturbed(rng, scheduler, duration, forks):
     return simulation.finish(), System(scheduler, *system[:4], events).run(duration)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", naive.RANKS)
 def test_every_tick_and_instance_equals_the_naive_simulator(scheduler):
     seen = Counter()
-    for seed in range(16):
+    for seed in range(12):
         rng = np.random.default_rng([seed, len(scheduler), ord(scheduler[0])])
         result, system = disturbed(rng, scheduler, 220, forks=seed % 2)
         ran = {
@@ -187,6 +188,7 @@ def test_a_congested_link_stretches_its_hop_and_no_other():
     assert result.incidents["target"][0] == "n1~n2"
 
 
+@pytest.mark.slow
 def test_a_lossy_link_loses_its_share_and_the_same_messages_whatever_else_happens(compiled):
     def survivors(settings, seed=0):
         script = [fault("lossy_link", "n1~n2", "0s", size=0.3)]

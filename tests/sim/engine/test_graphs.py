@@ -21,6 +21,7 @@ def drive(built, **keys):
     return run(built, **keys).chains.iloc[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", FORKS, ids=[case["id"] for case in FORKS])
 def test_every_latency_and_response_equals_the_known_one(case):
     result = Simulation(of_graph_case(case), trace=("0s", f"{case['duration']}ms")).finish()
@@ -94,6 +95,7 @@ def test_no_instance_is_released_while_one_source_is_away():
     assert row[["released", "completed"]].tolist() == [40, 40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["trigger", "implicit", "let"])
 def test_looking_at_a_run_at_every_tick_changes_nothing_in_its_chains(kind):
     """Whole ticks make ties everywhere, and each look stops the kernel in the middle of one."""

@@ -26,6 +26,7 @@ def test_it_is_asked_once_for_each_job_by_release_and_then_by_task():
     assert asked == [(0, "z"), (0, "a"), (20, "z"), (30, "a"), (40, "z"), (60, "z"), (60, "a")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cores", [1, 3])
 def test_a_counter_of_the_calls_is_first_in_first_out(cores):
     tasks, calls = random_tasks(np.random.default_rng(cores), cores=cores), count()
@@ -33,6 +34,7 @@ def test_a_counter_of_the_calls_is_first_in_first_out(cores):
     pd.testing.assert_frame_equal(ours, slices(in_ticks("fifo", tasks, 2000, cores)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dress", [lambda ns: (str(ns).zfill(20), 0), lambda ns: 1 - 1 / ns, lambda ns: ns * 10**30]
 )

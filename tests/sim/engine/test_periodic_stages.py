@@ -39,6 +39,7 @@ def test_the_driving_stack_has_its_known_latencies_and_loses_nothing_without_fau
     assert (result.totals["utility_lost_pct"], result.totals["deadline_misses"]) == (0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", ["fp", "rm", "edf"])
 @pytest.mark.parametrize("communication", ["implicit", "let"])
 def test_ages_and_staleness_equal_the_naive_simulators(scheduler, communication):
@@ -63,6 +64,7 @@ def test_ages_and_staleness_equal_the_naive_simulators(scheduler, communication)
     assert partly_stale > 10
 
 
+@pytest.mark.slow
 def test_machine_code_and_plain_python_agree(compiled, monkeypatch):
     settings = {"tasks.filter.cost.spread": 0.9, "chains.1.communication": "implicit"}
     script = [fault("lossy_link", "n1~n2", "1s", size=0.5)]

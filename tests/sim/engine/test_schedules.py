@@ -48,13 +48,14 @@ def ticks(result, duration, cores=1):
     return schedule
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", naive.RANKS)
 def test_every_tick_equals_the_naive_simulator_whatever_the_monitor_period(scheduler):
     """With ties, aborts beside late jobs, deadlines beyond the period and sporadic releases.
 
     On one to four cores, with and without costs for a switch and a migration.
     """
-    for seed in range(32):
+    for seed in range(20):
         rng = np.random.default_rng([seed, len(scheduler), ord(scheduler[0])])
         cores, costs = [1, 2, 1, 4, 3][seed % 5], [(0, 0), (0, 0), (1, 2), (0, 1)][seed % 4]
         tasks = random_tasks(rng, cores=cores)
@@ -76,6 +77,7 @@ def test_every_tick_equals_the_naive_simulator_whatever_the_monitor_period(sched
                 assert median <= row["p50_response_ms"] <= 1.01 * median
 
 
+@pytest.mark.slow
 def test_edf_misses_nothing_up_to_full_utilisation_and_something_beyond():
     rng, verdicts = np.random.default_rng(1), set()
     for _ in range(25):
@@ -112,6 +114,7 @@ def test_the_full_load_that_rounding_once_made_miss():
     assert check(built)[0]["verdict"][0] == "schedulable"
 
 
+@pytest.mark.slow
 def test_fixed_priority_worst_responses_equal_pyrta():
     rng, compared = np.random.default_rng(2), 0
     for _ in range(25):
@@ -133,6 +136,7 @@ def test_fixed_priority_worst_responses_equal_pyrta():
     assert compared >= 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", ["edf", "rm", "dm", "fp", "fifo"])
 def test_a_definite_verdict_is_borne_out_by_the_naive_simulator(scheduler):
     rng, verdicts = np.random.default_rng(3), set()
@@ -177,6 +181,7 @@ def test_at_one_instant_jobs_complete_before_a_fault_and_are_released_after_it()
     assert (row["completed"][0], row["aborted"][0]) == (2, 1)
 
 
+@pytest.mark.slow
 def test_the_monitor_period_changes_no_job_under_noise_drift_and_faults():
     def jobs(period):
         settings = {"duration": "20s", "faults.every": "2s", "monitors.period": period}

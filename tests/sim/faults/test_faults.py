@@ -31,6 +31,7 @@ QUIET = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "target", "size", "signature"),
     [
@@ -65,6 +66,7 @@ MIGRATE_TWO = [*MIGRATE, Action("migrate", 1, 0, 1)]
 EVACUATE = [Action("evacuate", index, 0, 1) for index in range(3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "target", "size", "others", "cures", "useless"),
     [
