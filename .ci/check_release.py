@@ -94,7 +94,8 @@ def check(commit: str, scratch: Path) -> None:
         if examples := re.findall(r"^```python\n(.*?)^```", text, re.M | re.S):
             folder = Path(tempfile.mkdtemp(dir=scratch))
             if (plugin := source / "examples" / "plugin.py").exists():
-                shutil.copy(plugin, folder / "mine.py")  # The manual tells its reader to do so.
+                for name in "mine.py", "my_parts.py":  # The manuals have their readers do so.
+                    shutil.copy(plugin, folder / name)
             python("-c", "\n".join(examples), cwd=folder)
 
 

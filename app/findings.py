@@ -332,12 +332,16 @@ def _verdict(who: str, baseline: str, gap: Interval) -> str:
 
 
 def _size(gap: Interval) -> str:
-    """Return a difference in words, such as "12.0% less (95% interval -15.0% to -9.0%)"."""
-    size = abs(gap.middle)
-    amount = f"{size:.1f}%" if gap.unit else f"{size:.2f} points"
-    direction = "less" if gap.middle < 0 else "more"
-    interval = "too few seeds for an interval" if math.isnan(gap.low) else f"95% interval {gap}"
-    return f"{amount} {direction} ({interval})"
+    """Return a difference such as "6.0% less (95% interval: 13.0% less to 1.0% more)"."""
+
+    def in_words(value: float) -> str:
+        amount = f"{abs(value):.1f}%" if gap.unit else f"{abs(value):.2f} points"
+        direction = "less" if value < 0 else "more"
+        return f"{amount} {direction}"
+
+    if math.isnan(gap.low):
+        return f"{in_words(gap.middle)} (too few seeds for an interval)"
+    return f"{in_words(gap.middle)} (95% interval: {in_words(gap.low)} to {in_words(gap.high)})"
 
 
 def _called(manager: str) -> str:

@@ -21,7 +21,7 @@ MACRO_F1 = (
 )
 RANKING = (
     "Each method ranks all parts of the system, such as tasks, nodes and links. Its scores are the "
-    "shares of the incidents in which the faulty part ranked high, or in which that part's "
+    "shares of the incidents in which the faulty part ranked first, or in which that part's "
     "likeliest cause was the true one."
 )
 SERVER_CLASSES = (
@@ -40,8 +40,8 @@ MANAGERS = {
     "exhaustive": "like blind, but it tries every node and QoS level instead of a shortlist",
     "blind": "the baseline, which has no diagnosis and goes by trial and error",
     "diagnosed": "the manager that asks a diagnoser for the cause of each alarm",
-    "oracle": "a control, which is told the true cause",
-    "wrong": "a control, which is always told a false cause",
+    "oracle": "a yardstick, which is told the true cause",
+    "wrong": "a yardstick, which is always told a false cause",
 }
 METHODS = {
     "knn": "a vote among the k nearest labelled cases",
@@ -136,6 +136,7 @@ HEADINGS = {
     "top1": "faulty part ranked first",
     "top3": "among the first three",
     "located_top1": "faulty part ranked first",
+    "among_suspects": "ranked first among the alarm's suspects",
     "located_top1_low": _FROM,
     "located_top1_high": _TO,
     "cause_right": "cause named rightly",
@@ -157,7 +158,7 @@ HEADINGS = {
     "explained_p99_ms": "99th percentile with a reason (ms)",
     "explained_max_ms": "worst with a reason (ms)",
     "latency_ms": "measured latency (ms)",
-    "delay_ms": "delay in the runs (ms)",
+    "delay_ms": "time per diagnosis in the runs (ms)",
     "delay_cost_pct": "extra loss at that latency (%)",
     # The characterization of servers.
     "recent": "recent mean",

@@ -63,7 +63,7 @@ def readers_folder(page, tmp_path, monkeypatch, undrawn):
     """The current folder, which is empty unless the page has its reader copy the plug-in."""
     monkeypatch.chdir(tmp_path)
     if page.name == "extending.md":
-        shutil.copy(ROOT / "examples" / "plugin.py", "mine.py")
+        shutil.copy(ROOT / "examples" / "plugin.py", "my_parts.py")
     # Other tests have modules that are named `mine` too.
     monkeypatch.syspath_prepend(tmp_path)
     sys.modules.pop("mine", None)

@@ -38,7 +38,7 @@ _OUT = (
     "Write the report to this folder. The default is qosdx-demo, or qosdx-demo-2 and so on if that "
     "is taken and you do not give --force."
 )
-_EPISODES_HELP = "Train on this many episodes, which are short runs with one fault each."
+_EPISODES_HELP = "Train on this many episodes, which are short runs with an injected fault."
 _SEEDS_HELP = (
     f"Run each manager on this many seeds. The default is {_SEEDS} for the first cluster, and "
     f"{_SEEDS_IF_REPLICABLE} for the second."

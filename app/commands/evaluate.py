@@ -184,13 +184,15 @@ def _document(evaluation: Evaluation) -> dict[str, Any]:
 
 def _show(evaluation: Evaluation) -> None:
     """Print the finding on a table of snapshots, and then each table of scores."""
+    from qosdx.reports.evaluation import incident_scores
+
     say(evaluation.finding)
     say()
     show_legend([*evaluation.methods, "chance"], MACRO_F1)
     _show_scores(evaluation)
     if evaluation.by_incident is not None:
         say("\nScores that count each fault (incident) once, however long it lasts")
-        show_frame(evaluation.beside_chance(evaluation.by_incident).round(2))
+        show_frame(incident_scores(evaluation).round(2))
         if evaluation.by_incident["located_top1"].notna().any():
             say("Only the few parts that an alarm suspects are ranked here, so chance scores high.")
     say("\nF1 score of each cause")

@@ -47,7 +47,7 @@ def generate(
 ) -> None:
     """Inject faults, and record labelled data from which a diagnoser can learn.
 
-    The command simulates episodes, which are short runs of the scenario with one fault each. At
+    The command simulates episodes, which are short runs of the scenario with injected faults. At
     each alarm it records a snapshot: a row of features from the monitors, labelled with the true
     cause. qosdx train, evaluate and latency read the table of these snapshots.
 

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TABLE = "Read labelled snapshots from this file. Without it, the reference scenario is simulated."
-_EPISODES = "Without TABLE, simulate this many episodes, which are short runs with one fault each."
+_EPISODES = (
+    "Without TABLE, simulate this many episodes, which are short runs with an injected fault."
+)
 _DRAWS = "Score this many random training sets of each size."
 _MOST_RECORDS = "Time the methods on training sets of up to this many snapshots."
 

@@ -23,7 +23,7 @@ def against_utility(found: Benchmark) -> Figure:
 
     The loss is drawn as the difference from `blind`, or as it is if `blind` lost nothing.
     """
-    table, styles = found.table, line_styles(found.delays)
+    table, styles = found.table, line_styles(found.delays, first=())
     is_relative = table.loc["blind", "utility_lost_pct"] > 0
     # In this name of a column, {} stands for nothing, or for "_low" or "_high" in its interval.
     loss = "against_blind{}_pct" if is_relative else "utility_lost{}_pct"

@@ -55,6 +55,16 @@ def _causes(report: Report, folder: Path, evaluation: Evaluation) -> None:
     write_csv(folder / "confusion.csv", confusion.reset_index(name="snapshots"))
 
 
+def incident_scores(evaluation: Evaluation) -> pd.DataFrame:
+    """Return the scores by incident as they are shown, with those of chance.
+
+    Their `located_top1` ranks only an alarm's suspects. A benchmark's score of that name ranks all
+    parts of the system, so this one is renamed to get a heading of its own.
+    """
+    table = evaluation.beside_chance(evaluation.by_incident)
+    return table.rename(columns={"located_top1": "among_suspects"})
+
+
 def add_incidents(report: Report, folder: Path, evaluation: Evaluation) -> None:
     """Add the scores that count each fault once, if the snapshots say which fault they show."""
     if evaluation.by_incident is None:
@@ -66,7 +76,7 @@ def add_incidents(report: Report, folder: Path, evaluation: Evaluation) -> None:
         "once. Where parts are ranked, only the few that an alarm suspects take part. Chance "
         "scores high on that, because the detector has chosen those parts already.",
     )
-    report.table(None, evaluation.beside_chance(evaluation.by_incident))
+    report.table(None, incident_scores(evaluation))
     write_csv(folder / "by_incident.csv", evaluation.by_incident.dropna(axis=1, how="all"))
 
 

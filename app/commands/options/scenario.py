@@ -112,8 +112,8 @@ TrainEpisodes = Annotated[
     _learning(
         "--episodes",
         "N",
-        "Train on this many episodes, which are short runs with one fault each. The default is "
-        "200.",
+        "Train on this many episodes, which are short runs with an injected fault. The "
+        "default is 200.",
         min=1,
     ),
 ]

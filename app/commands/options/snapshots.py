@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 METHOD_NAMES = "knn, weighted-knn, rules, tree, forest, auto, heuristic"
-OWN_METHOD = "your own as module:Class"
+OWN_METHOD = "your own class or function as module:name"
 ON_SERIES = "A classifier with series- before its name reads raw time series instead of snapshots."
 UNKNOWN_RATE = 'About this percentage of the snapshots of known causes then get "unknown" too.'
 

@@ -128,8 +128,8 @@ def _add_standings(report: Report, found: Benchmark) -> None:
     add_losses(report, found.comparison.losses)
     report.section(AS_DIAGNOSERS, SCORES_EXPLAINED)
     caption = (
-        f"The scores are those after {found.split}. The latency is real time. The delay is the "
-        "simulated time that one diagnosis took in the runs."
+        f"The scores are those after {found.split}. The latency is real time. The time per "
+        "diagnosis in the runs is simulated, and by default it is the mean latency."
     )
     report.table(None, of_diagnosis, caption)
 
@@ -138,7 +138,7 @@ def _write_table(folder: Path, found: Benchmark, scenario: Scenario) -> None:
     """Write all results as one table, to `benchmark.csv`, `.md` and `.tex`."""
     table, seeds = found.whole_table, found.comparison.runs["seed"]
     write_csv(folder / "benchmark.csv", table.reset_index().assign(scenario=scenario.title))
-    runs = f"{counted(seeds.nunique(), 'seed')} from {seeds.min()}"
+    runs = f"{counted(seeds.nunique(), 'seed')}, starting at {seeds.min()}"
     setting = f"{scenario.title}, on {runs}, after {found.split}."
     caption = f"{setting} {BRACKETS} {findings.of_bound(found)}"
     texts = worded(table.drop(index="bound"), _OF_DIAGNOSIS + _IN_THE_LOOP)

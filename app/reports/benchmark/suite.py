@@ -123,7 +123,8 @@ def setting(found: SuiteResult) -> str:
     """Return what was run, in a sentence that begins with any warning against comparing it."""
     plan = found.plan
     return (
-        f"{found.title}. Each scenario had {counted(plan.seeds, 'seed')} from {plan.first_seed}, "
+        f"{found.title}. Each scenario had {counted(plan.seeds, 'seed')}, starting at "
+        f"{plan.first_seed}, "
         f"and {counted(plan.episodes, 'training episode')}."
     )
 

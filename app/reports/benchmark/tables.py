@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from qosdx.terminal import plain
 from qosdx.vocabulary import heading
 
 # Markdown would read these characters in a cell as markup.
+_HEADING_WIDTH = 14  # A line of a LaTeX heading has this many characters, like a short cell.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = str.maketrans(
     {
@@ -74,10 +76,8 @@ def write_for_a_paper(stem: Path, table: pd.DataFrame, caption: str) -> None:
 
 def latex(table: pd.DataFrame, caption: str) -> str:
     """Return a table of texts as LaTeX, with all markup escaped. Its last row is the caption."""
-    header, *body = (
-        " & ".join(map(_for_latex, row)) + r" \\"
-        for row in [list(table), *table.to_numpy().tolist()]
-    )
+    header = " & ".join(map(_stacked, table)) + r" \\"
+    body = [" & ".join(map(_for_latex, row)) + r" \\" for row in table.to_numpy().tolist()]
     columns = table.shape[1]
     alignment = "l" + "r" * (columns - 1)
     below = rf"\multicolumn{{{columns}}}{{p{{\linewidth}}}}{{{_for_latex(_one_line(caption))}}}"
@@ -97,6 +97,13 @@ def markdown(table: pd.DataFrame) -> str:
 
 def _for_markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
+def _stacked(heading: str) -> str:
+    """Return a heading as LaTeX. A long one gets several lines, so that its column stays narrow."""
+    lines = textwrap.wrap(heading, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False)
+    text = r" \\ ".join(map(_for_latex, lines))
+    return rf"\shortstack[r]{{{text}}}" if len(lines) > 1 else text
 
 
 def _for_latex(text: str) -> str:

@@ -57,7 +57,8 @@ def test_sentence_table_and_plot_show_one_interval_and_the_verdict_follows_from_
     [row] = found.differences.query("manager == 'oracle' and metric == 'miss_pct'").itertuples()
     assert row.low < 0 < row.relative_low_pct
     interval = f"{row.relative_low_pct:+.1f}% to {row.relative_high_pct:+.1f}%"
-    assert f"20.0% more (95% interval {interval})" in findings.of_comparison(found, "it")
+    in_words = f"{row.relative_low_pct:.1f}% more to {row.relative_high_pct:.1f}% more"
+    assert f"20.0% more (95% interval: {in_words})" in findings.of_comparison(found, "it")
     assert findings.against_baseline(found, ["miss_pct"])["95% interval"].tolist() == [interval]
     [bar] = paired_differences(found, "blind").axes[0].collections[0].get_segments()
     assert bar[:, 0] == pytest.approx([row.relative_low_pct, row.relative_high_pct])
@@ -65,4 +66,4 @@ def test_sentence_table_and_plot_show_one_interval_and_the_verdict_follows_from_
 
 def test_against_a_baseline_that_lost_nothing_the_interval_is_in_points():
     text = findings.of_comparison(compared([0, 0, 0], [1, 2, 3]), "it")
-    assert "2.00 points more (95% interval -0.48 to +4.48, so no clear difference)" in text
+    assert "2.00 points more (95% interval: 0.48 points less to 4.48 points more)" in text
