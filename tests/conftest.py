@@ -75,6 +75,14 @@ def data():
     return DATA
 
 
+@pytest.fixture(autouse=True, scope="session")
+def brief_timing():
+    """A benchmark times each method for a moment, since no test relies on a measured time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("qosdx.scenarios.experiments.judging._BUDGET_S", 0.02)
+        yield
+
+
 @pytest.fixture
 def compiled():
     """Machine code from here on, as in any process that has had enough work."""
@@ -108,7 +116,9 @@ def qosdx(capsys):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Figures are made, but their files stay empty. Drawing them takes most of a report's time."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda _, path, **__: Path(path).touch()
+    )
 
 
 @pytest.fixture

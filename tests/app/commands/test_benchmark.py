@@ -50,7 +50,6 @@ def episodes_simulated_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(judging, "generate", remembering(judging.generate))
         patch.setattr(judging, "generate_incidents", remembering(judging.generate_incidents))
-        patch.setattr(judging, "_BUDGET_S", 0.02)
         yield
 
 
