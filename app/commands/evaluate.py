@@ -7,6 +7,7 @@ and a method ranks the parts of the system by suspicion.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -114,7 +115,7 @@ def evaluate(
         _show(evaluation)
 
 
-def _refuse_for_incidents(flags: dict[str, object]) -> None:
+def _refuse_for_incidents(flags: Mapping[str, object]) -> None:
     for flag, value in flags.items():
         if value:
             raise InputError(f"{flag} is for a table of snapshots, and not for incidents. Drop it.")
