@@ -1,7 +1,7 @@
 """This script measures when diagnosis pays, and writes docs/when-diagnosis-pays.md.
 
 It compares managers that diagnose with `blind`, which does not, under plain and under rich
-monitors. It takes about 40 minutes on two cores. Finished work is kept in
+monitors. It takes about an hour on two cores. Finished work is kept in
 build/when-diagnosis-pays/, so an interrupted study resumes. Delete that folder after changing the
 simulator or the manager.
 """
