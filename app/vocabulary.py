@@ -5,7 +5,7 @@ file says once what each is called for people, and what it means. It imports not
 the help of the commands uses it too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 UTILITY_LOST = (
     "Utility lost (%) is the share of the best possible utility that was not earned. A job earns "
@@ -233,6 +233,7 @@ _ACTIONS = {
     "raise_qos": "raise the quality",
     "drop_replica": "drop a replica",
 }
+_BEFORE_A_TASK = {kind: f"{words} of" for kind, words in _ACTIONS.items()}
 
 
 def heading(column: object) -> str:
@@ -288,15 +289,16 @@ def action_in_words(kind: str) -> str:
     return _ACTIONS.get(kind, kind)
 
 
-def actions_in_words(described: str) -> str:
+def actions_in_words(described: str, verbs: Mapping[str, str] = _BEFORE_A_TASK) -> str:
     """Return a list of actions in plain words, such as "lower the quality of video to level 1".
 
     Args:
         described: The actions as a run's tables give them, such as "lower_qos video to level 1",
             with "; " between two.
+        verbs: The words that replace each kind of action. Any other kind keeps its name.
     """
     reworded = []
     for action in described.split("; "):
-        kind, _, rest = action.partition(" ")
-        reworded.append(f"{_ACTIONS[kind]} of {rest}" if kind in _ACTIONS else action)
+        kind, space, rest = action.partition(" ")
+        reworded.append(verbs.get(kind, kind) + space + rest)
     return "; ".join(reworded)

@@ -19,6 +19,7 @@ from dask_processes import DaskProcesses
 
 from qosdx.cli import main
 from qosdx.core.compiling import switch_on
+from qosdx.plots.style import save
 
 DATA = Path(os.environ.get("QOSDX_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -122,6 +123,19 @@ def undrawn(monkeypatch):
 
 
 @pytest.fixture
+def svg_only(monkeypatch):
+    """Reports draw each figure as SVG, and leave its PDF file empty."""
+
+    def save_svg(figure, path):
+        if path.suffix == ".svg":
+            return save(figure, path)
+        path.touch()
+        return True
+
+    monkeypatch.setattr("qosdx.reports.page.save", save_svg)
+
+
+@pytest.fixture
 def dask(tmp_path_factory):
     """A scheduler without workers, which the test may break."""
     pytest.importorskip("distributed")
@@ -142,10 +156,10 @@ def shared_dask(tmp_path_factory):
 def write(tmp_path):
     """Saves text or bytes exactly as given."""
 
-    def save(content, name="input.csv"):
+    def save_as(content, name="input.csv"):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    return save
+    return save_as

@@ -6,6 +6,7 @@ from qosdx.core.units import MS
 from qosdx.live.narrator import subject
 from qosdx.sim.faults.fault import Fault
 from qosdx.system.causes import HEALTHY
+from qosdx.vocabulary import actions_in_words
 
 MONITORS = {
     "rich": "rich: they look into jobs",
@@ -71,11 +72,7 @@ def actions(described: str) -> str:
         described: The actions as a run's tables give them, such as "lower_qos video to level 1",
             with "; " between two.
     """
-    reworded = []
-    for action in described.split("; "):
-        kind, space, rest = action.partition(" ")
-        reworded.append(_VERBS.get(kind, kind) + space + rest)
-    return "; ".join(reworded) or "nothing"
+    return actions_in_words(described, _VERBS) or "nothing"
 
 
 def alarm(raised: dict[str, Any]) -> str:

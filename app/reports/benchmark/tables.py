@@ -13,8 +13,8 @@ from qosdx.core.files import write_text
 from qosdx.terminal import plain
 from qosdx.vocabulary import heading
 
-# Markdown would read these characters in a cell as markup.
 _HEADING_WIDTH = 14  # A line of a LaTeX heading has this many characters, like a short cell.
+# Markdown would read these characters in a cell as markup.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = str.maketrans(
     {

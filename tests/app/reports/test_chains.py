@@ -22,7 +22,6 @@ from qosdx import (
 )
 from qosdx.graph_layout import arrange, sharing_tasks
 from qosdx.live.chains import chain_table
-from qosdx.plots.style import save
 from qosdx.reports.chrome_trace import chrome_trace
 from qosdx.scenarios.results.run_folder import write_run
 
@@ -133,16 +132,8 @@ def test_no_edge_is_drawn_through_a_stage_even_if_chains_run_in_opposite_orders(
         assert set(between).isdisjoint(drawing.places.values())
 
 
-@pytest.fixture
-def without_pdf(monkeypatch):
-    """Reports draw each figure only as SVG, which halves their time."""
-    monkeypatch.setattr(
-        "qosdx.reports.page.save", lambda figure, path: path.suffix == ".pdf" or save(figure, path)
-    )
-
-
 def test_periodic_chains_that_share_tasks_are_shown_as_json_in_a_report_and_live(
-    qosdx, tmp_path, without_pdf
+    qosdx, tmp_path, svg_only
 ):
     short = "driving", "--set", "duration=3s"
     found = qosdx("run", *short, "--json", "--trace-jobs", "1s..1.1s", "--out", tmp_path / "out")
